@@ -1,0 +1,1 @@
+"""Map how streets look to people, from street photos."""

@@ -1,0 +1,1 @@
+"""Statistics on a study's sites."""

@@ -1,0 +1,1 @@
+"""The command line's subcommands. Each imports its heavy libraries only when it runs."""

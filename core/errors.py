@@ -1,0 +1,21 @@
+"""The errors that users meet. Each message is one line that names the cause and the remedy."""
+
+
+class StreetSenseError(Exception):
+    """Anything that the command line and the pages show as a sentence, not a traceback."""
+
+
+class InputError(StreetSenseError, ValueError):
+    """A file, name or setting that cannot be used as given."""
+
+
+class NotEnoughDataError(InputError):
+    """The study or the votes lack what this analysis needs."""
+
+
+class ModelUnavailableError(StreetSenseError):
+    """A pretrained model could not be downloaded or loaded."""
+
+
+class ServiceError(StreetSenseError):
+    """A request to an outside service failed. An empty answer is not a failure."""

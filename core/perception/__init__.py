@@ -1,0 +1,1 @@
+"""Votes, anchor sets and the scorers that turn photos into scores."""

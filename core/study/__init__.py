@@ -1,0 +1,1 @@
+"""A study on disk, and the tables that go into and out of it."""

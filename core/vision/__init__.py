@@ -1,0 +1,1 @@
+"""What one pass of the encoder reads from a photo."""

@@ -1,0 +1,1 @@
+"""Demo studies, the default anchor set and trained heads."""

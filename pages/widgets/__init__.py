@@ -1,0 +1,1 @@
+"""Maps, charts, pickers and cached loaders that pages share."""
