@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run setup test lint types
+
+run: setup
+	$(BIN)/streetsense dashboard
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml requirements.txt constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -r requirements.txt
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/python -m pip install -c constraints.txt -e ".[dev]"
+	touch $@
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+
+# mypy cannot follow the package mapping in pyproject.toml, so it reads a tree of links with the installed shape.
+types:
+	rm -rf build/types && mkdir -p build/types/streetsense
+	ln -s "$(CURDIR)"/core/* "$(CURDIR)/pages" "$(CURDIR)/data" build/types/streetsense/
+	MYPYPATH=build/types $(BIN)/mypy -p streetsense -p benchmarks -p training -m app

@@ -1,0 +1,141 @@
+"""A real dashboard in headless Chromium, for the browser tests and the page timings."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from playwright.sync_api import Browser, sync_playwright
+
+_DASHBOARD = (sys.executable, "-m", "streetsense", "dashboard", "--no-browser", "--port")
+_PATIENCE_S = 180
+# Every name but this machine's fails to resolve, so pages are seen as they are offline.
+_CHROMIUM_FLAGS = (
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+    "--disable-quic",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+)
+_SETTLED = """() => {
+    const state = document.querySelector('[data-testid=stApp]')?.dataset.testScriptState;
+    const busy = state !== 'notRunning' || document.querySelector('[data-testid=stSkeleton]');
+    const now = performance.now();
+    if (busy || !window.quietSince) window.quietSince = now;
+    return now - window.quietSince > 400;
+}"""
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    home: Path
+    process: subprocess.Popen[bytes]
+
+
+@contextmanager
+def serving(
+    home: Path, *, command: Sequence[str] = _DASHBOARD, environment: Mapping[str, str] | None = None
+) -> Iterator[Server]:
+    """Run `command` with a free port as its last argument. Its output goes to `server.log` in `home`."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    home.mkdir(parents=True, exist_ok=True)
+    variables = os.environ | {"STREETSENSE_HOME": str(home)} | dict(environment or {})
+    log = home / "server.log"
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            [*command, str(port)], cwd=home, env=variables, stdout=output, stderr=output
+        )
+    try:
+        deadline = time.monotonic() + _PATIENCE_S
+        while not _is_listening(port):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"The dashboard did not start:\n{log.read_text()}")
+            time.sleep(0.05)
+        yield Server(f"http://127.0.0.1:{port}", home, process)
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    """The Chromium on PATH, or the one that the CHROMIUM variable names."""
+    program = shutil.which(os.environ.get("CHROMIUM", "chromium"))
+    if program is None:
+        raise RuntimeError("Install Chromium, or set CHROMIUM to the path of Chrome or Chromium.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=list(_CHROMIUM_FLAGS))
+
+
+class Visit:
+    """One visitor's tab. `errors` gathers uncaught script errors."""
+
+    def __init__(
+        self, browser: Browser, url: str, *, width: int = 1400, height: int = 1000, dark: bool = False
+    ) -> None:
+        self.url = url
+        self.errors: list[str] = []
+        self.page = browser.new_page(
+            viewport={"width": width, "height": height}, color_scheme="dark" if dark else "light"
+        )
+        self.page.set_default_timeout(_PATIENCE_S * 1000)
+        self.page.on("pageerror", lambda error: self.errors.append(error.message))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.page.close()
+
+    def open(self, address: str = "") -> None:
+        """Load a page such as `map?study=linz` and wait for it."""
+        self.page.goto(f"{self.url}/{address}")
+        self.page.locator("h1, [data-testid=stException]").first.wait_for()
+        self.settle()
+
+    def settle(self) -> None:
+        """Wait until the page has stopped running, and fail if it shows an exception."""
+        self.page.evaluate("window.quietSince = 0")
+        self.page.wait_for_function(_SETTLED, polling=50)
+        if shown := self.page.get_by_test_id("stException").all_inner_texts():
+            raise AssertionError(f"The page shows an exception (see server.log): {shown[0]}")
+
+    def choose(self, label: str, option: str) -> None:
+        """Pick an option of a select box."""
+        box = self.page.get_by_test_id("stSelectbox").filter(has=self.page.get_by_text(label, exact=True))
+        box.get_by_role("combobox").first.click()
+        box.get_by_role("combobox").first.fill(option)
+        self.page.get_by_role("option", name=option).first.click()
+        self.settle()
+
+    def click_map(self, *, x: float = 0.5, y: float = 0.5, number: int = 0) -> None:
+        """Click a map at fractions of its width and height."""
+        chart = self.page.get_by_test_id("stDeckGlJsonChart").nth(number)
+        chart.scroll_into_view_if_needed()
+        box = chart.bounding_box()
+        assert box is not None
+        spot = (box["x"] + x * box["width"], box["y"] + y * box["height"])
+        # deck.gl picks on hover, and ignores a click that comes before it has done so.
+        self.page.mouse.move(*spot, steps=3)
+        self.page.wait_for_timeout(700)
+        self.page.mouse.click(*spot, delay=80)
+        self.page.wait_for_timeout(500)
+        self.settle()
+
+    @property
+    def text(self) -> str:
+        """Everything the main part of the page says."""
+        return self.page.get_by_test_id("stMain").inner_text()

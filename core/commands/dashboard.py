@@ -1,0 +1,48 @@
+"""`streetsense dashboard`."""
+
+import argparse
+import os
+import socket
+import subprocess
+import sys
+from importlib import resources
+
+from streetsense.commands.terminal import Commands
+from streetsense.errors import InputError
+
+LOOPBACK = "127.0.0.1"
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("dashboard", help="open the dashboard")
+    parser.add_argument("--port", type=int, help="default: 8501, or the next free one")
+    parser.add_argument(
+        "--address",
+        default=LOOPBACK,
+        help="default: %(default)s, this computer only. On any other, everyone is a visitor with few rights",
+    )
+    parser.add_argument("--no-browser", action="store_true", help="do not open a browser window")
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    # Streamlit reads the theme and the privacy settings from the .streamlit folder beside the script.
+    script = resources.files("streetsense.dashboard") / "app.py"
+    command = [sys.executable, "-m", "streamlit", "run", str(script), f"--server.address={arguments.address}"]
+    if arguments.port is not None:
+        _refuse_unusable(arguments.address, arguments.port)
+        command.append(f"--server.port={arguments.port}")
+    if arguments.no_browser:
+        command.append("--server.headless=true")
+    if sys.platform == "win32":
+        return subprocess.call(command)
+    # Becoming the server means that stopping this process stops it.
+    os.execv(sys.executable, command)
+
+
+def _refuse_unusable(address: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        socket.create_server((address, port), family=family).close()
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Cannot listen on {address}, port {port} ({error}): try another --port.") from error

@@ -1,0 +1,55 @@
+"""Fixtures for every test: a private home, the research data, and a dashboard with a browser on it."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from benchmarks.browser import Visit, chromium, serving
+
+settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=40)
+settings.load_profile("quick")
+
+RESEARCH_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("STREETSENSE_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not RESEARCH_DATA.is_dir():
+        reason = "needs the research data in ../shared/data"
+        pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+    return RESEARCH_DATA
+
+
+@pytest.fixture(scope="session")
+def dashboard(tmp_path_factory):
+    """One server for all browser tests. `dashboard.home` is its home: give studies there unique names."""
+    with serving(tmp_path_factory.mktemp("dashboard")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as opened:
+        yield opened
+
+
+@pytest.fixture
+def visit(browser, dashboard):
+    """A fresh visitor: `visit.open("map?study=linz")`, act on `visit.page`, then `visit.settle()`."""
+    with Visit(browser, dashboard.url) as visitor:
+        yield visitor
+        assert visitor.errors == []
+
+
+@pytest.fixture
+def page(visit):
+    return visit.page
