@@ -1,0 +1,42 @@
+"""The cache of converted networks. Each is made once, by a child process, under a lock."""
+
+import hashlib
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from streetsense.errors import ModelUnavailableError
+from streetsense.folders import BUNDLED, cache
+from streetsense.progress import Progress
+from streetsense.vision.child import Child
+from streetsense.vision.identity import REVISION
+
+RANGES = BUNDLED / "encoder" / "ranges.safetensors"
+HEADS = BUNDLED / "heads" / "heads.safetensors"
+NETWORK_FILE = "network.xml"
+# Raise this when a change of code changes a converted network. New weights are noticed by their content.
+RECIPE = 1
+
+
+def compiled_folder(network: str, *, progress: Progress) -> Path:
+    """The folder of "text", or of the photo network in a `Precision`, downloaded and converted if need be."""
+    digest = hashlib.sha256(f"{RECIPE} {REVISION} {version('openvino')}".encode())
+    for path in () if network == "text" else (RANGES,):
+        digest.update(path.read_bytes())
+    folder = cache() / "compiled" / f"{network}-{digest.hexdigest()[:12]}"
+    while not folder.exists():
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(folder.parent / "lock", timeout=1):
+                if not folder.exists():
+                    progress(0, "Preparing the image model, once")
+                    Child("convert", network, str(folder), progress=progress).close()
+        except Timeout:
+            progress(0, "Waiting for another window or command to finish preparing the image model")
+        except OSError as error:
+            raise ModelUnavailableError(
+                f"The image model cannot be kept in {cache()} ({error.strerror}). "
+                "Set STREETSENSE_CACHE to a folder that you can write to."
+            ) from error
+    return folder
