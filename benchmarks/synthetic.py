@@ -1,4 +1,4 @@
-"""Synthetic studies of any size, for timings and tests. They are marked as such and describe no real place."""
+"""Synthetic studies of any size, for timings and tests. They are marked so, and describe no real place."""
 
 from pathlib import Path
 
@@ -7,11 +7,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense import measures
+from streetsense.indices import indices_from_shares
 from streetsense.projection import local_crs, to_degrees
 from streetsense.study.schema import StudyInfo
 from streetsense.study.sites import sites_from_photos
 from streetsense.study.store import Study
 from streetsense.study.writing import create_study
+from streetsense.vision.identity import ENCODER
 
 _METRES_A_SITE = 70
 _COMMON_ELEMENTS = {"sky": 3.0, "building": 2.8, "road": 2.7, "tree": 2.3, "sidewalk": 1.2, "car": 1.2}
@@ -27,8 +29,6 @@ def smooth_fields(xy: NDArray[np.float64], count: int, rng: np.random.Generator)
 
 def synthetic_photos(sites: int, *, seed: int = 0) -> pd.DataFrame:
     """A photo a site, with every measure. Greenery raises the scores, more so in the east."""
-    from streetsense.indices import share_indices
-
     rng = np.random.default_rng(seed)
     xy = rng.uniform(-0.5, 0.5, (sites, 2)) * _METRES_A_SITE * np.sqrt(sites)
     lon, lat = to_degrees(xy, local_crs([114.3], [30.6])).T
@@ -36,7 +36,7 @@ def synthetic_photos(sites: int, *, seed: int = 0) -> pd.DataFrame:
     shares = np.exp(np.float32(levels) + 0.6 * smooth_fields(xy, len(levels), rng))
     salient = np.exp(0.8 * smooth_fields(xy, len(measures.SALIENT_SHARES), rng))
     columns = dict(zip(measures.SHARES, (shares / shares.sum(axis=1, keepdims=True)).T, strict=True))
-    columns |= dict(share_indices(columns))
+    columns |= indices_from_shares(columns)
     columns |= zip(measures.SALIENT_SHARES, (salient / salient.sum(axis=1, keepdims=True)).T, strict=True)
     for column, field in zip(("ve", *measures.LOW_LEVEL), smooth_fields(xy, 6, rng).T, strict=True):
         columns[column] = 0.6 + 0.3 * np.tanh(field / 2)
@@ -74,8 +74,6 @@ def synthetic_embeddings(photos: pd.DataFrame, *, seed: int = 0) -> NDArray[np.f
 
 def synthetic_study(out: str | Path, sites: int, *, seed: int = 0) -> Study:
     """Write a synthetic study, with no stored analyses."""
-    from streetsense.vision.identity import ENCODER
-
     photos = synthetic_photos(sites, seed=seed)
     info = StudyInfo(
         name=Path(out).name,

@@ -34,10 +34,10 @@ def _run(arguments: argparse.Namespace) -> int:
         command.append(f"--server.port={arguments.port}")
     if arguments.no_browser:
         command.append("--server.headless=true")
-    if sys.platform == "win32":
-        return subprocess.call(command)
-    # Becoming the server means that stopping this process stops it.
-    os.execv(sys.executable, command)
+    if os.name == "posix":
+        # Becoming the server means that stopping this process stops it.
+        os.execv(sys.executable, command)
+    return subprocess.call(command)
 
 
 def _refuse_unusable(address: str, port: int) -> None:

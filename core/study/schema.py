@@ -25,7 +25,7 @@ BOOKKEEPING = ("site", "lat", "lon", "photos", "heading", "visible")
 
 @dataclass(frozen=True)
 class StudyInfo:
-    """What a study is and how it was made. Texts are empty where they do not apply, as in an imported table."""
+    """What a study is and how it was made. Texts that do not apply, as in an imported table, are empty."""
 
     name: str
     credits: str = ""

@@ -56,7 +56,7 @@ class Study:
 
     @cached_property
     def sites(self) -> pd.DataFrame:
-        """A row a site: `site`, `lat`, `lon`, `photos` (those counted) and the measures, NaN where unknown."""
+        """A row a site: `site`, `lat`, `lon`, `photos` (those counted) and the measures, NaN if unknown."""
         table = self._read(schema.SITES, _read_without_geometry)
         if table is None:
             raise InputError(f"{self.name} has lost its {schema.SITES}: restore it or build it again.")

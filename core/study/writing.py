@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from streetsense.atomic import flush_to_disk
+from streetsense.atomic import flush_to_disk, replacing
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.projection import WGS84
 from streetsense.study import schema
@@ -38,6 +38,8 @@ class Parts(TypedDict, total=False):
     skipped: pd.DataFrame
     areas: gpd.GeoDataFrame | None
     streets: gpd.GeoDataFrame | None
+    # Photo files to copy into the study, by their path within it.
+    copies: Mapping[str, Path]
 
 
 _FILES = {
@@ -83,7 +85,7 @@ def update_study(study: Study, *, info: schema.StudyInfo | None = None, **parts:
         raise InputError("This view shows the K-NN scores: open the study as stored before changing it.")
     folder = folder_to_write(study.folder.name) if study.is_demo else study.folder
     info = info or study.info
-    outdated = {_FILES[part] for part in parts}
+    outdated = {name for part, name in _FILES.items() if part in parts}
     if parts.keys() & {"sites", "photos", "embeddings"}:
         info = replace(info, data_revision=uuid.uuid4().hex)
         outdated.add(schema.ANALYSES)
@@ -140,8 +142,11 @@ def _link_or_copy(source: str, target: str) -> None:
 
 def _write(draft: Path, info: schema.StudyInfo, parts: Parts) -> None:
     for part, content in parts.items():
-        if content is not None:
+        if part in _FILES and content is not None:
             _write_part(part, content, draft / _FILES[part])
+    for name, original in parts.get("copies", {}).items():
+        with replacing(draft / name) as copy:
+            shutil.copyfile(original, copy)
     replace(info, revision=uuid.uuid4().hex, format_version=schema.FORMAT_VERSION).write(draft)
 
 
