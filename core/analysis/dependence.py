@@ -1,0 +1,113 @@
+"""The shape of one feature's effect, its turning points, and the same in words."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from streetsense import measures
+from streetsense.analysis.drivers import Drivers
+from streetsense.analysis.features import Describe, in_sentence, short_label
+
+Shape = Literal["rises", "falls", "peaks", "dips", "flat"]
+
+_MOST_STEPS = 60
+_SITES_A_STEP = 15
+# Fractions of the curve's height. A smaller reversal is noise, and a smaller remainder is a plateau.
+_REVERSAL = 0.3
+_LEVEL = 0.1
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """How the effect of a feature changes with its value. A turning point that does not exist is None."""
+
+    feature: str
+    # `value` and `effect`, averaged over groups of sites with neighbouring values.
+    curve: pd.DataFrame
+    shape: Shape
+    # Where a rising or falling effect changes sign.
+    crossing: float | None = None
+    # Where it peaks or dips.
+    extreme: float | None = None
+    # Beyond this, more of the feature changes little.
+    plateau: float | None = None
+
+    @property
+    def turning_points(self) -> dict[str, float]:
+        """The points that exist, by a name fit for a chart."""
+        named = {"changes sign": self.crossing, self.shape: self.extreme, "levels off": self.plateau}
+        return {name: value for name, value in named.items() if value is not None}
+
+
+def dependence(drivers: Drivers, feature: str) -> Dependence:
+    """Trace a feature's SHAP values along its range."""
+    points = pd.DataFrame({"value": drivers.values[feature], "effect": drivers.shap[feature]}).dropna()
+    steps = int(np.clip(len(points) // _SITES_A_STEP, 2, _MOST_STEPS))
+    # Equal values share a step, which matters for an element that most photos lack.
+    groups = points.groupby((points["value"].rank(method="min") - 1) * steps // max(len(points), 1))
+    curve = groups.agg(value=("value", "median"), effect=("effect", "mean")).reset_index(drop=True)
+    value, effect = curve["value"].to_numpy(float), curve["effect"].to_numpy(float)
+    if len(curve) < 2 or np.ptp(effect) == 0:
+        return Dependence(feature, curve, "flat")
+
+    height = np.ptp(effect)
+    peak = effect.max() - max(effect[0], effect[-1])
+    dip = min(effect[0], effect[-1]) - effect.min()
+    if max(peak, dip) > _REVERSAL * height:
+        if peak >= dip:
+            return Dependence(feature, curve, "peaks", extreme=value[effect.argmax()])
+        return Dependence(feature, curve, "dips", extreme=value[effect.argmin()])
+
+    rises = effect[-1] > effect[0]
+    rising = effect if rises else -effect
+    # The running total is lowest where the effect turns positive for good, whatever it wobbles before.
+    last_below = int(np.cumsum(rising).argmin())
+    around = slice(last_below, last_below + 2)
+    crosses = rising[last_below] < 0 and last_below + 1 < len(curve)
+    level_from = int(np.flatnonzero(rising < rising.max() - _LEVEL * height)[-1]) + 1
+    return Dependence(
+        feature,
+        curve,
+        "rises" if rises else "falls",
+        crossing=float(np.interp(0, rising[around], value[around])) if crosses else None,
+        plateau=value[level_from] if level_from <= 0.8 * len(curve) - 1 else None,
+    )
+
+
+def dependence_sentence(drivers: Drivers, feature: str, *, describe: Describe = measures.describe) -> str:
+    """One feature's effect in plain words, with its turning points."""
+    found, measure = dependence(drivers, feature), describe(feature)
+    label, score = short_label(measure), score_phrase(describe(drivers.of))
+    if found.shape == "flat":
+        return f"{label}: no link with {score}."
+    if found.extreme is not None:
+        end = "highest" if found.shape == "peaks" else "lowest"
+        return f"{label}: {score} is {end} at about {measure.format(found.extreme)}."
+    sentence = f"{label}: the more, the {'higher' if found.shape == 'rises' else 'lower'} {score}"
+    if found.crossing is not None:
+        effect = "adds to" if found.shape == "rises" else "takes from"
+        sentence += f". It {effect} the score above about {measure.format(found.crossing)}"
+    if found.plateau is not None:
+        sentence += f", and levels off near {measure.format(found.plateau)}"
+    return sentence + "."
+
+
+def score_phrase(measure: measures.Measure) -> str:
+    """What is being explained, as it reads mid-sentence."""
+    return f"the “{in_sentence(measure)}” {'score' if measure.is_score else 'value'}"
+
+
+def fit_sentence(drivers: Drivers) -> str:
+    """How far to trust the model."""
+    if not drivers.is_valid:
+        return (
+            f"On parts of the city that it had not seen, the model did no better than a constant guess "
+            f"(R² {drivers.r2:.2f}), so no drivers are shown."
+        )
+    return (
+        f"On parts of the city that it had not seen, the model explains {drivers.r2:.0%} of the differences "
+        f"between sites (R² {drivers.r2:.2f}) and is out by {drivers.mae:.2g} on average, against "
+        f"{drivers.guess_mae:.2g} for a constant guess."
+    )

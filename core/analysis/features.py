@@ -1,0 +1,98 @@
+"""What a study offers the explaining analyses: the columns that describe the street, and usable photos."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from streetsense import measures
+from streetsense.errors import NotEnoughDataError
+from streetsense.study import schema
+from streetsense.study.store import Study
+
+Describe = Callable[[str], measures.Measure]
+
+MOST_SHARES = 30
+# Enough rows to tell a constant column or a row number from a measure.
+_ROWS_INSPECTED = 20_000
+
+
+def sample_rows(rows: NDArray[np.intp], most: int, *, seed: int = 0) -> NDArray[np.intp]:
+    """All of `rows`, or a random `most` of them, in their order."""
+    if len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+
+
+def own_columns(sites: pd.DataFrame) -> list[str]:
+    """The numeric columns that the user brought, without constants and row numbers."""
+    known = {*schema.BOOKKEEPING, *measures.SCORE_DETAILS, *measures.CATALOGUE}
+    numeric = sites.select_dtypes(["number", "bool"]).columns
+    inspected = _inspected(sites, [column for column in numeric if column not in known])
+    return [column for column, values in inspected.items() if not _counts_rows(values.dropna())]
+
+
+def share_columns(sites: pd.DataFrame) -> list[str]:
+    """The elements that the study has seen, commonest first."""
+    shares = _inspected(sites, measures.SHARES)
+    return list(shares.mean().nlargest(MOST_SHARES).index)
+
+
+def explaining_columns(sites: pd.DataFrame, *, of: str | None = None) -> list[str]:
+    """Element shares, or failing those the indices; then colour and texture, and the user's own columns."""
+    street = share_columns(sites) or list(_inspected(sites, (*measures.INDICES, *measures.STREET_FORM)))
+    found = [*street, *_inspected(sites, measures.LOW_LEVEL), *own_columns(sites)]
+    return [column for column in found if column != of]
+
+
+def explainable_columns(sites: pd.DataFrame) -> list[str]:
+    """The scores, then the user's own columns, with any that are called a score first."""
+    own = sorted(own_columns(sites), key=lambda column: "score" not in column.lower())
+    return [*_inspected(sites, measures.DIMENSIONS), *own]
+
+
+def photo_embeddings(study: Study) -> tuple[NDArray[np.float16], NDArray[np.intp]]:
+    """The embeddings of all the photos, and the rows of those that passed the screen."""
+    if study.embeddings is None:
+        raise NotEnoughDataError(
+            f"{study.name} was made from a table, so it has no photos to compare: build a study from photos."
+        )
+    return study.embeddings, np.flatnonzero(study.photos["included"])
+
+
+def photos_of(study: Study, sites: ArrayLike) -> NDArray[np.intp]:
+    """The row of the first usable photo of each of these sites, leaving out sites that have none."""
+    if not study.has_photos:
+        return np.empty(0, dtype=np.intp)
+    rows = np.flatnonzero(np.isin(study.photo_sites, sites) & study.photos["included"].to_numpy(bool))
+    first = pd.Series(rows).groupby(study.photo_sites[rows]).first()
+    return first.reindex(np.asarray(sites)).dropna().to_numpy(np.intp)
+
+
+def short_label(measure: measures.Measure) -> str:
+    """A name for use in a sentence or on a crowded axis: "Trees" for "Trees in view"."""
+    if measure.column in measures.SHARES:
+        return measure.label.removesuffix(" in view")
+    if measure.column in measures.SALIENT_SHARES:
+        return measure.label.removeprefix("Eye-catching ").capitalize()
+    return measure.label
+
+
+def in_sentence(measure: measures.Measure) -> str:
+    """The short label as it reads mid-sentence. A user's own column keeps its capitals."""
+    label = short_label(measure)
+    return label if measure == measures.own_measure(measure.column) else label.lower()
+
+
+def _inspected(sites: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    """Evenly spaced rows of those columns that exist and vary."""
+    rows = sites.iloc[:: len(sites) // _ROWS_INSPECTED + 1]
+    present = rows[[column for column in columns if column in sites]].select_dtypes(["number", "bool"])
+    numbers = present.astype(float)
+    return numbers.loc[:, numbers.max() > numbers.min()]
+
+
+def _counts_rows(values: pd.Series) -> bool:
+    """An identifier follows the order of the survey, so a model would read it as a position."""
+    return bool(values.is_unique and values.is_monotonic_increasing and (values % 1 == 0).all())
