@@ -9,7 +9,9 @@ import pandas as pd
 from streetsense.errors import InputError
 from streetsense.imagery.finding import as_text, find_photos
 from streetsense.imagery.photos import SUFFIXES
+from streetsense.study.coordinates import Placement
 from streetsense.study.manifest import read_manifest
+from streetsense.study.tables import ReadOptions
 
 # A folder, a manifest, or a table shaped as `read_manifest` returns it, of which only `path` is required.
 PhotoSource = str | Path | pd.DataFrame
@@ -19,9 +21,15 @@ _BLANKS = {"lat": np.nan, "lon": np.nan, "heading": np.nan, "date": pd.NaT} | di
 )
 
 
-def list_photos(source: PhotoSource) -> pd.DataFrame:
+def list_photos(
+    source: PhotoSource, *, options: ReadOptions | None = None, placement: Placement | None = None
+) -> pd.DataFrame:
     """A row a file, with a manifest's columns. A folder that holds a `manifest.csv` means that manifest."""
-    listing = source if isinstance(source, pd.DataFrame) else _listed_at(Path(source).expanduser())
+    listing = (
+        source
+        if isinstance(source, pd.DataFrame)
+        else _listed_at(Path(source).expanduser(), options, placement)
+    )
     if "file" not in listing:
         listing = listing.assign(file=[as_text(Path(path).name) for path in listing["path"]])
     blanks = {column: blank for column, blank in _BLANKS.items() if column not in listing}
@@ -43,15 +51,13 @@ def position_names(table: pd.DataFrame) -> pd.Series:
     return table["lat"].round(5).astype(str) + "," + table["lon"].round(5).astype(str)
 
 
-def _listed_at(path: Path) -> pd.DataFrame:
+def _listed_at(path: Path, options: ReadOptions | None, placement: Placement | None) -> pd.DataFrame:
     if not path.exists():
         raise InputError(f"There is no folder or manifest {as_text(path)}: check the name.")
     if path.is_file() and path.suffix.lower() in SUFFIXES:
         raise InputError(f"{as_text(path.name)} is one photo: give its folder, or use `streetsense score`.")
-    if path.is_file():
-        return read_manifest(path)
-    if manifest := next(path.glob("[Mm]anifest.[Cc][Ss][Vv]"), None):
-        return read_manifest(manifest)
+    if manifest := path if path.is_file() else next(path.glob("[Mm]anifest.[Cc][Ss][Vv]"), None):
+        return read_manifest(manifest, options=options, placement=placement)
     root = path.absolute()
     photos = find_photos(root)
     if not photos:

@@ -95,9 +95,9 @@ _PICTURE = "Colour and texture"
 _LOW_LEVEL = (
     Measure("fractal_dimension", "Fine detail", "Fractal dimension of the edges.", _PICTURE, "0–2", (0, 2)),
     _fraction("symmetry", "Symmetry", "How alike the left and right of the view are.", _PICTURE),
-    Measure("contrast", "Contrast", "The spread of light and dark.", _PICTURE),
-    Measure("colour_diversity", "Colour diversity", "How many different colours the view holds.", _PICTURE),
-    Measure("warmth", "Warmth", "How far warm colours outweigh cool ones.", _PICTURE),
+    _fraction("contrast", "Contrast", "The spread of light and dark.", _PICTURE),
+    _fraction("colour_diversity", "Colour diversity", "How many different colours the view holds.", _PICTURE),
+    Measure("warmth", "Warmth", "How far warm colours outweigh cool ones.", _PICTURE, "−1 to 1", (-1, 1)),
 )
 _SHARES = tuple(
     _share(

@@ -1,12 +1,16 @@
-"""What commands share: the progress bar and notes on stderr."""
+"""What commands share: tables on stdout, and the progress bar and notes on stderr."""
 
 import argparse
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from streetsense.progress import Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # What `register` is handed. A command sets `run`, a function of the parsed arguments, with `set_defaults`.
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -30,4 +34,17 @@ def progress_bar() -> Iterator[Progress]:
 
 def note(message: str) -> None:
     """Tell the user something that is not the command's result."""
-    print(message, file=sys.stderr)
+    # File names come from anywhere, and a terminal obeys control characters.
+    print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", message), file=sys.stderr)
+
+
+def print_table(table: "pd.DataFrame", *, header: bool = True) -> None:
+    """Print a result as UTF-8 CSV, without its index, in which no text can run as a formula."""
+    from streetsense.study.export import formula_safe
+
+    table = table.infer_objects()
+    texts = {name: formula_safe(column) for name, column in table.items() if column.dtype == "str"}
+    names = list(formula_safe(table.columns.to_series().astype("str")))
+    text = table.assign(**texts).to_csv(index=False, header=header and names, lineterminator="\n")
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode())

@@ -1,0 +1,28 @@
+"""Plain summaries of a study's measures."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from streetsense.measures import CLASS_BOUNDS
+
+
+def descriptives(sites: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    """A row a column: `count`, `mean`, sample `std`, `min`, `median` and `max`, over the sites with a value."""
+    return sites[list(columns)].agg(["count", "mean", "std", "min", "median", "max"]).T
+
+
+def score_classes(scores: ArrayLike) -> NDArray[np.intp]:
+    """The Chengdu paper's classes: 0 below 3, 1 from 3 to 6, 2 above 6; -1 where there is no score."""
+    values = np.asarray(scores, dtype=float)
+    lower, upper = CLASS_BOUNDS
+    return np.select([values < lower, values <= upper, values > upper], [0, 1, 2], -1)
+
+
+def percentile_among(values: ArrayLike, value: float) -> float:
+    """The percentage of known `values` below `value`, counting ties as half."""
+    numbers = np.asarray(values, dtype=float)
+    below, equal = np.count_nonzero(numbers < value), np.count_nonzero(numbers == value)
+    return 100 * (below + equal / 2) / max(1, np.count_nonzero(~np.isnan(numbers)))

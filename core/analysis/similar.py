@@ -1,0 +1,27 @@
+"""The sites of a study that look most like some photos."""
+
+import numpy as np
+import pandas as pd
+
+from streetsense.errors import NotEnoughDataError
+from streetsense.perception.neighbours import nearest, unit_rows
+from streetsense.study.store import Study
+
+# Photos fetched for each site wanted, since neighbours share sites and some are screened.
+_SPARE = 50
+
+
+def similar_sites(
+    study: Study, embeddings: np.ndarray, *, count: int, besides: int | None = None
+) -> pd.DataFrame:
+    """The `row` of each of the closest sites, with its closest `photo` and their cosine `similarity`.
+
+    Several `embeddings`, such as a site's headings, are averaged. `besides` is a site's row to leave out.
+    """
+    if study.embeddings is None:
+        raise NotEnoughDataError(f"{study.name} was made from a table, so it has no photos to compare.")
+    query = unit_rows(unit_rows(np.atleast_2d(embeddings)).mean(axis=0))
+    (similarities,), (photos,) = nearest(query, study.embeddings, _SPARE * count)
+    found = pd.DataFrame({"row": study.photo_sites[photos], "photo": photos, "similarity": similarities})
+    usable = study.photos["included"].to_numpy()[photos] & (found["row"] != besides)
+    return found[usable].drop_duplicates("row").head(count).reset_index(drop=True)

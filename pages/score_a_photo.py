@@ -1,0 +1,215 @@
+"""Score a photo: uploads, scored as the chosen study's own photos were."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from streetsense.appraisal import with_scores
+from streetsense.colours import CATEGORIES
+from streetsense.errors import InputError
+from streetsense.measures import CATALOGUE, DIMENSIONS, INDICES, LOW_LEVEL, MAIN_DIMENSIONS, STREET_FORM
+from streetsense.pages.widgets.access import is_owner
+from streetsense.pages.widgets.charts import show_chart
+from streetsense.pages.widgets.downloads import download_table
+from streetsense.pages.widgets.frame import explaining_errors, start_study_page
+from streetsense.pages.widgets.gallery import figure, image_tile, show_figures
+from streetsense.pages.widgets.readings import (
+    ordinal,
+    show_elements,
+    show_measures,
+    show_pictures,
+    show_scores,
+)
+from streetsense.pages.widgets.site_panel import explain_scores, ranks_in, show_similar
+from streetsense.pages.widgets.text import plain
+from streetsense.pages.widgets.uploads import Upload, offer_to_keep, upload_photos
+from streetsense.perception.anchors import AnchorSet, load_anchors
+from streetsense.perception.criteria import MATCH_PERCENTILE, match_criteria
+from streetsense.perception.scoring import DEFAULT_SCORER, KNN, SCORERS, predict, score_change
+from streetsense.study.store import Study
+
+NEIGHBOUR_COUNTS = (1, 2, 3, 5, 10, 20, 50, 100)
+
+
+def scoring_of(study: Study) -> tuple[AnchorSet, str, bool]:
+    """The anchors and scorer to use, and whether their scores can be ranked among the study's."""
+    scorer = KNN if study.shows_knn else study.info.scorer
+    try:
+        anchors = load_anchors(study.info.anchors or "default")
+    except InputError:  # a colleague's study, without their anchor set
+        anchors = load_anchors()
+    is_comparable = scorer in SCORERS and anchors.identity == study.info.anchors_identity
+    return anchors, scorer if scorer in SCORERS else DEFAULT_SCORER, is_comparable
+
+
+def show_verdict(row: pd.Series, study: Study | None) -> None:
+    if row["unfamiliar"]:
+        st.warning(
+            "This does not look like the street photos that people rated, so it gets no score. "
+            "Try an outdoor photo that looks along a street.",
+            icon=":material/help:",
+        )
+        return
+    if row["screen"]:
+        st.warning(
+            plain(f"Take these scores with care. A study would screen this photo out: {row['screen']}.")
+        )
+    if study:
+        show_scores(row, ranks_in(study, row))
+        explain_scores(row, study)
+    else:
+        show_scores(row)
+        explain_scores(row, None)
+        st.caption("The chosen study was scored another way, so the photo has no rank in it.")
+    ranks = ", ".join(f"{d} {ordinal(row[f'{d}_percentile'])}" for d in MAIN_DIMENSIONS)
+    st.caption(f"Percentiles among all the rated streets: {ranks}.")
+
+
+def show_criteria(upload: Upload) -> None:
+    matches = match_criteria(upload.view.embedding).query("matches")
+    st.caption(
+        f"The safety criteria that this photo fits better than {MATCH_PERCENTILE:.0f}% of the rated streets do. "
+        "They describe the photo; the score is not made from them."
+    )
+    headings = {True: "Signs of a safe street", False: "Signs of an unsafe street"}
+    for column, (raises, heading) in zip(st.columns(2), headings.items(), strict=True):
+        lines = [f"- {plain(sign)}" for sign in matches["criterion"][matches["raises"] == raises]]
+        column.markdown(f"**{heading}**\n\n" + ("\n".join(lines) or "None stands out."))
+
+
+def show_methods(upload: Upload, anchors: AnchorSet) -> None:
+    dimension = st.selectbox("Score", anchors.rated, format_func=str.capitalize, width=200)
+    embedding, column = upload.view.embedding[None], anchors.rated.index(dimension)
+    by_count = [predict(embedding, anchors, KNN, neighbours=k)[0, column] for k in NEIGHBOUR_COUNTS]
+    curves = {KNN: by_count} | {
+        scorer: [predict(embedding, anchors, scorer)[0, column]] * len(by_count)
+        for scorer in SCORERS
+        if scorer != KNN
+    }
+    lines = [
+        go.Scatter(
+            x=[str(k) for k in NEIGHBOUR_COUNTS],
+            y=scores,
+            name=SCORERS[scorer],
+            mode="lines+markers" if scorer == KNN else "lines",
+            line={"color": colour, "dash": dash},
+            hovertemplate="%{y:.1f}",
+        )
+        for (scorer, scores), colour, dash in zip(
+            curves.items(), CATEGORIES, ("solid", "dash", "dot"), strict=False
+        )
+    ]
+    axes = {
+        "xaxis": {
+            "title": "K, the number of similar rated photos averaged (the paper uses 10)",
+            "type": "category",
+        },
+        "yaxis": {"title": CATALOGUE[dimension].title, "range": (0, 10)},
+    }
+    sentence = (
+        "This photo's score by each method. Only K-NN depends on K; where they agree, trust the score more."
+    )
+    show_chart(go.Figure(lines, axes), sentence, key="methods", height=360)
+
+
+def show_photo(
+    upload: Upload, row: pd.Series, study: Study, anchors: AnchorSet, *, is_comparable: bool
+) -> None:
+    picture, verdict = st.columns([2, 3], gap="medium")
+    with picture:
+        show_figures([figure(image_tile(upload.image), upload.name)], columns=1)
+    with verdict:
+        show_verdict(row, study if is_comparable else None)
+    if row["unfamiliar"]:
+        return
+    names = ["Elements", "Safety criteria", "Similar places", "Scoring methods", *["Keep it"] * is_owner()]
+    elements, criteria, similar, methods, *keep = st.tabs(names, key="photo-tab", on_change="rerun")
+    if elements.open:
+        pictures, shares = elements.columns([3, 2], gap="medium")
+        with pictures:
+            show_pictures(
+                {"class_map": upload.view.class_map, "saliency": upload.view.saliency}, upload.image
+            )
+            show_measures(
+                row, [CATALOGUE[name] for name in (*INDICES, *STREET_FORM, *LOW_LEVEL) if name in row]
+            )
+        with shares:
+            show_elements(row)
+    elif criteria.open:
+        with criteria:
+            show_criteria(upload)
+    elif similar.open:
+        with similar, explaining_errors():
+            show_similar(study, upload.view.embedding, study.measures[0], columns=4)
+    elif methods.open:
+        with methods:
+            show_methods(upload, anchors)
+    else:
+        with keep[0], explaining_errors():
+            offer_to_keep(upload)
+
+
+def show_change(uploads: list[Upload], anchors: AnchorSet, scorer: str) -> None:
+    chosen = []
+    *pictures, verdict = st.columns([1, 1, 1.6], gap="medium")
+    for number, (column, label) in enumerate(zip(pictures, ("Before", "After"), strict=True)):
+        with column:
+            chosen.append(
+                uploads[st.selectbox(label, range(len(uploads)), number, lambda i: uploads[i].name)]
+            )
+            show_figures([figure(image_tile(chosen[-1].image))], columns=1)
+    changes = score_change(chosen[0].view.embedding, chosen[1].view.embedding, anchors, scorer=scorer)
+    if changes["change"].isna().all():
+        verdict.warning("One of the two does not look like a street, so they cannot be compared.")
+        return
+    lines = [
+        f"**{CATALOGUE[dimension].label}**: {change['before']:.1f} to {change['after']:.1f}, "
+        + (
+            f"**{'up' if change['change'] > 0 else 'down'} {abs(change['change']):.1f}**"
+            if change["detectable"]
+            else "no detectable change"
+        )
+        for dimension, change in changes.iterrows()
+    ]
+    verdict.markdown("  \n".join(lines))
+    verdict.caption(
+        "A change counts only if it is larger than photographing the same street again would give."
+    )
+
+
+def show_all(uploads: list[Upload], table: pd.DataFrame) -> None:
+    shown = table[["file", *DIMENSIONS, "screen"]]
+    headings = {"file": "Photo", "screen": "Quality screen"} | {
+        d: st.column_config.NumberColumn(CATALOGUE[d].title, format="%.1f") for d in DIMENSIONS
+    }
+    st.dataframe(shown, hide_index=True, column_config=headings, placeholder="–")
+    download_table(table, "scores", key="scores-download")
+    show_figures([figure(image_tile(upload.image), upload.name) for upload in uploads[:12]], columns=6)
+
+
+study = start_study_page("Score a photo", "How a street would look to people, and how it ranks in a city.")
+uploads = upload_photos("Street photos", key="photos")
+if not uploads:
+    st.info(
+        "Drop in a photo taken along a street by day, or two to compare before and after. "
+        "Photos are not kept, unless you add one to a study. The first use downloads the model, about 600 MB.",
+        icon=":material/add_a_photo:",
+    )
+    st.stop()
+
+anchors, scorer, is_comparable = scoring_of(study)
+facts = pd.DataFrame([{"file": upload.name} | upload.view.facts for upload in uploads]).drop(columns="turn")
+table = with_scores(facts, np.stack([upload.view.embedding for upload in uploads]), anchors, scorer)
+number = 0
+if len(uploads) > 1:
+    views = ("All photos", "Before and after", "One by one")
+    view = st.segmented_control("Show", views, default=views[len(uploads) == 2], required=True)
+    if view == "All photos":
+        show_all(uploads, table)
+        st.stop()
+    if view == "Before and after":
+        show_change(uploads, anchors, scorer)
+        st.stop()
+    number = st.selectbox("Photo", range(len(uploads)), format_func=lambda i: uploads[i].name, width=360)
+show_photo(uploads[number], table.iloc[number], study, anchors, is_comparable=is_comparable)

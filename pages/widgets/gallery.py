@@ -1,0 +1,87 @@
+"""Photos on a page: from disk, else from their address, else the class map in their place."""
+
+import base64
+import io
+from collections.abc import Iterable, Sequence
+from html import escape
+from urllib.parse import quote
+
+import numpy as np
+import streamlit as st
+from PIL import Image
+
+from streetsense.imagery.finding import study_photo
+from streetsense.study.store import Study
+from streetsense.vision.pictures import class_picture
+
+_THUMBNAIL_PX = 420
+
+
+def show_photos(
+    study: Study, rows: Iterable[int], captions: Sequence[str] | None = None, *, columns: int = 4
+) -> None:
+    """The photos in these rows of `study.photos`, each with a plain-text caption and its credit."""
+    rows = list(rows)
+    credits_ = study.photos["credit"].iloc[rows].fillna("") if "credit" in study.photos else [""] * len(rows)
+    figures = [
+        figure(photo_tile(study, int(row)), caption, credit)
+        for row, caption, credit in zip(rows, captions or [""] * len(rows), credits_, strict=True)
+    ]
+    show_figures(figures, columns=columns)
+
+
+def show_sites(
+    study: Study, rows: Iterable[int], captions: Sequence[str] | None = None, *, columns: int = 4
+) -> None:
+    """One photo for each of these rows of `study.sites`. Nothing, for a study without photos."""
+    if study.has_photos:
+        show_photos(study, [photos_of(study, int(row))[0] for row in rows], captions, columns=columns)
+
+
+def photos_of(study: Study, site: int) -> list[int]:
+    """The rows of a site's photos, those that count first."""
+    rows = np.flatnonzero(study.photo_sites == site)
+    return [int(row) for row in rows[np.argsort(~study.photos["included"].to_numpy()[rows], kind="stable")]]
+
+
+def show_figures(figures: Iterable[str], *, columns: int) -> None:
+    grid = f"grid-template-columns:repeat({columns},1fr)"
+    st.html(f'<div class="ss-gallery" style="{grid}">{"".join(figures)}</div>')
+
+
+def figure(tile: str, caption: str = "", credit: str = "") -> str:
+    """HTML for a tile with its words."""
+    lines = [escape(caption), f'<small style="opacity:.7">{escape(credit)}</small>' if credit else ""]
+    return f"<figure>{tile}<figcaption>{'<br>'.join(line for line in lines if line)}</figcaption></figure>"
+
+
+def image_tile(image: Image.Image) -> str:
+    """HTML for a picture in its own shape."""
+    shape = f"aspect-ratio:{max(image.width / image.height, 0.75):.3f};background-size:contain"
+    return f'<div class="ss-photo" role="img" style="{shape};background-image:{_embedded(image)}"></div>'
+
+
+def photo_tile(study: Study, row: int) -> str:
+    """HTML for a study's photo."""
+    if image := study_photo(study, row, shortest_side=240):
+        return (
+            f'<div class="ss-photo" role="img"><div style="background-image:{_embedded(image)}"></div></div>'
+        )
+    photo = study.photos.iloc[row]
+    stand_in, label = "", "No picture"
+    if png := study.pictures(row).get("class_map"):
+        class_map = class_picture(np.asarray(Image.open(io.BytesIO(png))), (224, 168))
+        stand_in, label = f"background-image:{_embedded(class_map)}", "Class map"
+    # A background that fails to load stays transparent, so the stand-in shows through with no script.
+    address = str(photo.get("url", ""))
+    is_linked = address.lower().startswith(("https://", "http://")) and np.isnan(photo.get("turn", np.nan))
+    linked = f"background-image:url('{escape(quote(address, safe='%/:?=&+,;@~'))}')" if is_linked else ""
+    return f'<div class="ss-photo" role="img" style="{stand_in}"><span>{label}</span><div style="{linked}"></div></div>'
+
+
+def _embedded(image: Image.Image) -> str:
+    small = image.convert("RGB")
+    small.thumbnail((_THUMBNAIL_PX, _THUMBNAIL_PX))
+    buffer = io.BytesIO()
+    small.save(buffer, "JPEG", quality=82)
+    return f"url(data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()})"

@@ -1,0 +1,36 @@
+"""Legends for maps and class maps."""
+
+from collections.abc import Mapping
+from html import escape
+
+import streamlit as st
+
+from streetsense.colours import MISSING, Scale
+from streetsense.measures import Measure
+
+
+def scale_legend(scale: Scale, measure: Measure, *, missing: str = "") -> None:
+    """A colour ramp under the measure's title and unit. `missing` says what grey stands for."""
+    low, middle, high = (measure.format(v) for v in (scale.low, (scale.low + scale.high) / 2, scale.high))
+    if measure.is_score:
+        low, middle, high = f"0 {measure.low_word}", "5", f"{measure.high_word} 10"
+    else:
+        least, most = measure.bounds or (float("-inf"), float("inf"))
+        low += " or less" if scale.low > least else ""
+        high += " or more" if scale.high < most else ""
+    ticks = "".join(f"<span>{escape(tick)}</span>" for tick in (low, middle, high))
+    ramp = f'<div style="background:linear-gradient(90deg,{",".join(scale.palette)})"></div>'
+    st.html(
+        f'<div class="ss-legend"><b>{escape(measure.title)}</b>'
+        f'<div class="ss-ramp">{ramp}<div>{ticks}</div></div>{_swatch(missing, MISSING) if missing else ""}</div>'
+    )
+
+
+def category_legend(colours: Mapping[str, str], *, title: str = "") -> None:
+    """A dot of each colour beside its label."""
+    heading = f"<b>{escape(title)}</b>" if title else ""
+    st.html(f'<div class="ss-legend">{heading}{"".join(_swatch(*entry) for entry in colours.items())}</div>')
+
+
+def _swatch(label: str, colour: str) -> str:
+    return f'<span><i style="background:{escape(colour)}"></i>{escape(label)}</span>'

@@ -1,0 +1,53 @@
+"""Studies and results kept in memory, shared by every visitor. Never change what these return."""
+
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar, cast
+
+import streamlit as st
+
+from streetsense.errors import InputError
+from streetsense.study.locations import list_studies
+from streetsense.study.schema import read_info
+from streetsense.study.store import Study, open_study
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_KEPT_S = 1800
+
+
+def cached(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Keep a function's latest results in memory. A Study counts by its revision and scorer.
+
+    Arguments whose names start with `_` are not part of the key. The function must not draw, so it cannot
+    be handed a page's progress bar: call a stored analysis directly for that.
+    """
+    remember = st.cache_resource(
+        max_entries=8, ttl=_KEPT_S, show_spinner=False, hash_funcs={Study: lambda study: study.key}
+    )
+    return cast("Callable[Arguments, Result]", remember(function))
+
+
+def study_names() -> dict[str, str]:
+    """Each study's folder name, which addresses and `load_study` use, with the name to show for it."""
+    names: dict[str, str] = {}
+    for key, folder in list_studies().items():
+        try:
+            name = read_info(folder).name
+        except InputError:  # opening it will say what is wrong
+            name = key
+        names[key] = f"{name} ({key})" if name in names.values() else name
+    return names
+
+
+def load_study(name: str, *, scorer: str = "") -> Study:
+    """A listed study as it is on disk now, with the tables that were already read still in memory."""
+    folder = list_studies().get(name)
+    if folder is None:
+        raise InputError(f"There is no study {name!r} any more: choose another.")
+    return _first_opened(open_study(folder).with_scorer(scorer))
+
+
+@cached
+def _first_opened(study: Study) -> Study:
+    return study
