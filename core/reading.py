@@ -147,7 +147,7 @@ def _png(pixels: NDArray[np.uint8]) -> bytes:
 
 
 def _thread_mapper(workers: int) -> Mapper:
-    """While one thread decodes, another runs the encoder. Few shards are in hand at once, so memory is flat."""
+    """While one thread decodes, another runs the encoder. Few shards are in hand, so memory is flat."""
 
     def mapper(reader: ShardReader, shards: Iterable[Shard]) -> Iterator[list[PhotoResult]]:
         pool = ThreadPoolExecutor(workers)

@@ -69,7 +69,7 @@ def show_verdict(row: pd.Series, study: Study | None) -> None:
 def show_criteria(upload: Upload) -> None:
     matches = match_criteria(upload.view.embedding).query("matches")
     st.caption(
-        f"The safety criteria that this photo fits better than {MATCH_PERCENTILE:.0f}% of the rated streets do. "
+        f"The safety criteria that this photo fits better than {MATCH_PERCENTILE:.0f}% of rated streets do. "
         "They describe the photo; the score is not made from them."
     )
     headings = {True: "Signs of a safe street", False: "Signs of an unsafe street"}
@@ -193,7 +193,7 @@ uploads = upload_photos("Street photos", key="photos")
 if not uploads:
     st.info(
         "Drop in a photo taken along a street by day, or two to compare before and after. "
-        "Photos are not kept, unless you add one to a study. The first use downloads the model, about 600 MB.",
+        "Photos are not kept unless you add one to a study. The first use downloads a 600 MB model.",
         icon=":material/add_a_photo:",
     )
     st.stop()

@@ -10,7 +10,7 @@ from streetsense.measures import CLASS_BOUNDS
 
 
 def descriptives(sites: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
-    """A row a column: `count`, `mean`, sample `std`, `min`, `median` and `max`, over the sites with a value."""
+    """A row a column: `count`, `mean`, sample `std`, `min`, `median` and `max`, over the known values."""
     return sites[list(columns)].agg(["count", "mean", "std", "min", "median", "max"]).T
 
 

@@ -5,7 +5,7 @@ import os
 import socket
 import subprocess
 import sys
-from importlib import resources
+from pathlib import Path
 
 from streetsense.commands.terminal import Commands
 from streetsense.errors import InputError
@@ -26,8 +26,12 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    # Streamlit reads the theme and the privacy settings from the .streamlit folder beside the script.
-    script = resources.files("streetsense.dashboard") / "app.py"
+    # A wheel carries the script inside the package and a checkout has it on top. Either way, Streamlit
+    # reads the theme and the privacy settings from the .streamlit folder beside it.
+    package = Path(__file__).parents[1]
+    script = next(
+        path for path in (package / "dashboard/app.py", package.parent / "app.py") if path.is_file()
+    )
     command = [sys.executable, "-m", "streamlit", "run", str(script), f"--server.address={arguments.address}"]
     if arguments.port is not None:
         _refuse_unusable(arguments.address, arguments.port)

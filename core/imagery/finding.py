@@ -30,7 +30,7 @@ _UNSUPPORTED = (
 
 
 def find_photos(folder: Path) -> list[Path]:
-    """Every picture file in a folder and below it, in name order. Hidden files and folders are passed over."""
+    """Every picture file in a folder and below it, in name order. Hidden ones are passed over."""
     found: list[Path] = []
     walked: set[str] = set()
     for parent, folders, files in os.walk(folder, followlinks=True):

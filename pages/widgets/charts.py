@@ -1,5 +1,6 @@
 """Plotly charts in the dashboard's manner: each under one sentence that says what it shows."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -34,9 +35,7 @@ def histogram(values: ArrayLike, measure: Measure, scale: Scale) -> go.Figure:
         x=middles * measure.shown_factor,
         y=counts,
         marker={"color": scale.hex(middles), "line": {"width": 0.5, "color": "rgba(110,120,120,.6)"}},
-        customdata=[
-            f"{measure.format(a)} to {measure.format(b)}" for a, b in zip(edges, edges[1:], strict=False)
-        ],
+        customdata=[f"{measure.format(a)} to {measure.format(b)}" for a, b in pairwise(edges)],
         hovertemplate="%{customdata}: %{y:,} sites<extra></extra>",
     )
     return go.Figure(bars, {"xaxis_title": chart_text(measure.title), "yaxis_title": "Sites", "bargap": 0.06})

@@ -76,7 +76,8 @@ def photo_tile(study: Study, row: int) -> str:
     address = str(photo.get("url", ""))
     is_linked = address.lower().startswith(("https://", "http://")) and np.isnan(photo.get("turn", np.nan))
     linked = f"background-image:url('{escape(quote(address, safe='%/:?=&+,;@~'))}')" if is_linked else ""
-    return f'<div class="ss-photo" role="img" style="{stand_in}"><span>{label}</span><div style="{linked}"></div></div>'
+    layers = f'<span>{label}</span><div style="{linked}"></div>'
+    return f'<div class="ss-photo" role="img" style="{stand_in}">{layers}</div>'
 
 
 def _embedded(image: Image.Image) -> str:

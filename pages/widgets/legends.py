@@ -20,9 +20,10 @@ def scale_legend(scale: Scale, measure: Measure, *, missing: str = "") -> None:
         high += " or more" if scale.high < most else ""
     ticks = "".join(f"<span>{escape(tick)}</span>" for tick in (low, middle, high))
     ramp = f'<div style="background:linear-gradient(90deg,{",".join(scale.palette)})"></div>'
+    grey = _swatch(missing, MISSING) if missing else ""
     st.html(
         f'<div class="ss-legend"><b>{escape(measure.title)}</b>'
-        f'<div class="ss-ramp">{ramp}<div>{ticks}</div></div>{_swatch(missing, MISSING) if missing else ""}</div>'
+        f'<div class="ss-ramp">{ramp}<div>{ticks}</div></div>{grey}</div>'
     )
 
 

@@ -38,7 +38,7 @@ def show_scores(values: pd.Series, notes: Mapping[str, str] | None = None) -> No
 
 
 def show_pictures(pictures: Mapping[str, bytes], photo: Image.Image | None) -> None:
-    """The class map beside the saliency overlay, which lies on the class map when the photo is not at hand."""
+    """The class map beside the saliency overlay, which lies on the class map if the photo is not at hand."""
     class_map, saliency = (np.asarray(Image.open(io.BytesIO(pictures[k]))) for k in ("class_map", "saliency"))
     classes = class_picture(class_map, photo.size if photo else (320, 240))
     tiles = {"What is where": classes, "What draws the eye": saliency_picture(saliency, photo or classes)}
@@ -46,7 +46,7 @@ def show_pictures(pictures: Mapping[str, bytes], photo: Image.Image | None) -> N
 
 
 def show_shares(values: pd.Series, measures: Sequence[Measure], *, smallest: float = 0.005) -> None:
-    """Bars for shares, largest first. An element's bar has its class-map colour, so they serve as its legend."""
+    """Bars for shares, largest first. Elements keep their class-map colours, so this is its legend too."""
     present = sorted(
         (m for m in measures if values.get(m.column, 0) >= smallest), key=lambda m: -values[m.column]
     )

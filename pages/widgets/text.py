@@ -8,7 +8,7 @@ _JOINER = "\u2060"
 
 
 def plain(text: object) -> str:
-    """For anything that renders Markdown: headings, captions, alerts, widget labels, radio and pill options."""
+    """For whatever renders Markdown: headings, captions, alerts, labels, radio and pill options."""
     unlinked = re.sub(r"(?i)(:(?=[^\s\d])|@|www(?=\.))", rf"\1{_JOINER}", " ".join(str(text).split()))
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", unlinked)
 
