@@ -20,7 +20,7 @@ def class_picture(class_map: np.ndarray, size: tuple[int, int] = (480, 360)) -> 
     return Image.fromarray(_PALETTE[present[np.argmax(cover, 0)]])
 
 
-def saliency_picture(saliency: np.ndarray, photo: Image.Image) -> Image.Image:
+def saliency_overlay(photo: Image.Image, saliency: np.ndarray) -> Image.Image:
     """The photo dimmed outside the region that draws the eye, which is outlined and glows where it peaks."""
     pixels = np.asarray(photo, np.float32)
     levels = cv2.resize(saliency, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
