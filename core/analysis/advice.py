@@ -60,7 +60,17 @@ class Priorities:
     middle: float
     size_metres: float
     ranked: list[Priority]
+    # Whether a validated model stands behind the causes.
+    has_causes: bool
     notes: list[str]
+
+    def verdict(self, place: Place, measure: measures.Measure) -> str:
+        """How firmly a place is low, in a sentence."""
+        evidence = "one site" if len(place.sites) == 1 else f"{len(place.sites):,} sites"
+        return (
+            f"It scores {measure.format(place.score)} from {evidence}, against a middle score of "
+            f"{measure.format(self.middle)}; the chance that it really is worse is {min(place.chance, 0.99):.0%}."
+        )
 
 
 @stored(version=1)
@@ -75,11 +85,11 @@ def study_priorities(
     """The worst places for a goal, each with its causes and with similar streets that score better."""
     study.require(*goal.coefficients)
     places = worst_places(study.sites, study.xy, goal, count=count, size_metres=size_metres)
-    notes = []
+    notes, has_causes = [], True
     try:
         causes, left_out = _causes(study, goal, places, progress)
     except NotEnoughDataError as error:
-        causes, left_out = [[] for _ in places], []
+        causes, left_out, has_causes = [[] for _ in places], [], False
         notes.append(str(error))
     if left_out:
         labels = ", ".join(study.describe(column).label.lower() for column in left_out)
@@ -91,7 +101,7 @@ def study_priorities(
     else:
         pictured = _pictures(study, goal, scores, places)
         ranked = [Priority(p, c, *shown) for p, c, shown in zip(places, causes, pictured, strict=True)]
-    return Priorities(goal, float(np.nanmedian(scores)), size_metres, ranked, notes)
+    return Priorities(goal, float(np.nanmedian(scores)), size_metres, ranked, has_causes, notes)
 
 
 def priority_table(study: Study, priorities: Priorities) -> pd.DataFrame:
@@ -128,7 +138,7 @@ def priority_table(study: Study, priorities: Priorities) -> pd.DataFrame:
 class BestMix:
     """What the best-scoring tenth of the sites is made of."""
 
-    # A row a feature: `best` and `all` (means), `low` and `high` (the middle half of the best), and `stands_out`.
+    # A row a feature: the means `best` and `all`, the best's quartiles `low` and `high`, and `stands_out`.
     table: pd.DataFrame
     # The best sites, best first.
     sites: NDArray[np.intp]
@@ -137,13 +147,13 @@ class BestMix:
         """The clearest differences in words."""
         clear = self.table[self.table["stands_out"]].head(4)
         parts = [
-            f"{'more' if row['best'] > row['all'] else 'less'} {features.in_sentence(measure)} "
+            f"{features.more_or_less(measure, more=row['best'] > row['all'])} "
             f"({measure.format(row['best'])} against {measure.format(row['all'])})"
             for measure, row in ((describe(str(column)), row) for column, row in clear.iterrows())
         ]
         if not parts:
             return f"The {len(self.sites):,} best sites have much the same mix as the rest."
-        return f"Compared with the whole study, the {len(self.sites):,} best sites show {', '.join(parts)}."
+        return f"Against the whole study, the {len(self.sites):,} best sites show {', '.join(parts)}."
 
 
 def best_mix(sites: pd.DataFrame, goal: Goal) -> BestMix:
@@ -174,7 +184,18 @@ def best_mix(sites: pd.DataFrame, goal: Goal) -> BestMix:
 def rank_types(sites: pd.DataFrame, types: Typology, goal: Goal) -> pd.Series:
     """Each street type's mean score for a goal, best first."""
     means = pd.Series(goal.score(sites)).groupby(types.site_types, observed=True).mean().dropna()
-    return means.sort_values(ascending=goal.lower_is_better)
+    return means.sort_values(ascending=goal.direction < 0)
+
+
+def best_type_sentence(types: Typology, ranked: pd.Series, describe: features.Describe) -> str:
+    """Which street type best meets a goal, and what it is made of."""
+    name = ranked.index[0]
+    largest = types.profile.loc[name, types.columns].nlargest(3)
+    parts = [
+        f"{features.in_sentence(describe(c))} {describe(c).format(value)}" for c, value in largest.items()
+    ]
+    of = " of what draws the eye" if types.kind == "salient" else ""
+    return f"The street type that scores best is “{name}”: {', '.join(parts)}{of}."
 
 
 def _causes(

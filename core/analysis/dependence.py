@@ -12,6 +12,10 @@ from streetsense.analysis.features import Describe, in_sentence, short_label
 
 Shape = Literal["rises", "falls", "peaks", "dips", "flat"]
 
+CAVEAT = (
+    "Scores and elements are read from the same photos, so a driver is associated with the predicted score "
+    "and is not shown to cause it. Scores say how a street looks by day, not how much crime it has."
+)
 _MOST_STEPS = 60
 _SITES_A_STEP = 15
 # Fractions of the curve's height. A smaller reversal is noise, and a smaller remainder is a plateau.
@@ -57,8 +61,8 @@ def dependence(drivers: Drivers, feature: str) -> Dependence:
     dip = min(effect[0], effect[-1]) - effect.min()
     if max(peak, dip) > _REVERSAL * height:
         if peak >= dip:
-            return Dependence(feature, curve, "peaks", extreme=value[effect.argmax()])
-        return Dependence(feature, curve, "dips", extreme=value[effect.argmin()])
+            return Dependence(feature, curve, "peaks", extreme=float(value[effect.argmax()]))
+        return Dependence(feature, curve, "dips", extreme=float(value[effect.argmin()]))
 
     rises = effect[-1] > effect[0]
     rising = effect if rises else -effect
@@ -72,7 +76,7 @@ def dependence(drivers: Drivers, feature: str) -> Dependence:
         curve,
         "rises" if rises else "falls",
         crossing=float(np.interp(0, rising[around], value[around])) if crosses else None,
-        plateau=value[level_from] if level_from <= 0.8 * len(curve) - 1 else None,
+        plateau=float(value[level_from]) if level_from <= 0.8 * len(curve) - 1 else None,
     )
 
 

@@ -111,7 +111,7 @@ class Drivers:
         """SHAP values for any rows that have the model's features."""
         if not self.is_valid:
             raise NotEnoughDataError(
-                "The model predicts unseen parts of the city no better than a constant, so it explains nothing."
+                "The model predicts unseen areas no better than a constant guess, so it explains nothing."
             )
         contributions = self._booster.predict(_matrix(_numbers(sites, self.features)), pred_contribs=True)
         return pd.DataFrame(contributions[:, :-1], index=sites.index, columns=self.features)
@@ -220,7 +220,7 @@ def _validate(
     seed: int,
     progress: Progress,
 ) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.bool_], int]:
-    """Each site's prediction and constant guess from other folds, which features help, and the best rounds."""
+    """Each site's prediction and constant guess from other folds, the features that help, the rounds."""
     blocks = spatial_blocks(xy, count=_BLOCKS)
     if blocks.max() + 1 < 2 * _FOLDS:
         raise NotEnoughDataError(

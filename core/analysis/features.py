@@ -1,5 +1,6 @@
 """What a study offers the explaining analyses: the columns that describe the street, and usable photos."""
 
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -83,6 +84,13 @@ def in_sentence(measure: measures.Measure) -> str:
     """The short label as it reads mid-sentence. A user's own column keeps its capitals."""
     label = short_label(measure)
     return label if measure == measures.own_measure(measure.column) else label.lower()
+
+
+def more_or_less(measure: measures.Measure, *, more: bool) -> str:
+    """Such as "more sky", "less sky" or "fewer trees"."""
+    name = in_sentence(measure)
+    is_counted = measure.column in measures.CATALOGUE and re.search(r"([^s]s|people)\b", name)
+    return f"{'more' if more else 'fewer' if is_counted else 'less'} {name}"
 
 
 def _inspected(sites: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:

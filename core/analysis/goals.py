@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from streetsense import measures
 from streetsense.analysis.drivers import Drivers, study_drivers
-from streetsense.analysis.features import explainable_columns
+from streetsense.analysis.features import explainable_columns, in_sentence
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.progress import Progress, part_of, silent
 from streetsense.study.store import Study
@@ -23,6 +23,7 @@ class Goal:
 
     label: str
     weights: dict[str, float]
+    # For a user's own column; the catalogue knows which way our scores run.
     lower_is_better: bool = False
 
     def __post_init__(self) -> None:
@@ -33,7 +34,8 @@ class Goal:
     @property
     def direction(self) -> int:
         """Multiply the goal's score by this, and more is better."""
-        return -1 if self.lower_is_better else 1
+        only, *others = self.coefficients
+        return -1 if self.lower_is_better or (not others and _low_is_good(only)) else 1
 
     @property
     def coefficients(self) -> dict[str, float]:
@@ -57,17 +59,19 @@ class Goal:
         """How to label and colour the goal's score."""
         if len(self.coefficients) == 1:
             return study.describe(next(iter(self.coefficients)))
+        if not all(study.describe(column).is_score for column in self.coefficients):
+            return measures.Measure("goal", f"{self.label} score", self.recipe(study), "Goals")
         return measures.Measure(
             "goal", f"{self.label} score", self.recipe(study), "Goals", measures.SCORE_UNIT, (0, 10), "high"
         )
 
     def recipe(self, study: Study) -> str:
         """The weights in words."""
-        parts = [
-            f"{abs(coefficient):.0%} {'not ' if coefficient < 0 else ''}{study.describe(column).label.lower()}"
-            for column, coefficient in sorted(self.coefficients.items(), key=lambda item: -abs(item[1]))
-        ]
-        return ", ".join(parts)
+        largest_first = sorted(self.coefficients.items(), key=lambda item: -abs(item[1]))
+        return ", ".join(
+            f"{abs(weight):.0%} {'not ' if weight < 0 else ''}{in_sentence(study.describe(column))}"
+            for column, weight in largest_first
+        )
 
 
 def _blend(label: str, *weights: float) -> Goal:
@@ -87,20 +91,21 @@ def has_main_scores(study: Study) -> bool:
     return all(d in study.measures and study.describe(d).is_score for d in measures.MAIN_DIMENSIONS)
 
 
+def scores_to_explain(study: Study) -> list[str]:
+    """The study's scores and own columns, likeliest outcome first. There is at least one."""
+    if found := explainable_columns(study.sites):
+        return found
+    raise NotEnoughDataError(
+        f"{study.name} has no score that differs between sites: add photos, or import a table with a score."
+    )
+
+
 def available_goals(study: Study) -> dict[str, Goal]:
     """The three goals where the study can have them, then each score or own column by itself."""
-    alone = {
-        column: Goal(study.describe(column).label, {column: 1.0}, lower_is_better=_low_is_good(column))
-        for column in explainable_columns(study.sites)
-    }
-    found = (
-        GOALS | {c: goal for c, goal in alone.items() if c not in GOALS} if has_main_scores(study) else alone
-    )
-    if not found:
-        raise NotEnoughDataError(
-            f"{study.name} has no score that differs between sites: add photos, or import a table with a score."
-        )
-    return found
+    goals = dict(GOALS) if has_main_scores(study) else {}
+    for column in scores_to_explain(study):
+        goals.setdefault(column, Goal(study.describe(column).label, {column: 1.0}))
+    return goals
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from streetsense.analysis.features import in_sentence
+from streetsense.analysis.features import in_sentence, more_or_less
 from streetsense.measures import describe
 
 # A type whose every element lies within this many standard deviations above the study's mean is a mixture.
@@ -73,8 +73,7 @@ def _told_apart(names: list[str], centroids: pd.DataFrame) -> list[str]:
         for row, (_, gaps) in zip(rows, (group - group.mean()).iterrows(), strict=True):
             largest_first = gaps.sort_values(ascending=False, kind="stable")
             traits = [
-                f"{'more' if gap > 0 else 'less'} {in_sentence(describe(str(column)))}"
-                for column, gap in largest_first.items()
+                more_or_less(describe(str(column)), more=gap > 0) for column, gap in largest_first.items()
             ]
             # With more namesakes than columns the traits run out, and a letter has to do.
             endings = [*traits, f"variant {chr(ord('A') + rows.index(row))}"]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from streetsense import measures
+from streetsense import colours, measures
 from streetsense.analysis import type_names
 from streetsense.analysis.drivers import MOST_FEATURES, fit_drivers
 from streetsense.analysis.features import explainable_columns, explaining_columns
@@ -66,10 +66,28 @@ class Typology:
     columns: list[str]
     names: list[str]
     labels: NDArray[np.int8]
-    # A row a type, by name: `sites`, then the means of `columns` and of the scores.
+    # A row a type, by name: the means of `columns`, then of the scores.
     profile: pd.DataFrame
     # For each type, the positions of the sites nearest its centroid.
     typical: list[NDArray[np.intp]]
+
+    @property
+    def sizes(self) -> NDArray[np.intp]:
+        """How many sites each type holds."""
+        return np.bincount(self.labels[self.labels >= 0], minlength=len(self.names))
+
+    @property
+    def scores(self) -> list[str]:
+        """The columns of `profile` that are outcomes, and played no part in the grouping."""
+        return list(self.profile.columns[len(self.columns) :])
+
+    @property
+    def colours(self) -> dict[str, str]:
+        """Each type's colour. Safety types are ordered, so theirs run from good to bad."""
+        if self.kind == "safety":
+            ramp = colours.Scale(0, len(self.names) - 1, colours.BAD_TO_GOOD[::-1])
+            return dict(zip(self.names, ramp.hex(range(len(self.names))), strict=True))
+        return dict(zip(self.names, colours.CATEGORIES, strict=False))
 
     @property
     def site_types(self) -> pd.Categorical:
@@ -253,9 +271,7 @@ def _described(kind: str, columns: list[str], sites: pd.DataFrame, labels: NDArr
     scores = [c for c in explainable_columns(sites) if c not in columns]
     scores = [c for c in scores if c in measures.DIMENSIONS or "score" in c.lower()]
     table = sites[columns + scores].astype(float)
-    groups = table.groupby(labels)
-    profile = groups.mean().drop(-1, errors="ignore")
-    profile.insert(0, "sites", groups.size(), allow_duplicates=True)
+    profile = table.groupby(labels).mean().drop(-1, errors="ignore")
     mean, spread = table[columns].mean(), table[columns].std().replace(0, 1)
     centroids = profile[columns]
     if kind == "salient":

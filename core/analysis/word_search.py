@@ -34,6 +34,8 @@ class Matches:
 
     def best(self, count: int) -> NDArray[np.intp]:
         """The rows of the best-matching photos, best first."""
+        if count < 1:
+            raise InputError("Ask for at least one photo.")
         usable = np.flatnonzero(~np.isnan(self.photos))
         if count < len(usable):
             usable = np.sort(usable[np.argpartition(-self.photos[usable], count)[:count]])
