@@ -156,7 +156,7 @@ def _refuse_ambiguous(text: pd.Series) -> None:
     if len(doubtful):
         value = doubtful.iloc[0]
         raise InputError(
-            f"{value!r} in row {doubtful.index[0]} of the column {text.name!r} could be {value.replace(',', '')} or "
-            f"{value.replace(',', '.')}. Save the table without thousands marks and with decimal points, "
-            "or say which mark is the decimal one (--decimal)."
+            f"{value!r} in row {doubtful.index[0]} of the column {text.name!r} could be "
+            f"{value.replace(',', '')} or {value.replace(',', '.')}. Save the table without thousands marks "
+            "and with decimal points, or say which mark is the decimal one (--decimal)."
         )

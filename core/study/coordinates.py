@@ -139,7 +139,8 @@ def _coordinate_columns(table: Table, placement: Placement, *, projected: bool) 
             return x, y
     if len(lons) > 1 and len(lats) > 1 and not isinstance(frame, gpd.GeoDataFrame):
         raise NoCoordinatesError(
-            f"{table.name} has several sets of coordinates: {listed(lats + lons)}. Name the two to use (--lat, --lon)."
+            f"{table.name} has several sets of coordinates: {listed(lats + lons)}. "
+            "Name the two to use (--lat, --lon)."
         )
     return None
 

@@ -15,9 +15,10 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from streetsense.atomic import replacing
-from streetsense.errors import InputError
+from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.projection import WGS84
 from streetsense.study.columns import unique_names
+from streetsense.study.store import Study
 
 FORMATS = {".csv": "CSV", ".gpkg": "GeoPackage", ".geojson": "GeoJSON", ".parquet": "GeoParquet"}
 
@@ -26,11 +27,12 @@ _NUMBER = r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?"
 _GEOJSON_CHUNK = 50_000
 
 
-def formats_for(frame: pd.DataFrame) -> dict[str, str]:
-    """The suffixes, with their names, that can hold `frame`. GeoJSON needs a place for each row."""
-    if _is_spatial(frame):
-        return dict(FORMATS)
-    return {".csv": "CSV", ".gpkg": "GeoPackage", ".parquet": "Parquet"}
+def study_table(study: Study, part: str = "sites") -> pd.DataFrame:
+    """A study's `sites`, `photos`, `skipped`, `areas` or `streets`, without this computer's paths."""
+    table = getattr(study, part)
+    if table is None or (part == "photos" and not study.has_photos):
+        raise NotEnoughDataError(f"{study.name} has no {part} to export.")
+    return table.drop(columns="path", errors="ignore") if part == "photos" else table
 
 
 def write_table(frame: pd.DataFrame, path: Path | str) -> None:
@@ -41,10 +43,8 @@ def write_table(frame: pd.DataFrame, path: Path | str) -> None:
     """
     path = Path(path)
     suffix = path.suffix.lower()
-    if suffix not in formats_for(frame):
-        raise InputError(
-            f"This table cannot be saved as {path.name}. End the name in {', '.join(formats_for(frame))}."
-        )
+    if suffix not in FORMATS:
+        raise InputError(f"A table cannot be saved as {path.name}. End the name in {', '.join(FORMATS)}.")
     with replacing(path) as draft:
         if suffix == ".csv":
             _write_csv(_flat(frame), draft)
@@ -70,10 +70,6 @@ def formula_safe(text: pd.Series) -> pd.Series:
     return text.mask(risky & ~text.str.fullmatch(_NUMBER), "'" + text) if risky.any() else text
 
 
-def _is_spatial(frame: pd.DataFrame) -> bool:
-    return isinstance(frame, gpd.GeoDataFrame) or {"lat", "lon"} <= set(frame.columns)
-
-
 def _flat(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with plain names, and only the types that every format holds."""
     labelled = any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index)
@@ -93,7 +89,7 @@ def _flat(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_geometry(frame: pd.DataFrame) -> pd.DataFrame:
-    if isinstance(frame, gpd.GeoDataFrame) or not _is_spatial(frame):
+    if isinstance(frame, gpd.GeoDataFrame) or not {"lat", "lon"} <= set(frame.columns):
         return frame
     points = gpd.points_from_xy(frame["lon"], frame["lat"], crs=WGS84)
     points[(frame["lon"].isna() | frame["lat"].isna()).to_numpy()] = None
@@ -149,10 +145,14 @@ def _write_geopackage(frame: pd.DataFrame, path: Path, *, layer: str) -> None:
         ) from error
 
 
-def _write_geojson(frame: gpd.GeoDataFrame, path: Path) -> None:
+def _write_geojson(frame: pd.DataFrame, path: Path) -> None:
     """Join pandas' and GEOS's JSON, which is several times quicker than GDAL's writer."""
-    shapes = frame.geometry.orient_polygons().to_numpy()
-    attributes = pd.DataFrame(frame.drop(columns=frame.geometry.name))
+    shapes, attributes = np.full(len(frame), None), pd.DataFrame(frame)
+    if isinstance(frame, gpd.GeoDataFrame):
+        shapes, attributes = (
+            frame.geometry.orient_polygons().to_numpy(),
+            attributes.drop(columns=frame.geometry.name),
+        )
     with path.open("w", encoding="utf-8") as file:
         file.write('{"type":"FeatureCollection","features":[\n')
         for start in range(0, len(frame), _GEOJSON_CHUNK):

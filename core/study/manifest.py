@@ -33,7 +33,7 @@ SEQUENCE_NAMES = ("sequence", "sequence_id")
 def read_manifest(
     path: Path | str, *, options: ReadOptions | None = None, placement: Placement | None = None
 ) -> pd.DataFrame:
-    """A row a listed photo: `file`, `path`, `lat`, `lon`, `site`, `heading`, `date`, `sequence`, `credit`, `url`.
+    """A row a photo: `file`, `path`, `lat`, `lon`, `site`, `heading`, `date`, `sequence`, `credit`, `url`.
 
     `problem` says why a row cannot be used, and is "" otherwise. Missing text is "". Photos without a
     `point_id` share a site when they share their coordinates. No photo is opened.
@@ -79,7 +79,7 @@ def read_manifest(
 
 
 def _inside(files: pd.Series, folder: Path) -> pd.DataFrame:
-    """Each file's name within `folder` and its full path. A colleague's manifest cannot reach other folders."""
+    """Each file's name within `folder` and its full path. A manifest cannot reach other folders."""
     root = os.path.join(os.path.normpath(folder), "")  # noqa: PTH118 (strings: a million Paths are slow)
     rows = []
     for file in files.str.replace("\\", "/", regex=False):

@@ -31,7 +31,7 @@ def read_workbook(path: Path, *, sheet: str | None = None) -> tuple[pd.DataFrame
             rows = chosen.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
-            f"{path.name} is damaged, has a password or is not an Excel workbook. Save it again as .xlsx or CSV."
+            f"{path.name} is damaged, has a password or is not a workbook. Save it again as .xlsx or CSV."
         ) from error
     others = [each.name for each in sheets if each is not chosen and min(each.width, each.height) > 1]
     notes = [f"Read the sheet {chosen.name!r} and not {listed(others)}."] if others else []

@@ -29,7 +29,7 @@ def unpack(
             folder.mkdir(parents=True, exist_ok=True)
             if size > shutil.disk_usage(folder).free:
                 raise InputError(
-                    f"{archive.name} unpacks to {size / GIGABYTE:,.1f} GB, more than the disk has free. Make room."
+                    f"{archive.name} unpacks to {size / GIGABYTE:,.1f} GB, more than is free. Make room."
                 )
             for done, (name, entry) in enumerate(entries.items()):
                 progress(done / len(entries), "Unpacking")

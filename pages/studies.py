@@ -1,0 +1,112 @@
+"""Studies: make one, see what each covers, and change or remove it."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from streetsense.jobs import Job, list_jobs
+from streetsense.pages.widgets import new_study, study_changes
+from streetsense.pages.widgets.access import is_owner
+from streetsense.pages.widgets.frame import explaining_errors, start_page
+from streetsense.pages.widgets.jobs import show_job
+from streetsense.pages.widgets.loaders import load_study, study_names
+from streetsense.pages.widgets.navigation import page_file
+from streetsense.pages.widgets.pickers import linked_choice
+from streetsense.pages.widgets.study_details import show_coverage, show_skipped
+from streetsense.pages.widgets.text import plain
+from streetsense.study.managing import study_overview
+from streetsense.study.store import Study
+from streetsense.tasks import analyse_task, build_task, collect_task, forget_task
+
+SOURCES: dict[str, tuple[str, Callable[[], None]]] = {
+    "photos": (":material/upload: Upload photos", new_study.from_uploads),
+    "folder": (":material/folder_open: A folder", new_study.from_folder),
+    "table": (":material/table: A table", new_study.from_table),
+    "area": (":material/travel_explore: Collect an area", new_study.from_area),
+}
+CHANGES: dict[str, Callable[[Study], None]] = {
+    "Export": study_changes.offer_exports,
+    "Left out": show_skipped,
+    "Add photos": study_changes.offer_photos,
+    "Join a table": study_changes.offer_join,
+    "Districts and streets": study_changes.offer_layer,
+    "Rename or delete": study_changes.offer_rename_and_delete,
+}
+KINDS = {"demo": "Demo", "photos": "Photos", "table": "A table", "unreadable": "Unreadable"}
+
+
+def link_to_map(name: str) -> None:
+    st.page_link(page_file("map"), label="Open the map", icon=":material/map:", query_params={"study": name})
+
+
+def show_outcome(job: Job) -> None:
+    st.caption(plain(job.result["summary"]))
+    if job.result["study"] in study_names():
+        link_to_map(job.result["study"])
+
+
+def show_new_study() -> None:
+    labels = {key: label for key, (label, _) in SOURCES.items()}
+    source = linked_choice("Start from", labels, key="from", widget=st.segmented_control, required=True)
+    with explaining_errors():
+        SOURCES[source][1]()
+
+
+def show_studies(*, can_change: bool) -> None:
+    names = study_names()
+    if not names:
+        st.info("There are no studies yet." + " Make the first under “New study”." * can_change)
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = linked_choice("Study", names, key="study", default="boston", width=260)
+        link_to_map(name)
+        with st.popover(f"All {len(names):,} studies", type="tertiary"):
+            overview = study_overview().drop(columns="study")
+            overview["kind"] = overview["kind"].map(KINDS)
+            columns = ["Study", "Made from", "Sites", "Photos", "Made on"]
+            st.dataframe(overview.set_axis(columns, axis="columns"), hide_index=True, width=560)
+    study = load_study(name)
+    with explaining_errors():
+        show_coverage(study)
+    if can_change:
+        for tab, show in zip(
+            st.tabs(list(CHANGES), key="change", on_change="rerun"), CHANGES.values(), strict=True
+        ):
+            if tab.open:
+                with tab, explaining_errors():
+                    show(study)
+
+
+beside_heading = start_page("Studies", "Bring your own city: from photos, a table, or just its boundary.")
+if not is_owner():
+    st.info(
+        "You are visiting: only this dashboard's owner can make or change studies.", icon=":material/lock:"
+    )
+    show_studies(can_change=False)
+else:
+    if news := st.session_state.pop("studies-news", None):
+        message, showing = news
+        st.toast(plain(message), icon=":material/check:", duration="long")
+        if showing:
+            st.session_state.update(study=showing, view="studies")
+    with beside_heading:
+        views = {"studies": "Your studies", "new": ":material/add: New study"}
+        view = linked_choice(
+            "View",
+            views,
+            key="view",
+            widget=st.segmented_control,
+            required=True,
+            label_visibility="collapsed",
+        )
+    with st.container():
+        for job in list_jobs(build_task, collect_task, analyse_task):
+            # Nobody asked for the analyses, so their end needs no notice.
+            if job.state == "done" and job.work.endswith(analyse_task.__name__):
+                forget_task(job)
+            else:
+                show_job(job, when_done=show_outcome, forget=forget_task)
+    if view == "new":
+        show_new_study()
+    else:
+        show_studies(can_change=True)
