@@ -1,0 +1,115 @@
+"""Turn a study's columns into variables that a regression can use, and say what had to go."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.measures import INDICES, SHARES
+from streetsense.study.store import Study
+
+MOST_PREDICTORS = 40
+# A predictor with less than this share of its variance to itself repeats the others, up to rounding.
+_OWN_VARIANCE = 1e-7
+
+
+@dataclass(frozen=True)
+class Design:
+    """Complete, standardised variables. `rows` are positions in the study's sites."""
+
+    rows: NDArray[np.intp]
+    xy: NDArray[np.float64]
+    outcome: NDArray[np.float64]
+    predictors: NDArray[np.float64]
+    columns: tuple[str, ...]
+    # Multiplies a standardised coefficient into units of the outcome for one unit of the predictor.
+    unit_effects: NDArray[np.float64]
+    outcome_sd: float
+    notes: tuple[str, ...]
+
+
+def default_variables(study: Study) -> tuple[str, tuple[str, ...]]:
+    """The first score and the eight indices; in a table without them, a likely outcome and its columns."""
+    if len(study.measures) < 2:
+        raise NotEnoughDataError(
+            f"{study.name} has fewer than two measures, so there is nothing to relate: build it from photos, "
+            "or import a table with a score and some predictors."
+        )
+    scores = [column for column in study.measures if study.describe(column).is_score]
+    named = [column for column in study.measures if "score" in column.casefold()]
+    outcome = (scores or named or study.measures)[0]
+    others = [column for column in study.measures if column != outcome]
+    indices = [column for column in others if column in INDICES]
+    plain = [column for column in others if column not in scores and column not in SHARES]
+    return outcome, tuple(indices or (plain or others)[: len(INDICES)])
+
+
+def regression_design(study: Study, outcome: str, predictors: Sequence[str]) -> Design:
+    """Drop incomplete sites, and predictors that are constant or repeat others, with a sentence for each."""
+    predictors = list(dict.fromkeys(predictors))
+    study.require(outcome, *predictors)
+    labels = [study.describe(column).label for column in (*predictors, outcome)]
+    if outcome in predictors:
+        raise InputError(f"{labels[-1]} is both the outcome and a predictor: remove it from the predictors.")
+    if not 1 <= len(predictors) <= MOST_PREDICTORS:
+        raise InputError(f"Choose from 1 to {MOST_PREDICTORS} predictors, not {len(predictors)}.")
+    values = study.sites[[*predictors, outcome]].to_numpy(dtype=float, na_value=np.nan)
+    rows, notes = _complete_rows(values, labels)
+    values = values[rows]
+    spread = values.std(axis=0)
+    varies = spread > 1e-12 * np.abs(values).max(axis=0)
+    if not varies[-1]:
+        raise InputError(f"{labels[-1]} is the same at every site: choose an outcome that varies.")
+    values = (values - values.mean(axis=0)) / np.where(varies, spread, np.inf)
+    kept, dropped = _independent_columns(values[:, :-1], varies, labels)
+    if not kept:
+        raise InputError(f"{', '.join(labels[:-1])}: the same at every site. Choose a predictor that varies.")
+    return Design(
+        rows=rows,
+        xy=study.xy[rows],
+        outcome=values[:, -1],
+        predictors=values[:, kept],
+        columns=tuple(predictors[column] for column in kept),
+        unit_effects=spread[-1] / spread[kept],
+        outcome_sd=float(spread[-1]),
+        notes=(*notes, *dropped),
+    )
+
+
+def _complete_rows(values: NDArray[np.float64], labels: list[str]) -> tuple[NDArray[np.intp], list[str]]:
+    missing = ~np.isfinite(values)
+    rows = np.flatnonzero(~missing.any(axis=1))
+    counts = zip(labels, missing.sum(axis=0), strict=True)
+    gaps = ", ".join(f"{label} at {count:,}" for label, count in counts if count)
+    needed = max(12, 2 * len(labels) + 4)
+    if len(rows) < needed:
+        cause = f" Values are missing for {gaps}." if gaps else ""
+        raise NotEnoughDataError(
+            f"This model needs {needed} sites with every value, and there are {len(rows)}.{cause} "
+            "Use fewer predictors or add sites."
+        )
+    note = f"{len(values) - len(rows):,} of {len(values):,} sites are left out for missing values ({gaps})."
+    return rows, [note] if gaps else []
+
+
+def _independent_columns(
+    values: NDArray[np.float64], varies: NDArray[np.bool_], labels: list[str]
+) -> tuple[list[int], list[str]]:
+    correlation = values.T @ values / len(values)
+    kept: list[int] = []
+    notes = []
+    for column in range(len(correlation)):
+        mix = np.linalg.solve(correlation[np.ix_(kept, kept)], correlation[kept, column])
+        if not varies[column]:
+            notes.append(f"{labels[column]} is left out: it is the same at every site.")
+        elif 1 - mix @ correlation[kept, column] < _OWN_VARIANCE:
+            others = ", ".join(labels[k] for k, part in zip(kept, mix, strict=True) if abs(part) > 1e-4)
+            notes.append(
+                f"{labels[column]} is left out: it follows exactly from {others}. "
+                "To see its effect, remove one that it follows from."
+            )
+        else:
+            kept.append(column)
+    return kept, notes

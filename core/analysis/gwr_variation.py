@@ -1,0 +1,114 @@
+"""Does an effect really vary across the city, and where is it really there?
+
+GWR finds patterns in any patchy outcome. So its coefficients are compared with those from simulated outcomes
+that are just as patchy, but in which every effect is the same everywhere.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from streetsense.analysis.autocorrelation import ALPHA
+from streetsense.analysis.gwr import GwrFit
+from streetsense.analysis.gwr_algebra import as_matrices, invert, pair_products
+from streetsense.analysis.gwr_sums import fill_weights
+from streetsense.analysis.gwr_tree import Floats, build_tree
+from streetsense.analysis.null_fields import fit_null_model
+from streetsense.progress import Progress, silent
+
+_CHUNK = 1024
+
+
+@dataclass(frozen=True)
+class Variation:
+    """A value a predictor. Both allow for all the predictors being tested at once."""
+
+    p: Floats  # of the effect varying this much if it were the same everywhere
+    critical_t: Floats  # the size of local t that chance reaches, anywhere on any map, once in 20 studies
+
+
+def check_variation(
+    xy: Floats,
+    outcome: Floats,
+    predictors: Floats,
+    fit: GwrFit,
+    *,
+    kernel: str = "bisquare",
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Variation:
+    """Refit simulated outcomes at `fit`'s bandwidth, at a few hundred sites spread over the study."""
+    sites, count = predictors.shape
+    # mgwr's correction for the number of independent local fits, extended to all the predictors.
+    fits = max(fit.hat_trace * count / (count + 1), count)
+    textbook_t = np.full(count, special.stdtrit(sites - 1, 1 - ALPHA / 2 / fits))
+    order = build_tree(xy).order
+    xy, outcome, design = xy[order], outcome[order], np.column_stack([np.ones(sites), predictors[order]])
+    residuals = outcome - design @ np.linalg.lstsq(design, outcome)[0]
+    if residuals.std() < 1e-7 * outcome.std():
+        return Variation(np.ones(count), textbook_t)
+    progress(0, "Measuring how patchy the outcome is")
+    generator = np.random.default_rng(seed)
+    null = fit_null_model(xy, residuals, design, generator)
+    # Several probes to a kernel are enough to see all the variation there is.
+    probes = np.linspace(0, sites - 1, int(np.clip(4 * fits / count, min(sites, 64), 2000))).astype(int)
+    probe = _Probes(xy, design, probes, fit.radii[order][probes], kernel == "gaussian")
+    simulations, batch = 999 if sites <= 5000 else 199, int(np.clip(20_000_000 // sites, 20, 200))
+    batches = [probe.coefficients(residuals[:, None].astype(np.float32))]
+    for done in range(0, simulations, batch):
+        progress(0.2 + 0.8 * done / simulations, "Testing against chance patterns")
+        batches.append(probe.coefficients(null.draw(min(batch, simulations - done), generator)))
+    # Axes: probe, predictor, then the real outcome followed by the simulated ones.
+    coefficients = np.concatenate(batches, axis=2)
+    precision = np.nan_to_num(fit.errors[order][probes, 1:, None] ** -2.0)
+    total = np.maximum(precision.sum(axis=0), 1e-300)
+    centred = coefficients - (precision * coefficients).sum(axis=0) / total
+    spread = np.cbrt((precision * centred**2).sum(axis=0))
+    unusual = (spread - spread.mean(axis=1, keepdims=True)) / np.maximum(spread.std(axis=1), 1e-9)[:, None]
+    p = (unusual.max(axis=0) >= unusual[:, :1]).mean(axis=1)
+
+    null_t = np.abs(coefficients[:, :, 1:]) * np.sqrt(precision)
+    fitted_probes = np.maximum((precision > 0).sum(axis=(0, 2)), 1)
+    inflation = np.sqrt(np.square(null_t).mean(axis=2).sum(axis=0) / fitted_probes).clip(min=1)
+    largest = np.quantile((null_t / inflation[:, None]).max(axis=(0, 1)), 1 - ALPHA)
+    return Variation(p, inflation * np.maximum(textbook_t, largest))
+
+
+class _Probes:
+    """Local regressions at a few sites, for many outcomes at once."""
+
+    def __init__(
+        self, xy: Floats, design: Floats, rows: NDArray[np.intp], radii: Floats, gaussian: bool
+    ) -> None:
+        self.x, self.y = xy.T.copy()
+        self.design, self.rows, self.radii, self.gaussian = design, rows, radii, gaussian
+        sums = np.zeros((len(rows), design.shape[1] * (design.shape[1] + 1) // 2))
+        for near, chunk, weights in self._weights():
+            sums[near] += weights @ pair_products(design[chunk])
+        self.inverses = invert(as_matrices(sums, design.shape[1]))[:, 1:]
+
+    def coefficients(self, outcomes: NDArray[np.float32]) -> Floats:
+        """Slopes, with the axes probe, predictor and outcome."""
+        slopes = np.zeros((*self.inverses.shape[:2], outcomes.shape[1]))
+        for near, chunk, weights in self._weights():
+            # The near-cancelling part is done in double precision, the long product in single.
+            influence = (self.inverses[near] @ self.design[chunk].T) * weights[:, None]
+            product = influence.reshape(-1, influence.shape[2]).astype(np.float32) @ outcomes[chunk]
+            slopes[near] += product.reshape(-1, *slopes.shape[1:])
+        return slopes
+
+    def _weights(self) -> Iterator[tuple[NDArray[np.intp], slice, Floats]]:
+        """For each run of sites, the probes that reach it and their weights on it."""
+        x, y = self.x[self.rows], self.y[self.rows]
+        reach = self.radii * (5 if self.gaussian else 1)
+        for start in range(0, len(self.x), _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            there_x, there_y = self.x[chunk], self.y[chunk]
+            gap = np.hypot(x - x.clip(there_x.min(), there_x.max()), y - y.clip(there_y.min(), there_y.max()))
+            if len(near := np.flatnonzero(gap < reach)):
+                weights = np.empty((len(near), len(there_x)))
+                fill_weights(there_x, there_y, x[near], y[near], self.radii[near], self.gaussian, weights)
+                yield near, chunk, weights

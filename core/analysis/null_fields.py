@@ -1,0 +1,92 @@
+"""Random maps that are as patchy as a given one, for tests that must not mistake patchiness for an effect.
+
+A map is modelled as site-by-site noise plus smooth noise on square lattices of doubling size. The variance
+of each layer is chosen so that simulated maps hold as much energy at every scale as the real one does.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, sparse
+from scipy.spatial import KDTree
+
+
+@dataclass(frozen=True)
+class NullModel:
+    """Draws maps of what a regression leaves unexplained."""
+
+    layers: sparse.csr_array  # from independent lattice noise to sites, scaled by each layer's deviation
+    site_noise: NDArray[np.float32]  # the size of each site's own noise, which follows its real residual
+
+    def draw(self, count: int, generator: np.random.Generator) -> NDArray[np.float32]:
+        """A column a map."""
+        signs = 2 * generator.integers(0, 2, (len(self.site_noise), count), dtype=np.int8) - 1
+        maps = self.layers @ _noise(self.layers.shape[1], count, generator)
+        maps += self.site_noise[:, None] * signs
+        return maps
+
+
+def fit_null_model(
+    xy: NDArray[np.float64],
+    residuals: NDArray[np.float64],
+    design: NDArray[np.float64],
+    generator: np.random.Generator,
+) -> NullModel:
+    """Fit the layers to the `residuals` of a regression on `design`."""
+    sites = len(xy)
+    basis = np.linalg.qr(design)[0].astype(np.float32)
+    layers = [sparse.eye_array(sites, dtype=np.float32, format="csr")]
+    layers += [_lattice(xy, spacing, generator) for spacing in _spacings(xy)]
+
+    def energies(maps: NDArray[np.floating]) -> NDArray[np.float64]:
+        return np.array([np.square(layer.T @ maps).sum(dtype=float) / maps.shape[1] for layer in layers])
+
+    # Trial maps go through the regression too, which corrects for the broad patterns that it absorbs.
+    count = int(np.clip(200_000 // sites, 8, 64))
+    trials = (_without(basis, layer @ _noise(layer.shape[1], count, generator)) for layer in layers)
+    expected = np.column_stack([energies(maps) for maps in trials])
+    observed = energies(residuals[:, None])
+    # An energy summed over m lattice points is known to about 1 / sqrt(m) of its size.
+    precision = np.sqrt([layer.shape[1] for layer in layers])
+    size = np.maximum(observed, expected[:, 0] * residuals.var())
+    for _ in range(4):
+        weights = precision / np.maximum(size, 1e-12)
+        variances = optimize.nnls(expected * weights[:, None], observed * weights)[0]
+        size = expected @ variances
+    deviations = np.sqrt(variances).astype(np.float32)
+    used = [layer * size for layer, size in zip(layers[1:], deviations[1:], strict=True) if size > 0]
+    return NullModel(
+        layers=sparse.hstack(used, format="csr") if used else sparse.csr_array((sites, 0), dtype=np.float32),
+        site_noise=(deviations[0] * residuals / residuals.std()).astype(np.float32),
+    )
+
+
+def _spacings(xy: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Lattice spacings, from about the gap between sites to about half the study's width."""
+    widest = max(float(np.ptp(xy, axis=0).max()), 1.0) / 2
+    sample = xy[:: max(1, len(xy) // 2000)]
+    gaps = KDTree(xy, balanced_tree=False).query(sample, k=min(4, len(xy)))[0][:, -1]
+    finest = np.clip(np.median(gaps), widest / 2**16, widest)
+    return widest / 2.0 ** np.arange(round(np.log2(widest / finest)), -1, -1)
+
+
+def _lattice(xy: NDArray[np.float64], spacing: float, generator: np.random.Generator) -> sparse.csr_array:
+    """Bilinear interpolation from the lattice points in use to the sites, scaled to unit variance."""
+    cell, within = np.divmod((xy - xy.min(axis=0)) / spacing + generator.random(2), 1)
+    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    weights = np.abs(1 - corners - within[:, None]).prod(axis=2)
+    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+    keys = (cell.astype(np.int64)[:, None] + corners) @ [2**20, 1]
+    points = np.unique(keys.ravel(), return_inverse=True)[1].astype(np.int32)
+    starts = np.arange(0, weights.size + 1, 4, dtype=np.int32)
+    return sparse.csr_array((weights.ravel().astype(np.float32), points, starts))
+
+
+def _noise(rows: int, count: int, generator: np.random.Generator) -> NDArray[np.float32]:
+    return generator.standard_normal((rows, count), dtype=np.float32)
+
+
+def _without(basis: NDArray[np.float32], maps: NDArray[np.float32]) -> NDArray[np.float32]:
+    maps -= basis @ (basis.T @ maps)
+    return maps
