@@ -12,7 +12,7 @@ from streetsense.errors import InputError
 from streetsense.imagery.finding import as_text, find_photos
 from streetsense.measures import DIMENSIONS, INDICES, MAIN_DIMENSIONS
 from streetsense.perception.anchors import AnchorSet, load_anchors
-from streetsense.perception.scoring import DEFAULT_SCORER, score_embeddings
+from streetsense.perception.scoring import DEFAULT_SCORER, check_scorer, score_embeddings, scorer_features
 from streetsense.progress import Progress, silent
 from streetsense.reading import PhotoFile, PhotoResult, read_photos, tabulate, view_names
 
@@ -61,6 +61,7 @@ def scoring_photos(
     if not files:
         raise InputError("There are no photos to score: name at least one file or folder.")
     anchor_set = load_anchors(anchors)
+    check_scorer(anchor_set, scorer)
     waiting: list[PhotoResult] = []
     for results in read_photos(files, segmenter=segmenter, progress=progress):
         waiting += results
@@ -72,20 +73,26 @@ def scoring_photos(
 
 
 def appraise(results: Sequence[PhotoResult], anchors: AnchorSet, *, scorer: str) -> Appraisal:
-    """Score files that have been read, named by their keys."""
+    """Score files that have been read, whose keys are their paths."""
     skipped = {result.key: result.problem for result in results if result.problem}
     if not any(result.views for result in results):
         return Appraisal(pd.DataFrame(), skipped)
     table, embeddings = tabulate(results)
-    table = table.assign(file=view_names(table["key"], table["turn"]), heading=view_headings(table))
-    return Appraisal(with_scores(table.drop(columns=["key", "turn"]), embeddings, anchors, scorer), skipped)
+    named = {
+        "file": view_names(table["key"], table["turn"]),
+        "path": table["key"],
+        "heading": view_headings(table),
+    }
+    table = with_scores(table.assign(**named), embeddings, anchors, scorer)
+    return Appraisal(table.drop(columns=["key", "path", "turn"]), skipped)
 
 
 def with_scores(
     table: pd.DataFrame, embeddings: NDArray[np.float16], anchors: AnchorSet, scorer: str
 ) -> pd.DataFrame:
     """Add the scores to a table of views, with the columns that people look for first."""
-    table = pd.concat([table, score_embeddings(embeddings, anchors, scorer=scorer)], axis="columns")
+    scores = score_embeddings(embeddings, anchors, scorer=scorer, features=scorer_features(scorer, table))
+    table = pd.concat([table, scores], axis="columns")
     table["screen"] = table["screen"].mask(table["unfamiliar"] & (table["screen"] == ""), UNFAMILIAR)
     first = [column for column in _FIRST_COLUMNS if column in table]
     return table[[*first, *table.columns.difference(first, sort=False)]]

@@ -21,7 +21,7 @@ from streetsense.imagery.finding import as_text
 from streetsense.journal import Journal
 from streetsense.listing import PhotoSource, file_key, list_photos, position_names
 from streetsense.perception.anchors import AnchorSet, load_anchors
-from streetsense.perception.scoring import DEFAULT_SCORER, score_embeddings
+from streetsense.perception.scoring import DEFAULT_SCORER, check_scorer
 from streetsense.progress import Progress, part_of, silent
 from streetsense.reading import Mapper, PhotoFile, read_photos, tabulate, view_names
 from streetsense.study import schema
@@ -30,7 +30,7 @@ from streetsense.study.sites import sites_from_photos
 from streetsense.study.store import Study, open_study
 from streetsense.study.writing import PICTURE_SCHEMA, check_destination, create_study, update_study
 from streetsense.vision.analyser import load_analyser
-from streetsense.vision.identity import EMBEDDING_SIZE, ENCODER
+from streetsense.vision.identity import ENCODER
 
 # Files taken from the journal at a time.
 _CHUNK = 4096
@@ -92,7 +92,7 @@ def build_study(
                 credits=credits,
                 encoder=ENCODER,
                 segmenter=segmenter_name,
-                anchors=anchor_set.name,
+                anchors=anchor_set.reference,
                 anchors_identity=anchor_set.identity,
                 scorer=scorer,
                 settings={"build": job, "segmenter_source": segmenter},
@@ -172,9 +172,9 @@ def set_included(study: Study, files: Collection[str], *, included: bool) -> Stu
 
 
 def _usable_anchors(anchors: str | Path, scorer: str) -> AnchorSet:
-    """Load the set and try the scorer, so that a wrong name fails before the hours of reading."""
+    """Load the set and check the scorer, so that a wrong name fails before the hours of reading."""
     anchor_set = load_anchors(anchors)
-    score_embeddings(np.eye(1, EMBEDDING_SIZE, dtype=np.float16), anchor_set, scorer=scorer)
+    check_scorer(anchor_set, scorer)
     return anchor_set
 
 

@@ -26,7 +26,16 @@ from streetsense.pages.widgets.text import plain
 from streetsense.pages.widgets.uploads import Upload, offer_to_keep, upload_photos
 from streetsense.perception.anchors import AnchorSet, load_anchors
 from streetsense.perception.criteria import MATCH_PERCENTILE, match_criteria
-from streetsense.perception.scoring import DEFAULT_SCORER, KNN, SCORERS, predict, score_change
+from streetsense.perception.features import CLIP
+from streetsense.perception.scoring import (
+    DEFAULT_SCORER,
+    KNN,
+    SCORERS,
+    features_needed,
+    predict,
+    score_change,
+    scorers_of,
+)
 from streetsense.study.store import Study
 
 NEIGHBOUR_COUNTS = (1, 2, 3, 5, 10, 20, 50, 100)
@@ -39,8 +48,9 @@ def scoring_of(study: Study) -> tuple[AnchorSet, str, bool]:
         anchors = load_anchors(study.info.anchors or "default")
     except InputError:  # a colleague's study, without their anchor set
         anchors = load_anchors()
-    is_comparable = scorer in SCORERS and anchors.identity == study.info.anchors_identity
-    return anchors, scorer if scorer in SCORERS else DEFAULT_SCORER, is_comparable
+    is_usable = scorer in scorers_of(anchors) and features_needed(scorer) == CLIP
+    is_comparable = is_usable and anchors.identity == study.info.anchors_identity
+    return anchors, scorer if is_usable else DEFAULT_SCORER, is_comparable
 
 
 def show_verdict(row: pd.Series, study: Study | None) -> None:

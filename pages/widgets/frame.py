@@ -18,7 +18,8 @@ _STYLE = """<style>
 [data-testid=stMainBlockContainer] {padding: 2.6rem 2rem 4rem; max-width: 1500px}
 [data-testid=stHeader] {background: transparent; pointer-events: none}
 [data-testid=stHeader] :is(button, a) {pointer-events: auto}
-[data-testid=stMain] h1 {padding: 0 0 .35rem}
+[data-testid=stMain] h1 {padding: 0 0 1.15rem}
+[data-testid=stButtonGroup] [role=radiogroup] button {min-height: 2.5rem}
 [data-testid=stCaptionContainer] {opacity: .78}
 [data-testid=stDeckGlJsonChart] {background: rgba(128,140,135,.12); border-radius: .5rem}
 .ss-legend {font-size: .86rem; display: flex; flex-wrap: wrap; gap: .3rem 1.1rem; align-items: center}

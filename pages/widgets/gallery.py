@@ -70,7 +70,7 @@ def photo_tile(study: Study, row: int) -> str:
     photo = study.photos.iloc[row]
     stand_in, label = "", "No picture"
     if png := study.pictures(row).get("class_map"):
-        class_map = class_picture(np.asarray(Image.open(io.BytesIO(png))), (224, 168))
+        class_map = class_picture(np.asarray(Image.open(io.BytesIO(png))), size=(320, 240))
         stand_in, label = f"background-image:{_embedded(class_map)}", "Class map"
     # A background that fails to load stays transparent, so the stand-in shows through with no script.
     address = str(photo.get("url", ""))

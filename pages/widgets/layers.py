@@ -27,9 +27,9 @@ if TYPE_CHECKING:
     import geopandas as gpd
 
 # As many points as fit in a 2 MB page. Beyond that, sites are gathered into hexagons.
-MOST_POINTS = 75_000
+MOST_POINTS = 72_000
 _MOST_NAMED_POINTS = 15_000
-_COLOUR_STEPS = 33
+_UNPACKED = "(this[2]>>10)*8.22,(this[2]>>5&31)*8.22,(this[2]&31)*8.22"
 _OUTLINE = [40, 50, 55, 150]
 
 
@@ -59,17 +59,10 @@ def measure_layer(
     """Sites coloured on a scale, grey where the value is missing; as hexagons if asked or too many."""
     numbers = np.asarray(values, dtype=float)
     rows = _rows(study, shown)
-    palette = np.vstack(
-        [scale.rgb(np.linspace(scale.low, scale.high, _COLOUR_STEPS)), colours.rgb([colours.MISSING])]
-    )
-
-    def steps(of: NDArray[np.float64]) -> NDArray[np.intp]:
-        return np.nan_to_num(scale.position(of) * (_COLOUR_STEPS - 1), nan=_COLOUR_STEPS).round().astype(int)
-
     title = measure.label.replace("{", "(")
     if not cells and len(rows) <= most_points:
         tips, unit = _brief(numbers[rows], measure)
-        return _points(study, rows, steps(numbers[rows]), palette, tips, f"{title}: {{3}}{unit}")
+        return _points(study, rows, scale.rgb(numbers[rows]), tips, f"{title}: {{3}}{unit}")
 
     resolution = default_resolution(study) if resolution is None else resolution
     hexagons = _hexagons(study, resolution)
@@ -80,7 +73,7 @@ def measure_layer(
     tips, unit = _brief(means[drawn], measure)
     tooltip = f"{title}: {{3}}{unit}\nSites: {{1}}"
     note = f"Each hexagon, about {cell_width(resolution)} across, shows the mean of its sites."
-    return _cells(hexagons, rows, drawn, counts, steps(means[drawn]), palette, tips, tooltip, note)
+    return _cells(hexagons, rows, drawn, counts, scale.rgb(means[drawn]), tips, tooltip, note)
 
 
 def category_layer(
@@ -99,7 +92,7 @@ def category_layer(
     names = np.array([map_text(label) for label in labels], dtype=object)
     if len(rows) <= most_points:
         tips = names[numbers[rows]].tolist() if len(rows) <= _MOST_NAMED_POINTS else None
-        return _points(study, rows, numbers[rows], colours.rgb(palette), tips, "{3}" if tips else "")
+        return _points(study, rows, colours.rgb(palette)[numbers[rows]], tips, "{3}" if tips else "")
 
     resolution = default_resolution(study)
     hexagons = _hexagons(study, resolution)
@@ -111,7 +104,7 @@ def category_layer(
     note = f"Each hexagon, about {cell_width(resolution)} across, shows the commonest kind among its sites."
     tips = names[commonest].tolist()
     return _cells(
-        hexagons, rows, drawn, counts, commonest, colours.rgb(palette), tips, "{3}\nSites: {1}", note
+        hexagons, rows, drawn, counts, colours.rgb(palette)[commonest], tips, "{3}\nSites: {1}", note
     )
 
 
@@ -225,21 +218,16 @@ def _brief(values: NDArray[np.float64], measure: Measure) -> tuple[list[Any], st
     return tips.tolist(), "%" if measure.shown_factor == 100 else ""
 
 
-def _colour_from(palette: NDArray[np.uint8], alpha: int) -> str:
-    """A deck.gl expression that looks item 2 up in the palette.
-
-    The palette is three strings, a character a colour, because an array would be rebuilt for every point.
-    """
-    lookups = ["'{}'".format("".join(f"{value:03d}" for value in channel)) for channel in palette.T]
-    channels = [f"{text}[this[2]*3]*100+{text}[this[2]*3+1]*10+{text}[this[2]*3+2]*1" for text in lookups]
-    return f"[{','.join(channels)},{alpha}]"
+def _packed(fills: NDArray[np.uint8]) -> list[int]:
+    """Each colour as one short number, five bits a channel, which `_UNPACKED` undoes in the browser."""
+    packed: list[int] = ((fills / 8.22).round().astype(int) @ (1024, 32, 1)).tolist()
+    return packed
 
 
 def _points(
     study: Study,
     rows: NDArray[np.intp],
-    steps: NDArray[np.intp],
-    palette: NDArray[np.uint8],
+    fills: NDArray[np.uint8],
     tips: list[Any] | None,
     tooltip: str,
 ) -> MapLayer:
@@ -247,12 +235,12 @@ def _points(
     degrees = study.sites[["lon", "lat"]].to_numpy()
     west, south = degrees.min(axis=0).round(5)
     east, north = ((degrees[rows] - (west, south)) * 1e5).round().astype(int).T
-    columns = [east.tolist(), north.tolist(), steps.tolist(), *([tips] if tips is not None else [])]
+    columns = [east.tolist(), north.tolist(), _packed(fills), *([tips] if tips is not None else [])]
     is_sparse = len(study.sites) <= 3000
     settings = {
         "data": list(zip(*columns, strict=True)),
         "get_position": f"[{west:.5f}+this[0]/1e5,{south:.5f}+this[1]/1e5]",
-        "get_fill_color": _colour_from(palette, 240),
+        "get_fill_color": f"[{_UNPACKED},245]",
         "get_radius": 18,
         "radius_min_pixels": 4.5 if is_sparse else 2.5 if len(study.sites) <= 25_000 else 1.5,
         "radius_max_pixels": 9,
@@ -269,17 +257,16 @@ def _cells(
     rows: NDArray[np.intp],
     drawn: NDArray[np.intp],
     counts: NDArray[np.intp],
-    steps: NDArray[np.intp],
-    palette: NDArray[np.uint8],
+    fills: NDArray[np.uint8],
     tips: list[Any],
     tooltip: str,
     note: str,
 ) -> MapLayer:
     ids = [f"{cell:x}" for cell in hexagons.ids[drawn].tolist()]
     settings = {
-        "data": list(zip(ids, counts[drawn].tolist(), steps.tolist(), tips, strict=True)),
+        "data": list(zip(ids, counts[drawn].tolist(), _packed(fills), tips, strict=True)),
         "get_hexagon": "this[0]",
-        "get_fill_color": _colour_from(palette, 215),
+        "get_fill_color": f"[{_UNPACKED},215]",
         "extruded": False,
         "stroked": False,
         "coverage": 0.94 if len(drawn) < 3000 else 1,

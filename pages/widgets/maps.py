@@ -66,7 +66,7 @@ def show_map(
     chart_key, clicks_key = f"{key}-{view}", f"{key}-clicks"
     # Streamlit fades all but the clicked object, and keeps its number when the data changes under it.
     # It forgets a selection whose layer has gone, so the layer is renamed after each click.
-    active_id = f"active-{st.session_state.get(clicks_key, 0)}"
+    active_id = f"{active and active.kind}-click-{st.session_state.get(clicks_key, 0)}"
 
     def clicked() -> None:
         numbers = st.session_state[chart_key]["selection"]["indices"].get(active_id)
@@ -77,7 +77,7 @@ def show_map(
     drawn = [
         pdk.Layer(
             layer.kind,
-            id=f"{active_id}" if layer is active else f"{layer.kind}-{number}",
+            id=active_id if layer is active else f"{layer.kind}-{number}",
             pickable=layer is active,
             **layer.settings,
         )

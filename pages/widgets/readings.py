@@ -13,7 +13,7 @@ from streetsense.colours import scale_for
 from streetsense.elements import ELEMENT_COLOURS
 from streetsense.measures import CATALOGUE, DIMENSIONS, Measure
 from streetsense.pages.widgets.gallery import figure, image_tile, show_figures
-from streetsense.vision.pictures import class_picture, saliency_picture
+from streetsense.vision.pictures import class_picture, saliency_overlay
 
 _NEUTRAL = "#7d8b8a"
 
@@ -40,8 +40,8 @@ def show_scores(values: pd.Series, notes: Mapping[str, str] | None = None) -> No
 def show_pictures(pictures: Mapping[str, bytes], photo: Image.Image | None) -> None:
     """The class map beside the saliency overlay, which lies on the class map if the photo is not at hand."""
     class_map, saliency = (np.asarray(Image.open(io.BytesIO(pictures[k]))) for k in ("class_map", "saliency"))
-    classes = class_picture(class_map, photo.size if photo else (320, 240))
-    tiles = {"What is where": classes, "What draws the eye": saliency_picture(saliency, photo or classes)}
+    classes = class_picture(class_map, size=photo.size if photo else (320, 240))
+    tiles = {"What is where": classes, "What draws the eye": saliency_overlay(photo or classes, saliency)}
     show_figures([figure(image_tile(image), caption) for caption, image in tiles.items()], columns=2)
 
 
