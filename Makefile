@@ -8,13 +8,13 @@ run: setup
 
 setup: .venv/installed
 
-.venv/installed: pyproject.toml requirements.txt constraints.txt
+.venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -r requirements.txt
 	touch $@
 
-.venv/installed-dev: .venv/installed
-	$(BIN)/python -m pip install -c constraints.txt -e ".[dev]"
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	$(BIN)/python -m pip install -r requirements-dev.txt
 	touch $@
 
 test: .venv/installed-dev
