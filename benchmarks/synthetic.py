@@ -1,14 +1,17 @@
 """Synthetic studies of any size, for timings and tests. They are marked so, and describe no real place."""
 
+from itertools import pairwise
 from pathlib import Path
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 from numpy.typing import NDArray
 
 from streetsense import measures
 from streetsense.indices import indices_from_shares
-from streetsense.projection import local_crs, to_degrees
+from streetsense.projection import WGS84, local_crs, to_degrees
 from streetsense.study.schema import StudyInfo
 from streetsense.study.sites import sites_from_photos
 from streetsense.study.store import Study
@@ -72,7 +75,16 @@ def synthetic_embeddings(photos: pd.DataFrame, *, seed: int = 0) -> NDArray[np.f
     return embeddings
 
 
-def synthetic_study(out: str | Path, sites: int, *, seed: int = 0) -> Study:
+def synthetic_districts(photos: pd.DataFrame, *, across: int = 6) -> gpd.GeoDataFrame:
+    """A grid of districts over the photos."""
+    lons, lats = (np.linspace(photos[axis].min(), photos[axis].max(), across + 1) for axis in ("lon", "lat"))
+    boxes = [shapely.box(w, s, e, n) for w, e in pairwise(lons) for s, n in pairwise(lats)]
+    return gpd.GeoDataFrame(
+        {"name": [f"District {n + 1}" for n in range(len(boxes))]}, geometry=boxes, crs=WGS84
+    )
+
+
+def synthetic_study(out: str | Path, sites: int, *, seed: int = 0, districts: bool = False) -> Study:
     """Write a synthetic study, with no stored analyses."""
     photos = synthetic_photos(sites, seed=seed)
     info = StudyInfo(
@@ -91,5 +103,6 @@ def synthetic_study(out: str | Path, sites: int, *, seed: int = 0) -> Study:
         overwrite=True,
         sites=sites_from_photos(photos),
         photos=photos,
+        areas=synthetic_districts(photos) if districts else None,
         embeddings=synthetic_embeddings(photos, seed=seed),
     )

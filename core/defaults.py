@@ -6,9 +6,8 @@ from streetsense.study.store import Study
 
 def store_default_analyses(study: Study, *, progress: Progress = silent) -> None:
     """Store what the pages show first. An analysis for which the study lacks the data is left out."""
-    import importlib.util
+    # Imported here, since a build that stores none should not wait for their libraries.
+    from streetsense.analysis import explain_defaults, spatial_defaults
 
-    for number, name in enumerate(("spatial_defaults", "explain_defaults")):
-        if importlib.util.find_spec(f"streetsense.analysis.{name}"):
-            module = importlib.import_module(f"streetsense.analysis.{name}")
-            module.store_defaults(study, progress=part_of(progress, number / 2, (number + 1) / 2))
+    spatial_defaults.store_defaults(study, progress=part_of(progress, 0, 0.5))
+    explain_defaults.store_defaults(study, progress=part_of(progress, 0.5, 1))

@@ -211,7 +211,9 @@ def _read(
         journal.add(results)
         problems |= {result.key: result.problem for result in results if result.problem}
 
-    reason = listing["problem"].where(listing["problem"] != "", listing["key"].map(problems).fillna(""))
+    reason = listing["problem"].where(
+        listing["problem"] != "", [problems.get(key, "") for key in listing["key"]]
+    )
     skipped = pd.DataFrame({"file": listing["file"], "reason": reason})[reason != ""].reset_index(drop=True)
     usable = listing[reason == ""]
     if usable.empty:
