@@ -34,10 +34,15 @@ class Cause:
     typical: float
     effect: float
 
+    @property
+    def is_lack(self) -> bool:
+        """Whether the place has less of the feature than is typical."""
+        return self.value < self.typical
+
     def phrase(self, measure: measures.Measure) -> str:
         """Such as "Trees at 2.1%, below the typical 14%"."""
         value, typical = measure.format(self.value), measure.format(self.typical)
-        side = "below" if self.value < self.typical else "above"
+        side = "below" if self.is_lack else "above"
         return f"{features.short_label(measure)} at {value}, {side} the typical {typical}"
 
 
@@ -67,9 +72,10 @@ class Priorities:
     def verdict(self, place: Place, measure: measures.Measure) -> str:
         """How firmly a place is low, in a sentence."""
         evidence = "one site" if len(place.sites) == 1 else f"{len(place.sites):,} sites"
+        raters = f", and {min(place.agreement, 0.99):.0%} that raters would agree" if place.agreement else ""
         return (
-            f"It scores {measure.format(place.score)} from {evidence}, against a middle score of "
-            f"{measure.format(self.middle)}; the chance that it really is worse is {min(place.chance, 0.99):.0%}."
+            f"It scores {measure.format(place.score)} from {evidence}; par is {measure.format(self.middle)}. "
+            f"The chance is {min(place.chance, 0.99):.0%} that more sites would bear this out{raters}."
         )
 
 
@@ -125,6 +131,7 @@ def priority_table(study: Study, priorities: Priorities) -> pd.DataFrame:
             "expected": [place.expected for place in places],
             "sites": [len(place.sites) for place in places],
             "chance_worse": [place.chance for place in places],
+            "chance_raters_agree": np.array([place.agreement for place in places], dtype=float),
             "firmness": [place.firmness for place in places],
             "held_back_by": [
                 "; ".join(cause.phrase(study.describe(cause.feature)) for cause in priority.causes)
@@ -148,24 +155,25 @@ class BestMix:
         clear = self.table[self.table["stands_out"]].head(4)
         parts = [
             f"{features.more_or_less(measure, more=row['best'] > row['all'])} "
-            f"({measure.format(row['best'])} against {measure.format(row['all'])})"
+            f"({measure.format(row['best'])} against {measure.format(row['all'])} overall)"
             for measure, row in ((describe(str(column)), row) for column, row in clear.iterrows())
         ]
         if not parts:
             return f"The {len(self.sites):,} best sites have much the same mix as the rest."
-        return f"Against the whole study, the {len(self.sites):,} best sites show {', '.join(parts)}."
+        return f"The {len(self.sites):,} best sites show {', '.join(parts)}."
 
 
 def best_mix(sites: pd.DataFrame, goal: Goal) -> BestMix:
-    """Compare the elements of the sites that best meet a goal with those of all sites, largest gap first."""
+    """Compare the sites that best meet a goal with all sites, element by element, largest gap first."""
     shares = features.share_columns(sites)
     columns = [c for c in shares or features.explaining_columns(sites) if c not in goal.weights]
     merit = pd.Series(goal.direction * goal.score(sites)).dropna()
     count = int(len(merit) * _BEST_SHARE)
     if not columns or count < _FEWEST_BEST:
+        fewest = round(_FEWEST_BEST / _BEST_SHARE)
         raise NotEnoughDataError(
-            f"The best mix takes element shares or other numeric columns, at {_FEWEST_BEST / _BEST_SHARE:.0f} "
-            "sites or more: build a larger study from photos, or import a table that has them."
+            f"The best mix takes element shares or other numeric columns, at {fewest} sites or more: "
+            "build a larger study from photos, or import a table that has them."
         )
     best_rows = merit.index.to_numpy()[np.argsort(-merit.to_numpy(), kind="stable")[:count]]
     every = sites.iloc[features.sample_rows(merit.index.to_numpy(), 50_000)][columns].astype(float)

@@ -9,13 +9,10 @@ import pandas as pd
 from streetsense import measures
 from streetsense.analysis.drivers import Drivers
 from streetsense.analysis.features import Describe, in_sentence, short_label
+from streetsense.study.store import Study
 
 Shape = Literal["rises", "falls", "peaks", "dips", "flat"]
 
-CAVEAT = (
-    "Scores and elements are read from the same photos, so a driver is associated with the predicted score "
-    "and is not shown to cause it. Scores say how a street looks by day, not how much crime it has."
-)
 _MOST_STEPS = 60
 _SITES_A_STEP = 15
 # Fractions of the curve's height. A smaller reversal is noise, and a smaller remainder is a plateau.
@@ -83,22 +80,23 @@ def dependence(drivers: Drivers, feature: str) -> Dependence:
 def dependence_sentence(drivers: Drivers, feature: str, *, describe: Describe = measures.describe) -> str:
     """One feature's effect in plain words, with its turning points."""
     found, measure = dependence(drivers, feature), describe(feature)
-    label, score = short_label(measure), score_phrase(describe(drivers.of))
+    label, score = short_label(measure), _score_phrase(describe(drivers.of))
     if found.shape == "flat":
         return f"{label}: no link with {score}."
     if found.extreme is not None:
         end = "highest" if found.shape == "peaks" else "lowest"
         return f"{label}: {score} is {end} at about {measure.format(found.extreme)}."
-    sentence = f"{label}: the more, the {'higher' if found.shape == 'rises' else 'lower'} {score}"
+    side, sign = ("higher", "positive") if found.shape == "rises" else ("lower", "negative")
+    turns = []
     if found.crossing is not None:
-        effect = "adds to" if found.shape == "rises" else "takes from"
-        sentence += f". It {effect} the score above about {measure.format(found.crossing)}"
+        turns.append(f"turns {sign} above about {measure.format(found.crossing)}")
     if found.plateau is not None:
-        sentence += f", and levels off near {measure.format(found.plateau)}"
-    return sentence + "."
+        turns.append(f"levels off near {measure.format(found.plateau)}")
+    detail = f" The effect {' and '.join(turns)}." if turns else ""
+    return f"{label}: where there is more, {score} is {side}.{detail}"
 
 
-def score_phrase(measure: measures.Measure) -> str:
+def _score_phrase(measure: measures.Measure) -> str:
     """What is being explained, as it reads mid-sentence."""
     return f"the “{in_sentence(measure)}” {'score' if measure.is_score else 'value'}"
 
@@ -114,4 +112,14 @@ def fit_sentence(drivers: Drivers) -> str:
         f"On parts of the city that it had not seen, the model explains {drivers.r2:.0%} of the differences "
         f"between sites (R² {drivers.r2:.2f}) and is out by {drivers.mae:.2g} on average, against "
         f"{drivers.guess_mae:.2g} for a constant guess."
+    )
+
+
+def caveat(study: Study) -> str:
+    """What a driver is not."""
+    if not study.has_photos:
+        return "A driver is associated with the score, and is not shown to cause it."
+    return (
+        "Scores and elements are read from the same photos, so a driver is associated with the predicted "
+        "score and is not shown to cause it. Scores say how a street looks by day, not how much crime it has."
     )

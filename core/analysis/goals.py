@@ -108,6 +108,14 @@ def available_goals(study: Study) -> dict[str, Goal]:
     return goals
 
 
+def default_goal(study: Study) -> Goal:
+    """The safety goal, or failing that the likeliest score alone, even in a study of one site."""
+    if has_main_scores(study):
+        return GOALS["safety"]
+    column = (explainable_columns(study.sites) or study.measures or scores_to_explain(study))[0]
+    return Goal(study.describe(column).label, {column: 1.0})
+
+
 @dataclass(frozen=True)
 class GoalModel:
     """The driver models of a goal's parts. SHAP values add up, so new weights need no new fit."""

@@ -26,8 +26,10 @@ class Place:
     score: float
     # The score after allowing for how few sites it rests on. Places are ranked by it.
     expected: float
-    # The chance that the place is worse than the study's middle site.
+    # The chance that, with many more sites, the place would still score worse than the study's middle site.
     chance: float
+    # The chance that raters would score it worse too, given the scorer's intervals; None without those.
+    agreement: float | None
 
     @property
     def firmness(self) -> str:
@@ -80,10 +82,16 @@ def worst_places(
         taken = np.vstack([taken, grid_of_square[candidate]])
         inside = np.flatnonzero(square == candidate)
         inside = rows[inside[np.argsort(merit[inside], kind="stable")]]
-        error = np.hypot(np.sqrt(between * (1 - trust[candidate])), _scoring_error(sites.iloc[inside], goal))
-        chance = NormalDist(expected[candidate], max(error, 1e-9)).cdf(middle)
+        sampling, scoring = (
+            np.sqrt(between * (1 - trust[candidate])),
+            _scoring_error(sites.iloc[inside], goal),
+        )
+        chance = NormalDist(expected[candidate], sampling).cdf(middle)
+        agreement = (
+            NormalDist(expected[candidate], np.hypot(sampling, scoring)).cdf(middle) if scoring else None
+        )
         score, shrunk = goal.direction * means[candidate], goal.direction * expected[candidate]
-        places.append(Place(inside, float(score), float(shrunk), chance))
+        places.append(Place(inside, float(score), float(shrunk), chance, agreement))
         if len(places) == count:
             break
     return places

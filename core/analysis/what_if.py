@@ -29,7 +29,7 @@ class WhatIf:
 
 
 def adjustable(model: GoalModel) -> pd.DataFrame:
-    """The features that can be changed, most influential first, with the `low` and `high` of their range."""
+    """The features that can be changed, surest and strongest first, with the `low` and `high` they span."""
     shares = [column for column in model.seen if column in measures.SHARES]
     ends = model.seen[shares or model.seen.columns].quantile([0.01, 0.99]).T.set_axis(["low", "high"], axis=1)
     influence = pd.concat(
@@ -37,7 +37,7 @@ def adjustable(model: GoalModel) -> pd.DataFrame:
         axis=1,
     ).sum(axis=1)
     ends = ends[ends["high"] > ends["low"]]
-    return ends.loc[influence[ends.index].sort_values(ascending=False).index]
+    return ends.loc[sorted(ends.index, key=lambda f: (f not in model.confirmed, -influence[f]))]
 
 
 def what_if(model: GoalModel, site: pd.Series, wanted: Mapping[str, float]) -> WhatIf:

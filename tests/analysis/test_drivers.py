@@ -36,7 +36,7 @@ def test_a_peak_a_fall_and_an_interaction_are_recovered():
     drivers = fit_drivers(sites, xy, of="y")
     assert dependence(drivers, "a").shape == "peaks"
     assert dependence(drivers, "a").extreme == pytest.approx(0.4, abs=0.08)
-    assert "the more, the lower" in dependence_sentence(drivers, "b")
+    assert "where there is more, the “y” value is lower" in dependence_sentence(drivers, "b")
     assert drivers.partner("b") == "d"
     assert "c" not in drivers.confirmed
 

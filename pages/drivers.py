@@ -1,0 +1,150 @@
+"""Drivers: what in the view goes with a higher or lower score."""
+
+import numpy as np
+import streamlit as st
+
+from streetsense import colours
+from streetsense.analysis import features
+from streetsense.analysis.dependence import caveat, dependence_sentence, fit_sentence
+from streetsense.analysis.drivers import PRESETS, Drivers, study_drivers
+from streetsense.analysis.goals import scores_to_explain
+from streetsense.errors import NotEnoughDataError
+from streetsense.measures import Measure
+from streetsense.pages.widgets import driver_charts as charts
+from streetsense.pages.widgets.access import is_owner
+from streetsense.pages.widgets.charts import show_chart
+from streetsense.pages.widgets.downloads import download_table
+from streetsense.pages.widgets.frame import progress_bar, start_study_page
+from streetsense.pages.widgets.gallery import show_sites
+from streetsense.pages.widgets.layers import context_layers, marker_layers, measure_layer
+from streetsense.pages.widgets.legends import scale_legend
+from streetsense.pages.widgets.maps import show_map, view_of
+from streetsense.pages.widgets.pickers import choose_measure, linked_choice
+from streetsense.pages.widgets.text import plain
+from streetsense.study.store import Study
+
+
+def choose_settings(study: Study, of: str) -> tuple[list[str] | None, str]:
+    """The features and the preset. Visitors to a hosted dashboard get the stored model."""
+    if not is_owner():
+        return None, "auto"
+    with st.popover("Expert settings"):
+        preset = st.radio("Trees", list(PRESETS), format_func=PRESETS.__getitem__)
+        on = st.multiselect(
+            "Explain with",
+            [column for column in study.measures if column != of],
+            format_func=lambda column: study.describe(column).label,
+            placeholder="Elements, colour and texture",
+        )
+    return on or None, preset
+
+
+def show_overview(study: Study, drivers: Drivers) -> None:
+    sentences = [dependence_sentence(drivers, f, describe=study.describe) for f in drivers.leading[:5]]
+    st.markdown(
+        "\n".join(f"- {plain(sentence)}" for sentence in sentences)
+        or "No single feature clearly held in unseen areas, so read these charts as hints."
+    )
+    left, right = st.columns(2)
+    with left:
+        sentence = "How far each feature moves the score at an average site, up or down."
+        show_chart(charts.importance_chart(drivers, study.describe), sentence, key="importance", height=470)
+    with right:
+        sentence = "Each dot is a site. To the right of zero, the feature raises its score."
+        show_chart(charts.beeswarm_chart(drivers, study.describe), sentence, key="beeswarm", height=470)
+
+
+def show_feature(study: Study, drivers: Drivers) -> None:
+    with st.container(horizontal=True):
+        feature = choose_measure(study, label="Feature", key="feature", among=list(drivers.importance.index))
+        partners = drivers.interactions[feature].drop(feature).sort_values(ascending=False).index
+        partner = st.selectbox(
+            "Colour the dots by",
+            list(partners) or [feature],
+            format_func=lambda column: study.describe(column).label,
+            help="Listed by how much each changes this feature's effect, strongest first.",
+        )
+    doubt = "" if feature in drivers.confirmed else " This did not clearly hold in unseen areas."
+    st.markdown(plain(dependence_sentence(drivers, feature, describe=study.describe) + doubt))
+    label = features.in_sentence(study.describe(feature))
+    left, right = st.columns(2)
+    with left:
+        figure = charts.dependence_chart(drivers, feature, partner, study.describe)
+        show_chart(figure, "Each dot is a site, and the line is their average.", key="dependence", height=460)
+    with right:
+        sample = (
+            f" A random {len(drivers.shap):,} sites are shown." if len(drivers.shap) < drivers.sites else ""
+        )
+        st.caption(plain(f"Where the amount of {label} raises the score, and where it lowers it.{sample}"))
+        effects = drivers.shap[feature].reindex(range(len(study.sites))).to_numpy()
+        unit = "points" if study.describe(drivers.of).is_score else ""
+        measure, scale = (
+            Measure("effect", f"Effect of {label}", "", "", unit),
+            colours.diverging_scale(effects),
+        )
+        layer = measure_layer(study, effects, measure, scale, shown=~np.isnan(effects))
+        view = view_of(study.sites, width=520, height=420)
+        show_map([*context_layers(study), layer], view, key="effects", height=420)
+        scale_legend(scale, measure)
+
+
+def show_pairs(study: Study, drivers: Drivers) -> None:
+    sentence = (
+        "How much two features matter together, beyond what each does alone: the average size of their SHAP "
+        f"interaction value at {min(drivers.boosting.interaction_sites, drivers.fitted)} random sites."
+    )
+    show_chart(charts.interaction_chart(drivers, study.describe), sentence, key="pairs", height=480)
+
+
+def show_site(study: Study, drivers: Drivers) -> None:
+    measure, scores = study.describe(drivers.of), study.sites[drivers.of].to_numpy(float)
+    key = f"explained-site-{study.key}"
+    row = st.session_state.get(key, int(np.nanargmax(scores if measure.good == "low" else -scores)))
+    site = study.sites.iloc[[row]]
+    left, right = st.columns(2)
+    with left:
+        st.caption("Click a site to see why it scores as it does.")
+        scale = colours.scale_for(measure, scores)
+        sites = measure_layer(study, scores, measure, scale, shown=~np.isnan(scores), most_points=60_000)
+        show_map(
+            [*context_layers(study), sites, *marker_layers(site["lon"], site["lat"])],
+            view_of(study.sites, width=520),
+            key="sites",
+            on_click=lambda rows: st.session_state.update({key: int(rows[0])}),
+        )
+        scale_legend(scale, measure)
+    with right:
+        sentence = (
+            f"The ringed site scores {measure.format(scores[row])}. The model starts from the average, "
+            f"{measure.format(drivers.base)}, and these effects add up to its estimate of "
+            f"{measure.format(drivers.predict(site)[0])}."
+        )
+        show_chart(charts.site_chart(drivers, site, study.describe), sentence, key="waterfall", height=340)
+        show_sites(study, [row], columns=2)
+
+
+VIEWS = {
+    "overview": ("What matters most", show_overview),
+    "feature": ("One feature", show_feature),
+    "pairs": ("Pairs of features", show_pairs),
+    "site": ("One site", show_site),
+}
+
+study = start_study_page("Drivers", "What in the view goes with a higher or a lower score.")
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    of = choose_measure(study, label="Explain", among=scores_to_explain(study), width=200)
+    titles = {name: title for name, (title, _) in VIEWS.items()}
+    view = linked_choice("Show", titles, key="drivers", widget=st.segmented_control, required=True)
+    on, preset = choose_settings(study, of)
+with progress_bar() as progress:
+    drivers = study_drivers(study, of, on=on, preset=preset, progress=progress)
+if not drivers.is_valid:
+    raise NotEnoughDataError(f"{fit_sentence(drivers)} More sites, or other features, may help.")
+VIEWS[view][1](study, drivers)
+st.caption(plain(f"{fit_sentence(drivers)} {caveat(study)}"))
+download_table(
+    lambda: (
+        study.sites[["site", "lat", "lon"]].iloc[drivers.shap.index].join(drivers.shap.add_prefix("shap_"))
+    ),
+    f"{of}_effects",
+)

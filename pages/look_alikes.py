@@ -1,0 +1,183 @@
+"""Look-alikes: photos laid out so that similar ones lie together (UMAP)."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+from numpy.typing import NDArray
+
+from streetsense import colours
+from streetsense.analysis.features import photo_embeddings, sample_rows
+from streetsense.analysis.layout import Layout, place_photos, study_layout
+from streetsense.analysis.typologies import KINDS, Typology, available_kinds, street_types, study_types
+from streetsense.pages.widgets.charts import show_chart
+from streetsense.pages.widgets.frame import explaining_errors, progress_bar, start_study_page
+from streetsense.pages.widgets.gallery import figure, image_tile, photo_tile, show_figures
+from streetsense.pages.widgets.layers import category_layer, context_layers
+from streetsense.pages.widgets.legends import category_legend, scale_legend
+from streetsense.pages.widgets.loaders import cached, load_study, study_names
+from streetsense.pages.widgets.maps import show_map, view_of
+from streetsense.pages.widgets.pickers import linked_choice
+from streetsense.pages.widgets.uploads import upload_photos
+from streetsense.study.columns import counted
+from streetsense.study.store import Study
+
+POINTS_DRAWN = 12_000
+PHOTOS_SHOWN = 12
+_MOST_PLACED = 4
+_LABEL = {"arrowhead": 2, "arrowwidth": 2, "bgcolor": colours.ACCENT, "font_color": "white", "borderpad": 4}
+_DOT = {"mode": "markers", "hoverinfo": "none", "unselected": {"marker": {"opacity": 0.25}}}
+
+
+def choose_others(study: Study) -> list[Study]:
+    names = {key: name for key, name in study_names().items() if key != study.folder.name}
+    chosen = st.multiselect(
+        "Lay out together with",
+        names,
+        format_func=names.__getitem__,
+        max_selections=3,
+        placeholder="No other study",
+    )
+    return [load_study(name, scorer="knn" if study.shows_knn else "") for name in sorted(chosen)]
+
+
+def colour_options(studies: list[Study]) -> dict[str, str]:
+    shared = [c for c in studies[0].measures if all(c in study.photos for study in studies)]
+    # Safety types rest on a model of one city, so they cannot be pooled.
+    kinds = [k for k in available_kinds(studies[0].sites) if k != "safety" or len(studies) == 1]
+    kinds = [kind for kind in kinds if all(kind in available_kinds(study.sites) for study in studies[1:])]
+    options = {"city": "City"} if len(studies) > 1 else {}
+    options |= {column: studies[0].describe(column).label for column in shared[:4]}
+    options |= {
+        f"type-{kind}": f"Street type: {KINDS[kind].label.lower()}" for kind in kinds if kind != "columns"
+    }
+    return options | {column: studies[0].describe(column).label for column in shared} or {"city": "City"}
+
+
+@cached
+def pooled_types(studies: list[Study], kind: str) -> Typology:
+    if len(studies) == 1:
+        return study_types(studies[0], kind)
+    return street_types(pd.concat([s.sites[list(KINDS[kind].columns)] for s in studies]), kind=kind)
+
+
+def by_point(layout: Layout, of_photos: list[Any]) -> NDArray[Any]:
+    """Join one array for each study's photos into one for the layout's points."""
+    return np.concatenate([np.asarray(v)[layout.photo[layout.study == i]] for i, v in enumerate(of_photos)])
+
+
+def scatter(studies: list[Study], layout: Layout, colour: str) -> go.Figure:
+    """The layout in the chosen colours. Draws the legend too."""
+    drawn = sample_rows(np.arange(len(layout.photo)), POINTS_DRAWN)
+    drawn = np.random.default_rng(0).permutation(drawn)  # No city is painted over the others.
+    if colour == "city" or colour.startswith("type-"):
+        codes = layout.study
+        palette = dict(zip((study.name for study in studies), colours.CATEGORIES, strict=False))
+        steps = colours.CATEGORIES[: len(studies)]
+        if colour != "city":
+            types = pooled_types(studies, colour.removeprefix("type-"))
+            labels = np.split(types.labels, np.cumsum([len(study.sites) for study in studies[:-1]]))
+            codes = by_point(layout, [own[s.photo_sites] for own, s in zip(labels, studies, strict=True)])
+            palette = types.colours
+            steps = tuple(palette.values())
+        category_legend(palette)
+        marker = {
+            "color": codes[drawn],
+            "colorscale": [colours.MISSING, *steps],
+            "cmin": -1,
+            "cmax": len(steps) - 1,
+        }
+    else:
+        values = by_point(layout, [study.photos[colour] for study in studies])
+        scale = colours.scale_for(studies[0].describe(colour), values)
+        scale_legend(scale, studies[0].describe(colour))
+        marker = {"color": values[drawn], "colorscale": scale.palette, "cmin": scale.low, "cmax": scale.high}
+    marker |= {"size": 8, "line": {"width": 0.6, "color": "#566"}} if len(drawn) < 3000 else {"size": 4}
+    x, y = layout.positions[drawn].T
+    return go.Figure(go.Scattergl(x=x, y=y, marker=marker, **_DOT)).update_layout(
+        xaxis_visible=False, yaxis_visible=False, dragmode="lasso", showlegend=False
+    )
+
+
+def lassoed(layout: Layout, selection: Any) -> NDArray[np.intp]:
+    """Every point within the shapes, whether it is drawn or not; or the points round a click."""
+    outlines = [np.column_stack([lasso["x"], lasso["y"]]) for lasso in selection["lasso"]]
+    outlines += [np.column_stack([np.repeat(b["x"], 2), [*b["y"], *b["y"][::-1]]]) for b in selection["box"]]
+    if outlines:
+        return np.unique(np.concatenate([layout.inside(outline) for outline in outlines]))
+    clicked = [(point["x"], point["y"]) for point in selection["points"][:1]]
+    return closest(layout, clicked[0]) if clicked else np.empty(0, dtype=np.intp)
+
+
+def closest(layout: Layout, spot: Any) -> NDArray[np.intp]:
+    return pd.Series(np.hypot(*(layout.positions - spot).T)).nsmallest(PHOTOS_SHOWN).index.to_numpy()
+
+
+def show_maps(studies: list[Study], layout: Layout, points: NDArray[np.intp]) -> None:
+    category_legend({"Chosen": colours.CATEGORIES[5], "Other sites": colours.MISSING})
+    columns = st.columns(2) if len(studies) > 1 else [st.container()]
+    height, width = (510, 520) if len(studies) == 1 else (470 if len(studies) == 2 else 210, 250)
+    for index, study in enumerate(studies):
+        chosen = np.zeros(len(study.sites), dtype=int)
+        chosen[study.photo_sites[layout.photo[points[layout.study[points] == index]]]] = 1
+        budget = 25_000 // len(studies)
+        rest, picked = (
+            np.isin(np.arange(len(chosen)), sample_rows(np.flatnonzero(chosen == code), budget // 2))
+            for code in (0, 1)
+        )
+        palette, labels = (colours.MISSING, colours.CATEGORIES[5]), ("Not chosen", "Chosen")
+        layers = [category_layer(study, chosen, palette, labels, shown=shown) for shown in (rest, picked)]
+        with columns[index % 2]:
+            view = view_of(study.sites, width=width, height=height)
+            show_map([*context_layers(study), *layers], view, key=f"chosen-{index}", height=height)
+            sampled = f", of which {picked.sum():,} are drawn" if picked.sum() < chosen.sum() else ""
+            st.text(f"{study.name}: {counted(chosen.sum(), 'site')} chosen{sampled}")
+
+
+def show_chosen(studies: list[Study], layout: Layout, points: NDArray[np.intp], first: list[str]) -> None:
+    shown = points if len(points) <= PHOTOS_SHOWN else sample_rows(points, PHOTOS_SHOWN)
+    figures = list(first)
+    for point in shown[: PHOTOS_SHOWN - len(first)]:
+        study, row = studies[layout.study[point]], int(layout.photo[point])
+        caption = study.name if len(studies) > 1 else ""
+        figures.append(figure(photo_tile(study, row), caption, study.photos["credit"].fillna("").iloc[row]))
+    if figures:
+        st.caption(f"{len(figures) - len(first)} of the {len(points):,} chosen photos.")
+        show_figures(figures, columns=6)
+
+
+study = start_study_page(
+    "Look-alikes", "Every photo as a dot, laid out so that streets that look alike lie together."
+)
+photo_embeddings(study)  # Says what the study lacks before offering choices.
+uploads = []
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    studies = [study, *choose_others(study)]
+    colour = linked_choice("Colour by", colour_options(studies), key="colour")
+    with st.popover("Place your own photo"), explaining_errors():
+        uploads = upload_photos("A street photo", key="placed")[-_MOST_PLACED:]
+with progress_bar() as progress:
+    layout = study_layout(study, others=studies[1:], progress=progress)
+
+own_photos, points = [], np.empty(0, dtype=np.intp)
+left, right = st.columns(2)
+with left:
+    chart = scatter(studies, layout, colour)
+    for number, upload in enumerate(uploads, 1):
+        name = "Your photo" if len(uploads) == 1 else f"Your photo {number}"
+        x, y = place_photos(layout, studies, upload.view.embedding)[0]
+        chart.add_annotation(x=x, y=y, text=name, **_LABEL)
+        own_photos.append(figure(image_tile(upload.image), name))
+        points = closest(layout, (x, y))
+    sentence = "Draw round some dots, or click one, to see those photos and where they are."
+    if len(layout.photo) > POINTS_DRAWN:
+        sentence += f" {POINTS_DRAWN:,} of {len(layout.photo):,} photos are drawn; the lasso takes in all."
+    key = "-".join(["layout", *(one.key for one in studies)])
+    event = show_chart(chart, sentence, key=key, height=480, on_select="rerun")
+drawn_round = lassoed(layout, event["selection"])
+points = drawn_round if len(drawn_round) else points
+with right:
+    show_maps(studies, layout, points)
+show_chosen(studies, layout, points, own_photos)

@@ -1,0 +1,72 @@
+"""Search by words: find the photos that show something, and map them."""
+
+import numpy as np
+import streamlit as st
+
+from streetsense import colours
+from streetsense.analysis.features import photo_embeddings
+from streetsense.analysis.word_search import MOST_CHARACTERS, search_photos
+from streetsense.measures import Measure
+from streetsense.pages.widgets.downloads import download_table
+from streetsense.pages.widgets.frame import progress_bar, start_study_page
+from streetsense.pages.widgets.gallery import show_photos
+from streetsense.pages.widgets.layers import context_layers, marker_layers, measure_layer
+from streetsense.pages.widgets.legends import scale_legend
+from streetsense.pages.widgets.maps import show_map, view_of
+from streetsense.pages.widgets.pickers import link
+from streetsense.pages.widgets.text import plain
+from streetsense.study.store import Study
+
+EXAMPLES = (
+    "graffiti",
+    "construction hoarding",
+    "outdoor seating",
+    "cycle lane",
+    "tree-lined avenue",
+    "underpass",
+)
+MATCH = Measure("match", "Match", "", "", "standard deviations above the average photo")
+MATCH_SCALE = colours.Scale(0, 3, colours.LESS_TO_MORE)
+PHOTOS_SHOWN = 12
+
+
+def use_example() -> None:
+    st.session_state["words"], st.session_state["example"] = st.session_state["example"], None
+
+
+def show_matches(study: Study, words: str) -> None:
+    with progress_bar() as progress:
+        matches = search_photos(study, words, progress=progress)
+    best = matches.best(PHOTOS_SHOWN)
+    st.markdown(plain(f"The photos that best match “{matches.words}”"))
+    left, right = st.columns(2)
+    with left:
+        layer = measure_layer(
+            study, matches.sites, MATCH, MATCH_SCALE, shown=~np.isnan(matches.sites), most_points=50_000
+        )
+        places, ranks = study.photos.iloc[best[::-1]], [str(rank) for rank in range(len(best), 0, -1)]
+        markers = marker_layers(places["lon"], places["lat"], ranks)
+        show_map([*context_layers(study), layer, *markers], view_of(study.sites, width=520), key="matches")
+        scale_legend(MATCH_SCALE, MATCH)
+        st.caption(
+            "Each site takes the match of its best photo. Some photos come first even when none shows what "
+            "you asked for, so look at them before you rely on the map."
+        )
+        download_table(lambda: study.sites[["site", "lat", "lon"]].assign(match=matches.sites), "matches")
+    with right:
+        captions = [f"{rank}. Match {matches.photos[row]:.1f}" for rank, row in enumerate(best, 1)]
+        show_photos(study, best, captions, columns=3)
+
+
+study = start_study_page("Search by words", "Find the photos that show something, and see where they are.")
+photo_embeddings(study)  # Says what the study lacks before anyone types.
+st.session_state.setdefault("words", st.query_params.get("words", "")[:MOST_CHARACTERS])
+words = st.text_input(
+    "What are you looking for?", key="words", max_chars=MOST_CHARACTERS, placeholder="A few words in English"
+).strip()
+st.pills("Examples", EXAMPLES, key="example", on_change=use_example, label_visibility="collapsed")
+link("words", words or None)
+if words:
+    show_matches(study, words)
+else:
+    st.info("Type a few words and press Enter, or pick an example.", icon=":material/search:")

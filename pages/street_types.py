@@ -1,0 +1,160 @@
+"""Street types: the kinds of street that a study holds."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from streetsense.analysis.features import short_label
+from streetsense.analysis.goals import GOALS, has_main_scores
+from streetsense.analysis.typologies import KINDS, TypeFit, Typology, available_kinds, study_type_fit
+from streetsense.measures import Measure
+from streetsense.pages.widgets import type_charts as charts
+from streetsense.pages.widgets.charts import show_chart
+from streetsense.pages.widgets.downloads import download_table
+from streetsense.pages.widgets.frame import progress_bar, start_study_page
+from streetsense.pages.widgets.gallery import show_sites
+from streetsense.pages.widgets.layers import category_layer, context_layers
+from streetsense.pages.widgets.legends import category_legend
+from streetsense.pages.widgets.loaders import cached
+from streetsense.pages.widgets.maps import show_map, view_of
+from streetsense.pages.widgets.pickers import choose_measure, linked_choice
+from streetsense.pages.widgets.text import plain
+from streetsense.study.store import Study
+
+VIEWS = {
+    "map": "Map and photos",
+    "profiles": "Profiles",
+    "matrix": "Scatter matrix",
+    "number": "How many types?",
+}
+_MOST_SPOKES = 8
+
+
+@cached
+def kinds_of(study: Study) -> list[str]:
+    return available_kinds(study.sites)
+
+
+@cached
+def types_of(study: Study, kind: str, count: int, _fit: TypeFit) -> Typology:
+    return _fit.cut(study.sites, count)
+
+
+def outcomes(study: Study, types: Typology) -> tuple[pd.DataFrame, list[Measure]]:
+    """The sites' scores and goal scores, with how to label them."""
+    columns = types.scores[:4]
+    table, shown = study.sites[columns], [study.describe(column) for column in columns]
+    for name, goal in GOALS.items() if has_main_scores(study) else ():
+        table = table.assign(**{name: goal.score(study.sites)})
+        shown.append(Measure(name, goal.label, "", "Goals"))
+    return table, shown
+
+
+def show_map_and_photos(study: Study, types: Typology) -> None:
+    palette = types.colours
+    left, right = st.columns([3, 2])
+    with left:
+        layer = category_layer(study, types.labels, list(palette.values()), types.names)
+        show_map([*context_layers(study), layer], view_of(study.sites, height=440), key="types", height=440)
+        category_legend(palette)
+    with right:
+        table = pd.DataFrame({"Type": types.names, "Sites": types.sizes})
+        for measure in map(study.describe, types.scores[:3]):
+            table[measure.label] = types.profile[measure.column].map(measure.format).to_numpy()
+        st.caption("How many sites each type holds, and their average scores.")
+        st.dataframe(table, hide_index=True)
+    if study.has_photos:
+        st.subheader("The most typical sites of each type", anchor=False)
+        for first in range(0, len(types.names), 2):
+            for column, name, rows in zip(
+                st.columns(2), types.names[first:], types.typical[first:], strict=False
+            ):
+                with column:
+                    category_legend({name: palette[name]})
+                    show_sites(study, rows[:3], columns=3)
+
+
+def show_profiles(study: Study, types: Typology) -> None:
+    category_legend(types.colours)
+    columns = types.columns[:_MOST_SPOKES]
+    values, suffix = types.profile[columns] * 100, "%"
+    sentence = "What each type is made of, on average."
+    if any(study.describe(column).shown_factor != 100 for column in columns):
+        values, suffix = (
+            (types.profile[columns] - study.sites[columns].mean()) / study.sites[columns].std(),
+            "",
+        )
+        sentence = "How far each type lies from the study's average, in standard deviations."
+    left, right = st.columns(2)
+    with left:
+        values = values.rename(columns=lambda column: short_label(study.describe(column)))
+        show_chart(charts.radar_chart(types, values, suffix=suffix), sentence, key="radar", height=380)
+    table, shown = outcomes(study, types)
+    if len(shown) >= 3:
+        with right:
+            means = table.groupby(types.site_types, observed=True).mean()
+            figure = charts.radar_chart(types, means.set_axis([m.label for m in shown], axis="columns"))
+            show_chart(
+                figure,
+                "Each type's average scores, zoomed in from the 0–10 scale.",
+                key="scores-radar",
+                height=380,
+            )
+    column = choose_measure(
+        study, label="Spread of", key="spread", among=types.columns + types.scores, width=280
+    )
+    figure = charts.density_chart(types, study.sites[column], study.describe(column))
+    show_chart(
+        figure, "Where two curves overlap, this measure does not tell those types apart.", key="density"
+    )
+
+
+def show_matrix(study: Study, types: Typology) -> None:
+    table, shown = outcomes(study, types)
+    if len(shown) < 2 or not st.toggle("Plot the scores and goals"):
+        table, shown = study.sites, [study.describe(column) for column in types.columns[:_MOST_SPOKES]]
+    category_legend(types.colours)
+    sentence = (
+        "Each small chart plots two measures against each other, with a dot for each of up to 1,200 sites."
+    )
+    show_chart(charts.matrix_chart(types, table, shown), sentence, key="matrix", height=760)
+
+
+def show_number(fit: TypeFit, count: int) -> None:
+    left, right = st.columns(2)
+    with left:
+        sentence = "A good number of types is where the line stops falling steeply."
+        show_chart(charts.elbow_chart(fit, count), sentence, key="elbow", height=400)
+    if fit.dendrogram:
+        with right:
+            sentence = "Groups that join low down are alike. Each branch that the dotted line cuts is a type."
+            show_chart(charts.dendrogram_chart(fit.dendrogram, count), sentence, key="dendrogram", height=400)
+
+
+study = start_study_page(
+    "Street types", "The kinds of street that the study holds, and how each kind scores."
+)
+with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+    # With no kind to offer, asking for the first says what the study lacks.
+    kinds = {kind: KINDS[kind].label for kind in kinds_of(study) or ["salient"]}
+    kind = linked_choice("Group sites by", kinds, key="kind", width=240)
+    slider = st.container(width=180)
+    view = linked_choice("Show", VIEWS, key="types", widget=st.segmented_control, required=True)
+with progress_bar() as progress:
+    fit = study_type_fit(study, kind, progress=progress)
+count = slider.select_slider(
+    "Number of types",
+    range(2, fit.most_types + 1),
+    min(KINDS[kind].count, fit.most_types),
+    key=f"count-{kind}",
+)
+types = types_of(study, kind, count, fit)
+untyped = np.count_nonzero(types.labels < 0)
+st.caption(
+    plain(KINDS[kind].meaning + (f" Sites left out for lack of values: {untyped:,}." if untyped else ""))
+)
+if view == "number":
+    show_number(fit, count)
+else:
+    {"map": show_map_and_photos, "profiles": show_profiles, "matrix": show_matrix}[view](study, types)
+download_table(lambda: study.sites[["site", "lat", "lon"]].assign(type=types.site_types), "street_types")
