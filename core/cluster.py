@@ -31,7 +31,7 @@ def cluster_mapper(address: str, *, patience_s: float = 300) -> Mapper:
 
     def mapper(reader: ShardReader, shards: Iterable[Shard]) -> Iterator[list[PhotoResult]]:
         try:
-            client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
+            client = distributed.Client(address, timeout=_CONNECT_S)
         except (OSError, ValueError) as error:
             raise ServiceError(
                 f"No Dask scheduler answers at {address}: start one, or check the address."

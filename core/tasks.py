@@ -23,7 +23,7 @@ Outcome = dict[str, str]
 
 
 def keep_uploads(files: Iterable[BinaryIO], folder: Path) -> list[Path]:
-    """Save uploaded files under their own names, which can never lead out of `folder` or replace each other."""
+    """Save uploaded files under their own names. None can leave `folder` or replace another."""
     saved = []
     for number, file in enumerate(files):
         name = PureWindowsPath(file.name.replace("\0", "")).name.lstrip(".")[-150:] or "upload"

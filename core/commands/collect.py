@@ -11,7 +11,7 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "collect",
         help="fetch street photos for an area and make a study; run it again to resume",
-        epilog="Keys are read from MAPILLARY_TOKEN and BAIDU_AK, so that they stay out of your shell's history.",
+        epilog="Keys are read from the environment: MAPILLARY_TOKEN and BAIDU_AK.",
     )
     parser.add_argument("--box", metavar="W,S,E,N", help="degrees; write --box=-71.1,... if west is negative")
     parser.add_argument("--boundary", metavar="FILE", help="one or more areas")

@@ -70,6 +70,7 @@ def _corrections(arguments: argparse.Namespace) -> dict[str, str | None]:
 def _import(arguments: argparse.Namespace) -> None:
     from streetsense.defaults import store_default_analyses
     from streetsense.study.archives import is_archive, read_archive
+    from streetsense.study.columns import counted
     from streetsense.study.importing import column_preview, plan_import, save_import
     from streetsense.study.tables import load_table
     from streetsense.study.writing import check_destination
@@ -100,7 +101,9 @@ def _import(arguments: argparse.Namespace) -> None:
         if not arguments.no_analyses:
             with progress_bar() as progress:
                 store_default_analyses(study, progress=progress)
-    print(f"Imported {study.name}: {len(study.sites):,} sites, {len(study.measures):,} measures.")
+    print(
+        f"Imported {study.name}: {counted(len(study.sites), 'site')}, {counted(len(study.measures), 'measure')}."
+    )
 
 
 def _join(arguments: argparse.Namespace) -> None:

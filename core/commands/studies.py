@@ -2,11 +2,12 @@
 
 import argparse
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from streetsense.commands.reading import add_reading_options, read_options
-from streetsense.commands.terminal import Commands, note
-from streetsense.errors import InputError
+from streetsense.commands.terminal import Commands, note, progress_bar
+from streetsense.errors import InputError, NotEnoughDataError
 
 
 def register(commands: Commands) -> None:
@@ -27,6 +28,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("file", type=Path, help="areas or lines: GeoJSON, GeoPackage, shapefile or Parquet")
     parser.add_argument("--name-column", metavar="COLUMN", help="where the names are")
     parser.add_argument("--crs", help="if the file does not say, such as EPSG:27700")
+    parser.add_argument("--replace", action="store_true", help="replace the study's districts or streets")
     add_reading_options(parser, coordinates=False)
     parser.set_defaults(run=_layer)
 
@@ -61,6 +63,7 @@ def _delete(arguments: argparse.Namespace) -> None:
 
 
 def _layer(arguments: argparse.Namespace) -> None:
+    from streetsense.analysis.districts import study_places
     from streetsense.study.layers import read_layer
     from streetsense.study.managing import attach_layer
     from streetsense.study.store import open_study
@@ -69,4 +72,10 @@ def _layer(arguments: argparse.Namespace) -> None:
     layer = read_layer(
         arguments.file, crs=arguments.crs, name_column=arguments.name_column, options=read_options(arguments)
     )
-    print(attach_layer(study, layer)[1])
+    study, message = attach_layer(study, layer, overwrite=arguments.replace)
+    with progress_bar() as progress:
+        for kind, shapes in (("districts", study.areas), ("streets", study.streets)):
+            with suppress(NotEnoughDataError):
+                if shapes is not None:
+                    study_places(study, kind, progress=progress)
+    print(message)

@@ -1,4 +1,4 @@
-"""Gathering the best photo at each sampling point into a folder with a manifest. It resumes where it stopped."""
+"""Gathering the best photo at each sampling point into a folder with a manifest, resumably."""
 
 import hashlib
 import io
@@ -63,7 +63,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Collection:
-    """`coverage` has a row a sampling point: `point_id`, `lat`, `lon`, `outcome` and, for a failure, `reason`."""
+    """`coverage` has a row a point: `point_id`, `lat`, `lon`, `outcome` and a failure's `reason`."""
 
     manifest: Path
     coverage: pd.DataFrame
@@ -100,7 +100,7 @@ def collect_photos(
     wanted: Wanted | None = None,
     progress: Progress = silent,
 ) -> Collection:
-    """Fetch a photo for each of `points` (`lon`, `lat`). A second run asks only about what failed or is left."""
+    """Fetch a photo for each of `points` (`lon`, `lat`). A second run takes up what failed or is left."""
     wanted = wanted or Wanted()
     if wanted.filters_dates and not provider.has_dates:
         raise InputError(

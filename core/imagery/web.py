@@ -1,4 +1,4 @@
-"""The one way in which imagery providers reach the network: timeouts, bounded retries, and no key in any text."""
+"""How imagery providers reach the network: timeouts, bounded retries, and no key in any text."""
 
 import ipaddress
 import json
@@ -178,7 +178,7 @@ def is_public(url: httpx.URL) -> bool:
         return url.scheme == "https" and ipaddress.ip_address(url.host).is_global
     except ValueError:
         ending = url.host.rstrip(".").rpartition(".")
-        is_named = bool(ending[0]) and ending[2][:1].isalpha()
+        is_named = url.scheme == "https" and bool(ending[0]) and ending[2][:1].isalpha()
         return is_named and ending[2] not in ("localhost", "local", "internal", "lan")
 
 

@@ -47,7 +47,7 @@ def write_archive(study: Study, path: Path, *, with_photos: bool = True, progres
         if study.has_photos and "path" in study.photos:
             places = _photo_places(study) if with_photos else {}
             files |= {place: study.folder / source for source, place in places.items()}
-            paths = study.photos["path"].map(places).fillna("").astype("str")
+            paths = study.photos["path"].map(places).astype("str").fillna("")
             if not paths.equals(study.photos["path"]):
                 del files[schema.PHOTOS]
                 archive.writestr(schema.PHOTOS, study.photos.assign(path=paths).to_parquet(index=False))

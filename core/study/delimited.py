@@ -7,7 +7,7 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -18,7 +18,7 @@ from streetsense.study.limits import check_shape
 # In order of preference: a comma is the likeliest to stand inside a cell.
 _SEPARATORS = "\t;,|"
 # Short files fit many code pages equally well, so only those that spreadsheets commonly write compete.
-_ENCODINGS = ("utf_8", "utf_16", "cp1252", "gb18030")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030")
 _SAMPLE_ROWS = 200
 
 
@@ -49,19 +49,16 @@ def read_delimited(path: Path, *, encoding: str | None = None) -> tuple[pd.DataF
 def _as_utf8(path: Path, encoding: str | None) -> tuple[bytes, str | None]:
     """The file in UTF-8, and the name of its encoding if that was a guess."""
     data = path.read_bytes()
-    if encoding:
-        try:
-            return data.decode(encoding).removeprefix("\ufeff").encode(), None
-        except (LookupError, UnicodeError) as error:
-            raise InputError(
-                f"{path.name} is not text in {encoding!r}. Try utf-8, cp1252 or gb18030."
-            ) from error
-    match = charset_normalizer.from_bytes(data, cp_isolation=list(_ENCODINGS), threshold=1.0).best()
-    if match is None:
+    used = encoding or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    if used is None:
+        raise InputError(f"{path.name} is not text. Save it as CSV UTF-8, or name its encoding (--encoding).")
+    try:
+        text = data.decode(used).removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
         raise InputError(
-            f"{path.name} is not readable text. Save it as CSV UTF-8, or name its encoding (--encoding)."
-        )
-    return str(match).encode(), None if match.encoding.startswith("utf") else match.encoding
+            f"{path.name} is not text in {used!r}. Name its encoding (--encoding), such as cp1250."
+        ) from error
+    return text.encode(), None if encoding or used.lower().startswith("utf") else used
 
 
 def _first_rows(head: str, separator: str) -> list[list[str]]:

@@ -160,7 +160,7 @@ def _by_key(study: Study, table: Table, column: str) -> _Matches:
     doubtful = given["key"][given["key"].duplicated()] if same else given["key"]
     if len(clashes := doubtful[doubtful.isin(shared_by_sites)]):
         raise InputError(
-            f"{clashes.iloc[0]!r} in the column {column} could mean several sites. Match on a column that is unique."
+            f"{clashes.iloc[0]!r} in the column {column} could mean several sites. Match on another."
         )
     pairs = given.merge(known, on="key")
     return _Matches(pairs["row"].to_numpy(), pairs["site"].to_numpy(), f"by {column}", [column])

@@ -42,6 +42,7 @@ def read_layer(
 
     `kind` is "areas" or "lines": other shapes are left out, and a file with none is refused. An area
     without a name is numbered, and a line without one has "". Motorways are known by a class column.
+    `attrs["left_out"]` counts the file's other features.
     """
     table = load_table(path, options)
     shapes = shapes_in(table, kind=kind, crs=crs)
@@ -57,9 +58,11 @@ def read_layer(
     names = attributes[column].astype("str") if column else pd.Series(None, index=shapes.index, dtype="str")
     is_area = shapely.get_dimensions(shapes.to_numpy()) == 2
     numbered = ("Area " + shapes.index.astype("str")).where(is_area, "")
-    return gpd.GeoDataFrame(
+    layer = gpd.GeoDataFrame(
         {"name": names.where(names.notna(), numbered).array}, geometry=shapes.to_numpy(), crs=WGS84
     )
+    layer.attrs["left_out"] = len(table.frame) - len(layer)
+    return layer
 
 
 def shapes_in(table: Table, *, kind: str | None = None, crs: str | None = None) -> gpd.GeoSeries:

@@ -77,20 +77,28 @@ def delete_study(study: str | Path) -> bool:
     return folder.exists()
 
 
-def attach_layer(study: Study, layer: gpd.GeoDataFrame) -> tuple[Study, str]:
+def attach_layer(study: Study, layer: gpd.GeoDataFrame, *, overwrite: bool = True) -> tuple[Study, str]:
     """Store areas as the study's districts, or lines as its streets, and say what was done."""
     dimensions = shapely.get_dimensions(layer.geometry.to_numpy())
     if dimensions.max() < 1:
         raise InputError("That layer holds only points. Join it to the study, or give areas or lines.")
     is_areas = (dimensions == 2).sum() >= (dimensions == 1).sum()
-    layer = layer[dimensions == (2 if is_areas else 1)]
+    is_kept = dimensions == (2 if is_areas else 1)
+    left_out, layer = layer.attrs.get("left_out", 0) + int((~is_kept).sum()), layer[is_kept]
+    if not overwrite and (study.areas if is_areas else study.streets) is not None:
+        raise InputError(
+            f"{study.name} has {'districts' if is_areas else 'streets'} already: pass --replace."
+        )
     sites = shapely.box(*study.sites[["lon", "lat"]].min(), *study.sites[["lon", "lat"]].max())
     if not layer.intersects(sites.buffer(0.001)).any():
         raise InputError(
             f"That layer lies nowhere near {study.name}. Check the file and its coordinate system."
         )
     study = update_study(study, areas=layer) if is_areas else update_study(study, streets=layer)
-    return study, f"{study.name} now has {counted(len(layer), 'district' if is_areas else 'street line')}."
+    message = f"{study.name} now has {counted(len(layer), 'district' if is_areas else 'street line')}."
+    return study, message + f" Left out {counted(left_out, 'feature')} with no shape or another kind." * (
+        left_out > 0
+    )
 
 
 def _rows_in(path: Path) -> int:

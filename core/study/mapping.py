@@ -31,7 +31,7 @@ _MEASURE_OF = {
     plain_name(name): column for column in CATALOGUE for name in (column, *_OTHER_NAMES.get(column, ()))
 }
 
-# Class names by number, for tables whose columns are id1, id2 and so on. Classes of no street element are left out.
+# The classes that are street elements, by number, for tables whose columns are id1, id2 and so on.
 CLASS_NUMBERS = {
     "ade20k": "1 wall, 2 building, 3 sky, 5 tree, 7 road, 9 windowpane, 10 grass, 12 sidewalk, 13 person, "
     "14 earth, 15 door, 17 mountain, 18 plant, 21 car, 22 water, 26 house, 27 sea, 30 field, 33 fence, "
@@ -41,7 +41,8 @@ CLASS_NUMBERS = {
     "101 poster, 103 van, 107 canopy, 110 swimming pool, 114 waterfall, 117 minibike, 122 step, "
     "124 trade name, 128 bicycle, 129 lake, 137 traffic light, 139 ashcan, 145 bulletin board",
     "cityscapes": "1 road, 2 sidewalk, 3 building, 4 wall, 5 fence, 6 pole, 7 traffic light, 8 traffic sign, "
-    "9 vegetation, 10 terrain, 11 sky, 12 person, 13 rider, 14 car, 15 truck, 16 bus, 18 motorcycle, 19 bicycle",
+    "9 vegetation, 10 terrain, 11 sky, 12 person, 13 rider, 14 car, 15 truck, 16 bus, "
+    "18 motorcycle, 19 bicycle",
 }
 
 _AFFIXES = frozenset(
@@ -58,7 +59,8 @@ def widen(table: pd.DataFrame) -> pd.DataFrame:
         return table
     # A class that a photo does not show has no row.
     shares = table.pivot_table(value, key, label, aggfunc="mean", fill_value=0.0)
-    return table.drop(columns=[label, value]).drop_duplicates(key).join(shares, on=key, rsuffix="_share")
+    photos = table.drop(columns=[label, value, *shares.columns], errors="ignore").drop_duplicates(key)
+    return photos.join(shares, on=key)
 
 
 def suggest_mapping(numbers: pd.DataFrame, *, classes: str | None = None) -> dict[str, str]:

@@ -26,7 +26,7 @@ def read_workbook(path: Path, *, sheet: str | None = None) -> tuple[pd.DataFrame
                 each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible
             ]
             names = [sheet] if sheet else visible or workbook.sheet_names
-            sheets = [workbook.get_sheet_by_name(name) for name in names]
+            sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names]
             chosen = max(sheets, key=lambda each: (each.width > 1, each.width * each.height))
             rows = chosen.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:

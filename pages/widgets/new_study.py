@@ -68,7 +68,7 @@ def from_uploads(*, adding_to: Study | None = None) -> None:
         key=form_key("added-photos" if adding_to else "new-photos"),
     )
     st.caption(
-        "Each photo needs a GPS position. If yours have none, add a table with the columns file, lat and lon. "
+        "Each photo needs a GPS position. If yours have none, add a table with file, lat and lon. "
         "The study keeps a copy of each photo."
     )
     if name := _confirmed_name(adding_to, is_ready=bool(files), key="uploads"):
@@ -97,7 +97,7 @@ def from_table() -> None:
         st.session_state.pop("new-table", None)
         st.session_state.pop("new-plan", None)
         st.caption(
-            "The table needs coordinates. Each of its columns of numbers becomes a measure to map and analyse."
+            "The table needs coordinates. Each column of numbers becomes a measure to map and analyse."
         )
         return
     source = ([file.file_id for file in files], options)
@@ -161,7 +161,8 @@ def from_area() -> None:
         crs = st.text_input("Coordinate system (CRS)", placeholder="if the file does not say", width=210)
     services = source.label if kind == "streets" else f"OpenStreetMap, for its streets, and to {source.label}"
     st.caption(
-        f"The best photo is taken every {spacing} m along streets, without motorways. The area is sent to {services}."
+        f"The best photo is taken every {spacing} m along streets, without motorways. "
+        f"The area is sent to {services}."
     )
     if name := _confirmed_name(None, is_ready=bool(box or files), key="area", action="Collect and build"):
         key_for(provider, key)
@@ -189,7 +190,7 @@ def _review(plan: Import, *, key: str) -> dict[str, str | None]:
         st.warning("The table has no column of numbers, so there will be nothing to map until you join some.")
         return {}
     st.caption(
-        "Every column keeps its name. One that stands for a StreetSense measure is also drawn on that measure's "
+        "Every column keeps its name. One that stands for a StreetSense measure is also drawn on its "
         "scale. Double-click a cell under “Read as” to correct it; percentages are converted."
     )
     suggested = pd.Series(

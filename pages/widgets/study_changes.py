@@ -41,7 +41,7 @@ def offer_exports(study: Study) -> None:
             icon=":material/inventory_2:",
         )
     st.caption(
-        "“Whole study” is one zip that a colleague can import as it is. It holds the photos too, up to 1 GB of "
+        "“Whole study” is one zip that a colleague can import. It holds the photos too, up to 1 GB of "
         "them; for more, use `streetsense export`."
     )
 

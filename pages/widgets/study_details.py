@@ -100,5 +100,5 @@ def _show_dates(study: Study) -> None:
     months = dates.dt.month.value_counts().reindex(range(1, 13), fill_value=0)
     names = pd.date_range("2001-01", periods=12, freq="MS").strftime("%b")
     bars = go.Bar(x=names, y=months, marker_color=_SITE, hovertemplate="%{x}: %{y:,} sites<extra></extra>")
-    sentence = f"{len(dates):,} sites are dated, {span}. The bars count them by month, since greenery follows the season."
+    sentence = f"{len(dates):,} sites are dated, {span}. The bars show the time of year."
     show_chart(go.Figure(bars, {"yaxis_title": "Sites"}), sentence, key="dates", height=200)

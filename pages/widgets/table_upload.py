@@ -28,7 +28,7 @@ def upload_table(label: str, *, key: str) -> list[UploadedFile]:
         [*TABLE_SUFFIXES, *_SIDECARS],
         accept_multiple_files=True,
         key=key,
-        help="CSV, TSV, Excel, GeoJSON, GeoPackage or Parquet. For a shapefile, zip it or choose all its files.",
+        help="CSV, TSV, Excel, GeoJSON, GeoPackage or Parquet. For a shapefile, choose all its files.",
     )
 
 
