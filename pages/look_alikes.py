@@ -174,7 +174,8 @@ with left:
     sentence = "Draw round some dots, or click one, to see those photos and where they are."
     if len(layout.photo) > POINTS_DRAWN:
         sentence += f" {POINTS_DRAWN:,} of {len(layout.photo):,} photos are drawn; the lasso takes in all."
-    key = "-".join(["layout", *(one.key for one in studies)])
+    # A new upload starts afresh, with its own neighbours in place of the last lasso.
+    key = "-".join(["layout", *(one.key for one in studies), *(upload.file.file_id for upload in uploads)])
     event = show_chart(chart, sentence, key=key, height=480, on_select="rerun")
 drawn_round = lassoed(layout, event["selection"])
 points = drawn_round if len(drawn_round) else points

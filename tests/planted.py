@@ -48,5 +48,5 @@ def photo_study(folder, photos, *, embeddings=None, name="Planted", credits_="",
 
 def table_study(folder, sites=400, **columns):
     """An imported table, with only the given columns."""
-    places = synthetic_photos(sites)[["site", "lat", "lon"]]
+    places = synthetic_photos(max(sites, 2))[["site", "lat", "lon"]].head(sites)
     return create_study(folder, StudyInfo("Table"), sites=pd.concat([places, pd.DataFrame(columns)], axis=1))

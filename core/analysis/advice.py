@@ -79,7 +79,7 @@ class Priorities:
         )
 
 
-@stored(version=1)
+@stored(version=2)
 def study_priorities(
     study: Study,
     goal: Goal,

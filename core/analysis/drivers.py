@@ -27,8 +27,7 @@ MOST_FITTED = 10_000
 MOST_FEATURES = 100
 _FOLDS = 5
 _BLOCKS = 30
-# Standard errors by which a feature must help in held-out blocks: one-sided 1%, as many features are tried.
-_CONFIRMING = 2.46
+_FALSE_DISCOVERIES = 0.05
 
 
 @dataclass(frozen=True)
@@ -181,7 +180,7 @@ def fit_drivers(
     return replace(drivers, values=values, shap=drivers.explain(values), interactions=interactions)
 
 
-@stored(version=1)
+@stored(version=2)
 def study_drivers(
     study: Study,
     of: str,
@@ -245,13 +244,15 @@ def _validate(
         errors = (target - held_out)[probed, None]
         # How much the squared error grows when one feature's effect is taken out of the prediction.
         gains.append(pd.DataFrame((errors + effects) ** 2 - errors**2).groupby(blocks[probed]).mean())
-    by_block = pd.concat(gains)
-    return (
-        held_out,
-        guess,
-        (by_block.mean() > _CONFIRMING * by_block.sem()).to_numpy(),
-        int(np.median(rounds)),
-    )
+    return held_out, guess, _clearly_help(pd.concat(gains)), int(np.median(rounds))
+
+
+def _clearly_help(gains: pd.DataFrame) -> NDArray[np.bool_]:
+    """A one-sided t-test of each feature's gain over the blocks, corrected for trying so many features."""
+    from scipy import stats
+
+    p = stats.t.sf((gains.mean() / gains.sem()).fillna(0), len(gains) - 1)
+    return stats.false_discovery_control(p) <= _FALSE_DISCOVERIES
 
 
 def _train(

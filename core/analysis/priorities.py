@@ -1,11 +1,11 @@
 """The places that most need attention for a goal, and how firmly each is low."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import special
 
 from streetsense.analysis.goals import Goal
 from streetsense.errors import InputError, NotEnoughDataError
@@ -86,12 +86,11 @@ def worst_places(
             np.sqrt(between * (1 - trust[candidate])),
             _scoring_error(sites.iloc[inside], goal),
         )
-        chance = NormalDist(expected[candidate], sampling).cdf(middle)
-        agreement = (
-            NormalDist(expected[candidate], np.hypot(sampling, scoring)).cdf(middle) if scoring else None
-        )
+        # Student's t, not a bell curve: one or two photos can be far out, by night or behind a lorry.
+        gap = middle - expected[candidate]
+        chance, agreement = special.stdtr(len(inside), gap / np.hypot(sampling, (0, scoring))).tolist()
         score, shrunk = goal.direction * means[candidate], goal.direction * expected[candidate]
-        places.append(Place(inside, float(score), float(shrunk), chance, agreement))
+        places.append(Place(inside, float(score), float(shrunk), chance, agreement if scoring else None))
         if len(places) == count:
             break
     return places
@@ -105,6 +104,8 @@ def _variances(
     repeats = len(merit) - squares
     # Where few squares hold two sites, ten imagined ones that split the variance evenly steady the estimate.
     within = (float(np.sum((merit - own_mean) ** 2)) + 10 * total / 2) / (repeats + 10)
+    # Sites that share a square are often frames of one drive, and agree more than fresh photos would.
+    within = max(within, total / 3)
     return within, max(total - within, 0.05 * total)
 
 
@@ -114,5 +115,5 @@ def _scoring_error(sites: pd.DataFrame, goal: Goal) -> float:
     for column, coefficient in goal.coefficients.items():
         if f"{column}_low" in sites and f"{column}_high" in sites:
             width = (sites[f"{column}_high"] - sites[f"{column}_low"]).fillna(0).mean()
-            error += abs(coefficient) * width / 2 / NormalDist().inv_cdf(0.5 + COVERAGE / 2)
+            error += abs(coefficient) * width / 2 / special.ndtri(0.5 + COVERAGE / 2)
     return error
