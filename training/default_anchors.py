@@ -21,14 +21,20 @@ from streetsense.perception.calibration import (
     calibrate,
     calibrate_knn,
     on_scale,
+    stretched,
 )
 from streetsense.perception.criteria import fit_text_scorer, text_weights
+from streetsense.perception.neighbours import unit_rows
 from streetsense.perception.wording import CRITERIA
 from training.place_pulse import Places, read_places
 
 LANDMARKS = 768
 FOLDS = 10
-PENALTY = 4.5
+PENALTY = 7.0
+# A best guess stays near the middle, the more so where people agree little, and a map of it is one pale
+# colour. Each dimension is stretched about 5 until the anchors' own predictions have this deviation.
+# More would magnify the 8-bit encoder's rounding past a tenth of a point.
+SCORE_DEVIATION = 1.75
 # How alike the dimensions' predictable parts are, and how large each is beside safety's.
 CORRELATION = np.array(
     [
@@ -40,7 +46,7 @@ CORRELATION = np.array(
         [0.85, 0.7, 0.65, -0.8, -0.6, 1],
     ]
 )
-AMPLITUDE = np.array([1, 0.8, 0.75, 0.65, 0.6, 0.7])
+AMPLITUDE = np.array([1, 0.72, 0.65, 0.65, 0.6, 0.68])
 # By kind of label: how steeply it follows the graded score, and its noise, in graded variances.
 GAIN_AND_NOISE = {"graded": (1.0, 0.87), "extreme": (1.35, 1.15), "two_class": (0.55, 0.5)}
 SAFETY_NOISE = 0.72
@@ -53,7 +59,7 @@ DESCRIPTION = "Volunteers worldwide, in the Place Pulse 2.0 poll (Dubey et al. 2
 def fit_basis(embeddings: np.ndarray, *, seed: int = 0) -> Basis:
     plain = Basis(embeddings.mean(axis=0), embeddings.std(axis=0), np.empty((0, embeddings.shape[1])))
     clusters = KMeans(LANDMARKS, n_init=1, max_iter=20, init="random", random_state=seed)
-    landmarks = clusters.fit(plain.standardise(embeddings)).cluster_centers_
+    landmarks = clusters.fit(unit_rows(plain.standardise(embeddings))).cluster_centers_
     return Basis(plain.mean, plain.spread, landmarks.astype(np.float16))
 
 
@@ -111,8 +117,15 @@ def fit_default(places: Places) -> AnchorSet:
         known = ~np.isnan(observed)
         print(f"{dimension}: cross-validated r = {np.corrcoef(predicted[known], observed[known])[0, 1]:.4f}")
     scores = on_scale(places.scores)
+    stretch = SCORE_DEVIATION / held_out.std(axis=0)
+    kernel = {
+        "weights": weights,
+        "stretch": stretch,
+        "margin": calibrate(held_out, places.graded)["margin"],
+        "quantiles": calibrate(stretched(held_out, stretch), places.graded)["quantiles"],
+    }
     fitted = {
-        "kernel": {"weights": weights, **calibrate(held_out, places.graded)},
+        "kernel": kernel,
         "text": fit_text_scorer(basis, [CRITERIA[d] for d in DIMENSIONS], places.embeddings, places.graded),
         **calibrate_knn(places.embeddings, scores, places.graded),
     }

@@ -1,6 +1,6 @@
 """The fixed features that every fitted score is a weighted sum of.
 
-An embedding is standardised and brought back to unit length, then joined by its Gaussian similarity to a
+An embedding is standardised, then joined by its Gaussian similarity to a
 few hundred typical streets and by a constant. That is kernel ridge regression with landmarks in place of all
 the anchors: as accurate, a tenth of the arithmetic, and sets fitted to different votes can be subtracted.
 """
@@ -10,12 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from streetsense.perception.neighbours import row_blocks
+from streetsense.perception.neighbours import row_blocks, unit_rows
 
-# Chosen by leave-one-out error on Place Pulse's training places; accuracy is flat around these values.
+# Chosen by cross-validation on Place Pulse's training places; accuracy is flat around these values.
 KERNEL_SHARPNESS = 0.8
-LINEAR_AMPLITUDE = 0.36
-KERNEL_AMPLITUDE = 1.0
+LINEAR_AMPLITUDE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +30,13 @@ class Basis:
         return len(self.mean) + len(self.landmarks) + 1
 
     def standardise(self, embeddings: np.ndarray) -> np.ndarray:
-        centred = (np.asarray(embeddings, np.float32) - self.mean) / self.spread
-        return centred / np.linalg.norm(centred, axis=1, keepdims=True)
+        """Centred and scaled, so that a typical anchor has length one."""
+        return (np.asarray(embeddings, np.float32) - self.mean) / (self.spread * len(self.mean) ** 0.5)
 
     def expand(self, embeddings: np.ndarray) -> np.ndarray:
         """A row of `size` features for each embedding. The last is the constant."""
         points = self.standardise(embeddings)
-        return np.hstack([points, self._similarity(points), np.ones((len(points), 1), np.float32)])
+        return np.hstack([points, self._similarity(unit_rows(points)), np.ones((len(points), 1), np.float32)])
 
     def apply(self, embeddings: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """`expand(embeddings) @ weights`, a block of rows at a time."""
@@ -59,7 +58,7 @@ class Basis:
         linear = len(self.mean)
         root = np.zeros((self.size, self.size - 1))
         root[:linear, :linear] = np.eye(linear) * LINEAR_AMPLITUDE
-        root[linear:-1, linear:] = vectors / np.sqrt(np.maximum(values, 1e-3)) * KERNEL_AMPLITUDE
+        root[linear:-1, linear:] = vectors / np.sqrt(np.maximum(values, 1e-3))
         return root
 
     def _similarity(self, points: np.ndarray) -> np.ndarray:

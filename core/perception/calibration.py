@@ -5,8 +5,8 @@ import numpy as np
 from streetsense.perception.neighbours import knn_scores, unit_rows
 
 LOWEST, MIDDLE, HIGHEST = 0.0, 5.0, 10.0
-# Scores from votes put the average anchor at 5, and one standard deviation at three points. That is within
-# half a point of the anchors' percentiles, but linear, so means and differences keep their meaning.
+# Scores from votes put the average anchor at 5, and one standard deviation at three points. That is close
+# to the anchors' percentiles, but linear, so means and differences keep their meaning.
 POINTS_PER_DEVIATION = 3.0
 COVERAGE = 0.8
 PERCENTILES = np.linspace(0, 100, 101)
@@ -16,6 +16,10 @@ CALIBRATED_NEIGHBOURS = (1, 2, 3, 5, 10, 20, 50)
 
 def on_scale(values: np.ndarray) -> np.ndarray:
     return np.clip(values, LOWEST, HIGHEST)
+
+
+def stretched(values: np.ndarray, factor: np.ndarray | float) -> np.ndarray:
+    return MIDDLE + (values - MIDDLE) * factor
 
 
 def calibrate(held_out: np.ndarray, observed: np.ndarray) -> dict[str, np.ndarray]:

@@ -10,7 +10,7 @@ import pandas as pd
 from streetsense.errors import InputError
 from streetsense.measures import DIMENSIONS
 from streetsense.perception.anchors import ANCHOR_DATA, AnchorSet, Fitted, load_anchors
-from streetsense.perception.calibration import PERCENTILES, knn_calibration_name, on_scale
+from streetsense.perception.calibration import PERCENTILES, knn_calibration_name, on_scale, stretched
 from streetsense.perception.familiarity import unfamiliar
 from streetsense.perception.features import CLIP, GIST, RESNET, features_of, file_images
 from streetsense.perception.neighbours import knn_scores
@@ -21,7 +21,7 @@ DEFAULT_SCORER = "kernel"
 KNN = "knn"
 # Every anchor set has these.
 SCORERS = {
-    DEFAULT_SCORER: "Kernel regression (most accurate)",
+    DEFAULT_SCORER: "Kernel regression (standard)",
     KNN: "Nearest anchors (the paper's K-NN)",
     "text": "Criteria in words (no votes)",
 }
@@ -95,7 +95,7 @@ def score_embeddings(
             columns[f"{dimension}_knn"] = knn[:, column]
     details = (f"{d}_{part}" for d in DIMENSIONS for part in ("low", "high", "percentile", "knn"))
     table = pd.DataFrame(columns, dtype=np.float32)[[*DIMENSIONS, *details]]
-    flags = unfamiliar(embeddings, anchors)
+    flags = unfamiliar(embeddings)
     table.loc[flags] = np.nan
     return table.assign(unfamiliar=flags)
 
@@ -130,7 +130,8 @@ def predict(
     if scorer in TRAINABLE:
         inputs = embeddings if features is None else features
         return on_scale(run_network(anchors.fitted[scorer], inputs))
-    return on_scale(anchors.basis.apply(embeddings, anchors.fitted[scorer]["weights"]))
+    fitted = anchors.fitted[scorer]
+    return on_scale(stretched(anchors.basis.apply(embeddings, fitted["weights"]), fitted.get("stretch", 1)))
 
 
 def score_change(
@@ -180,9 +181,10 @@ def _parts(anchors: AnchorSet, scorer: str) -> list[tuple[AnchorSet, str, tuple[
 
 def _described(dimension: str, scores: np.ndarray, fitted: Fitted, column: int) -> dict[str, np.ndarray]:
     margin, quantiles = fitted["margin"][column], fitted["quantiles"][:, column]
+    expected = stretched(scores, 1 / fitted["stretch"][column]) if "stretch" in fitted else scores
     return {
         dimension: scores,
-        f"{dimension}_low": on_scale(scores - margin),
-        f"{dimension}_high": on_scale(scores + margin),
+        f"{dimension}_low": np.minimum(on_scale(expected - margin), scores),
+        f"{dimension}_high": np.maximum(on_scale(expected + margin), scores),
         f"{dimension}_percentile": np.interp(scores, quantiles, PERCENTILES),
     }
