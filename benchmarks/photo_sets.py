@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from streetsense.atomic import replacing
 from streetsense.folders import cache
+from streetsense.perception.answers import NO_PHOTO, Sample
 from streetsense.perception.features import CLIP, features_of, file_images
+from streetsense.perception.vote_files import read_answers
 
 
 def photos_in(folder: Path) -> list[Path]:
@@ -23,3 +26,22 @@ def cached_features(paths: Sequence[Path], kind: str = CLIP) -> np.ndarray:
         with replacing(file) as draft:
             np.save(draft, features_of(kind, file_images(paths), len(paths)))
     return np.load(file)
+
+
+def research_sample(data: Path, name: str) -> tuple[Sample, pd.DataFrame, list[Path]]:
+    """The photos, answers and files of `rio` (safety ratings) or `streetpsych` (preference, as beautiful)."""
+    folder = data / "perception" / name
+    paths = photos_in(folder)
+    files = [path.name for path in paths]
+    if name == "rio":
+        answers = read_answers(folder / "ratings.csv", files).answers
+    else:
+        # The label is the share of showings in which a photo was picked.
+        labels = pd.read_csv(folder / "labels.csv")
+        rows = {
+            "dimension": "beautiful",
+            "left": pd.Index(files).get_indexer(labels["file"]),
+            "right": NO_PHOTO,
+        }
+        answers = pd.DataFrame(rows).assign(value=10 * labels["preference"], rater="")
+    return Sample(files, cached_features(paths)), answers, paths

@@ -9,6 +9,7 @@ from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.imagery.finding import photo_path
 from streetsense.perception.anchors import AnchorSet
 from streetsense.perception.features import CLIP
+from streetsense.perception.group_gap import Gap, group_gap
 from streetsense.perception.neighbours import row_blocks
 from streetsense.perception.scoring import (
     DEFAULT_SCORER,
@@ -45,7 +46,18 @@ def rescored_sites(
     return sites_from_photos(_rescored_photos(study, anchors, scorer, progress), keeping=study.sites)
 
 
-def stored_embeddings(study: Study, anchors: AnchorSet) -> np.ndarray:
+def study_gap(study: Study, first: AnchorSet, second: AnchorSet, dimension: str) -> Gap:
+    """How two groups' sets score each site. `places` follows `study.sites`, with NaN where no photo counts."""
+    embeddings = _stored_embeddings(study, first)
+    counted = (study.photos["included"] & study.photos[dimension].notna()).to_numpy(bool)
+    if not counted.any():
+        raise NotEnoughDataError(f"None of {study.name}'s photos has a score: choose another study.")
+    gap = group_gap(first, second, dimension, embeddings[counted], study.photo_sites[counted])
+    places = study.sites[["site", "lat", "lon"]].join(gap.places)
+    return replace(gap, places=places.assign(clear=places["clear"].eq(True)))
+
+
+def _stored_embeddings(study: Study, anchors: AnchorSet) -> np.ndarray:
     """The study's embeddings, if they can be compared with these anchors'."""
     if study.embeddings is None:
         raise NotEnoughDataError(
@@ -58,7 +70,7 @@ def stored_embeddings(study: Study, anchors: AnchorSet) -> np.ndarray:
 
 def _rescored_photos(study: Study, anchors: AnchorSet, scorer: str, progress: Progress) -> pd.DataFrame:
     check_scorer(anchors, scorer)
-    embeddings, photos = stored_embeddings(study, anchors), study.photos
+    embeddings, photos = _stored_embeddings(study, anchors), study.photos
     files = _photo_files(study, scorer) if features_needed(scorer) != CLIP else None
     tables = []
     for rows in row_blocks(len(embeddings), _SCORED_TOGETHER):

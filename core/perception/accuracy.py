@@ -1,0 +1,57 @@
+"""The result of comparing scorers with people, and the results that ship with the default set."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from streetsense.perception.anchors import ANCHOR_DATA
+
+PEOPLE, CONSTANT, DEFAULT_SET = "People", "Constant guess", "Default anchors, unchanged"
+METRICS = {
+    "r2": "R²",
+    "correlation": "Correlation",
+    "mae": "Mean error",
+    "error_sd": "SD of error",
+    "smallest_error": "Smallest error",
+    "largest_error": "Largest error",
+    "pair_accuracy": "Pairs right",
+    "within_one": "Within one point",
+}
+BUNDLED_FILE = ANCHOR_DATA / "accuracy.json"
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`metrics` has a row a scorer; `densities` a row a score; `k_curve` R² by K, a column a kind of feature."""
+
+    photos: int
+    metrics: pd.DataFrame
+    densities: pd.DataFrame
+    k_curve: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        tables = {"metrics": self.metrics, "densities": self.densities, "k_curve": self.k_curve}
+        plain = {
+            name: json.loads(table.to_json(orient="split", double_precision=4))
+            for name, table in tables.items()
+        }
+        return {"photos": self.photos, "notes": self.notes, **plain}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Evaluation":
+        metrics, densities, k_curve = (
+            pd.DataFrame(**stored[name], dtype=float) for name in ("metrics", "densities", "k_curve")
+        )
+        return cls(stored["photos"], metrics, densities, k_curve, stored["notes"])
+
+
+def bundled_evaluations() -> dict[str, dict[str, Evaluation]]:
+    """The results on research data that ship with the default set, by data set and dimension."""
+    stored = json.loads(BUNDLED_FILE.read_bytes())
+    return {
+        name: {d: Evaluation.from_json(e) for d, e in results.items()} for name, results in stored.items()
+    }

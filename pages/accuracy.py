@@ -1,0 +1,124 @@
+"""Accuracy: how well each scorer agrees with people, on photos that it has not learnt from."""
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from streetsense.colours import CATEGORIES
+from streetsense.errors import NotEnoughDataError
+from streetsense.jobs import find_job, start_job
+from streetsense.pages.widgets.access import is_owner
+from streetsense.pages.widgets.charts import show_chart
+from streetsense.pages.widgets.downloads import download_table
+from streetsense.pages.widgets.frame import start_page
+from streetsense.pages.widgets.jobs import show_job
+from streetsense.pages.widgets.pickers import linked_choice
+from streetsense.pages.widgets.text import plain
+from streetsense.perception.accuracy import CONSTANT, METRICS, PEOPLE, Evaluation, bundled_evaluations
+from streetsense.perception.polls import list_polls, open_poll
+
+EVALUATE = "streetsense.anchor_jobs:evaluate_poll"
+_MEANINGS = {
+    "r2": "The share of the differences between photos that the scorer explains. A constant guess explains none.",
+    "correlation": "1 if the scores rise and fall exactly with people's, 0 if they are unrelated.",
+    "mae": "The average distance from people's score, in points on the 0–10 scale.",
+    "pair_accuracy": "How often two photos are put in the same order as people put them. Guessing gives 50%.",
+    "within_one": "How often the score is within one point of people's.",
+}
+
+
+def show_metrics(result: Evaluation) -> None:
+    table = result.metrics.sort_values("correlation", ascending=False)
+    best, pairs = table.index[0], table["pair_accuracy"].iloc[0]
+    st.markdown(
+        f"On {result.photos:,} photos that no scorer had learnt from, **{plain(best)}** follows people most "
+        f"closely: it orders {pairs:.0%} of pairs as they do. Its mean error is {table['mae'].iloc[0]:.1f} points, "
+        f"against {table.loc[CONSTANT, 'mae']:.1f} for a constant guess."
+    )
+    shares = ["pair_accuracy", "within_one"]
+    columns = {
+        name: st.column_config.NumberColumn(
+            label, help=_MEANINGS.get(name), format="%.0f%%" if name in shares else "%.2f"
+        )
+        for name, label in METRICS.items()
+    }
+    shown = table.assign(**{name: 100 * table[name] for name in shares})
+    order = [*_MEANINGS, *(name for name in METRICS if name not in _MEANINGS)]
+    st.dataframe(shown[order], column_config={"_index": "Scorer", **columns}, placeholder="–")
+    st.caption(
+        plain(" ".join(["People's own scores are noisy, so no scorer can come near 100%.", *result.notes]))
+    )
+    download_table(table.rename(columns=METRICS).rename_axis("Scorer"), "accuracy")
+
+
+def show_densities(result: Evaluation) -> None:
+    figure = go.Figure(layout={"xaxis_title": "Score (0–10)", "yaxis_title": "Share of photos per point"})
+    for number, (name, curve) in enumerate(result.densities.items()):
+        line = (
+            {"color": "#808a88", "width": 0}
+            if name == PEOPLE
+            else {"color": CATEGORIES[(number - 1) % len(CATEGORIES)]}
+        )
+        figure.add_scatter(
+            x=curve.index, y=curve, name=name, line=line, fill="tozeroy" if name == PEOPLE else None
+        )
+    figure.update_layout(yaxis_tickformat=".0%", legend={"orientation": "h", "y": -0.25})
+    show_chart(
+        figure,
+        "How the scores spread: people use more of the scale than scorers do.",
+        key="densities",
+        height=440,
+    )
+
+
+def show_k_curve(result: Evaluation) -> None:
+    figure = go.Figure(layout={"xaxis_title": "K, the number of nearest anchors", "yaxis_title": "R²"})
+    for colour, (name, curve) in zip(CATEGORIES, result.k_curve.items(), strict=False):
+        figure.add_scatter(x=curve.index, y=curve, name=name, mode="lines+markers", line_color=colour)
+    ticks = {"type": "log", "tickvals": list(result.k_curve.index)}
+    figure.update_layout(xaxis=ticks, showlegend=True, legend={"orientation": "h", "y": -0.25})
+    best = result.k_curve.iloc[:, 0].idxmax()
+    show_chart(
+        figure,
+        f"K-NN by the number of neighbours: with CLIP, {best} does best here; the paper uses 10.",
+        key="k",
+        height=440,
+    )
+
+
+def of_poll(name: str, dimension: str, answers: int) -> Evaluation | None:
+    train = st.checkbox("Include the trained networks, which takes a few minutes")
+    arguments = {"poll": name, "dimension": dimension, "train": train}
+    job = find_job(EVALUATE, arguments)
+    is_done = job is not None and job.state == "done"
+    if job and not is_done:
+        show_job(job)
+    elif (job is None or job.result["answers"] != answers) and st.button(
+        "Measure again, with the new answers" if job else "Measure accuracy", type="primary"
+    ):
+        start_job(EVALUATE, title=f"Testing the scorers on {name}", arguments=arguments)
+        st.rerun()
+    return Evaluation.from_json(job.result) if job and is_done else None
+
+
+pickers = start_page("Accuracy", "How well does each way of scoring agree with people?")
+bundled = bundled_evaluations()
+polls = {f"poll:{name}": f"Your poll {name}" for name in list_polls() if is_owner()}
+with pickers:
+    source = linked_choice("Tested on", {name: name for name in bundled} | polls, key="tested_on", width=280)
+    poll = source.removeprefix("poll:")
+    given = open_poll(poll).answers()["dimension"] if source in polls else None
+    dimensions = bundled[source] if given is None else given.unique()
+    if len(dimensions):
+        dimension = linked_choice(
+            "Dimension", {d: d.capitalize() for d in dimensions}, key="dimension", width=160
+        )
+if not len(dimensions):
+    raise NotEnoughDataError("This poll has no answers yet: collect some on Rate streets.")
+result = bundled[source][dimension] if given is None else of_poll(poll, dimension, len(given))
+if result:
+    show_metrics(result)
+    left, right = st.columns(2)
+    with left:
+        show_densities(result)
+    with right:
+        show_k_curve(result)

@@ -1,0 +1,161 @@
+"""Model judge: a multimodal model compares a poll's photos, or criteria in words stand in for it."""
+
+from typing import Any
+
+import streamlit as st
+
+from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.folders import checked_name
+from streetsense.jobs import start_job
+from streetsense.measures import DIMENSIONS
+from streetsense.pages.widgets.access import is_owner
+from streetsense.pages.widgets.downloads import download_table
+from streetsense.pages.widgets.frame import start_page
+from streetsense.pages.widgets.navigation import page_file
+from streetsense.pages.widgets.pickers import linked_choice
+from streetsense.pages.widgets.poll_tools import choose_poll, show_jobs
+from streetsense.pages.widgets.text import plain
+from streetsense.perception.anchors import anchors_path
+from streetsense.perception.judge_client import OPENAI_URL, Endpoint
+from streetsense.perception.judge_prompt import edited_criteria
+from streetsense.perception.judging import (
+    CONCURRENCY,
+    MOST_CONCURRENT,
+    OPPONENTS,
+    JudgeRun,
+    anchors_from_judge,
+    report_on,
+    verdict_table,
+)
+from streetsense.perception.polls import list_polls
+from streetsense.perception.wording import CRITERIA, Criteria
+
+JUDGE, FROM_WORDS = "streetsense.anchor_jobs:judge", "streetsense.anchor_jobs:anchors_from_words"
+ENDPOINTS = {"Ollama": "http://localhost:11434/v1", "vLLM": "http://localhost:8000/v1", "OpenAI": OPENAI_URL}
+_SHOWN_REPLIES = 200
+
+
+def edit_criteria(dimension: str, *, expanded: bool) -> Criteria:
+    built_in = CRITERIA[dimension]
+    with st.expander("Criteria, one a line", expanded=expanded):
+        lists = [
+            column.text_area(
+                label, "\n".join(signs), height=260, key=f"{dimension}-{label}", persist_state="session"
+            ).splitlines()
+            for column, label, signs in zip(
+                st.columns(2),
+                (f"What makes a street look {built_in.comparative}", "What does the opposite"),
+                (built_in.raises, built_in.lowers),
+                strict=True,
+            )
+        ]
+    return edited_criteria(dimension, *lists)
+
+
+def name_for_new_set(button: str) -> str:
+    """The name, once the button is pressed."""
+    with st.form("new-set", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input("Name of the new set", max_chars=60, width=320).strip()
+        if not st.form_submit_button(button, type="primary"):
+            return ""
+    if not name or anchors_path(checked_name(name)).exists():
+        raise InputError("Give the new set a name that no other set has.")
+    return name
+
+
+def from_words(dimension: str) -> None:
+    st.caption(
+        "CLIP matches your criteria to the photos on this computer: no key, no votes and nothing sent. It is less "
+        "accurate than a set from people, and CLIP reads English best."
+    )
+    criteria = edit_criteria(dimension, expanded=True)
+    if name := name_for_new_set("Make the set"):
+        arguments = {
+            "out": name,
+            "dimension": dimension,
+            "raises": criteria.raises,
+            "lowers": criteria.lowers,
+        }
+        start_job(FROM_WORDS, title=f"Making {name}", arguments=arguments)
+        st.rerun()
+
+
+def from_model(dimension: str) -> None:
+    if not list_polls():
+        st.page_link(page_file("rate"), label="Draw a sample of photos", icon=":material/how_to_vote:")
+        raise NotEnoughDataError("The judge compares a poll's photos. Start a poll on Rate streets first.")
+    kept: dict[str, Any] = {"persist_state": "session"}
+    with st.container(horizontal=True):
+        poll = choose_poll()
+        service = st.selectbox("Service", ENDPOINTS, key="judge-service", **kept)
+        url = st.text_input("Address", ENDPOINTS[service], key=f"judge-url-{service}", **kept).strip()
+        model = st.text_input(
+            "Model", placeholder="One that takes two images", key="judge-model", **kept
+        ).strip()
+        # A key typed for one address is never offered to another.
+        key = st.text_input(
+            "Key", type="password", placeholder="If needed; never stored", key=f"judge-key-{url}"
+        )
+    criteria = edit_criteria(dimension, expanded=False)
+    with st.expander("Expert settings"), st.container(horizontal=True):
+        opponents = st.number_input("Opponents for each photo", 2, 200, OPPONENTS, 2)
+        concurrency = st.number_input("Requests at once", 1, MOST_CONCURRENT, CONCURRENCY)
+    if not model:
+        raise NotEnoughDataError(
+            "Name a model to see how many requests it takes. Nothing is sent until you start."
+        )
+    run = JudgeRun(poll, Endpoint(url, model, key.strip()), dimension, criteria, opponents)
+    if pending := len(run.pending()):
+        st.info(plain(run.statement()), icon=":material/outbox:")
+        if st.button(f"Send {pending:,} requests", type="primary"):
+            arguments = {
+                "poll": poll.name,
+                "url": url,
+                "model": model,
+                "dimension": dimension,
+                "opponents": opponents,
+            }
+            arguments |= {"raises": criteria.raises, "lowers": criteria.lowers, "concurrency": concurrency}
+            secrets = {"key": run.endpoint.secret} if run.endpoint.secret else None
+            start_job(JUDGE, title=f"{model} is judging {poll.name}", arguments=arguments, secrets=secrets)
+            st.rerun()
+    if len(run.verdicts()):
+        show_report(run)
+
+
+def show_report(run: JudgeRun) -> None:
+    report, replies = report_on(run), verdict_table(run)
+    st.subheader("Can this judge be trusted?", anchor=False)
+    st.markdown("\n".join(f"- {plain(sentence)}" for sentence in report.sentences()))
+    with st.expander("Its replies and reasons"):
+        labels = {"first": "First photo", "second": "Second photo", "choice": "Choice", "reason": "Reason"}
+        st.dataframe(replies.tail(_SHOWN_REPLIES), hide_index=True, column_config=labels)
+        download_table(replies, f"{run.poll.name} replies", label="Download all")
+    if report.objection:
+        st.warning(plain(f"It yields no anchor set. {report.objection}"), icon=":material/block:")
+    elif name := name_for_new_set("Save as an anchor set"):
+        from streetsense.perception.anchors import save_anchors
+
+        with st.spinner("Ranking the photos"):
+            saved = save_anchors(anchors_from_judge(run).anchors, name)
+        st.success(plain(f"Saved {saved.name}. Score a study with it on the Anchor sets page."))
+
+
+pickers = start_page(
+    "Model judge", "Where residents cannot vote, a model can compare the photos by your criteria."
+)
+if not is_owner():
+    raise NotEnoughDataError(
+        "Only the owner of this dashboard can run a judge, since it uses their keys and computer."
+    )
+with pickers:
+    ways = {"model": "A multimodal model", "words": "Criteria alone"}
+    way = linked_choice("Judged by", ways, key="judge", widget=st.segmented_control, required=True)
+    dimension = linked_choice(
+        "Dimension", {d: d.capitalize() for d in DIMENSIONS}, key="dimension", width=160
+    )
+show_jobs(JUDGE, FROM_WORDS)
+if way == "model":
+    from_model(dimension)
+else:
+    from_words(dimension)

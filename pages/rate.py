@@ -1,0 +1,87 @@
+"""Rate streets: residents compare or rate a poll's photos."""
+
+import streamlit as st
+
+from streetsense.pages.widgets.access import is_owner
+from streetsense.pages.widgets.ballot import show_booth
+from streetsense.pages.widgets.downloads import download_table
+from streetsense.pages.widgets.frame import start_page
+from streetsense.pages.widgets.navigation import page_file
+from streetsense.pages.widgets.poll_tools import NEW_POLL, choose_poll, import_form, new_poll_form, show_jobs
+from streetsense.perception.polls import Poll, list_polls, open_poll
+from streetsense.perception.ranking import rater_agreement
+
+
+def show_agreement(poll: Poll) -> None:
+    answers = poll.answers()
+    if answers.empty:
+        st.caption("There are no answers yet.")
+    for dimension, own in answers.groupby("dimension"):
+        table = rater_agreement(own, len(poll.photos))
+        checked = table["checked"].sum()
+        if not checked:
+            st.caption(
+                f"{str(dimension).capitalize()}: agreement needs two raters who have seen the same photos."
+            )
+            continue
+        share = (table["agrees"] * table["checked"]).sum() / checked
+        st.markdown(
+            f"**{str(dimension).capitalize()}:** {share:.0%} of {checked:,} choices by {len(table):,} raters agree "
+            "with the other raters' ranking."
+        )
+        st.caption("Guessing gives 50%. The poll seeks out close pairs, on which careful raters differ too.")
+        if is_owner():
+            columns = {
+                "_index": "Rater",
+                "answers": "Answers",
+                "checked": "Choices checked",
+                "agrees": st.column_config.ProgressColumn(
+                    "Agree with the others", format="%.0f%%", max_value=100
+                ),
+            }
+            st.dataframe(table.assign(agrees=100 * table["agrees"]), column_config=columns, height="auto")
+
+
+def show_owner_tools(poll: Poll) -> None:
+    with st.expander("Visitors, import and export", key="poll-tools", on_change="rerun") as tools:
+        if not tools.open:
+            return
+        from streetsense.perception.vote_files import answers_table
+
+        key = f"is-open-{poll.name}"
+        st.session_state[key] = poll.settings()["is_open"]
+        st.toggle(
+            "Visitors to a hosted dashboard may vote in this poll",
+            key=key,
+            on_change=lambda: poll.update_settings(is_open=st.session_state[key]),
+        )
+        import_form(poll)
+        download_table(
+            answers_table(poll.answers(), poll.sample.files), f"{poll.name} answers", label="Export answers"
+        )
+
+
+pickers = start_page(
+    "Rate streets", "Residents compare photos, so that a city can be scored by its own people."
+)
+names = [name for name in list_polls() if is_owner() or open_poll(name).settings()["is_open"]]
+show_jobs(NEW_POLL)
+if names:
+    with pickers:
+        poll = choose_poll(names, width=240)
+    show_booth(poll)
+    with st.expander("How far do raters agree?", key="agreement", on_change="rerun") as agreement:
+        if agreement.open:
+            show_agreement(poll)
+    if is_owner():
+        show_owner_tools(poll)
+        with st.expander("Start another poll"):
+            new_poll_form()
+        st.page_link(
+            page_file("anchors"), label="Turn the answers into scores", icon=":material/arrow_forward:"
+        )
+elif is_owner():
+    st.info("There is no poll yet. Draw a varied sample of a study's photos, and people can rate them here.")
+    new_poll_form()
+else:
+    st.info("No poll is open at the moment. The owner of this dashboard can open one.")
