@@ -79,7 +79,7 @@ class Priorities:
         )
 
 
-@stored(version=2)
+@stored(version=3)
 def study_priorities(
     study: Study,
     goal: Goal,
@@ -217,13 +217,17 @@ def _causes(
     sites = study.sites.iloc[np.concatenate(rows)]
     of_place = np.repeat(np.arange(len(places)), [len(r) for r in rows])
     effects = model.explain(sites).groupby(of_place).mean()
-    values = sites[effects.columns].astype(float).groupby(of_place).mean()
+    values = sites[effects.columns].astype(float).groupby(of_place).median()
+    # A cause must be something that the typical value would do better than, or the advice would mislead.
+    usual = {f: model.usual_effect(f, [typical[f], *values[f]]) for f in model.confirmed}
+    improvable = pd.DataFrame({f: effect[0] - effect[1:] for f, effect in usual.items()}).reindex_like(
+        effects
+    )
+    harms = (-goal.direction * effects).where(goal.direction * improvable > 0)
     causes = []
-    for place, effect in effects.iterrows():
-        unusual = (values.loc[place] - typical).abs() > 0
-        harm = (-goal.direction * effect)[unusual & effect.index.isin(model.confirmed)]
-        worst = harm[harm > 0.1 * effect.abs().max()].nlargest(_MOST_CAUSES).index
-        causes.append([Cause(f, values.loc[place, f], typical[f], effect[f]) for f in worst])
+    for place, harm in harms.iterrows():
+        worst = harm[harm > 0.1 * effects.loc[place].abs().max()].nlargest(_MOST_CAUSES).index
+        causes.append([Cause(f, values.loc[place, f], typical[f], effects.loc[place, f]) for f in worst])
     return causes, model.left_out
 
 
@@ -244,9 +248,11 @@ def _pictures(
     if not worst or not len(good):
         return [(photo, []) for photo in worst]
     _, found = nearest(embeddings[worst], embeddings[good], min(len(good), 8 * _EXAMPLES))
-    pictured = []
+    pictured: list[tuple[int, list[int]]] = []
     for place, photo, candidates in zip(places, worst, good[found], strict=True):
         sites = pd.Series(study.photo_sites[candidates])
         elsewhere = candidates[(~sites.duplicated() & ~sites.isin(place.sites)).to_numpy()]
-        pictured.append((photo, elsewhere[:_EXAMPLES].tolist()))
+        # One handsome street should not be the first example for every place.
+        is_used = np.isin(elsewhere, [better[:1] or [-1] for _, better in pictured])
+        pictured.append((photo, elsewhere[np.argsort(is_used, kind="stable")][:_EXAMPLES].tolist()))
     return pictured

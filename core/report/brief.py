@@ -67,7 +67,7 @@ def brief_html(
     marked = []
     with suppress(NotEnoughDataError):
         marked = [priority.place.sites[0] for priority in subject.priorities(silent).ranked]
-    sheet = Sheet(study, 700, 480, keeping=marked)
+    sheet = Sheet(study, 700, 500, keeping=marked)
     pictures = [picture for section in written for card in section.cards for picture in card.pictures]
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),

@@ -19,6 +19,7 @@ from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.progress import Progress
 from streetsense.report.illustrations import Illustration, illustration
 from streetsense.report.paper_maps import PaperMap, Sheet
+from streetsense.study.columns import counted
 from streetsense.study.store import Study
 
 _ROWS_LISTED = 8
@@ -81,7 +82,7 @@ def priority_section(subject: Subject, progress: Progress) -> Section:
     table, cards = advice.priority_table(study, priorities), []
     for priority, row in zip(priorities.ranked, table.itertuples(), strict=True):
         photos = [] if priority.photo is None else [priority.photo, *priority.better[:1]]
-        scores = goal.score(study.photos.iloc[photos]) if photos else []
+        scores = goal.score(study.photos.iloc[photos]) if photos else np.empty(0)
         pictures = [
             illustration(study, photo, f"{role}: {measure.format(score)}")
             for photo, score, role in zip(photos, scores, ("This place", "Similar, but better"), strict=False)
@@ -94,8 +95,8 @@ def priority_section(subject: Subject, progress: Progress) -> Section:
 
     firm = np.count_nonzero(table["firmness"] != "Possibly")
     finding = (
-        f"The map numbers the places that most need attention; {firm} of the {len(table)} "
-        f"{'is' if firm == 1 else 'are'} probably or firmly worse than the middle of the study."
+        f"The map numbers the {counted(len(table), 'place')} most in need of attention, of which "
+        f"{firm or 'none'} {'is' if firm <= 1 else 'are'} probably or firmly below the study's par."
     )
     leading = pd.Series([(p.causes[0].feature, p.causes[0].is_lack) for p in priorities.ranked if p.causes])
     if len(leading):

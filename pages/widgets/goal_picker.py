@@ -22,7 +22,7 @@ def choose_goal(study: Study) -> Goal:
         options = {key: options[key] for key in GOALS} | {_OWN: "Your own weights"} | options
     key = linked_choice("Goal", options, key="goal", width=200)
     if key == _OWN:
-        weights = {}
+        weights: dict[str, float] = {}
         for column in GOALS["safety"].weights:
             measure = study.describe(column)
             label = measure.label if measure.good == "high" else f"Not {measure.label.lower()}"
