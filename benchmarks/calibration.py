@@ -65,7 +65,9 @@ def one_run(city: str, sites: int, seed: int) -> dict[str, float]:
     mgwr_t = special.stdtrit(sites - 1, 1 - ALPHA * (_PREDICTORS + 1) / gwr.hat_trace / 2)
     # The slope runs from -1 to 1 standard deviations of the noise, and back, across the city.
     varying = noise + predictors[:, 0] * np.sin(2 * np.pi * unit_xy[:, 0])
-    planted = check_variation(xy, varying, predictors, fit_gwr(xy, varying, predictors), seed=seed)
+    varied = fit_gwr(xy, varying, predictors)
+    planted = check_variation(xy, varying, predictors, varied, seed=seed)
+    firm = np.abs(varied.coefficients / varied.errors)[:, 1] > planted.critical_t[0]
 
     west = xy[:, 0] < np.median(xy[:, 0])
     gap = block_means(xy[west], noise[west, None]).minus(block_means(xy[~west], noise[~west, None]))
@@ -87,6 +89,9 @@ def one_run(city: str, sites: int, seed: int) -> dict[str, float]:
         "Planted slope of 0.5 found": fit_ols(xy, noise + predictors[:, 0] / 2, predictors).table["p"][0]
         <= ALPHA,
         "Planted slope from -1 to 1 found to vary": planted.p[0] <= ALPHA,
+        "Its sites with a slope beyond 0.7 marked firm": firm[
+            np.abs(np.sin(2 * np.pi * unit_xy[:, 0])) > 0.7
+        ].mean(),
         "Planted gap of 1 between halves found": lifted.p[0] <= ALPHA,
     }
 

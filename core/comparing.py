@@ -31,7 +31,7 @@ def compare(
     if not 2 <= len(parts) <= MOST_SIDES:
         raise InputError(f"A comparison takes 2 to {MOST_SIDES} studies or districts, not {len(parts)}.")
     if len(set(keys)) < len(keys):
-        raise InputError("The same place is chosen twice: choose another study or district.")
+        raise NotEnoughDataError("The same place is chosen twice: choose another study or district.")
     studies = list({study.key: study for study, _ in parts}.values())
     shared = {
         column: studies[0].describe(column)

@@ -96,7 +96,7 @@ def _clusters(
         raise NotEnoughDataError(
             f"{label} is the same everywhere, so it has no clusters: choose another measure."
         )
-    notes = [f"{(~known).sum():,} {among} have no value and are left out."] if not known.all() else []
+    notes = [f"Left out for having no value: {(~known).sum():,}."] if not known.all() else []
     names = names[known].reset_index(drop=True)
     if among == "sites":
         links, wording = _site_links(study.xy[known], neighbourhood)
@@ -109,7 +109,7 @@ def _clusters(
     progress(0.3, "Shuffling the values to see what chance gives")
     test = autocorrelation(values[known], links, seed=seed)
     if test.islands:
-        notes.append(f"{test.islands:,} {among} have no neighbour (islands) and are left out.")
+        notes.append(f"Left out for having no neighbour (islands): {test.islands:,}.")
     # The extra entry sends a site that was in no place, -1, to no place again.
     position = np.append(np.where(known, known.cumsum() - 1, -1), -1).astype(np.int32)
     return Clusters(test, values[known], names, position[of_site], wording, tuple(notes))
@@ -151,7 +151,7 @@ def quadrant_labels(measure: Measure) -> dict[str, str]:
 
 def moran_sentence(moran_i: float, p: float, measure: Measure) -> str:
     """What Moran's I means for this measure."""
-    figures = f"Moran's I = {moran_i:.2f}, {p_text(p)}"
+    figures = moran_figures(moran_i, p)
     name = f"{measure.label} scores" if measure.is_score else f"Values of {measure.label}"
     if not p <= ALPHA:
         return f"{name} show no clear pattern: neighbours are no more alike than by chance ({figures})."
@@ -159,6 +159,10 @@ def moran_sentence(moran_i: float, p: float, measure: Measure) -> str:
         return f"{name} alternate: neighbours differ more than chance would make them ({figures})."
     strength = "weakly" if moran_i < 0.2 else "moderately" if moran_i < 0.5 else "strongly"
     return f"{name} cluster {strength}: neighbours are more alike than chance would make them ({figures})."
+
+
+def moran_figures(moran_i: float, p: float) -> str:
+    return f"Moran's I = {moran_i:.2f}, {p_text(p)}"
 
 
 def p_text(p: float) -> str:

@@ -79,19 +79,17 @@ class EffectMap:
 class Step:
     """A round increase in a predictor, of a size that the study has seen."""
 
-    words: str  # "ten points more greenery"
+    words: str  # "Ten points more greenery"
+    unit: str  # "points of Safe score"
     factor: float  # turns a standardised coefficient into the change that goes with this step
-    outcome: Measure
 
-    def sentence(self, coefficient: float, where: str) -> str:
-        change = coefficient * self.factor
-        size = np.format_float_positional(abs(change), 2, fractional=False, trim="-")
-        if self.outcome.is_score:
-            result = f"{size} points {'more' if change >= 0 else 'less'} on the {self.outcome.label} score"
-        else:
-            unit = " points" if self.outcome.shown_factor == 100 else ""
-            result = f"{size}{unit} {'more' if change >= 0 else 'less'} {_name(self.outcome)}"
-        return f"{self.words[0].upper()}{self.words[1:]} goes with {result} {where}."
+    def change(self, coefficient: float) -> str:
+        """The change in the outcome, signed and to two figures."""
+        text = np.format_float_positional(coefficient * self.factor, 2, fractional=False, trim="-", sign=True)
+        return text.replace("-", "−")
+
+    def sentence(self, change: str, where: str) -> str:
+        return f"{self.words} goes with {change} {self.unit} {where}"
 
 
 def step_of(study: Study, effects: EffectMap, number: int) -> Step:
@@ -101,12 +99,16 @@ def step_of(study: Study, effects: EffectMap, number: int) -> Step:
     size = 10.0 ** round(np.log10(1.3 * spread))
     if predictor.shown_factor == 100:
         size = 0.1 if size >= 0.1 else 0.01
-        words = f"{'ten points' if size == 0.1 else 'one point'} more {_name(predictor)}"
+        words = f"{'Ten points' if size == 0.1 else 'One point'} more {_name(predictor)}"
     elif predictor.is_score:
-        size, words = 1.0, f"one point more on the {predictor.label} score"
+        size, words = 1.0, f"One point more of {predictor.label} score"
     else:
         words = f"{size:,g} more {_name(predictor)}"
-    return Step(words, size * float(effects.unit_effects[number]) * outcome.shown_factor, outcome)
+    if outcome.is_score:
+        unit = f"points of {outcome.label} score"
+    else:
+        unit = f"{'points of' if outcome.shown_factor == 100 else 'in'} {_name(outcome)}"
+    return Step(words, unit, size * float(effects.unit_effects[number]) * outcome.shown_factor)
 
 
 def _name(measure: Measure) -> str:

@@ -1,6 +1,7 @@
 """Geographically weighted regression on arrays. It gives mgwr's numbers, with mgwr's conventions."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -125,6 +126,7 @@ def bandwidth_curve(
     sources = build_sources(tree, pair_products(columns), rule)
     fitted, leverage = np.empty(sites), np.empty(sites)
 
+    @cache
     def evaluate(bandwidth: float) -> Trial:
         radii = _radii(tree, bandwidth, adaptive)
 
@@ -144,9 +146,18 @@ def bandwidth_curve(
         high = max(4 * float(np.hypot(*tree.box[0, 2:])), 1.0)
         nearby = np.median(neighbour_distances(tree, min(terms + 2, sites)))
         low = max(float(nearby) / (4 if rule.gaussian else 1.5), high * 1e-6)
-    # Small studies have bumpy curves and cheap trials.
-    ratio = 1.1 if sites < 1000 else 1.4 if sites < 4000 else 2.0
-    return search_bandwidth(evaluate, low, high, whole=adaptive, ratio=ratio, progress=progress)
+    # Small studies have bumpy curves, above all where sites come in clumps. They also have cheap trials, so
+    # their ladder is finer, and the stretch around its best is combed again.
+    ratio = 1.1 if sites < 2000 else 1.3 if sites < 4000 else 2.0
+    if adaptive and rule.gaussian:
+        # A radius that jumps to the next clump takes this kernel's whole weight with it.
+        ratio **= 0.6
+    curve = search_bandwidth(evaluate, low, high, whole=adaptive, ratio=ratio, progress=progress)
+    if adaptive and sites < 4000:
+        best = min(curve, key=curve.__getitem__)
+        low, high = max(low, round(best / 1.25)), min(high, round(best * 1.25))
+        curve |= search_bandwidth(evaluate, low, high, whole=True, ratio=ratio**0.15)
+    return dict(sorted(curve.items()))
 
 
 def _fit_locally(

@@ -57,7 +57,7 @@ def search_bandwidth(
                 break
             progress(1 - 0.4 * 0.8**step, "Closing in on the best bandwidth")
             curve[proposal] = evaluate(proposal).aicc
-    return dict(sorted(curve.items()))
+    return curve
 
 
 def _next_trial(tried: dict[float, float], record: float, whole: bool) -> float | None:

@@ -27,7 +27,7 @@ class Variation:
     """A value a predictor. Both allow for all the predictors being tested at once."""
 
     p: Floats  # of the effect varying this much if it were the same everywhere
-    critical_t: Floats  # the size of local t that chance reaches, anywhere on any map, once in 20 studies
+    critical_t: Floats  # a local t beyond this is firm: the false discovery rate is then 5%
 
 
 def check_variation(
@@ -42,19 +42,19 @@ def check_variation(
 ) -> Variation:
     """Refit simulated outcomes at `fit`'s bandwidth, at a few hundred sites spread over the study."""
     sites, count = predictors.shape
-    # mgwr's correction for the number of independent local fits, extended to all the predictors.
-    fits = max(fit.hat_trace * count / (count + 1), count)
-    textbook_t = np.full(count, special.stdtrit(sites - 1, 1 - ALPHA / 2 / fits))
+    least_t = np.full(count, special.stdtrit(sites - 1, 1 - ALPHA / 2))
     order = build_tree(xy).order
     xy, outcome, design = xy[order], outcome[order], np.column_stack([np.ones(sites), predictors[order]])
     residuals = outcome - design @ np.linalg.lstsq(design, outcome)[0]
     if residuals.std() < 1e-7 * outcome.std():
-        return Variation(np.ones(count), textbook_t)
+        return Variation(np.ones(count), least_t)
     progress(0, "Measuring how patchy the outcome is")
     generator = np.random.default_rng(seed)
     null = fit_null_model(xy, residuals, design, generator)
     # Several probes to a kernel are enough to see all the variation there is.
-    probes = np.linspace(0, sites - 1, int(np.clip(4 * fits / count, min(sites, 64), 2000))).astype(int)
+    probes = np.linspace(
+        0, sites - 1, int(np.clip(4 * fit.hat_trace / (count + 1), min(sites, 64), 2000))
+    ).astype(int)
     probe = _Probes(xy, design, probes, fit.radii[order][probes], kernel == "gaussian")
     simulations, batch = 999 if sites <= 5000 else 199, int(np.clip(20_000_000 // sites, 20, 200))
     batches = [probe.coefficients(residuals[:, None].astype(np.float32))]
@@ -71,10 +71,23 @@ def check_variation(
     p = (unusual.max(axis=0) >= unusual[:, :1]).mean(axis=1)
 
     null_t = np.abs(coefficients[:, :, 1:]) * np.sqrt(precision)
-    fitted_probes = np.maximum((precision > 0).sum(axis=(0, 2)), 1)
-    inflation = np.sqrt(np.square(null_t).mean(axis=2).sum(axis=0) / fitted_probes).clip(min=1)
-    largest = np.quantile((null_t / inflation[:, None]).max(axis=(0, 1)), 1 - ALPHA)
-    return Variation(p, inflation * np.maximum(textbook_t, largest))
+    # The noise level is itself an estimate, which in a small study fattens the tails as in Student's t.
+    freedom = (sites - fit.hat_trace) / 3
+    null_t *= np.sqrt(freedom / generator.chisquare(freedom, simulations))
+    real_t = np.abs(fit.coefficients / fit.errors)[:, 1:]
+    critical = [
+        _critical_t(real_t[:, k], null_t[precision[:, k, 0] > 0, k], ALPHA / count) for k in range(count)
+    ]
+    return Variation(p, np.maximum(critical, least_t))
+
+
+def _critical_t(real: Floats, simulated: Floats, rate: float) -> float:
+    """The size beyond which at most `rate` of the `real` values are chance (Benjamini and Hochberg)."""
+    real, simulated = np.sort(real[np.isfinite(real)])[::-1], np.sort(simulated, axis=None)
+    chance = (len(simulated) - np.searchsorted(simulated, real) + 1) / (len(simulated) + 1)
+    passing = real[chance <= rate * np.arange(1, len(real) + 1) / max(len(real), 1)]
+    # Just below the last to pass, so that it still passes when stored in single precision.
+    return float(passing[-1]) * (1 - 1e-5) if len(passing) else np.inf
 
 
 class _Probes:

@@ -60,7 +60,7 @@ class LocalEffects:
         return table
 
 
-@stored(version=1)
+@stored(version=2)
 def local_effects(
     study: Study,
     outcome: str,

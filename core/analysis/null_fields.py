@@ -21,9 +21,8 @@ class NullModel:
 
     def draw(self, count: int, generator: np.random.Generator) -> NDArray[np.float32]:
         """A column a map."""
-        signs = 2 * generator.integers(0, 2, (len(self.site_noise), count), dtype=np.int8) - 1
         maps = self.layers @ _noise(self.layers.shape[1], count, generator)
-        maps += self.site_noise[:, None] * signs
+        maps += self.site_noise[:, None] * _noise(len(maps), count, generator)
         return maps
 
 
@@ -56,9 +55,13 @@ def fit_null_model(
         size = expected @ variances
     deviations = np.sqrt(variances).astype(np.float32)
     used = [layer * size for layer, size in zip(layers[1:], deviations[1:], strict=True) if size > 0]
+    # A fit is drawn towards sites with unusual predictors, so their residuals understate their noise.
+    own = residuals / np.sqrt(np.maximum(1 - np.square(basis).sum(axis=1), 0.05))
+    # One residual says little about its site's noise, so it counts for half, and the average for the rest.
+    own = np.sqrt((1 + np.square(own) / np.square(own).mean()) / 2)
     return NullModel(
         layers=sparse.hstack(used, format="csr") if used else sparse.csr_array((sites, 0), dtype=np.float32),
-        site_noise=(deviations[0] * residuals / residuals.std()).astype(np.float32),
+        site_noise=(deviations[0] * own).astype(np.float32),
     )
 
 

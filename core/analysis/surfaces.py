@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from streetsense.colours import Scale
 
 _BLENDED = 10
-_FADED, _SOLID = 70, 240
+_FADED, _SOLID = 85, 245
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,15 @@ class Canvas:
         known = np.isfinite(values)
         weight = self.blend @ known.astype(float)
         return (self.blend @ np.where(known, values, 0)) / np.where(weight >= 0.5, weight, np.nan)
+
+    def lattice(self, most: int) -> tuple[NDArray[np.intp], NDArray[np.float64], float]:
+        """About `most` evenly spaced drawn pixels: their numbers, their positions and their spacing."""
+        rows, columns = np.nonzero(self.drawn)
+        stride = int(np.ceil(np.sqrt(len(rows) / most)))
+        kept = np.flatnonzero((rows % stride == 0) & (columns % stride == 0))
+        size = (self.corners[2, 0] - self.corners[1, 0]) / self.drawn.shape[1]
+        xy = self.corners[1] + size * np.column_stack([columns[kept] + 0.5, -rows[kept] - 0.5])
+        return kept, xy, stride * size
 
     def picture(
         self, values: NDArray[np.floating], trusted: NDArray[np.bool_], scale: Scale
@@ -46,7 +55,9 @@ def canvas_for(xy: NDArray[np.float64], *, pixels: int = 440) -> Canvas | None:
     # The gap to the nearest sites at another spot says how far one site can speak for its surroundings.
     gaps = tree.query(xy[:: max(1, len(xy) // 2000)], k=min(len(xy), 50))[0]
     apart = np.sort(np.where(gaps > 1, gaps, np.inf), axis=1)[:, 1]
-    reach = max(60.0, 1.5 * float(np.median(apart[np.isfinite(apart)])) if np.isfinite(apart).any() else 0)
+    reach = max(
+        75.0, 1.2 * float(np.percentile(apart[np.isfinite(apart)], 85)) if np.isfinite(apart).any() else 0
+    )
     size = (float(np.ptp(xy, axis=0).max()) + 2 * reach) / pixels
     if size > 3 * reach:
         return None

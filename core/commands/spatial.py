@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from streetsense.commands.terminal import Commands, note, progress_bar
+from streetsense.commands.terminal import Commands, note, print_table, progress_bar
 from streetsense.errors import InputError
 
 if TYPE_CHECKING:
@@ -162,7 +162,6 @@ def _gwr(arguments: argparse.Namespace) -> None:
 
 def _districts(arguments: argparse.Namespace) -> None:
     from streetsense.analysis.districts import coverage_sentence, ranked_places, study_places, with_shapes
-    from streetsense.study.export import table_bytes
 
     study, kind = _open(arguments.study, arguments), "streets" if arguments.streets else "districts"
     column = _column(study, arguments.of or next(iter(study.measures), "safe"))
@@ -175,7 +174,7 @@ def _districts(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps(_records(table)))
     else:
-        print(table_bytes(table.round(4), ".csv").decode("utf-8-sig"), end="")
+        print_table(table)
 
 
 def _compare(arguments: argparse.Namespace) -> None:

@@ -1,0 +1,143 @@
+"""Clusters: where high and low values gather, by more than chance."""
+
+import numpy as np
+import streamlit as st
+from numpy.typing import NDArray
+
+from streetsense.analysis.clusters import (
+    DEFAULT_NEIGHBOURS,
+    Clusters,
+    Neighbourhood,
+    cluster_table,
+    find_clusters,
+    moran_sentence,
+    p_text,
+)
+from streetsense.measures import Measure
+from streetsense.pages.widgets import cluster_views as views
+from streetsense.pages.widgets.charts import show_chart
+from streetsense.pages.widgets.downloads import download_table
+from streetsense.pages.widgets.frame import start_study_page
+from streetsense.pages.widgets.gallery import show_sites
+from streetsense.pages.widgets.layers import cell_width, context_layers, default_resolution, marker_layers
+from streetsense.pages.widgets.legends import category_legend
+from streetsense.pages.widgets.maps import show_map, view_of
+from streetsense.pages.widgets.pickers import choose_measure, linked_choice
+from streetsense.pages.widgets.remembering import remembered
+from streetsense.pages.widgets.text import plain
+from streetsense.study.store import Study
+
+
+def choose_neighbourhood(study: Study, among: str) -> Neighbourhood:
+    if among == "districts":
+        st.caption("Districts are neighbours when they touch.")
+        return Neighbourhood("districts")
+    if among == "hexagons":
+        fitting = default_resolution(study)
+        sizes = range(fitting, max(fitting - 3, -1), -1)
+        size = st.selectbox("Hexagon width", sizes, format_func=cell_width)
+        return Neighbourhood("hexagons", resolution=None if size == fitting else size)
+    if (
+        st.radio("A site's neighbours are", ["The nearest sites", "All within a distance"])
+        == "The nearest sites"
+    ):
+        count = st.slider("Number of neighbours", 1, 40, DEFAULT_NEIGHBOURS)
+        return Neighbourhood(neighbours=None if count == DEFAULT_NEIGHBOURS else count)
+    return Neighbourhood(metres=float(st.number_input("Distance in metres", 1, 1_000_000, 400, 50)))
+
+
+def show_legend(classes: dict[str, str], codes: NDArray[np.intp], among: str, *, as_geoda: bool) -> None:
+    counts = np.bincount(codes, minlength=len(classes))
+    entries = [
+        (f"{label}: {count:,}", colour)
+        for (label, colour), count in zip(classes.items(), counts, strict=True)
+    ]
+    category_legend(dict(entries[:4]), title=among.capitalize())
+    category_legend(
+        {name: colour for (name, colour), count in zip(entries[4:], counts[4:], strict=True) if count}
+    )
+    if as_geoda:
+        st.warning("GeoDa's default marks about one place in ten even when the values are shuffled.")
+    else:
+        st.caption(
+            f"Strong colours allow for testing so many {among} at once. Pale ones pass only a test on their "
+            "own, as one in twenty would by chance."
+        )
+
+
+def show_place(study: Study, clusters: Clusters, measure: Measure, place: int, label: str) -> None:
+    around = views.scatter_points(clusters, measure)[place, 1] / measure.shown_factor
+    detail = (
+        f"**{plain(label)}.** {plain(measure.label)} is {plain(measure.format(clusters.values[place]))} here"
+    )
+    if not np.isnan(around):
+        detail += (
+            f" and {plain(measure.format(around))} around ({plain(p_text(clusters.test.table['p'][place]))})"
+        )
+    st.markdown(f"{detail}.")
+    show_sites(study, np.flatnonzero(clusters.of_site == place)[:3], columns=3)
+
+
+study = start_study_page("Clusters", "Where high and low values gather, by more than chance.")
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    measure = study.describe(choose_measure(study, width=230))
+    units = {"sites": "Sites", "hexagons": "Hexagons"} | (
+        {} if study.areas is None else {"districts": "Districts"}
+    )
+    among = linked_choice("Among", units, key="among", widget=st.segmented_control, required=True)
+    with st.popover("Expert settings"):
+        neighbourhood = choose_neighbourhood(study, among)
+        as_geoda = st.toggle("GeoDa's convention", help="One-sided p below 0.05, with no correction.")
+    actions = st.container(width="content")
+
+choice = (study.key, measure.column, neighbourhood)
+clusters = remembered(
+    lambda progress: find_clusters(study, measure.column, neighbourhood, progress=progress), choice
+)
+with actions:
+    download_table(lambda: cluster_table(study, measure.column, clusters), f"{measure.column}_clusters")
+st.markdown(f"**{plain(moran_sentence(clusters.test.moran_i, clusters.test.p, measure))}**")
+
+classes, codes = views.cluster_classes(measure), views.cluster_codes(clusters, measure, as_geoda=as_geoda)
+clicked = st.session_state.get("cluster-click", {}).get(choice)
+place = None if clicked is None else int(clusters.of_site[clicked[0]])
+map_column, side_column = st.columns([3, 2], gap="medium")
+
+with side_column:
+    sample = f" A random {views.MOST_DOTS:,} are drawn." if len(codes) > views.MOST_DOTS else ""
+    event = show_chart(
+        views.moran_scatter(clusters, measure, codes, place),
+        f"Each place against {clusters.neighbours}. The steeper the line, the more alike neighbours are. "
+        f"Drag over dots to see them on the map, and double-click to see all again.{sample}",
+        key=f"scatter-{choice}",
+        height=390,
+        on_select="rerun",
+        selection_mode=("box", "lasso"),
+    )
+    if place is None:
+        st.caption("Click the map to find a place in the plot.")
+    else:
+        show_place(study, clusters, measure, place, list(classes)[codes[place]])
+
+with map_column:
+    selected = views.inside_selection(views.scatter_points(clusters, measure), event["selection"])
+    layers = context_layers(study)
+    if selected.any():
+        layers = [
+            *layers,
+            views.cluster_layer(study, clusters, among, np.where(selected, codes, -1), classes),
+        ]
+    if clicked is not None:
+        layers = [*layers, *marker_layers(*study.sites[["lon", "lat"]].iloc[clicked].mean())]
+    show_map(
+        layers,
+        view_of(study.sites),
+        key="clusters",
+        on_click=lambda rows: st.session_state.update({"cluster-click": {choice: rows}}),
+    )
+    if not selected.all():
+        st.caption(f"The map shows the {selected.sum():,} {among} selected in the plot.")
+    show_legend(classes, codes, among, as_geoda=as_geoda)
+
+method = f"{clusters.places:,} {among}, tested with {clusters.test.permutations:,} seeded shuffles."
+st.caption(plain(" ".join([method, *clusters.notes])))

@@ -1,0 +1,91 @@
+"""Compare: two to four studies or districts, on one footing."""
+
+import streamlit as st
+
+from streetsense.analysis.districts import study_places
+from streetsense.comparing import MOST_SIDES, compare, segmenters_differ
+from streetsense.errors import NotEnoughDataError
+from streetsense.pages.widgets import comparison_views as views
+from streetsense.pages.widgets.frame import start_page
+from streetsense.pages.widgets.loaders import cached, load_study, study_names
+from streetsense.pages.widgets.pickers import choose_scorer, link, linked_choice
+from streetsense.pages.widgets.remembering import remembered
+from streetsense.pages.widgets.text import plain
+from streetsense.study.store import Study
+
+# A study's name cannot hold a slash, so this cannot be one.
+NOTHING = "/"
+# Each side's label, and its name in the page's address.
+SIDES = (("Compare", "study"), ("With", "with"), ("And", "third"), ("And also", "fourth"))
+VIEWS = {
+    "maps": ("Maps", views.show_maps),
+    "profiles": ("Every measure", views.show_profiles),
+    "clustering": ("Clustering", views.show_clustering),
+    "types": ("Street types", views.show_types),
+    "drivers": ("Drivers", views.show_drivers),
+}
+
+
+@cached
+def districts_with_sites(study: Study) -> list[str]:
+    try:
+        counts = study_places(study).sites.max(axis=1)
+    except NotEnoughDataError:
+        return []
+    return counts.index[counts > 0].tolist()
+
+
+def choose_parts(scorer: str) -> list[tuple[Study, str]]:
+    names = study_names()
+    if not names:
+        raise NotEnoughDataError("There are no studies yet: make one on the Studies page.")
+    parts: list[tuple[Study, str]] = []
+    for number, ((label, key), place) in enumerate(zip(SIDES, st.columns(MOST_SIDES), strict=True)):
+        with place:
+            taken = [study.folder.name for study, _ in parts]
+            unused = [name for name in ("boston", "new_york", *names) if name in names and name not in taken]
+            options = names if number < 2 else {NOTHING: "Nothing more"} | names
+            name = linked_choice(
+                label, options, key=key, default=unused[0] if unused and number < 2 else None
+            )
+            district = NOTHING
+            if name != NOTHING:
+                study = load_study(name, scorer=scorer)
+                if districts := districts_with_sites(study):
+                    choices = {NOTHING: "The whole study"} | dict(zip(districts, districts, strict=True))
+                    district = linked_choice(
+                        f"{label}: district", choices, key=f"{key}_district", label_visibility="collapsed"
+                    )
+                parts.append((study, "" if district == NOTHING else district))
+            if name == NOTHING or not districts:
+                link(f"{key}_district", None)
+    return parts
+
+
+with start_page("Compare", "Two to four cities or districts, on one scale."):
+    scorer = choose_scorer()
+parts = choose_parts(scorer)
+studies = [study for study, _ in parts]
+controls = st.container(horizontal=True, vertical_alignment="bottom")
+mix = segmenters_differ(studies) and st.checkbox(
+    "Compare shares even though different segmenters measured them"
+)
+comparison = remembered(
+    lambda progress: compare(parts, mix_segmenters=mix, progress=progress),
+    [(study.key, name) for study, name in parts],
+    mix,
+)
+with controls:
+    labels = {column: measure.label for column, measure in comparison.measures.items()}
+    measure = comparison.measures[linked_choice("Measure", labels, key="measure", width=230)]
+    titles = {name: title for name, (title, _) in VIEWS.items()}
+    view = linked_choice("Show", titles, key="compared", widget=st.segmented_control, required=True)
+for note in comparison.notes:
+    st.info(plain(note), icon=":material/info:")
+if any(study.info.synthetic for study in studies):
+    st.warning("A synthetic study describes no real place.", icon=":material/science:")
+VIEWS[view][1](comparison, measure)
+if any(study.is_demo for study in studies):
+    st.caption(
+        "The demo studies are small samples of photos. They show the tool, and do not rank the cities."
+    )

@@ -1,0 +1,207 @@
+"""Local effects: how each part of the streetscape relates to a score in each part of the city."""
+
+import numpy as np
+import streamlit as st
+
+from streetsense.analysis import multiscale
+from streetsense.analysis.clusters import p_text
+from streetsense.analysis.design import MOST_PREDICTORS, default_variables
+from streetsense.analysis.effects import EffectMap, step_of
+from streetsense.analysis.local_effects import (
+    KERNELS,
+    Kernel,
+    LocalEffects,
+    local_effects,
+    variation_sentence,
+)
+from streetsense.jobs import find_job, start_job
+from streetsense.pages.widgets import regression_views as views
+from streetsense.pages.widgets.access import is_owner
+from streetsense.pages.widgets.downloads import download_table
+from streetsense.pages.widgets.frame import start_study_page
+from streetsense.pages.widgets.jobs import show_job
+from streetsense.pages.widgets.pickers import choose_measure, linked_choice
+from streetsense.pages.widgets.remembering import remembered
+from streetsense.pages.widgets.surface_views import show_all_surfaces, show_surface
+from streetsense.pages.widgets.text import plain
+from streetsense.study.store import PAPER_SCORER, Study
+
+# Above this, visitors to a hosted dashboard get the default model: others would take the server's time.
+MOST_SITES_FOR_VISITORS = 10_000
+VIEWS = {
+    "one": "One effect",
+    "all": "All effects",
+    "overall": "Overall (OLS)",
+    "fit": "Fit (GWR)",
+    "maps": "More maps",
+    "multiscale": "Multiscale",
+}
+
+
+def choose_model(study: Study) -> tuple[str, list[str], Kernel]:
+    outcome, defaults = default_variables(study)
+    if len(study.sites) > MOST_SITES_FOR_VISITORS and not is_owner():
+        return outcome, list(defaults), Kernel()
+    # A table's first column is a poor guess at its outcome, so its choice does not follow the other pages'.
+    key = "measure" if study.describe(outcome).is_score else "outcome"
+    outcome = choose_measure(study, label="Outcome", key=key, default=outcome, width=180)
+    with st.popover("Predictors"):
+        chosen = st.multiselect(
+            "Relate it to",
+            study.measures,
+            defaults,
+            format_func=lambda column: study.describe(column).label,
+            max_selections=MOST_PREDICTORS,
+            key=f"predictors-{study.folder.name}",
+            width=460,
+        )
+    with st.popover("Expert settings"):
+        shape = st.radio("Kernel", list(KERNELS), format_func=KERNELS.__getitem__, horizontal=True)
+        adaptive = st.radio("Bandwidth in", ["Neighbours", "Metres"], horizontal=True) == "Neighbours"
+        bandwidth = st.number_input(
+            "Bandwidth", 1, value=None, placeholder="Chosen by AICc", key=f"bandwidth-{adaptive}"
+        )
+    return outcome, [column for column in chosen if column != outcome], Kernel(shape, adaptive, bandwidth)
+
+
+def choose_predictor(study: Study, effects: EffectMap) -> int:
+    firmest = effects.predictors[int(effects.trusted.sum(axis=0).argmax())]
+    column = choose_measure(study, label="Effect of", key="effect", among=effects.predictors, default=firmest)
+    return effects.predictors.index(column)
+
+
+def describe_locally(study: Study, effects: EffectMap, number: int) -> str:
+    step, coefficients = step_of(study, effects, number), effects.coefficients[:, number]
+    low, high = np.nanpercentile(coefficients, [5, 95])
+    trusted = effects.trusted[:, number]
+    up, down = (np.mean(trusted & (sign * coefficients > 0)) for sign in (1, -1))
+    firm = f"It is firmly positive at {up:.0%} of sites and firmly negative at {down:.0%}."
+    return (
+        f"At nine sites in ten, the local estimate lies between {step.change(low)} and {step.change(high)}. "
+        f"{firm if trusted.any() else 'Nowhere is it firm on the nearby sites alone.'}"
+    )
+
+
+def show_one(study: Study, result: LocalEffects) -> None:
+    map_column, side_column = st.columns([3, 2], gap="medium")
+    with side_column:
+        number = choose_predictor(study, result.effects)
+        chance = p_text(result.table["varies_p"].iloc[number])
+        if result.effects.predictors[number] in result.varying:
+            verdict = f"This effect really differs from place to place ({chance})."
+        else:
+            verdict = (
+                f"The differences across this map could be chance ({chance}), so go by the overall figure."
+            )
+        for text in (
+            views.overall_sentence(study, result, number),
+            describe_locally(study, result.effects, number),
+            verdict,
+        ):
+            st.markdown(plain(text))
+        st.caption("Point at the map to read the effect in one place.")
+    with map_column:
+        show_surface(study, result.effects, number)
+
+
+def show_more_maps(study: Study, result: LocalEffects) -> None:
+    maps = {"strongest": "Strongest local factor", "r2": "Local R²", "residuals": "Residuals"}
+    chosen = linked_choice(
+        "Map", maps, key="diagnostic", widget=st.radio, horizontal=True, label_visibility="collapsed"
+    )
+    if chosen == "strongest":
+        views.show_strongest(study, result.effects)
+    elif chosen == "r2":
+        views.show_local_r2(study, result)
+    else:
+        views.show_residuals(study, result.effects)
+
+
+def offer_multiscale(study: Study, outcome: str, predictors: list[str], sites: int) -> None:
+    st.markdown(
+        "Multiscale GWR gives each predictor a bandwidth of its own, so one effect can be local and another "
+        f"citywide. It takes up to {multiscale.MOST_SITES:,} sites and {multiscale.MOST_PREDICTORS} "
+        "predictors, and runs in the background for up to several minutes."
+    )
+    multiscale.check_size(sites, len(predictors))
+    if not is_owner():
+        st.info("Only the dashboard's owner can start it.")
+        return
+    arguments = {"folder": str(study.folder), "scorer": PAPER_SCORER if study.shows_knn else ""}
+    request = arguments | {"outcome": outcome, "predictors": predictors}
+    if (job := find_job(multiscale.multiscale_job, request)) and job.state != "done":
+        show_job(job)
+    elif st.button("Run multiscale GWR", type="primary"):
+        start_job(multiscale.multiscale_job, title=f"Multiscale GWR for {study.name}", arguments=request)
+        st.rerun()
+
+
+def show_multiscale(study: Study, outcome: str, predictors: list[str], single: LocalEffects) -> None:
+    if not multiscale.multiscale_effects.is_stored(study, outcome, predictors):
+        offer_multiscale(study, outcome, predictors, len(single.local_r2))
+        return
+    result = multiscale.multiscale_effects(study, outcome, predictors)
+    map_column, side_column = st.columns([3, 2], gap="medium")
+    with side_column:
+        number = choose_predictor(study, result.effects)
+        bandwidth, gwr = result.table["bandwidth"].iloc[number], single.models.loc["gwr"]
+        st.markdown(
+            f"This effect is estimated from the nearest {bandwidth:,.0f} of {len(single.local_r2):,} sites."
+        )
+        st.markdown(plain(describe_locally(study, result.effects, number)))
+        st.caption(
+            f"R² is {result.r2:.2f} and AICc {result.aicc:,.1f}, against {gwr['r2']:.2f} and "
+            f"{gwr['aicc']:,.1f} with one bandwidth for all. Here “firm” rests on mgwr's errors, which "
+            "assume that what is left unexplained does not cluster."
+        )
+        if not result.converged:
+            st.warning("The fit had not quite settled when it stopped. Try fewer predictors.")
+        download_table(
+            lambda: result.effects.site_table(study), f"{outcome}_multiscale", label="Download these"
+        )
+    with map_column:
+        show_surface(study, result.effects, number)
+    views.show_summary(study, result.effects, {"Bandwidth": result.table["bandwidth"].astype(int)})
+    show_all_surfaces(study, result.effects)
+
+
+study = start_study_page(
+    "Local effects", "How each part of the streetscape relates to a score, place by place."
+)
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    outcome, predictors, kernel = choose_model(study)
+    actions = st.container(width="content")
+view = linked_choice(
+    "Show", VIEWS, key="effects", widget=st.segmented_control, required=True, label_visibility="collapsed"
+)
+result = remembered(
+    lambda progress: local_effects(study, outcome, predictors, kernel, progress=progress),
+    study.key,
+    outcome,
+    predictors,
+    kernel,
+)
+with actions:
+    download_table(lambda: result.site_table(study), f"{outcome}_local_effects")
+if view != "multiscale":
+    st.markdown(f"**{plain(variation_sentence(study, result))}**")
+
+if view == "one":
+    show_one(study, result)
+elif view == "all":
+    show_all_surfaces(study, result.effects)
+elif view == "overall":
+    views.show_overall(study, result)
+elif view == "fit":
+    views.show_fit(study, result, kernel)
+elif view == "maps":
+    show_more_maps(study, result)
+else:
+    show_multiscale(study, outcome, predictors, result)
+
+if result.notes:
+    st.info("\n".join(f"- {plain(note)}" for note in result.notes))
+same_photos = " Scores and indices are read from the same photos." if study.has_photos else ""
+st.caption(
+    f"{len(result.local_r2):,} sites. An effect here is an association, not a proven cause.{same_photos}"
+)
