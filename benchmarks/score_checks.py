@@ -1,4 +1,4 @@
-"""Spread, the unfamiliar flag, before and after, and rescoring's speed: `python -m benchmarks.score_checks`."""
+"""Spread, the unfamiliar flag, before and after, and speed: `python -m benchmarks.score_checks`."""
 
 import argparse
 import time

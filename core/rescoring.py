@@ -47,7 +47,7 @@ def rescored_sites(
 
 
 def study_gap(study: Study, first: AnchorSet, second: AnchorSet, dimension: str) -> Gap:
-    """How two groups' sets score each site. `places` follows `study.sites`, with NaN where no photo counts."""
+    """How two groups' sets score each site. `places` follows `study.sites`; NaN where no photo counts."""
     embeddings = _stored_embeddings(study, first)
     counted = (study.photos["included"] & study.photos[dimension].notna()).to_numpy(bool)
     if not counted.any():

@@ -18,7 +18,7 @@ from streetsense.perception.polls import list_polls, open_poll
 
 EVALUATE = "streetsense.anchor_jobs:evaluate_poll"
 _MEANINGS = {
-    "r2": "The share of the differences between photos that the scorer explains. A constant guess explains none.",
+    "r2": "The share of the differences between photos that is explained. A constant guess explains none.",
     "correlation": "1 if the scores rise and fall exactly with people's, 0 if they are unrelated.",
     "mae": "The average distance from people's score, in points on the 0–10 scale.",
     "pair_accuracy": "How often two photos are put in the same order as people put them. Guessing gives 50%.",
@@ -31,8 +31,8 @@ def show_metrics(result: Evaluation) -> None:
     best, pairs = table.index[0], table["pair_accuracy"].iloc[0]
     st.markdown(
         f"On {result.photos:,} photos that no scorer had learnt from, **{plain(best)}** follows people most "
-        f"closely: it orders {pairs:.0%} of pairs as they do. Its mean error is {table['mae'].iloc[0]:.1f} points, "
-        f"against {table.loc[CONSTANT, 'mae']:.1f} for a constant guess."
+        f"closely: it orders {pairs:.0%} of pairs as they do. Its mean error is {table['mae'].iloc[0]:.1f} "
+        f"points, against {table.loc[CONSTANT, 'mae']:.1f} for a constant guess."
     )
     shares = ["pair_accuracy", "within_one"]
     columns = {

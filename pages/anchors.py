@@ -3,7 +3,7 @@
 import numpy as np
 import streamlit as st
 
-from streetsense.colours import diverging_scale, scale_for
+from streetsense.colours import NEGATIVE_TO_POSITIVE, Scale, scale_for
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.folders import checked_name
 from streetsense.jobs import start_job
@@ -28,6 +28,8 @@ from streetsense.perception.scoring import TRAINABLE, scorers_of
 from streetsense.study.store import Study
 
 MAKE, RESCORE = "streetsense.anchor_jobs:anchors_from_poll", "streetsense.anchor_jobs:rescore"
+# In points. A scale fitted to the gaps themselves would paint mere noise in full colour.
+_WIDE_GAP = 2.0
 
 
 def readable_sets() -> dict[str, AnchorSet]:
@@ -117,7 +119,8 @@ def compare_groups(sets: dict[str, AnchorSet]) -> None:
     own = {name: name for name, anchors in sets.items() if "influence" in anchors.fitted["kernel"]}
     if len(own) < 2:
         raise NotEnoughDataError(
-            "Make two sets from different raters, such as women and men, to map where they see streets differently."
+            "Make two sets from different raters, such as women and men, to map where they see streets "
+            "differently."
         )
     with st.container(horizontal=True):
         study = choose_study_with_photos()
@@ -149,18 +152,23 @@ def compare_groups(sets: dict[str, AnchorSet]) -> None:
         measure = Measure(
             "gap", f"{dimension.capitalize()}: {first.name} less {second.name}", "", "", "points"
         )
-        scale = diverging_scale(values)
+        scale = Scale(-_WIDE_GAP, _WIDE_GAP, NEGATIVE_TO_POSITIVE)
     else:
         measure = describe(dimension)
         scale = scale_for(measure, values)
     values = values.where(gap.places["clear"]) if view == "clear" else values
-    show_map([measure_layer(study, values, measure, scale)], view_of(study.sites), key="gap-map", height=440)
+    show_map(
+        [measure_layer(study, values, measure, scale)],
+        view_of(study.sites, height=400),
+        key="gap-map",
+        height=440,
+    )
     missing = "No clear gap" if view == "clear" else "No score" if values.isna().any() else ""
     scale_legend(scale, measure, missing=missing)
     margin = np.nanmedian(gap.places["high"] - gap.places["gap"])
     st.caption(
-        f"A site's gap is typically uncertain by {margin:.1f} points either way (95%), since other raters would "
-        "answer differently. By chance alone, up to one site in twenty looks clear."
+        f"A site's gap is typically uncertain by {margin:.1f} points either way (95%), since other raters "
+        "would answer differently. By chance alone, up to one site in twenty looks clear."
     )
     download_table(gap.places, f"{study.name} {dimension} gap", label="Download each site's gap and interval")
 

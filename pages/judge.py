@@ -65,8 +65,8 @@ def name_for_new_set(button: str) -> str:
 
 def from_words(dimension: str) -> None:
     st.caption(
-        "CLIP matches your criteria to the photos on this computer: no key, no votes and nothing sent. It is less "
-        "accurate than a set from people, and CLIP reads English best."
+        "CLIP matches your criteria to the photos on this computer: no key, no votes and nothing sent. It is "
+        "less accurate than a set from people, and CLIP reads English best."
     )
     criteria = edit_criteria(dimension, expanded=True)
     if name := name_for_new_set("Make the set"):

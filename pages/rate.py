@@ -26,8 +26,8 @@ def show_agreement(poll: Poll) -> None:
             continue
         share = (table["agrees"] * table["checked"]).sum() / checked
         st.markdown(
-            f"**{str(dimension).capitalize()}:** {share:.0%} of {checked:,} choices by {len(table):,} raters agree "
-            "with the other raters' ranking."
+            f"**{str(dimension).capitalize()}:** {share:.0%} of {checked:,} choices by {len(table):,} raters "
+            "agree with the other raters' ranking."
         )
         st.caption("Guessing gives 50%. The poll seeks out close pairs, on which careful raters differ too.")
         if is_owner():

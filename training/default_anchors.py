@@ -18,6 +18,7 @@ from streetsense.perception.basis import Basis
 from streetsense.perception.calibration import (
     MIDDLE,
     POINTS_PER_DEVIATION,
+    SCORE_DEVIATION,
     calibrate,
     calibrate_knn,
     on_scale,
@@ -31,10 +32,6 @@ from training.place_pulse import Places, read_places
 LANDMARKS = 768
 FOLDS = 10
 PENALTY = 7.0
-# A best guess stays near the middle, the more so where people agree little, and a map of it is one pale
-# colour. Each dimension is stretched about 5 until the anchors' own predictions have this deviation.
-# More would magnify the 8-bit encoder's rounding past a tenth of a point.
-SCORE_DEVIATION = 1.75
 # How alike the dimensions' predictable parts are, and how large each is beside safety's.
 CORRELATION = np.array(
     [

@@ -1,4 +1,4 @@
-"""`streetsense anchors`, `train`, `rescore`, `gap` and `accuracy`; `votes` and `judge` are beside this file."""
+"""`streetsense anchors`, `train`, `rescore`, `gap` and `accuracy`. It also registers `votes` and `judge`."""
 
 import argparse
 import json

@@ -25,7 +25,7 @@ BUNDLED_FILE = ANCHOR_DATA / "accuracy.json"
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`metrics` has a row a scorer; `densities` a row a score; `k_curve` R² by K, a column a kind of feature."""
+    """`metrics` has a row a scorer; `densities` a row a score; and `k_curve`, of R², a row a K."""
 
     photos: int
     metrics: pd.DataFrame

@@ -23,7 +23,7 @@ _DIMENSION_MIX = 0.15
 
 @dataclass(frozen=True)
 class KernelFit:
-    """Weights on the basis, each anchor's score without its own answers, and the map from scores to weights."""
+    """Weights on the basis, each anchor's leave-one-out score, and the map from scores to weights."""
 
     weights: np.ndarray
     held_out: np.ndarray

@@ -1,8 +1,8 @@
 """The fixed features that every fitted score is a weighted sum of.
 
-An embedding is standardised, then joined by its Gaussian similarity to a
-few hundred typical streets and by a constant. That is kernel ridge regression with landmarks in place of all
-the anchors: as accurate, a tenth of the arithmetic, and sets fitted to different votes can be subtracted.
+An embedding is standardised, then joined by its Gaussian similarity to a few hundred typical streets and by a
+constant. That is kernel ridge regression with landmarks in place of all the anchors: as accurate, a tenth of
+the arithmetic, and sets fitted to different votes can be subtracted.
 """
 
 from dataclasses import dataclass

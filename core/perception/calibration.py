@@ -8,6 +8,10 @@ LOWEST, MIDDLE, HIGHEST = 0.0, 5.0, 10.0
 # Scores from votes put the average anchor at 5, and one standard deviation at three points. That is close
 # to the anchors' percentiles, but linear, so means and differences keep their meaning.
 POINTS_PER_DEVIATION = 3.0
+# A best guess stays near the middle, the more so where people agree little, and a map of it is one pale
+# colour. The default's scores are stretched about 5 until those of its own anchors have this deviation. More
+# would magnify the 8-bit encoder's rounding past a tenth of a point.
+SCORE_DEVIATION = 1.75
 COVERAGE = 0.8
 PERCENTILES = np.linspace(0, 100, 101)
 # K-NN is calibrated at these K, and the nearest stands in for any other.

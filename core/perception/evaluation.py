@@ -104,8 +104,8 @@ def evaluate(
     observed = on_scale(rank(answers, len(sample.files))["score"]) if len(answers) else pd.Series()
     if len(observed) < FEWEST_PHOTOS or not observed.std() > 0:
         raise NotEnoughDataError(
-            f"Measuring accuracy needs answers that tell {FEWEST_PHOTOS} photos or more apart on {dimension}, "
-            f"and there are {len(observed)}: collect more."
+            f"Measuring accuracy needs answers that tell {FEWEST_PHOTOS} photos or more apart on "
+            f"{dimension}, and there are {len(observed)}: collect more."
         )
     features, notes = {CLIP: sample.embeddings, **(features or {})}, []
     trained = [s for s in TRAINABLE if train and (features_needed(s) in features or sample.image_at)]

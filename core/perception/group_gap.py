@@ -36,8 +36,9 @@ class Gap:
         gap, low, high = self.overall[["gap", "low", "high"]]
         verdict = "" if self.overall["clear"] else ", which could be chance"
         return (
-            f"On average, {first} scores these places {abs(gap):.1f} points {'higher' if gap > 0 else 'lower'} "
-            f"than {second} (95% interval {low:+.1f} to {high:+.1f}){verdict}. {clear}"
+            f"On average, the set {first} scores these places {abs(gap):.1f} points "
+            f"{'higher' if gap > 0 else 'lower'} than {second} (95% interval {low:+.1f} to "
+            f"{high:+.1f}){verdict}. {clear}"
         )
 
 

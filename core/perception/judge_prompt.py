@@ -32,8 +32,8 @@ def question_for(criteria: Criteria) -> str:
         "\n".join(f"- {sign}" for sign in signs) for signs in (criteria.raises, criteria.lowers)
     )
     return (
-        f"You assess streets for a planning office. Decide which of the two photos shows the street that looks "
-        f"{criteria.comparative} to a passer-by. The order of the photos means nothing.\n\n"
+        "You assess streets for a planning office. Decide which of the two photos shows the street that "
+        f"looks {criteria.comparative} to a passer-by. The order of the photos means nothing.\n\n"
         f"These make a street look {criteria.comparative}:\n{raises}\n\nThese do the opposite:\n{lowers}\n\n"
         "Reply in two lines. Start the first with 'Answer:' and give one of: first, second, cannot tell. "
         "Start the other with 'Reason:' and give one sentence."
@@ -68,8 +68,8 @@ def _signs(given: object) -> tuple[str, ...]:
     signs = tuple(sign for line in lines if (sign := " ".join(str(line).split())))
     if not 0 < len(signs) <= MOST_SIGNS or max(map(len, signs)) > LONGEST_SIGN:
         raise InputError(
-            f"Criteria need a list of what raises the score and a list of what lowers it: give 1 to {MOST_SIGNS} "
-            f"phrases in each, of up to {LONGEST_SIGN} characters."
+            "Criteria need a list of what raises the score and a list of what lowers it: give 1 to "
+            f"{MOST_SIGNS} phrases in each, of up to {LONGEST_SIGN} characters."
         )
     return signs
 

@@ -1,4 +1,4 @@
-"""A model in the place of raters: planning its comparisons, running them, and checking that it can be trusted."""
+"""A model in the place of raters: planning its comparisons, running them, and checking its answers."""
 
 import hashlib
 from collections import Counter
@@ -64,13 +64,13 @@ class JudgeRun:
         """What starting would do. It is shown before anything is sent."""
         if self.poll.sample.image_at is None:
             raise NotEnoughDataError(
-                f"A judge needs the photos, and the poll {self.poll.name} has only links to some: make a poll "
-                "from a folder, or from a study whose photos are on this computer."
+                f"A judge needs the photos, and the poll {self.poll.name} has only links to some: make a "
+                "poll from a folder, or from a study whose photos are on this computer."
             )
         stored = len(self.verdicts())
         return (
-            f"This sends {len(self.pending()):,} requests, each with two of the poll's {len(self.poll.photos):,} "
-            f"photos, to {self.endpoint.model} at {self.endpoint.destination}."
+            f"This sends {len(self.pending()):,} requests, each with two of the poll's "
+            f"{len(self.poll.photos):,} photos, to {self.endpoint.model} at {self.endpoint.destination}."
             + (f" The {stored:,} answers already stored are not asked again." if stored else "")
         )
 
@@ -94,8 +94,8 @@ class JudgeReport:
         agreed = round(self.consistency * self.pairs) if self.pairs else 0
         if self.pairs and self.consistency < LEAST_CONSISTENCY:
             return (
-                f"The judge chose the same photo in both orders in only {agreed:,} of {self.pairs:,} pairs, and "
-                f"{LEAST_CONSISTENCY:.0%} is needed: try a stronger model."
+                f"The judge chose the same photo in both orders in only {agreed:,} of {self.pairs:,} pairs, "
+                f"and {LEAST_CONSISTENCY:.0%} is needed: try a stronger model."
             )
         if not agreed or special.bdtrc(agreed - 1, self.pairs, 0.5) > 0.01:
             return (
@@ -121,7 +121,7 @@ class JudgeReport:
                 *lines,
                 "Agreement with people is unknown: none of their choices can be checked against it.",
             ]
-        people = f"Its ranking agrees with {self.people_agreement:.0%} of {self.people_choices:,} choices by people"
+        people = f"Its ranking fits {self.people_agreement:.0%} of {self.people_choices:,} choices by people"
         known = not np.isnan(self.people_correlation)
         return [
             *lines,
@@ -132,8 +132,8 @@ class JudgeReport:
 def opponent_pairs(photos: int, opponents: int) -> list[tuple[int, int]]:
     """Pairs that give every photo that many opponents, rounded up to an even number, and connect them all.
 
-    The photos stand in a shuffled ring and each round meets those some steps away, so asking for more opponents
-    later only adds pairs.
+    The photos stand in a shuffled ring and each round meets those some steps away, so asking for more
+    opponents later only adds pairs.
     """
     if opponents < 1:
         raise InputError("Each photo needs at least one opponent: the paper uses 40.")
@@ -270,8 +270,8 @@ def anchors_from_judge(run: JudgeRun, *, method: str = BRADLEY_TERRY) -> Built:
     if report.objection:
         raise NotEnoughDataError(f"No anchor set was made. {report.objection}")
     description = (
-        f"Model-labelled: {len(report.votes):,} comparisons by {run.endpoint.model}, which agreed with itself "
-        f"in {report.consistency:.0%} of pairs."
+        f"Model-labelled: {len(report.votes):,} comparisons by {run.endpoint.model}, which agreed with "
+        f"itself in {report.consistency:.0%} of pairs."
     )
     return build_anchors(run.poll.sample, report.votes, method=method, adapt=False, description=description)
 

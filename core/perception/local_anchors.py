@@ -16,7 +16,7 @@ from streetsense.perception.answers import Group, Sample, describe_group, of_gro
 from streetsense.perception.calibration import (
     HIGHEST,
     MIDDLE,
-    POINTS_PER_DEVIATION,
+    SCORE_DEVIATION,
     calibrate,
     calibrate_knn,
     on_scale,
@@ -93,16 +93,17 @@ def build_anchors(
 
 
 def anchors_from_criteria(criteria: Mapping[str, Criteria]) -> AnchorSet:
-    """A set from words alone: the default anchors, scored by how far they lie towards what raises each."""
+    """A set from words alone: some default anchors, scored by how well they fit what raises each."""
     default = load_anchors()
     criteria = {dimension: criteria[dimension] for dimension in DIMENSIONS if dimension in criteria}
-    columns = [text_weights(default.basis, words, default.embeddings) for words in criteria.values()]
-    weights = np.column_stack(columns) * POINTS_PER_DEVIATION * 0.75
+    embeddings = default.embeddings[::8]
+    columns = [text_weights(default.basis, words, embeddings) for words in criteria.values()]
+    weights = np.column_stack(columns) * SCORE_DEVIATION
     weights[-1] += MIDDLE
-    scores = default.basis.apply(default.embeddings, weights)
+    scores = default.basis.apply(embeddings, weights)
     about = {"description": "Criteria in words, matched to photos by CLIP. No person voted."}
     anchors = _assembled(
-        criteria, default.embeddings, scores, {"weights": weights, **calibrate(scores, scores)}, about
+        criteria, embeddings, scores, {"weights": weights, **calibrate(scores, scores)}, about
     )
     # Nobody has checked these scores, so no interval narrower than the whole scale can be claimed.
     unchecked = {"margin": np.full(len(criteria), HIGHEST)}
@@ -137,8 +138,8 @@ def _rankings(answers: pd.DataFrame, photos: int, method: str) -> tuple[dict[str
         groups = len(set(components(votes_in(own), photos)[ranking.index]))
         if groups > 1 and ratings_in(own).empty:
             notes.append(
-                f"On {dimension}, the photos fall into {groups:,} groups that no vote connects. Each group is "
-                "taken to be average; votes between them would settle it."
+                f"On {dimension}, the photos fall into {groups:,} groups that no vote connects. Each group "
+                "is taken to be average; votes between them would settle it."
             )
     if not rankings:
         raise NotEnoughDataError(

@@ -37,7 +37,9 @@ _BUSY_TIMEOUT_S = 60
 _SCHEMA = f"""
 PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE photos (photo INTEGER PRIMARY KEY, file TEXT NOT NULL, url TEXT NOT NULL, embedding BLOB NOT NULL);
+CREATE TABLE photos (
+    photo INTEGER PRIMARY KEY, file TEXT NOT NULL, url TEXT NOT NULL, embedding BLOB NOT NULL
+);
 CREATE TABLE pictures (photo INTEGER PRIMARY KEY, jpeg BLOB NOT NULL);
 CREATE TABLE answers (
     id INTEGER PRIMARY KEY AUTOINCREMENT, dimension TEXT NOT NULL, first INTEGER NOT NULL,
@@ -81,7 +83,8 @@ class Poll:
                 yield database
         except sqlite3.DatabaseError as error:
             raise InputError(
-                f"The poll {self.name} could not be used ({error}): check the free space, or restore its file."
+                f"The poll {self.name} could not be used ({error}): check the free space, or restore its "
+                "file."
             ) from error
 
     def settings(self) -> dict[str, Any]:
@@ -160,13 +163,9 @@ class Poll:
         """Store imported answers and return how many were new. Importing a file again adds nothing."""
         with self.transaction() as database:
             database.execute("BEGIN IMMEDIATE")
-            both = pd.concat([self.answers(), answers], keys=[False, True])[list(COLUMNS)].fillna(
-                {"value": -1}
-            )
-            # The same answer may rightly occur twice in a file, so its occurrences are numbered.
-            both["occurrence"] = both.groupby([both.index.get_level_values(0), *COLUMNS]).cumcount()
-            new = answers[~both.duplicated().to_numpy()[len(both) - len(answers) :]]
-            self._check_room(len(both) - len(answers) + len(new))
+            known = self.answers()
+            new = answers[~_repeats(known, answers)]
+            self._check_room(len(known) + len(new))
             time = _now()
             rows = new.astype(object).where(new.notna(), None).to_dict("records")
             database.executemany(
@@ -235,6 +234,20 @@ def create_poll(name: str, photos: Iterable[PollPhoto], **settings: Any) -> Poll
         database.execute("PRAGMA journal_mode = WAL")
         check_new_poll(name)
     return open_poll(name)
+
+
+def _repeats(known: pd.DataFrame, answers: pd.DataFrame) -> np.ndarray:
+    """Flags the imported answers that the poll has already."""
+    both = pd.concat([known, answers], keys=[False, True]).fillna({"value": -1}).fillna("")
+    # The same answer may rightly occur twice in a file, so its occurrences are numbered.
+    numbered = both.assign(
+        _occurrence=both.groupby([both.index.get_level_values(0), *both.columns]).cumcount()
+    )
+    matched = numbered.duplicated(keep=False).to_numpy()
+    is_new, unnamed = np.arange(len(both)) >= len(known), (both["rater"] == "").to_numpy()
+    # Two nameless people may well give the same answer. It repeats only in the same file, or a longer one.
+    is_same_file = matched[unnamed & is_new].all() or matched[unnamed & ~is_new].all()
+    return (matched & (~unnamed | is_same_file))[is_new]
 
 
 def _write_settings(database: sqlite3.Connection, settings: Mapping[str, Any]) -> None:

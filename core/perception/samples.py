@@ -22,7 +22,7 @@ from streetsense.progress import Progress, part_of, silent
 from streetsense.study.store import Study
 
 FEWEST_IN_POLL, MOST_IN_POLL = 5, 5000
-# A poll's copy of a photo fits in a square of this many pixels: enough to judge, and cheap to send to a model.
+# A poll's copy of a photo fits in a square of this many pixels: enough to judge, and cheap to send.
 PICTURE_SIDE = 720
 
 
@@ -44,7 +44,8 @@ def poll_from_study(
     ]
     if len(rows) < FEWEST_IN_POLL:
         raise NotEnoughDataError(
-            f"Too few of {study.name}'s photos can be shown: set STREETSENSE_PHOTOS to the folder that holds them."
+            f"Too few of {study.name}'s photos can be shown: set STREETSENSE_PHOTOS to the folder that holds "
+            "them."
         )
     rows = np.sort(rows[varied_sample(embeddings[rows], size, seed=seed)])
 

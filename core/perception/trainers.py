@@ -34,7 +34,7 @@ def with_trained(
     seed: int = 0,
     progress: Progress = silent,
 ) -> AnchorSet:
-    """The set with one more scorer. `features` has a row for each photo of the sample that it was built on."""
+    """The set with one more scorer. `features` has a row for each photo of the set's sample."""
     if scorer not in TRAINABLE:
         raise InputError(f"{scorer!r} is not a scorer to train: choose one of {', '.join(TRAINABLE)}.")
     fitted = _input_scaling(features[ranking["row"].unique()], TRAINABLE[scorer].features)
@@ -44,7 +44,8 @@ def with_trained(
         scores = ranking[ranking["dimension"] == dimension].set_index("row")["score"]
         if len(scores) < FEWEST_PHOTOS:
             raise NotEnoughDataError(
-                f"Training needs answers about {FEWEST_PHOTOS} photos or more, and {dimension} has {len(scores)}."
+                f"Training needs answers about {FEWEST_PHOTOS} photos or more, and {dimension} has "
+                f"{len(scores)}."
             )
         own = answers[answers["dimension"] == dimension]
         pairs, all_inputs = choices_in(own, seed=seed), inputs

@@ -101,7 +101,7 @@ class Imported:
 
 
 def read_answers(path: Path | str, files: Sequence[str], options: VoteOptions | None = None) -> Imported:
-    """Read votes (`left`, `right`, `winner`) or ratings (`file`, a column a dimension) of the photos `files`."""
+    """Read votes (`left`, `right`, `winner`) or ratings (`file`, a column a dimension) about `files`."""
     options = options or VoteOptions()
     table = load_table(path, options.reading)
     found = {role: column for role, names in _NAMES.items() if (column := find_column(table.frame, *names))}
@@ -251,7 +251,7 @@ def _located(rows: pd.DataFrame, files: Sequence[str]) -> pd.DataFrame:
 
 
 class _PhotoIndex:
-    """Finds a photo by its path, the end of its path or its bare name, in any case, with or without suffix."""
+    """Finds a photo by its path, the end of its path or its bare name, in any case, suffix or not."""
 
     def __init__(self, files: Sequence[str]) -> None:
         self._exact = {file: row for row, file in enumerate(files)}

@@ -1,4 +1,4 @@
-"""Gist: the overall layout of a scene, as the energy of Gabor filters in a coarse grid (Oliva and Torralba)."""
+"""Gist: a scene's layout, as the energy of Gabor filters in a coarse grid (Oliva and Torralba)."""
 
 import functools
 

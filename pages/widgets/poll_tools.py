@@ -81,12 +81,12 @@ def new_poll_form() -> None:
 
 def import_form(poll: Poll) -> None:
     from streetsense.perception.vote_files import VoteOptions, read_answers
-    from streetsense.study.tables import TABLE_SUFFIXES
 
     with st.form("import-answers", border=False):
         file = st.file_uploader(
-            "Votes (columns left, right, winner) or ratings (file, and a column such as safe) on this poll's photos",
-            TABLE_SUFFIXES,
+            "Votes (columns left, right, winner) or ratings (file, and a column such as safe) on this poll's "
+            "photos",
+            (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".zip"),
         )
         with st.container(horizontal=True):
             dimension = st.selectbox("If the file names no dimension", DIMENSIONS, format_func=str.capitalize)

@@ -62,6 +62,8 @@ def test_importing_again_adds_only_what_is_new():
     poll, votes = grey_poll("town", 6), votes_table([(0, 1, 1), (0, 1, 1), (2, 3, None), (4, 5, 0)], sex="f")
     assert [poll.add_answers(table) for table in (votes[:3], votes[:3], votes)] == [3, 0, 1]
     assert poll.answers()["sex"].tolist() == ["f"] * 4
+    assert poll.add_answers(votes_table([(0, 1, 1), (1, 2, 0)], sex="f")) == 2
+    assert poll.add_answers(votes.assign(sex="m")) == 4
 
 
 def test_a_poll_is_never_replaced_and_a_newer_or_damaged_one_is_refused():

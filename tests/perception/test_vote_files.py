@@ -34,7 +34,8 @@ def triples(imported):
     [
         "left,right,winner\na.jpg,north/b.JPG,left\na.jpg,1.jpg,equal\n2.jpg,a.jpg,right\n",
         "Left;Right;Choice\nA.JPG;b.jpg;0\na;1;1\n2;a;2\n",
-        "left,right,winner\nC:\\Photos\\a.jpg,north\\b.jpg,C:\\Photos\\a.jpg\na.jpg,1.jpg,About equal\n2.jpg,a.jpg,a.jpg\n",
+        "left,right,winner\nC:\\Photos\\a.jpg,north\\b.jpg,C:\\Photos\\a.jpg\n"
+        "a.jpg,1.jpg,About equal\n2.jpg,a.jpg,a.jpg\n",
     ],
 )
 def test_the_usual_spellings_mean_the_same(read, text):
