@@ -21,6 +21,8 @@ from streetsense.imagery.sampling import DEFAULT_SPACING_METRES, OVERPASS, osm_s
 from streetsense.imagery.web import Web
 from streetsense.progress import Progress, part_of, silent
 from streetsense.study.layers import read_layer
+from streetsense.study.locations import folder_to_write, holds_study
+from streetsense.study.schema import read_info
 from streetsense.study.store import Study
 from streetsense.study.writing import check_destination, update_study
 
@@ -128,6 +130,11 @@ def gather(request: Request, folder: Path, *, key: str = "", progress: Progress 
     return Gathered(collection, streets if outline is None else streets[streets.intersects(outline)], areas)
 
 
+def downloads_of(study: str) -> Path:
+    """Where a study's photos wait until it has them all."""
+    return folders.home() / "downloads" / study
+
+
 def collect_study(
     request: Request,
     out: str | Path,
@@ -138,15 +145,20 @@ def collect_study(
     analyse: bool = True,
     progress: Progress = silent,
 ) -> tuple[Study, Collection]:
-    """Collect, then build. Run it again to resume.
+    """Collect, then build. Run it again to resume, or to try failed points again.
 
     With `folder`, the photos stay there. Without, the study keeps them, and the downloads are removed once
     no point is left to try again. The study's `skipped` lists the points without a photo.
     """
     from streetsense.pipeline import build_study
 
-    destination = check_destination(out, overwrite=overwrite)
-    downloads = folder or folders.home() / "downloads" / destination.name
+    destination = folder_to_write(out)
+    downloads = folder or downloads_of(destination.name)
+    # A study that this very request left with failed points, untouched since, may be made whole.
+    receipt = downloads / ".incomplete"
+    if receipt.is_file() and holds_study(destination):
+        overwrite |= receipt.read_text("utf-8") == f"{read_info(destination).revision} {request}"
+    check_destination(destination, overwrite=overwrite)
     gathered = gather(request, downloads, key=key, progress=part_of(progress, 0, 0.5))
     credit = f"Photos from {PROVIDERS[request.provider].label}; each carries its own credit and licence."
     study = build_study(
@@ -166,7 +178,9 @@ def collect_study(
     )
     skipped = pd.concat([study.skipped, gaps[["file", "reason", "lat", "lon"]]], ignore_index=True)
     study = update_study(study, skipped=skipped, streets=gathered.streets, areas=gathered.areas)
-    if folder is None and not gathered.collection.count(FAILED):
+    if gathered.collection.count(FAILED):
+        receipt.write_text(f"{study.info.revision} {request}", "utf-8")
+    elif folder is None:
         shutil.rmtree(downloads)
     if analyse:
         store_default_analyses(study, progress=part_of(progress, 0.95, 1))

@@ -3,23 +3,23 @@
 import shutil
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any, BinaryIO
 
 import pandas as pd
 
 from streetsense import folders
-from streetsense.defaults import store_default_analyses
 from streetsense.errors import InputError
-from streetsense.jobs import Job, forget_job
+from streetsense.jobs import Job, forget_job, start_job
 from streetsense.progress import Progress, part_of
 from streetsense.study.columns import counted, listed
-from streetsense.study.store import Study, open_study
+from streetsense.study.store import Study, StudyChangedError, open_study
 from streetsense.study.zips import unpack
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
-Outcome = dict[str, str]
+Outcome = dict[str, Any]
 
 
 def keep_uploads(files: Iterable[BinaryIO], folder: Path) -> list[Path]:
@@ -42,8 +42,12 @@ def new_upload_folder() -> Path:
 
 
 def forget_task(job: Job) -> None:
-    """Dismiss a job, and remove the uploads that were waiting for it."""
+    """Dismiss a job, and remove the uploads and downloads that were waiting for it."""
     forget_job(job)
+    if "request" in job.arguments:
+        from streetsense.gathering import downloads_of
+
+        shutil.rmtree(downloads_of(folders.checked_name(job.arguments["study"])), ignore_errors=True)
     _remove_uploads(job.arguments.get("uploads"))
 
 
@@ -56,10 +60,13 @@ def build_task(
     photos = _uploaded_photos(Path(uploads), part_of(progress, 0, 0.03)) if uploads else str(source)
     reading = part_of(progress, 0.03, 1)
     if add:
-        built = add_photos(open_study(study), photos, keep_copies=bool(uploads), progress=reading)
+        built = add_photos(
+            open_study(study), photos, keep_copies=bool(uploads), analyse=False, progress=reading
+        )
     else:
-        built = build_study(photos, study, keep_copies=bool(uploads), progress=reading)
+        built = build_study(photos, study, keep_copies=bool(uploads), analyse=False, progress=reading)
     _remove_uploads(uploads)
+    prepare_analyses(built)
     skipped = f" {counted(len(built.skipped), 'file')} could not be used." if len(built.skipped) else ""
     return _outcome(
         built, f"{counted(len(built.photos), 'photo')} at {counted(len(built.sites), 'site')}.{skipped}"
@@ -71,17 +78,28 @@ def collect_task(
 ) -> Outcome:
     """Collect an area's photos and build a study of them."""
     from streetsense.gathering import Request, collect_study
+    from streetsense.imagery.collecting import FAILED
 
-    built, collection = collect_study(Request(**request), study, key=key, progress=progress)
-    _remove_uploads(uploads)
-    return _outcome(built, collection.summary)
+    built, collection = collect_study(Request(**request), study, key=key, analyse=False, progress=progress)
+    if not collection.count(FAILED):
+        _remove_uploads(uploads)
+    prepare_analyses(built)
+    return _outcome(built, collection.summary) | {"can_retry": collection.count(FAILED) > 0}
 
 
-def analyse_task(*, study: str, progress: Progress) -> Outcome:
-    """Store the analyses that the pages show first."""
-    opened = open_study(study)
-    store_default_analyses(opened, progress=progress)
-    return _outcome(opened, "Its pages now open at once.")
+def prepare_analyses(study: Study) -> None:
+    """Store the pages' first analyses in a job of their own, while the study can already be explored."""
+    arguments = {"study": study.folder.name, "revision": study.info.data_revision}
+    start_job(analyse_task, title=f"Preparing the analyses of {study.name}", arguments=arguments)
+
+
+def analyse_task(*, study: str, revision: str, progress: Progress) -> None:
+    """Store the analyses of this revision of the data. A later revision has a job of its own."""
+    from streetsense.defaults import store_default_analyses
+
+    with suppress(StudyChangedError):
+        if (opened := open_study(study)).info.data_revision == revision:
+            store_default_analyses(opened, progress=progress)
 
 
 def _outcome(study: Study, summary: str) -> Outcome:

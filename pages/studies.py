@@ -57,8 +57,10 @@ def show_studies(*, can_change: bool) -> None:
     if not names:
         st.info("There are no studies yet." + " Make the first under “New study”." * can_change)
         return
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = linked_choice("Study", names, key="study", default="boston", width=260)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        name = linked_choice(
+            "Study", names, key="study", default="boston", width=260, label_visibility="collapsed"
+        )
         link_to_map(name)
         with st.popover(f"All {len(names):,} studies", type="tertiary"):
             overview = study_overview().drop(columns="study")

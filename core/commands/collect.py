@@ -69,6 +69,4 @@ def _collect(arguments: argparse.Namespace) -> None:
             saved = collection.manifest
     print(f"{collection.summary} Saved in {saved}")
     if collection.count(FAILED):
-        note(
-            f"To try the failed points again, repeat the command{' with --overwrite' * bool(arguments.out)}."
-        )
+        note("To try the failed points again, repeat the command.")

@@ -101,9 +101,8 @@ def _import(arguments: argparse.Namespace) -> None:
         if not arguments.no_analyses:
             with progress_bar() as progress:
                 store_default_analyses(study, progress=progress)
-    print(
-        f"Imported {study.name}: {counted(len(study.sites), 'site')}, {counted(len(study.measures), 'measure')}."
-    )
+    sites, measures = counted(len(study.sites), "site"), counted(len(study.measures), "measure")
+    print(f"Imported {study.name}: {sites}, {measures}.")
 
 
 def _join(arguments: argparse.Namespace) -> None:

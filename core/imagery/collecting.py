@@ -35,7 +35,7 @@ PROVIDERS: dict[str, type[Provider]] = {
     "baidu": Baidu,
 }
 MANIFEST, COVERAGE = "manifest.csv", "coverage.csv"
-COLLECTED, NO_IMAGERY, THINNED, FAILED = "collected", "no imagery", "thinned", "failed"
+COLLECTED, NO_IMAGERY, THINNED, FAILED = "collected", "no imagery", "too close to a neighbour", "failed"
 
 _THREADS = 4
 # With its margin, a box stays under Mapillary's 0.01 degrees a side as far north as people live.
@@ -74,13 +74,8 @@ class Collection:
     @property
     def summary(self) -> str:
         counts = f"{self.count(COLLECTED):,} of {len(self.coverage):,} points have a photo"
-        rest = {"have no imagery": NO_IMAGERY, "repeat a neighbour's frame": THINNED, "failed": FAILED}
-        return (
-            "; ".join(
-                [counts, *(f"{self.count(key):,} {words}" for words, key in rest.items() if self.count(key))]
-            )
-            + "."
-        )
+        rest = [f"{key}: {self.count(key):,}" for key in (NO_IMAGERY, THINNED, FAILED) if self.count(key)]
+        return "; ".join([counts, *rest]) + "."
 
 
 @dataclass

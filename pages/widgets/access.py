@@ -42,6 +42,7 @@ def _serves_this_machine_only() -> bool:
         and st.get_option("server.enableCORS")
         and not st.get_option("server.corsAllowedOrigins")
         and not st.get_option("server.baseUrlPath")
+        and all(_is_loopback(host.strip("[]")) for host in st.get_option("server.allowedHosts"))
     )
 
 

@@ -15,7 +15,8 @@ def show_job(
 ) -> None:
     """Follow a job. Only this box is redrawn while it runs, and the whole page once more when it ends.
 
-    `when_done` draws the result. Visitors see nothing: a job's messages can name the server's folders.
+    `when_done` draws the result. One with a true `can_retry` offers another run.
+    Visitors see nothing: a job's messages can name the server's folders.
     """
     if not is_owner():
         return
@@ -53,12 +54,13 @@ def _show_ended(job: Job, when_done: Callable[[Job], None] | None, forget: Calla
             if job.state == "done" and when_done:
                 when_done(job)
         secrets, resume = {}, False
-        if job.state != "done":
+        can_retry = job.state == "failed" or (isinstance(job.result, dict) and job.result.get("can_retry"))
+        if job.state != "done" or can_retry:
             for name in job.secret_names:
-                secrets[name] = st.text_input("Your key", type="password", key=f"{name}-{job.id}", width=220)
-            resume = st.button(
-                "Try again" if job.state == "failed" else "Resume", key=f"resume-{job.id}", type="primary"
-            )
+                secrets[name] = st.text_input(
+                    "Your key", type="password", live=True, key=f"{name}-{job.id}", width=220
+                )
+            resume = st.button("Try again" if can_retry else "Resume", key=f"resume-{job.id}", type="primary")
         if st.button("Dismiss", key=f"dismiss-{job.id}"):
             forget(job)
             st.rerun()

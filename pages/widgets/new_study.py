@@ -29,11 +29,11 @@ from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions, Table, load_table
 from streetsense.tasks import (
     MANIFEST_SUFFIXES,
-    analyse_task,
     build_task,
     collect_task,
     keep_uploads,
     new_upload_folder,
+    prepare_analyses,
 )
 
 _OWN = "Your own measure"
@@ -52,12 +52,6 @@ def finish(message: str, *, showing: Study | None = None) -> None:
     st.session_state["forms-sent"] = st.session_state.get("forms-sent", 0) + 1
     st.session_state["studies-news"] = (message, showing and showing.folder.name)
     st.rerun()
-
-
-def prepare_analyses(study: Study) -> None:
-    start_job(
-        analyse_task, title=f"Preparing the analyses of {study.name}", arguments={"study": study.folder.name}
-    )
 
 
 def from_uploads(*, adding_to: Study | None = None) -> None:
@@ -79,7 +73,9 @@ def from_uploads(*, adding_to: Study | None = None) -> None:
 
 def from_folder(*, adding_to: Study | None = None) -> None:
     typed = st.text_input(
-        "Folder or manifest on this computer", key=form_key("added-folder" if adding_to else "new-folder")
+        "Folder or manifest on this computer",
+        live=True,
+        key=form_key("added-folder" if adding_to else "new-folder"),
     )
     st.caption("Best for many photos. They stay where they are, and folders inside the folder are read too.")
     if name := _confirmed_name(adding_to, is_ready=bool(typed.strip()), key="folder"):
@@ -135,7 +131,7 @@ def from_area() -> None:
     box, files = "", []
     if kind == "box":
         box = st.text_input(
-            "West, south, east, north", placeholder="2.34, 48.85, 2.36, 48.86", key=form_key("box")
+            "West, south, east, north", placeholder="2.34, 48.85, 2.36, 48.86", live=True, key=form_key("box")
         )
     else:
         files = upload_table("The map layer", key=form_key(kind))
@@ -144,11 +140,17 @@ def from_area() -> None:
             "Photos from", PROVIDERS, format_func=lambda key: PROVIDERS[key].label, width=200
         )
         source = PROVIDERS[provider]
+        # Live, because a password box that is left with the Tab key never sends its text otherwise.
         key = ""
         if source.key_variable:
             hint = f"It is never stored. Leave this empty if {source.key_variable} is set."
             key = st.text_input(
-                f"Your {source.label} key", type="password", key=form_key(provider), help=hint, width=260
+                f"Your {source.label} key",
+                type="password",
+                live=True,
+                key=form_key(provider),
+                help=hint,
+                width=260,
             )
         when: dict[str, Any] = {}
         if source.has_dates:
@@ -226,7 +228,7 @@ def _confirmed_name(
         return adding_to.folder.name if pressed else None
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name of the study", key=form_key("new-name"), width=300).strip()
-        if not st.button(action, type="primary", disabled=not is_ready, key=f"new-{key}"):
+        if not st.button(action, type="primary", disabled=not is_ready, key=f"start-{key}"):
             return None
     if not name:
         raise InputError("Give the study a name first.")

@@ -10,7 +10,7 @@ from streetsense.errors import InputError
 from streetsense.jobs import list_jobs
 from streetsense.pages.widgets import new_study
 from streetsense.pages.widgets.downloads import download_table, file_stem
-from streetsense.pages.widgets.new_study import finish, form_key, prepare_analyses
+from streetsense.pages.widgets.new_study import finish, form_key
 from streetsense.pages.widgets.table_upload import on_disk, reading_settings, remembered, upload_table
 from streetsense.pages.widgets.text import plain
 from streetsense.study.archives import write_archive
@@ -20,7 +20,7 @@ from streetsense.study.layers import read_layer
 from streetsense.study.managing import attach_layer, delete_study, rename_study
 from streetsense.study.store import Study
 from streetsense.study.tables import Table, load_table
-from streetsense.tasks import analyse_task, forget_task
+from streetsense.tasks import analyse_task, forget_task, prepare_analyses
 
 # A download is held in memory. The command line writes larger archives straight to disk.
 _MOST_PHOTO_BYTES = 10**9

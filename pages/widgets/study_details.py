@@ -16,7 +16,7 @@ from streetsense.study.store import Study
 
 _MAP_HEIGHT = 380
 _SITE, _SCREENED = "#0072b2", "#e69f00"
-_GAPS = {"No imagery": ("#8a9491", ("no imagery", "thinned")), "Request failed": ("#882255", ("failed",))}
+_GAPS = {"No photo": ("#8a9491", ("no imagery", "too close")), "Request failed": ("#882255", ("failed",))}
 _MOST_GAPS_DRAWN = 10_000
 _MOST_ROWS_SHOWN = 1_000
 
@@ -46,7 +46,12 @@ def show_skipped(study: Study) -> None:
         st.caption("Nothing was left out.")
         return
     reasons = skipped["reason"].value_counts()
-    st.markdown("\n".join(f"- {number:,}: {plain(reason)}" for reason, number in reasons.head(8).items()))
+    st.markdown(
+        "\n".join(
+            f"- {plain(reason[:1].upper() + reason[1:])}: {number:,}"
+            for reason, number in reasons.head(8).items()
+        )
+    )
     shown = skipped[["file", "reason"]].head(_MOST_ROWS_SHOWN)
     st.dataframe(shown.set_axis(["What", "Why"], axis="columns"), hide_index=True)
     download_table(skipped, f"{study.name}_left_out", label="Download the whole list")
@@ -75,7 +80,9 @@ def _gap_layer(gaps: pd.DataFrame, colour: str) -> layers.MapLayer:
         "data": sample.round(5).to_numpy().tolist(),
         "get_position": "[this[0],this[1]]",
         "get_fill_color": list(bytes.fromhex(colour[1:])),
+        "get_radius": 8,
         "radius_min_pixels": 2.5,
+        "radius_max_pixels": 6,
     }
     return layers.MapLayer("ScatterplotLayer", settings)
 

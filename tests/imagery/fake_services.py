@@ -1,4 +1,4 @@
-"""One loopback server that answers as Panoramax, Mapillary, KartaView, Baidu and Overpass are documented to."""
+"""A loopback server that answers as the imagery providers and Overpass are documented to."""
 
 import io
 import json

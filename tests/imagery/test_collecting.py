@@ -12,7 +12,7 @@ from streetsense.cli import main
 from streetsense.errors import InputError, ServiceError
 from streetsense.imagery import mapillary, panoramax, web
 from streetsense.imagery.choosing import Wanted, season_months
-from streetsense.imagery.collecting import PROVIDERS, collect_photos
+from streetsense.imagery.collecting import PROVIDERS, THINNED, collect_photos
 from streetsense.imagery.panorama import is_panorama
 from streetsense.imagery.photos import open_photo
 from streetsense.imagery.provider import Period
@@ -107,7 +107,7 @@ def test_season_and_dates(town, collect):
 def test_close_frames_of_one_drive_are_thinned(town, collect):
     town.shots = [Shot("a", 38), Shot("b", 42), Shot("c", 118), Shot("d", 122, drive="another")]
     assert collect(stops=[20, 60, 100, 140])["source_id"].tolist() == ["a", "c", "d"]
-    assert collect.outcomes[1] == "thinned"
+    assert collect.outcomes[1] == THINNED
 
 
 def test_failure_is_not_no_imagery_and_only_it_is_tried_again(town, collect):
@@ -151,7 +151,7 @@ def test_a_service_that_is_down_gets_a_bounded_number_of_requests(town, collect,
 def test_baidu_takes_four_views_and_no_panorama_twice(town, collect):
     town.shots = [Shot("one", 40)]
     assert collect("baidu", stops=[20, 60, 100])["heading"].tolist() == [0, 90, 180, 270]
-    assert collect.outcomes == ["collected", "thinned", "no imagery"]
+    assert collect.outcomes == ["collected", THINNED, "no imagery"]
     with pytest.raises(InputError, match="does not say when"):
         collect("baidu", months=(6,))
 
@@ -210,10 +210,13 @@ def test_from_street_lines_to_a_study(town, tmp_path, home):
     )
     roads.to_file(tmp_path / "roads.geojson")
     town.shots = [Shot("a", 20), Shot("b", 60, panorama=True), Shot("c", 100), Shot("motorway", 20, 200)]
-    assert (
-        main(["collect", "--streets", str(tmp_path / "roads.geojson"), "--out", "paris", "--no-analyses"])
-        == 0
-    )
+    command = ["collect", "--streets", str(tmp_path / "roads.geojson"), "--out", "paris", "--no-analyses"]
+    town.interfere = lambda path, _: path == "/pictures/c" and (404, b"")
+    assert main(command) == 0
+    assert open_study("paris").skipped["reason"][0] == "failed: Panoramax answered with error 404"
+    town.interfere = lambda *_: None
+    # Only the same request may complete the study, and only once.
+    assert [main([*command, "--season", "summer"]), main(command), main(command)] == [2, 0, 2]
     study = open_study("paris")
     assert study.photos.groupby("site").size().tolist() == [1, 4, 1]
     assert set(study.photos["credit"]) == {"mapper on Panoramax, etalab-2.0"}

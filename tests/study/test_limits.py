@@ -41,7 +41,8 @@ _KILL_AT_STEP = """
 steps = 0
 def count(event, arguments):
     global steps
-    if event in ("os.rename", "os.remove", "os.rmdir", "os.link") or (event == "open" and "draft" in str(arguments[0])):
+    changes = event in ("os.rename", "os.remove", "os.rmdir", "os.link")
+    if changes or (event == "open" and "draft" in str(arguments[0])):
         steps += 1
         if steps == {}:
             os.kill(os.getpid(), signal.SIGKILL)
