@@ -21,6 +21,8 @@ CATEGORIES = (
 )
 MISSING = "#a8adb3"
 ACCENT = "#0f766e"
+# Few streets score outside these, and colours spent beyond them would leave every map pale.
+_SCORE_ENDS = (2, 8)
 
 
 def rgb(colours: Sequence[str]) -> NDArray[np.uint8]:
@@ -59,9 +61,9 @@ def _finite(values: ArrayLike) -> NDArray[np.float64]:
 
 
 def scale_for(measure: Measure, values: ArrayLike) -> Scale:
-    """Scores keep their fixed 0 to 10; other measures span the middle 96% of `values`."""
+    """Scores have one scale in every study; other measures span the middle 96% of `values`."""
     if measure.is_score:
-        return Scale(0, 10, BAD_TO_GOOD if measure.good == "high" else BAD_TO_GOOD[::-1])
+        return Scale(*_SCORE_ENDS, BAD_TO_GOOD if measure.good == "high" else BAD_TO_GOOD[::-1])
     finite = _finite(values)
     low, high = np.percentile(finite, [2, 98])
     if low == high:

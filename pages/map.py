@@ -68,7 +68,7 @@ def choose_site(study: Study, column: str, rows: NDArray[np.intp]) -> None:
 def class_colours(measure: Measure, scale: Scale) -> dict[str, str]:
     """The three classes' names and colours, from low to high."""
     names = (f"{measure.low_word.capitalize()}, below 3", "Neutral, 3 to 6", f"{measure.label}, above 6")
-    return dict(zip(names, scale.hex([1.2, 5, 8.8]), strict=True))
+    return dict(zip(names, scale.hex([2.7, 5, 7.3]), strict=True))
 
 
 def show_overview(study: Study, measure: Measure, scale: Scale, shown: NDArray[np.bool_]) -> None:

@@ -10,7 +10,9 @@ from pathlib import Path
 from streetsense.commands.terminal import Commands
 from streetsense.errors import InputError
 
-LOOPBACK = "127.0.0.1"
+_THIS_COMPUTER = ("127.0.0.1", "localhost", "::1")
+# A hosted dashboard is reached under any name, and takes smaller uploads.
+_HOSTED = ("--server.allowedHosts=*", "--server.maxUploadSize=200")
 
 
 def register(commands: Commands) -> None:
@@ -18,7 +20,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--port", type=int, help="default: 8501, or the next free one")
     parser.add_argument(
         "--address",
-        default=LOOPBACK,
+        default=_THIS_COMPUTER[0],
         help="default: %(default)s, this computer only. On any other, everyone is a visitor with few rights",
     )
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser window")
@@ -36,6 +38,8 @@ def _run(arguments: argparse.Namespace) -> int:
     if arguments.port is not None:
         _refuse_unusable(arguments.address, arguments.port)
         command.append(f"--server.port={arguments.port}")
+    if arguments.address not in _THIS_COMPUTER or os.environ.get("STREETSENSE_ACCESS"):
+        command += _HOSTED
     if arguments.no_browser:
         command.append("--server.headless=true")
     if os.name == "posix":

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from streetsense.errors import NotEnoughDataError, StreetSenseError
+from streetsense.errors import ModelUnavailableError, NotEnoughDataError, StreetSenseError
+from streetsense.pages.widgets.access import is_owner
 from streetsense.pages.widgets.navigation import navigation
 from streetsense.pages.widgets.pickers import choose_study
 from streetsense.pages.widgets.text import plain
@@ -82,7 +83,10 @@ def explaining_errors() -> Iterator[None]:
     except NotEnoughDataError as error:
         st.info(plain(error), icon=":material/info:")
     except StreetSenseError as error:
-        st.error(plain(error), icon=":material/error:")
+        # Why a model failed may name the server's folders, and only its owner can mend it.
+        is_private = isinstance(error, ModelUnavailableError) and not is_owner()
+        message = "The image model is not available. Tell this dashboard's owner." if is_private else error
+        st.error(plain(message), icon=":material/error:")
 
 
 @contextmanager

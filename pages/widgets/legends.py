@@ -11,13 +11,13 @@ from streetsense.measures import Measure
 
 def scale_legend(scale: Scale, measure: Measure, *, missing: str = "") -> None:
     """A colour ramp under the measure's title and unit. `missing` says what grey stands for."""
-    low, middle, high = (measure.format(v) for v in (scale.low, (scale.low + scale.high) / 2, scale.high))
+    ends = (scale.low, (scale.low + scale.high) / 2, scale.high)
+    low, middle, high = (f"{end:g}" if measure.is_score else measure.format(end) for end in ends)
+    least, most = measure.bounds or (float("-inf"), float("inf"))
+    low += " or less" if scale.low > least else ""
+    high += " or more" if scale.high < most else ""
     if measure.is_score:
-        low, middle, high = f"0 {measure.low_word}", "5", f"{measure.high_word} 10"
-    else:
-        least, most = measure.bounds or (float("-inf"), float("inf"))
-        low += " or less" if scale.low > least else ""
-        high += " or more" if scale.high < most else ""
+        low, high = f"{low}: {measure.low_word}", f"{high}: {measure.high_word}"
     ticks = "".join(f"<span>{escape(tick)}</span>" for tick in (low, middle, high))
     ramp = f'<div style="background:linear-gradient(90deg,{",".join(scale.palette)})"></div>'
     grey = _swatch(missing, MISSING) if missing else ""
