@@ -1,6 +1,7 @@
 """Turning cells of text into numbers, as people in different countries write them."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ _DECIMAL = (
 )
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}({o}\d{{3}}){{{groups},}}({m}\d*)?$"
 _OTHER_MARK = {".": ",", ",": "."}
-_SAMPLE = 2_000
+_SAMPLE = 1_000
 
 
 def tidy_text(column: pd.Series) -> pd.Series:
@@ -50,14 +51,13 @@ def typed_column(column: pd.Series, *, decimal: str | None) -> pd.Series:
     sample = _sample(column)
     if is_identifier(str(column.name)) and not sample.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any():
         return column.str.replace(r"^(\d+)[.,]0$", r"\1", regex=True)
-    if number_share(sample) < 1 or _has_codes(column):
+    if number_share(sample) < 1:
         return column
     numbers = parse_numbers(column, decimal=decimal)
-    if len(unread_cells(column, numbers)):
+    is_whole = numbers == np.floor(numbers)
+    if len(unread_cells(column, numbers)) or column[is_whole].str.match(_CODE).any():
         return column
-    whole = (
-        sample.str.fullmatch(r"[-+]?\d+").all() and (numbers % 1 == 0).all() and numbers.abs().max() < 2**53
-    )
+    whole = sample.str.fullmatch(r"[-+]?\d+").all() and is_whole.all() and numbers.abs().max() < 2**53
     return numbers.astype("int64") if whole else numbers
 
 
@@ -81,11 +81,12 @@ def parse_numbers(column: pd.Series, *, decimal: str | None = None) -> pd.Series
         numbers = column.astype("float64")
         return numbers.where(np.isfinite(numbers))
     text = column.astype("str")
-    if decimal != ",":
-        try:
+    # If any cell is more than a plain number, the slower road follows.
+    with suppress(pa.ArrowInvalid):
+        if decimal != ",":
             return _floats(text)
-        except pa.ArrowInvalid:
-            pass  # Some cell is not a plain number: take the slower road.
+        if _marks_shown(_sample(text)) == [","] and not text.str.contains("[.]").any():
+            return _floats(text.str.replace(",", ".", regex=False))
     text = _bare(text)
     marks = _marks_shown(_sample(text)) or _marks_shown(text)
     mark = marks[0] if len(marks) == 1 else None if marks else decimal
@@ -102,12 +103,8 @@ def parse_numbers(column: pd.Series, *, decimal: str | None = None) -> pd.Series
 
 def unread_cells(column: pd.Series, numbers: pd.Series) -> pd.Series:
     """The cells that hold something, yet gave no number."""
-    left = column[numbers.isna() & column.notna()].astype("str")
+    left = column[numbers.isna()].dropna().astype("str")
     return left[~left.isin(NOT_NUMBERS) & ~left.str.fullmatch(r"(?i)[-+]?inf(inity)?")]
-
-
-def _has_codes(column: pd.Series) -> bool:
-    return bool(column.str.match(_CODE).any())
 
 
 def _floats(text: pd.Series) -> pd.Series:

@@ -6,6 +6,9 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+LATITUDES = ("lat", "latitude", "latitud", "latitudine", "breitengrad", "纬度")
+LONGITUDES = ("lon", "lng", "long", "longitude", "longitud", "longitudine", "längengrad", "经度")
+
 _IDENTIFIER_ENDINGS = frozenset({"id", "ids", "uuid", "guid", "key", "code", "zip", "postcode", "fips"})
 _IDENTIFIERS = frozenset(
     {"fid", "oid", "gid", "objectid", "geoid", "panoid", "osmid", "pointid", "siteid", "imageid", "zipcode"}

@@ -12,12 +12,10 @@ import shapely
 from streetsense.errors import InputError
 from streetsense.projection import WGS84
 from streetsense.study.cells import parse_numbers, unread_cells
-from streetsense.study.columns import find_column, listed, words
+from streetsense.study.columns import LATITUDES, LONGITUDES, find_column, listed, words
 from streetsense.study.datums import to_wgs84
 from streetsense.study.tables import Table
 
-_LATITUDES = ("lat", "latitude", "latitud", "latitudine", "breitengrad", "纬度")
-_LONGITUDES = ("lon", "lng", "long", "longitude", "longitud", "longitudine", "längengrad", "经度")
 _EASTINGS = ("x", "easting", "point_x", "x_coord", "coord_x", "x_coordinate", "utm_x", "east", "rechtswert")
 _NORTHINGS = ("y", "northing", "point_y", "y_coord", "coord_y", "y_coordinate", "utm_y", "north", "hochwert")
 _WKT = re.compile(r"(SRID=\d+;)?(MULTI)?(POINT|LINESTRING|POLYGON)( ?Z?M?)? ?\(", re.IGNORECASE)
@@ -126,12 +124,11 @@ def _coordinate_columns(table: Table, placement: Placement, *, projected: bool) 
                 f"{table.name} has no column {absent!r}. Its columns are {listed(frame.columns)}."
             )
         return lon, lat
-    named = find_column(frame, *_LONGITUDES), find_column(frame, *_LATITUDES)
+    named = find_column(frame, *LONGITUDES), find_column(frame, *LATITUDES)
     planar = find_column(frame, *_EASTINGS), find_column(frame, *_NORTHINGS)
     # Names with something added, such as "GPS Latitude" or "lat (deg)".
     lons, lats = (
-        [name for name in frame.columns if set(words(name)) & set(usual)]
-        for usual in (_LONGITUDES, _LATITUDES)
+        [name for name in frame.columns if set(words(name)) & set(usual)] for usual in (LONGITUDES, LATITUDES)
     )
     longer = (lons[0], lats[0]) if len(lons) == len(lats) == 1 and lons != lats else (None, None)
     for x, y in (planar, named, longer) if projected else (named, longer, planar):

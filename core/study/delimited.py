@@ -58,7 +58,8 @@ def _as_utf8(path: Path, encoding: str | None) -> tuple[bytes, str | None]:
         raise InputError(
             f"{path.name} is not text in {used!r}. Name its encoding (--encoding), such as cp1250."
         ) from error
-    return text.encode(), None if encoding or used.lower().startswith("utf") else used
+    is_certain = encoding or used.lower().startswith("utf") or text.isascii()
+    return text.encode(), None if is_certain else used
 
 
 def _first_rows(head: str, separator: str) -> list[list[str]]:

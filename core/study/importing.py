@@ -20,8 +20,9 @@ from streetsense.study.store import Study
 from streetsense.study.tables import Table
 from streetsense.study.writing import check_destination, create_study
 
-# About a centimetre.
-_DECIMALS = 7
+# A step is about a centimetre.
+_STEPS_A_DEGREE = 10**7
+_TRUTHS = {"TRUE": 1, "True": 1, "true": 1, "FALSE": 0, "False": 0, "false": 0}
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,8 @@ def read_values(
             frame[name] = parse_numbers(column)
         elif column.dtype.name == "geometry":
             frame[name] = column.astype("str")
+        elif column.dtype == "str" and column.count() and column.dropna().isin(list(_TRUTHS)).all():
+            frame[name] = column.map(_TRUTHS).astype("float64")
         elif column.dtype == "str" and not is_identifier(name) and number_share(column) > 0.6:
             numbers = parse_numbers(column, decimal=table.decimal)
             unread = unread_cells(column, numbers)
@@ -204,9 +207,12 @@ def _with_date_and_sequence(attributes: pd.DataFrame) -> tuple[pd.DataFrame, lis
 
 def _merged(points: pd.DataFrame, labels: pd.Series | None, values: pd.DataFrame) -> pd.DataFrame:
     """One row a place. Rows that the user gave different site names stay apart."""
-    keys = points.round(_DECIMALS).assign(label="" if labels is None else labels.fillna(""))
-    codes = keys.groupby(list(keys.columns), sort=False).ngroup().to_numpy()
-    first = np.unique(codes, return_index=True)[1]
+    steps = (points[["lat", "lon"]].to_numpy() * _STEPS_A_DEGREE).round().astype(np.int64)
+    codes = pd.factorize((steps[:, 0] << 32) + steps[:, 1])[0]
+    if labels is not None:
+        codes = pd.factorize((codes << 32) + pd.factorize(labels)[0])[0]
+    # Codes are numbered in order of appearance, so each new one is a new maximum.
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
     if len(first) < len(codes):
         groups, numeric = (
             values.groupby(codes),
@@ -215,10 +221,11 @@ def _merged(points: pd.DataFrame, labels: pd.Series | None, values: pd.DataFrame
         means, rest = groups[list(numeric)].mean(), values.drop(columns=numeric).iloc[first]
         values = pd.concat([means.set_axis(rest.index), rest], axis="columns")[values.columns]
     points = points.iloc[first]
-    if labels is None:
-        identifiers = (values[name] for name in values if values[name].dtype == "str" and is_identifier(name))
-        labels = next((column for column in identifiers if column.notna().all() and column.is_unique), None)
-    rows = pd.Series("row " + points.index.astype("str"), index=points.index)
-    names = rows if labels is None else labels.loc[points.index].fillna(rows)
-    names = names.mask(names.duplicated(), names + ", " + rows)
+    identifiers = (values[name] for name in values if values[name].dtype == "str" and is_identifier(name))
+    choices = identifiers if labels is None else [labels.iloc[first]]
+    names = next((column for column in choices if column.notna().all() and column.is_unique), None)
+    if names is None:
+        rows = pd.Series("row " + points.index.astype("str"), index=points.index)
+        names = rows if labels is None else labels.iloc[first].fillna(rows)
+        names = names.mask(names.duplicated(), names + ", " + rows)
     return pd.concat([names.rename("site"), points, values], axis="columns").reset_index(drop=True)

@@ -8,7 +8,15 @@ import pandas as pd
 
 from streetsense.errors import InputError
 from streetsense.study.cells import decimal_mark, tidy_text, typed_column
-from streetsense.study.columns import find_column, is_identifier, listed, unique_names
+from streetsense.study.columns import (
+    LATITUDES,
+    LONGITUDES,
+    find_column,
+    is_identifier,
+    listed,
+    plain_name,
+    unique_names,
+)
 from streetsense.study.delimited import read_delimited
 from streetsense.study.grids import table_in
 from streetsense.study.limits import MAX_TABLE_BYTES, check_size
@@ -71,9 +79,13 @@ def load_table(path: Path | str, options: ReadOptions | None = None) -> Table:
     if not len(frame):
         raise InputError(f"{path.name} has no rows of data. Export it again.")
     text = [name for name in frame.columns if frame[name].dtype == "str"]
-    decimal = options.decimal or decimal_mark(frame[name] for name in text)
+    # Degrees never reach a thousand, so their mark is a decimal one even in 48,271.
+    degrees = [name for name in text if plain_name(name) in (*LATITUDES, *LONGITUDES)]
+    has_commas = any(frame[name].head(100).str.fullmatch(r"-?\d+,\d+").any() for name in degrees)
+    decimal = options.decimal or decimal_mark(frame[name] for name in text) or ("," if has_commas else None)
     for name in text:
-        column = typed_column(frame[name], decimal=decimal)
+        mark = ("," if has_commas else ".") if name in degrees and not options.decimal else decimal
+        column = typed_column(frame[name], decimal=mark)
         # Our own exports put an apostrophe before text that a spreadsheet would run.
         if column.dtype == "str" and column.str.startswith("'").any():
             column = column.str.replace(r"^'([-=+@])", r"\1", regex=True)

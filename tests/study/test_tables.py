@@ -88,6 +88,12 @@ def test_a_doubtful_comma_is_not_guessed(tmp_path):
     assert load_table(path, ReadOptions(decimal=".")).frame["income"].tolist() == [1234, 2500]
 
 
+@pytest.mark.parametrize("row", ["48,271;14,309;1,500", "48.271;14.309;1,5"])
+def test_degrees_are_never_thousands(tmp_path, row):
+    table = load_table(written(tmp_path, f"lat;lon;n\n{row}\n"))
+    assert (table.frame.iloc[0].tolist(), table.notes) == ([48.271, 14.309, 1.5], [])
+
+
 def test_identifiers_and_words_stay_text(tmp_path):
     text = (
         "Image ID,tract,photo,country,id3\n12,02134,9007199254740993,NA,0.5\n13,10001,9007199254740995,ZA,0\n"
