@@ -133,7 +133,7 @@ def show_maps(studies: list[Study], layout: Layout, points: NDArray[np.intp]) ->
             view = view_of(study.sites, width=width, height=height)
             show_map([*context_layers(study), *layers], view, key=f"chosen-{index}", height=height)
             sampled = f", of which {picked.sum():,} are drawn" if picked.sum() < chosen.sum() else ""
-            st.text(f"{study.name}: {counted(chosen.sum(), 'site')} chosen{sampled}")
+            st.text(f"{study.name}: {counted(int(chosen.sum()), 'site')} chosen{sampled}")
 
 
 def show_chosen(studies: list[Study], layout: Layout, points: NDArray[np.intp], first: list[str]) -> None:
@@ -159,7 +159,9 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     with st.popover("Place your own photo"), explaining_errors():
         uploads = upload_photos("A street photo", key="placed")[-_MOST_PLACED:]
 with progress_bar() as progress:
-    layout = study_layout(study, others=studies[1:], progress=progress)
+    # The layout is the same whichever scores are shown, so the stored one serves both.
+    first, *others = (load_study(one.folder.name) for one in studies)
+    layout = study_layout(first, others=others, progress=progress)
 
 own_photos, points = [], np.empty(0, dtype=np.intp)
 left, right = st.columns(2)

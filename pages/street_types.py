@@ -15,7 +15,7 @@ from streetsense.pages.widgets.frame import progress_bar, start_study_page
 from streetsense.pages.widgets.gallery import show_sites
 from streetsense.pages.widgets.layers import category_layer, context_layers
 from streetsense.pages.widgets.legends import category_legend
-from streetsense.pages.widgets.loaders import cached
+from streetsense.pages.widgets.loaders import cached, load_study
 from streetsense.pages.widgets.maps import show_map, view_of
 from streetsense.pages.widgets.pickers import choose_measure, linked_choice
 from streetsense.pages.widgets.text import plain
@@ -141,7 +141,10 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     slider = st.container(width=180)
     view = linked_choice("Show", VIEWS, key="types", widget=st.segmented_control, required=True)
 with progress_bar() as progress:
-    fit = study_type_fit(study, kind, progress=progress)
+    # Only the safety types change with the scores that are shown.
+    fit = study_type_fit(
+        study if kind == "safety" else load_study(study.folder.name), kind, progress=progress
+    )
 count = slider.select_slider(
     "Number of types",
     range(2, fit.most_types + 1),

@@ -79,7 +79,7 @@ class Priorities:
         )
 
 
-@stored(version=3)
+@stored(version=4)
 def study_priorities(
     study: Study,
     goal: Goal,

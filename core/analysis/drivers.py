@@ -180,7 +180,7 @@ def fit_drivers(
     return replace(drivers, values=values, shap=drivers.explain(values), interactions=interactions)
 
 
-@stored(version=2)
+@stored(version=3)
 def study_drivers(
     study: Study,
     of: str,
@@ -241,10 +241,19 @@ def _validate(
         guess[test] = target[~test].mean()
         probed = sample_rows(np.flatnonzero(test), boosting.most_explained // 10, seed=seed)
         effects = booster.predict(_matrix(numbers[probed]), pred_contribs=True)[:, :-1]
-        errors = (target - held_out)[probed, None]
-        # How much the squared error grows when one feature's effect is taken out of the prediction.
-        gains.append(pd.DataFrame((errors + effects) ** 2 - errors**2).groupby(blocks[probed]).mean())
+        gains.append(_gains((target - held_out)[probed], effects, blocks[probed]))
     return held_out, guess, _clearly_help(pd.concat(gains)), int(np.median(rounds))
+
+
+def _gains(
+    errors: NDArray[np.float32], effects: NDArray[np.float32], blocks: NDArray[np.intp]
+) -> pd.DataFrame:
+    """For each block and feature, how much the squared error grows without that feature's effect.
+
+    Only differences within a block count: two broad patterns often line up across a city by chance.
+    """
+    without = pd.DataFrame(errors[:, None] + effects).groupby(blocks).var(ddof=0)
+    return without.sub(pd.Series(errors).groupby(blocks).var(ddof=0), axis=0)
 
 
 def _clearly_help(gains: pd.DataFrame) -> NDArray[np.bool_]:

@@ -1,7 +1,7 @@
 """Maps for the printed page: SVG geometry with a legend and a scale bar, and no basemap."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -69,10 +69,6 @@ class Sheet:
         """Sites on the measure's scale; gathered, each square shows the mean of its sites."""
         numbers = np.asarray(values, dtype=float)
         scale = colours.scale_for(measure, numbers)
-        if measure.is_score:
-            # One city's scores crowd the middle of the scale, and would all print the same pale colour.
-            reach = float(np.clip(np.ceil(np.nanpercentile(np.abs(numbers - 5), 98)), 2, 5))
-            scale = replace(scale, low=5 - reach, high=5 + reach)
         spots = self._spots(numbers, np.isfinite(numbers))
         if self.is_gridded:
             spots = spots.groupby(["x", "y"], as_index=False).mean()
