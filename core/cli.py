@@ -1,15 +1,13 @@
 """The `streetsense` command: results on stdout, progress on stderr, and exit status 2 for bad input."""
 
 import argparse
-import importlib.util
 import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from streetsense.commands import dashboard, explain, intake, perception, photos, spatial
 from streetsense.errors import InputError, StreetSenseError
-
-_COMMAND_MODULES = ("dashboard", "photos", "intake", "spatial", "explain", "perception")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -20,9 +18,8 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="streetsense", description="Map how streets look to people, from street photos.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in _COMMAND_MODULES:
-        if importlib.util.find_spec(f"streetsense.commands.{name}"):
-            importlib.import_module(f"streetsense.commands.{name}").register(commands)
+    for module in (dashboard, photos, intake, spatial, explain, perception):
+        module.register(commands)
     return parser
 
 

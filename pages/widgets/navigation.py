@@ -54,9 +54,7 @@ def navigation() -> Any:
     st.session_state["has_navigation"] = True
     sections = {
         question: [
-            st.Page(page_file(name), title=title, icon=f":material/{icon}:")
-            for name, title, icon in pages
-            if page_file(name).exists()
+            st.Page(page_file(name), title=title, icon=f":material/{icon}:") for name, title, icon in pages
         ]
         for question, pages in SECTIONS.items()
     }
