@@ -50,8 +50,10 @@ def default_rows(test: Places, data: Path) -> Iterator[list[object]]:
         covered = []
         for table in (tables[DEFAULT_SCORER], tables[KNN]):
             scored = table.loc[people.index].dropna()
-            inside = on_scale(people[scored.index]).between(
-                scored[f"{dimension}_low"], scored[f"{dimension}_high"]
+            inside = (
+                people[scored.index]
+                .clip(0, 10)
+                .between(scored[f"{dimension}_low"], scored[f"{dimension}_high"])
             )
             covered.append(f"{inside.mean():.1%}")
         yield [f"Place Pulse, {dimension}", len(people), *correlations, *covered]

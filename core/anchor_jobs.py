@@ -78,8 +78,9 @@ def new_poll(
     **settings: Any,
 ) -> list[str]:
     """Make a poll from a study or a folder. Returns a sentence on it, and one for each unreadable file."""
+    skipped: dict[str, str] = {}
     if study:
-        poll, skipped = poll_from_study(name, open_study(study), size, progress=progress, **settings), {}
+        poll = poll_from_study(name, open_study(study), size, progress=progress, **settings)
     else:
         poll, skipped = poll_from_folder(name, Path(folder).expanduser(), size, progress=progress, **settings)
     left_out = (f"{file} is left out: {reason}." for file, reason in skipped.items())

@@ -94,7 +94,7 @@ def from_model(dimension: str) -> None:
         ).strip()
         # A key typed for one address is never offered to another.
         key = st.text_input(
-            "Key", type="password", placeholder="If needed; never stored", key=f"judge-key-{url}"
+            "Key", type="password", placeholder="If needed; never stored", key=f"judge-key-{url}", live=True
         )
     criteria = edit_criteria(dimension, expanded=False)
     with st.expander("Expert settings"), st.container(horizontal=True):

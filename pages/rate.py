@@ -1,5 +1,7 @@
 """Rate streets: residents compare or rate a poll's photos."""
 
+from typing import Any
+
 import streamlit as st
 
 from streetsense.pages.widgets.access import is_owner
@@ -31,7 +33,7 @@ def show_agreement(poll: Poll) -> None:
         )
         st.caption("Guessing gives 50%. The poll seeks out close pairs, on which careful raters differ too.")
         if is_owner():
-            columns = {
+            columns: dict[str, Any] = {
                 "_index": "Rater",
                 "answers": "Answers",
                 "checked": "Choices checked",
@@ -39,7 +41,7 @@ def show_agreement(poll: Poll) -> None:
                     "Agree with the others", format="%.0f%%", max_value=100
                 ),
             }
-            st.dataframe(table.assign(agrees=100 * table["agrees"]), column_config=columns, height="auto")
+            st.dataframe(table.assign(agrees=100 * table["agrees"]), column_config=columns)
 
 
 def show_owner_tools(poll: Poll) -> None:

@@ -10,7 +10,7 @@ from streetsense.errors import NotEnoughDataError
 from streetsense.perception.accuracy import CONSTANT, DEFAULT_SET, PEOPLE, Evaluation
 from streetsense.perception.anchors import load_anchors
 from streetsense.perception.answers import Sample, among
-from streetsense.perception.calibration import HIGHEST, LOWEST, on_scale
+from streetsense.perception.calibration import HIGHEST, LOWEST
 from streetsense.perception.features import CLIP, RESNET
 from streetsense.perception.local_anchors import build_anchors
 from streetsense.perception.neighbours import knn_scores, unit_rows
@@ -101,7 +101,9 @@ def evaluate(
     A split learns only from answers that show none of its held-out photos. `train` includes the networks.
     """
     answers = answers[answers["dimension"] == dimension].dropna(subset="value")
-    observed = on_scale(rank(answers, len(sample.files))["score"]) if len(answers) else pd.Series()
+    observed = (
+        rank(answers, len(sample.files))["score"].clip(LOWEST, HIGHEST) if len(answers) else pd.Series()
+    )
     if len(observed) < FEWEST_PHOTOS or not observed.std() > 0:
         raise NotEnoughDataError(
             f"Measuring accuracy needs answers that tell {FEWEST_PHOTOS} photos or more apart on "

@@ -161,7 +161,7 @@ def score_change(
 def noise_floor(anchors: AnchorSet, *, scorer: str = DEFAULT_SCORER, neighbours: int = 10) -> pd.Series:
     """For each dimension, the largest change that retaking a photo explains."""
     retakes = np.load(RETAKES_FILE)
-    moves = {}
+    moves: dict[str, np.ndarray] = {}
     for part, part_scorer, dimensions in _parts(anchors, scorer):
         first, second = (predict(side, part, part_scorer, neighbours=neighbours) for side in retakes)
         moves |= {d: (second - first)[:, part.rated.index(d)] for d in dimensions}

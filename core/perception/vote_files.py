@@ -228,9 +228,8 @@ def _about_raters(table: Table, found: dict[str, str], wide: dict[str, str]) -> 
     columns = {"rater": _text(frame[found["rater"]]) if "rater" in found else pd.Series("", frame.index)}
     for column in frame.columns.difference([*found.values(), *wide, *COLUMNS, "problem"], sort=False):
         if frame[column].nunique() <= _MOST_GROUP_VALUES and not _NOT_GROUPS.fullmatch(plain_name(column)):
-            columns[column.lower() if column.lower() not in COLUMNS else column] = _text(
-                frame[column]
-            ).str.lower()
+            values = _text(frame[column]).str.normalize("NFKC").str.lower().str.rstrip(".")
+            columns[column.lower() if column.lower() not in COLUMNS else column] = values
     return columns
 
 

@@ -94,13 +94,14 @@ def _ballot(poll: Poll, key: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         words = f"{booth.rater} has given {own:,}. The poll has {so_far:,} answers and aims for {goal:,}."
         st.progress(min(so_far / goal, 1.0), plain(words))
-        undo = {
-            "key": f"undo-{booth.turn}",
-            "on_click": _undo,
-            "args": (poll, booth),
-            "disabled": not booth.given,
-        }
-        st.button("Undo", shortcut="U", **undo)
+        st.button(
+            "Undo",
+            f"undo-{booth.turn}",
+            on_click=_undo,
+            args=(poll, booth),
+            disabled=not booth.given,
+            shortcut="U",
+        )
         if st.button("Change rater"):
             del st.session_state[key]
             st.rerun()

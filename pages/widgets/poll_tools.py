@@ -18,7 +18,8 @@ from streetsense.perception.polls import COMPARE, RATE, Poll, check_new_poll, li
 NEW_POLL = "streetsense.anchor_jobs:new_poll"
 _TASKS = {COMPARE: "Compare two photos", RATE: "Rate one from 1 to 10"}
 _CODINGS = {
-    "0 left, 1 equal, 2 right": None,
+    "Read from the file": None,
+    "0 left, 1 equal, 2 right": ("0", "1", "2"),
     "1 left, 0 right": ("1", "", "0"),
     "1 left, 2 right": ("1", "", "2"),
 }
