@@ -152,6 +152,9 @@ def bandwidth_curve(
     if adaptive and rule.gaussian:
         # A radius that jumps to the next clump takes this kernel's whole weight with it.
         ratio **= 0.6
+    if sites >= 4000:
+        # Large studies have smooth curves, so the ladder need not grow with them.
+        ratio = max(ratio, min((high / low) ** (1 / 7), 3.0) + 1e-6)
     curve = search_bandwidth(evaluate, low, high, whole=adaptive, ratio=ratio, progress=progress)
     if adaptive and sites < 4000:
         best = min(curve, key=curve.__getitem__)

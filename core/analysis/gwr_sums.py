@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 
 from streetsense.analysis.gwr_tree import GROUP, Floats, SiteTree, compiled
 
+# Sources are summed this many at a time. A power of two would make the rows compete for the same cache lines.
+_DEPTH = 328
+
 
 class Rule(NamedTuple):
     """How closely the kernel is followed. Lengths are in bandwidths."""
@@ -25,7 +28,7 @@ class Rule(NamedTuple):
 # The squared bisquare weight, which standard errors need, has degree 8. The Gaussian rule is good to 1e-9.
 EXACT = {"bisquare": Rule(False, 9, 1.0, 0.0), "gaussian": Rule(True, 12, 7.5, 0.7)}
 # For comparing bandwidths only: these move AICc by hundredths.
-QUICK = {"bisquare": Rule(False, 5, 1.0, 0.2), "gaussian": Rule(True, 5, 4.8, 0.7)}
+QUICK = {"bisquare": Rule(False, 5, 1.0, 0.3), "gaussian": Rule(True, 5, 4.6, 0.9)}
 
 
 class Sources(NamedTuple):
@@ -116,35 +119,55 @@ def weighted_sums(
 ) -> Floats:
     """Sums of weight times values, and with `powers` 2 of squared weight too: (powers, sites, columns)."""
     columns = sources.values.shape[1]
-    sums = np.zeros((powers, last - first, columns))
-    # BLAS keeps a product of this size on the calling thread and in the nearest cache.
-    depth = max(32, min(256, 2**18 // (GROUP * columns)) // 16 * 16)
+    padded = (columns + 2) // 3 * 3
+    sums = np.zeros((powers, last - first + GROUP, padded))
     rows = np.empty(len(sources.x), dtype=np.int64)
-    chunk_x, chunk_y, chunk = np.empty(depth), np.empty(depth), np.empty((depth, columns))
+    chunk_x, chunk_y = np.empty(_DEPTH), np.empty(_DEPTH)
+    chunk, weights = np.zeros((padded, _DEPTH)), np.zeros((GROUP, _DEPTH))
     for group in range(first, last, GROUP):
         end = min(group + GROUP, last)
         x, y, radius = tree.x[group:end], tree.y[group:end], radii[group:end]
         count = _rows_in_reach(tree, sources, rule, x, y, radius, rows)
-        space, product = np.empty(len(x) * depth), np.empty((len(x), columns))
-        for done in range(0, count, depth):
-            size = min(depth, count - done)
+        for done in range(0, count, _DEPTH):
+            size = min(_DEPTH, count - done)
             for place in range(size):
                 row = rows[done + place]
                 chunk_x[place], chunk_y[place] = sources.x[row], sources.y[row]
                 for column in range(columns):
-                    chunk[place, column] = sources.values[row, column]
-            flat = space[: len(x) * size]
-            weights = flat.reshape(len(x), size)
+                    chunk[column, place] = sources.values[row, column]
+            # Zeros round the last chunk up to whole vectors.
+            depth = min(_DEPTH, (size + 7) // 8 * 8)
+            weights[:, size:depth] = 0.0
             fill_weights(chunk_x[:size], chunk_y[:size], x, y, radius, rule.gaussian, weights)
             for power in range(powers):
                 if power:
+                    flat = weights.reshape(-1)
                     for place in range(len(flat)):
                         flat[place] *= flat[place]
-                np.dot(weights, chunk[:size], product)
-                total, addition = sums[power, group - first : end - first].reshape(-1), product.reshape(-1)
-                for place in range(len(total)):
-                    total[place] += addition[place]
-    return sums
+                _add_products(weights, chunk, depth, sums[power, group - first :])
+    return sums[:, : last - first, :columns].copy()
+
+
+@compiled
+def _add_products(weights: Floats, values: Floats, depth: int, sums: Floats) -> None:
+    """`sums += weights @ values.T` over the first `depth` sources.
+
+    Twelve running sums stay in vector registers. At these small sizes that beats BLAS, and needs no threads.
+    """
+    for row in range(0, len(weights), 4):
+        w0, w1, w2, w3 = weights[row], weights[row + 1], weights[row + 2], weights[row + 3]
+        for column in range(0, len(values), 3):
+            first, second, third = values[column], values[column + 1], values[column + 2]
+            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = 0.0
+            for k in range(depth):
+                a, b, c = first[k], second[k], third[k]
+                a0, b0, c0 = a0 + w0[k] * a, b0 + w0[k] * b, c0 + w0[k] * c
+                a1, b1, c1 = a1 + w1[k] * a, b1 + w1[k] * b, c1 + w1[k] * c
+                a2, b2, c2 = a2 + w2[k] * a, b2 + w2[k] * b, c2 + w2[k] * c
+                a3, b3, c3 = a3 + w3[k] * a, b3 + w3[k] * b, c3 + w3[k] * c
+            totals = (a0, b0, c0, a1, b1, c1, a2, b2, c2, a3, b3, c3)
+            for place in range(12):
+                sums[row + place // 3, column + place % 3] += totals[place]
 
 
 @compiled
