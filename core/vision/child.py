@@ -40,11 +40,15 @@ def receive(pipe: IO[bytes]) -> tuple[dict[str, Any], Arrays]:
 
 
 class Child:
-    """Runs one task of `torch_tasks`, and waits until it is ready. `answer` is what the task then said."""
+    """Runs one task of `torch_tasks`, and waits until it is ready. If it is `serving`, it can be called."""
 
     def __init__(self, task: str, *arguments: str, progress: Progress = silent) -> None:
         # The hub's client reads these when it is imported, so they cannot be set from inside a process.
-        quiet = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_XET_CACHE": str(cache() / "xet")}
+        quiet = {
+            "HF_HUB_DISABLE_TELEMETRY": "1",
+            "HF_XET_CACHE": str(cache() / "xet"),
+            "DISABLE_SAFETENSORS_CONVERSION": "1",
+        }
         with ExitStack() as stack:
             self._log = stack.enter_context(tempfile.TemporaryFile())
             self._process: Any = stack.enter_context(
@@ -57,7 +61,7 @@ class Child:
                 )
             )
             stack.callback(self._process.kill)
-            self.answer = self._reply(progress)[0]["answer"]
+            self.serving: bool = self._reply(progress)[0]["serving"]
             self.close = weakref.finalize(self, stack.pop_all().close)
         self._turn = threading.Lock()
 

@@ -13,18 +13,23 @@ from streetsense.vision.child import Child
 from streetsense.vision.identity import REVISION
 
 RANGES = BUNDLED / "encoder" / "ranges.safetensors"
-HEADS = BUNDLED / "heads" / "heads.safetensors"
+SEGMENTATION = BUNDLED / "heads" / "segmentation.safetensors"
+SALIENCY = BUNDLED / "heads" / "saliency.safetensors"
+WORDS = BUNDLED / "heads" / "words.safetensors"
 NETWORK_FILE = "network.xml"
 # Raise this when a change of code changes a converted network. New weights are noticed by their content.
 RECIPE = 1
 
 
+def fingerprint(*paths: Path) -> str:
+    """Eight characters that change when any of the files does."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:8]
+
+
 def compiled_folder(network: str, *, progress: Progress) -> Path:
     """The folder of "text", or of the photo network in a `Precision`, downloaded and converted if need be."""
-    digest = hashlib.sha256(f"{RECIPE} {REVISION} {version('openvino')}".encode())
-    for path in () if network == "text" else (RANGES,):
-        digest.update(path.read_bytes())
-    folder = cache() / "compiled" / f"{network}-{digest.hexdigest()[:12]}"
+    weights = REVISION[:8] if network == "text" else fingerprint(RANGES, SEGMENTATION, SALIENCY, WORDS)
+    folder = cache() / "compiled" / f"{network}-{weights}-{RECIPE}-openvino{version('openvino')}"
     while not folder.exists():
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)

@@ -16,6 +16,7 @@ from streetsense.vision.compiled import NETWORK_FILE, RANGES
 from streetsense.vision.download import encoder_folder
 from streetsense.vision.encoder import Encoder, load_clip
 from streetsense.vision.identity import FRAME_SIZE
+from streetsense.vision.network import OUTPUTS, PhotoNetwork
 from streetsense.vision.quantising import quantise
 from streetsense.vision.runtime import import_openvino
 
@@ -33,13 +34,12 @@ class TextTower(nn.Module):
         return self.clip.encode_text(tokens, normalize=True)
 
 
-class Embedder(nn.Module):
-    def __init__(self, encoder: Encoder) -> None:
-        super().__init__()
-        self.encoder = encoder
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        return self.encoder(pixels)[0]
+def tuned_encoder(clip: Any, precision: str) -> Encoder:
+    """The encoder in one of `runtime.Precision`."""
+    encoder = Encoder(clip)
+    if precision != "float32":
+        quantise(encoder, load_file(RANGES), bits=int(precision.removeprefix("int")))
+    return encoder
 
 
 def save_network(
@@ -68,10 +68,8 @@ def convert(network: str, folder: Path, *, progress: Progress) -> None:
             save_network(TextTower(clip), tokens, ["embedding"], draft / NETWORK_FILE, half=True)
             shutil.copyfile(source / "tokenizer.json", draft / "tokenizer.json")
         else:
-            encoder = Encoder(clip)
-            if network != "float32":
-                quantise(encoder, load_file(RANGES), bits=int(network.removeprefix("int")))
-            save_network(Embedder(encoder), BLANK_FRAME, ["embedding"], draft / NETWORK_FILE, half=False)
+            module = PhotoNetwork(tuned_encoder(clip, network))
+            save_network(module, BLANK_FRAME, OUTPUTS, draft / NETWORK_FILE, half=False)
         for path in draft.iterdir():
             flush_to_disk(path)
         draft.rename(folder)

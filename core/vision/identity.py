@@ -10,3 +10,5 @@ EMBEDDING_SIZE = 512
 FRAME_SIZE = 224
 # The encoder sees the frame as this many patches across and down.
 GRID = 14
+# A class map is this many pixels across and down, and a saliency map half as many.
+MAP_SIZE = 112

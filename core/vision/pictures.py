@@ -8,7 +8,10 @@ from streetsense.elements import CAMERA_CAR_COLOUR, ELEMENT_COLOURS, ELEMENTS
 from streetsense.vision.shares import SALIENT_ABOVE
 
 _PALETTE = np.array(
-    [ImageColor.getrgb(colour) for colour in (*map(ELEMENT_COLOURS.__getitem__, ELEMENTS), CAMERA_CAR_COLOUR)],
+    [
+        ImageColor.getrgb(colour)
+        for colour in (*map(ELEMENT_COLOURS.__getitem__, ELEMENTS), CAMERA_CAR_COLOUR)
+    ],
     np.uint8,
 )
 
@@ -26,6 +29,8 @@ def saliency_overlay(photo: Image.Image, saliency: np.ndarray) -> Image.Image:
     levels = cv2.resize(saliency, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
     salient = levels > SALIENT_ABOVE
     glow = 0.55 * (levels[..., None] / 255) ** 2
-    lit = np.where(salient[..., None], pixels * (1 - glow) + glow * [255, 200, 0], pixels * 0.4).astype(np.uint8)
+    lit = np.where(salient[..., None], pixels * (1 - glow) + glow * [255, 200, 0], pixels * 0.4).astype(
+        np.uint8
+    )
     outlines, _ = cv2.findContours(salient.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     return Image.fromarray(cv2.drawContours(lit, outlines, -1, (255, 255, 255), 1, cv2.LINE_AA))

@@ -51,7 +51,8 @@ class CpuNetwork:
     def __init__(self, path: Path, *, aim: Literal["THROUGHPUT", "LATENCY"]) -> None:
         compiled = import_openvino().Core().compile_model(path, "CPU", SETTINGS | {"PERFORMANCE_HINT": aim})
         self.streams: int = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
-        self._outputs = {output.any_name: output for output in compiled.outputs}
+        # Optimising may give an output more names than the one it was saved with.
+        self._outputs = {name: output for output in compiled.outputs for name in output.names}
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for _ in range(self.streams):
             self._idle.put(compiled.create_infer_request())

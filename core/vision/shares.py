@@ -40,4 +40,6 @@ def salient_shares(class_map: np.ndarray, saliency: np.ndarray) -> dict[str, flo
     Other objects count in the region but in no group, so the six may sum to less than one.
     """
     shares = _fractions(class_map[enlarged(saliency, len(class_map)) > SALIENT_ABOVE])
-    return {f"salient_{group}": sum(shares[name] for name in names) for group, names in GROUP_ELEMENTS.items()}
+    return {
+        f"salient_{group}": sum(shares[name] for name in names) for group, names in GROUP_ELEMENTS.items()
+    }
