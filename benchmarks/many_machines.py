@@ -18,7 +18,7 @@ from streetsense.reading import Mapper, PhotoFile, PhotoResult, Shard, ShardRead
 
 
 def photos_a_second(files: list[PhotoFile], mapper: Mapper | None) -> tuple[float, list[PhotoResult]]:
-    list(read_photos(files[:96], mapper=mapper))  # Loads the model everywhere.
+    list(read_photos(files[: len(files) // 4], mapper=mapper))  # Loads the model everywhere.
     started = time.perf_counter()
     results = [result for shard in read_photos(files, mapper=mapper) for result in shard]
     return len(files) / (time.perf_counter() - started), results
@@ -49,8 +49,9 @@ def main() -> None:
     parser.add_argument(
         "--photos", type=int, nargs="+", default=[10_000, 100_000], help="for the coordinator"
     )
+    parser.add_argument("--read", type=int, default=384, help="photos for the workers")
     arguments = parser.parse_args()
-    paths = sorted((arguments.data / "cities" / "boston" / "images").resolve().iterdir())[:384]
+    paths = sorted((arguments.data / "cities" / "boston" / "images").resolve().iterdir())[: arguments.read]
     files = [PhotoFile(path.name, path) for path in paths]
 
     alone, results = photos_a_second(files, None)

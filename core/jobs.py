@@ -121,7 +121,7 @@ def read_job(job_id: str) -> Job | None:
     alive = _process(folder) is not None
     if not (request := _read(folder / _REQUEST)):
         return None
-    status = {"state": "running" if alive else "interrupted", "message": "Starting"}
+    status: dict[str, Any] = {"state": "running" if alive else "interrupted", "message": "Starting"}
     return Job(folder, **(request | status | _read(folder / _PROGRESS) | _read(folder / _OUTCOME)))
 
 

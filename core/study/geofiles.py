@@ -53,6 +53,7 @@ def read_geofile(path: Path, *, layer: str | None = None, encoding: str | None =
                 source,
                 layer=layer if suffix == ".gpkg" else None,
                 encoding=encoding if suffix == ".shp" else None,
+                use_arrow=suffix == ".gpkg",
                 force_2d=True,
                 on_invalid="fix",
                 datetime_as_string=True,

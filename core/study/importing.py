@@ -183,7 +183,8 @@ def _mapping_notes(mapping: dict[str, str], own: list[str], numbers: pd.DataFram
 
 def _with_date_and_sequence(attributes: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Pages expect `date` to hold dates and `sequence` text."""
-    attributes, notes = attributes.copy(), []
+    attributes = attributes.copy()
+    notes: list[str] = []
     if column := find_column(attributes, *SEQUENCE_NAMES):
         attributes["sequence"] = attributes[column].astype("str").fillna("")
     column = find_column(attributes, *DATE_NAMES)

@@ -25,7 +25,7 @@ from streetsense.study.writing import update_study
 
 def study_overview() -> pd.DataFrame:
     """A row a study: `study`, `name`, `kind`, `sites`, `photos` and `created`. No table is read in full."""
-    rows = []
+    rows: list[tuple[object, ...]] = []
     for key, folder in list_studies().items():
         try:
             info = schema.read_info(folder)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from typing import TypeAlias
 
 import pandas as pd
 import streamlit as st
@@ -14,7 +15,7 @@ _CHOICES = {
     ".parquet": "GeoParquet, for large data",
 }
 
-Source = pd.DataFrame | Callable[[], pd.DataFrame]
+Source: TypeAlias = pd.DataFrame | Callable[[], pd.DataFrame]
 
 
 def download_table(table: Source, name: str, *, key: str | None = None, label: str = "Download") -> None:
