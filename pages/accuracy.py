@@ -8,12 +8,13 @@ from streetsense.errors import NotEnoughDataError
 from streetsense.jobs import find_job, start_job
 from streetsense.pages.widgets.access import is_owner
 from streetsense.pages.widgets.charts import show_chart
+from streetsense.pages.widgets.densities import show_densities
 from streetsense.pages.widgets.downloads import download_table
 from streetsense.pages.widgets.frame import start_page
 from streetsense.pages.widgets.jobs import show_job
 from streetsense.pages.widgets.pickers import linked_choice
 from streetsense.pages.widgets.text import plain
-from streetsense.perception.accuracy import CONSTANT, METRICS, PEOPLE, Evaluation, bundled_evaluations
+from streetsense.perception.accuracy import CONSTANT, METRICS, Evaluation, bundled_evaluations
 from streetsense.perception.polls import list_polls, open_poll
 
 EVALUATE = "streetsense.anchor_jobs:evaluate_poll"
@@ -48,26 +49,6 @@ def show_metrics(result: Evaluation) -> None:
         plain(" ".join(["People's own scores are noisy, so no scorer can come near 100%.", *result.notes]))
     )
     download_table(table.rename(columns=METRICS).rename_axis("Scorer"), "accuracy")
-
-
-def show_densities(result: Evaluation) -> None:
-    figure = go.Figure(layout={"xaxis_title": "Score (0–10)", "yaxis_title": "Share of photos per point"})
-    for number, (name, curve) in enumerate(result.densities.items()):
-        line = (
-            {"color": "#808a88", "width": 0}
-            if name == PEOPLE
-            else {"color": CATEGORIES[(number - 1) % len(CATEGORIES)]}
-        )
-        figure.add_scatter(
-            x=curve.index, y=curve, name=name, line=line, fill="tozeroy" if name == PEOPLE else None
-        )
-    figure.update_layout(yaxis_tickformat=".0%", legend={"orientation": "h", "y": -0.25})
-    show_chart(
-        figure,
-        "How the scores spread: people use more of the scale than scorers do.",
-        key="densities",
-        height=440,
-    )
 
 
 def show_k_curve(result: Evaluation) -> None:
@@ -119,6 +100,6 @@ if result:
     show_metrics(result)
     left, right = st.columns(2)
     with left:
-        show_densities(result)
+        show_densities(result.densities, "How the scores spread, for people and for each scorer.")
     with right:
         show_k_curve(result)

@@ -9,13 +9,15 @@ from streetsense.folders import checked_name
 from streetsense.jobs import start_job
 from streetsense.measures import DIMENSIONS
 from streetsense.pages.widgets.access import is_owner
+from streetsense.pages.widgets.densities import show_densities
 from streetsense.pages.widgets.downloads import download_table
 from streetsense.pages.widgets.frame import start_page
 from streetsense.pages.widgets.navigation import page_file
 from streetsense.pages.widgets.pickers import linked_choice
 from streetsense.pages.widgets.poll_tools import choose_poll, show_jobs
 from streetsense.pages.widgets.text import plain
-from streetsense.perception.anchors import anchors_path
+from streetsense.perception.accuracy import score_densities
+from streetsense.perception.anchors import anchors_path, save_anchors
 from streetsense.perception.judge_client import OPENAI_URL, Endpoint
 from streetsense.perception.judge_prompt import edited_criteria
 from streetsense.perception.judging import (
@@ -127,6 +129,13 @@ def show_report(run: JudgeRun) -> None:
     report, replies = report_on(run), verdict_table(run)
     st.subheader("Can this judge be trusted?", anchor=False)
     st.markdown("\n".join(f"- {plain(sentence)}" for sentence in report.sentences()))
+    if len(report.shared_scores) >= 5 and not report.objection:
+        densities = score_densities(
+            {str(name): scores.to_numpy() for name, scores in report.shared_scores.items()}
+        )
+        show_densities(
+            densities, "How the judge's scores and people's spread, on the photos that both judged."
+        )
     with st.expander("Its replies and reasons"):
         labels = {"first": "First photo", "second": "Second photo", "choice": "Choice", "reason": "Reason"}
         st.dataframe(replies.tail(_SHOWN_REPLIES), hide_index=True, column_config=labels)
@@ -134,8 +143,6 @@ def show_report(run: JudgeRun) -> None:
     if report.objection:
         st.warning(plain(f"It yields no anchor set. {report.objection}"), icon=":material/block:")
     elif name := name_for_new_set("Save as an anchor set"):
-        from streetsense.perception.anchors import save_anchors
-
         with st.spinner("Ranking the photos"):
             saved = save_anchors(anchors_from_judge(run).anchors, name)
         st.success(plain(f"Saved {saved.name}. Score a study with it on the Anchor sets page."))

@@ -68,6 +68,8 @@ pickers = start_page(
 )
 names = [name for name in list_polls() if is_owner() or open_poll(name).settings()["is_open"]]
 show_jobs(NEW_POLL)
+if st.session_state.get("awaited-poll") in names:
+    st.session_state["poll"] = st.session_state.pop("awaited-poll")
 if names:
     with pickers:
         poll = choose_poll(names, width=240)

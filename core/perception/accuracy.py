@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from streetsense.perception.anchors import ANCHOR_DATA
+from streetsense.perception.calibration import HIGHEST, LOWEST
 
 PEOPLE, CONSTANT, DEFAULT_SET = "People", "Constant guess", "Default anchors, unchanged"
 METRICS = {
@@ -55,3 +57,13 @@ def bundled_evaluations() -> dict[str, dict[str, Evaluation]]:
     return {
         name: {d: Evaluation.from_json(e) for d, e in results.items()} for name, results in stored.items()
     }
+
+
+def score_densities(scores: Mapping[str, np.ndarray], *, bandwidth: float = 0.4) -> pd.DataFrame:
+    """A smooth curve of area one for each set of scores, mirrored at 0 and 10 so that none leaks out."""
+    grid, curves = np.linspace(LOWEST, HIGHEST, 41), {}
+    for name, values in scores.items():
+        mirrored = np.r_[values, 2 * LOWEST - values, 2 * HIGHEST - values]
+        bumps = np.exp(-(((grid[:, None] - mirrored) / bandwidth) ** 2) / 2)
+        curves[name] = bumps.sum(axis=1) / (len(values) * bandwidth * np.sqrt(2 * np.pi))
+    return pd.DataFrame(curves, grid)

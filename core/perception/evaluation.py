@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from streetsense.errors import NotEnoughDataError
-from streetsense.perception.accuracy import CONSTANT, DEFAULT_SET, PEOPLE, Evaluation
+from streetsense.perception.accuracy import CONSTANT, DEFAULT_SET, PEOPLE, Evaluation, score_densities
 from streetsense.perception.anchors import load_anchors
 from streetsense.perception.answers import Sample, among
 from streetsense.perception.calibration import HIGHEST, LOWEST
@@ -67,18 +67,11 @@ def summarise(
     metrics = pd.DataFrame({name: measure(values, observed) for name, values in predictions.items()}).T
     if CONSTANT in predictions:  # it differs a little between folds, but orders nothing
         metrics.loc[CONSTANT, ["correlation", "pair_accuracy"]] = np.nan, 0.5
-    grid = np.linspace(LOWEST, HIGHEST, 41)
     curves = {PEOPLE: observed} | {name: values for name, values in predictions.items() if name != CONSTANT}
-    densities = pd.DataFrame({name: _density(values, grid) for name, values in curves.items()}, grid)
+    densities = score_densities(curves)
     errors = {name: ((table - observed[:, None]) ** 2).mean(axis=0) for name, table in by_neighbours.items()}
     k_curve = 1 - pd.DataFrame(errors, NEIGHBOUR_COUNTS) / observed.var()
     return Evaluation(len(observed), metrics, densities, k_curve, list(notes))
-
-
-def _density(values: np.ndarray, grid: np.ndarray) -> np.ndarray:
-    # Mirrored at both ends, so that no mass leaks off the scale.
-    mirrored = np.r_[values, 2 * LOWEST - values, 2 * HIGHEST - values]
-    return 3 * stats.norm.pdf(grid[:, None], mirrored, 0.4).mean(axis=1)
 
 
 def knn_by_neighbours(queries: np.ndarray, anchors: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -14,7 +14,9 @@ import pandas as pd
 from scipy import special
 
 from streetsense.errors import InputError, NotEnoughDataError, ServiceError
+from streetsense.perception.accuracy import PEOPLE
 from streetsense.perception.answers import EQUAL, LEFT, RIGHT
+from streetsense.perception.calibration import on_scale
 from streetsense.perception.judge_client import RETRIES, Endpoint, Judge, PassingServiceError
 from streetsense.perception.judge_prompt import CANNOT_TELL, FIRST, REFUSED, SECOND, UNREADABLE, question_for
 from streetsense.perception.local_anchors import Built, build_anchors
@@ -87,6 +89,8 @@ class JudgeReport:
     people_choices: int
     people_agreement: float
     people_correlation: float
+    # People's and the judge's scores for the photos that both have judged.
+    shared_scores: pd.DataFrame
 
     @property
     def objection(self) -> str:
@@ -250,18 +254,18 @@ def report_on(run: JudgeRun) -> JudgeReport:
     )
 
 
-def _agreement_with_people(run: JudgeRun, votes: pd.DataFrame) -> tuple[int, float, float]:
+def _agreement_with_people(run: JudgeRun, votes: pd.DataFrame) -> tuple[int, float, float, pd.DataFrame]:
     people, photos = run.poll.answers(), len(run.poll.photos)
     people = people[people["dimension"] == run.dimension].dropna(subset="value")
     if people.empty or (votes["value"] == EQUAL).all():
-        return 0, np.nan, np.nan
+        return 0, np.nan, np.nan, pd.DataFrame()
     judged, theirs = (rank(answers, photos)["score"].reindex(range(photos)) for answers in (votes, people))
     choices = choices_in(people).query("value != @EQUAL")
     gaps = judged.to_numpy()[choices["left"]] - judged.to_numpy()[choices["right"]]
     agreement = pd.Series((1 + np.sign(gaps) * np.sign(choices["value"].to_numpy() - EQUAL)) / 2)
-    shared = judged.notna() & theirs.notna()
-    varies = judged[shared].std() > 0 and theirs[shared].std() > 0
-    return int(agreement.count()), agreement.mean(), judged.corr(theirs, min_periods=5) if varies else np.nan
+    shared = pd.DataFrame({PEOPLE: theirs, "Judge": judged}).dropna()
+    correlation = shared.corr(min_periods=5).iloc[0, 1]
+    return int(agreement.count()), agreement.mean(), correlation, on_scale(shared)
 
 
 def anchors_from_judge(run: JudgeRun, *, method: str = BRADLEY_TERRY) -> Built:

@@ -22,7 +22,7 @@ GROUPS = {
 }
 # The answers a photo that a poll aims for. A vote counts for two photos.
 VOTES_A_PHOTO, RATINGS_A_PHOTO = 10, 5
-_STYLE = """<style>.st-key-ballot img {max-height: 52vh; object-fit: contain; border-radius: .4rem;
+_STYLE = """<style>.st-key-ballot img {height: min(46vh, 62vw); object-fit: contain; border-radius: .4rem;
 background: rgba(128,140,135,.12)}</style>"""
 
 
@@ -105,6 +105,8 @@ def _ballot(poll: Poll, key: str) -> None:
         if st.button("Change rater"):
             del st.session_state[key]
             st.rerun()
+    if booth.question and any(poll.picture(photo) is None for photo in booth.question.photos):
+        st.caption("These photos come from the internet. If one does not appear, choose Cannot tell.")
     if settings["credits"]:
         st.caption(plain(settings["credits"]))
 

@@ -75,8 +75,7 @@ def new_poll_form() -> None:
         source = {"folder": folder} if folder else {"study": study}
         arguments = {"name": name, "size": size, "dimensions": dimensions, "task": task, **source}
         start_job(NEW_POLL, title=f"Drawing photos for {name}", arguments=arguments)
-        st.query_params["poll"] = name
-        st.session_state.pop("poll", None)
+        st.session_state["awaited-poll"] = name
         st.rerun()
 
 

@@ -67,7 +67,7 @@ def test_ratings_become_two_groups_sets_and_a_map_of_their_gap(visit):
 
 
 def test_the_judge_says_what_it_will_send_and_then_reports(visit):
-    grey_poll("judged", 6)
+    grey_poll("judged", 6).add_answers(ratings_table(np.arange(6), np.arange(6), rater="ana"))
     requests = []
 
     def answer(request):
@@ -86,6 +86,7 @@ def test_the_judge_says_what_it_will_send_and_then_reports(visit):
         )
         press(visit, "Send 30 requests")
         expect(visit.page.get_by_text("in 100% of 15 pairs")).to_be_visible(timeout=JOB_MS)
+    assert "fits 100% of 15 choices by people" in visit.text
     fill(visit, "Name of the new set", "seen")
     assert load_anchors("seen").description.startswith("Model-labelled")
 
