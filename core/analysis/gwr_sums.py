@@ -28,7 +28,7 @@ class Rule(NamedTuple):
 # The squared bisquare weight, which standard errors need, has degree 8. The Gaussian rule is good to 1e-9.
 EXACT = {"bisquare": Rule(False, 9, 1.0, 0.0), "gaussian": Rule(True, 12, 7.5, 0.7)}
 # For comparing bandwidths only: these move AICc by hundredths.
-QUICK = {"bisquare": Rule(False, 5, 1.0, 0.3), "gaussian": Rule(True, 5, 4.6, 0.9)}
+QUICK = {"bisquare": Rule(False, 5, 1.0, 0.22), "gaussian": Rule(True, 5, 4.6, 0.9)}
 
 
 class Sources(NamedTuple):

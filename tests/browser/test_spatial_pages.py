@@ -10,7 +10,7 @@ import shapely
 
 from streetsense.study.schema import StudyInfo
 from streetsense.study.writing import create_study
-from tests.planted import HOSTILE
+from tests.planted import HOSTILE, green_city, photo_study
 
 pytestmark = pytest.mark.browser
 
@@ -27,11 +27,12 @@ def grid_town(dashboard):
     return create_study(dashboard.home / "studies" / "grid_town", StudyInfo("Grid town"), sites=sites)
 
 
-def download(visit, choice):
+def download(visit, choice, folder):
     visit.page.get_by_role("button", name="Download").first.click()
     with visit.page.expect_download() as started:
         visit.page.get_by_role("button", name=choice).click()
-    return started.value.path()
+    started.value.save_as(path := folder / started.value.suggested_filename)
+    return path
 
 
 def show(visit, view):
@@ -39,7 +40,7 @@ def show(visit, view):
     visit.settle()
 
 
-def test_clusters_link_the_map_and_the_plot(visit, grid_town):
+def test_clusters_link_the_map_and_the_plot(visit, grid_town, tmp_path):
     visit.open("clusters?study=grid_town")
     assert "Safe scores cluster" in visit.text
     visit.click_map()
@@ -50,11 +51,11 @@ def test_clusters_link_the_map_and_the_plot(visit, grid_town):
     visit.page.mouse.move(plot["x"] + plot["width"] * 0.45, plot["y"] + plot["height"] * 0.5, steps=5)
     visit.page.mouse.up()
     visit.page.get_by_text("sites selected in the plot").wait_for()
-    table = pd.read_csv(download(visit, "CSV"))
+    table = pd.read_csv(download(visit, "CSV", tmp_path))
     assert table.loc[112, "cluster"] == "Unsafe among unsafe"
 
 
-def test_local_effects_read_in_plain_words_and_download(visit, grid_town):
+def test_local_effects_read_in_plain_words_and_download(visit, grid_town, tmp_path):
     visit.open("local_effects?study=grid_town")
     assert "The effect of Greenery varies" in visit.text
     area = visit.page.get_by_test_id("stDeckGlJsonChart").bounding_box()
@@ -74,8 +75,7 @@ def test_local_effects_read_in_plain_words_and_download(visit, grid_town):
     }.items():
         show(visit, view)
         assert words in visit.text
-    with download(visit, "GeoPackage").open("rb") as file:
-        assert "gvi_coefficient" in gpd.read_file(file)
+    assert "gvi_coefficient" in gpd.read_file(download(visit, "GeoPackage", tmp_path))
 
 
 def test_multiscale_runs_as_a_job(visit, grid_town):
@@ -118,10 +118,14 @@ def test_compare_opens_on_two_demo_cities(visit):
     visit.open("compare")
     assert visit.page.get_by_test_id("stDeckGlJsonChart").count() == 2
     assert "95% interval" in visit.text
-    visit.choose("And", "Linz")
-    assert visit.page.get_by_test_id("stDeckGlJsonChart").count() == 3
+
+
+def test_compare_three_studies_in_full(visit, dashboard):
+    for seed, name in enumerate(("one", "two", "three")):
+        photo_study(dashboard.home / "studies" / f"compared_{name}", green_city(150, seed=seed), name=name)
+    visit.open("compare?study=compared_one&with=compared_two&third=compared_three&compared=profiles")
+    assert "Each street index" in visit.text
     for view, words in {
-        "Every measure": "Each score",
         "Clustering": "Moran's I =",
         "Street types": "The widest gap",
         "Drivers": "that it had not seen",
