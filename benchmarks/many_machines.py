@@ -5,6 +5,8 @@ import os
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import distributed
@@ -15,6 +17,7 @@ from benchmarks.measuring import print_rows, watching_memory
 from streetsense.cluster import cluster_mapper
 from streetsense.pipeline import build_study
 from streetsense.reading import Mapper, PhotoFile, PhotoResult, Shard, ShardReader, read_photos
+from streetsense.study.locations import beside
 
 
 def photos_a_second(files: list[PhotoFile], mapper: Mapper | None) -> tuple[float, list[PhotoResult]]:
@@ -24,23 +27,31 @@ def photos_a_second(files: list[PhotoFile], mapper: Mapper | None) -> tuple[floa
     return len(files) / (time.perf_counter() - started), results
 
 
-def coordinate(count: int, results: list[PhotoResult], folder: Path) -> tuple[object, ...]:
-    """Build a study of `count` photos whose workers answer at once, with real photos' results over again."""
+@dataclass(frozen=True)
+class Cost:
+    photos_a_second: float
+    peak_mb: float
+    study_bytes: int
+    journal_bytes: int
+
+
+def coordinate(count: int, results: list[PhotoResult], folder: Path) -> Cost:
+    """Build a study of `count` photos whose workers answer at once, with real photos' results in turn."""
+    out, answers, journal_bytes = folder / str(count), cycle(results), 0
 
     def instant(reader: ShardReader, shards: Iterable[Shard]) -> Iterator[list[PhotoResult]]:
+        nonlocal journal_bytes
         for shard in shards:
-            yield [
-                PhotoResult(file.key, results[int(file.key, 16) % len(results)].views) for file in shard.files
-            ]
+            yield [PhotoResult(file.key, next(answers).views) for file in shard.files]
+        journal_bytes = beside(out, "building").stat().st_size
 
     lat, lon = np.random.default_rng(0).uniform(0, 0.3, (2, count)) + np.array([[48], [16]])
     listing = pd.DataFrame({"path": [f"{folder}/{n}.jpg" for n in range(count)], "lat": lat, "lon": lon})
     started = time.perf_counter()
     with watching_memory(os.getpid()) as memory_mb:
-        study = build_study(listing, folder / str(count), mapper=instant, analyse=False)
+        build_study(listing, out, mapper=instant, analyse=False, overwrite=True)
     rate = count / (time.perf_counter() - started)
-    size = sum(file.stat().st_size for file in study.folder.iterdir())
-    return f"{count:,}", f"{rate:,.0f}", f"{max(memory_mb):,.0f}", size / count / 1000
+    return Cost(rate, max(memory_mb), sum(file.stat().st_size for file in out.iterdir()), journal_bytes)
 
 
 def main() -> None:
@@ -70,10 +81,15 @@ def main() -> None:
         [(where, rate, 1e6 / rate / 3600) for where, rate in rates.items()],
     )
     with tempfile.TemporaryDirectory() as folder:
+        # Repeated results would compress, so sizes come from a study in which each photo is different.
+        distinct = coordinate(len(results), results, Path(folder))
+        sizes = [size / len(results) / 1000 for size in (distinct.study_bytes, distinct.journal_bytes)]
+        print_rows("Disk, in kB a photo or GB a million", ["Study", "Journal"], [sizes])
+        costs = ((count, coordinate(count, results, Path(folder))) for count in arguments.photos)
         print_rows(
             "The coordinator alone: saving, scoring and writing the study",
-            ["Photos", "Photos a second", "Peak memory (MB)", "Study on disk (kB a photo)"],
-            (coordinate(count, results, Path(folder)) for count in arguments.photos),
+            ["Photos", "Photos a second", "Peak memory (MB)"],
+            ((f"{count:,}", f"{cost.photos_a_second:,.0f}", f"{cost.peak_mb:,.0f}") for count, cost in costs),
         )
 
 
