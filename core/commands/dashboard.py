@@ -11,8 +11,9 @@ from streetsense.commands.terminal import Commands
 from streetsense.errors import InputError
 
 _THIS_COMPUTER = ("127.0.0.1", "localhost", "::1")
-# A hosted dashboard is reached under any name, and takes smaller uploads.
-_HOSTED = ("--server.allowedHosts=*", "--server.maxUploadSize=200")
+# A hosted dashboard is reached under any name, and takes smaller uploads. Streamlit's greeting would ask an
+# outside service for this computer's address.
+_HOSTED = ("--server.allowedHosts=*", "--server.maxUploadSize=200", "--logger.hideWelcomeMessage=true")
 
 
 def register(commands: Commands) -> None:
