@@ -86,7 +86,9 @@ def false_drivers(runs: int = 100) -> Rows:
         for seed in range(runs):
             rng = np.random.default_rng([sites, seed])
             xy = rng.uniform(0, 5000, (sites, 2))
-            drivers = fit_drivers(pd.DataFrame(smooth_fields(xy, 21, rng)).rename(columns=str), xy, of="0")
+            # Columns from one call share their waves, and so are truly, if weakly, related.
+            noise = pd.DataFrame({str(column): smooth_fields(xy, 1, rng)[:, 0] for column in range(21)})
+            drivers = fit_drivers(noise, xy, of="0")
             shown, claimed = shown + drivers.is_valid, claimed + bool(drivers.leading)
         yield [f"{sites:,}", f"{shown / runs:.0%}", f"{claimed / runs:.0%}"]
 

@@ -145,12 +145,9 @@ with progress_bar() as progress:
     fit = study_type_fit(
         study if kind == "safety" else load_study(study.folder.name), kind, progress=progress
     )
-count = slider.select_slider(
-    "Number of types",
-    range(2, fit.most_types + 1),
-    min(KINDS[kind].count, fit.most_types),
-    key=f"count-{kind}",
-)
+count = min(KINDS[kind].count, fit.most_types)
+if fit.most_types > 2:
+    count = slider.slider("Number of types", 2, fit.most_types, count, key=f"count-{kind}-{fit.most_types}")
 types = types_of(study, kind, count, fit)
 untyped = np.count_nonzero(types.labels < 0)
 st.caption(

@@ -72,14 +72,14 @@ class Priorities:
     def verdict(self, place: Place, measure: measures.Measure) -> str:
         """How firmly a place is low, in a sentence."""
         evidence = "one site" if len(place.sites) == 1 else f"{len(place.sites):,} sites"
-        raters = f", and {min(place.agreement, 0.99):.0%} that raters would agree" if place.agreement else ""
+        raters = f", and {_percent(place.agreement)} that raters would agree" if place.agreement else ""
         return (
             f"It scores {measure.format(place.score)} from {evidence}; par is {measure.format(self.middle)}. "
-            f"The chance is {min(place.chance, 0.99):.0%} that more sites would bear this out{raters}."
+            f"The chance is {_percent(place.chance)} that more sites would bear this out{raters}."
         )
 
 
-@stored(version=4)
+@stored(version=5)
 def study_priorities(
     study: Study,
     goal: Goal,
@@ -204,6 +204,11 @@ def best_type_sentence(types: Typology, ranked: pd.Series, describe: features.De
     ]
     of = " of what draws the eye" if types.kind == "salient" else ""
     return f"The street type that scores best is “{name}”: {', '.join(parts)}{of}."
+
+
+def _percent(chance: float) -> str:
+    """Rounded down, so that it never reaches a bound, or certainty, that the chance itself has not."""
+    return f"{min(int(chance * 100), 99)}%"
 
 
 def _causes(

@@ -71,7 +71,7 @@ class Drivers:
     mae: float
     # The error of always guessing the mean of the other blocks.
     guess_mae: float
-    # The features whose effects clearly improved the predictions for held-out blocks.
+    # The features whose effects clearly held in held-out blocks.
     confirmed: list[str]
     boosting: Boosting
     rounds: int
@@ -161,7 +161,7 @@ def fit_drivers(
         r2=float(1 - np.mean((target - held_out) ** 2) / target.var()),
         mae=float(np.abs(target - held_out).mean()),
         guess_mae=float(np.abs(target - guess).mean()),
-        confirmed=[feature for feature, helped in zip(features, helps, strict=True) if helped],
+        confirmed=[],
         boosting=boosting,
         rounds=rounds,
         base=float(booster.predict(_matrix(numbers[:1]), pred_contribs=True)[0, -1]),
@@ -177,10 +177,13 @@ def fit_drivers(
     explained = sample_rows(rows, boosting.most_explained, seed=seed)
     values = pd.DataFrame(_numbers(sites.iloc[explained], features), index=explained, columns=features)
     interactions = _interactions(booster, values, boosting.interaction_sites, seed)
-    return replace(drivers, values=values, shap=drivers.explain(values), interactions=interactions)
+    confirmed = [feature for feature, helped in zip(features, helps, strict=True) if helped]
+    return replace(
+        drivers, confirmed=confirmed, values=values, shap=drivers.explain(values), interactions=interactions
+    )
 
 
-@stored(version=3)
+@stored(version=5)
 def study_drivers(
     study: Study,
     of: str,
@@ -226,7 +229,7 @@ def _validate(
             "The sites stand at too few different spots to test a model: add more places."
         )
     blocks = np.random.default_rng(seed).permutation(blocks.max() + 1)[blocks]
-    held_out, guess, rounds, gains = np.zeros_like(target), np.empty_like(target), [], []
+    held_out, guess, rounds, agreements = np.zeros_like(target), np.empty_like(target), [], []
     for fold in range(_FOLDS):
         progress(0.65 * fold / _FOLDS, "Testing the model on parts of the city that it has not seen")
         test = blocks % _FOLDS == fold
@@ -241,26 +244,29 @@ def _validate(
         guess[test] = target[~test].mean()
         probed = sample_rows(np.flatnonzero(test), boosting.most_explained // 10, seed=seed)
         effects = booster.predict(_matrix(numbers[probed]), pred_contribs=True)[:, :-1]
-        gains.append(_gains((target - held_out)[probed], effects, blocks[probed]))
-    return held_out, guess, _clearly_help(pd.concat(gains)), int(np.median(rounds))
+        agreements.append(_agreement((target - held_out)[probed], effects, blocks[probed]))
+    return held_out, guess, _clearly_help(pd.concat(agreements)), int(np.median(rounds))
 
 
-def _gains(
+def _agreement(
     errors: NDArray[np.float32], effects: NDArray[np.float32], blocks: NDArray[np.intp]
 ) -> pd.DataFrame:
-    """For each block and feature, how much the squared error grows without that feature's effect.
+    """For each block and feature, the correlation of its effect with what the other features leave over.
 
     Only differences within a block count: two broad patterns often line up across a city by chance.
     """
-    without = pd.DataFrame(errors[:, None] + effects).groupby(blocks).var(ddof=0)
-    return without.sub(pd.Series(errors).groupby(blocks).var(ddof=0), axis=0)
+    own, left_over = pd.DataFrame(effects, dtype=float), pd.DataFrame(errors[:, None] + effects, dtype=float)
+    varying = own.groupby(blocks).max() > own.groupby(blocks).min()
+    own, left_over = (table - table.groupby(blocks).transform("mean") for table in (own, left_over))
+    spreads = (own**2).groupby(blocks).sum() * (left_over**2).groupby(blocks).sum()
+    return ((own * left_over).groupby(blocks).sum() / np.sqrt(spreads)).where(varying).fillna(0)
 
 
-def _clearly_help(gains: pd.DataFrame) -> NDArray[np.bool_]:
-    """A one-sided t-test of each feature's gain over the blocks, corrected for trying so many features."""
+def _clearly_help(agreements: pd.DataFrame) -> NDArray[np.bool_]:
+    """A one-sided t-test over the blocks for each feature, corrected for trying so many."""
     from scipy import stats
 
-    p = stats.t.sf((gains.mean() / gains.sem()).fillna(0), len(gains) - 1)
+    p = stats.t.sf((agreements.mean() / agreements.sem()).fillna(0), len(agreements) - 1)
     return stats.false_discovery_control(p) <= _FALSE_DISCOVERIES
 
 

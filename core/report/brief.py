@@ -14,7 +14,6 @@ from streetsense.analysis.districts import LAYERS
 from streetsense.analysis.goals import Goal, default_goal
 from streetsense.analysis.priorities import PLACE_METRES
 from streetsense.atomic import replacing
-from streetsense.elements import ELEMENT_COLOURS, ELEMENTS
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.progress import Progress, part_of, silent
 from streetsense.report import sections
@@ -87,11 +86,7 @@ def brief_html(
         lacking=lacking,
         main_map=sheet.measure_map(goal.score(study.sites), goal.measure(study)),
         markers=sheet.markers(marked),
-        class_colours={
-            label: ELEMENT_COLOURS[name]
-            for name, label in ELEMENTS.items()
-            if any(name in picture.elements for picture in pictures)
-        },
+        class_colours=dict(entry for picture in pictures for entry in picture.legend.items()),
         caveat=caveat(study),
     )
 

@@ -7,11 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from streetsense.elements import ELEMENTS
+from streetsense.elements import CAMERA_CAR_COLOUR, ELEMENT_COLOURS, ELEMENTS
 from streetsense.imagery.finding import study_photo
 from streetsense.study.store import Study
 
 _SIZE = (440, 330)
+_CLASSES = (
+    *((label, ELEMENT_COLOURS[name]) for name, label in ELEMENTS.items()),
+    ("Camera car", CAMERA_CAR_COLOUR),
+)
 
 
 @dataclass(frozen=True)
@@ -19,8 +23,8 @@ class Illustration:
     """`source` is a data URI, or "" if neither the photo nor its class map is at hand."""
 
     source: str
-    # For a class map, the elements that its legend must name; none for a photo.
-    elements: list[str]
+    # For a class map, the label and colour of what it shows; empty for a photo.
+    legend: dict[str, str]
     caption: str
     credit: str
     # The photo's public address, as a link to follow. The brief never loads it.
@@ -29,18 +33,18 @@ class Illustration:
 
 def illustration(study: Study, row: int, caption: str) -> Illustration:
     """The photo in this row if its file can be read, and otherwise its stored class map."""
-    image, elements = study_photo(study, row, shortest_side=_SIZE[1]), []
+    image, legend = study_photo(study, row, shortest_side=_SIZE[1]), {}
     if image is None and (png := study.pictures(row).get("class_map")):
         from streetsense.vision.pictures import class_picture
 
         class_map = np.asarray(Image.open(io.BytesIO(png)))
         image = class_picture(class_map, size=_SIZE)
-        elements = [name for value, name in enumerate(ELEMENTS) if (class_map == value).mean() > 0.005]
+        legend = dict(entry for value, entry in enumerate(_CLASSES) if (class_map == value).mean() > 0.005)
     photo = study.photos.iloc[row].dropna()
     address = str(photo.get("url", ""))
     is_link = address.lower().startswith(("https://", "http://"))
     source = "" if image is None else _data_uri(image)
-    return Illustration(source, elements, caption, str(photo.get("credit", "")), address if is_link else "")
+    return Illustration(source, legend, caption, str(photo.get("credit", "")), address if is_link else "")
 
 
 def _data_uri(image: Image.Image) -> str:

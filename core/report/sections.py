@@ -94,9 +94,10 @@ def priority_section(subject: Subject, progress: Progress) -> Section:
         cards.append(Card(f"{row.rank}. {row.place}", text, causes, pictures))
 
     firm = np.count_nonzero(table["firmness"] != "Possibly")
+    how_many = "all" if firm == len(table) > 1 else firm or "none"
     finding = (
-        f"The map numbers the {counted(len(table), 'place')} most in need of attention, of which "
-        f"{firm or 'none'} {'is' if firm <= 1 else 'are'} probably or firmly below the study's par."
+        f"The map numbers the {counted(len(table), 'place')} most in need of attention, of which {how_many} "
+        f"{'is' if firm <= 1 else 'are'} probably or firmly worse than the study's middle site."
     )
     leading = pd.Series([(p.causes[0].feature, p.causes[0].is_lack) for p in priorities.ranked if p.causes])
     if len(leading):
@@ -183,7 +184,7 @@ def driver_section(subject: Subject, progress: Progress) -> Section:
         raise NotEnoughDataError(fit)
     leading = drivers.leading[:6]
     if not leading:
-        raise NotEnoughDataError(f"{fit} No single feature clearly improved those predictions.")
+        raise NotEnoughDataError(f"{fit} No single feature clearly held there.")
     bullets = [
         dependence.dependence_sentence(drivers, feature, describe=study.describe) for feature in leading
     ]

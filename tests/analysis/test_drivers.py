@@ -72,10 +72,13 @@ def test_patchy_noise_seldom_yields_a_confirmed_driver():
     for seed in range(12):
         rng = np.random.default_rng(seed)
         xy = rng.uniform(0, 5000, (400, 2))
-        drivers = fit_drivers(pd.DataFrame(smooth_fields(xy, 6, rng), columns=list("abcdey")), xy, of="y")
+        drivers = fit_drivers(
+            pd.DataFrame({c: smooth_fields(xy, 1, rng)[:, 0] for c in "abcdey"}), xy, of="y"
+        )
         claims += bool(drivers.leading)
         if drivers.r2 <= 0:
             assert drivers.shap.empty
+            assert not drivers.leading
             with pytest.raises(NotEnoughDataError, match="constant"):
                 drivers.explain(drivers.values)
     assert claims <= 2
