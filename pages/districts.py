@@ -72,9 +72,11 @@ def show_ranking(table: pd.DataFrame, measure: Measure, average: float, kind: st
     scale = colours.scale_for(measure, [0, 1])
     below, above = (scale.palette[1], scale.palette[-2]) if measure.is_score else colours.CATEGORIES[1::-1]
     palette = {"below average": below, "no clear difference": colours.MISSING, "above average": above}
-    numbers = (shown[name] * measure.shown_factor for name in ("mean", "low", "high"))
+    means, lows, highs = (shown[name] * measure.shown_factor for name in ("mean", "low", "high"))
     names = [f"{rank}. {name}" for rank, name in zip(shown["rank"], shown["name"], strict=True)]
-    figure = interval_chart(names, *numbers, shown["verdict"], palette, line=average * measure.shown_factor)
+    figure = interval_chart(
+        names, means, lows, highs, shown["verdict"], palette, line=average * measure.shown_factor
+    )
     which = "Each one's" if len(shown) == len(rated) else "The two ends of the ranking: each one's"
     sentence = (
         f"{which} mean and 95% interval, against the study's average. "

@@ -76,9 +76,13 @@ def describe_locally(study: Study, effects: EffectMap, number: int) -> str:
     trusted = effects.trusted[:, number]
     up, down = (np.mean(trusted & (sign * coefficients > 0)) for sign in (1, -1))
     firm = f"It is firmly positive at {up:.0%} of sites and firmly negative at {down:.0%}."
+    if not trusted.any():
+        firm = "Nowhere is it firm on the nearby sites alone."
+    if (tangled := effects.collinear[:, number].mean()) >= 0.2:
+        firm += f" At {tangled:.0%} of sites it is tangled up with other predictors: try with fewer."
     return (
         f"At nine sites in ten, the local estimate lies between {step.change(low)} and {step.change(high)}. "
-        f"{firm if trusted.any() else 'Nowhere is it firm on the nearby sites alone.'}"
+        f"{firm}"
     )
 
 

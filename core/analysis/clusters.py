@@ -75,6 +75,7 @@ def _clusters(
     label, among = study.describe(column).label, neighbourhood.among
     progress(0, "Finding neighbours")
     values = study.sites[column].to_numpy(dtype=float, na_value=np.nan)
+    of_site: NDArray[np.integer]
     if among == "sites":
         names, of_site = study.sites["site"], np.arange(len(values))
     elif among == "hexagons":
@@ -146,7 +147,7 @@ def quadrant_labels(measure: Measure) -> dict[str, str]:
     """Each quadrant in the measure's own words, such as "Unsafe among unsafe", the bad cluster first."""
     words = {"H": measure.high_word, "L": measure.low_word}
     order = ("HH", "HL", "LH", "LL") if measure.good == "low" else ("LL", "LH", "HL", "HH")
-    return {own + near: f"{words[own].capitalize()} among {words[near]}" for own, near in order}
+    return {pair: f"{words[pair[0]].capitalize()} among {words[pair[1]]}" for pair in order}
 
 
 def moran_sentence(moran_i: float, p: float, measure: Measure) -> str:

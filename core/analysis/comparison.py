@@ -145,7 +145,7 @@ def _sentence(row: pd.Series, measure: Measure) -> str:
     if row["verdict"] == NO_DIFFERENCE:
         return (
             f"{measure.label}: no clear difference between {first} and {second}. "
-            f"{first} is {gap}{unit} higher, which chance could explain ({interval})."
+            f"Chance could explain the gap of {gap}{unit} ({interval})."
         )
     verb = "is" if row["verdict"] == DIFFERS else "may be"
     subject = f"The {measure.label} score" if measure.is_score else measure.label

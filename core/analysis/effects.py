@@ -38,9 +38,10 @@ class EffectMap:
 
     @property
     def strongest(self) -> NDArray[np.intp]:
-        """For each site, the trusted predictor with the largest coefficient, or -1 if none is trusted."""
+        """For each site, the trusted predictor with the largest coefficient; failing any, the largest t."""
         sizes = np.where(self.trusted, np.abs(self.coefficients), 0)
-        return np.where(sizes.any(axis=1), sizes.argmax(axis=1), -1)
+        likeliest = np.nan_to_num(np.abs(self.coefficients) / self.errors.clip(min=1e-12)).argmax(axis=1)
+        return np.where(sizes.any(axis=1), sizes.argmax(axis=1), likeliest)
 
     def summary(self) -> pd.DataFrame:
         """A row a predictor: its coefficients' spread, and the shares of sites where they are trusted."""
@@ -62,7 +63,8 @@ class EffectMap:
     def site_table(self, study: Study) -> pd.DataFrame:
         """A row a site, for export."""
         columns: dict[str, object] = {"residual": self.residuals}
-        columns["strongest"] = np.array([*self.predictors, ""], dtype=object)[self.strongest]
+        columns["strongest"] = np.array(self.predictors, dtype=object)[self.strongest]
+        columns["strongest_is_firm"] = self.trusted.any(axis=1)
         significant = self.significant
         for number, name in enumerate(self.predictors):
             columns |= {

@@ -55,21 +55,26 @@ def check_variation(
     probes = np.linspace(
         0, sites - 1, int(np.clip(4 * fit.hat_trace / (count + 1), min(sites, 64), 2000))
     ).astype(int)
-    probe = _Probes(xy, design, probes, fit.radii[order][probes], kernel == "gaussian")
+    # A patchy outcome pulls the bandwidth down to where a trend across the city drowns in local noise.
+    # So a few more probes each look at half of the study.
+    broad = np.linspace(0, sites - 1, min(sites, 32)).astype(int)
+    halves = np.array([np.median(np.hypot(*(xy - xy[row]).T)) for row in broad]).clip(min=1e-4)
+    scales = [
+        _Probes(xy, design, probes, fit.radii[order][probes], kernel == "gaussian"),
+        _Probes(xy, design, broad, halves, False),
+    ]
     simulations, batch = 999 if sites <= 5000 else 199, int(np.clip(20_000_000 // sites, 20, 200))
-    batches = [probe.coefficients(residuals[:, None].astype(np.float32))]
+    batches = [[scale.coefficients(residuals[:, None].astype(np.float32)) for scale in scales]]
     for done in range(0, simulations, batch):
         progress(0.2 + 0.8 * done / simulations, "Testing against chance patterns")
-        batches.append(probe.coefficients(null.draw(min(batch, simulations - done), generator)))
+        outcomes = null.draw(min(batch, simulations - done), generator)
+        batches.append([scale.coefficients(outcomes) for scale in scales])
     # Axes: probe, predictor, then the real outcome followed by the simulated ones.
-    coefficients = np.concatenate(batches, axis=2)
-    precision = np.nan_to_num(fit.errors[order][probes, 1:, None] ** -2.0)
-    total = np.maximum(precision.sum(axis=0), 1e-300)
-    centred = coefficients - (precision * coefficients).sum(axis=0) / total
-    spread = np.cbrt((precision * centred**2).sum(axis=0))
-    unusual = (spread - spread.mean(axis=1, keepdims=True)) / np.maximum(spread.std(axis=1), 1e-9)[:, None]
+    coefficients, broad_coefficients = (np.concatenate(parts, axis=2) for parts in zip(*batches, strict=True))
+    unusual = np.maximum(_unusual_spread(coefficients), _unusual_spread(broad_coefficients))
     p = (unusual.max(axis=0) >= unusual[:, :1]).mean(axis=1)
 
+    precision = np.nan_to_num(fit.errors[order][probes, 1:, None] ** -2.0)
     null_t = np.abs(coefficients[:, :, 1:]) * np.sqrt(precision)
     # The noise level is itself an estimate, which in a small study fattens the tails as in Student's t.
     freedom = (sites - fit.hat_trace) / 3
@@ -79,6 +84,16 @@ def check_variation(
         _critical_t(real_t[:, k], null_t[precision[:, k, 0] > 0, k], ALPHA / count) for k in range(count)
     ]
     return Variation(p, np.maximum(critical, least_t))
+
+
+def _unusual_spread(coefficients: Floats) -> Floats:
+    """How much each predictor's coefficients differ between probes, in standard deviations among outcomes."""
+    variances = coefficients.var(axis=2, keepdims=True)
+    precision = 1 / np.where(variances > 0, variances, np.inf)
+    centred = coefficients - (precision * coefficients).sum(axis=0) / precision.sum(axis=0).clip(min=1e-300)
+    # The cube root makes a sum of squares nearly normal, so that predictors and scales can be compared.
+    spread = np.cbrt((precision * centred**2).sum(axis=0))
+    return (spread - spread.mean(axis=1, keepdims=True)) / spread.std(axis=1, keepdims=True).clip(min=1e-3)
 
 
 def _critical_t(real: Floats, simulated: Floats, rate: float) -> float:

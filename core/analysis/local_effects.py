@@ -60,7 +60,7 @@ class LocalEffects:
         return table
 
 
-@stored(version=2)
+@stored(version=3)
 def local_effects(
     study: Study,
     outcome: str,

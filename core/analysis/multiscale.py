@@ -43,7 +43,7 @@ def check_size(sites: int, predictors: int) -> None:
         )
 
 
-@stored(version=2)
+@stored(version=3)
 def multiscale_effects(
     study: Study, outcome: str, predictors: Sequence[str], *, progress: Progress = silent
 ) -> Multiscale:

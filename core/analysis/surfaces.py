@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from streetsense.colours import Scale
 
 _BLENDED = 10
-_FADED, _SOLID = 85, 245
+_FADED, _SOLID = 110, 250
 
 
 @dataclass(frozen=True)

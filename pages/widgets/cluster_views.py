@@ -1,6 +1,6 @@
 """The cluster map's layer and the Moran scatter plot, in one set of colours."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,15 +25,19 @@ _JUDGED = ("#c51b1b", "#e69f00", "#009e73", "#1f5fae")
 _NEUTRAL = ("#b35806", "#56b4e9", "#009e73", "#542788")
 
 
+def paler(palette: Sequence[str]) -> list[str]:
+    """The colours for findings that could be chance."""
+    return [f"#{bytes((255 - (255 - rgb) * 0.45).astype(np.uint8)).hex()}" for rgb in colours.rgb(palette)]
+
+
 def cluster_classes(measure: Measure) -> dict[str, str]:
     """Labels and colours: the four kinds of cluster, the same four paler, no cluster, and islands."""
     strong = _JUDGED if measure.good else _NEUTRAL
-    pale = [f"#{bytes((255 - (255 - rgb) * 0.45).astype(np.uint8)).hex()}" for rgb in colours.rgb(strong)]
     labels = list(quadrant_labels(measure).values())
     return dict(
         zip(
             [*labels, *(f"{label}, perhaps" for label in labels), "No cluster", "No neighbours"],
-            [*strong, *pale, "#e0e2e0", "#3c4245"],
+            [*strong, *paler(strong), "#e0e2e0", "#3c4245"],
             strict=True,
         )
     )

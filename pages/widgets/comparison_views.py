@@ -45,8 +45,8 @@ def show_maps(comparison: Comparison, measure: Measure) -> None:
         values[side.rows] = side.values(column)
         known = np.isfinite(values)
         with place:
-            mean = f"mean {measure.format(values[known].mean())}, " if known.any() else ""
-            st.markdown(f"**{plain(side.name)}** · {plain(mean)}{known.sum():,} sites")
+            mean = f"mean {measure.format(values[known].mean())} ·" if known.any() else ""
+            st.markdown(f"**{plain(side.name)}** · {plain(mean)} {known.sum():,} sites")
             layer = measure_layer(
                 side.study, values, measure, scale, shown=known, cells=as_cells, resolution=resolution
             )
@@ -81,7 +81,9 @@ def show_profiles(comparison: Comparison, measure: Measure) -> None:
     scores = [column for column in columns if comparison.measures[column].is_score]
     shares = [c for c in columns if c in INDICES and comparison.measures[c].shown_factor == 100]
     groups = (
-        {"Each score": scores, "Each street index": shares} if scores or shares else {"The": [measure.column]}
+        {"Each score's": scores, "Each street index's": shares}
+        if scores or shares
+        else {"The": [measure.column]}
     )
     for (subject, group), place in zip(groups.items(), st.columns(2, gap="medium"), strict=False):
         if group:
@@ -110,7 +112,7 @@ def _show_profile(comparison: Comparison, columns: list[str], sentence: str) -> 
     names = np.repeat([side.name for side in sides], len(columns))
     labels = [measure.label for measure in measures] * len(sides)
     figure = interval_chart(labels, means, means - margins, means + margins, names, _palette(comparison))
-    figure.update_layout(xaxis_title=chart_text(measures[0].unit))
+    figure.update_layout(xaxis_title=chart_text(f"Mean ({unit})" if (unit := measures[0].unit) else "Mean"))
     show_chart(
         figure, sentence, key=f"profile-{columns[0]}", height=130 + 15 * len(sides) * max(len(columns), 7)
     )

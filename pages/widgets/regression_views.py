@@ -13,6 +13,7 @@ from streetsense.analysis.local_effects import Kernel, LocalEffects
 from streetsense.analysis.ols import VIF_LIMIT
 from streetsense.measures import Measure
 from streetsense.pages.widgets.charts import show_chart
+from streetsense.pages.widgets.cluster_views import paler
 from streetsense.pages.widgets.interval_chart import interval_chart
 from streetsense.pages.widgets.layers import category_layer, context_layers, measure_layer
 from streetsense.pages.widgets.legends import category_legend, scale_legend
@@ -134,17 +135,18 @@ def show_fit(study: Study, result: LocalEffects, kernel: Kernel) -> None:
 
 
 def show_strongest(study: Study, effects: EffectMap) -> None:
-    """Which predictor has the largest firm effect at each site."""
+    """Which predictor matters most at each site, paler where its effect is not firm."""
     strongest, labels = effects.strongest, _labels(study, effects)
-    counts = np.bincount(strongest[strongest >= 0], minlength=len(labels))
+    counts = np.bincount(strongest, minlength=len(labels))
     named = [int(n) for n in np.argsort(-counts, kind="stable")[: len(colours.CATEGORIES)] if counts[n]]
-    # Predictors beyond the palette share one colour, and the last entry serves "none", which is -1.
-    code_of = np.append(np.full(len(labels), len(named)), len(named) + 1)
+    # Predictors beyond the palette share one colour.
+    code_of = np.full(len(labels), len(named))
     code_of[named] = range(len(named))
-    codes = code_of[strongest]
-    names = [*(labels[number] for number in named), "Another predictor", "No firm effect"]
-    palette = [*colours.CATEGORIES[: len(named)], "#3c4245", "#d5d8d6"]
-    st.caption("The predictor with the largest firm effect around each site, up or down.")
+    names = [*(labels[number] for number in named), "Another predictor"]
+    palette = [*colours.CATEGORIES[: len(named)], "#3c4245"]
+    codes = code_of[strongest] + len(names) * ~effects.trusted.any(axis=1)
+    names, palette = [*names, *(f"{name}, perhaps" for name in names)], [*palette, *paler(palette)]
+    st.caption("The predictor that matters most around each site, up or down. Pale where no effect is firm.")
     layer = category_layer(study, np.nan_to_num(effects.along_sites(study, codes), nan=-1), palette, names)
     show_map([*context_layers(study), layer], view_of(study.sites, width=1000), key="diagnostic")
     entries = zip(names, np.bincount(codes, minlength=len(names)), palette, strict=True)

@@ -36,7 +36,7 @@ def show_surface(study: Study, effects: EffectMap, number: int) -> None:
         note = "The sites are too far apart for a surface. Grey ones have no firm effect."
     else:
         picture = picture_layer(
-            canvas.picture(changes, trusted, scale), to_degrees(canvas.corners, study.crs)
+            canvas.picture(changes, trusted, scale), to_degrees(canvas.corners, study.crs).tolist()
         )
         layers = [picture, _hover_layer(study, canvas, step, effects.coefficients[:, number], trusted)]
         note = f"{_FADING} Nothing is drawn more than {canvas.reach_m:,.0f} m from a site."

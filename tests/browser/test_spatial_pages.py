@@ -40,11 +40,19 @@ def show(visit, view):
     visit.settle()
 
 
+def click_until(visit, words):
+    """Click the middle of the map. On a busy machine deck.gl can take a click for a long press."""
+    for _ in range(5):
+        visit.click_map()
+        if words in visit.text:
+            return
+    pytest.fail(f"The page never said {words!r}")
+
+
 def test_clusters_link_the_map_and_the_plot(visit, grid_town, tmp_path):
     visit.open("clusters?study=grid_town")
     assert "Safe scores cluster" in visit.text
-    visit.click_map()
-    assert "Unsafe among unsafe. Safe is" in visit.text
+    click_until(visit, "Unsafe among unsafe. Safe is")
     plot = visit.page.locator(".nsewdrag").bounding_box()
     visit.page.mouse.move(plot["x"] + 3, plot["y"] + plot["height"] - 3)
     visit.page.mouse.down()
@@ -70,7 +78,7 @@ def test_local_effects_read_in_plain_words_and_download(visit, grid_town, tmp_pa
         "All effects": "Firm at",
         "Overall (OLS)": "Moran's I",
         "Fit (GWR)": "It has the lowest AICc",
-        "More maps": "largest firm effect",
+        "More maps": "matters most around each site",
         "Multiscale": "up to 3,000 sites",
     }.items():
         show(visit, view)
@@ -104,8 +112,7 @@ def test_districts_are_added_ranked_and_compared(visit, grid_town, tmp_path):
     visit.page.get_by_role("button", name="Use this layer").click()
     visit.page.get_by_text("225 of 225 sites belong to these districts").wait_for()
     visit.settle()
-    visit.click_map()
-    assert "Against the whole study: below average" in visit.text
+    click_until(visit, "Against the whole study: below average")
     assert HOSTILE in visit.text.replace("\u2060", "")
 
     visit.open("compare?study=grid_town&with=grid_town&study_district=Rest")
