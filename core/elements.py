@@ -2,7 +2,7 @@
 
 import re
 
-# Name and label. A class map's pixel holds the position in this table, and a study's column is `share_<name>`.
+# Name and label. A class map's pixel holds the position in this table; a study's column is `share_<name>`.
 ELEMENTS = {
     "sky": "Sky",
     "building": "Buildings",
@@ -83,7 +83,7 @@ GROUP_ELEMENTS = {
 # What ADE20K, Cityscapes and Mapillary Vistas call each element, besides our own name for it.
 _OTHER_NAMES = {
     "building": "house, skyscraper, hovel, tower, door, windowpane, window, column, base, garage, grandstand",
-    "fence": "railing, bannister, guard rail, barrier, other barrier, temporary barrier, road side, separator",
+    "fence": "railing, bannister, guard rail, barrier, other barrier, temporary barrier, separator",
     "road": "runway, bike lane, crosswalk, crosswalk plain, parking, parking aisle, service lane, driveway, "
     "road shoulder, lane marking, marking, manhole, catch basin, pothole",
     "sidewalk": "pavement, path, curb, curb cut, pedestrian area, traffic island, stairs, stairway, step",
@@ -110,7 +110,7 @@ _ELEMENT_OF = {name.replace("_", " "): name for name in ELEMENTS} | {
 
 
 def element_for_label(label: str) -> str:
-    """The element that a segmentation model's label stands for: "other" if none, "camera_car" for the bonnet.
+    """The element that a segmenter's label stands for: "other" if none, or "camera_car".
 
     Labels may be ADE20K's lists of synonyms ("building, edifice"), or Mapillary's in either spelling
     ("Traffic Sign (Front)", "object--traffic-sign--front").

@@ -70,7 +70,7 @@ def mobility(shares: Shares) -> Any:
 
 
 def walkability(shares: Shares) -> Any:
-    """The street's floor given to walking: (sidewalk + person) / (sidewalk + person + road + motor vehicles)."""
+    """The ground given to walking: (sidewalk + person) / (sidewalk + person + road + motor vehicles)."""
     walking = _total(shares, "sidewalk", "person")
     return _ratio(walking, walking + rv(shares) + mvr(shares))
 

@@ -43,10 +43,10 @@ PHRASES = {
     "other": ("a bench", "an animal", "a boat", "a fire hydrant", "a statue", "a box", "furniture"),
 }
 
-# What each kind may turn out to be, and by how much of a cosine its phrases must lead. The first is the default.
+# What each kind may turn out to be, and by how much of a cosine its phrases must lead the first element's.
 MARGINS = {
     "sky": {"sky": 0},
-    "building": {"building": 0, "wall": 0.028, "fence": 0.02, "bridge": 0.022, "awning": 0.022, "bin": 0.035},
+    "building": {"building": 0, "wall": 0.028, "fence": 0.02, "bridge": 0.022, "awning": 0.028, "bin": 0.035},
     "fence": {"fence": 0, "wall": 0.005, "bridge": 0.015},
     "road": {"road": 0, "earth": 0.02},
     "sidewalk": {"sidewalk": 0, "earth": 0.015},

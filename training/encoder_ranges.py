@@ -22,6 +22,9 @@ SOURCES = {
     "segmentation/stanford_background": 10,
     "saliency/osie": 10,
 }
+# Late neurons fire hard at things that these few photos lack, so each gets room beyond what was seen.
+LATE_NEURONS = ("blocks.8.before_reduce", "blocks.9.before_reduce", "blocks.10.before_reduce")
+HEADROOM = 1.4
 
 
 def best_range(inputs: Tensor, layers: list[nn.Linear]) -> Tensor:
@@ -75,6 +78,9 @@ def main() -> None:
         )
     with torch.no_grad():
         encoder(torch.from_numpy(random.permutation(np.stack(frames))))
+    for key in LATE_NEURONS:
+        steps = ranges[key][1]
+        steps.clamp_(min=HEADROOM * steps.median())
     save_file(ranges, BUNDLED / "encoder" / "ranges.safetensors")
 
 

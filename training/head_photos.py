@@ -77,7 +77,7 @@ def depth_in_camera_car(outline: tuple[int, ...], height: int, width: int) -> np
 
 
 def labelled_photos(data: Path) -> list[LabelledPhoto]:
-    """Every photo with a mask or an outline. A photo with a near copy is never held out from its own source."""
+    """Every photo with a mask or an outline. One with a near copy is never used for validation."""
     folder = data / "segmentation"
     twins: dict[tuple[str, str], set[str]] = {}
     for first, stem, second, other, _ in pd.read_csv(folder / "near_duplicates.csv", dtype=str).to_numpy():

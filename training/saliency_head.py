@@ -36,7 +36,7 @@ class WatchedPhoto:
 
 
 def watched_photos(data: Path) -> list[WatchedPhoto]:
-    """Both eye-tracking sets. A fifth of the outdoor set is for the test, and a tenth for choosing settings."""
+    """Both eye-tracking sets. A fifth of the outdoor set is for the test, and a tenth for validation."""
     photos = []
     for source in ("nus_scene", "osie"):
         folder, outdoor = data / "saliency" / source, source == "nus_scene"

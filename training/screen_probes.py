@@ -1,4 +1,4 @@
-"""Fit the two screens that read the embedding, "tilted" and "not a street": python -m training.screen_probes."""
+"""Fit the screens for "tilted" and "not a street": python -m training.screen_probes."""
 
 import numpy as np
 from PIL import Image
@@ -24,7 +24,7 @@ ELSEWHERE = (
     *("a document", "a screenshot", "a map", "a chart", "a drawing", "a selfie", "a portrait of a person"),
     *("people indoors", "food on a table", "a pet", "an animal", "a close-up of an object", "a flower"),
     *("a blank surface", "random noise", "people playing sport", "the open sea", "a wild mountain landscape"),
-    *("a sandy beach", "clouds", "a satellite view", "toys", "a desk with a computer"),
+    *("a sandy beach", "a satellite view", "toys", "a desk with a computer"),
 )
 
 

@@ -46,7 +46,7 @@ def _changed(photo: LabelledPhoto, dashboards: list[Labelled], random: np.random
 
 
 def views(photos: list[LabelledPhoto], round_number: int) -> Arrays:
-    """A view of each photo, mapped from disk. Round 0 is unchanged, and later ones hold training photos only."""
+    """A view of each photo, mapped from disk. Round 0 is unchanged; later ones hold training photos."""
     folder = SCRATCH / f"segmentation-{round_number}"
     if not (folder / "done").exists():
         folder.mkdir(parents=True, exist_ok=True)

@@ -32,8 +32,8 @@ BUILT_IN = "built-in"
 class Reading:
     """What one photo shows. Both maps are square and cover the whole frame.
 
-    `class_map` holds positions in `ELEMENTS`, or `CAMERA_CAR`. `saliency` peaks at 255. `screen` is the reason
-    to leave the photo out, or "".
+    `class_map` holds positions in `ELEMENTS`, or `CAMERA_CAR`. `saliency` peaks at 255. `screen` is the
+    reason to leave the photo out, or "".
     """
 
     embedding: np.ndarray

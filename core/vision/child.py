@@ -89,6 +89,6 @@ class Child:
         self._log.seek(0)
         last_words = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
         return ModelUnavailableError(
-            f"The image model stopped ({last_words[:300] or f'exit code {self._process.wait()}'}). Check that "
-            f"2 GB of memory and of disk are free and start again; if it recurs, delete {cache()}."
+            f"The image model stopped ({last_words[:300] or f'exit code {self._process.wait()}'}). Check "
+            f"that 2 GB of memory and of disk are free and start again; if it recurs, delete {cache()}."
         )

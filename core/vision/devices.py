@@ -16,7 +16,7 @@ def chosen_device() -> str:
 
 
 def likely_device() -> str:
-    """The chosen device; failing that "mps" on Apple silicon, "cuda" with NVIDIA's driver, or the tuned CPU."""
+    """The chosen device, or "mps" on Apple silicon, "cuda" with NVIDIA's driver, or the tuned CPU."""
     if chosen := chosen_device():
         return chosen
     if sys.platform == "darwin" and platform.machine() == "arm64":

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from streetsense.vision.encoder import Block, Encoder
+from streetsense.vision.encoder import Encoder
 
 # Each place where a block rounds its activations, and the layers that read them.
 READERS = {
@@ -18,7 +18,7 @@ READERS = {
 
 
 class ToBytes(nn.Module):
-    """Round each channel to 0..255 on a scale of its own: CLIP has a few channels far larger than the rest."""
+    """Round each channel to 0..255 on a scale of its own: a few of CLIP's are far larger than the rest."""
 
     gain: Tensor
     offset: Tensor
@@ -53,11 +53,13 @@ class ByteLinear(nn.Module):
         return functional.linear(values, self.weight.float() * self.scale, self.bias)
 
 
-def rounding_places(encoder: Encoder) -> Iterator[tuple[str, Block, str]]:
+def rounding_places(encoder: Encoder) -> Iterator[tuple[str, nn.Module, str]]:
     """Each place where activations are rounded: its key in the ranges, its block and its attribute."""
-    for name, block in encoder.named_modules():
-        if isinstance(block, Block):
-            yield from ((f"{name}.{place}", block, place) for place in READERS)
+    for number, block in enumerate(encoder.blocks):
+        yield from ((f"blocks.{number}.{place}", block, place) for place in READERS)
+    # The last MLP stays in floats. It serves one token, so that costs little, and its neurons answer to
+    # rare things, such as a provider's watermark, which any measured range would clip.
+    yield from ((f"last.{place}", encoder.last, place) for place in ("before_attention", "before_merge"))
 
 
 def quantise(encoder: Encoder, ranges: Mapping[str, Tensor], *, bits: int) -> None:

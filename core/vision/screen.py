@@ -15,10 +15,10 @@ REASONS = ("too dark", "overexposed", "mostly vehicle", "blurred", "tilted", "no
 
 MOST_VEHICLE = 0.4
 LEAST_VISIBLE = 0.3
-LEAST_LIGHT = 35
-MOST_BURNT_OUT = 0.4
-LEAST_SHARPNESS = 0.3
-MOST_TILT_ODDS = 3.0
+LEAST_LIGHT = 45
+MOST_BURNT_OUT = 0.25
+LEAST_SHARPNESS = 0.65
+MOST_TILT_ODDS = 2.5
 MOST_ELSEWHERE_LEAD = 0.02
 
 _SKY = list(ELEMENTS).index("sky")
@@ -38,11 +38,11 @@ def burnt_out(grey: np.ndarray, classes: np.ndarray) -> float:
     """The share of the street that is pure white. A white sky is only weather, unless it is nearly all."""
     white = grey >= 245
     street = (classes != _SKY) & (classes != CAMERA_CAR)
-    return float(white[street].mean() if street.mean() > 0.2 else white.mean())
+    return float(white[street].mean() if street.mean() > 0.1 else white.mean())
 
 
 def sharpness(grey: np.ndarray) -> float:
-    """Second differences over first, in the smoother direction, so that neither contrast nor shake hides blur."""
+    """Second differences over first, which ignores contrast, in the smoother direction, to catch shake."""
     ratios = []
     for lines in (grey, grey.T):
         slopes = np.diff(lines.astype(np.float32))

@@ -47,8 +47,8 @@ class Segmenter:
                 model, self._processor, report = _load(name, offline=False)
         except (OSError, ValueError) as error:
             raise ModelUnavailableError(
-                f"The segmenter {name} could not be loaded ({str(error).splitlines()[0][:160]}). Give the folder "
-                "or the Hugging Face name of a semantic segmentation model, and check the connection."
+                f"The segmenter {name} could not be loaded ({str(error).splitlines()[0][:160]}). Give the "
+                "folder or Hugging Face name of a semantic segmentation model, and check the connection."
             ) from error
         # transformers fills missing layers at random and only warns. Swin's last norm is never used.
         if any("swin.layernorm" not in key for key in report["missing_keys"]):

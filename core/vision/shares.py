@@ -16,7 +16,7 @@ def enlarged(small: np.ndarray, size: int) -> np.ndarray:
 
 
 def without_camera_car(elements: np.ndarray, camera_car: np.ndarray) -> np.ndarray:
-    """Mark the bonnet and dashboard: what looks like them and reaches the frame's foot, and all below that."""
+    """Mark the bonnet and dashboard: what looks like them and reaches the frame's foot, and all below."""
     _, regions = cv2.connectedComponents(camera_car)
     grounded = np.isin(regions, regions[-2:]) & (camera_car > 0)
     return np.where(np.logical_or.accumulate(grounded), CAMERA_CAR, elements).astype(np.uint8)

@@ -34,8 +34,20 @@ def halves(left, right):
 
 def test_indices_of_a_drawn_street_leave_the_bonnet_out():
     street = bands(
-        **{"sky": 20, "building": 15, "wall": 5, "tree": 8, "grass": 3, "plant": 1, "pole": 1, "sign": 2},
-        **{"car": 6, "truck_or_bus": 4, "two_wheeler": 1, "person": 2, "sidewalk": 7, "road": 25},
+        sky=20,
+        building=15,
+        wall=5,
+        tree=8,
+        grass=3,
+        plant=1,
+        pole=1,
+        sign=2,
+        car=6,
+        truck_or_bus=4,
+        two_wheeler=1,
+        person=2,
+        sidewalk=7,
+        road=25,
         camera_car=25,
     )
     shares = element_shares(street)
