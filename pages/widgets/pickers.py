@@ -20,12 +20,12 @@ def linked_choice(
     **settings: Any,
 ) -> str:
     """Choose a key of `options`, shown by its value. The address holds the choice as `?key=`."""
-    if st.session_state.get(key) not in options:
-        wishes = (st.query_params.get(key), default, *options)
-        st.session_state[key] = next(wish for wish in wishes if wish in options)
-    chosen: str = widget(
-        label, list(options), format_func=options.get, key=key, persist_state="session", **settings
-    )
+    # Streamlit forgets a widget on a page that lacks it, so the choice is also kept under a key of our own.
+    kept = f"last-{key}"
+    wishes = (st.session_state.get(key), st.query_params.get(key), st.session_state.get(kept), default)
+    st.session_state[key] = next(wish for wish in (*wishes, *options) if wish in options)
+    chosen: str = widget(label, list(options), format_func=options.get, key=key, **settings)
+    st.session_state[kept] = chosen
     link(key, chosen)
     return chosen
 
