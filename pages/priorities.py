@@ -65,7 +65,7 @@ def show_places(study: Study, goal: Goal, count: int, size_metres: int) -> None:
             "Sites": table["sites"],
             "Below par?": table["firmness"],
         }
-        st.dataframe(pd.DataFrame(shown), hide_index=True, height=38 + 35 * min(len(table), 10))
+        st.dataframe(pd.DataFrame(shown), hide_index=True, height="content" if len(table) <= 10 else 400)
         st.caption(
             f"Par is the study's middle score, {measure.format(priorities.middle)}. A place is a square "
             f"{size_metres} m across; several poor sites rank above one very poor photo."

@@ -42,7 +42,7 @@ def radar_chart(types: Typology, values: pd.DataFrame, *, suffix: str = "") -> g
 
 
 def density_chart(types: Typology, values: pd.Series, measure: Measure) -> go.Figure:
-    """A smoothed distribution of one measure for each type."""
+    """A smoothed distribution for each type, all to one height so that a narrow one flattens no other."""
     numbers = values.to_numpy(float) * measure.shown_factor
     span = tuple(np.nanpercentile(numbers, [0, 99.8]))
     figure = go.Figure()
@@ -54,11 +54,12 @@ def density_chart(types: Typology, values: pd.Series, measure: Measure) -> go.Fi
         middles = (edges[:-1] + edges[1:]) / 2
         bandwidth = max(own.std() * len(own) ** -0.2, edges[1] - edges[0])  # Scott's rule
         kernel = np.exp(-0.5 * ((middles[:, None] - middles) / bandwidth) ** 2)
-        density = kernel / kernel.sum(axis=0) @ counts / len(own) / (edges[1] - edges[0])
+        density = kernel / kernel.sum(axis=0) @ counts
+        density /= density.max() or 1
         figure.add_scatter(x=middles, y=density, name=chart_text(name), line_color=colour, hoverinfo="name")
     return figure.update_layout(
         xaxis_title=chart_text(measure.title),
-        yaxis={"title": "How common", "showticklabels": False},
+        yaxis={"title": "How common, against the type's peak", "showticklabels": False},
         showlegend=False,
     )
 
