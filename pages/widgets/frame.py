@@ -40,8 +40,8 @@ _STYLE = """<style>
 .ss-photo div {position: absolute; inset: 0; background: center/cover no-repeat}
 .ss-bars {display: grid; grid-template-columns: auto 1fr auto; gap: .38rem .7rem; align-items: center;
     font-size: .92rem}
-.ss-bars > :nth-child(3n) {text-align: right; font-variant-numeric: tabular-nums}
-.ss-bars small {opacity: .78}
+.ss-bars > :nth-child(3n) {font-variant-numeric: tabular-nums}
+.ss-bars small {opacity: .78; margin-left: .3rem}
 .ss-track {position: relative; height: .6rem; min-width: 3rem; border-radius: .3rem;
     background: rgba(128,140,135,.16)}
 .ss-track > * {position: absolute; top: 0; height: 100%; border-radius: .3rem}

@@ -57,7 +57,13 @@ def show_shares(values: pd.Series, measures: Sequence[Measure], *, smallest: flo
         bar = (
             f'<i style="width:max(.6rem,{share:.1%});background:{colour};outline:1px solid {_NEUTRAL}88"></i>'
         )
-        lines.append(_line(measure.label.removesuffix(" in view"), bar, measure.format(share)))
+        lines.append(
+            _line(
+                measure.label.removesuffix(" in view").removeprefix("Eye-catching ").capitalize(),
+                bar,
+                measure.format(share),
+            )
+        )
     st.html(f'<div class="ss-bars">{"".join(lines)}</div>')
 
 

@@ -64,10 +64,14 @@ def test_clicking_a_site_opens_it_and_the_view_and_address_keep_it(visit):
     visit.open()
     assert "Click a site" in visit.text
 
+    visit.page.get_by_test_id("stDeckGlJsonChartZoomButton").wait_for(state="attached")
+    visit.page.wait_for_timeout(1500)
     box = visit.page.get_by_test_id("stDeckGlJsonChart").bounding_box()
     visit.page.mouse.move(box["x"] + 30, box["y"] + 30)
     visit.page.mouse.down()
-    visit.page.mouse.move(box["x"] + 90, box["y"] + 30, steps=4)
+    # A drag starts where the first move ends.
+    visit.page.mouse.move(box["x"] + 50, box["y"] + 30)
+    visit.page.mouse.move(box["x"] + 110, box["y"] + 30, steps=3)
     visit.page.wait_for_timeout(600)  # or the map glides on
     visit.page.mouse.up()
     visit.choose("Measure", "Greenery")
