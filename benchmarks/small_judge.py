@@ -6,7 +6,6 @@ It proves the wiring and the check on position bias. The model is far too small 
 import argparse
 import os
 import tempfile
-import time
 from pathlib import Path
 
 import torch
@@ -48,11 +47,9 @@ def main() -> None:
         poll, _ = poll_from_folder("rio", rio / "images", arguments.photos)
         poll.add_answers(read_answers(rio / "ratings.csv", poll.sample.files).answers)
         run = JudgeRun(poll, Endpoint(url, MODEL), "safe", CRITERIA["safe"], opponents=2)
-        started = time.perf_counter()
         report = run_judge(run, concurrency=1)
         rows = [*report.sentences(), report.objection or "It yields an anchor set."]
         rows.append(f"Commonest reply: {run.verdicts()['reason'].mode()[0]!r}")
-        rows.append(f"{report.choices.total()} requests took {time.perf_counter() - started:.0f} s.")
     print_rows(MODEL, ["Finding"], ([row] for row in rows))
 
 

@@ -113,11 +113,13 @@ class Judge:
         """The choice between two JPEG files, and its reason."""
         import openai
 
-        content: list[Any] = [{"type": "text", "text": question_for(self._criteria)}]
+        content: list[Any] = []
         for label, jpeg in (("First photo:", first), ("Second photo:", second)):
             address = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
             image = {"url": address} | ({"detail": "low"} if self._endpoint.is_openai else {})
             content += [{"type": "text", "text": label}, {"type": "image_url", "image_url": image}]
+        # The question comes last: a small model answers whatever it saw most recently.
+        content.append({"type": "text", "text": question_for(self._criteria)})
         while True:
             options = self._options
             try:

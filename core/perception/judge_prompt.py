@@ -35,6 +35,7 @@ def question_for(criteria: Criteria) -> str:
         "You assess streets for a planning office. Decide which of the two photos shows the street that "
         f"looks {criteria.comparative} to a passer-by. The order of the photos means nothing.\n\n"
         f"These make a street look {criteria.comparative}:\n{raises}\n\nThese do the opposite:\n{lowers}\n\n"
+        f"Which looks {criteria.comparative}, the first photo or the second? "
         "Reply in two lines. Start the first with 'Answer:' and give one of: first, second, cannot tell. "
         "Start the other with 'Reason:' and give one sentence."
     )

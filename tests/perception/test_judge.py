@@ -114,7 +114,7 @@ def test_a_sound_judge_is_asked_both_orders_once_and_yields_its_ranking(monkeypa
         0.05,
         True,
     )
-    assert SAFE.lowers[0] in first.parts[0]["text"]
+    assert SAFE.lowers[0] in first.parts[-1]["text"]
     assert KEY not in str(first.headers)
 
 
@@ -239,7 +239,7 @@ def test_the_command_asks_first_and_uses_edited_criteria(tmp_path, capsys):
         assert (main(command), requests) == (2, [])
         assert "42 requests" in capsys.readouterr().err
         assert main([*command, "--yes", "--out", "seen", "--reasons", str(tmp_path / "why.csv")]) == 0
-    assert "stray dogs" in requests[0].parts[0]["text"]
+    assert "stray dogs" in requests[0].parts[-1]["text"]
     assert "better lit" in (tmp_path / "why.csv").read_text()
     assert list_anchors() == ["default", "seen"]
     assert load_anchors("seen").description.startswith("Model-labelled")
