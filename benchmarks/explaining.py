@@ -39,7 +39,7 @@ from streetsense.study.writing import create_study
 from streetsense.vision.text import embed_texts
 
 Rows = Iterator[list[object]]
-DEMOS = ("boston", "new_york", "salzburg", "linz")
+DEMOS = ("boston", "linz")
 # Words, and the class of the Stanford Background masks that they should find.
 SEARCHES = {
     "water": "water",

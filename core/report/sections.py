@@ -193,9 +193,9 @@ def driver_section(subject: Subject, progress: Progress) -> Section:
     # A study can have drivers and still lack what the local regression needs.
     with suppress(InputError):
         predictors = tuple(column for column in default_variables(study)[1] if column != subject.column)
-        paragraphs.append(
-            variation_sentence(study, local_effects(study, subject.column, predictors, progress=progress))
-        )
+        effects = local_effects(study, subject.column, predictors, progress=progress)
+        even = "There is no clear sign that effects differ between parts of the study, though they may."
+        paragraphs.append(variation_sentence(study, effects) if effects.varying else even)
     first = study.describe(leading[0])
     finding = f"The strongest link is with {in_sentence(first)}{bullets[0].removeprefix(short_label(first))}"
     return Section("What goes with the score", finding, paragraphs, bullets, bars=bars)
