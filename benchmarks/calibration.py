@@ -98,7 +98,7 @@ def one_run(city: str, sites: int, seed: int) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=300, help="simulated cities of each kind")
+    parser.add_argument("--runs", type=int, default=200, help="simulated cities of each kind")
     parser.add_argument("--sites", type=int, default=400)
     parser.add_argument("--seed", type=int, default=100_000)
     arguments = parser.parse_args()

@@ -5,7 +5,7 @@ import streamlit as st
 
 from streetsense.analysis import multiscale
 from streetsense.analysis.clusters import p_text
-from streetsense.analysis.design import MOST_PREDICTORS, default_variables
+from streetsense.analysis.design import MOST_PREDICTORS, default_variables, remainder_sentence
 from streetsense.analysis.effects import EffectMap, step_of
 from streetsense.analysis.local_effects import (
     KERNELS,
@@ -65,8 +65,10 @@ def choose_model(study: Study) -> tuple[str, list[str], Kernel]:
 
 
 def choose_predictor(study: Study, effects: EffectMap) -> int:
-    firmest = effects.predictors[int(effects.trusted.sum(axis=0).argmax())]
-    column = choose_measure(study, label="Effect of", key="effect", among=effects.predictors, default=firmest)
+    first_firm = effects.predictors[int(effects.trusted.any(axis=0).argmax())]
+    column = choose_measure(
+        study, label="Effect of", key="effect", among=effects.predictors, default=first_firm
+    )
     return effects.predictors.index(column)
 
 
@@ -103,6 +105,8 @@ def show_one(study: Study, result: LocalEffects) -> None:
             verdict,
         ):
             st.markdown(plain(text))
+        if remainder := remainder_sentence(study, result.effects.predictors):
+            st.caption(remainder)
         st.caption("Point at the map to read the effect in one place.")
     with map_column:
         show_surface(study, result.effects, number)
@@ -203,8 +207,9 @@ elif view == "maps":
 else:
     show_multiscale(study, outcome, predictors, result)
 
-if result.notes:
-    st.info("\n".join(f"- {plain(note)}" for note in result.notes))
+said = remainder_sentence(study, result.effects.predictors) if view == "one" else ""
+if notes := [note for note in result.notes if note != said]:
+    st.info("\n\n".join(plain(note) for note in notes))
 same_photos = " Scores and indices are read from the same photos." if study.has_photos else ""
 st.caption(
     f"{len(result.local_r2):,} sites. An effect here is an association, not a proven cause.{same_photos}"

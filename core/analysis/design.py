@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streetsense.errors import InputError, NotEnoughDataError
-from streetsense.measures import INDICES, SHARES
+from streetsense.measures import INDICES, SHARE_UNIT, SHARES
 from streetsense.study.store import Study
 
 MOST_PREDICTORS = 40
@@ -43,7 +43,8 @@ def default_variables(study: Study) -> tuple[str, tuple[str, ...]]:
     others = [column for column in study.measures if column != outcome]
     indices = [column for column in others if column in INDICES]
     plain = [column for column in others if column not in scores and column not in SHARES]
-    return outcome, tuple(indices or (plain or others)[: len(INDICES)])
+    filled = [column for column in plain if study.sites[column].notna().mean() >= 0.9]
+    return outcome, tuple(indices or (filled or plain or others)[: len(INDICES)])
 
 
 def regression_design(study: Study, outcome: str, predictors: Sequence[str]) -> Design:
@@ -78,10 +79,23 @@ def regression_design(study: Study, outcome: str, predictors: Sequence[str]) -> 
     )
 
 
+def remainder_sentence(study: Study, predictors: Sequence[str]) -> str:
+    """How to read the effects of shares that together fill most of the view; "" for other predictors."""
+    shares = [column for column in predictors if study.describe(column).unit == SHARE_UNIT]
+    rest = 1 - sum(study.sites[column].mean() for column in shares)
+    if not 0 <= rest <= 0.25:
+        return ""
+    return (
+        f"These shares fill {1 - rest:.0%} of the view, so more of one means less of whatever is not listed. "
+        "That is why they can all have the same sign. Leave one out to read the others against it."
+    )
+
+
 def _complete_rows(values: NDArray[np.float64], labels: list[str]) -> tuple[NDArray[np.intp], list[str]]:
     missing = ~np.isfinite(values)
     rows = np.flatnonzero(~missing.any(axis=1))
-    counts = zip(labels, missing.sum(axis=0), strict=True)
+    # A site without the outcome often lacks everything, so it is counted once.
+    counts = zip(labels, [*missing[~missing[:, -1], :-1].sum(axis=0), missing[:, -1].sum()], strict=True)
     gaps = ", ".join(f"{label} at {count:,}" for label, count in counts if count)
     needed = max(12, 2 * len(labels) + 4)
     if len(rows) < needed:

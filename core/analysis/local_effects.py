@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from streetsense.analysis.autocorrelation import ALPHA, autocorrelation
 from streetsense.analysis.clusters import DEFAULT_NEIGHBOURS
-from streetsense.analysis.design import regression_design
+from streetsense.analysis.design import regression_design, remainder_sentence
 from streetsense.analysis.effects import LOCAL_VIF_LIMIT, EffectMap
-from streetsense.analysis.ols import fit_ols
+from streetsense.analysis.ols import VIF_LIMIT, fit_ols
 from streetsense.analysis.weights import nearest_links
 from streetsense.progress import Progress, part_of, silent
 from streetsense.study.store import Study
@@ -60,7 +60,7 @@ class LocalEffects:
         return table
 
 
-@stored(version=3)
+@stored(version=4)
 def local_effects(
     study: Study,
     outcome: str,
@@ -112,6 +112,7 @@ def local_effects(
         for column, count in unfitted
         if count
     ]
+    notes = [*filter(None, [remainder_sentence(study, design.columns)]), *notes]
     effects = EffectMap(
         outcome=outcome,
         predictors=design.columns,
@@ -140,6 +141,11 @@ def local_effects(
 def variation_sentence(study: Study, result: LocalEffects) -> str:
     """Which effects vary across the study."""
     labels = [study.describe(column).label for column in result.varying]
+    if not labels and result.table["vif"].max() > VIF_LIMIT:
+        return (
+            f"No effect clearly varies across {study.name}, but these predictors overlap so much that they "
+            "could hide it. Try with fewer."
+        )
     if not labels:
         return (
             f"No effect clearly varies across {study.name}: the differences between places are no larger "

@@ -40,7 +40,11 @@ def show_surface(study: Study, effects: EffectMap, number: int) -> None:
         )
         layers = [picture, _hover_layer(study, canvas, step, effects.coefficients[:, number], trusted)]
         note = f"{_FADING} Nothing is drawn more than {canvas.reach_m:,.0f} m from a site."
-    show_map([*context_layers(study), *layers], view_of(study.sites), key="surface")
+    show_map(
+        [*context_layers(study), *layers],
+        view_of(study.sites[["lon", "lat"]].iloc[effects.rows]),
+        key="surface",
+    )
     scale_legend(scale, measure, missing="Does not vary here" if np.isnan(changes).any() else "")
     st.caption(note)
 
@@ -63,10 +67,10 @@ def show_all_surfaces(study: Study, effects: EffectMap) -> None:
             with cell.container(border=True, gap="xsmall"):
                 label = study.describe(effects.predictors[number]).label
                 st.markdown(f"**{plain(label)}**")
-                st.image(
-                    canvas.picture(effects.coefficients[:, number], trusted[:, number], scale),
-                    width="stretch",
-                )
+                picture = canvas.picture(effects.coefficients[:, number], trusted[:, number], scale)
+                # A grey ground shows where a surface ends even if it is nearly white.
+                picture[~canvas.drawn] = (128, 140, 135, 50)
+                st.image(picture, width="stretch")
                 st.caption(f"Firm at {trusted[:, number].mean():.0%} of sites")
 
 
