@@ -43,21 +43,25 @@ def main() -> None:
     ]
     photos = [photo for row, photo in enumerate(photos) if photo.outline or row % 4 == 0]
     random = np.random.default_rng(0)
-    embeddings = []
+    embeddings, poses = [], []
     for photo in photos:
         image = Image.fromarray(relit(*photo.load(), random))
-        angle = random.choice([-1, 1]) * random.choice([random.uniform(15, 45), 90, 180], p=[0.6, 0.25, 0.15])
+        pose = random.choice([1, 2, 3], p=[0.45, 0.35, 0.2])
+        angle = random.choice([-1, 1]) * {1: random.uniform(15, 45), 2: 90, 3: 180}[pose]
         # The level copy is cropped alike, or the probe would learn the crop.
         level = turned(image, random.normal(0, 2), crop_for=angle) if random.random() < 0.5 else image
         tilted = turned(image, angle, crop_for=angle) if angle % 90 else image.rotate(angle, expand=True)
         embeddings += [encode(square_frame(view))["embedding"] for view in (level, tilted)]
-    probe = LogisticRegression(C=100, max_iter=1000).fit(embeddings, [0, 1] * len(photos))
+        poses += [0, pose]
+    probe = LogisticRegression(C=300, max_iter=1000).fit(embeddings, poses)
+    weights = np.column_stack([probe.coef_, probe.intercept_])
     arrays = {
-        "tilt": np.append(probe.coef_[0], probe.intercept_),
+        # A row each for rolled, on its side and upside down, against level.
+        "tilt": weights[1:] - weights[0],
         "streets": phrase_vectors(STREETS, ("a photo of {}.",)),
         "elsewhere": phrase_vectors(ELSEWHERE, ("a photo of {}.",)),
     }
-    save_file({name: array.astype(np.float32) for name, array in arrays.items()}, PROBES)
+    save_file({name: np.ascontiguousarray(array, np.float32) for name, array in arrays.items()}, PROBES)
 
 
 if __name__ == "__main__":

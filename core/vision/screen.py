@@ -18,7 +18,7 @@ LEAST_VISIBLE = 0.3
 LEAST_LIGHT = 45
 MOST_BURNT_OUT = 0.25
 LEAST_SHARPNESS = 0.65
-MOST_TILT_ODDS = 2.5
+MOST_TILT_ODDS = 1.5
 MOST_ELSEWHERE_LEAD = 0.02
 
 _SKY = list(ELEMENTS).index("sky")
@@ -53,7 +53,7 @@ def sharpness(grey: np.ndarray) -> float:
 def tilt_odds(embedding: np.ndarray) -> float:
     """The log odds that the camera was rolled by 15 degrees or more, or is on its side or upside down."""
     probe = _probes()["tilt"]
-    return float(embedding @ probe[:-1] + probe[-1])
+    return float(np.logaddexp.reduce(probe[:, :-1] @ embedding + probe[:, -1]))
 
 
 def elsewhere_lead(embedding: np.ndarray) -> float:
