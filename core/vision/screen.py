@@ -18,7 +18,8 @@ LEAST_VISIBLE = 0.3
 LEAST_LIGHT = 45
 MOST_BURNT_OUT = 0.25
 LEAST_SHARPNESS = 0.65
-MOST_TILT_ODDS = 1.5
+# High, because wide-angle views that are level reach 3, and losing good photos is the worse mistake.
+MOST_TILT_ODDS = 3.5
 MOST_ELSEWHERE_LEAD = 0.02
 
 _SKY = list(ELEMENTS).index("sky")
