@@ -14,6 +14,7 @@ from PIL import Image
 from streetsense import pipeline
 from streetsense.appraisal import score_photos
 from streetsense.cli import main
+from streetsense.defaults import store_default_analyses
 from streetsense.errors import InputError
 from streetsense.imagery.finding import study_photo
 from streetsense.measures import CATALOGUE, INDICES, MAIN_DIMENSIONS
@@ -206,3 +207,11 @@ def test_the_demos_are_what_todays_pipeline_makes(city, shared_data):
     # Loose enough for a processor that takes another precision.
     assert np.abs(fresh["safe"].to_numpy() - sample["safe"]).mean() < 0.4
     np.testing.assert_allclose(fresh["gvi"], sample["gvi"], atol=0.03)
+
+
+def test_the_demos_hold_todays_default_analyses(tmp_path, monkeypatch):
+    monkeypatch.setenv("STREETSENSE_CACHE", str(tmp_path))
+    for folder in DEMOS.glob("*/"):
+        for scorer in ("", "knn"):
+            store_default_analyses(open_study(folder).with_scorer(scorer))
+    assert list(tmp_path.glob("analyses/*")) == [], "rebuild them: python -m training.build_demos"
