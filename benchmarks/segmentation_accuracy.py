@@ -1,6 +1,7 @@
 """Shares against people's masks, on unseen photos: python -m benchmarks.segmentation_accuracy.
 
 A whole source is judged by a head trained without it (python -m training.segmentation_head --without SOURCE).
+The published LabelMeFacade rows add --steps 2000.
 """
 
 from collections.abc import Iterator

@@ -44,7 +44,7 @@ PHRASES = {
 }
 
 # What each kind may turn out to be, and by how much of a cosine its phrases must lead the first element's.
-MARGINS = {
+MARGINS: dict[str, dict[str, float]] = {
     "sky": {"sky": 0},
     "building": {"building": 0, "wall": 0.028, "fence": 0.02, "bridge": 0.022, "awning": 0.028, "bin": 0.035},
     "fence": {"fence": 0, "wall": 0.005, "bridge": 0.015},

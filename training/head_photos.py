@@ -10,7 +10,7 @@ from PIL import Image
 from streetsense.vision.heads import KINDS
 
 # Polygons drawn round a building or a road often swallow the small things in front of it.
-_CLUTTER = dict.fromkeys(("pole", "sign", "person", "cyclist", "fence"), 0.25)
+_CLUTTER: dict[str, float] = dict.fromkeys(("pole", "sign", "person", "cyclist", "fence"), 0.25)
 _OBJECTS = dict.fromkeys(("vehicle", "person", "cyclist", "pole", "sign", "fence", "other"), 0.1)
 
 # The sources label differently, so a label allows a set of kinds, each with a weight.
@@ -20,7 +20,7 @@ LABELS: dict[str, dict[str, float]] = {
     **{kind: {kind: 1.0} for kind in KINDS},
     "vegetation": {"tree": 1, "grass": 1},
     "paving": {"road": 1, "sidewalk": 1},
-    "rough building": {"building": 1} | _CLUTTER,
+    "rough building": {"building": 1.0} | _CLUTTER,
     "rough vegetation": {"tree": 1, "grass": 1, "pole": 0.25},
     "rough sky": {"sky": 1, "pole": 0.4, "sign": 0.25},
     "object": dict.fromkeys(_OBJECTS, 1.0),

@@ -47,7 +47,7 @@ def train(photos: list[LabelledPhoto], *, without: str | None, rounds: int, step
     order = np.concatenate(
         [random.permutation(len(examples)) for _ in range(steps * BATCH // len(examples) + 1)]
     )
-    head = SegmentationHead().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    head = SegmentationHead().to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps, pct_start=0.08)
 

@@ -50,7 +50,7 @@ def views(photos: list[LabelledPhoto], round_number: int) -> Arrays:
     folder = SCRATCH / f"segmentation-{round_number}"
     if not (folder / "done").exists():
         folder.mkdir(parents=True, exist_ok=True)
-        arrays = {
+        arrays: Arrays = {
             name: np.lib.format.open_memmap(folder / f"{name}.npy", "w+", dtype, (len(photos), *shape))
             for name, (shape, dtype) in ARRAYS.items()
         }

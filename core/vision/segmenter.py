@@ -20,7 +20,11 @@ _CLASSES = (*ELEMENTS, "camera_car")
 
 
 def _load(name: str, *, offline: bool) -> tuple[Any, Any, Any]:
-    options = {"cache_dir": hub_cache(), "local_files_only": offline, "trust_remote_code": False}
+    options: dict[str, Any] = {
+        "cache_dir": hub_cache(),
+        "local_files_only": offline,
+        "trust_remote_code": False,
+    }
     config = transformers.AutoConfig.from_pretrained(name, **options)
     # Mask2Former and its kin predict masks, which their processors turn into a class map.
     by_masks = type(config) in transformers.MODEL_FOR_UNIVERSAL_SEGMENTATION_MAPPING
