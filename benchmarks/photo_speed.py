@@ -48,7 +48,7 @@ def zensvi_networks() -> Callable[..., None]:
     """Four ResNet-50 at 224 pixels and Mask2Former Swin-T at 384, with random weights."""
     classifiers = [torchvision.models.resnet50().eval() for _ in range(4)]
     backbone = transformers.AutoConfig.for_model("swin", out_indices=[1, 2, 3, 4])
-    config = transformers.AutoConfig.for_model("mask2former", backbone_config=backbone, num_labels=19)
+    config: Any = transformers.AutoConfig.for_model("mask2former", backbone_config=backbone, num_labels=19)
     segmenter = transformers.Mask2FormerForUniversalSegmentation(config).eval()
 
     @torch.inference_mode()

@@ -174,7 +174,7 @@ def document(_):
         (lambda photo: photo.point(lambda level: level * 6), "overexposed"),
         (lambda photo: photo.filter(ImageFilter.GaussianBlur(8)), "blurred"),
         (lambda photo: photo.rotate(30, Image.Resampling.BICUBIC).crop((95, 95, 545, 545)), "tilted"),
-        (lambda photo: photo.rotate(90), "tilted"),
+        (lambda photo: photo.rotate(180), "tilted"),
         (document, "not a street"),
     ],
 )
