@@ -21,7 +21,7 @@ from streetsense.study.store import Study
 NO_CLUSTER, ISLAND = 8, 9
 MOST_DOTS = 4000
 # In the order of `quadrant_labels`. Red is kept for measures that have a bad end.
-_JUDGED = ("#c51b1b", "#e69f00", "#009e73", "#1f5fae")
+_JUDGED = ("#c51b1b", "#e69f00", "#56c4e9", "#1f3f9e")
 _NEUTRAL = ("#b35806", "#56b4e9", "#009e73", "#542788")
 
 
