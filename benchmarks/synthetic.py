@@ -36,7 +36,7 @@ def synthetic_photos(sites: int, *, seed: int = 0) -> pd.DataFrame:
     xy = rng.uniform(-0.5, 0.5, (sites, 2)) * _METRES_A_SITE * np.sqrt(sites)
     lon, lat = to_degrees(xy, local_crs([114.3], [30.6])).T
     levels = [_COMMON_ELEMENTS.get(column.removeprefix("share_"), -1.5) for column in measures.SHARES]
-    shares = np.exp(np.float32(levels) + 0.6 * smooth_fields(xy, len(levels), rng))
+    shares = np.exp(np.array(levels, np.float32) + 0.6 * smooth_fields(xy, len(levels), rng))
     salient = np.exp(0.8 * smooth_fields(xy, len(measures.SALIENT_SHARES), rng))
     columns = dict(zip(measures.SHARES, (shares / shares.sum(axis=1, keepdims=True)).T, strict=True))
     columns |= indices_from_shares(columns)

@@ -19,7 +19,9 @@ def home() -> Path:
 
 def cache() -> Path:
     """The folder of what can be made again: compiled models and the demo studies' extra analyses."""
-    return Path(os.environ.get("STREETSENSE_CACHE") or platformdirs.user_cache_dir("streetsense")).expanduser()
+    return Path(
+        os.environ.get("STREETSENSE_CACHE") or platformdirs.user_cache_dir("streetsense")
+    ).expanduser()
 
 
 def checked_name(name: str) -> str:

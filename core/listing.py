@@ -2,6 +2,7 @@
 
 import hashlib
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from streetsense.study.manifest import read_manifest
 from streetsense.study.tables import ReadOptions
 
 # A folder, a manifest, or a table shaped as `read_manifest` returns it, of which only `path` is required.
-PhotoSource = str | Path | pd.DataFrame
+PhotoSource: TypeAlias = str | Path | pd.DataFrame
 
 _BLANKS = {"lat": np.nan, "lon": np.nan, "heading": np.nan, "date": pd.NaT} | dict.fromkeys(
     ("site", "sequence", "credit", "url", "problem"), ""

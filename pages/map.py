@@ -53,7 +53,7 @@ def filter_sites(study: Study, column: str) -> NDArray[np.bool_]:
 def chosen_site(study: Study) -> int | None:
     """The row of the site that was clicked in this study, or that the address names."""
     site = st.session_state.setdefault("sites", {study.folder: st.query_params.get("site")}).get(study.folder)
-    rows = np.flatnonzero(study.sites["site"] == site) if site is not None else []
+    rows = np.flatnonzero(study.sites["site"] == site)
     link("site", site if len(rows) else None)
     return int(rows[0]) if len(rows) else None
 

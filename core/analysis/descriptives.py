@@ -25,4 +25,4 @@ def percentile_among(values: ArrayLike, value: float) -> float:
     """The percentage of known `values` below `value`, counting ties as half."""
     numbers = np.asarray(values, dtype=float)
     below, equal = np.count_nonzero(numbers < value), np.count_nonzero(numbers == value)
-    return 100 * (below + equal / 2) / max(1, np.count_nonzero(~np.isnan(numbers)))
+    return float(100 * (below + equal / 2) / (np.count_nonzero(~np.isnan(numbers)) or 1))

@@ -119,7 +119,7 @@ def shape_layer(
     are_areas = bool((shapely.get_dimensions(parts) == 2).any())
 
     def path(line: Any) -> list[list[float]]:
-        return shapely.get_coordinates(line).round(5).tolist()  # type: ignore[no-any-return]
+        return shapely.get_coordinates(line).round(5).tolist()
 
     colour = None if fills is None else np.asarray(fills).tolist()
     data = [
@@ -133,6 +133,7 @@ def shape_layer(
         ]
         for part, owner in zip(parts, owners, strict=True)
     ]
+    settings: dict[str, Any]
     if are_areas:
         kind = "PolygonLayer"
         settings = {
@@ -140,11 +141,11 @@ def shape_layer(
             "get_fill_color": "this[2]",
             "get_line_color": [120, 130, 135, 190],
         }
-        settings |= {"line_width_min_pixels": 1, "line_width_max_pixels": 1}  # type: ignore[dict-item]
+        settings |= {"line_width_min_pixels": 1, "line_width_max_pixels": 1}
     else:
         kind = "PathLayer"
         settings = {"get_path": "this[0]", "get_color": "this[2]"}
-        settings |= {"width_min_pixels": 3 if colour else 1, "cap_rounded": True}  # type: ignore[dict-item]
+        settings |= {"width_min_pixels": 3 if colour else 1, "cap_rounded": True}
     if tooltips is None:
         return MapLayer(kind, settings | {"data": data})
     return MapLayer(kind, settings | {"data": data}, "{3}", lambda number: owners[[number]])
