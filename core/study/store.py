@@ -57,7 +57,7 @@ class Study:
     @cached_property
     def sites(self) -> pd.DataFrame:
         """A row a site: `site`, `lat`, `lon`, `photos` (those counted) and the measures, NaN if unknown."""
-        table = self._read(schema.SITES, _read_without_geometry)
+        table = self._read(schema.SITES, _read_table)
         if table is None:
             raise InputError(f"{self.name} has lost its {schema.SITES}: restore it or build it again.")
         return self._as_shown(table)
@@ -65,7 +65,7 @@ class Study:
     @cached_property
     def photos(self) -> pd.DataFrame:
         """A row a photo, screened ones too. Empty for a study made from a table."""
-        table = self._read(schema.PHOTOS, pd.read_parquet)
+        table = self._read(schema.PHOTOS, _read_table)
         return pd.DataFrame(columns=["file", "site", "included"]) if table is None else self._as_shown(table)
 
     @cached_property
@@ -81,7 +81,7 @@ class Study:
     @cached_property
     def skipped(self) -> pd.DataFrame:
         """What the build or import left out: `file` and `reason`."""
-        table = self._read(schema.SKIPPED, pd.read_parquet)
+        table = self._read(schema.SKIPPED, _read_table)
         return pd.DataFrame(columns=["file", "reason"]) if table is None else table
 
     @cached_property
@@ -193,8 +193,8 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
-def _read_without_geometry(path: Path) -> pd.DataFrame:
-    # The points only repeat `lat` and `lon`, and parsing them would take most of the time.
+def _read_table(path: Path) -> pd.DataFrame:
+    # The sites' points only repeat `lat` and `lon`, and parsing them would take most of the time.
     with pq.ParquetFile(path) as file:
         return file.read([name for name in file.schema_arrow.names if name != "geometry"]).to_pandas()
 

@@ -15,6 +15,8 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from streetsense import folders
 from streetsense.atomic import replacing
@@ -133,7 +135,9 @@ def _unpack(packed: Any, archive: zipfile.ZipFile) -> Any:
         case ["series", [name, frame]]:
             return _unpack(frame, archive)["values"].rename(name)
         case ["parquet", name]:
-            return pd.read_parquet(io.BytesIO(archive.read(name)))
+            # On this thread only: an Arrow thread that still holds Python's bytes at exit aborts the process.
+            file = pq.ParquetFile(pa.BufferReader(archive.read(name)), pre_buffer=False)
+            return file.read(use_threads=False).to_pandas(use_threads=False)
         case ["npy", name]:
             return np.load(io.BytesIO(archive.read(name)))
         case ["bytes", name]:

@@ -6,11 +6,11 @@ from typing import Any
 import streamlit as st
 
 _FOLDER = Path(__file__).parents[1]
-_LOGO = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 176 32" width="176" height="32">
-<rect width="32" height="32" rx="8" fill="#14897e"/><path d="M13 7h6l7 19H6z" fill="#fff"/>
-<path d="M16 10v3m0 2.500v3.500m0 2.500V26" stroke="#14897e" stroke-width="1.800"/>
-<text x="40" y="23" font-family="Helvetica,Arial,sans-serif" font-size="20" font-weight="700"
-fill="#14897e">StreetSense</text></svg>"""
+_SVG = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} 32" width="{0}" height="32">{1}</svg>'
+_ROAD = """<rect width="32" height="32" rx="8" fill="#14897e"/><path d="M13 7h6l7 19H6z" fill="#fff"/>
+<path d="M16 10v3m0 2.5v3.5m0 2.5V26" stroke="#14897e" stroke-width="1.8"/>"""
+_NAME = """<text x="40" y="23" font-family="Helvetica,Arial,sans-serif" font-size="20" font-weight="700"
+fill="#14897e">StreetSense</text>"""
 
 # File name, which is also the page's address; title; Material icon.
 SECTIONS = {
@@ -49,8 +49,9 @@ def page_file(name: str) -> Path:
 
 def navigation() -> Any:
     """Draw the menu and return the page that was asked for."""
-    st.set_page_config(page_icon=":material/signpost:", layout="wide", initial_sidebar_state=250)
-    st.logo(_LOGO, size="large")
+    # A Material icon in the browser's tab would be fetched from Google.
+    st.set_page_config(page_icon=_SVG.format(32, _ROAD), layout="wide", initial_sidebar_state=250)
+    st.logo(_SVG.format(176, _ROAD + _NAME), size="large")
     st.session_state["has_navigation"] = True
     sections = {
         question: [
