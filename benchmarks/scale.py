@@ -46,14 +46,14 @@ def time_feature(name: str, study: Study, small: Study, computing: dict[str, flo
     ]
 
 
-def time_page(page: str, study: Study, home: Path) -> list[object]:
+def time_page(page: str, study: Study, home: Path, leave: list[str]) -> list[object]:
     """On a server of its own: open the page and change each of its controls, twice over."""
     with serving(home) as server, watching_memory(server.process.pid) as memory_mb:
         visit = RemoteVisit(server.url, page, study=study.folder.name)
         rounds: list[list[Answer]] = []
         for _ in range(2):
             opened = visit.run()
-            rounds.append([opened, *visit.try_every_control(opened)])
+            rounds.append([opened, *visit.try_every_control(opened, set(leave))])
         visit.close()
     first, again = rounds
     if failed := [answer for answer in first + again if answer.exceptions]:
@@ -75,6 +75,7 @@ def main() -> None:
     parser.add_argument("--sites", type=int, nargs="+", default=[500, 70_000, 700_000])
     parser.add_argument("--features", nargs="*", default=list(FEATURES), choices=FEATURES, metavar="NAME")
     parser.add_argument("--pages", nargs="*", default=list(PAGES), choices=PAGES, metavar="PAGE")
+    parser.add_argument("--leave", nargs="*", default=[], metavar="LABEL", help="controls not to change")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     arguments = parser.parse_args()
     print(f"Seed {arguments.seed}, {os.cpu_count()} cores. Times are in seconds.")
@@ -105,9 +106,10 @@ def main() -> None:
                     "Peak MB",
                     "Over 1 s at first",
                 ],
-                (time_page(page, study, home) for page in arguments.pages),
+                (time_page(page, study, home, arguments.leave) for page in arguments.pages),
             )
-    steps = list(pairwise(arguments.sites))
+    if not (steps := list(pairwise(arguments.sites))):
+        return
     print_rows(
         "How the library's time grows",
         ["Feature", *(f"{fewer:,} to {more:,} sites" for fewer, more in steps)],

@@ -1,5 +1,6 @@
 """Synthetic studies of any size, for timings and tests. They are marked so, and describe no real place."""
 
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,11 +13,11 @@ from numpy.typing import NDArray
 from streetsense import measures
 from streetsense.indices import indices_from_shares
 from streetsense.projection import WGS84, local_crs, to_degrees
-from streetsense.study.schema import StudyInfo
+from streetsense.study.locations import DEMOS
+from streetsense.study.schema import read_info
 from streetsense.study.sites import sites_from_photos
 from streetsense.study.store import Study
 from streetsense.study.writing import create_study
-from streetsense.vision.identity import ENCODER
 
 _METRES_A_SITE = 70
 _COMMON_ELEMENTS = {"sky": 3.0, "building": 2.8, "road": 2.7, "tree": 2.3, "sidewalk": 1.2, "car": 1.2}
@@ -87,14 +88,11 @@ def synthetic_districts(photos: pd.DataFrame, *, across: int = 6) -> gpd.GeoData
 def synthetic_study(out: str | Path, sites: int, *, seed: int = 0, districts: bool = False) -> Study:
     """Write a synthetic study, with no stored analyses."""
     photos = synthetic_photos(sites, seed=seed)
-    info = StudyInfo(
+    # It names the demos' models, as a user's study would, so that pages take their usual paths.
+    info = replace(
+        read_info(DEMOS / "boston"),
         name=Path(out).name,
         credits="Synthetic data, made for timing. It describes no real place.",
-        encoder=ENCODER,
-        segmenter="synthetic",
-        anchors="synthetic",
-        anchors_identity="synthetic",
-        scorer="synthetic",
         synthetic=True,
     )
     return create_study(

@@ -13,8 +13,9 @@ from streetsense.study.store import Study
 
 # Below this, loading the libraries would be most of a build.
 _FEWEST_SITES = 60
-# Above this, only what each page opens on is stored.
-_SMALL_STUDY = 5000
+# Up to this many sites, the other main scores cost little beside reading the photos, or in themselves.
+MOST_SITES_IN_FULL = 100_000
+_MOST_TABLE_SITES_IN_FULL = 5000
 
 
 def store_defaults(study: Study, *, progress: Progress = silent) -> None:
@@ -22,7 +23,8 @@ def store_defaults(study: Study, *, progress: Progress = silent) -> None:
     if len(study.sites) < _FEWEST_SITES:
         return
     scores = [column for column in MAIN_DIMENSIONS if column in study.measures]
-    further = scores if len(study.sites) <= _SMALL_STUDY else []
+    most = MOST_SITES_IN_FULL if study.has_photos else _MOST_TABLE_SITES_IN_FULL
+    further = scores if len(study.sites) <= most else []
     for column in dict.fromkeys([*study.measures[:1], *further]):
         with suppress(InputError):
             find_clusters(study, column, progress=part_of(progress, 0, 0.2))
