@@ -23,6 +23,10 @@ _STYLE = """<style>
 [data-testid=stButtonGroup] [role=radiogroup] button {min-height: 2.5rem}
 [data-testid=stCaptionContainer] {opacity: .78}
 [data-testid=stDeckGlJsonChart] {background: rgba(128,140,135,.12); border-radius: .5rem}
+@media (max-width: 1050px) {
+    [data-testid=stColumn]:has([data-testid=stDeckGlJsonChart], [data-testid=stPlotlyChart]) {min-width: 100%}
+    [data-testid=stLayoutWrapper]:has(> .st-key-heading) {min-width: 17rem}
+}
 .ss-legend {font-size: .86rem; display: flex; flex-wrap: wrap; gap: .3rem 1.1rem; align-items: center}
 .ss-legend i {display: inline-block; width: .8rem; height: .8rem; border-radius: 50%; margin-right: .35rem;
     vertical-align: -.1rem; box-shadow: 0 0 0 1px rgba(128,128,128,.45)}
@@ -58,7 +62,7 @@ def start_page(title: str, sentence: str) -> DeltaGenerator:
         st.rerun()
     st.html(_STYLE)
     with st.container(horizontal=True, vertical_alignment="top"):
-        with st.container(gap=None):
+        with st.container(gap=None, key="heading"):
             st.title(title, anchor=False)
             st.caption(sentence)
         return st.container(horizontal=True, width="content", vertical_alignment="bottom")

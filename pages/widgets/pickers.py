@@ -74,6 +74,9 @@ def choose_measure(
         raise NotEnoughDataError(
             f"{study.name} has no values for this page: add photos, or a table of numbers."
         )
+    # A table's first column is seldom the one that it is about.
+    scores = (column for column in columns if study.describe(column).is_score or "score" in column.casefold())
+    settings.setdefault("default", next(scores, None))
     return linked_choice(
         label, {column: study.describe(column).label for column in columns}, key=key, **settings
     )
