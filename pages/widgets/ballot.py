@@ -22,8 +22,8 @@ GROUPS = {
 }
 # The answers a photo that a poll aims for. A vote counts for two photos.
 VOTES_A_PHOTO, RATINGS_A_PHOTO = 10, 5
-_STYLE = """<style>.st-key-ballot img {height: min(46vh, 62vw); object-fit: contain; border-radius: .4rem;
-background: rgba(128,140,135,.12)}</style>"""
+_STYLE = """<style>.st-key-ballot img {aspect-ratio: 4/3; max-height: 46vh; object-fit: contain;
+border-radius: .4rem; background: rgba(128,140,135,.12)}</style>"""
 
 
 @dataclass(frozen=True)
