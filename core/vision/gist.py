@@ -6,9 +6,8 @@ import numpy as np
 from PIL import Image
 from scipy import fft
 
-SCALES, ORIENTATIONS, CELLS = 4, 8, 4
 # Three colour channels x 32 filters x 16 cells, as in the Wuhan paper.
-GIST_SIZE = 3 * SCALES * ORIENTATIONS * CELLS**2
+SCALES, ORIENTATIONS, CELLS = 4, 8, 4
 _SIDE, _BORDER = 96, 16
 _PADDED = _SIDE + 2 * _BORDER
 # Cycles a pixel at the finest scale; each further scale halves it.

@@ -9,6 +9,7 @@ import pandas as pd
 import streamlit as st
 from PIL import Image
 
+from streetsense.analysis.features import short_label
 from streetsense.colours import scale_for
 from streetsense.elements import ELEMENT_COLOURS
 from streetsense.measures import CATALOGUE, DIMENSIONS, Measure
@@ -59,7 +60,7 @@ def show_shares(values: pd.Series, measures: Sequence[Measure], *, smallest: flo
         )
         lines.append(
             _line(
-                measure.label.removesuffix(" in view").removeprefix("Eye-catching ").capitalize(),
+                short_label(measure),
                 bar,
                 measure.format(share),
             )
