@@ -29,7 +29,7 @@ def fill(visit, label, text):
 def press(visit, name, *, until=None, role="button"):
     visit.page.get_by_role(role, name=name).last.click()
     if until:
-        visit.page.get_by_text(until).first.wait_for()
+        visit.page.get_by_text(until).filter(visible=True).first.wait_for()
     else:
         visit.settle()
 
