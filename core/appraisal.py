@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.errors import InputError
-from streetsense.imagery.finding import as_text, find_photos
+from streetsense.imagery.finding import as_text, photos_in
 from streetsense.measures import DIMENSIONS, INDICES, MAIN_DIMENSIONS
 from streetsense.perception.anchors import AnchorSet, load_anchors
 from streetsense.perception.scoring import DEFAULT_SCORER, check_scorer, score_embeddings, scorer_features
@@ -106,10 +106,4 @@ def view_headings(table: pd.DataFrame) -> pd.Series:
 def _photos_at(path: Path) -> list[Path]:
     if not path.exists():
         raise InputError(f"There is no file or folder {as_text(path)}: check the name.")
-    if path.is_file():
-        return [path]
-    if found := find_photos(path):
-        return found
-    raise InputError(
-        f"{as_text(path)} holds no photos: give a folder of JPEG, PNG, WebP, TIFF or HEIC files."
-    )
+    return [path] if path.is_file() else photos_in(path)

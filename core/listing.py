@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError
-from streetsense.imagery.finding import as_text, find_photos
+from streetsense.imagery.finding import as_text, photos_in
 from streetsense.imagery.photos import SUFFIXES
 from streetsense.study.coordinates import Placement
 from streetsense.study.manifest import read_manifest
@@ -59,10 +59,6 @@ def _listed_at(path: Path, options: ReadOptions | None, placement: Placement | N
         raise InputError(f"{as_text(path.name)} is one photo: give its folder, or use `streetsense score`.")
     if manifest := path if path.is_file() else next(path.glob("[Mm]anifest.[Cc][Ss][Vv]"), None):
         return read_manifest(manifest, options=options, placement=placement)
-    root = path.absolute()
-    photos = find_photos(root)
-    if not photos:
-        raise InputError(
-            f"{as_text(path)} holds no photos: give a folder of JPEG, PNG, WebP, TIFF or HEIC files."
-        )
-    return pd.DataFrame({"file": [as_text(photo.relative_to(root)) for photo in photos], "path": photos})
+    photos = photos_in(path)
+    names = [as_text(photo.relative_to(path)) for photo in photos]
+    return pd.DataFrame({"file": names, "path": [photo.absolute() for photo in photos]})

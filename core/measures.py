@@ -135,6 +135,11 @@ def own_measure(column: str) -> Measure:
     return Measure(column, column, "A column of your own table.", "Your columns")
 
 
+def is_named_a_score(column: str) -> bool:
+    """Whether a user's column is likely an outcome, to judge by its name."""
+    return "score" in column.casefold()
+
+
 def describe(column: str) -> Measure:
     """The catalogue's entry for a column. `Study.describe` also checks that the values fit it."""
     return CATALOGUE.get(column) or own_measure(column)

@@ -13,6 +13,7 @@ from streetsense.perception.group_gap import Gap, group_gap
 from streetsense.perception.neighbours import row_blocks
 from streetsense.perception.scoring import (
     DEFAULT_SCORER,
+    KNN,
     check_scorer,
     features_needed,
     score_embeddings,
@@ -41,7 +42,7 @@ def rescored_sites(
     study: Study, anchors: AnchorSet, *, scorer: str | None = None, progress: Progress = silent
 ) -> pd.DataFrame:
     """The site table that rescoring would give, with nothing written. A K-NN view stays one."""
-    scorer = scorer or ("knn" if study.shows_knn else DEFAULT_SCORER)
+    scorer = scorer or (KNN if study.shows_knn else DEFAULT_SCORER)
     study = study.with_scorer("")
     return sites_from_photos(_rescored_photos(study, anchors, scorer, progress), keeping=study.sites)
 

@@ -22,7 +22,7 @@ from streetsense.pages.widgets.maps import show_map, view_of
 from streetsense.pages.widgets.pickers import linked_choice
 from streetsense.pages.widgets.uploads import upload_photos
 from streetsense.study.columns import counted
-from streetsense.study.store import Study
+from streetsense.study.store import PAPER_SCORER, Study
 
 POINTS_DRAWN = 12_000
 PHOTOS_SHOWN = 12
@@ -40,7 +40,7 @@ def choose_others(study: Study) -> list[Study]:
         max_selections=3,
         placeholder="No other study",
     )
-    return [load_study(name, scorer="knn" if study.shows_knn else "") for name in sorted(chosen)]
+    return [load_study(name, scorer=PAPER_SCORER if study.shows_knn else "") for name in sorted(chosen)]
 
 
 def colour_options(studies: list[Study]) -> dict[str, str]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streetsense.errors import InputError, NotEnoughDataError
-from streetsense.measures import INDICES, SHARE_UNIT, SHARES
+from streetsense.measures import INDICES, SHARE_UNIT, SHARES, is_named_a_score
 from streetsense.study.store import Study
 
 MOST_PREDICTORS = 40
@@ -38,7 +38,7 @@ def default_variables(study: Study) -> tuple[str, tuple[str, ...]]:
             "or import a table with a score and some predictors."
         )
     scores = [column for column in study.measures if study.describe(column).is_score]
-    named = [column for column in study.measures if "score" in column.casefold()]
+    named = [column for column in study.measures if is_named_a_score(column)]
     outcome = (scores or named or study.measures)[0]
     others = [column for column in study.measures if column != outcome]
     indices = [column for column in others if column in INDICES]

@@ -189,7 +189,7 @@ def _lacking(sites: pd.DataFrame, kind: str) -> list[str]:
 
 def _free_columns(sites: pd.DataFrame) -> list[str]:
     """What describes the street, without the outcomes and the columns that are mostly empty or constant."""
-    outcomes = [column for column in explainable_columns(sites) if "score" in column.lower()]
+    outcomes = [column for column in explainable_columns(sites) if measures.is_named_a_score(column)]
     columns = [column for column in explaining_columns(sites) if column not in outcomes][:MOST_FEATURES]
     # Standardised, a column that is nearly always the same would make a type of every exception.
     ends = sites[columns].astype(float).quantile([0.1, 0.9])
@@ -269,7 +269,7 @@ def _ward(
 
 def _described(kind: str, columns: list[str], sites: pd.DataFrame, labels: NDArray[np.int8]) -> Typology:
     scores = [c for c in explainable_columns(sites) if c not in columns]
-    scores = [c for c in scores if c in measures.DIMENSIONS or "score" in c.lower()]
+    scores = [c for c in scores if c in measures.DIMENSIONS or measures.is_named_a_score(c)]
     table = sites[columns + scores].astype(float)
     profile = table.groupby(labels).mean().drop(-1, errors="ignore")
     mean, spread = table[columns].mean(), table[columns].std().replace(0, 1)

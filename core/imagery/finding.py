@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from PIL import Image
 
+from streetsense.errors import InputError
 from streetsense.imagery.photos import SUFFIXES, UnreadablePhotoError, open_photo
 from streetsense.study.store import Study
 
@@ -46,6 +47,15 @@ def find_photos(folder: Path) -> list[Path]:
             if not name.startswith(".") and name.lower().endswith(SUFFIXES + _UNSUPPORTED)
         )
     return found
+
+
+def photos_in(folder: Path) -> list[Path]:
+    """As `find_photos`, for a folder that must hold some."""
+    if found := find_photos(folder):
+        return found
+    raise InputError(
+        f"{as_text(folder)} holds no photos: give a folder of JPEG, PNG, WebP, TIFF or HEIC files."
+    )
 
 
 def as_text(path: str | Path) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError
-from streetsense.measures import DIMENSIONS
+from streetsense.measures import DIMENSIONS, SCORE_DETAILS
 from streetsense.perception.anchors import ANCHOR_DATA, AnchorSet, Fitted, load_anchors
 from streetsense.perception.calibration import PERCENTILES, knn_calibration_name, on_scale, stretched
 from streetsense.perception.familiarity import unfamiliar
@@ -93,8 +93,7 @@ def score_embeddings(
             column = part.rated.index(dimension)
             columns |= _described(dimension, scores[:, column], fitted, column)
             columns[f"{dimension}_knn"] = knn[:, column]
-    details = (f"{d}_{part}" for d in DIMENSIONS for part in ("low", "high", "percentile", "knn"))
-    table = pd.DataFrame(columns, dtype=np.float32)[[*DIMENSIONS, *details]]
+    table = pd.DataFrame(columns, dtype=np.float32)[[*DIMENSIONS, *SCORE_DETAILS]]
     flags = unfamiliar(embeddings)
     table.loc[flags] = np.nan
     return table.assign(unfamiliar=flags)

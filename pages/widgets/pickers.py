@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from streetsense.errors import NotEnoughDataError
+from streetsense.measures import is_named_a_score
 from streetsense.pages.widgets.loaders import load_study, study_names
 from streetsense.study.store import PAPER_SCORER, Study
 
@@ -75,7 +76,7 @@ def choose_measure(
             f"{study.name} has no values for this page: add photos, or a table of numbers."
         )
     # A table's first column is seldom the one that it is about.
-    scores = (column for column in columns if study.describe(column).is_score or "score" in column.casefold())
+    scores = (column for column in columns if study.describe(column).is_score or is_named_a_score(column))
     settings.setdefault("default", next(scores, None))
     return linked_choice(
         label, {column: study.describe(column).label for column in columns}, key=key, **settings
