@@ -198,23 +198,29 @@ def _sending(
             row = (question, first, second, *reply, run.endpoint.model, run.dimension)
             database.execute("INSERT OR IGNORE INTO verdicts VALUES (?,?,?,?,?,?,?)", row)
 
-    waiting, done, in_a_row = iter(requests), 0, 0
-    flying: set[Future[None]] = set()
+    waiting, done = enumerate(requests), 0
+    flying: dict[Future[None], int] = {}
+    # Counted in the order of sending: a slow answer to an early request is no sign that an outage is over.
+    last_answered = -1
+    failed: list[int] = []
     with ThreadPoolExecutor(concurrency) as pool:
-        while flying := flying | {pool.submit(send, *r) for r in islice(waiting, concurrency - len(flying))}:
-            finished, flying = wait(flying, return_when=FIRST_COMPLETED)
-            for future in finished:
+        while True:
+            for number, request in islice(waiting, concurrency - len(flying)):
+                flying[pool.submit(send, *request)] = number
+            if not flying:
+                return
+            for future in wait(flying, return_when=FIRST_COMPLETED).done:
+                number, done = flying.pop(future), done + 1
                 try:
                     future.result()
-                    in_a_row = 0
+                    last_answered = max(last_answered, number)
                 except ServiceError as error:
                     failures.append(error)
-                    in_a_row += 1
-                    if in_a_row >= _FAILURES_IN_A_ROW or not isinstance(error, PassingServiceError):
+                    failed = [sent for sent in (*failed, number) if sent > last_answered]
+                    if len(failed) >= _FAILURES_IN_A_ROW or not isinstance(error, PassingServiceError):
                         raise ServiceError(
                             f"{error} The answers so far are kept: run again to go on."
                         ) from None
-            done += len(finished)
             yield done
 
 

@@ -199,6 +199,23 @@ def test_a_failure_is_explained_without_the_key_and_resuming_pays_nothing_twice(
     assert not any(KEY.encode() in path.read_bytes() for path in home.rglob("*") if path.is_file())
 
 
+def test_a_late_answer_from_before_an_outage_does_not_prolong_it():
+    is_down = threading.Event()
+
+    def answer(_, number):
+        if number == 0:
+            is_down.wait(20)
+            return None
+        if number == 5:
+            is_down.set()
+            time.sleep(0.5)  # so that the first request is answered before this fifth failure
+        return error(500)
+
+    with judged_by(answer, photos=11) as (run, requests), pytest.raises(ServiceError):
+        run_judge(run, concurrency=2, retries=0)
+    assert len(requests) <= 8
+
+
 def test_settings_that_a_reasoning_model_rejects_are_dropped():
     def answer(request, _):
         if "max_tokens" in request.body:
