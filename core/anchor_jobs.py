@@ -57,7 +57,7 @@ def anchors_from_poll(poll: str, out: str, *, progress: Progress = silent, **opt
     """Save a set from a poll's answers so far. Returns its description and any notes."""
     opened = open_poll(poll)
     built = make_anchors(opened.sample, opened.answers(), out, progress=progress, **options)
-    return [built.anchors.description, *built.notes]
+    return [f"{built.anchors.description} To use the set, choose “Rescore a study”.", *built.notes]
 
 
 def anchors_from_words(

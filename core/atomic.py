@@ -1,10 +1,14 @@
-"""Writes that a kill or a full disk cannot leave half done."""
+"""Writes that a kill, a full disk or a second writer cannot leave half done."""
 
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import filelock
+
+from streetsense.errors import InputError
 
 
 def flush_to_disk(path: Path) -> None:
@@ -24,3 +28,14 @@ def replacing(target: Path) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def alone(lock: filelock.BaseFileLock, refusal: str) -> Iterator[None]:
+    """Hold the lock for the block, or refuse at once if someone else has it."""
+    try:
+        holding = lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(refusal) from None
+    with holding:
+        yield

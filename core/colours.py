@@ -37,6 +37,8 @@ class Scale:
     low: float
     high: float
     palette: tuple[str, ...]
+    # The least and the most that a value can be, where that is known.
+    limits: tuple[float, float] = (-np.inf, np.inf)
 
     def position(self, values: ArrayLike) -> NDArray[np.float64]:
         """Where each value lies, from 0 to 1; NaN stays NaN."""
@@ -63,15 +65,17 @@ def _finite(values: ArrayLike) -> NDArray[np.float64]:
 def scale_for(measure: Measure, values: ArrayLike) -> Scale:
     """Scores have one scale in every study; other measures span the middle 96% of `values`."""
     if measure.is_score:
-        return Scale(*_SCORE_ENDS, BAD_TO_GOOD if measure.good == "high" else BAD_TO_GOOD[::-1])
+        return Scale(*_SCORE_ENDS, BAD_TO_GOOD if measure.good == "high" else BAD_TO_GOOD[::-1], (0, 10))
     finite = _finite(values)
     low, high = np.percentile(finite, [2, 98])
     if low == high:
         low, high = finite.min(), finite.max()
-    return Scale(float(low), float(high if high > low else low + 1), LESS_TO_MORE)
+    return Scale(
+        float(low), float(high if high > low else low + 1), LESS_TO_MORE, (finite.min(), finite.max())
+    )
 
 
 def diverging_scale(values: ArrayLike) -> Scale:
-    """A scale with zero in the middle, reaching the 98th percentile of the values' sizes."""
-    reach = float(np.percentile(np.abs(_finite(values)), 98)) or 1.0
+    """A scale with zero in the middle, reaching about the 98th percentile of the values' sizes."""
+    reach = float(f"{np.percentile(np.abs(_finite(values)), 98):.2g}") or 1.0
     return Scale(-reach, reach, NEGATIVE_TO_POSITIVE)

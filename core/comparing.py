@@ -46,7 +46,7 @@ def compare(
     scores = [column for column, measure in shared.items() if measure.is_score]
     if scores and len({_scale(study) for study in studies}) > 1:
         try:
-            rescored, note = _on_one_scale(studies, progress)
+            rescored, note = _rescored_alike(studies, progress)
             withheld = [
                 column for column in scores if any(column not in table for table in rescored.values())
             ]
@@ -90,7 +90,7 @@ def _scale(study: Study) -> tuple[str, str]:
     return study.info.anchors_identity, PAPER_SCORER if study.shows_knn else study.info.scorer
 
 
-def _on_one_scale(studies: list[Study], progress: Progress) -> tuple[dict[str, pd.DataFrame], str]:
+def _rescored_alike(studies: list[Study], progress: Progress) -> tuple[dict[str, pd.DataFrame], str]:
     """New scores for the studies that need them: on the first anchors at hand, or else the default."""
     from streetsense.perception.anchors import load_anchors
     from streetsense.perception.scoring import DEFAULT_SCORER

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path, PurePath
 
-import filelock
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -15,6 +14,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from streetsense.appraisal import view_headings, with_scores
+from streetsense.atomic import alone
 from streetsense.defaults import store_default_analyses
 from streetsense.errors import InputError
 from streetsense.imagery.finding import as_text
@@ -123,8 +123,7 @@ def add_photos(
 ) -> Study:
     """Read more photos as the study's own were read, and add them. One that it already has is skipped."""
     study = study.with_scorer("")
-    if study.embeddings is None:
-        raise InputError(f"{study.name} was made from a table, so it takes no photos: build a new study.")
+    study.require_photos()
     anchor_set = _usable_anchors(study.info.anchors, study.info.scorer)
     segmenter = study.info.settings.get("segmenter_source")
     if anchor_set.identity != study.info.anchors_identity:
@@ -181,12 +180,8 @@ def _usable_anchors(anchors: str | Path, scorer: str) -> AnchorSet:
 @contextmanager
 def _journal_for(folder: Path) -> Iterator[Journal]:
     """The build's journal, which is deleted only when the block succeeds."""
-    path, lock = beside(folder, "building"), lock_for(folder, "build")
-    try:
-        holding = lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"{folder.name} is being built already: wait for that build, or stop it.") from None
-    with holding:
+    path = beside(folder, "building")
+    with alone(lock_for(folder, "build"), f"{folder.name} is being built already: wait for it, or stop it."):
         with closing(Journal(path)) as journal:
             yield journal
         path.unlink(missing_ok=True)
@@ -253,15 +248,14 @@ def _described(views: pd.DataFrame, listing: pd.DataFrame) -> pd.DataFrame:
 
 def _fitted_into(study: Study, read: _Read) -> _Read:
     """Drop the photos that the study has, and give the rest names and sites that fit in with its own."""
-    assert study.embeddings is not None
-    new, old_places = read.photos, position_names(study.photos)
+    new, old_places, old_embeddings = read.photos, position_names(study.photos), study.embeddings
     places = position_names(new)
     nearby = np.flatnonzero(old_places.isin(places))
     rows_at = pd.Series(nearby).groupby(old_places.to_numpy()[nearby]).agg(list).to_dict()
     # The same picture at the same place, allowing for another processor's rounding.
     is_known = np.array(
         [
-            (study.embeddings[rows_at.get(place, [])].astype(np.float32) @ vector > 0.998).any()
+            (old_embeddings[rows_at.get(place, [])].astype(np.float32) @ vector > 0.998).any()
             for place, vector in zip(places, read.embeddings, strict=True)
         ]
     )

@@ -7,6 +7,8 @@ from pyproj import CRS, Transformer
 from streetsense.errors import NotEnoughDataError
 
 WGS84 = "EPSG:4326"
+# Of latitude, near enough for a search radius.
+METRES_A_DEGREE = 111_320
 
 
 def local_crs(lon: ArrayLike, lat: ArrayLike) -> CRS:

@@ -1,11 +1,9 @@
 """From photo files to what the encoder sees in them, in shards that any thread or machine can take."""
 
-import io
 import math
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,9 +13,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from PIL import Image
 
+from streetsense.imagery.encoding import png_bytes
 from streetsense.imagery.panorama import views_of
 from streetsense.imagery.photos import Photo, UnreadablePhotoError, open_photo
 from streetsense.progress import Progress, silent
+from streetsense.threads import in_threads
 from streetsense.vision.analyser import WORKING_SIZE, load_analyser
 
 # About a second of work, which is the most that a kill can cost a thread.
@@ -91,7 +91,9 @@ def read_shard(shard: Shard) -> list[PhotoResult]:
             facts |= {name: float(value) for name, value in reading.measures.items()}
             facts["screen"] = reading.screen
             embedding = reading.embedding.astype(np.float16)
-            result.views.append(View(facts, embedding, _png(reading.class_map), _png(reading.saliency)))
+            result.views.append(
+                View(facts, embedding, png_bytes(reading.class_map), png_bytes(reading.saliency))
+            )
     return results
 
 
@@ -108,7 +110,8 @@ def read_photos(
     size = _LARGEST_SHARD
     if mapper is None:
         analyser = load_analyser(segmenter=segmenter, progress=progress)
-        mapper = _thread_mapper(analyser.workers)
+        # While one thread decodes, another runs the encoder.
+        mapper = partial(in_threads, workers=analyser.workers)
         # A short job gets small shards, so that no thread idles at its end.
         size = max(analyser.batch_size, min(size, len(files) // (24 * analyser.workers)))
     shards = (Shard(files[start : start + size], segmenter) for start in range(0, len(files), size))
@@ -138,28 +141,3 @@ def view_names(files: pd.Series, turns: pd.Series) -> pd.Series:
 def _recorded(photo: Photo, turn: int | None) -> dict[str, Any]:
     date = photo.date.isoformat() if photo.date else None
     return {"turn": turn, "lat": photo.lat, "lon": photo.lon, "heading": photo.heading, "date": date}
-
-
-def _png(pixels: NDArray[np.uint8]) -> bytes:
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "PNG", compress_level=3)
-    return buffer.getvalue()
-
-
-def _thread_mapper(workers: int) -> Mapper:
-    """While one thread decodes, another runs the encoder. Few shards are in hand, so memory is flat."""
-
-    def mapper(reader: ShardReader, shards: Iterable[Shard]) -> Iterator[list[PhotoResult]]:
-        pool = ThreadPoolExecutor(workers)
-        pending: deque[Future[list[PhotoResult]]] = deque()
-        try:
-            for shard in shards:
-                pending.append(pool.submit(reader, shard))
-                if len(pending) > 2 * workers:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-    return mapper

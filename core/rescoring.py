@@ -60,10 +60,7 @@ def study_gap(study: Study, first: AnchorSet, second: AnchorSet, dimension: str)
 
 def _stored_embeddings(study: Study, anchors: AnchorSet) -> np.ndarray:
     """The study's embeddings, if they can be compared with these anchors'."""
-    if study.embeddings is None:
-        raise NotEnoughDataError(
-            f"{study.name} was made from a table, so it has no photos to score: build a study from photos."
-        )
+    study.require_photos()
     if study.info.encoder != anchors.encoder:
         raise InputError(f"{study.name} was read with another encoder than {anchors.name}: build it again.")
     return study.embeddings

@@ -13,18 +13,19 @@ from streetsense.pages.widgets.downloads import download_table
 from streetsense.pages.widgets.frame import explaining_errors, start_page
 from streetsense.pages.widgets.layers import measure_layer
 from streetsense.pages.widgets.legends import scale_legend
-from streetsense.pages.widgets.loaders import cached, load_study
+from streetsense.pages.widgets.loaders import load_study
 from streetsense.pages.widgets.maps import show_map, view_of
 from streetsense.pages.widgets.navigation import page_file
 from streetsense.pages.widgets.pickers import linked_choice
 from streetsense.pages.widgets.poll_tools import choose_poll, show_jobs, studies_with_photos
+from streetsense.pages.widgets.remembering import remembered
 from streetsense.pages.widgets.text import plain
 from streetsense.perception.anchors import AnchorSet, anchors_path, list_anchors, load_anchors
 from streetsense.perception.answers import describe_group, groups_in, of_group
-from streetsense.perception.group_gap import Gap
 from streetsense.perception.polls import list_polls
 from streetsense.perception.ranking import METHODS
 from streetsense.perception.scoring import TRAINABLE, scorers_of
+from streetsense.study.columns import counted
 from streetsense.study.store import Study
 
 MAKE, RESCORE = "streetsense.anchor_jobs:anchors_from_poll", "streetsense.anchor_jobs:rescore"
@@ -58,7 +59,7 @@ def make_set() -> None:
         )
         name = st.text_input("Name of the new set", max_chars=60, placeholder="Residents").strip()
     chosen = of_group(answers, group).dropna(subset="value")
-    st.caption(f"{len(chosen):,} answers by {chosen['rater'].nunique():,} raters.")
+    st.caption(f"{counted(len(chosen), 'answer')} by {counted(chosen['rater'].nunique(), 'rater')}.")
     with st.expander("Expert settings"):
         method = st.radio("Rank votes by", METHODS, format_func=lambda key: METHODS[key], horizontal=True)
         adapt = st.checkbox(
@@ -95,7 +96,7 @@ def rescore(sets: dict[str, AnchorSet]) -> None:
         scorer = st.selectbox("Scorer", scorers, format_func=lambda key: scorers[key])
     borrowed = [dimension for dimension in anchors.dimensions if dimension not in anchors.rated]
     st.caption(
-        plain(f"{study.name} is now scored with {study.info.anchors}. You can change back at any time.")
+        plain(f"{study.name} follows the set “{study.info.anchors}”. A change can be undone at any time.")
         + (
             f" The new set has no answers on {', '.join(borrowed)}: those come from the default."
             if borrowed
@@ -106,16 +107,12 @@ def rescore(sets: dict[str, AnchorSet]) -> None:
         arguments = {"study": study.folder.name, "anchors": anchors.name, "scorer": scorer}
         start_job(RESCORE, title=f"Rescoring {study.name} with {anchors.name}", arguments=arguments)
         st.rerun()
-
-
-@cached
-def gap_between(study: Study, first: str, second: str, dimension: str, identities: tuple[str, str]) -> Gap:
-    from streetsense.rescoring import study_gap
-
-    return study_gap(study, load_anchors(first), load_anchors(second), dimension)
+    st.page_link(page_file("map"), label="Open the map", icon=":material/map:")
 
 
 def compare_groups(sets: dict[str, AnchorSet]) -> None:
+    from streetsense.rescoring import study_gap
+
     own = {name: name for name, anchors in sets.items() if "influence" in anchors.fitted["kernel"]}
     if len(own) < 2:
         raise NotEnoughDataError(
@@ -132,7 +129,8 @@ def compare_groups(sets: dict[str, AnchorSet]) -> None:
                 "These two sets rate different things: choose two that share a dimension."
             )
         dimension = linked_choice("Dimension", shared, key="dimension")
-    gap = gap_between(study, first.name, second.name, dimension, (first.identity, second.identity))
+    key = (study.key, first.identity, second.identity, dimension)
+    gap = remembered("Scoring for both groups", lambda _: study_gap(study, first, second, dimension), key)
     st.markdown(plain(gap.sentence(first.name, second.name)))
     if not (first.about["group"] and second.about["group"]):
         st.caption(
@@ -177,17 +175,17 @@ start_page(
     "Anchor sets", "An anchor set is whose judgement the scores follow: the world's, residents' or a model's."
 )
 sets = readable_sets()
-st.dataframe(
+st.table(
     [
         {
-            "Set": name,
-            "Whose judgement": a.description,
+            "Set": plain(name),
+            "Whose judgement": plain(a.description),
             "Rates": ", ".join(a.rated),
-            "Photos": len(a.embeddings),
+            "Photos": f"{len(a.embeddings):,}",
         }
         for name, a in sets.items()
     ],
-    hide_index=True,
+    border="horizontal",
 )
 show_jobs(MAKE, RESCORE)
 tasks = {"make": "Make a set", "rescore": "Rescore a study"} if is_owner() else {}

@@ -13,19 +13,28 @@ from streetsense.analysis.clusters import (
     moran_sentence,
     p_text,
 )
+from streetsense.analysis.weights import usual_reach_m
 from streetsense.measures import Measure
 from streetsense.pages.widgets import cluster_views as views
 from streetsense.pages.widgets.charts import show_chart
 from streetsense.pages.widgets.downloads import download_table
 from streetsense.pages.widgets.frame import start_study_page
 from streetsense.pages.widgets.gallery import show_sites
-from streetsense.pages.widgets.layers import cell_width, context_layers, default_resolution, marker_layers
+from streetsense.pages.widgets.layers import cell_width, context_layers, default_resolution
 from streetsense.pages.widgets.legends import category_legend
+from streetsense.pages.widgets.loaders import cached
 from streetsense.pages.widgets.maps import show_map, view_of
+from streetsense.pages.widgets.markers import ring_layers
 from streetsense.pages.widgets.pickers import choose_measure, linked_choice
-from streetsense.pages.widgets.remembering import remembered
+from streetsense.pages.widgets.remembering import load_ahead, remembered
+from streetsense.pages.widgets.selection import inside_selection
 from streetsense.pages.widgets.text import plain
 from streetsense.study.store import Study
+
+
+@cached
+def usual_distance(study: Study) -> int:
+    return round(usual_reach_m(study.xy, DEFAULT_NEIGHBOURS))
 
 
 def choose_neighbourhood(study: Study, among: str) -> Neighbourhood:
@@ -43,7 +52,9 @@ def choose_neighbourhood(study: Study, among: str) -> Neighbourhood:
     ):
         count = st.slider("Number of neighbours", 1, 40, DEFAULT_NEIGHBOURS)
         return Neighbourhood(neighbours=None if count == DEFAULT_NEIGHBOURS else count)
-    return Neighbourhood(metres=float(st.number_input("Distance in metres", 1, 1_000_000, 400, 50)))
+    return Neighbourhood(
+        metres=float(st.number_input("Distance in metres", 1, None, usual_distance(study), 50))
+    )
 
 
 def show_legend(classes: dict[str, str], codes: NDArray[np.intp], among: str, *, as_geoda: bool) -> None:
@@ -92,7 +103,9 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 
 choice = (study.key, measure.column, neighbourhood)
 clusters = remembered(
-    lambda progress: find_clusters(study, measure.column, neighbourhood, progress=progress), choice
+    "Finding clusters",
+    lambda progress: find_clusters(study, measure.column, neighbourhood, progress=progress),
+    choice,
 )
 with actions:
     download_table(lambda: cluster_table(study, measure.column, clusters), f"{measure.column}_clusters")
@@ -120,7 +133,8 @@ with side_column:
         show_place(study, clusters, measure, place, list(classes)[codes[place]])
 
 with map_column:
-    selected = views.inside_selection(views.scatter_points(clusters, measure), event["selection"])
+    drawn_round = inside_selection(views.scatter_points(clusters, measure), event["selection"])
+    selected = np.ones(len(codes), dtype=bool) if drawn_round is None else drawn_round
     layers = context_layers(study)
     if selected.any():
         layers = [
@@ -128,7 +142,7 @@ with map_column:
             views.cluster_layer(study, clusters, among, np.where(selected, codes, -1), classes),
         ]
     if clicked is not None:
-        layers = [*layers, *marker_layers(*study.sites[["lon", "lat"]].iloc[clicked].mean())]
+        layers = [*layers, *ring_layers(*study.sites[["lon", "lat"]].iloc[clicked].mean())]
     show_map(
         layers,
         view_of(study.sites),
@@ -141,3 +155,4 @@ with map_column:
 
 method = f"{clusters.places:,} {among}, tested with {clusters.test.permutations:,} seeded shuffles."
 st.caption(plain(" ".join([method, *clusters.notes])))
+load_ahead("esda", "streetsense.analysis.permutation")

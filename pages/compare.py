@@ -9,7 +9,7 @@ from streetsense.pages.widgets import comparison_views as views
 from streetsense.pages.widgets.frame import start_page
 from streetsense.pages.widgets.loaders import cached, load_study, study_names
 from streetsense.pages.widgets.pickers import choose_scorer, link, linked_choice
-from streetsense.pages.widgets.remembering import remembered
+from streetsense.pages.widgets.remembering import load_ahead, remembered
 from streetsense.pages.widgets.text import plain
 from streetsense.study.store import Study
 
@@ -71,6 +71,7 @@ mix = segmenters_differ(studies) and st.checkbox(
     "Compare shares even though different segmenters measured them"
 )
 comparison = remembered(
+    "Putting the places on one scale",
     lambda progress: compare(parts, mix_segmenters=mix, progress=progress),
     [(study.key, name) for study, name in parts],
     mix,
@@ -89,3 +90,4 @@ if any(study.is_demo for study in studies):
     st.caption(
         "The demo studies are small samples of photos. They show the tool, and do not rank the cities."
     )
+load_ahead("esda", "sklearn.cluster", "xgboost")

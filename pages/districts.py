@@ -137,7 +137,10 @@ def show_places(study: Study, kinds: dict[str, str]) -> None:
                 offer_upload(study)
         actions = st.container(width="content")
     places = remembered(
-        lambda progress: districts.study_places(study, kind, progress=progress), study.key, kind
+        "Summing up the sites",
+        lambda progress: districts.study_places(study, kind, progress=progress),
+        study.key,
+        kind,
     )
     table = districts.ranked_places(study, places, measure.column)
     with actions:

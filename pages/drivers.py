@@ -14,12 +14,14 @@ from streetsense.pages.widgets import driver_charts as charts
 from streetsense.pages.widgets.access import is_owner
 from streetsense.pages.widgets.charts import show_chart
 from streetsense.pages.widgets.downloads import download_table
-from streetsense.pages.widgets.frame import progress_bar, start_study_page
+from streetsense.pages.widgets.frame import start_study_page
 from streetsense.pages.widgets.gallery import show_sites
-from streetsense.pages.widgets.layers import context_layers, marker_layers, measure_layer
+from streetsense.pages.widgets.layers import context_layers, measure_layer
 from streetsense.pages.widgets.legends import scale_legend
 from streetsense.pages.widgets.maps import show_map, view_of
+from streetsense.pages.widgets.markers import ring_layers
 from streetsense.pages.widgets.pickers import choose_measure, linked_choice
+from streetsense.pages.widgets.remembering import load_ahead, remembered, wait_for_libraries
 from streetsense.pages.widgets.text import plain
 from streetsense.study.store import Study
 
@@ -57,10 +59,9 @@ def show_overview(study: Study, drivers: Drivers) -> None:
 def show_feature(study: Study, drivers: Drivers) -> None:
     with st.container(horizontal=True):
         feature = choose_measure(study, label="Feature", key="feature", among=list(drivers.importance.index))
-        partners = drivers.interactions[feature].drop(feature).sort_values(ascending=False).index
         partner = st.selectbox(
             "Colour the dots by",
-            list(partners) or [feature],
+            drivers.partners(feature) or [feature],
             format_func=lambda column: study.describe(column).label,
             help="Listed by how much each changes this feature's effect, strongest first.",
         )
@@ -83,7 +84,7 @@ def show_feature(study: Study, drivers: Drivers) -> None:
             colours.diverging_scale(effects),
         )
         layer = measure_layer(study, effects, measure, scale, shown=~np.isnan(effects))
-        view = view_of(study.sites, width=520, height=420)
+        view = view_of(study.sites, height=420)
         show_map([*context_layers(study), layer], view, key="effects", height=420)
         scale_legend(scale, measure)
 
@@ -101,14 +102,15 @@ def show_site(study: Study, drivers: Drivers) -> None:
     key = f"explained-site-{study.key}"
     row = st.session_state.get(key, int(np.nanargmax(scores if measure.good == "low" else -scores)))
     site = study.sites.iloc[[row]]
+    wait_for_libraries()
     left, right = st.columns(2)
     with left:
         st.caption("Click a site to see why it scores as it does.")
         scale = colours.scale_for(measure, scores)
         sites = measure_layer(study, scores, measure, scale, shown=~np.isnan(scores), most_points=60_000)
         show_map(
-            [*context_layers(study), sites, *marker_layers(site["lon"], site["lat"])],
-            view_of(study.sites, width=520),
+            [*context_layers(study), sites, *ring_layers(site["lon"], site["lat"])],
+            view_of(study.sites),
             key="sites",
             on_click=lambda rows: st.session_state.update({key: int(rows[0])}),
         )
@@ -136,8 +138,14 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     titles = {name: title for name, (title, _) in VIEWS.items()}
     view = linked_choice("Show", titles, key="drivers", widget=st.segmented_control, required=True)
     on, preset = choose_settings(study, of)
-with progress_bar() as progress:
-    drivers = study_drivers(study, of, on=on, preset=preset, progress=progress)
+drivers = remembered(
+    "Finding the drivers",
+    lambda progress: study_drivers(study, of, on=on, preset=preset, progress=progress),
+    study.key,
+    of,
+    on,
+    preset,
+)
 if not drivers.is_valid:
     raise NotEnoughDataError(f"{fit_sentence(drivers)} More sites, or other features, may help.")
 VIEWS[view][1](study, drivers)
@@ -148,3 +156,4 @@ download_table(
     ),
     f"{of}_effects",
 )
+load_ahead("xgboost")

@@ -1,7 +1,10 @@
 """Local effects: how each part of the streetscape relates to a score in each part of the city."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from streetsense.analysis import multiscale
 from streetsense.analysis.clusters import p_text
@@ -14,6 +17,7 @@ from streetsense.analysis.local_effects import (
     local_effects,
     variation_sentence,
 )
+from streetsense.errors import InputError
 from streetsense.jobs import find_job, start_job
 from streetsense.pages.widgets import regression_views as views
 from streetsense.pages.widgets.access import is_owner
@@ -21,7 +25,7 @@ from streetsense.pages.widgets.downloads import download_table
 from streetsense.pages.widgets.frame import start_study_page
 from streetsense.pages.widgets.jobs import show_job
 from streetsense.pages.widgets.pickers import choose_measure, linked_choice
-from streetsense.pages.widgets.remembering import remembered
+from streetsense.pages.widgets.remembering import load_ahead, remembered
 from streetsense.pages.widgets.surface_views import show_all_surfaces, show_surface
 from streetsense.pages.widgets.text import plain
 from streetsense.study.store import PAPER_SCORER, Study
@@ -64,10 +68,11 @@ def choose_model(study: Study) -> tuple[str, list[str], Kernel]:
     return outcome, [column for column in chosen if column != outcome], Kernel(shape, adaptive, bandwidth)
 
 
-def choose_predictor(study: Study, effects: EffectMap) -> int:
-    first_firm = effects.predictors[int(effects.trusted.any(axis=0).argmax())]
+def choose_predictor(study: Study, effects: EffectMap, varying: Sequence[str] = ()) -> int:
+    """At first an effect that varies, or else one that is firm somewhere."""
+    first = varying[0] if varying else effects.predictors[int(effects.trusted.any(axis=0).argmax())]
     column = choose_measure(
-        study, label="Effect of", key="effect", among=effects.predictors, default=first_firm
+        study, label="Effect of", key="effect", among=effects.predictors, default=first, width=200
     )
     return effects.predictors.index(column)
 
@@ -88,10 +93,11 @@ def describe_locally(study: Study, effects: EffectMap, number: int) -> str:
     )
 
 
-def show_one(study: Study, result: LocalEffects) -> None:
+def show_one(study: Study, result: LocalEffects, picker: DeltaGenerator) -> None:
+    with picker:
+        number = choose_predictor(study, result.effects, result.varying)
     map_column, side_column = st.columns([3, 2], gap="medium")
     with side_column:
-        number = choose_predictor(study, result.effects)
         chance = p_text(result.table["varies_p"].iloc[number])
         if result.effects.predictors[number] in result.varying:
             verdict = f"This effect really differs from place to place ({chance})."
@@ -131,7 +137,11 @@ def offer_multiscale(study: Study, outcome: str, predictors: list[str], sites: i
         f"citywide. It takes up to {multiscale.MOST_SITES:,} sites and {multiscale.MOST_PREDICTORS} "
         "predictors, and runs in the background for up to several minutes."
     )
-    multiscale.check_size(sites, len(predictors))
+    try:
+        multiscale.check_size(sites, len(predictors))
+    except InputError as error:  # The user has only looked, and done nothing wrong.
+        st.info(plain(error), icon=":material/info:")
+        return
     if not is_owner():
         st.info("Only the dashboard's owner can start it.")
         return
@@ -179,10 +189,11 @@ study = start_study_page(
 with st.container(horizontal=True, vertical_alignment="bottom"):
     outcome, predictors, kernel = choose_model(study)
     actions = st.container(width="content")
-view = linked_choice(
-    "Show", VIEWS, key="effects", widget=st.segmented_control, required=True, label_visibility="collapsed"
-)
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    view = linked_choice("Show", VIEWS, key="effects", widget=st.segmented_control, required=True)
+    picker = st.container(width="content")
 result = remembered(
+    "Fitting the models",
     lambda progress: local_effects(study, outcome, predictors, kernel, progress=progress),
     study.key,
     outcome,
@@ -195,7 +206,7 @@ if view != "multiscale":
     st.markdown(f"**{plain(variation_sentence(study, result))}**")
 
 if view == "one":
-    show_one(study, result)
+    show_one(study, result, picker)
 elif view == "all":
     show_all_surfaces(study, result.effects)
 elif view == "overall":
@@ -214,3 +225,4 @@ same_photos = " Scores and indices are read from the same photos." if study.has_
 st.caption(
     f"{len(result.local_r2):,} sites. An effect here is an association, not a proven cause.{same_photos}"
 )
+load_ahead("esda", "streetsense.analysis.gwr_variation")

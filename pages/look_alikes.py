@@ -1,5 +1,7 @@
 """Look-alikes: photos laid out so that similar ones lie together (UMAP)."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,17 +11,19 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from streetsense import colours
-from streetsense.analysis.features import photo_embeddings, sample_rows
+from streetsense.analysis.features import sample_rows
 from streetsense.analysis.layout import Layout, place_photos, study_layout
 from streetsense.analysis.typologies import KINDS, Typology, available_kinds, street_types, study_types
 from streetsense.pages.widgets.charts import show_chart
-from streetsense.pages.widgets.frame import explaining_errors, progress_bar, start_study_page
+from streetsense.pages.widgets.frame import explaining_errors, start_study_page
 from streetsense.pages.widgets.gallery import figure, image_tile, photo_tile, show_figures
-from streetsense.pages.widgets.layers import category_layer, context_layers
+from streetsense.pages.widgets.layers import MapLayer, category_layer, context_layers, measure_layer
 from streetsense.pages.widgets.legends import category_legend, scale_legend
-from streetsense.pages.widgets.loaders import cached, load_study, study_names
+from streetsense.pages.widgets.loaders import load_study, study_names
 from streetsense.pages.widgets.maps import show_map, view_of
 from streetsense.pages.widgets.pickers import linked_choice
+from streetsense.pages.widgets.remembering import remembered
+from streetsense.pages.widgets.selection import inside_selection
 from streetsense.pages.widgets.uploads import upload_photos
 from streetsense.study.columns import counted
 from streetsense.study.store import PAPER_SCORER, Study
@@ -56,7 +60,6 @@ def colour_options(studies: list[Study]) -> dict[str, str]:
     return options | {column: studies[0].describe(column).label for column in shared} or {"city": "City"}
 
 
-@cached
 def pooled_types(studies: list[Study], kind: str) -> Typology:
     if len(studies) == 1:
         return study_types(studies[0], kind)
@@ -68,32 +71,51 @@ def by_point(layout: Layout, of_photos: list[Any]) -> NDArray[Any]:
     return np.concatenate([np.asarray(v)[layout.photo[layout.study == i]] for i, v in enumerate(of_photos)])
 
 
-def scatter(studies: list[Study], layout: Layout, colour: str) -> go.Figure:
-    """The layout in the chosen colours. Draws the legend too."""
+@dataclass(frozen=True)
+class Colouring:
+    """How the dots are coloured: a value for each of the layout's points, and a study's sites to match."""
+
+    values: NDArray[Any]
+    marker: dict[str, Any]
+    site_layer: Callable[[int, NDArray[np.bool_]], MapLayer]
+
+
+def by_measure(studies: list[Study], layout: Layout, column: str) -> Colouring:
+    """Draws the legend too."""
+    values, measure = (
+        by_point(layout, [study.photos[column] for study in studies]),
+        studies[0].describe(column),
+    )
+    scale = colours.scale_for(measure, values)
+    scale_legend(scale, measure)
+    return Colouring(
+        values,
+        {"colorscale": scale.palette, "cmin": scale.low, "cmax": scale.high},
+        lambda i, shown: measure_layer(studies[i], studies[i].sites[column], measure, scale, shown=shown),
+    )
+
+
+def by_category(studies: list[Study], layout: Layout, colour: str) -> Colouring:
+    """By city or by a kind of street type. Draws the legend too."""
+    codes = [np.full(len(study.sites), number) for number, study in enumerate(studies)]
+    names, palette = [study.name for study in studies], list(colours.CATEGORIES[: len(studies)])
+    if colour != "city":
+        kind, keys = colour.removeprefix("type-"), [study.key for study in studies]
+        types = remembered("Sorting the sites into types", lambda _: pooled_types(studies, kind), keys, kind)
+        codes = np.split(types.labels, np.cumsum([len(study.sites) for study in studies[:-1]]))
+        names, palette = types.names, list(types.colours.values())
+    category_legend(dict(zip(names, palette, strict=True)))
+    return Colouring(
+        by_point(layout, [own[study.photo_sites] for own, study in zip(codes, studies, strict=True)]),
+        {"colorscale": [colours.MISSING, *palette], "cmin": -1, "cmax": len(palette) - 1},
+        lambda i, shown: category_layer(studies[i], codes[i], palette, names, shown=shown),
+    )
+
+
+def scatter(layout: Layout, colouring: Colouring) -> go.Figure:
     drawn = sample_rows(np.arange(len(layout.photo)), POINTS_DRAWN)
     drawn = np.random.default_rng(0).permutation(drawn)  # No city is painted over the others.
-    if colour == "city" or colour.startswith("type-"):
-        codes = layout.study
-        palette = dict(zip((study.name for study in studies), colours.CATEGORIES, strict=False))
-        steps = colours.CATEGORIES[: len(studies)]
-        if colour != "city":
-            types = pooled_types(studies, colour.removeprefix("type-"))
-            labels = np.split(types.labels, np.cumsum([len(study.sites) for study in studies[:-1]]))
-            codes = by_point(layout, [own[s.photo_sites] for own, s in zip(labels, studies, strict=True)])
-            palette = types.colours
-            steps = tuple(palette.values())
-        category_legend(palette)
-        marker = {
-            "color": codes[drawn],
-            "colorscale": [colours.MISSING, *steps],
-            "cmin": -1,
-            "cmax": len(steps) - 1,
-        }
-    else:
-        values = by_point(layout, [study.photos[colour] for study in studies])
-        scale = colours.scale_for(studies[0].describe(colour), values)
-        scale_legend(scale, studies[0].describe(colour))
-        marker = {"color": values[drawn], "colorscale": scale.palette, "cmin": scale.low, "cmax": scale.high}
+    marker = colouring.marker | {"color": colouring.values[drawn]}
     marker |= {"size": 8, "line": {"width": 0.6, "color": "#566"}} if len(drawn) < 3000 else {"size": 4}
     x, y = layout.positions[drawn].T
     return go.Figure(go.Scattergl(x=x, y=y, marker=marker, **_DOT)).update_layout(
@@ -103,10 +125,8 @@ def scatter(studies: list[Study], layout: Layout, colour: str) -> go.Figure:
 
 def lassoed(layout: Layout, selection: Any) -> NDArray[np.intp]:
     """Every point within the shapes, whether it is drawn or not; or the points round a click."""
-    outlines = [np.column_stack([lasso["x"], lasso["y"]]) for lasso in selection["lasso"]]
-    outlines += [np.column_stack([np.repeat(b["x"], 2), [*b["y"], *b["y"][::-1]]]) for b in selection["box"]]
-    if outlines:
-        return np.unique(np.concatenate([layout.inside(outline) for outline in outlines]))
+    if (inside := inside_selection(layout.positions, selection)) is not None:
+        return np.flatnonzero(inside)
     clicked = [(point["x"], point["y"]) for point in selection["points"][:1]]
     return closest(layout, clicked[0]) if clicked else np.empty(0, dtype=np.intp)
 
@@ -115,25 +135,32 @@ def closest(layout: Layout, spot: Any) -> NDArray[np.intp]:
     return pd.Series(np.hypot(*(layout.positions - spot).T)).nsmallest(PHOTOS_SHOWN).index.to_numpy()
 
 
-def show_maps(studies: list[Study], layout: Layout, points: NDArray[np.intp]) -> None:
-    category_legend({"Chosen": colours.CATEGORIES[5], "Other sites": colours.MISSING})
+def show_maps(studies: list[Study], layout: Layout, points: NDArray[np.intp], colouring: Colouring) -> None:
+    """The chosen sites over the rest. With none chosen, all have the colours of their dots."""
+    legend = {"Not chosen": colours.MISSING, "Chosen": colours.CATEGORIES[5]}
+    if len(points):
+        category_legend(legend)
+    else:
+        st.caption("Where the photos were taken, in the same colours.")
     columns = st.columns(2) if len(studies) > 1 else [st.container()]
     height, width = (510, 520) if len(studies) == 1 else (470 if len(studies) == 2 else 210, 250)
     for index, study in enumerate(studies):
-        chosen = np.zeros(len(study.sites), dtype=int)
-        chosen[study.photo_sites[layout.photo[points[layout.study[points] == index]]]] = 1
-        budget = 25_000 // len(studies)
-        rest, picked = (
-            np.isin(np.arange(len(chosen)), sample_rows(np.flatnonzero(chosen == code), budget // 2))
-            for code in (0, 1)
-        )
-        palette, labels = (colours.MISSING, colours.CATEGORIES[5]), ("Not chosen", "Chosen")
-        layers = [category_layer(study, chosen, palette, labels, shown=shown) for shown in (rest, picked)]
+        chosen = np.full(len(study.sites), not len(points))
+        chosen[study.photo_sites[layout.photo[points[layout.study[points] == index]]]] = True
+        rest, picked = np.zeros((2, len(chosen)), dtype=bool)
+        for drawn, among in ((rest, ~chosen), (picked, chosen)):
+            drawn[sample_rows(np.flatnonzero(among), POINTS_DRAWN // len(studies))] = True
+        layers = [colouring.site_layer(index, picked)]
+        if len(points):
+            layers = [
+                category_layer(study, chosen, [*legend.values()], [*legend], shown=s) for s in (rest, picked)
+            ]
         with columns[index % 2]:
             view = view_of(study.sites, width=width, height=height)
             show_map([*context_layers(study), *layers], view, key=f"chosen-{index}", height=height)
+            sites = counted(int(chosen.sum()), "site") + " chosen" * bool(len(points))
             sampled = f", of which {picked.sum():,} are drawn" if picked.sum() < chosen.sum() else ""
-            st.text(f"{study.name}: {counted(int(chosen.sum()), 'site')} chosen{sampled}")
+            st.text(f"{study.name}: {sites}{sampled}")
 
 
 def show_chosen(studies: list[Study], layout: Layout, points: NDArray[np.intp], first: list[str]) -> None:
@@ -142,7 +169,9 @@ def show_chosen(studies: list[Study], layout: Layout, points: NDArray[np.intp], 
     for point in shown[: PHOTOS_SHOWN - len(first)]:
         study, row = studies[layout.study[point]], int(layout.photo[point])
         caption = study.name if len(studies) > 1 else ""
-        figures.append(figure(photo_tile(study, row), caption, study.photos["credit"].fillna("").iloc[row]))
+        figures.append(
+            figure(photo_tile(study, row), caption, study.photo_facts["credit"].fillna("").iloc[row])
+        )
     if figures:
         st.caption(f"{len(figures) - len(first)} of the {len(points):,} chosen photos.")
         show_figures(figures, columns=6)
@@ -151,22 +180,27 @@ def show_chosen(studies: list[Study], layout: Layout, points: NDArray[np.intp], 
 study = start_study_page(
     "Look-alikes", "Every photo as a dot, laid out so that streets that look alike lie together."
 )
-photo_embeddings(study)  # Says what the study lacks before offering choices.
+study.require_photos()  # Says what the study lacks before offering choices.
 uploads = []
 with st.container(horizontal=True, vertical_alignment="bottom"):
     studies = [study, *choose_others(study)]
     colour = linked_choice("Colour by", colour_options(studies), key="colour")
     with st.popover("Place your own photo"), explaining_errors():
         uploads = upload_photos("A street photo", key="placed")[-_MOST_PLACED:]
-with progress_bar() as progress:
-    # The layout is the same whichever scores are shown, so the stored one serves both.
-    first, *others = (load_study(one.folder.name) for one in studies)
-    layout = study_layout(first, others=others, progress=progress)
+# The layout is the same whichever scores are shown, so the stored one serves both.
+first, *others = (one.with_scorer("") for one in studies)
+layout = remembered(
+    "Laying out the photos",
+    lambda progress: study_layout(first, others=others, progress=progress),
+    [one.key for one in (first, *others)],
+)
 
 own_photos, points = [], np.empty(0, dtype=np.intp)
 left, right = st.columns(2)
 with left:
-    chart = scatter(studies, layout, colour)
+    is_category = colour == "city" or colour.startswith("type-")
+    colouring = (by_category if is_category else by_measure)(studies, layout, colour)
+    chart = scatter(layout, colouring)
     for number, upload in enumerate(uploads, 1):
         name = "Your photo" if len(uploads) == 1 else f"Your photo {number}"
         x, y = place_photos(layout, studies, upload.view.embedding)[0]
@@ -182,5 +216,5 @@ with left:
 drawn_round = lassoed(layout, event["selection"])
 points = drawn_round if len(drawn_round) else points
 with right:
-    show_maps(studies, layout, points)
+    show_maps(studies, layout, points, colouring)
 show_chosen(studies, layout, points, own_photos)

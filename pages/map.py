@@ -14,6 +14,7 @@ from streetsense.pages.widgets.frame import start_study_page
 from streetsense.pages.widgets.legends import category_legend, scale_legend
 from streetsense.pages.widgets.loaders import cached
 from streetsense.pages.widgets.maps import show_map, view_of
+from streetsense.pages.widgets.markers import ring_layers
 from streetsense.pages.widgets.pickers import choose_measure, link, linked_choice
 from streetsense.pages.widgets.screened import show_screened
 from streetsense.pages.widgets.site_panel import show_site
@@ -130,7 +131,7 @@ with map_column:
         layer = layers.measure_layer(
             study, values, measure, scale, shown=shown, cells=style == "hexagons", resolution=resolution
         )
-    ring = [] if site is None else layers.marker_layers(study.sites["lon"][site], study.sites["lat"][site])
+    ring = [] if site is None else ring_layers(study.sites["lon"][site], study.sites["lat"][site])
     show_map(
         [*layers.context_layers(study), layer, *ring],
         view_of(study.sites, height=MAP_HEIGHT),

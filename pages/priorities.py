@@ -10,52 +10,46 @@ from streetsense.analysis import advice
 from streetsense.analysis.dependence import caveat
 from streetsense.analysis.features import short_label
 from streetsense.analysis.goals import Goal, goal_model
-from streetsense.analysis.typologies import Typology, study_types
+from streetsense.analysis.typologies import study_types
 from streetsense.errors import NotEnoughDataError
 from streetsense.pages.widgets.charts import show_chart
 from streetsense.pages.widgets.downloads import download_table
-from streetsense.pages.widgets.frame import explaining_errors, progress_bar, start_study_page
+from streetsense.pages.widgets.frame import explaining_errors, start_study_page
 from streetsense.pages.widgets.gallery import show_photos, show_sites
 from streetsense.pages.widgets.goal_picker import choose_goal, choose_places
-from streetsense.pages.widgets.layers import context_layers, marker_layers, measure_layer
+from streetsense.pages.widgets.layers import context_layers, measure_layer
 from streetsense.pages.widgets.legends import scale_legend
-from streetsense.pages.widgets.loaders import cached
 from streetsense.pages.widgets.maps import show_map, view_of
+from streetsense.pages.widgets.markers import rank_layers
 from streetsense.pages.widgets.navigation import page_file
 from streetsense.pages.widgets.pickers import linked_choice
+from streetsense.pages.widgets.remembering import load_ahead, remembered
 from streetsense.pages.widgets.text import chart_text, plain
 from streetsense.pages.widgets.what_if import show_what_if
+from streetsense.progress import Progress
 from streetsense.study.store import Study
 
 VIEWS = {"places": "Where to act", "mix": "What works here"}
 
 
-@cached
-def table_of(study: Study, settings: str, _priorities: advice.Priorities) -> pd.DataFrame:
-    return advice.priority_table(study, _priorities)
-
-
-@cached
-def types_of(study: Study) -> Typology:
-    return study_types(study)
-
-
 def show_places(study: Study, goal: Goal, count: int, size_metres: int) -> None:
-    with progress_bar() as progress:
-        priorities = advice.study_priorities(
-            study, goal, count=count, size_metres=size_metres, progress=progress
-        )
+    def rank(progress: Progress) -> tuple[advice.Priorities, pd.DataFrame]:
+        found = advice.study_priorities(study, goal, count=count, size_metres=size_metres, progress=progress)
+        return found, advice.priority_table(study, found)
+
+    priorities, table = remembered("Ranking the places", rank, study.key, goal, count, size_metres)
     if not priorities.ranked:
         raise NotEnoughDataError("No place scores worse than the middle of this study: try smaller places.")
-    table, measure = table_of(study, repr((goal, count, size_metres)), priorities), goal.measure(study)
+    measure = goal.measure(study)
     left, right = st.columns(2)
     with left:
         scores = goal.score(study.sites)
         scale = colours.scale_for(measure, scores)
         layer = measure_layer(study, scores, measure, scale, shown=~np.isnan(scores), most_points=30_000)
-        markers = marker_layers(table["lon"][::-1], table["lat"][::-1], [str(n) for n in table["rank"][::-1]])
-        view = view_of(study.sites, width=520, height=400)
-        show_map([*context_layers(study), layer, *markers], view, key="priorities", height=400)
+        view = view_of(study.sites, height=400)
+        show_map(
+            [*context_layers(study), layer, *rank_layers(table, view)], view, key="priorities", height=400
+        )
         scale_legend(scale, measure)
     with right:
         shown = {
@@ -94,17 +88,15 @@ def show_place(study: Study, priorities: advice.Priorities, priority: advice.Pri
             st.markdown("Nothing that the model measures explains its score: look at the place itself.")
         for note in priorities.notes:
             st.caption(plain(note))
-    if priority.photo is not None:
+    if priority.photos:
         with pictures:
-            rows = [priority.photo, *priority.better]
-            roles = ["This place", *["Similar, but better"] * len(priority.better)]
-            scores = goal.score(study.photos.iloc[rows])
-            show_photos(
-                study, rows, [f"{r}: {measure.format(s)}" for r, s in zip(roles, scores, strict=True)]
-            )
+            roles = ["This place", *["Similar, but better"] * (len(priority.photos) - 1)]
+            scores = map(measure.format, priority.photos.values())
+            show_photos(study, priority.photos, [f"{r}: {s}" for r, s in zip(roles, scores, strict=True)])
     if priorities.has_causes:
         st.subheader("What if its worst site changed?", anchor=False)
-        st.fragment(show_what_if)(study, goal_model(study, goal), int(place.sites[0]))
+        model = remembered("Loading the models", lambda _: goal_model(study, goal), study.key, goal)
+        st.fragment(show_what_if)(study, model, int(place.sites[0]))
 
 
 def mix_chart(study: Study, mix: advice.BestMix) -> go.Figure:
@@ -148,7 +140,7 @@ def show_mix(study: Study, goal: Goal) -> None:
             height=400,
         )
     with right, explaining_errors():
-        types = types_of(study)
+        types = remembered("Sorting the sites into types", lambda _: study_types(study), study.key)
         ranked = advice.rank_types(study.sites, types, goal)
         bars = go.Bar(
             x=ranked,
@@ -184,3 +176,4 @@ if view == "places":
 else:
     show_mix(study, goal)
 st.caption(caveat(study))
+load_ahead("xgboost")

@@ -4,18 +4,20 @@ import numpy as np
 import streamlit as st
 
 from streetsense import colours
-from streetsense.analysis.features import photo_embeddings
 from streetsense.analysis.word_search import MOST_CHARACTERS, search_photos
 from streetsense.measures import Measure
 from streetsense.pages.widgets.downloads import download_table
-from streetsense.pages.widgets.frame import progress_bar, start_study_page
+from streetsense.pages.widgets.frame import start_study_page
 from streetsense.pages.widgets.gallery import show_photos
-from streetsense.pages.widgets.layers import context_layers, marker_layers, measure_layer
+from streetsense.pages.widgets.layers import context_layers, measure_layer
 from streetsense.pages.widgets.legends import scale_legend
 from streetsense.pages.widgets.maps import show_map, view_of
+from streetsense.pages.widgets.markers import rank_layers
 from streetsense.pages.widgets.pickers import link
+from streetsense.pages.widgets.remembering import load_ahead, remembered
 from streetsense.pages.widgets.text import plain
 from streetsense.study.store import Study
+from streetsense.vision.text import load_if_at_hand
 
 EXAMPLES = (
     "graffiti",
@@ -35,8 +37,9 @@ def use_example() -> None:
 
 
 def show_matches(study: Study, words: str) -> None:
-    with progress_bar() as progress:
-        matches = search_photos(study, words, progress=progress)
+    matches = remembered(
+        "Searching", lambda progress: search_photos(study, words, progress=progress), study.key, words
+    )
     best = matches.best(PHOTOS_SHOWN)
     st.markdown(plain(f"The photos that best match “{matches.words}”"))
     left, right = st.columns(2)
@@ -44,9 +47,9 @@ def show_matches(study: Study, words: str) -> None:
         layer = measure_layer(
             study, matches.sites, MATCH, MATCH_SCALE, shown=~np.isnan(matches.sites), most_points=50_000
         )
-        places, ranks = study.photos.iloc[best[::-1]], [str(rank) for rank in range(len(best), 0, -1)]
-        markers = marker_layers(places["lon"], places["lat"], ranks)
-        show_map([*context_layers(study), layer, *markers], view_of(study.sites, width=520), key="matches")
+        view = view_of(study.sites)
+        ranks = rank_layers(study.photo_facts.iloc[best], view)
+        show_map([*context_layers(study), layer, *ranks], view, key="matches")
         scale_legend(MATCH_SCALE, MATCH)
         st.caption(
             "Each site takes the match of its best photo. Some photos come first even when none shows what "
@@ -59,7 +62,7 @@ def show_matches(study: Study, words: str) -> None:
 
 
 study = start_study_page("Search by words", "Find the photos that show something, and see where they are.")
-photo_embeddings(study)  # Says what the study lacks before anyone types.
+study.require_photos()  # Says what the study lacks before anyone types.
 st.session_state.setdefault("words", st.query_params.get("words", "")[:MOST_CHARACTERS])
 words = st.text_input(
     "What are you looking for?", key="words", max_chars=MOST_CHARACTERS, placeholder="A few words in English"
@@ -70,3 +73,4 @@ if words:
     show_matches(study, words)
 else:
     st.info("Type a few words and press Enter, or pick an example.", icon=":material/search:")
+load_ahead(_then=load_if_at_hand)

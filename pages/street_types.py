@@ -11,13 +11,14 @@ from streetsense.measures import Measure
 from streetsense.pages.widgets import type_charts as charts
 from streetsense.pages.widgets.charts import show_chart
 from streetsense.pages.widgets.downloads import download_table
-from streetsense.pages.widgets.frame import progress_bar, start_study_page
+from streetsense.pages.widgets.frame import start_study_page
 from streetsense.pages.widgets.gallery import show_sites
 from streetsense.pages.widgets.layers import category_layer, context_layers
 from streetsense.pages.widgets.legends import category_legend
-from streetsense.pages.widgets.loaders import cached, load_study
+from streetsense.pages.widgets.loaders import cached
 from streetsense.pages.widgets.maps import show_map, view_of
 from streetsense.pages.widgets.pickers import choose_measure, linked_choice
+from streetsense.pages.widgets.remembering import remembered
 from streetsense.pages.widgets.text import plain
 from streetsense.study.store import Study
 
@@ -140,11 +141,9 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     kind = linked_choice("Group sites by", kinds, key="kind", width=240)
     slider = st.container(width=180)
     view = linked_choice("Show", VIEWS, key="types", widget=st.segmented_control, required=True)
-with progress_bar() as progress:
-    # Only the safety types change with the scores that are shown.
-    fit = study_type_fit(
-        study if kind == "safety" else load_study(study.folder.name), kind, progress=progress
-    )
+fit = remembered(
+    "Grouping the sites", lambda progress: study_type_fit(study, kind, progress=progress), study.key, kind
+)
 count = min(KINDS[kind].count, fit.most_types)
 if fit.most_types > 2:
     count = slider.slider("Number of types", 2, fit.most_types, count, key=f"count-{kind}-{fit.most_types}")

@@ -6,10 +6,14 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
+from streetsense.analysis.places import district_names, street_names
 from streetsense.commands.photos import summarise
 from streetsense.commands.terminal import progress_bar
 from streetsense.defaults import store_default_analyses
 from streetsense.pipeline import build_study
+from streetsense.study.layers import read_layer
 from streetsense.study.locations import DEMOS
 from streetsense.study.store import open_study
 from streetsense.study.writing import update_study
@@ -22,6 +26,17 @@ CREDITS = (
 )
 
 
+def _named(sites: pd.DataFrame, city: str, data: Path) -> pd.DataFrame:
+    """Boston's sites get the names of their neighbourhoods and, in Cambridge, of their streets."""
+    if city != "boston":
+        return sites
+    streets = street_names(sites, read_layer(data / "layers" / "cambridge_ma_streets.shp"))
+    districts = district_names(sites, read_layer(data / "layers" / "boston_neighbourhoods.geojson"))
+    return sites.assign(
+        street=streets, district=districts.mask((districts == "") & (streets != ""), "Cambridge")
+    )
+
+
 def build_demo(city: str, data: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch, progress_bar() as progress:
         source = data / "cities" / city / "manifest.csv"
@@ -30,7 +45,9 @@ def build_demo(city: str, data: Path) -> None:
         )
         # The photos are not shipped, so the study keeps only their public addresses.
         photos = study.photos.assign(path="", credit=PHOTO_CREDIT)
-        study = update_study(study, info=replace(study.info, settings={}), photos=photos)
+        study = update_study(
+            study, info=replace(study.info, settings={}), photos=photos, sites=_named(study.sites, city, data)
+        )
         for scorer in (study.info.scorer, "knn"):
             store_default_analyses(study.with_scorer(scorer), progress=progress)
         shutil.rmtree(DEMOS / city, ignore_errors=True)

@@ -14,6 +14,7 @@ from streetsense.analysis.typologies import Typology
 from streetsense.errors import NotEnoughDataError
 from streetsense.perception.neighbours import nearest
 from streetsense.progress import Progress, silent
+from streetsense.study.columns import find_column
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 
@@ -48,13 +49,12 @@ class Cause:
 
 @dataclass(frozen=True)
 class Priority:
-    """A place, with what holds it back. `photo` and `better` are rows of the study's photos."""
+    """A place, with what holds it back."""
 
     place: Place
     causes: list[Cause] = field(default_factory=list)
-    photo: int | None = None
-    # Photos of other sites that look most like it and score well.
-    better: list[int] = field(default_factory=list)
+    # Rows of the study's photos, with their scores: its worst, then the likest that score well elsewhere.
+    photos: dict[int, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Priorities:
         )
 
 
-@stored(version=5)
+@stored(version=6)
 def study_priorities(
     study: Study,
     goal: Goal,
@@ -101,22 +101,24 @@ def study_priorities(
         labels = ", ".join(study.describe(column).label.lower() for column in left_out)
         notes.append(f"What holds a place back leaves out {labels}, which the model could not predict here.")
     scores = goal.score(study.sites)
-    if study.embeddings is None or not all(column in study.photos for column in goal.coefficients):
+    if not study.has_photos or not all(column in study.photos for column in goal.coefficients):
         notes.append("This study has no photos with this score, so it cannot show similar streets.")
         ranked = [Priority(*parts) for parts in zip(places, causes, strict=True)]
     else:
         pictured = _pictures(study, goal, scores, places)
-        ranked = [Priority(p, c, *shown) for p, c, shown in zip(places, causes, pictured, strict=True)]
+        ranked = [Priority(*parts) for parts in zip(places, causes, pictured, strict=True)]
     return Priorities(goal, float(np.nanmedian(scores)), size_metres, ranked, has_causes, notes)
 
 
 def priority_table(study: Study, priorities: Priorities) -> pd.DataFrame:
-    """A row a place, named by its street and district where the study has those layers."""
+    """A row a place, named by its street and district where the study has those layers or columns."""
     from streetsense.analysis.places import district_names, street_names
 
     places = [priority.place for priority in priorities.ranked]
     worst = study.sites.iloc[[place.sites[0] for place in places]]
-    known = zip(street_names(worst, study.streets), district_names(worst, study.areas), strict=True)
+    streets = _own_names(worst, "street") if study.streets is None else street_names(worst, study.streets)
+    districts = _own_names(worst, "district") if study.areas is None else district_names(worst, study.areas)
+    known = zip(streets, districts, strict=True)
     spots = [f"{lat:.4f}, {lon:.4f}" for lat, lon in zip(worst["lat"], worst["lon"], strict=True)]
     return pd.DataFrame(
         {
@@ -206,6 +208,11 @@ def best_type_sentence(types: Typology, ranked: pd.Series, describe: features.De
     return f"The street type that scores best is “{name}”: {', '.join(parts)}{of}."
 
 
+def _own_names(sites: pd.DataFrame, name: str) -> list[str]:
+    column = find_column(sites.select_dtypes("str"), name)
+    return sites[column].fillna("").tolist() if column else [""] * len(sites)
+
+
 def _percent(chance: float) -> str:
     """Rounded down, so that it never reaches a bound, or certainty, that the chance itself has not."""
     return f"{min(int(chance * 100), 99)}%"
@@ -238,10 +245,11 @@ def _causes(
 
 def _pictures(
     study: Study, goal: Goal, scores: NDArray[np.float64], places: list[Place]
-) -> list[tuple[int, list[int]]]:
+) -> list[dict[int, float]]:
     """Each place's worst photo, and the photos most like it from the best third of the sites."""
-    embeddings, usable = features.photo_embeddings(study)
-    merit = goal.direction * goal.score(study.photos)[usable]
+    embeddings, usable = study.embeddings, features.usable_photos(study)
+    photo_scores = goal.score(study.photos)
+    merit = goal.direction * photo_scores[usable]
     site_of = study.photo_sites[usable]
     site_merit = goal.direction * scores
     bar = np.nanquantile(site_merit, 2 / 3)
@@ -251,7 +259,7 @@ def _pictures(
         own = np.flatnonzero(site_of == place.sites[0])
         worst.append(int(usable[own[np.nanargmin(merit[own])]]))
     if not worst or not len(good):
-        return [(photo, []) for photo in worst]
+        return [{photo: float(photo_scores[photo])} for photo in worst]
     _, found = nearest(embeddings[worst], embeddings[good], min(len(good), 8 * _EXAMPLES))
     pictured: list[tuple[int, list[int]]] = []
     for place, photo, candidates in zip(places, worst, good[found], strict=True):
@@ -260,4 +268,4 @@ def _pictures(
         # One handsome street should not be the first example for every place.
         is_used = np.isin(elsewhere, [better[:1] or [-1] for _, better in pictured])
         pictured.append((photo, elsewhere[np.argsort(is_used, kind="stable")][:_EXAMPLES].tolist()))
-    return pictured
+    return [{row: float(photo_scores[row]) for row in (photo, *better)} for photo, better in pictured]

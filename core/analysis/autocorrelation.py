@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from streetsense.analysis.permutation import FEWEST_PERMUTATIONS, global_p, local_p, permutations_for
 from streetsense.errors import NotEnoughDataError
 
 ALPHA = 0.05
@@ -46,6 +45,8 @@ def autocorrelation(
 ) -> Autocorrelation:
     """Test `values` with row-standardised weights. With 0 `permutations`, the local tests are skipped."""
     import esda
+
+    from streetsense.analysis.permutation import FEWEST_PERMUTATIONS, global_p, local_p, permutations_for
 
     linked = np.flatnonzero(np.diff(links.indptr))
     if len(linked) < FEWEST_PLACES:

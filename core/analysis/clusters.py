@@ -131,9 +131,9 @@ def _site_notes(study: Study, known: NDArray[np.bool_], links: sparse.csr_array)
             f"{shared:,} sites share their exact position with another. "
             "They count as each other's neighbours, never as their own."
         )
-    if study.has_photos and "sequence" in study.photos:
+    if study.has_photos and "sequence" in study.photo_facts:
         drives = np.full(len(known), -1)
-        drives[study.photo_sites] = pd.factorize(study.photos["sequence"].replace("", None))[0]
+        drives[study.photo_sites] = pd.factorize(study.photo_facts["sequence"].replace("", None))[0]
         here, there = (drives[known][ends] for ends in links.nonzero())
         if len(here) and (together := np.mean((here == there) & (here >= 0))) > 0.5:
             notes.append(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from streetsense.analysis.autocorrelation import ALPHA, FEWEST_PLACES, autocorrelation
 from streetsense.analysis.bootstrap import Estimate, block_means
-from streetsense.analysis.clusters import DEFAULT_NEIGHBOURS
+from streetsense.analysis.clusters import DEFAULT_NEIGHBOURS, find_clusters
 from streetsense.analysis.districts import TOO_FEW
 from streetsense.analysis.drivers import Drivers, fit_drivers, study_drivers
 from streetsense.analysis.features import explaining_columns
@@ -38,6 +38,11 @@ class Side:
     @cached_property
     def xy(self) -> NDArray[np.float64]:
         return self.study.xy[self.rows]
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is a study just as it stands, whose stored analyses apply."""
+        return not self.is_rescored and len(self.rows) == len(self.study.sites)
 
     def values(self, column: str) -> NDArray[np.float64]:
         return self.sites[column].to_numpy(dtype=float, na_value=np.nan)
@@ -98,9 +103,11 @@ class Comparison:
             values = side.values(column)
             known = np.isfinite(values)
             if known.sum() >= max(FEWEST_PLACES, 2 * DEFAULT_NEIGHBOURS) and np.ptp(values[known]) > 1e-9:
-                test = autocorrelation(
-                    values[known], nearest_links(side.xy[known], DEFAULT_NEIGHBOURS), permutations=0
-                )
+                if side.is_whole:
+                    test = find_clusters(side.study, column).test
+                else:
+                    links = nearest_links(side.xy[known], DEFAULT_NEIGHBOURS)
+                    test = autocorrelation(values[known], links, permutations=0)
                 table.loc[side.name] = test.moran_i, test.p
         return table
 
@@ -123,8 +130,8 @@ class Comparison:
     def drivers(self, side: Side, column: str, *, progress: Progress = silent) -> Drivers:
         """What drives a measure on one side, from the features that all sides share."""
         shared = side.sites[list(self.measures)]
-        is_whole = not side.is_rescored and len(side.rows) == len(side.study.sites)
-        if is_whole and explaining_columns(shared, of=column) == explaining_columns(side.sites, of=column):
+        is_alike = explaining_columns(shared, of=column) == explaining_columns(side.sites, of=column)
+        if side.is_whole and is_alike:
             return study_drivers(side.study, column, progress=progress)
         return fit_drivers(shared.reset_index(drop=True), side.xy, of=column, progress=progress)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from streetsense import measures
-from streetsense.analysis.drivers import Drivers
+from streetsense.analysis.drivers import MOST_FEATURES, Drivers
 from streetsense.analysis.features import Describe, in_sentence, short_label
 from streetsense.study.store import Study
 
@@ -112,6 +112,10 @@ def fit_sentence(drivers: Drivers) -> str:
         f"On parts of the city that it had not seen, the model explains {drivers.r2:.0%} of the differences "
         f"between sites (R² {drivers.r2:.2f}) and is out by {drivers.mae:.2g} on average, against "
         f"{drivers.guess_mae:.2g} for a constant guess."
+    ) + (
+        f" It uses {MOST_FEATURES} columns, the most that it can."
+        if len(drivers.features) == MOST_FEATURES
+        else ""
     )
 
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from streetsense.analysis.features import fullest_columns
 from streetsense.errors import InputError, NotEnoughDataError
-from streetsense.measures import INDICES, SHARE_UNIT, SHARES, is_named_a_score
+from streetsense.measures import INDICES, SHARE_UNIT, SHARES
 from streetsense.study.store import Study
 
 MOST_PREDICTORS = 40
@@ -38,13 +39,12 @@ def default_variables(study: Study) -> tuple[str, tuple[str, ...]]:
             "or import a table with a score and some predictors."
         )
     scores = [column for column in study.measures if study.describe(column).is_score]
-    named = [column for column in study.measures if is_named_a_score(column)]
-    outcome = (scores or named or study.measures)[0]
+    outcome = study.likeliest_outcome()
     others = [column for column in study.measures if column != outcome]
     indices = [column for column in others if column in INDICES]
     plain = [column for column in others if column not in scores and column not in SHARES]
     filled = [column for column in plain if study.sites[column].notna().mean() >= 0.9]
-    return outcome, tuple(indices or (filled or plain or others)[: len(INDICES)])
+    return outcome, tuple(indices or fullest_columns(study.sites, filled or plain or others, len(INDICES)))
 
 
 def regression_design(study: Study, outcome: str, predictors: Sequence[str]) -> Design:

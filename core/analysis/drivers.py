@@ -11,12 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.analysis.blocks import spatial_blocks
-from streetsense.analysis.features import explaining_columns, sample_rows
+from streetsense.analysis.features import explaining_columns, fullest_columns, sample_rows
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.measures import describe
 from streetsense.progress import Progress, silent
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
+from streetsense.threads import in_threads
 
 if TYPE_CHECKING:
     import xgboost
@@ -97,10 +98,9 @@ class Drivers:
         """The confirmed features, most important first: the ones worth putting into words."""
         return [feature for feature in self.importance.index if feature in self.confirmed]
 
-    def partner(self, feature: str) -> str:
-        """The feature that most changes this one's effect."""
-        others = self.interactions[feature].drop(feature)
-        return str(others.idxmax()) if len(others) else feature
+    def partners(self, feature: str) -> list[str]:
+        """The other features, by how much each changes this one's effect, strongest first."""
+        return self.interactions[feature].drop(feature).sort_values(ascending=False).index.tolist()
 
     def predict(self, sites: pd.DataFrame) -> NDArray[np.float32]:
         """The model's score for any rows that have its features."""
@@ -119,7 +119,8 @@ class Drivers:
     def _booster(self) -> "xgboost.Booster":
         import xgboost
 
-        return xgboost.Booster({"nthread": 1}, model_file=bytearray(zlib.decompress(self.model)))
+        # Rows are explained one by one, so threads do not change the answer.
+        return xgboost.Booster(model_file=bytearray(zlib.decompress(self.model)))
 
 
 def fit_drivers(
@@ -176,7 +177,7 @@ def fit_drivers(
     progress(0.7, "Working out each feature's effect")
     explained = sample_rows(rows, boosting.most_explained, seed=seed)
     values = pd.DataFrame(_numbers(sites.iloc[explained], features), index=explained, columns=features)
-    interactions = _interactions(booster, values, boosting.interaction_sites, seed)
+    interactions = _interactions(drivers._booster, values, boosting.interaction_sites, seed)
     confirmed = [feature for feature, helped in zip(features, helps, strict=True) if helped]
     return replace(
         drivers, confirmed=confirmed, values=values, shap=drivers.explain(values), interactions=interactions
@@ -201,7 +202,11 @@ def _checked_features(sites: pd.DataFrame, of: str, on: Sequence[str] | None) ->
     missing = [describe(column).label for column in (of, *(on or ())) if column not in sites]
     if missing:
         raise NotEnoughDataError(f"The sites have no values for {', '.join(missing)}: choose other measures.")
-    features = explaining_columns(sites, of=of) if on is None else list(dict.fromkeys(on))
+    features = (
+        fullest_columns(sites, explaining_columns(sites, of=of), MOST_FEATURES)
+        if on is None
+        else list(dict.fromkeys(on))
+    )
     if of in features:
         raise InputError(f"{describe(of).label} cannot explain itself: take it out of the features.")
     if not features:
@@ -229,22 +234,29 @@ def _validate(
             "The sites stand at too few different spots to test a model: add more places."
         )
     blocks = np.random.default_rng(seed).permutation(blocks.max() + 1)[blocks]
-    held_out, guess, rounds, agreements = np.zeros_like(target), np.empty_like(target), [], []
-    for fold in range(_FOLDS):
-        progress(0.65 * fold / _FOLDS, "Testing the model on parts of the city that it has not seen")
+    held_out, guess = np.zeros_like(target), np.empty_like(target)
+
+    def test_on(fold: int) -> tuple[int, pd.DataFrame]:
         test = blocks % _FOLDS == fold
         # Stopping on the test blocks would flatter the model, so other blocks decide when to stop.
         others = np.unique(blocks[~test])
         stop = np.isin(blocks, others[fold :: _FOLDS + 1])
         train = ~test & ~stop
         booster = _train(numbers[train], target[train], boosting, seed, stop_on=(numbers[stop], target[stop]))
-        rounds.append(booster.best_iteration + 1)
-        booster = booster[: rounds[-1]]
+        rounds = booster.best_iteration + 1
+        booster = booster[:rounds]
         held_out[test] = booster.inplace_predict(numbers[test])
         guess[test] = target[~test].mean()
         probed = sample_rows(np.flatnonzero(test), boosting.most_explained // 10, seed=seed)
         effects = booster.predict(_matrix(numbers[probed]), pred_contribs=True)[:, :-1]
-        agreements.append(_agreement((target - held_out)[probed], effects, blocks[probed]))
+        return rounds, _agreement((target - held_out)[probed], effects, blocks[probed])
+
+    step, folds = "Testing the model on parts of the city that it has not seen", []
+    progress(0, step)
+    for tested in in_threads(test_on, range(_FOLDS)):
+        folds.append(tested)
+        progress(0.65 * len(folds) / _FOLDS, step)
+    rounds, agreements = zip(*folds, strict=True)
     return held_out, guess, _clearly_help(pd.concat(agreements)), int(np.median(rounds))
 
 

@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from streetsense import measures
-from streetsense.errors import NotEnoughDataError
 from streetsense.study import schema
 from streetsense.study.store import Study
 
@@ -49,26 +48,22 @@ def explaining_columns(sites: pd.DataFrame, *, of: str | None = None) -> list[st
 
 def explainable_columns(sites: pd.DataFrame) -> list[str]:
     """The scores, then the user's own columns, with any that are called a score first."""
-    own = sorted(own_columns(sites), key=lambda column: "score" not in column.lower())
+    own = sorted(own_columns(sites), key=lambda column: not measures.is_named_a_score(column))
     return [*_inspected(sites, measures.DIMENSIONS), *own]
 
 
-def photo_embeddings(study: Study) -> tuple[NDArray[np.float16], NDArray[np.intp]]:
-    """The embeddings of all the photos, and the rows of those that passed the screen."""
-    if study.embeddings is None:
-        raise NotEnoughDataError(
-            f"{study.name} was made from a table, so it has no photos to compare: build a study from photos."
-        )
-    return study.embeddings, np.flatnonzero(study.photos["included"])
+def fullest_columns(sites: pd.DataFrame, columns: list[str], most: int) -> list[str]:
+    """Of too many columns, such as ADE20K's 150 classes, those that are least often empty or zero."""
+    if len(columns) <= most:
+        return columns
+    fullest = sites[columns].fillna(0).astype(bool).sum().nlargest(most).index
+    return [column for column in columns if column in fullest]
 
 
-def photos_of(study: Study, sites: ArrayLike) -> NDArray[np.intp]:
-    """The row of the first usable photo of each of these sites, leaving out sites that have none."""
-    if not study.has_photos:
-        return np.empty(0, dtype=np.intp)
-    rows = np.flatnonzero(np.isin(study.photo_sites, sites) & study.photos["included"].to_numpy(bool))
-    first = pd.Series(rows).groupby(study.photo_sites[rows]).first()
-    return first.reindex(np.asarray(sites)).dropna().to_numpy(np.intp)
+def usable_photos(study: Study) -> NDArray[np.intp]:
+    """The rows of the photos that count."""
+    study.require_photos()
+    return np.flatnonzero(study.photo_facts["included"])
 
 
 def short_label(measure: measures.Measure) -> str:

@@ -5,10 +5,11 @@ from functools import cache
 
 import numpy as np
 
+from streetsense.analysis.compiling import Floats
 from streetsense.analysis.gwr_algebra import as_matrices, fit_own_sites, invert, pair_products
 from streetsense.analysis.gwr_bandwidth import Trial, aicc_of, search_bandwidth
 from streetsense.analysis.gwr_sums import EXACT, QUICK, Rule, build_sources, weighted_sums
-from streetsense.analysis.gwr_tree import Floats, SiteTree, build_tree, in_batches, neighbour_distances
+from streetsense.analysis.gwr_tree import SiteTree, build_tree, in_batches, neighbour_distances
 from streetsense.errors import InputError
 from streetsense.progress import Progress, part_of, silent
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streetsense.analysis.gwr_tree import Floats, compiled
+from streetsense.analysis.compiling import Floats, compiled
 
 # A term with less than this fraction of its local sum of squares to itself is left out of that site's fit.
 _INDEPENDENT = 1e-10

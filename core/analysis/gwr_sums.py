@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streetsense.analysis.gwr_tree import GROUP, Floats, SiteTree, compiled
+from streetsense.analysis.compiling import Floats, compiled
+from streetsense.analysis.gwr_tree import GROUP, SiteTree
 
 # Sources are summed this many at a time. A power of two would make the rows compete for the same cache lines.
 _DEPTH = 328

@@ -1,25 +1,17 @@
-"""A k-d tree over the sites, and the exact distance from every site to its k-th nearest one.
+"""A k-d tree over the sites, and the exact distance from every site to its k-th nearest one."""
 
-The compiled loops release the GIL and run on a plain thread pool. numba's own parallel layer aborts the
-process when two threads enter it at once, which two dashboard users would do.
-"""
-
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from streetsense.analysis.compiling import Floats, compiled
+from streetsense.threads import CORES, in_threads
 
 LEAF = 16
 # Sites that follow each other in tree order lie close together, so this many share one walk of the tree.
 GROUP = 32
-
-compiled = njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
 
 
 class SiteTree(NamedTuple):
@@ -61,13 +53,11 @@ def build_tree(xy: Floats) -> SiteTree:
 
 def in_batches(sites: int, work: Callable[[int, int], None]) -> None:
     """Call `work(first, last)` on runs of whole groups, on every core."""
-    workers = min(os.cpu_count() or 1, 16)
-    size = GROUP * max(8, -(-sites // (GROUP * 4 * workers)))
+    size = GROUP * max(8, -(-sites // (GROUP * 4 * CORES)))
     if sites <= size:
         work(0, sites)
         return
-    with ThreadPoolExecutor(workers) as pool:
-        list(pool.map(lambda first: work(first, min(first + size, sites)), range(0, sites, size)))
+    list(in_threads(lambda first: work(first, min(first + size, sites)), range(0, sites, size)))
 
 
 def neighbour_distances(tree: SiteTree, rank: int) -> Floats:

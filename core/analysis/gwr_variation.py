@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from scipy import special
 
 from streetsense.analysis.autocorrelation import ALPHA
+from streetsense.analysis.compiling import Floats
 from streetsense.analysis.gwr import GwrFit
 from streetsense.analysis.gwr_algebra import as_matrices, invert, pair_products
 from streetsense.analysis.gwr_sums import fill_weights
-from streetsense.analysis.gwr_tree import Floats, build_tree
+from streetsense.analysis.gwr_tree import build_tree
 from streetsense.analysis.null_fields import fit_null_model
 from streetsense.progress import Progress, silent
 

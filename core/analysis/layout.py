@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
 from filelock import FileLock
 from numpy.typing import ArrayLike, NDArray
 
 from streetsense import folders
-from streetsense.analysis.features import photo_embeddings, sample_rows
+from streetsense.analysis.features import sample_rows, usable_photos
 from streetsense.errors import InputError, NotEnoughDataError, StreetSenseError
 from streetsense.perception.neighbours import nearest, unit_rows
 from streetsense.progress import Progress, silent
@@ -38,29 +37,21 @@ class Layout:
     # The points that UMAP itself placed.
     fitted: NDArray[np.intp]
 
-    def inside(self, outline: ArrayLike) -> NDArray[np.intp]:
-        """The points within a lasso, given as rows of x and y. The lasso may cross itself."""
-        corners = np.asarray(outline, dtype=float)
-        if len(corners) < 3:
-            return np.empty(0, dtype=np.intp)
-        lasso = shapely.make_valid(shapely.Polygon(corners))
-        return np.flatnonzero(shapely.contains_xy(lasso, *self.positions.T))
-
 
 @stored(version=1)
 def study_layout(study: Study, *, others: Sequence[Study] = (), progress: Progress = silent) -> Layout:
     """Lay out a study's photos, together with those of `others`. Each study gets an equal say in the fit."""
     studies = [study, *others]
-    usable = [photo_embeddings(one) for one in studies]
+    usable = [usable_photos(one) for one in studies]
     if len({one.info.encoder for one in studies}) > 1:
         raise InputError("These studies were read by different image models: build them again to join them.")
-    counts = [len(rows) for _, rows in usable]
+    counts = [len(rows) for rows in usable]
     if sum(counts) < FEWEST_PHOTOS:
         raise NotEnoughDataError(
             f"A layout takes at least {FEWEST_PHOTOS} usable photos, and there are {sum(counts)}: add more."
         )
     owner = np.repeat(np.arange(len(studies), dtype=np.int8), counts)
-    photo = np.concatenate([rows for _, rows in usable]).astype(np.int32)
+    photo = np.concatenate(usable).astype(np.int32)
     each = MOST_FITTED // len(studies)
     fitted = np.concatenate([sample_rows(np.flatnonzero(owner == i), each) for i in range(len(studies))])
     layout = Layout(owner, photo, np.empty((len(photo), 2), np.float32), fitted)
@@ -108,7 +99,7 @@ def fit_umap(embeddings: NDArray[np.float32], *, seed: int = 0) -> NDArray[np.fl
 def _embeddings_of(layout: Layout, studies: Sequence[Study], points: NDArray[np.intp]) -> NDArray[np.float32]:
     """The embeddings of points, which are given in ascending order."""
     parts = [
-        photo_embeddings(study)[0][layout.photo[points[layout.study[points] == index]]]
+        study.embeddings[layout.photo[points[layout.study[points] == index]]]
         for index, study in enumerate(studies)
     ]
     return np.concatenate(parts, dtype=np.float32)

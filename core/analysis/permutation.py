@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from streetsense.analysis.compiling import Floats, compiled
+
 FEWEST_PERMUTATIONS = 9999
 _AT_ONCE = 2_000_000
 _TIE = 1e-9
@@ -37,25 +39,46 @@ def local_p(
     One set of draws serves all sites with as many neighbours, so each is a look-up in a sorted list. Where a
     draw holds the site itself, a spare takes its place, and that site's count is corrected.
     """
-    sites, neighbours, observed = len(z), np.diff(links.indptr), links @ z
+    sites, neighbours, observed = len(z), np.diff(links.indptr).astype(np.int32), links @ z
     width = int(neighbours.max()) + 1
-    groups = {count: np.flatnonzero(neighbours == count) for count in np.unique(neighbours)}
+    # Look-ups in rising order stay within the processor's cache.
+    order = np.argsort(observed)
+    groups = {count: order[neighbours[order] == count] for count in np.unique(neighbours)}
     above, below = np.zeros((2, sites))
     batch = max(1, _AT_ONCE // width)
     for done in range(0, permutations, batch):
         draws = _distinct_draws(sites, min(batch, permutations - done), width, generator)
-        running = z[draws].cumsum(axis=1)
+        running = _running_sums(z, draws, neighbours, observed, above, below)
         for count, members in groups.items():
-            sums = np.sort(running[:, count - 1])
+            sums = np.sort(running[count - 1])
             above[members] += len(sums) - np.searchsorted(sums, observed[members] - _TIE)
             below[members] += np.searchsorted(sums, observed[members] + _TIE, side="right")
-        draw, place = np.nonzero(np.arange(width) < neighbours[draws])
-        site = draws[draw, place]
-        counted = running[draw, neighbours[site] - 1] - observed[site]
-        proper = counted - z[site] + z[draws[draw, neighbours[site]]]
-        above += np.bincount(site, 1.0 * (proper >= -_TIE) - (counted >= -_TIE), minlength=sites)
-        below += np.bincount(site, 1.0 * (proper <= _TIE) - (counted <= _TIE), minlength=sites)
     return np.minimum(1, 2 * (np.minimum(above, below) + 1) / (permutations + 1))
+
+
+@compiled
+def _running_sums(
+    z: Floats,
+    draws: NDArray[np.int32],
+    neighbours: NDArray[np.int32],
+    observed: Floats,
+    above: Floats,
+    below: Floats,
+) -> Floats:
+    """The sums of each draw's first 1, 2, ... values, a column a draw. Corrects the drawn sites' counts."""
+    running = np.empty(draws.shape[::-1])
+    for draw, hand in enumerate(draws):
+        total = 0.0
+        for place, site in enumerate(hand):
+            total += z[site]
+            running[place, draw] = total
+        for place, site in enumerate(hand):
+            if place < neighbours[site]:
+                counted = running[neighbours[site] - 1, draw] - observed[site]
+                proper = counted - z[site] + z[hand[neighbours[site]]]
+                above[site] += int(proper >= -_TIE) - int(counted >= -_TIE)
+                below[site] += int(proper <= _TIE) - int(counted <= _TIE)
+    return running
 
 
 def _distinct_draws(sites: int, count: int, width: int, generator: np.random.Generator) -> NDArray[np.int32]:

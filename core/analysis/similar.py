@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from streetsense.errors import NotEnoughDataError
 from streetsense.perception.neighbours import nearest, unit_rows
 from streetsense.study.store import Study
 
@@ -18,10 +17,8 @@ def similar_sites(
 
     Several `embeddings`, such as a site's headings, are averaged. `besides` is a site's row to leave out.
     """
-    if study.embeddings is None:
-        raise NotEnoughDataError(f"{study.name} was made from a table, so it has no photos to compare.")
     query = unit_rows(unit_rows(np.atleast_2d(embeddings)).mean(axis=0))
     (similarities,), (photos,) = nearest(query, study.embeddings, _SPARE * count)
     found = pd.DataFrame({"row": study.photo_sites[photos], "photo": photos, "similarity": similarities})
-    usable = study.photos["included"].to_numpy()[photos] & (found["row"] != besides)
+    usable = study.photo_facts["included"].to_numpy()[photos] & (found["row"] != besides)
     return found[usable].drop_duplicates("row").head(count).reset_index(drop=True)

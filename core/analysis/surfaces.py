@@ -10,7 +10,8 @@ from scipy.spatial import KDTree
 from streetsense.colours import Scale
 
 _BLENDED = 10
-_FADED, _SOLID = 110, 250
+# Opacity, and how much of its colour a faded pixel keeps.
+_FADED, _SOLID, _FADED_COLOUR = 190, 250, 0.45
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,11 @@ class Canvas:
         """Red, green, blue and opacity: solid where the values are trusted, faded elsewhere."""
         solid = np.clip((self.blend @ trusted.astype(float) - 0.4) * 5, 0, 1)
         pixels = np.zeros((*self.drawn.shape, 4), dtype=np.uint8)
-        pixels[self.drawn] = np.column_stack(
-            [scale.rgb(self.interpolate(values)), _FADED + (_SOLID - _FADED) * solid]
-        )
+        # Opacity alone would turn faded colours dark on a dark map, so they also move towards that of zero.
+        colours, neutral = scale.rgb(self.interpolate(values)), scale.rgb(0).astype(float)
+        strength = _FADED_COLOUR + (1 - _FADED_COLOUR) * solid[:, None]
+        faded = (neutral + strength * (colours - neutral)).round()
+        pixels[self.drawn] = np.column_stack([faded, _FADED + (_SOLID - _FADED) * solid])
         return pixels
 
 

@@ -170,9 +170,13 @@ def street_types(
     return fit_types(sites, xy, kind=kind, seed=seed).cut(sites, count)
 
 
-@stored(version=1)
 def study_type_fit(study: Study, kind: str, *, progress: Progress = silent) -> TypeFit:
-    """`fit_types` on all of a study's sites."""
+    """`fit_types` on all of a study's sites. Only the safety types change with the scores that are shown."""
+    return _type_fit(study if kind == "safety" else study.with_scorer(""), kind, progress=progress)
+
+
+@stored(version=1)
+def _type_fit(study: Study, kind: str, *, progress: Progress = silent) -> TypeFit:
     return fit_types(study.sites, study.xy, kind=kind, progress=progress)
 
 

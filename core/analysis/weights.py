@@ -27,6 +27,14 @@ def nearest_links(xy: NDArray[np.float64], count: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(sites * count), found[~own], starts), shape=(sites, sites))
 
 
+def usual_reach_m(xy: NDArray[np.float64], count: int) -> float:
+    """A round distance within which the middle site has about `count` others."""
+    gaps = KDTree(xy, balanced_tree=False).query(xy[:: max(1, len(xy) // 2000)], k=[min(count + 1, len(xy))])[
+        0
+    ]
+    return max(10.0, float(f"{np.median(gaps):.2g}"))
+
+
 def band_links(xy: NDArray[np.float64], metres: float) -> sparse.csr_array:
     """Link sites that are at most `metres` apart."""
     if not 0 < metres < np.inf:

@@ -51,6 +51,8 @@ def what_if(model: GoalModel, site: pd.Series, wanted: Mapping[str, float]) -> W
         raise InputError(f"{measures.describe(unknown[0]).label} cannot be changed: it hardly varies here.")
     columns = list(dict.fromkeys(f for part in model.parts.values() for f in part.features))
     before = site[columns].astype(float)
+    if not wanted:
+        return WhatIf(before, before, 1.0, dict.fromkeys(model.parts, 0.0), 0.0)
     target = before.copy()
     for column, value in wanted.items():
         low, high = (

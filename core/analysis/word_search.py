@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from streetsense.analysis.features import photo_embeddings
+from streetsense.analysis.features import usable_photos
 from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.perception.neighbours import row_blocks, widened
 from streetsense.progress import Progress, silent
 from streetsense.study.store import Study
 from streetsense.vision.identity import ENCODER
@@ -47,15 +48,15 @@ def search_photos(study: Study, words: str, *, progress: Progress = silent) -> M
     words = " ".join(words.split())
     if not 0 < len(words) <= MOST_CHARACTERS:
         raise InputError(f"Search for a few words, up to {MOST_CHARACTERS} characters, such as “graffiti”.")
-    embeddings, usable = photo_embeddings(study)
+    embeddings, usable = study.embeddings, usable_photos(study)
     if not len(usable):
         raise NotEnoughDataError(f"Every photo of {study.name} was screened out: add clearer photos.")
     if study.info.encoder != ENCODER:
         raise InputError(f"{study.name} was read by another image model: build it again to search it.")
 
     direction = text_direction(words, progress=progress)
-    chunks = np.split(embeddings, range(_CHUNK, len(embeddings), _CHUNK))
-    nearness = np.concatenate([chunk.astype(np.float32) @ direction for chunk in chunks])[usable]
+    blocks = row_blocks(len(embeddings), _CHUNK)
+    nearness = np.concatenate([widened(embeddings[rows]) @ direction for rows in blocks])[usable]
     photos = np.full(len(embeddings), np.nan, dtype=np.float32)
     photos[usable] = (nearness - nearness.mean()) / (nearness.std() or 1)
     sites = np.full(len(study.sites), np.nan, dtype=np.float32)

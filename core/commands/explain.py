@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from streetsense.commands.naming import measure_named, measures_named
 from streetsense.commands.terminal import Commands, note, print_table, progress_bar
 from streetsense.errors import InputError
 
@@ -56,8 +57,8 @@ def _drivers(arguments: argparse.Namespace) -> None:
     from streetsense.analysis.goals import scores_to_explain
 
     study = _opened(arguments)
-    of = arguments.of or scores_to_explain(study)[0]
-    on = [column.strip() for column in arguments.on.split(",")] if arguments.on else None
+    of = measure_named(study, arguments.of) if arguments.of else scores_to_explain(study)[0]
+    on = measures_named(study, arguments.on) if arguments.on else None
     with progress_bar() as progress:
         found = study_drivers(study, of, on=on, preset=arguments.preset, progress=progress)
     if not arguments.json:

@@ -2,11 +2,15 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from streetsense.commands import collect, studies
 from streetsense.commands.reading import add_reading_options, placement, read_options
 from streetsense.commands.terminal import Commands, note, progress_bar
 from streetsense.errors import InputError
+
+if TYPE_CHECKING:
+    from streetsense.study.store import Study
 
 
 def register(commands: Commands) -> None:
@@ -67,8 +71,15 @@ def _corrections(arguments: argparse.Namespace) -> dict[str, str | None]:
     return {column: target or None for column, _, target in pairs}
 
 
+def _store_analyses(study: "Study", arguments: argparse.Namespace) -> None:
+    if not arguments.no_analyses:
+        from streetsense.defaults import store_default_analyses
+
+        with progress_bar() as progress:
+            store_default_analyses(study, progress=progress)
+
+
 def _import(arguments: argparse.Namespace) -> None:
-    from streetsense.defaults import store_default_analyses
     from streetsense.study.archives import is_archive, read_archive
     from streetsense.study.columns import counted
     from streetsense.study.importing import column_preview, plan_import, save_import
@@ -98,15 +109,12 @@ def _import(arguments: argparse.Namespace) -> None:
             return
         study = save_import(plan, arguments.out, credit=arguments.credit, overwrite=arguments.overwrite)
         del plan
-        if not arguments.no_analyses:
-            with progress_bar() as progress:
-                store_default_analyses(study, progress=progress)
+        _store_analyses(study, arguments)
     sites, measures = counted(len(study.sites), "site"), counted(len(study.measures), "measure")
     print(f"Imported {study.name}: {sites}, {measures}.")
 
 
 def _join(arguments: argparse.Namespace) -> None:
-    from streetsense.defaults import store_default_analyses
     from streetsense.study.columns import listed
     from streetsense.study.joining import plan_join, save_join
     from streetsense.study.store import open_study
@@ -127,9 +135,7 @@ def _join(arguments: argparse.Namespace) -> None:
     for line in join.notes:
         note(line)
     study = save_join(study, join)
-    if not arguments.no_analyses:
-        with progress_bar() as progress:
-            store_default_analyses(study, progress=progress)
+    _store_analyses(study, arguments)
     print(f"Added to {study.name}: {listed(join.columns.columns, most=20)}.")
 
 

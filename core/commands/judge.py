@@ -1,10 +1,9 @@
 """`streetsense judge`: anchors from a multimodal model's comparisons, or from criteria alone."""
 
 import argparse
-import sys
 from pathlib import Path
 
-from streetsense.commands.terminal import Commands, note, progress_bar
+from streetsense.commands.terminal import Commands, is_confirmed, note, progress_bar
 from streetsense.commands.votes import tell_of_set
 from streetsense.errors import InputError
 from streetsense.measures import DIMENSIONS
@@ -82,7 +81,7 @@ def _ask_model(arguments: argparse.Namespace, dimension: str, raises: list[str],
         arguments.poll, arguments.url, arguments.model, dimension, raises, lowers, arguments.opponents
     )
     note(run.statement())
-    if run.pending() and not arguments.yes and not _is_confirmed():
+    if run.pending() and not arguments.yes and not is_confirmed("Start?"):
         raise InputError("Nothing was sent: answer y, or pass --yes, to start.")
     with progress_bar() as progress:
         report = run_judge(run, concurrency=arguments.concurrency, progress=progress)
@@ -96,10 +95,3 @@ def _ask_model(arguments: argparse.Namespace, dimension: str, raises: list[str],
         )
     elif report.objection:
         note(report.objection)
-
-
-def _is_confirmed() -> bool:
-    if not sys.stdin.isatty():
-        return False
-    note("Start? [y/N]")
-    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from streetsense.commands.naming import measure_named, measures_named
 from streetsense.commands.terminal import Commands, note, print_table, progress_bar
 from streetsense.errors import InputError
 
@@ -71,26 +72,6 @@ def _open(name: str, arguments: argparse.Namespace) -> "Study":
     return open_study(name).with_scorer(PAPER_SCORER if arguments.knn else "")
 
 
-def _column(study: "Study", name: str) -> str:
-    """The measure that `name` means: its column or its label, in any case or spacing."""
-    from streetsense.study.columns import find_column, listed
-
-    labels = {study.describe(column).label.casefold(): column for column in study.measures}
-    found = find_column(study.sites.head(0)[study.measures], name.strip()) or labels.get(
-        name.strip().casefold()
-    )
-    if found is None:
-        choices = listed(study.measures, most=30)
-        raise InputError(f"{study.name} has no numeric column {name.strip()!r}: choose from {choices}.")
-    return found
-
-
-def _columns(study: "Study", names: str) -> list[str]:
-    if names in study.measures:
-        return [names]
-    return list(dict.fromkeys(_column(study, name) for name in names.split(",") if name.strip()))
-
-
 def _records(table: "pd.DataFrame", orient: str = "records") -> Any:
     """A table as JSON values, with null for what is undefined."""
     return json.loads(table.to_json(orient=orient, double_precision=15))
@@ -108,7 +89,7 @@ def _moran(arguments: argparse.Namespace) -> None:
     from streetsense.analysis.autocorrelation import ALPHA
 
     study = _open(arguments.study, arguments)
-    column = _column(study, arguments.of)
+    column = measure_named(study, arguments.of)
     neighbourhood = clusters.Neighbourhood(arguments.among or "sites", arguments.neighbours, arguments.within)
     with progress_bar() as progress:
         found = clusters.find_clusters(study, column, neighbourhood, seed=arguments.seed, progress=progress)
@@ -132,11 +113,11 @@ def _gwr(arguments: argparse.Namespace) -> None:
     from streetsense.analysis.local_effects import Kernel, local_effects, variation_sentence
 
     study = _open(arguments.study, arguments)
-    outcome = _column(study, arguments.of)
+    outcome = measure_named(study, arguments.of)
     if arguments.on is None:
         predictors = [column for column in default_variables(study)[1] if column != outcome]
     else:
-        predictors = _columns(study, arguments.on)
+        predictors = measures_named(study, arguments.on)
     kernel = Kernel(arguments.kernel, not arguments.fixed, arguments.bandwidth)
     with progress_bar() as progress:
         result = local_effects(study, outcome, predictors, kernel, seed=arguments.seed, progress=progress)
@@ -164,7 +145,7 @@ def _districts(arguments: argparse.Namespace) -> None:
     from streetsense.analysis.districts import coverage_sentence, ranked_places, study_places, with_shapes
 
     study, kind = _open(arguments.study, arguments), "streets" if arguments.streets else "districts"
-    column = _column(study, arguments.of or next(iter(study.measures), "safe"))
+    column = measure_named(study, arguments.of) if arguments.of else study.likeliest_outcome()
     with progress_bar() as progress:
         places = study_places(study, kind, progress=progress)
     table = ranked_places(study, places, column)
@@ -187,7 +168,7 @@ def _compare(arguments: argparse.Namespace) -> None:
         parts.append((_open(place[:2] + name, arguments), district.strip()))
     with progress_bar() as progress:
         comparison = compare(parts, mix_segmenters=arguments.mix_segmenters, progress=progress)
-    columns = _columns(parts[0][0], arguments.of) if arguments.of else comparison.main_columns
+    columns = measures_named(parts[0][0], arguments.of) if arguments.of else comparison.main_columns
     if lacking := [column for column in columns if column not in comparison.measures]:
         raise InputError(
             f"{', '.join(lacking)} cannot be compared across these studies: leave --of out to see what can. "

@@ -1,12 +1,11 @@
 """`streetsense studies`, `rename`, `delete` and `layer`."""
 
 import argparse
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 from streetsense.commands.reading import add_reading_options, read_options
-from streetsense.commands.terminal import Commands, note, progress_bar
+from streetsense.commands.terminal import Commands, is_confirmed, note, progress_bar
 from streetsense.errors import InputError, NotEnoughDataError
 
 
@@ -51,13 +50,8 @@ def _delete(arguments: argparse.Namespace) -> None:
     from streetsense.study.managing import delete_study
 
     folder = folder_to_read(arguments.study)
-    if not arguments.yes:
-        if not sys.stdin.isatty():
-            raise InputError(f"Deleting {folder.name} cannot be undone: pass --yes to confirm.")
-        note(f"Delete {folder} for good? [y/N]")
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            note("Nothing was deleted.")
-            return
+    if not (arguments.yes or is_confirmed(f"Delete {folder} for good?")):
+        raise InputError("Nothing was deleted, since it cannot be undone: answer y, or pass --yes.")
     files_remain = delete_study(folder)
     note(f"Deleted {folder.name}." + f" Your other files are still in {folder}." * files_remain)
 

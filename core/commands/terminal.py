@@ -38,6 +38,14 @@ def note(message: str) -> None:
     print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", message), file=sys.stderr)
 
 
+def is_confirmed(question: str) -> bool:
+    """Ask at the terminal. Where there is none, the answer is no."""
+    if not sys.stdin.isatty():
+        return False
+    note(f"{question} [y/N]")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def print_table(table: "pd.DataFrame", *, header: bool = True) -> None:
     """Print a result as UTF-8 CSV, without its index, in which no text can run as a formula."""
     from streetsense.study.export import formula_safe

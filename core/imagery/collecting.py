@@ -26,6 +26,7 @@ from streetsense.imagery.photos import UnreadablePhotoError, open_photo
 from streetsense.imagery.provider import Box, Candidate, Picture, Provider
 from streetsense.imagery.web import ThrottledError, TooMuchAskedError, UnreachableError
 from streetsense.progress import Progress, part_of, silent
+from streetsense.projection import METRES_A_DEGREE
 from streetsense.study.export import write_table
 
 PROVIDERS: dict[str, type[Provider]] = {
@@ -40,7 +41,6 @@ COLLECTED, NO_IMAGERY, THINNED, FAILED = "collected", "no imagery", "too close t
 _THREADS = 4
 # With its margin, a box stays under Mapillary's 0.01 degrees a side as far north as people live.
 _TILE_DEGREES = 0.004
-_METRES_A_DEGREE = 111_320
 _MOST_FAILURES_IN_A_ROW = 25
 _MOST_SILENCES_IN_A_ROW = 4
 _MANIFEST_COLUMNS = [
@@ -142,7 +142,7 @@ class _Run:
         else:
             waiting = list(left[:, None])
         # Taken from the end, so that a box's parts come next and a dead service is soon found out.
-        for searched in _in_threads(self._search_box, waiting):
+        for searched in _as_they_finish(self._search_box, waiting):
             waiting += searched.parts
             self.shortlists |= searched.shortlists
             self._note(
@@ -163,7 +163,7 @@ class _Run:
         self.thinned = {point for point, offers in choices.items() if self.shortlists[point] and not offers}
         waiting = [(point, offers) for point, offers in choices.items() if offers and point not in self.rows]
         total, self.streak = len(waiting), []
-        for done, (point, rows) in enumerate(_in_threads(self._fetch, waiting), 1):
+        for done, (point, rows) in enumerate(_as_they_finish(self._fetch, waiting), 1):
             if isinstance(rows, ServiceError):
                 self.failures[point] = str(rows)
                 # The addresses may have expired, so the next run searches afresh.
@@ -192,7 +192,7 @@ class _Run:
 
     def _search_box(self, points: np.ndarray) -> _Searched:
         places = self.places[points]
-        north = self.chooser.reach_metres / _METRES_A_DEGREE
+        north = self.chooser.reach_metres / METRES_A_DEGREE
         margin = np.array([north / max(0.2, math.cos(math.radians(places[0, 1]))), north])
         corners = np.clip([places.min(axis=0) - margin, places.max(axis=0) + margin], [-180, -90], [180, 90])
         try:
@@ -283,7 +283,7 @@ def _declared_panorama(jpeg: bytes) -> bytes:
     return jpeg[:2] + b"\xff\xe1" + (len(note) + 2).to_bytes(2) + note + jpeg[2:]
 
 
-def _in_threads(work: Callable[[Task], Result], waiting: list[Task]) -> Iterator[Result]:
+def _as_they_finish(work: Callable[[Task], Result], waiting: list[Task]) -> Iterator[Result]:
     """Results as they finish. The caller may add to `waiting` meanwhile; the last added goes first."""
     running: set[Future[Result]] = set()
     with ThreadPoolExecutor(_THREADS) as pool:

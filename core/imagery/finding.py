@@ -15,18 +15,8 @@ from streetsense.study.store import Study
 
 # Picture formats that cannot be read. They are listed all the same, so that none is dropped in silence.
 _UNSUPPORTED = (
-    ".dng",
-    ".cr2",
-    ".cr3",
-    ".nef",
-    ".arw",
-    ".orf",
-    ".raf",
-    ".rw2",
-    ".jxl",
-    ".jp2",
-    ".psd",
-    ".insp",
+    *(".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2"),
+    *(".jxl", ".jp2", ".psd", ".insp"),
 )
 
 
@@ -73,9 +63,15 @@ def photo_path(study: Study, photo: Mapping[str, Any] | pd.Series) -> Path | Non
     return next((path for path in candidates if path.is_file()), None)
 
 
+def photo_link(photo: pd.Series) -> str:
+    """The photo's web address, or "" if it has none that a browser may be sent to."""
+    address = str(photo.get("url", ""))
+    return address if address.lower().startswith(("https://", "http://")) else ""
+
+
 def study_photo(study: Study, row: int, *, shortest_side: int) -> Image.Image | None:
     """The picture of the photo in this row, a panorama's view included; None if its file is not at hand."""
-    photo = study.photos.iloc[row]
+    photo = study.photo_facts.iloc[row]
     if path := photo_path(study, photo):
         with suppress(UnreadablePhotoError):
             image = open_photo(path, shortest_side=shortest_side).image

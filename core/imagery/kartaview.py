@@ -6,11 +6,11 @@ from typing import Any
 from streetsense.errors import ServiceError
 from streetsense.imagery.provider import Box, Found, Period, Provider, dig, moment, number, text, usable
 from streetsense.imagery.web import Answer, TooMuchAskedError
+from streetsense.projection import METRES_A_DEGREE
 
 PAGE_SIZE = 150
 _MOST_PAGES = 10
 _WIDEST_METRES, _NARROWEST_METRES = 50, 10
-_METRES_A_DEGREE = 111_320
 _EMPTY = 601
 
 
@@ -20,7 +20,7 @@ class KartaView(Provider):
     searches_boxes = False
 
     def search(self, box: Box, period: Period) -> Found:
-        radius = min(_WIDEST_METRES, math.ceil((box.north - box.south) / 2 * _METRES_A_DEGREE))
+        radius = min(_WIDEST_METRES, math.ceil((box.north - box.south) / 2 * METRES_A_DEGREE))
         while True:
             try:
                 return Found(usable(map(_offer, self._items(box, radius))))

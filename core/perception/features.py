@@ -1,9 +1,7 @@
 """The three descriptions of a photo that scorers learn from: CLIP's, ResNet-50's and Gist."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +11,7 @@ from streetsense.errors import InputError
 from streetsense.imagery.photos import UnreadablePhotoError, open_photo
 from streetsense.perception.neighbours import row_blocks
 from streetsense.progress import Progress, silent
+from streetsense.threads import in_threads
 
 CLIP, RESNET, GIST = "clip", "resnet", "gist"
 SHORTEST_SIDE = 224
@@ -44,15 +43,11 @@ def features_of(kind: str, image_at: ImageAt, count: int, *, progress: Progress 
     """A row of features for each of `count` photos."""
     describe = describer(kind, progress=progress)
     blocks = []
-    pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
-    try:
-        batches = (range(count)[rows] for rows in row_blocks(count, _BATCH))
-        for block in pool.map(lambda rows: describe([image_at(row) for row in rows]), batches):
-            blocks.append(block)
-            done = min(count, len(blocks) * _BATCH)
-            progress(done / count, f"Reading photos, {done:,} of {count:,}")
-    finally:
-        pool.shutdown(cancel_futures=True)
+    batches = (range(count)[rows] for rows in row_blocks(count, _BATCH))
+    for block in in_threads(lambda rows: describe([image_at(row) for row in rows]), batches):
+        blocks.append(block)
+        done = min(count, len(blocks) * _BATCH)
+        progress(done / count, f"Reading photos, {done:,} of {count:,}")
     return np.concatenate(blocks)
 
 

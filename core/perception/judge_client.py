@@ -1,6 +1,5 @@
 """Asking an OpenAI-compatible endpoint about two photos, through the official client."""
 
-import base64
 import ipaddress
 import os
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from streetsense.errors import InputError, ServiceError
+from streetsense.imagery.encoding import data_uri
 from streetsense.perception.judge_prompt import REFUSED, question_for, read_reply
 from streetsense.perception.wording import Criteria
 
@@ -115,8 +115,7 @@ class Judge:
 
         content: list[Any] = []
         for label, jpeg in (("First photo:", first), ("Second photo:", second)):
-            address = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
-            image = {"url": address} | ({"detail": "low"} if self._endpoint.is_openai else {})
+            image = {"url": data_uri(jpeg)} | ({"detail": "low"} if self._endpoint.is_openai else {})
             content += [{"type": "text", "text": label}, {"type": "image_url", "image_url": image}]
         # The question comes last: a small model answers whatever it saw most recently.
         content.append({"type": "text", "text": question_for(self._criteria)})

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from streetsense.atomic import alone
 from streetsense.errors import InputError, NotEnoughDataError, ServiceError
 from streetsense.perception.accuracy import PEOPLE
 from streetsense.perception.answers import EQUAL, LEFT, RIGHT
@@ -155,7 +156,11 @@ def run_judge(
     if not 1 <= concurrency <= MOST_CONCURRENT:
         raise InputError(f"Send between 1 and {MOST_CONCURRENT} requests at once.")
     run.statement()
-    with _only_run(run), closing(Judge(run.endpoint, run.criteria, retries=retries)) as judge:
+    lock = filelock.FileLock(run.poll.path.with_name(f".{run.poll.name}.{run.question}.lock"))
+    with (
+        alone(lock, "This judge is running already: wait for it, or stop it."),
+        closing(Judge(run.endpoint, run.criteria, retries=retries)) as judge,
+    ):
         pending = run.pending()
         trial = max(0, TRIAL_REQUESTS - len(run.verdicts()))
         failures: list[ServiceError] = []
@@ -169,17 +174,6 @@ def run_judge(
     if failures:
         raise ServiceError(f"{len(failures):,} requests failed. {failures[-1]} Run again to send only those.")
     return report_on(run)
-
-
-@contextmanager
-def _only_run(run: JudgeRun) -> Iterator[None]:
-    lock = filelock.FileLock(run.poll.path.with_name(f".{run.poll.name}.{run.question}.lock"))
-    try:
-        holding = lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError("This judge is running already: wait for it, or stop it.") from None
-    with holding:
-        yield
 
 
 def _sending(

@@ -25,6 +25,7 @@ from streetsense.perception.criteria import fit_text_scorer, text_weights
 from streetsense.perception.ranking import BRADLEY_TERRY, bradley_terry, components, rank
 from streetsense.perception.wording import CRITERIA, Criteria
 from streetsense.progress import Progress, silent
+from streetsense.study.columns import counted
 
 FEWEST_PHOTOS, MOST_PHOTOS = 5, 20_000
 # Raters are pooled into at most this many clusters for the intervals of a gap between groups.
@@ -182,5 +183,5 @@ def _described(answers: pd.DataFrame, group: Group) -> str:
     counts = ((len(votes_in(answers)), "votes"), (len(ratings_in(answers)), "ratings"))
     raters = len(set(answers["rater"]) - {""})
     text = " and ".join(f"{count:,} {kind}" for count, kind in counts if count)
-    text += f" from {raters:,} {'rater' if raters == 1 else 'raters'}" if raters else ""
+    text += f" from {counted(raters, 'rater')}" if raters else ""
     return f"{text} ({describe_group(group)})." if group else f"{text}."

@@ -1,6 +1,5 @@
 """Where judged photos come from: a folder or a study, into a poll or straight into an anchor set."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,8 @@ import pandas as pd
 from PIL import Image
 
 from streetsense.errors import InputError, NotEnoughDataError
-from streetsense.imagery.finding import as_text, find_photos, photo_path, study_photo
+from streetsense.imagery.encoding import jpeg_bytes
+from streetsense.imagery.finding import as_text, photo_path, photos_in, study_photo
 from streetsense.imagery.photos import open_photo
 from streetsense.perception.answers import NO_PHOTO, Sample
 from streetsense.perception.features import CLIP, features_of, file_images
@@ -31,7 +31,7 @@ def poll_from_study(
 ) -> Poll:
     """A new poll on a varied sample of the study's photos, among those that count and can be shown."""
     _check_request(name, size)
-    embeddings, photos = _embeddings_of(study), study.photos
+    embeddings, photos = study.embeddings, study.photos
     counted = np.flatnonzero(photos["included"].to_numpy(bool))
     has_link = photos.get("url", pd.Series("", photos.index)).fillna("").str.match("https?://").to_numpy()
     if "turn" in photos:  # a link leads to the whole panorama, not to the view that was scored
@@ -67,7 +67,7 @@ def poll_from_folder(
 ) -> tuple[Poll, dict[str, str]]:
     """A new poll on a folder's photos, or a varied sample of them; and why any file could not be read."""
     _check_request(name, size)
-    paths = _photos_in(folder)
+    paths = photos_in(folder)
     drawn = np.sort(np.random.default_rng(seed).permutation(len(paths))[: 5 * size])
     sample, _, skipped = _read(folder, [paths[row] for row in drawn], part_of(progress, 0, 0.9))
     if len(sample.files) < FEWEST_IN_POLL:
@@ -90,7 +90,7 @@ def answers_on_folder(
     table: Path, folder: Path, options: VoteOptions | None = None, *, progress: Progress = silent
 ) -> tuple[Sample, Imported]:
     """A file's answers and the photos that they name. Only those photos are read."""
-    paths = _photos_in(folder)
+    paths = photos_in(folder)
     imported = read_answers(table, _names(folder, paths), options)
     named = _named_rows(imported.answers)
     sample, readable, skipped = _read(folder, [paths[row] for row in named], progress)
@@ -103,7 +103,7 @@ def answers_on_study(
     table: Path, study: Study, options: VoteOptions | None = None
 ) -> tuple[Sample, Imported]:
     """A file's answers about a study's photos, whose embeddings are already there."""
-    embeddings, files = _embeddings_of(study), study.photos["file"].tolist()
+    embeddings, files = study.embeddings, study.photos["file"].tolist()
     imported = read_answers(table, files, options)
     named = _named_rows(imported.answers)
     photos = study.photos.filter(["file", "path", "turn"]).iloc[named]
@@ -118,20 +118,6 @@ def _check_request(name: str, size: int) -> None:
     check_new_poll(name)
     if not FEWEST_IN_POLL <= size <= MOST_IN_POLL:
         raise InputError(f"A poll holds {FEWEST_IN_POLL} to {MOST_IN_POLL:,} photos: choose a size between.")
-
-
-def _embeddings_of(study: Study) -> np.ndarray:
-    if study.embeddings is None:
-        raise NotEnoughDataError(
-            f"{study.name} was made from a table and has no photos: choose another study."
-        )
-    return study.embeddings
-
-
-def _photos_in(folder: Path) -> list[Path]:
-    if paths := find_photos(folder):
-        return paths
-    raise InputError(f"There are no photos in {as_text(folder)}: give the folder that holds them.")
 
 
 def _names(folder: Path, paths: list[Path]) -> list[str]:
@@ -169,7 +155,4 @@ def _renumbered(answers: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
 
 
 def _jpeg(image: Image.Image) -> bytes:
-    image.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
-    saved = io.BytesIO()
-    image.save(saved, "JPEG", quality=85)
-    return saved.getvalue()
+    return jpeg_bytes(image, longest_side=PICTURE_SIDE)

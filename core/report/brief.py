@@ -108,14 +108,14 @@ def _extent(study: Study) -> str:
     sites = counted(len(study.sites), "site")
     if not study.has_photos:
         return f"{sites} from a table"
-    used = int(study.photos["included"].sum())
-    return f"{sites}, {used:,} of {len(study.photos):,} photos used"
+    used = int(study.photo_facts["included"].sum())
+    return f"{sites}, {used:,} of {len(study.photo_facts):,} photos used"
 
 
 def _dates(study: Study) -> str:
     """When the photos were taken, as far as is known, and when the study was made."""
     made = f"The study was made on {_day(date.fromisoformat(study.info.created[:10]))}."
-    table = study.photos[study.photos["included"]] if study.has_photos else study.sites
+    table = study.photo_facts[study.photo_facts["included"]] if study.has_photos else study.sites
     known = table["date"].dropna() if "date" in table else pd.Series()
     if known.empty or not pd.api.types.is_datetime64_any_dtype(known):
         return f"{made} When the streets were seen is not recorded, so they may have changed since."

@@ -1,14 +1,10 @@
 """The brief's pictures, embedded so that it opens without a network, and their credits."""
 
-import base64
-import io
 from dataclasses import dataclass
 
-import numpy as np
-from PIL import Image
-
 from streetsense.elements import CAMERA_CAR_COLOUR, ELEMENT_COLOURS, ELEMENTS
-from streetsense.imagery.finding import study_photo
+from streetsense.imagery.encoding import data_uri, jpeg_bytes, png_pixels
+from streetsense.imagery.finding import photo_link, study_photo
 from streetsense.study.store import Study
 
 _SIZE = (440, 330)
@@ -37,19 +33,9 @@ def illustration(study: Study, row: int, caption: str) -> Illustration:
     if image is None and (png := study.pictures(row).get("class_map")):
         from streetsense.vision.pictures import class_picture
 
-        class_map = np.asarray(Image.open(io.BytesIO(png)))
+        class_map = png_pixels(png)
         image = class_picture(class_map, size=_SIZE)
         legend = dict(entry for value, entry in enumerate(_CLASSES) if (class_map == value).mean() > 0.005)
-    photo = study.photos.iloc[row].dropna()
-    address = str(photo.get("url", ""))
-    is_link = address.lower().startswith(("https://", "http://"))
-    source = "" if image is None else _data_uri(image)
-    return Illustration(source, legend, caption, str(photo.get("credit", "")), address if is_link else "")
-
-
-def _data_uri(image: Image.Image) -> str:
-    small = image.convert("RGB")
-    small.thumbnail(_SIZE)
-    buffer = io.BytesIO()
-    small.save(buffer, "JPEG", quality=80)
-    return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    photo = study.photo_facts.iloc[row].dropna()
+    source = "" if image is None else data_uri(jpeg_bytes(image, longest_side=_SIZE[0]))
+    return Illustration(source, legend, caption, str(photo.get("credit", "")), photo_link(photo))

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from streetsense import colours
 from streetsense.measures import Measure
+from streetsense.spacing import spread_apart
 from streetsense.study.store import Study
 
 if TYPE_CHECKING:
@@ -91,12 +92,8 @@ class Sheet:
     def markers(self, rows: ArrayLike) -> list[list[float]]:
         """For each site, its x and y and those of a label that overlaps no other label."""
         sites = self.points[np.asarray(rows, dtype=int)]
-        labels = sites + np.array([11, -11])
-        for _ in range(60):
-            apart = labels[:, None] - labels
-            distance = np.maximum(np.linalg.norm(apart, axis=-1, keepdims=True), 1e-6)
-            labels += (apart / distance * np.maximum(_MARKER_GAP - distance, 0) / 2).sum(axis=1)
-            labels = np.clip(labels, 10, (self.width - 10, self.height - 10))
+        labels = spread_apart(sites + np.array([11, -11]), _MARKER_GAP)
+        labels = np.clip(labels, 10, (self.width - 10, self.height - 10))
         return np.hstack([sites, labels]).round(1).tolist()
 
     def _placed(self, xy: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -11,7 +11,7 @@ from streetsense import colours, measures
 from streetsense.analysis import advice, clusters, dependence, districts
 from streetsense.analysis.design import default_variables
 from streetsense.analysis.drivers import study_drivers
-from streetsense.analysis.features import in_sentence, more_or_less, photos_of, short_label
+from streetsense.analysis.features import in_sentence, more_or_less, short_label
 from streetsense.analysis.goals import Goal
 from streetsense.analysis.local_effects import local_effects, variation_sentence
 from streetsense.analysis.typologies import KINDS, study_types
@@ -81,11 +81,9 @@ def priority_section(subject: Subject, progress: Progress) -> Section:
         raise NotEnoughDataError("No place scores worse than the middle of this study.")
     table, cards = advice.priority_table(study, priorities), []
     for priority, row in zip(priorities.ranked, table.itertuples(), strict=True):
-        photos = [] if priority.photo is None else [priority.photo, *priority.better[:1]]
-        scores = goal.score(study.photos.iloc[photos]) if photos else np.empty(0)
+        roles = zip(priority.photos.items(), ("This place", "Similar, but better"), strict=False)
         pictures = [
-            illustration(study, photo, f"{role}: {measure.format(score)}")
-            for photo, score, role in zip(photos, scores, ("This place", "Similar, but better"), strict=False)
+            illustration(study, photo, f"{role}: {measure.format(score)}") for (photo, score), role in roles
         ]
         spot = f"{row.lat:.4f}, {row.lon:.4f}"
         text = f"{row.firmness} below par. {priorities.verdict(priority.place, measure)}"
@@ -227,8 +225,8 @@ def type_section(subject: Subject, progress: Progress) -> Section:
         {"Type": ranked.index, "Sites": sizes.map("{:,}".format), measure.label: ranked.map(measure.format)}
     )
     sentence, best = advice.best_type_sentence(types, ranked, study.describe), ranked.index[0]
-    typical = photos_of(study, types.typical[types.names.index(best)][:2])
-    pictures = [illustration(study, int(row), "A typical site") for row in typical]
+    typical = types.typical[types.names.index(best)][: 2 if study.has_photos else 0]
+    pictures = [illustration(study, study.photos_at(row)[0], "A typical site") for row in typical]
     return Section(
         "Street types",
         "",

@@ -6,13 +6,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-import filelock
 import geopandas as gpd
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import shapely
 
+from streetsense.atomic import alone
 from streetsense.errors import InputError
 from streetsense.folders import checked_name
 from streetsense.study import schema
@@ -109,9 +109,6 @@ def _rows_in(path: Path) -> int:
 def _to_ourselves(folder: Path) -> Iterator[None]:
     if folder.parent == DEMOS.resolve():
         raise InputError("The demo studies cannot be renamed or deleted.")
-    try:
-        building = lock_for(folder, "build").acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"{folder.name} is being built: wait for that, or cancel it first.") from None
-    with building, lock_for(folder):
+    refusal = f"{folder.name} is being built: wait for that, or cancel it first."
+    with alone(lock_for(folder, "build"), refusal), lock_for(folder):
         yield

@@ -82,6 +82,27 @@ def suggest_mapping(numbers: pd.DataFrame, *, classes: str | None = None) -> dic
     return mapping
 
 
+def are_numbered(numbers: pd.DataFrame) -> bool:
+    """Whether many columns are called id1, id2 and so on, as a segmenter's classes are."""
+    return len(_numbers_of(numbers)) >= 10
+
+
+def likely_classes(numbers: pd.DataFrame) -> str | None:
+    """The list of classes by which the numbered columns would describe streets, if just one does.
+
+    In a street, sky, buildings, road, sidewalk and trees each take some of the view, and together most of it.
+    """
+    means = numbers[list(_numbers_of(numbers))].mean()
+    fitting = []
+    for classes in CLASS_NUMBERS:
+        shares = (
+            means.groupby(_numbered_classes(numbers, classes)).sum().reindex(list(_STAPLES)) / means.sum()
+        )
+        if (shares > 0.01).all() and shares.sum() > 0.8:
+            fitting.append(classes)
+    return fitting[0] if len(fitting) == 1 else None
+
+
 def mapped_measures(numbers: pd.DataFrame, mapping: Mapping[str, str]) -> pd.DataFrame:
     """Our measures in our units, with the indices that follow from any element shares."""
     for column, target in mapping.items():
@@ -168,10 +189,14 @@ def _named_classes(numbers: pd.DataFrame) -> dict[str, str]:
     return family if (numbers[list(family)].sum(axis="columns") / whole).median() > 0.3 else {}
 
 
+def _numbers_of(numbers: pd.DataFrame) -> dict[str, int]:
+    found = {column: re.fullmatch(r"(?:id|class|label|c)?(\d+)", plain_name(column)) for column in numbers}
+    return {column: int(match[1]) for column, match in found.items() if match}
+
+
 def _numbered_classes(numbers: pd.DataFrame, classes: str) -> dict[str, str]:
     labels = dict(entry.split(" ", 1) for entry in CLASS_NUMBERS[classes].split(", "))
-    found = {column: re.fullmatch(r"(?:id|class|label|c)?(\d+)", plain_name(column)) for column in numbers}
-    numbered = {column: int(match[1]) for column, match in found.items() if match}
+    numbered = _numbers_of(numbers)
     if not numbered:
         raise InputError("No columns are numbered like id1 or class_1. Leave out the list of classes.")
     shift = 1 if 0 in numbered.values() else 0

@@ -11,7 +11,6 @@ from streetsense.study.cells import decimal_mark, tidy_text, typed_column
 from streetsense.study.columns import (
     LATITUDES,
     LONGITUDES,
-    find_column,
     is_identifier,
     listed,
     plain_name,
@@ -22,8 +21,6 @@ from streetsense.study.grids import table_in
 from streetsense.study.limits import MAX_TABLE_BYTES, check_size
 from streetsense.study.workbooks import read_workbook
 from streetsense.study.zips import unpack
-
-__all__ = ["TABLE_SUFFIXES", "ReadOptions", "Table", "find_column", "load_table", "read_table"]
 
 _DELIMITED = (".csv", ".tsv", ".txt", ".tab")
 _WORKBOOKS = (".xlsx", ".xlsm")
@@ -52,16 +49,11 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
 
-def read_table(path: Path | str, *, encoding: str | None = None) -> pd.DataFrame:
+def load_table(path: Path | str, options: ReadOptions | None = None) -> Table:
     """A user's table with numbers as numbers, identifiers as text and empty cells missing.
 
     Map formats give a GeoDataFrame. Messages name the file but never its folder.
     """
-    return load_table(path, ReadOptions(encoding=encoding)).frame.reset_index(drop=True)
-
-
-def load_table(path: Path | str, options: ReadOptions | None = None) -> Table:
-    """Read a table as `read_table` does, keeping its row numbers and the notes on it."""
     path, options = Path(path).expanduser(), options or ReadOptions()
     if not path.is_file():
         raise InputError(f"There is no file called {path.name!r} there. Check the path.")

@@ -26,10 +26,15 @@ def fingerprint(*paths: Path) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:8]
 
 
-def compiled_folder(network: str, *, progress: Progress) -> Path:
-    """The folder of "text", or of the photo network in a `Precision`, downloaded and converted if need be."""
+def folder_for(network: str) -> Path:
+    """Where "text", or the photo network in a `Precision`, is kept. It exists only once it is whole."""
     weights = REVISION[:8] if network == "text" else fingerprint(RANGES, SEGMENTATION, SALIENCY, WORDS)
-    folder = cache() / "compiled" / f"{network}-{weights}-{RECIPE}-openvino{version('openvino')}"
+    return cache() / "compiled" / f"{network}-{weights}-{RECIPE}-openvino{version('openvino')}"
+
+
+def compiled_folder(network: str, *, progress: Progress) -> Path:
+    """The network's folder, after downloading and converting it if need be."""
+    folder = folder_for(network)
     while not folder.exists():
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)

@@ -21,8 +21,13 @@ def hub_cache() -> Path:
     return cache() / "hub"
 
 
-def encoder_folder(*, progress: Progress = silent) -> Path:
-    """The folder of the encoder's files. Only those that are missing are asked of the network."""
+def hub_file(
+    repository: str, name: str, *, revision: str | None = None, what: str, progress: Progress
+) -> Path:
+    """One file of a model, which `what` names for the user. The network is asked only if it is missing."""
+    found = try_to_load_from_cache(repository, name, cache_dir=hub_cache(), revision=revision)
+    if isinstance(found, str):
+        return Path(found)
 
     class Bar(tqdm):
         def __init__(self, **options: Any) -> None:
@@ -30,21 +35,26 @@ def encoder_folder(*, progress: Progress = silent) -> Path:
 
         def display(self, *_: Any, **__: Any) -> None:
             if self.total and self.total > 1e7:
-                step = f"Downloading the image model, once: {self.n / 1e6:.0f} of {self.total / 1e6:.0f} MB"
+                step = f"Downloading {what}, once: {self.n / 1e6:.0f} of {self.total / 1e6:.0f} MB"
                 progress(min(self.n / self.total, 1), step)
 
-    for name in ENCODER_FILES:
-        found = try_to_load_from_cache(REPOSITORY, name, cache_dir=hub_cache(), revision=REVISION)
-        if not isinstance(found, str):
-            progress(0, "Downloading the image model, once")
-            try:
-                found = hf_hub_download(
-                    REPOSITORY, name, revision=REVISION, cache_dir=hub_cache(), tqdm_class=Bar
-                )
-            except (OSError, RuntimeError, httpx.HTTPError) as error:
-                raise ModelUnavailableError(
-                    f"The image model (600 MB) could not be downloaded from huggingface.co "
-                    f"({type(error).__name__}). Check the connection and the free disk space and try again, "
-                    f"or copy the folder {hub_cache()} from a computer that has it."
-                ) from error
-    return Path(str(found)).parent
+    progress(0, f"Downloading {what}, once")
+    try:
+        return Path(
+            hf_hub_download(repository, name, revision=revision, cache_dir=hub_cache(), tqdm_class=Bar)
+        )
+    except (OSError, RuntimeError, httpx.HTTPError) as error:
+        raise ModelUnavailableError(
+            f"Could not download {what} from huggingface.co ({type(error).__name__}). "
+            "Check the connection and the free disk space and try again, "
+            f"or copy the folder {hub_cache()} from a computer that has it."
+        ) from error
+
+
+def encoder_folder(*, progress: Progress = silent) -> Path:
+    """The folder of the encoder's files, 600 MB in all."""
+    files = [
+        hub_file(REPOSITORY, name, revision=REVISION, what="the image model", progress=progress)
+        for name in ENCODER_FILES
+    ]
+    return files[0].parent

@@ -4,14 +4,11 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import httpx
 import numpy as np
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from PIL import Image
 
-from streetsense.errors import ModelUnavailableError
 from streetsense.progress import Progress, silent
-from streetsense.vision.download import hub_cache
+from streetsense.vision.download import hub_file
 from streetsense.vision.frames import square_frame
 
 REPOSITORY, WEIGHTS = "timm/resnet50.a1_in1k", "model.safetensors"
@@ -19,17 +16,8 @@ REPOSITORY, WEIGHTS = "timm/resnet50.a1_in1k", "model.safetensors"
 
 def load_resnet(*, progress: Progress = silent) -> Callable[[Sequence[Image.Image]], np.ndarray]:
     """The function from RGB images to the 2,048 pooled features of each. Its first use downloads 100 MB."""
-    found = try_to_load_from_cache(REPOSITORY, WEIGHTS, cache_dir=hub_cache())
-    if not isinstance(found, str):
-        progress(0, "Downloading ResNet-50, once")
-        try:
-            found = hf_hub_download(REPOSITORY, WEIGHTS, cache_dir=hub_cache())
-        except (OSError, RuntimeError, httpx.HTTPError) as error:
-            raise ModelUnavailableError(
-                f"ResNet-50 (100 MB) could not be downloaded from huggingface.co ({type(error).__name__}): "
-                "check the connection and the free disk space, and try again."
-            ) from error
-    return functools.partial(_features, _network(str(found)))
+    weights = hub_file(REPOSITORY, WEIGHTS, what="ResNet-50", progress=progress)
+    return functools.partial(_features, _network(str(weights)))
 
 
 @functools.cache

@@ -23,7 +23,7 @@ GROUPS = {
 # The answers a photo that a poll aims for. A vote counts for two photos.
 VOTES_A_PHOTO, RATINGS_A_PHOTO = 10, 5
 _STYLE = """<style>.st-key-ballot img {aspect-ratio: 4/3; max-height: 46vh; object-fit: contain;
-border-radius: .4rem; background: rgba(128,140,135,.12)}</style>"""
+border-radius: .4rem; background: rgba(128,140,135,.12)} .st-key-ratings kbd {display: none}</style>"""
 
 
 @dataclass(frozen=True)
@@ -150,9 +150,11 @@ def _rating(poll: Poll, booth: Booth, question: Question) -> None:
     )
     (photo,) = question.photos
     st.image(poll.picture(photo) or poll.photos["url"][photo], width="stretch")
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, gap="xsmall", key="ratings"):
         for rating in range(1, 11):
             _choice(str(rating), rating, str(rating % 10), poll, booth)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("The number keys work too, with 0 for 10.")
         _choice("Cannot tell", None, "Down", poll, booth)
 
 

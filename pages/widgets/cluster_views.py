@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
-import shapely
 from numpy.typing import NDArray
 
 from streetsense import colours
@@ -133,14 +131,3 @@ def moran_scatter(
         xaxis_title=chart_text(measure.title),
         yaxis_title="Mean of the neighbours",
     )
-
-
-def inside_selection(points: NDArray[np.float64], selection: Mapping[str, Any]) -> NDArray[np.bool_]:
-    """Which points a box or lasso holds, drawn or not. All of them, if nothing is selected."""
-    shapes = [shapely.box(b["x"][0], b["y"][0], b["x"][1], b["y"][1]) for b in selection["box"]]
-    shapes += [
-        shapely.Polygon(zip(s["x"], s["y"], strict=True)) for s in selection["lasso"] if len(s["x"]) > 2
-    ]
-    if not shapes:
-        return np.ones(len(points), dtype=bool)
-    return np.any([shapely.contains_xy(shape, *points.T) for shape in shapes], axis=0)

@@ -89,7 +89,9 @@ def show_profiles(comparison: Comparison, measure: Measure) -> None:
         if group:
             with place:
                 _show_profile(comparison, group, f"{subject} mean, with its 95% interval.")
-    table = remembered(lambda _: comparison.differences(columns), comparison.key, columns)
+    table = remembered(
+        "Working out the differences", lambda _: comparison.differences(columns), comparison.key, columns
+    )
     st.caption(
         "Intervals come from resampling blocks of neighbouring sites. With this many comparisons some stand "
         "out by chance, so “may be” marks those that do not survive a correction for that."
@@ -119,10 +121,12 @@ def _show_profile(comparison: Comparison, columns: list[str], sentence: str) -> 
 
 
 def show_clustering(comparison: Comparison, measure: Measure) -> None:
-    with st.spinner("Measuring how alike neighbours are"):
-        table = remembered(
-            lambda _: comparison.autocorrelations(measure.column), comparison.key, measure.column
-        )
+    table = remembered(
+        "Measuring how alike neighbours are",
+        lambda _: comparison.autocorrelations(measure.column),
+        comparison.key,
+        measure.column,
+    )
     for name, (moran_i, p) in table.iterrows():
         reading = "Not enough photos." if np.isnan(moran_i) else moran_sentence(moran_i, p, measure)
         st.markdown(f"**{plain(name)}.** {plain(reading)}")
@@ -135,8 +139,9 @@ def show_clustering(comparison: Comparison, measure: Measure) -> None:
 
 
 def show_types(comparison: Comparison, measure: Measure) -> None:
-    with st.spinner("Sorting all the sites into street types"):
-        shares = remembered(lambda _: comparison.pooled_types(), comparison.key, "types")
+    shares = remembered(
+        "Sorting all the sites into street types", lambda _: comparison.pooled_types(), comparison.key
+    )
     widest = shares.loc[(shares.max(axis=1) - shares.min(axis=1)).idxmax()]
     st.markdown(
         plain(
@@ -171,6 +176,7 @@ def show_drivers(comparison: Comparison, measure: Measure) -> None:
 def _show_side_drivers(comparison: Comparison, side: Side, measure: Measure) -> pd.Series | None:
     try:
         drivers = remembered(
+            "Finding the drivers of each place",
             lambda progress: comparison.drivers(side, measure.column, progress=progress),
             comparison.key,
             side.name,

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import PurePath
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -20,11 +21,16 @@ _STYLE = """<style>
 [data-testid=stHeader] {background: transparent; pointer-events: none}
 [data-testid=stHeader] :is(button, a) {pointer-events: auto}
 [data-testid=stMain] h1 {padding: 0 0 1.15rem}
-[data-testid=stButtonGroup] [role=radiogroup] button {min-height: 2.5rem}
+[data-testid=stButtonGroup] [role=radiogroup] button {min-height: 2.5rem; color: inherit !important}
+[data-testid=stToastContainer] {top: auto; bottom: 0}
 [data-testid=stCaptionContainer] {opacity: .78}
 [data-testid=stDeckGlJsonChart] {background: rgba(128,140,135,.12); border-radius: .5rem}
 @media (max-width: 1050px) {
     [data-testid=stColumn]:has([data-testid=stDeckGlJsonChart], [data-testid=stPlotlyChart]) {min-width: 100%}
+    [data-testid=stColumn]:has(.ss-across-3, .ss-across-4) {min-width: 100%}
+    [data-testid=stButtonGroup] [role=radiogroup] button {padding-inline: .6rem}
+    .st-key-multiples [data-testid=stColumn] {min-width: 45%}
+    .ss-gallery.ss-across-6 {grid-template-columns: repeat(3, 1fr) !important}
     [data-testid=stLayoutWrapper]:has(> .st-key-heading) {min-width: 17rem}
 }
 .ss-legend {font-size: .86rem; display: flex; flex-wrap: wrap; gap: .3rem 1.1rem; align-items: center}
@@ -74,7 +80,15 @@ def start_study_page(title: str, sentence: str) -> Study:
         study = choose_study()
     if study.info.synthetic:
         st.warning("This study is synthetic: it describes no real place.", icon=":material/science:")
+    if (anchors := PurePath(study.info.anchors).name) not in ("", "default"):
+        st.caption(plain(f"These scores follow the anchor set “{anchors}”, not the worldwide default."))
     return study
+
+
+def say_if_demo(study: Study) -> None:
+    """Beside a control that changes the study."""
+    if study.is_demo:
+        st.caption(f"{plain(study.name)} is a demo, so a change is saved as your own copy of it.")
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 """Photos on a page: from disk, else from their address, else the class map in their place."""
 
-import base64
-import io
 from collections.abc import Iterable, Sequence
 from html import escape
 from urllib.parse import quote
@@ -10,7 +8,8 @@ import numpy as np
 import streamlit as st
 from PIL import Image
 
-from streetsense.imagery.finding import study_photo
+from streetsense.imagery.encoding import data_uri, jpeg_bytes, png_pixels
+from streetsense.imagery.finding import photo_link, study_photo
 from streetsense.study.store import Study
 from streetsense.vision.pictures import class_picture
 
@@ -22,7 +21,11 @@ def show_photos(
 ) -> None:
     """The photos in these rows of `study.photos`, each with a plain-text caption and its credit."""
     rows = list(rows)
-    credits_ = study.photos["credit"].iloc[rows].fillna("") if "credit" in study.photos else [""] * len(rows)
+    credits_ = (
+        study.photo_facts["credit"].iloc[rows].fillna("")
+        if "credit" in study.photo_facts
+        else [""] * len(rows)
+    )
     figures = [
         figure(photo_tile(study, int(row)), caption, credit)
         for row, caption, credit in zip(rows, captions or [""] * len(rows), credits_, strict=True)
@@ -35,18 +38,12 @@ def show_sites(
 ) -> None:
     """One photo for each of these rows of `study.sites`. Nothing, for a study without photos."""
     if study.has_photos:
-        show_photos(study, [photos_of(study, int(row))[0] for row in rows], captions, columns=columns)
-
-
-def photos_of(study: Study, site: int) -> list[int]:
-    """The rows of a site's photos, those that count first."""
-    rows = np.flatnonzero(study.photo_sites == site)
-    return [int(row) for row in rows[np.argsort(~study.photos["included"].to_numpy()[rows], kind="stable")]]
+        show_photos(study, [study.photos_at(row)[0] for row in rows], captions, columns=columns)
 
 
 def show_figures(figures: Iterable[str], *, columns: int) -> None:
     grid = f"grid-template-columns:repeat({columns},1fr)"
-    st.html(f'<div class="ss-gallery" style="{grid}">{"".join(figures)}</div>')
+    st.html(f'<div class="ss-gallery ss-across-{columns}" style="{grid}">{"".join(figures)}</div>')
 
 
 def figure(tile: str, caption: str = "", credit: str = "") -> str:
@@ -67,22 +64,17 @@ def photo_tile(study: Study, row: int) -> str:
         return (
             f'<div class="ss-photo" role="img"><div style="background-image:{_embedded(image)}"></div></div>'
         )
-    photo = study.photos.iloc[row]
+    photo = study.photo_facts.iloc[row]
     stand_in, label = "", "No picture"
     if png := study.pictures(row).get("class_map"):
-        class_map = class_picture(np.asarray(Image.open(io.BytesIO(png))), size=(320, 240))
+        class_map = class_picture(png_pixels(png), size=(320, 240))
         stand_in, label = f"background-image:{_embedded(class_map)}", "Class map"
     # A background that fails to load stays transparent, so the stand-in shows through with no script.
-    address = str(photo.get("url", ""))
-    is_linked = address.lower().startswith(("https://", "http://")) and np.isnan(photo.get("turn", np.nan))
-    linked = f"background-image:url('{escape(quote(address, safe='%/:?=&+,;@~'))}')" if is_linked else ""
+    address = photo_link(photo) if np.isnan(photo.get("turn", np.nan)) else ""
+    linked = f"background-image:url('{escape(quote(address, safe='%/:?=&+,;@~'))}')" if address else ""
     layers = f'<span>{label}</span><div style="{linked}"></div>'
     return f'<div class="ss-photo" role="img" style="{stand_in}">{layers}</div>'
 
 
 def _embedded(image: Image.Image) -> str:
-    small = image.convert("RGB")
-    small.thumbnail((_THUMBNAIL_PX, _THUMBNAIL_PX))
-    buffer = io.BytesIO()
-    small.save(buffer, "JPEG", quality=82)
-    return f"url(data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()})"
+    return f"url({data_uri(jpeg_bytes(image, longest_side=_THUMBNAIL_PX))})"

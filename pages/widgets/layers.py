@@ -4,8 +4,6 @@ Every layer's data is a list of short rows, whose item 2 is a colour and item 3 
 Arrays of values run along `study.sites`, and `shown` is a mask over them.
 """
 
-import base64
-import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -13,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pydeck as pdk
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image
 
 from streetsense import colours
 from streetsense.colours import Scale
 from streetsense.hexagons import Hexagons, fitting_resolution, hexagons_of, width_m
+from streetsense.imagery.encoding import data_uri, png_bytes
 from streetsense.measures import Measure
 from streetsense.pages.widgets.loaders import cached
 from streetsense.pages.widgets.text import map_text
@@ -158,28 +156,10 @@ def context_layers(study: Study) -> list[MapLayer]:
 
 def picture_layer(rgba: NDArray[np.uint8], bounds: Sequence[Any]) -> MapLayer:
     """A picture, north up. `bounds` is west, south, east, north, or its corners clockwise from south-west."""
-    buffer = io.BytesIO()
-    Image.fromarray(rgba).save(buffer, "PNG", compress_level=3)
-    address = f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    address = data_uri(png_bytes(rgba), "png")
     return MapLayer(
         "BitmapLayer", {"image": pdk.types.String(address), "bounds": np.asarray(bounds).tolist()}
     )
-
-
-def marker_layers(lon: ArrayLike, lat: ArrayLike, labels: Sequence[str] | None = None) -> list[MapLayer]:
-    """Rings round chosen places or, with short `labels` such as ranks, labelled discs."""
-    names = [map_text(label) for label in labels] if labels is not None else [""] * np.size(lon)
-    data = [
-        [x, y, name] for x, y, name in zip(np.ravel(lon).tolist(), np.ravel(lat).tolist(), names, strict=True)
-    ]
-    ring = {"data": data, "get_position": "[this[0],this[1]]", "stroked": True, "filled": labels is not None}
-    ring |= {"radius_min_pixels": 12, "radius_max_pixels": 12, "get_fill_color": [255, 255, 255]}
-    halo = ring | {"get_line_color": [255, 255, 255], "line_width_min_pixels": 5, "line_width_max_pixels": 5}
-    line = ring | {"get_line_color": [15, 20, 22], "line_width_min_pixels": 2, "line_width_max_pixels": 2}
-    text = {"data": data, "get_position": "[this[0],this[1]]", "get_text": "this[2]", "get_size": 13}
-    text |= {"get_color": [15, 20, 22], "font_weight": 700, "font_family": pdk.types.String("sans-serif")}
-    rings = [MapLayer("ScatterplotLayer", halo), MapLayer("ScatterplotLayer", line)]
-    return rings if labels is None else [*rings, MapLayer("TextLayer", text)]
 
 
 def cell_width(resolution: int) -> str:

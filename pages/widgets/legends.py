@@ -13,7 +13,7 @@ def scale_legend(scale: Scale, measure: Measure, *, missing: str = "") -> None:
     """A colour ramp under the measure's title and unit. `missing` says what grey stands for."""
     ends = (scale.low, (scale.low + scale.high) / 2, scale.high)
     low, middle, high = (f"{end:g}" if measure.is_score else measure.format(end) for end in ends)
-    least, most = measure.bounds or (float("-inf"), float("inf"))
+    least, most = scale.limits
     low += " or less" if scale.low > least else ""
     high += " or more" if scale.high < most else ""
     if measure.is_score:

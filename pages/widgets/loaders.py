@@ -13,17 +13,17 @@ from streetsense.study.store import Study, open_study
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-_KEPT_S = 1800
+KEPT_S = 1800
 
 
 def cached(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Keep a function's latest results in memory. A Study counts by its revision and scorer.
 
-    Arguments whose names start with `_` are not part of the key. The function must not draw, so it cannot
-    be handed a page's progress bar: call a stored analysis directly for that.
+    Arguments whose names start with `_` are not part of the key. The function must not draw, and the
+    page waits for it: slow work belongs in `remembered`.
     """
     remember = st.cache_resource(
-        max_entries=8, ttl=_KEPT_S, show_spinner=False, hash_funcs={Study: lambda study: study.key}
+        max_entries=8, ttl=KEPT_S, show_spinner=False, hash_funcs={Study: lambda study: study.key}
     )
     return cast("Callable[Arguments, Result]", remember(function))
 
@@ -45,7 +45,7 @@ def load_study(name: str, *, scorer: str = "") -> Study:
     folder = list_studies().get(name)
     if folder is None:
         raise InputError(f"There is no study {name!r} any more: choose another.")
-    return _first_opened(open_study(folder).with_scorer(scorer))
+    return _first_opened(_first_opened(open_study(folder)).with_scorer(scorer))
 
 
 @cached

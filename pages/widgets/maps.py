@@ -24,13 +24,18 @@ class MapView:
     lon: float
     zoom: float
 
+    @property
+    def degrees_a_pixel(self) -> float:
+        """Of longitude."""
+        return float(360 / _WORLD_PX / 2**self.zoom)
+
 
 class _CompactDeck(pdk.Deck):
     def to_json(self) -> str:
         return str(serialize(self, compact=True))
 
 
-def view_of(places: pd.DataFrame, *, width: int = 620, height: int = 520) -> MapView:
+def view_of(places: pd.DataFrame, *, width: int = 520, height: int = 520) -> MapView:
     """A view that holds these `lat` and `lon`, far-flung strays aside, on a map of about this many pixels."""
     degrees = places[["lon", "lat"]].to_numpy()[:: max(1, len(places) // 20_000)]
     low, high = np.percentile(degrees, [1, 99], axis=0, method="nearest")
@@ -60,7 +65,7 @@ def show_map(
     """Draw layers, the last on top. The user's pan and zoom last until `view` changes.
 
     `on_click` runs before the page does, with the rows of the site, cell or shape that was clicked.
-    Keep them in `st.session_state`, and mark them with `marker_layers`.
+    Keep them in `st.session_state`, and mark them with `ring_layers`.
     """
     active = next((layer for layer in reversed(layers) if layer.rows_of), None)
     chart_key, clicks_key = f"{key}-{view}", f"{key}-clicks"

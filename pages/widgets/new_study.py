@@ -14,10 +14,10 @@ from streetsense.jobs import Work, list_jobs, start_job
 from streetsense.measures import CATALOGUE
 from streetsense.pages.widgets.frame import progress_bar
 from streetsense.pages.widgets.table_upload import (
+    kept_in_session,
     main_file,
     on_disk,
     reading_settings,
-    remembered,
     upload_table,
 )
 from streetsense.pages.widgets.text import plain
@@ -25,6 +25,7 @@ from streetsense.study.archives import is_archive, read_archive
 from streetsense.study.columns import counted
 from streetsense.study.importing import Import, column_preview, plan_import, save_import
 from streetsense.study.locations import list_studies
+from streetsense.study.mapping import are_numbered, likely_classes
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions, Table, load_table
 from streetsense.tasks import (
@@ -97,7 +98,7 @@ def from_table() -> None:
         )
         return
     source = ([file.file_id for file in files], options)
-    table = remembered("new-table", source, lambda: _table_unless_archive(files, options))
+    table = kept_in_session("new-table", source, lambda: _table_unless_archive(files, options))
     if table is None:
         st.success("This is a whole study's archive.", icon=":material/inventory_2:")
         if name := _confirmed_name(None, is_ready=True, key="archive", action="Import"):
@@ -105,13 +106,11 @@ def from_table() -> None:
                 study = read_archive(path, name, progress=progress)
             finish(f"Imported {study.name}.", showing=study)
         return
-    classes = None
-    if table.frame.columns.str.fullmatch(r"(?i)(id|class|label|c)?[ _]?\d+").sum() >= 10:
-        classes = st.selectbox(
-            "The numbered columns are", _CLASSES, format_func=_CLASSES.__getitem__, width=260
-        )
+    classes = _choose_classes(table.frame.select_dtypes("number"))
     inputs = (source, placement, classes)
-    plan = remembered("new-plan", inputs, lambda: plan_import(table, placement=placement, classes=classes))
+    plan = kept_in_session(
+        "new-plan", inputs, lambda: plan_import(table, placement=placement, classes=classes)
+    )
     corrections = _review(plan, key=form_key(f"mapping-{hash(repr(inputs))}"))
     if name := _confirmed_name(None, is_ready=True, key="table", action="Import"):
         with st.spinner("Saving the study"):
@@ -180,6 +179,18 @@ def from_area() -> None:
 def _table_unless_archive(files: list[Any], options: ReadOptions) -> Table | None:
     with on_disk(files) as path:
         return None if is_archive(path) else load_table(path, options)
+
+
+def _choose_classes(numbers: pd.DataFrame) -> str | None:
+    if not are_numbered(numbers):
+        return None
+    likely = likely_classes(numbers)
+    classes = st.selectbox(
+        "The numbered columns are", _CLASSES, list(_CLASSES).index(likely), _CLASSES.__getitem__, width=260
+    )
+    if likely and classes == likely:
+        st.caption("Read so, they describe ordinary streets. If they are something else, say so here.")
+    return classes
 
 
 def _review(plan: Import, *, key: str) -> dict[str, str | None]:

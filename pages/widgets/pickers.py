@@ -6,7 +6,6 @@ from typing import Any
 import streamlit as st
 
 from streetsense.errors import NotEnoughDataError
-from streetsense.measures import is_named_a_score
 from streetsense.pages.widgets.loaders import load_study, study_names
 from streetsense.study.store import PAPER_SCORER, Study
 
@@ -22,13 +21,18 @@ def linked_choice(
 ) -> str:
     """Choose a key of `options`, shown by its value. The address holds the choice as `?key=`."""
     # Streamlit forgets a widget on a page that lacks it, so the choice is also kept under a key of our own.
-    kept = f"last-{key}"
-    wishes = (st.session_state.get(key), st.query_params.get(key), st.session_state.get(kept), default)
+    wishes = (st.session_state.get(key), st.query_params.get(key), last_choice(key), default)
     st.session_state[key] = next(wish for wish in (*wishes, *options) if wish in options)
     chosen: str = widget(label, list(options), format_func=options.get, key=key, **settings)
-    st.session_state[kept] = chosen
+    st.session_state[f"last-{key}"] = chosen
     link(key, chosen)
     return chosen
+
+
+def last_choice(key: str) -> str | None:
+    """What `linked_choice` last gave for this key, on any page."""
+    choice: str | None = st.session_state.get(f"last-{key}")
+    return choice
 
 
 def link(key: str, value: str | None) -> None:
@@ -75,9 +79,7 @@ def choose_measure(
         raise NotEnoughDataError(
             f"{study.name} has no values for this page: add photos, or a table of numbers."
         )
-    # A table's first column is seldom the one that it is about.
-    scores = (column for column in columns if study.describe(column).is_score or is_named_a_score(column))
-    settings.setdefault("default", next(scores, None))
+    settings.setdefault("default", study.likeliest_outcome(columns))
     return linked_choice(
         label, {column: study.describe(column).label for column in columns}, key=key, **settings
     )

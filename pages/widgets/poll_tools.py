@@ -11,9 +11,10 @@ from streetsense.measures import DIMENSIONS
 from streetsense.pages.widgets.frame import explaining_errors
 from streetsense.pages.widgets.jobs import show_job
 from streetsense.pages.widgets.loaders import load_study, study_names
-from streetsense.pages.widgets.pickers import linked_choice
+from streetsense.pages.widgets.pickers import last_choice, linked_choice
 from streetsense.pages.widgets.text import plain
 from streetsense.perception.polls import COMPARE, RATE, Poll, check_new_poll, list_polls, open_poll
+from streetsense.study.columns import counted
 
 NEW_POLL = "streetsense.anchor_jobs:new_poll"
 _TASKS = {COMPARE: "Compare two photos", RATE: "Rate one from 1 to 10"}
@@ -55,7 +56,7 @@ def show_jobs(*works: str) -> None:
 
 
 def new_poll_form() -> None:
-    studies = studies_with_photos()
+    studies = dict(sorted(studies_with_photos().items(), key=lambda item: item[0] != last_choice("study")))
     with st.form("new-poll", border=False):
         with st.container(horizontal=True):
             name = st.text_input("Name of the poll", max_chars=60, placeholder="Town centre 2027").strip()
@@ -101,9 +102,11 @@ def import_form(poll: Poll) -> None:
         imported = read_answers(path, poll.sample.files, options)
         added = poll.add_answers(imported.answers)
         known = len(imported.answers) - added
-        st.success(f"Added {added:,} answers." + (f" The poll had {known:,} already." if known else ""))
+        st.success(
+            f"Added {counted(added, 'answer')}." + (f" The poll had {known:,} already." if known else "")
+        )
         for line in imported.notes:
             st.caption(plain(line))
         if len(imported.problems):
-            st.warning(f"{imported.problems['row'].nunique():,} rows could not be used:")
+            st.warning(f"{counted(imported.problems['row'].nunique(), 'row')} could not be used:")
             st.dataframe(imported.problems.rename(columns=str.capitalize), hide_index=True)

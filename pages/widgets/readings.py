@@ -1,6 +1,5 @@
 """One photo's or one site's results: its scores, its pictures and its measures."""
 
-import io
 from collections.abc import Mapping, Sequence
 from html import escape
 
@@ -12,6 +11,7 @@ from PIL import Image
 from streetsense.analysis.features import short_label
 from streetsense.colours import scale_for
 from streetsense.elements import ELEMENT_COLOURS
+from streetsense.imagery.encoding import png_pixels
 from streetsense.measures import CATALOGUE, DIMENSIONS, Measure
 from streetsense.pages.widgets.gallery import figure, image_tile, show_figures
 from streetsense.vision.pictures import class_picture, saliency_overlay
@@ -40,7 +40,7 @@ def show_scores(values: pd.Series, notes: Mapping[str, str] | None = None) -> No
 
 def show_pictures(pictures: Mapping[str, bytes], photo: Image.Image | None) -> None:
     """The class map beside the saliency overlay, which lies on the class map if the photo is not at hand."""
-    class_map, saliency = (np.asarray(Image.open(io.BytesIO(pictures[k]))) for k in ("class_map", "saliency"))
+    class_map, saliency = (png_pixels(pictures[k]) for k in ("class_map", "saliency"))
     classes = class_picture(class_map, size=photo.size if photo else (320, 240))
     tiles = {"What is where": classes, "What draws the eye": saliency_overlay(photo or classes, saliency)}
     show_figures([figure(image_tile(image), caption) for caption, image in tiles.items()], columns=2)
@@ -58,13 +58,7 @@ def show_shares(values: pd.Series, measures: Sequence[Measure], *, smallest: flo
         bar = (
             f'<i style="width:max(.6rem,{share:.1%});background:{colour};outline:1px solid {_NEUTRAL}88"></i>'
         )
-        lines.append(
-            _line(
-                short_label(measure),
-                bar,
-                measure.format(share),
-            )
-        )
+        lines.append(_line(short_label(measure), bar, measure.format(share)))
     st.html(f'<div class="ss-bars">{"".join(lines)}</div>')
 
 

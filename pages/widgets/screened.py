@@ -4,15 +4,15 @@ import numpy as np
 import streamlit as st
 
 from streetsense.pages.widgets.access import is_owner
+from streetsense.pages.widgets.frame import say_if_demo
 from streetsense.pages.widgets.gallery import show_photos
-from streetsense.pages.widgets.text import plain
 from streetsense.study.store import Study
 
 _A_PAGE = 12
 
 
 def show_screened(study: Study) -> None:
-    photos = study.photos
+    photos = study.photo_facts
     reasons = photos["screen"][photos["screen"] != ""].value_counts()
     if reasons.empty:
         st.caption("Every photo passed the quality screen.")
@@ -44,8 +44,7 @@ def show_screened(study: Study) -> None:
             photos["file"].iloc[rows]
         )
         put_back, leave_out = st.button("Put back"), st.button("Leave out")
-    if study.is_demo:
-        st.caption(f"{plain(study.name)} is a demo, so a change is saved as your own copy of it.")
+    say_if_demo(study)
     if put_back or leave_out:
         from streetsense.pipeline import set_included
 

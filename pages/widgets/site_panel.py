@@ -8,7 +8,7 @@ from streetsense.analysis.descriptives import percentile_among
 from streetsense.analysis.similar import similar_sites
 from streetsense.imagery.finding import study_photo
 from streetsense.measures import DIMENSIONS
-from streetsense.pages.widgets.gallery import photos_of, show_photos
+from streetsense.pages.widgets.gallery import show_photos
 from streetsense.pages.widgets.readings import (
     ordinal,
     show_elements,
@@ -29,27 +29,33 @@ def show_site(study: Study, row: int, column: str) -> None:
     if not study.has_photos:
         show_measures(site, measures)
         return
-    photos = photos_of(study, row)[:_MOST_PHOTOS]
-    captions = [_caption(study.photos.iloc[photo]) for photo in photos]
-    scores, elements, similar, everything = st.tabs(["Scores", "Elements", "Similar places", "All measures"])
-    with scores:
-        show_photos(study, photos, captions, columns=min(len(photos), 2))
-        if site["photos"]:
-            show_scores(site, ranks_in(study, site))
-            explain_scores(site, study)
-        else:
-            st.info("No photo here counts, so the site has no values. See Screened photos, below the map.")
-    with elements:
-        for photo in photos[:4]:
-            if pictures := study.pictures(photo):
-                show_pictures(pictures, study_photo(study, photo, shortest_side=240))
-        show_elements(site)
-    with similar:
-        if study.embeddings is not None:
+    photos = study.photos_at(row)[:_MOST_PHOTOS]
+    captions = [_caption(study.photo_facts.iloc[photo]) for photo in photos]
+    names = ["Scores", "Elements", "Similar places", "All measures"]
+    scores, elements, similar, everything = st.tabs(names, key="site-tab", on_change="rerun")
+    if scores.open:
+        with scores:
+            show_photos(study, photos, captions, columns=min(len(photos), 2))
+            if site["photos"]:
+                show_scores(site, ranks_in(study, site))
+                explain_scores(site, study)
+            else:
+                st.info(
+                    "No photo here counts, so the site has no values. See Screened photos, below the map."
+                )
+    elif elements.open:
+        with elements:
+            for photo in photos[:4]:
+                if pictures := study.pictures(photo):
+                    show_pictures(pictures, study_photo(study, photo, shortest_side=240))
+            show_elements(site)
+    elif similar.open:
+        with similar:
             counted = photos[: max(1, site["photos"])]
             show_similar(study, study.embeddings[counted], column, columns=2, besides=row)
-    with everything:
-        show_measures(site, measures)
+    else:
+        with everything:
+            show_measures(site, measures)
 
 
 def ranks_in(study: Study, values: pd.Series) -> dict[str, str]:

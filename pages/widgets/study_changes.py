@@ -10,8 +10,9 @@ from streetsense.errors import InputError
 from streetsense.jobs import list_jobs
 from streetsense.pages.widgets import new_study
 from streetsense.pages.widgets.downloads import download_table, file_stem
+from streetsense.pages.widgets.frame import say_if_demo
 from streetsense.pages.widgets.new_study import finish, form_key
-from streetsense.pages.widgets.table_upload import on_disk, reading_settings, remembered, upload_table
+from streetsense.pages.widgets.table_upload import kept_in_session, on_disk, reading_settings, upload_table
 from streetsense.pages.widgets.text import plain
 from streetsense.study.archives import write_archive
 from streetsense.study.columns import listed
@@ -50,7 +51,7 @@ def offer_photos(study: Study) -> None:
     if not study.has_photos:
         st.info("This study was made from a table, so it takes no photos. Make a new study of them.")
         return
-    _say_if_demo(study)
+    say_if_demo(study)
     if st.radio("They are", ["To upload", "In a folder on this computer"], horizontal=True) == "To upload":
         new_study.from_uploads(adding_to=study)
     else:
@@ -60,7 +61,7 @@ def offer_photos(study: Study) -> None:
 def offer_join(study: Study) -> None:
     from streetsense.study.joining import DEFAULT_WITHIN_METRES, plan_join, save_join
 
-    _say_if_demo(study)
+    say_if_demo(study)
     files = upload_table("A table of points, of areas, or with each site's name", key=form_key("join"))
     options, placement = reading_settings(key=form_key("join"))
     if not files:
@@ -73,7 +74,7 @@ def offer_join(study: Study) -> None:
             return load_table(path, options)
 
     source = ([file.file_id for file in files], options)
-    table = remembered("join-table", source, read)
+    table = kept_in_session("join-table", source, read)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         on = st.selectbox(
             "Match by", [None, *table.frame.columns], format_func=lambda name: name or "Automatic", width=200
@@ -83,7 +84,7 @@ def offer_join(study: Study) -> None:
         )
         how = st.selectbox("Rows at one site give their", ["mean", "sum"], width=200)
         count = st.text_input("Count the rows as", placeholder="such as crashes", width=200).strip() or None
-    join = remembered(
+    join = kept_in_session(
         "join-plan",
         (study.key, source, placement, on, within, how, count),
         lambda: plan_join(
@@ -103,7 +104,7 @@ def offer_join(study: Study) -> None:
 
 
 def offer_layer(study: Study) -> None:
-    _say_if_demo(study)
+    say_if_demo(study)
     files = upload_table("District boundaries or street lines", key=form_key("layer"))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         column = st.text_input("Column of names", placeholder="found by itself", width=210).strip() or None
@@ -139,11 +140,6 @@ def offer_rename_and_delete(study: Study) -> None:
         _clear_jobs(study)
         delete_study(study.folder)
         finish(f"Deleted {study.name}.")
-
-
-def _say_if_demo(study: Study) -> None:
-    if study.is_demo:
-        st.caption(f"{plain(study.name)} is a demo, so a change is saved as your own copy of it.")
 
 
 def _clear_jobs(study: Study) -> None:

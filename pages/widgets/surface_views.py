@@ -28,7 +28,7 @@ def show_surface(study: Study, effects: EffectMap, number: int) -> None:
     step, trusted = step_of(study, effects, number), effects.trusted[:, number]
     changes = effects.coefficients[:, number] * step.factor
     scale = _scale(changes, trusted)
-    measure = Measure("change", f"{step.words} goes with", "", "", step.unit)
+    measure = Measure("change", f"Change with {step.words[0].lower()}{step.words[1:]}", "", "", step.unit)
     canvas = _canvas(study, effects.rows.tobytes())
     if canvas is None:
         firm = effects.along_sites(study, np.where(trusted, changes, np.nan))
@@ -41,7 +41,7 @@ def show_surface(study: Study, effects: EffectMap, number: int) -> None:
         layers = [picture, _hover_layer(study, canvas, step, effects.coefficients[:, number], trusted)]
         note = f"{_FADING} Nothing is drawn more than {canvas.reach_m:,.0f} m from a site."
     show_map(
-        [*context_layers(study), *layers],
+        [*layers, *context_layers(study)],
         view_of(study.sites[["lon", "lat"]].iloc[effects.rows]),
         key="surface",
     )
@@ -62,8 +62,9 @@ def show_all_surfaces(study: Study, effects: EffectMap) -> None:
         plain(f"Purple: more of it goes with a higher {outcome} value there. Orange: with a lower. {_FADING}")
     )
     scale_legend(scale, Measure("effect", "Local effect", "", "", "standard deviations for each one more"))
+    grid = st.container(key="multiples")
     for first in range(0, len(effects.predictors), 4):
-        for number, cell in zip(range(first, len(effects.predictors)), st.columns(4), strict=False):
+        for number, cell in zip(range(first, len(effects.predictors)), grid.columns(4), strict=False):
             with cell.container(border=True, gap="xsmall"):
                 label = study.describe(effects.predictors[number]).label
                 st.markdown(f"**{plain(label)}**")

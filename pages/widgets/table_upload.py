@@ -69,7 +69,7 @@ def reading_settings(*, key: str) -> tuple[ReadOptions, Placement]:
     )
 
 
-def remembered(slot: str, inputs: Any, compute: Callable[[], Result]) -> Result:
+def kept_in_session(slot: str, inputs: Any, compute: Callable[[], Result]) -> Result:
     """The last result in this visitor's own session, for as long as its inputs stay the same."""
     if st.session_state.get(slot, (None,))[0] != inputs:
         st.session_state.pop(slot, None)

@@ -5,6 +5,7 @@ import streamlit as st
 from streetsense.analysis.features import short_label
 from streetsense.analysis.goals import GoalModel
 from streetsense.analysis.what_if import adjustable, what_if
+from streetsense.pages.widgets.remembering import wait_for_libraries
 from streetsense.pages.widgets.text import plain
 from streetsense.study.store import Study
 
@@ -36,6 +37,8 @@ def show_what_if(study: Study, model: GoalModel, row: int) -> None:
         if abs(chosen - now) > (high - low) * 1e-4:
             wanted[column] = chosen / measure.shown_factor
 
+    if wanted:
+        wait_for_libraries()
     result = what_if(model, site, wanted)
     goal, measure = model.goal, model.goal.measure(study)
     score = model.goal.score(study.sites.iloc[[row]])[0]

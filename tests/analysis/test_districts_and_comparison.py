@@ -16,7 +16,7 @@ from benchmarks.calibration import CITIES
 from streetsense.analysis.blocks import spatial_blocks
 from streetsense.analysis.bootstrap import block_means
 from streetsense.analysis.districts import ranked_places, study_places
-from streetsense.analysis.places import place_names
+from streetsense.analysis.places import district_names, street_names
 from streetsense.cli import main
 from streetsense.comparing import compare
 from streetsense.errors import InputError
@@ -75,7 +75,10 @@ def town(tmp_path):
 
 
 def test_sites_take_the_smallest_district_and_a_street_within_reach(town):
-    names = place_names(town)
+    names = {
+        "district": district_names(town.sites, town.areas),
+        "street": street_names(town.sites, town.streets),
+    }
     assert names["district"].tolist() == ["Tiny", *np.where(town.xy[1:, 0] < 0, "West", "=East")]
     offset = np.abs(town.xy[:, 0] + 300)
     assert (names["street"][offset < 49] == "West Road").all()

@@ -37,7 +37,7 @@ def test_a_peak_a_fall_and_an_interaction_are_recovered():
     assert dependence(drivers, "a").shape == "peaks"
     assert dependence(drivers, "a").extreme == pytest.approx(0.4, abs=0.08)
     assert "where there is more, the “y” value is lower" in dependence_sentence(drivers, "b")
-    assert drivers.partner("b") == "d"
+    assert drivers.partners("b")[0] == "d"
     assert "c" not in drivers.confirmed
 
 
@@ -112,3 +112,12 @@ def test_what_is_lacking_is_named():
         fit_drivers(photos, np.zeros_like(xy), of="safe")
     with pytest.raises(InputError, match="cannot explain itself"):
         fit_drivers(photos, xy, of="safe", on=["safe", "gvi"])
+
+
+def test_a_table_of_150_classes_is_explained_by_its_fullest_columns():
+    rng = np.random.default_rng(0)
+    shares = rng.uniform(size=(200, 150)) * (rng.uniform(size=(200, 150)) < np.linspace(0.05, 1, 150))
+    sites = pd.DataFrame(shares).add_prefix("class ").assign(score=5 * shares[:, 140])
+    drivers = fit_drivers(sites, rng.uniform(0, 1000, (200, 2)), of="score")
+    assert (len(drivers.features), drivers.leading[0]) == (100, "class 140")
+    assert "class 0" not in drivers.features

@@ -12,6 +12,7 @@ from streetsense.analysis import layout as layouts
 from streetsense.analysis.layout import place_photos, study_layout
 from streetsense.analysis.word_search import search_photos
 from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.pages.widgets.selection import inside_selection
 from streetsense.perception.neighbours import unit_rows
 from streetsense.vision.analyser import load_analyser
 from tests.planted import photo_study, table_study
@@ -43,9 +44,10 @@ def test_planted_groups_stay_together_across_studies_samples_and_uploads(tmp_pat
 
     own = layout.positions[groups == 2]
     (west, south), (east, north) = own.min(axis=0) - 0.01, own.max(axis=0) + 0.01
-    lasso = [(west, south), (east, south), (east, north), (west, north)]
-    assert list(layout.inside(lasso)) == list(np.flatnonzero(groups == 2))
-    assert 0 < len(layout.inside([lasso[i] for i in (0, 2, 1, 3)])) < len(own)
+    lasso = {"x": [west, east, east, west], "y": [south, south, north, north]}
+    assert list(inside_selection(layout.positions, {"box": [], "lasso": [lasso]})) == list(groups == 2)
+    crossed = lasso | {"y": [south, north, south, north]}
+    assert 0 < inside_selection(layout.positions, {"box": [], "lasso": [crossed]}).sum() < len(own)
 
 
 def test_two_fits_at_once_agree_even_with_repeated_photos():
@@ -59,7 +61,7 @@ def test_two_fits_at_once_agree_even_with_repeated_photos():
 
 def test_importing_the_analyses_loads_no_heavy_library():
     heavy = "{'umap', 'xgboost', 'sklearn', 'numba', 'faiss', 'torch'}"
-    program = f"import sys, streetsense.analysis.explain_defaults; print({heavy} & set(sys.modules))"
+    program = f"import sys, streetsense.defaults; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
 
 

@@ -19,10 +19,10 @@ from streetsense.analysis.effects import step_of
 from streetsense.analysis.local_effects import Kernel, local_effects, variation_sentence
 from streetsense.analysis.multiscale import check_size, multiscale_effects
 from streetsense.analysis.ols import fit_ols
-from streetsense.analysis.spatial_defaults import store_defaults
 from streetsense.analysis.surfaces import canvas_for
 from streetsense.cli import main
 from streetsense.colours import diverging_scale
+from streetsense.defaults import store_default_analyses
 from streetsense.errors import InputError
 from streetsense.study.importing import plan_import, save_import
 from streetsense.study.tables import load_table
@@ -152,7 +152,9 @@ def test_a_surface_follows_its_sites_and_stays_near_them():
     north, south = picture[30, 380], picture[-30, 380]
     assert north[2] > north[0], "purple in the north"
     assert south[0] > south[2], "orange in the south"
-    assert north[3] > 2 * south[3] > 0
+    assert north[3] > south[3] > 0
+    firm = canvas.picture(northward, northward < 0, diverging_scale(northward))[-30, 380]
+    assert 255 - south[:3].mean() < 0.6 * (255 - firm[:3].mean()), "paler where it is not trusted"
     assert canvas_for(np.vstack([xy, xy + 3_000_000])) is None
 
 
@@ -175,7 +177,7 @@ def test_multiscale_agrees_with_mgwr_on_its_own(tmp_path):
 
 def test_a_build_stores_what_the_pages_open_on(tmp_path):
     study = planted_study(tmp_path, 100)
-    store_defaults(study)
+    store_default_analyses(study)
     assert local_effects.is_stored(study, "safe", ["gvi", "svf"])
     assert _clusters.is_stored(study, "safe", Neighbourhood(), 0, 0)
 

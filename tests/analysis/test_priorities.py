@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
 
 from streetsense.analysis.advice import best_mix, priority_table, study_priorities
 from streetsense.analysis.goals import GOALS, Goal, available_goals, goal_model
@@ -11,6 +12,7 @@ from streetsense.analysis.priorities import worst_places
 from streetsense.analysis.what_if import adjustable, what_if
 from streetsense.errors import InputError
 from streetsense.measures import SHARES
+from streetsense.spacing import spread_apart
 from tests.planted import green_city, photo_study, table_study
 
 BARE = (300, -300)
@@ -50,8 +52,10 @@ def test_the_planted_bare_patch_comes_first_with_its_cause_and_better_examples(s
     assert first.causes[0].feature == "share_tree"
     assert first.causes[0].value < first.causes[0].typical
     merit = goal.direction * goal.score(study.photos)
-    assert len(first.better) == 3
-    assert (merit[first.better] > np.median(merit)).all()
+    _, *better = first.photos
+    assert len(better) == 3
+    assert (merit[better] > np.median(merit)).all()
+    assert list(first.photos.values()) == list(goal.score(study.photos)[list(first.photos)])
     assert priority_table(study, priorities).loc[0, ["rank", "place"]].tolist() == [1, "Old Town"]
 
 
@@ -119,3 +123,17 @@ def test_a_table_of_one_column_is_ranked_and_says_what_it_lacks(tmp_path):
     assert "no element shares" in priorities.notes[0]
     assert "no photos" in priorities.notes[1]
     assert priority_table(study, priorities)["place"].str.startswith("Near 30.").all()
+
+
+def test_without_layers_a_tables_own_street_and_district_name_its_places(tmp_path):
+    names = {"Street": ["High Street"] * 40, "district": ["Docks"] * 40}
+    study = table_study(tmp_path / "named", 40, score=np.arange(40.0), **names)
+    table = priority_table(study, study_priorities(study, Goal("Score", {"score": 1})))
+    assert set(table["place"]) == {"High Street, Docks"}
+
+
+@given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 60)), min_size=1, max_size=12))
+def test_labels_are_spread_until_none_covers_another(points):
+    spread = spread_apart(np.array([*points, (500, 500)], dtype=float), 20)
+    assert pdist(spread).min() > 19
+    assert spread[-1] == pytest.approx([500, 500], abs=0.01)

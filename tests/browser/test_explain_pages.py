@@ -40,7 +40,6 @@ def test_from_a_demo_city_to_a_printed_brief(visit, browser, tmp_path):
     visit.page.get_by_text("Expected beauty goal score").wait_for()
 
     follow(visit, "Brief")
-    press(visit, "Make the brief")
     with visit.page.expect_download() as download:
         visit.page.get_by_role("button", name="Download the brief").click()
     download.value.save_as(tmp_path / "brief.html")

@@ -1,5 +1,6 @@
 """Two whole jobs, as a new user does them on a tablet in the dark. The brief's is in test_explain_pages."""
 
+import re
 import shutil
 
 import pytest
@@ -52,7 +53,7 @@ def test_build_a_study_vote_and_rescore_it(planner, shared_data, tmp_path):
     go_to(planner, "Anchor sets")
     fill(planner, "Name of the new set", "Residents")
     press(planner, "Make the set", until="votes from")
-    planner.page.get_by_text("Rescore a study").click()
+    planner.page.get_by_text("Rescore a study", exact=True).click()
     planner.settle()
     planner.choose("Study", "Hangzhou")
     press(planner, "Rescore the study", until="Hangzhou is now scored with Residents")
@@ -80,5 +81,6 @@ def test_import_barcelona_add_its_districts_and_run_gwr(planner, shared_data):
     go_to(planner, "Local effects")
     check_nothing_overflows(planner)
     assert "across Barcelona" in planner.text
+    assert not re.search(r"\bid\d", planner.text)
     go_to(planner, "Map")
     check_nothing_overflows(planner)

@@ -13,10 +13,10 @@ from PIL import Image
 
 from streetsense.analysis.advice import study_priorities
 from streetsense.analysis.drivers import study_drivers
-from streetsense.analysis.explain_defaults import store_defaults
 from streetsense.analysis.goals import GOALS
 from streetsense.analysis.layout import study_layout
 from streetsense.cli import main
+from streetsense.defaults import store_default_analyses
 from streetsense.report.brief import brief_html
 from streetsense.report.paper_maps import Sheet
 from tests.planted import HOSTILE, green_city, photo_study, table_study
@@ -104,7 +104,7 @@ def test_a_bare_table_gets_a_brief_that_says_what_is_lacking(tmp_path, sites):
 
 
 def test_a_build_stores_what_the_pages_open_on(study):
-    store_defaults(study)
+    store_default_analyses(study)
     assert study_drivers.is_stored(study, "lively")
     assert study_priorities.is_stored(study, GOALS["beauty"])
     assert study_layout.is_stored(study)
@@ -131,5 +131,5 @@ def test_the_commands(study, tmp_path, capsys):
     assert "end its name in .html" in run("report", str(tmp_path / "brief.pdf"), status=2)
     assert "safe=2,lively=1" in run("priorities", "--weights", "safe", status=2)
     assert "choose one of safety" in run("priorities", "--goal", "speed", status=2)
-    assert "no values for height" in run("drivers", "--on", "height", status=2)
+    assert "no numeric column 'height'" in run("drivers", "--on", "height", status=2)
     assert [path.name for path in tmp_path.iterdir()] == ["brief.html"]

@@ -8,7 +8,9 @@ import shapely
 
 from benchmarks.synthetic import synthetic_study
 from streetsense.cli import main
+from streetsense.study.mapping import likely_classes
 from streetsense.study.store import open_study
+from streetsense.study.tables import load_table
 
 PLACES = {"lat": [48.1, 48.2, 48.3], "lon": [14.1, 14.2, 14.3]}
 
@@ -190,3 +192,10 @@ def test_a_join_never_replaces_what_was_measured_from_photos(run):
     study = run("join", {"file": ["3.jpg"], "safe": [9.5], "gvi": [40]}, "--replace")
     pd.testing.assert_frame_equal(study.sites[before.columns], before)
     assert study.sites.loc[3, ["safe_2", "gvi_2"]].tolist() == [9.5, 40]
+
+
+def test_numbered_columns_are_taken_for_classes_only_if_they_then_describe_streets(shared_data):
+    barcelona = load_table(shared_data / "tables" / "barcelona_shares.csv").frame.filter(regex=r"^id\d")
+    assert likely_classes(barcelona) == "ade20k"
+    assert likely_classes(barcelona.set_axis(barcelona.columns[::-1], axis="columns")) is None
+    assert likely_classes(barcelona * 0 + 0.05) is None

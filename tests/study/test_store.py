@@ -50,7 +50,7 @@ def test_nothing_is_overwritten_unasked(tmp_path):
 
 
 def test_an_update_keeps_other_parts_and_the_users_own_files():
-    study = small_study(embeddings=np.eye(2, 512))
+    study = small_study(photos=SITES, embeddings=np.eye(2, 512))
     (study.folder / "notes.txt").write_text("mine")
     updated = update_study(study, sites=SITES.assign(safe=1.0))
     assert list(updated.sites["safe"]) == [1, 1]

@@ -10,8 +10,14 @@ from hypothesis import strategies as st
 
 from streetsense.errors import InputError
 from streetsense.study.cells import parse_numbers
+from streetsense.study.columns import find_column
 from streetsense.study.dates import parse_dates
-from streetsense.study.tables import ReadOptions, find_column, load_table, read_table
+from streetsense.study.tables import ReadOptions, load_table
+
+
+def read_table(path, **options):
+    return load_table(path, ReadOptions(**options)).frame.reset_index(drop=True)
+
 
 CLEAN = "id,lat,lon,income,street\n007,48.25,14.5,1234.5,Bäckerstraße\n010,48.75,-14.25,,Rue de l'Église\n"
 EXPECTED = pd.DataFrame(

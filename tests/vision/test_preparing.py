@@ -49,7 +49,7 @@ def hub(tmp_path, monkeypatch):
 
 def test_a_refused_download_names_the_remedy(hub):
     hub.status = 403
-    with pytest.raises(ModelUnavailableError, match=r"could not be downloaded.*Check the connection"):
+    with pytest.raises(ModelUnavailableError, match=r"Could not download.*Check the connection"):
         compiled.compiled_folder("int8", progress=silent)
 
 
