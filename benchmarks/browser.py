@@ -25,7 +25,8 @@ _CHROMIUM_FLAGS = (
 )
 _SETTLED = """() => {
     const state = document.querySelector('[data-testid=stApp]')?.dataset.testScriptState;
-    const busy = state !== 'notRunning' || document.querySelector('[data-testid=stSkeleton]');
+    const waiting = '[data-testid=stSkeleton], .st-key-working';
+    const busy = state !== 'notRunning' || document.querySelector(waiting);
     const now = performance.now();
     if (busy || !window.quietSince) window.quietSince = now;
     return now - window.quietSince > 400;

@@ -1,6 +1,6 @@
 """Each feature as a library call and as a command, for `benchmarks.scale`.
 
-`python -m benchmarks.features NAME STUDY SMALL_STUDY` times one library call in a process of its own.
+`python -m benchmarks.features NAME STUDY SMALL_STUDY [peer]` times one call in a process of its own.
 """
 
 import json
@@ -11,8 +11,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks import peers
 from streetsense.analysis.advice import study_priorities
 from streetsense.analysis.clusters import find_clusters
+from streetsense.analysis.design import default_variables
 from streetsense.analysis.districts import study_places
 from streetsense.analysis.drivers import study_drivers
 from streetsense.analysis.goals import default_goal
@@ -20,7 +22,6 @@ from streetsense.analysis.layout import study_layout
 from streetsense.analysis.local_effects import local_effects
 from streetsense.analysis.typologies import study_types
 from streetsense.analysis.word_search import search_photos
-from streetsense.measures import INDICES
 from streetsense.perception.anchors import load_anchors
 from streetsense.report.brief import write_brief
 from streetsense.rescoring import rescored_sites
@@ -33,10 +34,18 @@ from streetsense.study.tables import load_table
 
 @dataclass(frozen=True)
 class Feature:
-    """`command` has `{study}` for the study's folder, beside which files are read and written."""
+    """In `command`, `{study}` is the study's folder, beside which files go, and `{of}` is its score."""
 
     call: Callable[[Study], object]
     command: str = ""
+    peer: Callable[[Study], object] | None = None
+    # Beyond this, the peer would take many minutes.
+    peer_most_sites: int = 700_000
+    needs_photos: bool = False
+    fewest_measures: int = 1
+
+    def suits(self, study: Study) -> bool:
+        return (study.has_photos or not self.needs_photos) and len(study.measures) >= self.fewest_measures
 
 
 def _import(study: Study) -> Study:
@@ -47,20 +56,44 @@ def _import(study: Study) -> Study:
 # In this order: the import reads what the export wrote, and the brief uses what the others stored.
 FEATURES = {
     "Export CSV": Feature(
-        lambda study: write_table(study.sites, study.folder.with_suffix(".csv")), "export {study} {study}.csv"
+        lambda study: write_table(study.sites, study.folder.with_suffix(".csv")),
+        "export {study} {study}.csv",
+        peers.pandas_export,
+        70_000,
     ),
-    "Import CSV": Feature(_import, "import {study}.csv --out {study}.imported --overwrite --no-analyses"),
-    "Moran and LISA": Feature(lambda study: find_clusters(study, "safe"), "moran {study} --of safe --json"),
+    "Import CSV": Feature(
+        _import, "import {study}.csv --out {study}.imported --overwrite --no-analyses", peers.pandas_import
+    ),
+    "Moran and LISA": Feature(
+        lambda study: find_clusters(study, study.likeliest_outcome()),
+        "moran {study} --of {of} --json",
+        peers.esda_clusters,
+        70_000,
+    ),
     "OLS and GWR": Feature(
-        lambda study: local_effects(study, "safe", INDICES), "gwr {study} --of safe --json"
+        lambda study: local_effects(study, *default_variables(study)),
+        "gwr {study} --of {of} --json",
+        peers.mgwr_fit,
+        5000,
+        fewest_measures=3,
     ),
-    "Drivers (SHAP)": Feature(lambda study: study_drivers(study, "safe"), "drivers {study} --of safe"),
-    "Street types": Feature(study_types, "types {study}"),
-    "UMAP": Feature(study_layout),
-    "Districts": Feature(study_places, "districts {study}"),
-    "Search by words": Feature(lambda study: search_photos(study, "graffiti"), "search {study} graffiti"),
+    "Drivers (SHAP)": Feature(
+        lambda study: study_drivers(study, study.likeliest_outcome()),
+        "drivers {study}",
+        peers.xgboost_shap,
+        70_000,
+        fewest_measures=3,
+    ),
+    "Street types": Feature(study_types, "types {study}", fewest_measures=3),
+    "UMAP": Feature(study_layout, "", peers.umap_layout, 70_000, needs_photos=True),
+    "Districts": Feature(study_places, "districts {study}", peers.geopandas_districts),
+    "Search by words": Feature(
+        lambda study: search_photos(study, "graffiti"), "search {study} graffiti", needs_photos=True
+    ),
     "Priorities": Feature(lambda study: study_priorities(study, default_goal(study)), "priorities {study}"),
-    "Rescore": Feature(lambda study: rescored_sites(study, load_anchors(), scorer="kernel")),
+    "Rescore": Feature(
+        lambda study: rescored_sites(study, load_anchors(), scorer="kernel"), needs_photos=True
+    ),
     "Brief": Feature(
         lambda study: write_brief(study, study.folder.with_suffix(".html")), "report {study} {study}.html"
     ),
@@ -68,14 +101,15 @@ FEATURES = {
 
 
 def main() -> None:
-    name, folder, small = sys.argv[1:]
+    name, folder, small, *is_peer = sys.argv[1:]
+    call = (is_peer and FEATURES[name].peer) or FEATURES[name].call
     # A first call on a small study loads the libraries, so that the timings are of the work itself.
     shutil.rmtree(Path(small, ANALYSES), ignore_errors=True)
-    FEATURES[name].call(open_study(Path(small)))
+    call(open_study(Path(small)))
     seconds = []
-    for _ in range(2):
+    for _ in range(1 if is_peer else 2):
         started = time.perf_counter()
-        FEATURES[name].call(open_study(Path(folder)))
+        call(open_study(Path(folder)))
         seconds.append(time.perf_counter() - started)
     print(json.dumps(seconds))
 

@@ -1,5 +1,7 @@
 """A visitor without a browser. It speaks Streamlit's own protocol, so its timings are the server's alone."""
 
+import json
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,6 +9,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from streamlit.proto.Alert_pb2 import Alert
+from streamlit.proto.AutoRerun_pb2 import AutoRerun
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.proto.WidgetStates_pb2 import WidgetState
@@ -29,10 +32,11 @@ class Control:
 
 @dataclass
 class Answer:
-    """What one run of a page sent."""
+    """What a page sent. It answered after `seconds`, perhaps with a progress bar, and then had its result."""
 
     change: str
     seconds: float = 0.0
+    ready_seconds: float = 0.0
     megabytes: float = 0.0
     controls: list[Control] = field(default_factory=list)
     exceptions: list[str] = field(default_factory=list)
@@ -47,17 +51,30 @@ class RemoteVisit:
         self._socket = connect(
             address, subprotocols=[Subprotocol("streamlit")], max_size=None, ping_interval=None, proxy=None
         )
-        self._page, self._query = page, urlencode(query)
+        self._page, self._query, self._page_hash = page, urlencode(query), ""
 
     def close(self) -> None:
         self._socket.close()
 
     def run(self, change: str = "open", state: WidgetState | None = None) -> Answer:
-        """Run the page, with one widget set anew, until it has finished."""
+        """Run the page with one widget set anew, and follow any progress bar as a browser does."""
         request = BackMsg()
-        request.rerun_script.page_name, request.rerun_script.query_string = self._page, self._query
-        request.rerun_script.widget_states.widgets.extend([state] if state else [])
+        request.rerun_script.widget_states.widgets.extend([state] if state and state.id else [])
         answer, started = Answer(change), time.perf_counter()
+        timer = self._exchange(request, answer, None)
+        answer.seconds = time.perf_counter() - started
+        while timer:
+            time.sleep(timer.interval)
+            request = BackMsg()
+            request.rerun_script.fragment_id, request.rerun_script.is_auto_rerun = timer.fragment_id, True
+            timer = self._exchange(request, answer, timer)
+        answer.ready_seconds = time.perf_counter() - started
+        return answer
+
+    def _exchange(self, request: BackMsg, answer: Answer, timer: AutoRerun | None) -> AutoRerun | None:
+        """Send a request and read until the page has finished. Returns the timer that is then running."""
+        request.rerun_script.page_name, request.rerun_script.query_string = self._page, self._query
+        request.rerun_script.page_script_hash = self._page_hash
         tab_bars: dict[tuple[int, ...], Control] = {}
         self._socket.send(request.SerializeToString())
         while True:
@@ -66,13 +83,17 @@ class RemoteVisit:
             answer.megabytes += len(packet) / 1e6
             if message.HasField("page_info_changed"):
                 self._query = message.page_info_changed.query_string
+            elif message.HasField("navigation"):
+                self._page_hash = message.navigation.page_script_hash
+            elif message.HasField("auto_rerun"):
+                timer = message.auto_rerun
             elif message.HasField("delta"):
                 _note(message, answer, tab_bars)
             elif message.HasField("script_finished"):
                 if message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
-                    answer.seconds = time.perf_counter() - started
-                    return answer
+                    return timer
                 answer.controls.clear()
+                timer = None
 
     def try_every_control(self, answer: Answer, tried: set[str] | None = None) -> Iterator[Answer]:
         """Change each control, and those that the change reveals, then set it back."""
@@ -98,7 +119,7 @@ def _note(message: ForwardMsg, answer: Answer, tab_bars: dict[tuple[int, ...], C
         answer.exceptions.append(element.exception.type)
     elif kind == "alert" and element.alert.format == Alert.ERROR:
         answer.errors.append(element.alert.body)
-    elif kind and (control := _control(kind, getattr(element, kind))):
+    elif kind and (control := _control(kind, widget := getattr(element, kind)) or _gesture(kind, widget)):
         answer.controls.append(control)
     elif opener := block.expandable.id:
         first, opened = (WidgetState(id=opener, bool_value=is_open) for is_open in (False, True))
@@ -115,13 +136,12 @@ def _note(message: ForwardMsg, answer: Answer, tab_bars: dict[tuple[int, ...], C
 
 
 def _control(kind: str, widget: Any) -> Control | None:
-    """The values to try: every option of a switch, and one other value of a list or a slider."""
+    """The values to try: every option of a switch, the next and last of a list, and a slider's next."""
     values: list[dict[str, Any]]
     if kind in {"selectbox", "radio"} and widget.options:
         first = widget.raw_value if widget.set_value else widget.options[widget.default]
-        others = [option for option in widget.options if option != first][
-            : 1 if kind == "selectbox" else None
-        ]
+        others = [option for option in widget.options if option != first]
+        others = others[:: max(1, len(others) - 1)] if kind == "selectbox" else others
         values = [{"string_value": option} for option in (first, *others)]
     elif kind == "button_group":
         options = [f"{option.content_icon} {option.content}".strip() for option in widget.options]
@@ -143,6 +163,19 @@ def _control(kind: str, widget: Any) -> Control | None:
     states = [WidgetState(id=widget.id, **value) for value in values]
     named = {f"{widget.label}{_chosen(state)}".replace("\\", ""): state for state in states[1:]}
     return Control(widget.label, states[0], named)
+
+
+def _gesture(kind: str, widget: Any) -> Control | None:
+    """A click on a map, or a box round part of a chart."""
+    if kind == "deck_gl_json_chart" and (layer := re.search(r'"(\w+-click-\d+)"', widget.json)):
+        label, selection = "Click the map", {"indices": {layer[1]: [0]}, "objects": {layer[1]: [{}]}}
+        value: dict[str, Any] = {"string_value": json.dumps({"selection": selection})}
+    elif kind == "plotly_chart" and widget.selection_mode:
+        box = {"points": [], "point_indices": [], "lasso": [], "box": [{"x": [-99, 5], "y": [-99, 99]}]}
+        label, value = "Draw round dots", {"string_value": json.dumps({"selection": box})}
+    else:
+        return None
+    return Control(label, WidgetState(), {label: WidgetState(id=widget.id, **value)})
 
 
 def _chosen(state: WidgetState) -> str:

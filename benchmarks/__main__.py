@@ -1,0 +1,8 @@
+"""Every timing in docs/benchmarks.md, one benchmark after another: `python -m benchmarks`."""
+
+import subprocess
+import sys
+
+for name in ("photo_speed", "gwr_speed", "first_use", "scale", "tables", "many_machines"):
+    print(f"\n## {name}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
