@@ -14,10 +14,10 @@ from PIL import Image
 
 from streetsense.elements import CAMERA_CAR, ELEMENTS
 from streetsense.vision.analyser import Analyser, load_analyser
-from streetsense.vision.converting import BLANK_FRAME, save_network, tuned_encoder
+from streetsense.vision.converting import BLANK_FRAME, save_network, tuned_network
 from streetsense.vision.download import encoder_folder
 from streetsense.vision.encoder import load_clip
-from streetsense.vision.network import OUTPUTS, PhotoNetwork
+from streetsense.vision.network import OUTPUTS
 from streetsense.vision.runtime import CpuNetwork, best_precision
 from training.head_features import arguments
 from training.head_photos import LABEL, LabelledPhoto, labelled_photos
@@ -66,8 +66,8 @@ def pixel_shares(analyser: Analyser, photos: list[LabelledPhoto], crop: str = "w
 def analyser_with(weights: Path) -> Analyser:
     """The product's analyser around another segmentation head."""
     path = weights.with_suffix(".xml")
-    encoder = tuned_encoder(load_clip(encoder_folder()), best_precision())
-    save_network(PhotoNetwork(encoder, segmentation=weights), BLANK_FRAME, OUTPUTS, path, half=False)
+    module = tuned_network(load_clip(encoder_folder()), best_precision(), segmentation=weights)
+    save_network(module, BLANK_FRAME, OUTPUTS, path, half=False)
     network = CpuNetwork(path, aim="THROUGHPUT")
     return Analyser(network, batch_size=1, workers=network.streams)
 

@@ -13,7 +13,8 @@ from streetsense.folders import BUNDLED
 from streetsense.vision.download import encoder_folder
 from streetsense.vision.encoder import Encoder, load_clip
 from streetsense.vision.frames import square_frame
-from streetsense.vision.quantising import READERS, ByteLinear, ToBytes, rounding_places
+from streetsense.vision.quantising import HEAD_TOKENS, READERS, ByteLinear, ToBytes, rounding_places
+from training.head_features import STEPS
 
 # The demo cities are left out, so that they can judge the result.
 SOURCES = {
@@ -77,7 +78,10 @@ def main() -> None:
             lambda _, __, inputs, key=key, layers=layers: ranges.update({key: best_range(inputs, layers)})
         )
     with torch.no_grad():
-        encoder(torch.from_numpy(random.permutation(np.stack(frames))))
+        _, tokens, _ = encoder(torch.from_numpy(random.permutation(np.stack(frames))))
+    # The heads were trained on tokens rounded in just this way.
+    mean, step = tokens.mean((0, 1)), tokens.std((0, 1)) / STEPS
+    ranges[HEAD_TOKENS] = torch.stack([mean - 128 * step, step, mean])
     for key in LATE_NEURONS:
         steps = ranges[key][1]
         steps.clamp_(min=HEADROOM * steps.median())

@@ -18,7 +18,7 @@ SALIENCY = BUNDLED / "heads" / "saliency.safetensors"
 WORDS = BUNDLED / "heads" / "words.safetensors"
 NETWORK_FILE = "network.xml"
 # Raise this when a change of code changes a converted network. New weights are noticed by their content.
-RECIPE = 1
+RECIPE = 2
 
 
 def fingerprint(*paths: Path) -> str:

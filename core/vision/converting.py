@@ -12,12 +12,12 @@ from torch import Tensor, nn
 
 from streetsense.atomic import flush_to_disk
 from streetsense.progress import Progress, part_of
-from streetsense.vision.compiled import NETWORK_FILE, RANGES
+from streetsense.vision.compiled import NETWORK_FILE, RANGES, SEGMENTATION
 from streetsense.vision.download import encoder_folder
 from streetsense.vision.encoder import Encoder, load_clip
 from streetsense.vision.identity import FRAME_SIZE
 from streetsense.vision.network import OUTPUTS, PhotoNetwork
-from streetsense.vision.quantising import quantise
+from streetsense.vision.quantising import quantise, quantise_heads
 from streetsense.vision.runtime import import_openvino
 
 BLANK_FRAME = torch.zeros((1, FRAME_SIZE, FRAME_SIZE, 3), dtype=torch.uint8)
@@ -40,6 +40,14 @@ def tuned_encoder(clip: Any, precision: str) -> Encoder:
     if precision != "float32":
         quantise(encoder, load_file(RANGES), bits=int(precision.removeprefix("int")))
     return encoder
+
+
+def tuned_network(clip: Any, precision: str, *, segmentation: Path = SEGMENTATION) -> PhotoNetwork:
+    """The encoder and its heads in one of `runtime.Precision`."""
+    network = PhotoNetwork(tuned_encoder(clip, precision), segmentation=segmentation)
+    if precision != "float32":
+        quantise_heads(network, load_file(RANGES), bits=int(precision.removeprefix("int")))
+    return network
 
 
 def save_network(
@@ -68,7 +76,7 @@ def convert(network: str, folder: Path, *, progress: Progress) -> None:
             save_network(TextTower(clip), tokens, ["embedding"], draft / NETWORK_FILE, half=True)
             shutil.copyfile(source / "tokenizer.json", draft / "tokenizer.json")
         else:
-            module = PhotoNetwork(tuned_encoder(clip, network))
+            module = tuned_network(clip, network)
             save_network(module, BLANK_FRAME, OUTPUTS, draft / NETWORK_FILE, half=False)
         for path in draft.iterdir():
             flush_to_disk(path)

@@ -27,12 +27,22 @@ def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
     return layer
 
 
+def _patch_layer(filters: Tensor) -> nn.Linear:
+    """Patches do not overlap, so their convolution and the scaling of colours are one matrix product."""
+    weight = filters.permute(0, 2, 3, 1) / (255 * torch.tensor(open_clip.OPENAI_DATASET_STD))
+    return _linear(
+        weight.flatten(1), -(weight * 255 * torch.tensor(open_clip.OPENAI_DATASET_MEAN)).sum((1, 2, 3))
+    )
+
+
 def _split_heads(tokens: Tensor) -> Tensor:
     return tokens.unflatten(2, (HEADS, WIDTH // HEADS)).transpose(1, 2)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None) -> Tensor:
-    scores = _split_heads(query) @ _split_heads(key).transpose(2, 3)
+    # This spelling of the keys' transposition is the one that OpenVINO has a fast routine for.
+    turned = key[:, None].permute(0, 3, 1, 2).reshape(-1, HEADS, WIDTH // HEADS, key.shape[1])
+    scores = _split_heads(query) @ turned
     weights = (scores if bias is None else scores + bias).softmax(-1)
     return (weights @ _split_heads(value)).transpose(1, 2).flatten(2)
 
@@ -69,29 +79,25 @@ class Block(nn.Module):
 class Encoder(nn.Module):
     """Bytes of shape (photos, 224, 224, 3) to unit embeddings, tapped tokens and an embedding a patch."""
 
-    mean: Tensor
-    deviation: Tensor
     nearness: Tensor
 
     def __init__(self, clip: Any) -> None:
         super().__init__()
         visual = clip.visual
-        self.patches, self.first_norm, self.last_norm = visual.conv1, visual.ln_pre, visual.ln_post
+        self.patches = _patch_layer(visual.conv1.weight)
+        self.before_patches: nn.Module = nn.Identity()  # Quantisation replaces it.
+        self.first_norm, self.last_norm = visual.ln_pre, visual.ln_post
         self.summary, self.positions = visual.class_embedding, visual.positional_embedding
         self.projection = visual.proj
         *body, self.last = (Block(block) for block in visual.transformer.resblocks)
         self.blocks = nn.ModuleList(body)
-        self.register_buffer("mean", 255 * torch.tensor(open_clip.OPENAI_DATASET_MEAN))
-        self.register_buffer("deviation", 255 * torch.tensor(open_clip.OPENAI_DATASET_STD))
         places = torch.cartesian_prod(torch.arange(GRID), torch.arange(GRID)).float()
         self.register_buffer("nearness", -(torch.cdist(places, places) ** 2) / 4)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         side = FRAME_SIZE // GRID
-        colours = (pixels.to(self.mean.dtype) - self.mean) / self.deviation
-        # The patches do not overlap, so their convolution is one matrix product, which is quicker.
-        cut = colours.reshape(-1, GRID, side, GRID, side * 3).transpose(2, 3).flatten(3).flatten(1, 2)
-        tokens = functional.linear(cut, self.patches.weight.permute(0, 2, 3, 1).flatten(1))
+        cut = pixels.reshape(-1, GRID, side, GRID, side * 3).transpose(2, 3).flatten(3).flatten(1, 2)
+        tokens = self.patches(self.before_patches(cut.to(self.positions.dtype)))
         tokens = torch.cat([self.summary.expand(tokens.shape[0], 1, WIDTH), tokens], 1)
         tokens = self.first_norm(tokens + self.positions)
         tapped = []

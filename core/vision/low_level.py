@@ -46,9 +46,12 @@ def symmetry(grey: np.ndarray, visible: np.ndarray) -> float:
     p and q are the grey histograms left and right of the split, and the root is Bhattacharyya's distance.
     """
     width = grey.shape[1]
-    columns = np.bincount((np.arange(width) * 256 + grey)[visible], minlength=width * 256).reshape(width, 256)
-    left = columns.cumsum(0)[width // 4 - 1 : 3 * width // 4]
-    right = columns.sum(0) - left
+    cells = (np.arange(0, width * 256, 256) + grey)[visible]
+    columns = np.bincount(cells, minlength=width * 256).reshape(width, 256).astype(np.float64)
+    # An integral image sums down the rows many times as fast as `cumsum`.
+    sums = np.diff(cv2.integral(columns), axis=1)
+    left = sums[width // 4 : 3 * width // 4 + 1]
+    right = sums[-1] - left
     overlap = np.sqrt(left * right).sum(1) / np.sqrt(np.maximum(left.sum(1) * right.sum(1), 1))
     return float(1 - np.sqrt(max(1 - overlap.max(), 0)))
 

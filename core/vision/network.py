@@ -28,10 +28,12 @@ class PhotoNetwork(nn.Module):
         self.saliency.load_state_dict(load_file(SALIENCY))
         for name, values in load_file(WORDS).items():
             self.register_buffer(name, values.float())
+        self.before_heads: nn.Module = nn.Identity()  # Quantisation replaces it.
         self.eval()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         embedding, tokens, patches = self.encoder(pixels)
+        tokens = self.before_heads(tokens)
         scores = self.segmentation(tokens, pixels)
         best, kinds = scores[:, :-1].max(1)
         attention = self.saliency(tokens)

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from streetsense.vision.encoder import Encoder
+from streetsense.vision.network import PhotoNetwork
 
 # Each place where a block rounds its activations, and the layers that read them.
 READERS = {
@@ -15,6 +16,7 @@ READERS = {
     "before_expand": ("expand",),
     "before_reduce": ("reduce",),
 }
+HEAD_TOKENS = "heads.tokens"
 
 
 class ToBytes(nn.Module):
@@ -64,8 +66,20 @@ def rounding_places(encoder: Encoder) -> Iterator[tuple[str, nn.Module, str]]:
 
 def quantise(encoder: Encoder, ranges: Mapping[str, Tensor], *, bits: int) -> None:
     """Rewrite `encoder` in place. `ranges` holds three rows a place: each channel's low, step and mean."""
+    # Pixels are bytes already.
+    zero, one, grey = (torch.full(encoder.patches.weight.shape[1:], level) for level in (0.0, 1.0, 117.0))
+    encoder.before_patches = ToBytes(zero, one)
+    encoder.patches = ByteLinear(encoder.patches, zero, one, grey, bits=bits)  # type: ignore[assignment]
     for key, block, place in list(rounding_places(encoder)):
         low, step, mean = ranges[key]
         setattr(block, place, ToBytes(low, step))
         for reader in READERS[place]:
             setattr(block, reader, ByteLinear(getattr(block, reader), low, step, mean, bits=bits))
+
+
+def quantise_heads(network: PhotoNetwork, ranges: Mapping[str, Tensor], *, bits: int) -> None:
+    """Rewrite the heads' first layers, which are most of their work. The heads were trained on bytes too."""
+    low, step, mean = ranges[HEAD_TOKENS]
+    network.before_heads = ToBytes(low, step)
+    for head in (network.segmentation, network.saliency):
+        head.tokens = ByteLinear(head.tokens, low, step, mean, bits=bits)  # type: ignore[assignment]

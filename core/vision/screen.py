@@ -32,7 +32,8 @@ def _probes() -> dict[str, np.ndarray]:
 
 def light(grey: np.ndarray, visible: np.ndarray) -> float:
     """The grey level that the brightest tenth of the street exceeds. A few lamps do not lift it."""
-    return float(np.quantile(grey[visible], 0.9))
+    darker = np.bincount(grey[visible]).cumsum()
+    return float(np.searchsorted(darker, 0.9 * darker[-1]))
 
 
 def burnt_out(grey: np.ndarray, classes: np.ndarray) -> float:
