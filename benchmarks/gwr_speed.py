@@ -2,7 +2,9 @@
 
 import argparse
 import os
+import statistics
 import time
+import timeit
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -65,9 +67,11 @@ def beside_mgwr(name: str, variables: Variables, kernel: str) -> list[object]:
     from mgwr.sel_bw import Sel_BW
 
     xy, outcome, predictors = variables
-    began = time.perf_counter()
     ours = fit_gwr(*variables, kernel=kernel)
-    our_seconds = time.perf_counter() - began
+    # One run of a fifth of a second is at the mercy of whatever else the machine does just then.
+    our_seconds = statistics.median(
+        timeit.repeat(lambda: fit_gwr(*variables, kernel=kernel), number=1, repeat=5)
+    )
     # mgwr's workers start and compile on this small fit, so that neither side is timed warming up.
     GWR(xy[:300], outcome[:300, None], predictors[:300, :1], 300).fit()
     began = time.perf_counter()
@@ -94,9 +98,9 @@ def beside_mgwr(name: str, variables: Variables, kernel: str) -> list[object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="*", default=[7000, 19_006, 70_000], help="for ours alone")
+    parser.add_argument("--sizes", type=int, nargs="*", default=[19_006, 70_000], help="for ours alone")
     parser.add_argument(
-        "--peer-sizes", type=int, nargs="*", default=[5000], help="mgwr takes minutes above 5,000"
+        "--peer-sizes", type=int, nargs="*", default=[5000, 10_000], help="mgwr takes minutes above 5,000"
     )
     parser.add_argument("--peer-kernel", choices=["bisquare", "gaussian"], default="bisquare")
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))

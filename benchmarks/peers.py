@@ -24,7 +24,7 @@ def esda_clusters(study: Study) -> None:
     import esda
     from libpysal.weights import KNN
 
-    values = study.sites[study.likeliest_outcome()].dropna()
+    values = study.sites[study.likeliest_outcome()].dropna().astype(float)
     weights = KNN.from_array(study.xy[values.index], k=8, silence_warnings=True)
     esda.Moran(values, weights)
     esda.Moran_Local(values, weights, keep_simulations=False, seed=0)

@@ -42,8 +42,9 @@ def tidy_text(column: pd.Series) -> pd.Series:
 
 def decimal_mark(columns: Iterable[pd.Series]) -> str | None:
     """The decimal mark that these columns show, or None if they show neither or both."""
-    marks = {mark for column in columns for mark in _marks_shown(_bare(_sample(column)))}
-    return marks.pop() if len(marks) == 1 else None
+    samples = [_sample(column) for column in columns]
+    marks = _marks_shown(_bare(pd.concat(samples, ignore_index=True))) if samples else []
+    return marks[0] if len(marks) == 1 else None
 
 
 def typed_column(column: pd.Series, *, decimal: str | None) -> pd.Series:
@@ -104,6 +105,8 @@ def parse_numbers(column: pd.Series, *, decimal: str | None = None) -> pd.Series
 def unread_cells(column: pd.Series, numbers: pd.Series) -> pd.Series:
     """The cells that hold something, yet gave no number."""
     left = column[numbers.isna()].dropna().astype("str")
+    if left.empty:
+        return left
     return left[~left.isin(NOT_NUMBERS) & ~left.str.fullmatch(r"(?i)[-+]?inf(inity)?")]
 
 
