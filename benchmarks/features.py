@@ -8,7 +8,8 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from benchmarks import peers
@@ -22,7 +23,9 @@ from streetsense.analysis.layout import study_layout
 from streetsense.analysis.local_effects import local_effects
 from streetsense.analysis.typologies import study_types
 from streetsense.analysis.word_search import search_photos
-from streetsense.perception.anchors import load_anchors
+from streetsense.perception.anchors import AnchorSet, load_anchors
+from streetsense.perception.local_anchors import anchors_from_criteria
+from streetsense.perception.wording import CRITERIA
 from streetsense.report.brief import write_brief
 from streetsense.rescoring import rescored_sites
 from streetsense.study.export import write_table
@@ -51,6 +54,18 @@ class Feature:
 def _import(study: Study) -> Study:
     plan = plan_import(load_table(study.folder.with_suffix(".csv")))
     return save_import(plan, study.folder.with_suffix(".imported"), overwrite=True)
+
+
+@cache
+def _local_set() -> AnchorSet:
+    """About a thousand anchors, for one dimension."""
+    return anchors_from_criteria({"safe": CRITERIA["safe"]})
+
+
+def _back_to_default(study: Study) -> object:
+    return rescored_sites(
+        replace(study, info=replace(study.info, anchors_identity="another")), load_anchors()
+    )
 
 
 # In this order: the import reads what the export wrote, and the brief uses what the others stored.
@@ -91,9 +106,8 @@ FEATURES = {
         lambda study: search_photos(study, "graffiti"), "search {study} graffiti", needs_photos=True
     ),
     "Priorities": Feature(lambda study: study_priorities(study, default_goal(study)), "priorities {study}"),
-    "Rescore": Feature(
-        lambda study: rescored_sites(study, load_anchors(), scorer="kernel"), needs_photos=True
-    ),
+    "Rescore with a local set": Feature(lambda study: rescored_sites(study, _local_set()), needs_photos=True),
+    "Rescore back to the default": Feature(_back_to_default, needs_photos=True),
     "Brief": Feature(
         lambda study: write_brief(study, study.folder.with_suffix(".html")), "report {study} {study}.html"
     ),

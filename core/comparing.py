@@ -139,7 +139,7 @@ def _side(study: Study, district: str, name: str, scores: pd.DataFrame | None) -
     sites = study.sites if scores is None else study.sites.assign(**scores)
     if not district:
         return Side(name, study, np.arange(len(sites)), sites, scores is not None)
-    places = study_places(study)
+    places = study_places(study.with_scorer(""))  # Which sites lie where is the same for both scorers.
     if district not in places.names:
         raise InputError(f"{study.name} has no district {district!r}: `streetsense districts` lists them.")
     rows = np.flatnonzero(places.of_site == places.names.index(district))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.imagery.finding import photo_path
-from streetsense.perception.anchors import AnchorSet
+from streetsense.perception.anchors import AnchorSet, load_anchors
 from streetsense.perception.features import CLIP
 from streetsense.perception.group_gap import Gap, group_gap
 from streetsense.perception.neighbours import row_blocks
@@ -70,12 +70,16 @@ def _rescored_photos(study: Study, anchors: AnchorSet, scorer: str, progress: Pr
     check_scorer(anchors, scorer)
     embeddings, photos = _stored_embeddings(study, anchors), study.photos
     files = _photo_files(study, scorer) if features_needed(scorer) != CLIP else None
+    is_default = study.info.anchors_identity == load_anchors().identity
     tables = []
     for rows in row_blocks(len(embeddings), _SCORED_TOGETHER):
         step = part_of(progress, rows.start / len(embeddings), rows.stop / len(embeddings))
         step(0, f"Scoring photos, {rows.start:,} of {len(embeddings):,}")
         features = None if files is None else scorer_features(scorer, files.iloc[rows], progress=step)
-        tables.append(score_embeddings(embeddings[rows], anchors, scorer=scorer, features=features))
+        known = photos.iloc[rows] if is_default else None
+        tables.append(
+            score_embeddings(embeddings[rows], anchors, scorer=scorer, features=features, by_default=known)
+        )
     return photos.assign(**pd.concat(tables).set_axis(photos.index))
 
 

@@ -51,7 +51,7 @@ def choose_parts(scorer: str) -> list[tuple[Study, str]]:
             district = NOTHING
             if name != NOTHING:
                 study = load_study(name, scorer=scorer)
-                if districts := districts_with_sites(study):
+                if districts := districts_with_sites(load_study(name)):
                     choices = {NOTHING: "The whole study"} | dict(zip(districts, districts, strict=True))
                     district = linked_choice(
                         f"{label}: district", choices, key=f"{key}_district", label_visibility="collapsed"

@@ -74,11 +74,13 @@ def score_embeddings(
     scorer: str = DEFAULT_SCORER,
     neighbours: int = 10,
     features: np.ndarray | None = None,
+    by_default: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """A row a photo: each dimension's score, `_low`, `_high` (80%), `_percentile`, `_knn`; and `unfamiliar`.
 
     The percentile (0-100) ranks the score among the same scorer's scores for the anchors. An unfamiliar photo
     gets NaN. `features` are the photos' Gist or ResNet-50 features, for the scorers that read those.
+    `by_default` is what the default set gave the same photos, which saves searching its anchors again.
     """
     embeddings = np.atleast_2d(embeddings)
     if not 1 <= neighbours <= MOST_NEIGHBOURS:
@@ -86,7 +88,10 @@ def score_embeddings(
     check_scorer(anchors, scorer, has_features=features is not None)
     columns: dict[str, Any] = {}
     for part, part_scorer, dimensions in _parts(anchors, scorer):
-        knn = knn_scores(embeddings, part.unit_embeddings, part.scores, neighbours)
+        if by_default is not None and part.identity == load_anchors().identity:
+            knn = by_default[[f"{dimension}_knn" for dimension in part.rated]].to_numpy()
+        else:
+            knn = knn_scores(embeddings, part.unit_embeddings, part.scores, neighbours)
         scores = knn if part_scorer == KNN else predict(embeddings, part, part_scorer, features=features)
         fitted = part.fitted[knn_calibration_name(neighbours) if part_scorer == KNN else part_scorer]
         for dimension in dimensions:
@@ -94,7 +99,7 @@ def score_embeddings(
             columns |= _described(dimension, scores[:, column], fitted, column)
             columns[f"{dimension}_knn"] = knn[:, column]
     table = pd.DataFrame(columns, dtype=np.float32)[[*DIMENSIONS, *SCORE_DETAILS]]
-    flags = unfamiliar(embeddings)
+    flags = unfamiliar(embeddings) if by_default is None else by_default["unfamiliar"].to_numpy(bool)
     table.loc[flags] = np.nan
     return table.assign(unfamiliar=flags)
 

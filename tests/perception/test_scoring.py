@@ -19,9 +19,11 @@ from streetsense.perception import neighbours
 from streetsense.perception.anchors import anchors_path, list_anchors, load_anchors, save_anchors
 from streetsense.perception.criteria import match_criteria
 from streetsense.perception.features import CLIP, features_of
+from streetsense.perception.local_anchors import anchors_from_criteria
 from streetsense.perception.neighbours import knn_scores, nearest, unit_rows
 from streetsense.perception.prompts import caption, embed_phrases
 from streetsense.perception.scoring import SCORERS, score_change, score_embeddings
+from streetsense.perception.wording import CRITERIA
 from streetsense.study.store import open_study
 from training.place_pulse import read_places
 from training.retakes import opened, retaken
@@ -191,3 +193,11 @@ def test_bad_requests_name_the_remedy(tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             score_embeddings(load_anchors().embeddings[:1], load_anchors(), **options)
+
+
+def test_rescoring_that_reuses_the_defaults_neighbours_equals_scoring_afresh():
+    linz, local = open_study("linz"), anchors_from_criteria({"safe": CRITERIA["safe"]})
+    afresh = score_embeddings(linz.embeddings, local)
+    reused = score_embeddings(linz.embeddings, local, by_default=linz.photos)
+    pd.testing.assert_frame_equal(reused, afresh, atol=0.05)
+    assert not np.allclose(reused["safe_knn"], linz.photos["safe_knn"], equal_nan=True)
