@@ -78,13 +78,20 @@ def command_line(photos: list[Path], scratch: Path) -> Iterator[Row]:
         yield f"`build`, {count} photos, no analyses", f"{run.seconds:.1f} s, {run.peak_mb:.0f} MB"
 
 
-def cold_start(browser: Browser, photos: list[Path], home: Path) -> Iterator[Row]:
+def seconds_to_first_map(browser: Browser, home: Path) -> float:
     started = time.perf_counter()
     with serving(home) as server, Visit(browser, server.url) as visit:
         visit.page.add_init_script(_COUNT_DRAWN)
         visit.page.goto(server.url)
         wait_until_drawn(visit.page, 400)
-        yield "From `dashboard` to the demo map drawn", f"{time.perf_counter() - started:.1f} s"
+        return time.perf_counter() - started
+
+
+def cold_start(browser: Browser, photos: list[Path], home: Path) -> Iterator[Row]:
+    starts = (seconds_to_first_map(browser, home) for _ in range(5))
+    yield "From `dashboard` to the demo map drawn, five times", ", ".join(f"{s:.1f}" for s in starts) + " s"
+    with serving(home) as server, Visit(browser, server.url) as visit:
+        visit.open()
         waits = []
         for photo in photos[:6]:
             visit.open("score_a_photo")

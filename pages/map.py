@@ -9,8 +9,8 @@ from streetsense.analysis.descriptives import descriptives, score_classes
 from streetsense.colours import Scale, scale_for
 from streetsense.measures import Measure
 from streetsense.pages.widgets import layers
-from streetsense.pages.widgets.charts import histogram, show_chart
 from streetsense.pages.widgets.frame import start_study_page
+from streetsense.pages.widgets.histogram import show_histogram
 from streetsense.pages.widgets.legends import category_legend, scale_legend
 from streetsense.pages.widgets.loaders import cached
 from streetsense.pages.widgets.maps import show_map, view_of
@@ -82,8 +82,8 @@ def show_overview(study: Study, measure: Measure, scale: Scale, shown: NDArray[n
         st.metric("Sites with a value", f"{len(values):,}")
         st.metric("Average", measure.format(values.mean()))
     low, high = (measure.format(value) for value in np.percentile(values, [10, 90]))
-    sentence = f"{measure.meaning} Eight sites in ten lie between {low} and {high}."
-    show_chart(histogram(values, measure, scale), sentence, key="distribution", height=270)
+    st.caption(plain(f"{measure.meaning} Eight sites in ten lie between {low} and {high}."))
+    show_histogram(values, measure, scale)
     if measure.is_score:
         shares = np.bincount(score_classes(values), minlength=3) / len(values)
         classes = zip(class_colours(measure, scale).items(), shares, strict=True)
