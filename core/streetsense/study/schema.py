@@ -27,6 +27,9 @@ EMBEDDING_WIDTH = 512
 # The layers that say where people walk.
 PeopleLayer = Literal["schools", "stations", "population"]
 PEOPLE_LAYERS: tuple[PeopleLayer, ...] = get_args(PeopleLayer)
+# The layers that are drawn beneath the data, in the order of drawing, each with its `kind` in `backdrop`.
+BackdropLayer = Literal["parks", "water"]
+BACKDROP_KINDS: dict[BackdropLayer, str] = {"parks": "park", "water": "water"}
 
 # A part that is named here, and in `writing.Parts`, is carried through updates, archives and deletes.
 PARTS: dict[str, str] = {
@@ -37,7 +40,7 @@ PARTS: dict[str, str] = {
     "skipped": SKIPPED,
     "areas": AREAS,
     "streets": STREETS,
-    **{kind: f"{kind}.parquet" for kind in PEOPLE_LAYERS},
+    **{kind: f"{kind}.parquet" for kind in (*PEOPLE_LAYERS, *BACKDROP_KINDS)},
     "plans": PLANS,
     "works": WORKS,
 }
@@ -45,7 +48,7 @@ PARTS: dict[str, str] = {
 PLANNER_FILES = (PLANS, WORKS)
 # The layers of named places, and then all the parts that a user can remove, by the user's word for them.
 LAYERS = {"districts": "areas", "streets": "streets"}
-REMOVABLE = LAYERS | {kind: kind for kind in PEOPLE_LAYERS}
+REMOVABLE = LAYERS | {kind: kind for kind in (*PEOPLE_LAYERS, *BACKDROP_KINDS)}
 FILES = (INFO, *PARTS.values())
 
 _SETTINGS_OF_TEXTS: dict[str, Any] = {

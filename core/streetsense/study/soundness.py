@@ -136,4 +136,6 @@ _RULES: dict[str, Callable[[Path], bool]] = {
     schema.PARTS["schools"]: lambda path: _is_layer(path, ()),
     schema.PARTS["stations"]: lambda path: _is_layer(path, ()),
     schema.PARTS["population"]: lambda path: _is_layer(path, ("people", "low_income")),
+    schema.PARTS["parks"]: lambda path: _is_layer(path, ()),
+    schema.PARTS["water"]: lambda path: _is_layer(path, ()),
 }

@@ -151,6 +151,16 @@ class Study:
         """Street lines with a `name`, in WGS 84."""
         return self._read(schema.STREETS, _read_layer)
 
+    @_for_both_scorers
+    def backdrop(self) -> "gpd.GeoDataFrame | None":
+        """Areas to draw beneath the data, in WGS 84 and in the order of drawing: `kind` "park" or "water"."""
+        layers = [
+            layer.assign(kind=kind)
+            for part, kind in schema.BACKDROP_KINDS.items()
+            if (layer := self._read(schema.PARTS[part], _read_layer)) is not None
+        ]
+        return pd.concat(layers, ignore_index=True) if layers else None
+
     def people_layer(self, kind: schema.PeopleLayer) -> "gpd.GeoDataFrame | None":
         """Points or areas in WGS 84. Those of the population have `people` and a `low_income` share."""
         return self._read(schema.PARTS[kind], _read_layer)

@@ -52,6 +52,8 @@ class Parts(TypedDict, total=False):
     schools: gpd.GeoDataFrame | None
     stations: gpd.GeoDataFrame | None
     population: gpd.GeoDataFrame | None
+    parks: gpd.GeoDataFrame | None
+    water: gpd.GeoDataFrame | None
     # Photo files to copy into the study, by their path within it.
     copies: Mapping[str, Path]
 
