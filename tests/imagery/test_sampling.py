@@ -1,4 +1,3 @@
-import socket
 from itertools import combinations
 
 import geopandas as gpd
@@ -9,12 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyproj import Geod
 
-from streetsense.errors import InputError, ServiceError
-from streetsense.imagery.providers.sampling import osm_streets, sample_points
-from tests.support.fake_services import place, serving_town
+from streetsense.errors import InputError
+from streetsense.imagery.providers.sampling import sample_points
+from tests.support.fake_services import place
 
 EARTH = Geod(ellps="WGS84")
-AREA = shapely.box(*place(-10, -50), *place(410, 250))
 
 
 def streets(*lines):
@@ -54,39 +52,3 @@ def test_too_many_points_are_refused():
         sample_points(
             streets(*([(0, north), (100_000, north)] for north in range(0, 3000, 100))), spacing_metres=5
         )
-
-
-@pytest.fixture
-def town(monkeypatch, tmp_path):
-    monkeypatch.setenv("STREETSENSE_CACHE", str(tmp_path))
-    # OSMnx replaces the resolver, and pauses for a minute when it is refused.
-    monkeypatch.setattr(socket, "getaddrinfo", socket.getaddrinfo)
-    monkeypatch.setattr(
-        "osmnx._overpass.time", type("Impatient", (), {"sleep": staticmethod(lambda _: None)})
-    )
-    with serving_town() as town:
-        yield town
-
-
-def test_openstreetmap_streets_come_without_motorways(town):
-    found = osm_streets(AREA, address=f"{town.url}/overpass")
-    assert found["name"].tolist() == ["Rue A"]
-    assert len(sample_points(found)) == 10
-    assert "motorway" not in town.asked("/overpass/interpreter")[0]["data"]
-    assert all(headers["User-Agent"].startswith("StreetSense/") for _, _, headers in town.requests)
-
-
-def test_an_area_without_streets_is_not_a_failure(town):
-    town.interfere = lambda path, _: path.endswith("interpreter") and (200, {"elements": []})
-    assert osm_streets(AREA, address=f"{town.url}/overpass").empty
-
-
-@pytest.mark.parametrize(
-    "answer",
-    [(429, b""), (500, b"<html>"), (200, {"elements": [], "remark": "runtime error: Query timed out"})],
-)
-def test_a_failing_server_is_not_an_area_without_streets(town, answer):
-    town.interfere = lambda path, _: path.endswith("interpreter") and answer
-    with pytest.raises(ServiceError, match="OpenStreetMap"):
-        osm_streets(AREA, address=f"{town.url}/overpass")
-    assert len(town.asked("/overpass/interpreter")) <= 3

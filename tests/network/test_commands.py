@@ -1,6 +1,5 @@
 import io
 import json
-import socket
 
 import geopandas as gpd
 import numpy as np
@@ -149,8 +148,6 @@ def test_streets_come_from_openstreetmap_with_their_motorways(tmp_path, monkeypa
         {"site": lon.astype(str), "lat": lat, "lon": lon, "safe": np.linspace(4, 5, len(lon))}
     )
     folder = str(street_study(tmp_path / "rue", sites).folder)
-    monkeypatch.setenv("STREETSENSE_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(socket, "getaddrinfo", socket.getaddrinfo)  # OSMnx replaces it.
     with serving_town() as server:
         monkeypatch.setenv("STREETSENSE_OVERPASS_URL", f"{server.url}/overpass")
         server.interfere = lambda path, _: path.endswith("interpreter") and (500, b"")

@@ -5,7 +5,7 @@ import shapely
 
 from streetsense.errors import NotEnoughDataError
 from streetsense.geo.projection import to_degrees
-from streetsense.imagery.providers.sampling import osm_ways
+from streetsense.imagery.providers.overpass import osm_ways
 from streetsense.network.segments import study_network
 from streetsense.study.intake.layers import read_layer
 from streetsense.study.intake.ways import OSM_CREDIT
@@ -20,7 +20,7 @@ _MARGIN_METRES = 300
 def fetch_streets(study: Study, *, overwrite: bool = True, progress: Progress = silent) -> tuple[Study, str]:
     """Store OpenStreetMap's roads and paths as the study's streets, and say what was done.
 
-    It sends the study's outline to Overpass. OSMnx's settings are global, so a page calls it in a job.
+    It sends the study's outline to Overpass.
     """
     check_replacing(study, "streets", overwrite=overwrite)
     outline = shapely.multipoints(study.xy).convex_hull.buffer(_MARGIN_METRES, quad_segs=2)

@@ -24,8 +24,7 @@ LONGEST_WAIT_S = 120
 # Open services ask to be told which program is calling.
 USER_AGENT = f"StreetSense/{version('streetsense')} (street photo analysis)"
 
-# Panoramax gives a query 30 seconds.
-_TIMEOUT = httpx2.Timeout(45, connect=10)
+_CONNECTING_S = 10
 _LONGEST_ANSWER_S = 180
 _PASSING_TROUBLE = (408, 429, 500, 502, 503, 504)
 _UNUSABLE = (httpx2.InvalidURL, httpx2.TooManyRedirects, httpx2.DecodingError, httpx2.LocalProtocolError)
@@ -46,6 +45,17 @@ class UnreachableError(ServiceError):
 
 class TooMuchAskedError(ServiceError):
     """The service failed in a way that a smaller question may cure."""
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How long a service may take, and how much it may send."""
+
+    largest_bytes: int
+    # Panoramax gives a query 30 seconds.
+    silence_s: float = 45
+    # The pause after a refusal that does not say how long to wait.
+    when_busy_s: float = 0
 
 
 @dataclass(frozen=True)
@@ -78,8 +88,16 @@ logging.getLogger("httpx2").addFilter(_hide_queries)
 class Web:
     """Requests to one service and to the hosts of its photos. Safe to share between threads."""
 
-    def __init__(self, name: str, address: str, *, pause: Callable[[float], None] = time.sleep) -> None:
+    def __init__(
+        self,
+        name: str,
+        address: str,
+        *,
+        pause: Callable[[float], None] = time.sleep,
+        patience: Patience | None = None,
+    ) -> None:
         self.name, self.address, self._pause = name, address.rstrip("/"), pause
+        self._patience = patience or Patience(MAX_ANSWER_BYTES)
         try:
             self._home = httpx2.URL(self.address)
         except httpx2.InvalidURL:
@@ -88,7 +106,7 @@ class Web:
             raise InputError(f"The address of {name} must start with https:// or http://.")
         try:
             self._client = httpx2.Client(
-                timeout=_TIMEOUT,
+                timeout=httpx2.Timeout(self._patience.silence_s, connect=_CONNECTING_S),
                 follow_redirects=True,
                 max_redirects=5,
                 headers={"User-Agent": USER_AGENT},
@@ -117,9 +135,8 @@ class Web:
         has_key: bool = False,
     ) -> Answer:
         """Call the service. Where the question `can_split`, one that was too large is not put again."""
-        answer = self._get(
-            self.address + path, parameters, headers, status_of, (408, 500, 504) if can_split else ()
-        )
+        final = (408, 500, 504) if can_split else ()
+        answer = self._send("GET", self.address + path, status_of, final, params=parameters, headers=headers)
         if answer.status in (401, 403) and not has_key:
             raise ThrottledError(
                 f"{self.name} needs no key, yet refused the request (error {answer.status}). It or a proxy "
@@ -135,7 +152,11 @@ class Web:
 
     def download(self, url: str) -> bytes:
         """Fetch a photo from an address that the service gave. No key goes with it."""
-        return self._succeeded(self._get(url, None, None, None, ())).body
+        return self._succeeded(self._send("GET", url, None, ())).body
+
+    def post(self, path: str, form: Mapping[str, str]) -> Answer:
+        """Put a long question, again if the service is busy. The answer may have any status."""
+        return self._send("POST", self.address + path, None, (408, 500), data=form)
 
     def _succeeded(self, answer: Answer) -> Answer:
         if answer.status == 429:
@@ -146,18 +167,14 @@ class Web:
             raise ServiceError(f"{self.name} answered with error {answer.status}")
         return answer
 
-    def _get(
-        self,
-        url: str,
-        parameters: Mapping[str, str | int | float] | None,
-        headers: Mapping[str, str] | None,
-        status_of: StatusReader | None,
-        final: tuple[int, ...],
+    def _send(
+        self, method: str, url: str, status_of: StatusReader | None, final: tuple[int, ...], **content: Any
     ) -> Answer:
         def attempt() -> Answer:
             try:
-                with self._client.stream("GET", url, params=parameters, headers=headers) as response:
-                    wait_s = _retry_after(response.headers.get("retry-after", ""))
+                with self._client.stream(method, url, **content) as response:
+                    asked_s = _retry_after(response.headers.get("retry-after", ""))
+                    wait_s = asked_s or self._patience.when_busy_s
                     answer = Answer(response.status_code, self._body(response), wait_s)
             except httpx2.ReadTimeout:
                 if 408 in final:
@@ -190,7 +207,7 @@ class Web:
         body, deadline = bytearray(), time.monotonic() + _LONGEST_ANSWER_S
         for chunk in response.iter_bytes():
             body += chunk
-            if len(body) > MAX_ANSWER_BYTES or time.monotonic() > deadline:
+            if len(body) > self._patience.largest_bytes or time.monotonic() > deadline:
                 raise ServiceError(f"{self.name} sent an answer that was too large or too slow")
         return bytes(body)
 
