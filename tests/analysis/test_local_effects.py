@@ -10,7 +10,7 @@ import spreg
 from mgwr.gwr import GWR
 from scipy.spatial import KDTree
 
-from streetsense.analysis.clusters import Neighbourhood, _clusters
+from streetsense.analysis.clusters import Neighbourhood, _site_clusters
 from streetsense.analysis.local_effects import Kernel, local_effects, variation_sentence
 from streetsense.analysis.regression.design import default_variables
 from streetsense.analysis.regression.effects import step_of
@@ -162,7 +162,7 @@ def test_a_build_stores_what_the_pages_open_on(tmp_path):
     study = planted_study(tmp_path, 100)
     store_default_analyses(study)
     assert local_effects.is_stored(study, "safe", ["gvi", "svf"])
-    assert _clusters.is_stored(study, "safe", Neighbourhood(), 0, 0)
+    assert _site_clusters.is_stored(study, "safe", Neighbourhood(), 0)
 
 
 @pytest.mark.slow

@@ -16,7 +16,6 @@ from streetsense.analysis.stretches import stretch_labels
 from streetsense.analysis.typologies import Typology
 from streetsense.errors import NotEnoughDataError
 from streetsense.inspection.findings import PROBLEMS, segment_findings
-from streetsense.network.exposure import walking_digest
 from streetsense.perception.neighbours import nearest
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
@@ -58,8 +57,8 @@ def study_priorities(
     progress: Progress = silent,
 ) -> Priorities:
     """The stretches most in need for a goal, each with its causes and similar streets that score better."""
-    goal, layers = directed(study, goal), walking_digest(study)
-    found = _priorities(study, goal, count, with_motorways, layers, progress=progress)
+    goal = directed(study, goal)
+    found = _priorities(study, goal, count, with_motorways, progress=progress)
     # Not stored, as the planner's checks change them.
     findings = segment_findings(study, goal.direction * goal.score(study.sites)).query("counts")
     ranked = []
@@ -69,9 +68,9 @@ def study_priorities(
     return replace(found, ranked=ranked)
 
 
-@stored(version=10)
+@stored(version=10, depends_on=[study_shortfalls])
 def _priorities(
-    study: Study, goal: Goal, count: int, with_motorways: bool, layers: str, *, progress: Progress = silent
+    study: Study, goal: Goal, count: int, with_motorways: bool, *, progress: Progress = silent
 ) -> Priorities:
     found = study_shortfalls(study, goal, with_motorways=with_motorways, progress=progress)
     places = ranked_stretches(found, count=count)

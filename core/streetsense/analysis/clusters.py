@@ -10,7 +10,7 @@ import pandas as pd
 import scipy
 from numpy.typing import NDArray
 
-from streetsense.analysis.districts import layer_digest, study_places, with_shapes
+from streetsense.analysis.districts import study_places, with_shapes
 from streetsense.analysis.features import require_workable
 from streetsense.analysis.stats import weights
 from streetsense.analysis.stats.autocorrelation import ALPHA, FEWEST_PLACES, Autocorrelation, autocorrelation
@@ -75,19 +75,27 @@ def find_clusters(
 ) -> Clusters:
     """Moran's I and the local clusters of one measure. The same call always gives the same answer."""
     neighbourhood = neighbourhood or Neighbourhood()
-    digest = layer_digest(study, "districts") if neighbourhood.among == "districts" else 0
-    return _clusters(study, column, neighbourhood, digest, seed, progress=progress)
+    find = _district_clusters if neighbourhood.among == "districts" else _site_clusters
+    return find(study, column, neighbourhood, seed, progress)
 
 
+# Stored apart, so that a new layer or a mark leaves the clusters of sites and hexagons as they are.
 @stored(version=2)
+def _site_clusters(
+    study: Study, column: str, neighbourhood: Neighbourhood, seed: int, progress: Progress = silent
+) -> Clusters:
+    return _clusters(study, column, neighbourhood, seed, progress)
+
+
+@stored(version=1, depends_on=[_site_clusters, study_places])
+def _district_clusters(
+    study: Study, column: str, neighbourhood: Neighbourhood, seed: int, progress: Progress = silent
+) -> Clusters:
+    return _clusters(study, column, neighbourhood, seed, progress)
+
+
 def _clusters(
-    study: Study,
-    column: str,
-    neighbourhood: Neighbourhood,
-    digest: int,
-    seed: int,
-    *,
-    progress: Progress = silent,
+    study: Study, column: str, neighbourhood: Neighbourhood, seed: int, progress: Progress
 ) -> Clusters:
     study.require(column)
     require_workable(study.sites, column)

@@ -77,22 +77,9 @@ def layer_of(study: Study, kind: str) -> "gpd.GeoDataFrame":
     return layer
 
 
+@stored(version=3, depends_on=["areas", study_network])
 def study_places(study: Study, kind: str = "districts", *, progress: Progress = silent) -> Places:
     """Every measure of every district or street."""
-    return _places(study, kind, layer_digest(study, kind), progress=progress)
-
-
-def layer_digest(study: Study, kind: str) -> int:
-    """Tells one layer from another in the key of a stored result."""
-    if not has_layer(study, kind):
-        return 0
-    layer = layer_of(study, kind)
-    contents = pd.DataFrame({"name": layer["name"], "shape": layer.geometry.to_wkb(hex=True)})
-    return int(pd.util.hash_pandas_object(contents, index=False, categorize=False).sum())
-
-
-@stored(version=3)
-def _places(study: Study, kind: str, digest: int, *, progress: Progress = silent) -> Places:
     progress(0, f"Finding the {kind} of the sites")
     if not has_layer(study, kind):
         found = named = _names_in_column(study, kind)

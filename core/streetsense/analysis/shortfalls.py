@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from streetsense.analysis.goals import Goal, directed
 from streetsense.errors import NotEnoughDataError
 from streetsense.network.estimates import RANGE_ERRORS, estimate_values
-from streetsense.network.exposure import walking_digest, walking_exposure
+from streetsense.network.exposure import walking_exposure
 from streetsense.network.motor_roads import motor_segments, motor_sites
 from streetsense.network.segments import Network, study_network
 from streetsense.network.walkways import NEARBY_METRES, Floats, Rows, segment_metres, site_metres
@@ -58,14 +58,6 @@ class Shortfalls:
         return draws
 
 
-def study_shortfalls(
-    study: Study, goal: Goal, *, with_motorways: bool = False, progress: Progress = silent
-) -> Shortfalls:
-    """Each segment's shortfall against the typical street, and its weight. It is worked out once."""
-    goal, layers = directed(study, goal), walking_digest(study)
-    return _shortfalls(study, goal, with_motorways, layers, progress=progress)
-
-
 def site_shortfalls(scores: Floats, xy: Floats, direction: int) -> Shortfalls:
     """For any scored points, with no study: each stands alone, and none is left out."""
     rows, typical, slips = _among_neighbours(scores, xy)
@@ -75,10 +67,12 @@ def site_shortfalls(scores: Floats, xy: Floats, direction: int) -> Shortfalls:
     return Shortfalls(rows, typical, direction, scores, at, xy, slips, [])
 
 
-@stored(version=2)
-def _shortfalls(
-    study: Study, goal: Goal, with_motorways: bool, layers: str, *, progress: Progress = silent
+@stored(version=2, depends_on=[study_network, walking_exposure])
+def study_shortfalls(
+    study: Study, goal: Goal, *, with_motorways: bool = False, progress: Progress = silent
 ) -> Shortfalls:
+    """Each segment's shortfall against the typical street, and its weight."""
+    goal = directed(study, goal)
     network = study_network(study, progress=part_of(progress, 0, 0.4))
     exposure = walking_exposure(study, progress=part_of(progress, 0.4, 0.6))
     scores, left_out = goal.score(study.sites), np.full(len(network.segments), "", dtype=object)

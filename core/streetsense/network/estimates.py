@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from streetsense.errors import InputError, NotEnoughDataError, check_choice
 from streetsense.measures import Better
-from streetsense.network.segments import Network, streets_digest, study_network
+from streetsense.network.segments import Network, study_network
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.progress import Progress, part_of, silent
@@ -54,15 +54,11 @@ class Estimates:
         return draws
 
 
+@stored(version=2, depends_on=[study_network])
 def street_estimates(study: Study, column: str, *, progress: Progress = silent) -> Estimates:
-    """One of the study's measures on the segments of `study_network`. It is worked out once."""
+    """One of the study's measures on the segments of `study_network`."""
     study.require(column)
     good = study.describe(column).good or "high"
-    return _estimates(study, column, good, streets_digest(study), progress=progress)
-
-
-@stored(version=2)
-def _estimates(study: Study, column: str, good: Better, layer: str, *, progress: Progress) -> Estimates:
     network = study_network(study, progress=part_of(progress, 0, 0.5))
     progress(0.5, "Estimating each segment")
     values = study.sites[column].to_numpy(float, na_value=np.nan)

@@ -12,7 +12,7 @@ import pandas as pd
 import scipy
 
 from streetsense.geo.areas import holding_areas
-from streetsense.network.segments import Network, streets_digest, study_network
+from streetsense.network.segments import Network, study_network
 from streetsense.network.walkways import (
     NEARBY_METRES,
     Floats,
@@ -51,18 +51,9 @@ class Exposure:
     note: str
 
 
+@stored(version=2, depends_on=[study_network, *PEOPLE_LAYERS], ignores_scores=True)
 def walking_exposure(study: Study, *, progress: Progress = silent) -> Exposure:
-    """Who walks the segments of `study_network`. It is worked out once."""
-    return _exposure(study.view_of or study, walking_digest(study), progress=progress)
-
-
-def walking_digest(study: Study) -> str:
-    """`streets_digest`, for a stored result that also depends on who walks where."""
-    return streets_digest(study, *PEOPLE_LAYERS)
-
-
-@stored(version=2)
-def _exposure(study: Study, layers: str, *, progress: Progress = silent) -> Exposure:
+    """Who walks the segments of `study_network`."""
     network = study_network(study, progress=part_of(progress, 0, 0.5))
     given = {kind: layer for kind in PEOPLE_LAYERS if (layer := study.people_layer(kind)) is not None}
     metres = segment_metres(study, network) * network.segments["walkable"].to_numpy()

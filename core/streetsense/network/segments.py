@@ -1,6 +1,5 @@
 """A study's network: its segments, and the one that each site stands on."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -11,7 +10,6 @@ from numpy.typing import NDArray
 
 from streetsense.geo.projection import WGS84, to_metres
 from streetsense.study.formats.columns import counted, find_column
-from streetsense.study.schema import PARTS
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.progress import Progress, silent
@@ -63,11 +61,6 @@ class Network:
         return notes * (self.source == "traced") + [lost] * (len(self.unmatched) > 0)
 
 
-def study_network(study: Study, *, progress: Progress = silent) -> Network:
-    """The study's segments, with its sites matched to them. It is worked out once."""
-    return _network(study.view_of or study, streets_digest(study), progress=progress)
-
-
 def match_to_lines(study: Study, lines: "gpd.GeoDataFrame") -> Network:
     """The network that the study would have with these street lines. Nothing is stored."""
     from streetsense.network.drives import study_drives
@@ -75,16 +68,9 @@ def match_to_lines(study: Study, lines: "gpd.GeoDataFrame") -> Network:
     return _matched(study, lines, study_drives(study), "layer", silent)
 
 
-def streets_digest(study: Study, *other_layers: str) -> str:
-    """Tells one street layer from another in the key of a stored result, which otherwise ignores layers."""
-    paths = [study.folder / PARTS[part] for part in ("streets", *other_layers)]
-    digests = [hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else "" for path in paths]
-    study.refuse_if_changed()
-    return " ".join(digests)
-
-
-@stored(version=2)
-def _network(study: Study, layer: str, *, progress: Progress = silent) -> Network:
+@stored(version=2, depends_on=["streets"], ignores_scores=True)
+def study_network(study: Study, *, progress: Progress = silent) -> Network:
+    """The study's segments, with its sites matched to them."""
     from streetsense.network.drives import study_drives
     from streetsense.network.tracing import trace_lines
 

@@ -27,6 +27,7 @@ from streetsense.measures import (
 )
 from streetsense.study import schema
 from streetsense.study.audit import audit_photos, can_audit, site_findings
+from streetsense.study.dependencies import note_reading
 from streetsense.study.locations import DEMOS, current_info, folder_to_read
 
 if TYPE_CHECKING:
@@ -141,29 +142,29 @@ class Study:
         table = self._read(schema.SKIPPED, _read_table)
         return pd.DataFrame(columns=["file", "reason"]) if table is None else table
 
-    @_for_both_scorers
+    @property
     def areas(self) -> "gpd.GeoDataFrame | None":
         """District boundaries with a `name`, in WGS 84."""
-        return self._read(schema.AREAS, _read_layer)
+        return self._layer("areas")
 
-    @_for_both_scorers
+    @property
     def streets(self) -> "gpd.GeoDataFrame | None":
         """Street lines with a `name`, in WGS 84."""
-        return self._read(schema.STREETS, _read_layer)
+        return self._layer("streets")
 
-    @_for_both_scorers
+    @property
     def backdrop(self) -> "gpd.GeoDataFrame | None":
         """Areas to draw beneath the data, in WGS 84 and in the order of drawing: `kind` "park" or "water"."""
         layers = [
             layer.assign(kind=kind)
             for part, kind in schema.BACKDROP_KINDS.items()
-            if (layer := self._read(schema.PARTS[part], _read_layer)) is not None
+            if (layer := self._layer(part)) is not None
         ]
         return pd.concat(layers, ignore_index=True) if layers else None
 
     def people_layer(self, kind: schema.PeopleLayer) -> "gpd.GeoDataFrame | None":
         """Points or areas in WGS 84. Those of the population have `people` and a `low_income` share."""
-        return self._read(schema.PARTS[kind], _read_layer)
+        return self._layer(kind)
 
     @_for_both_scorers
     def crs(self) -> Plane:
@@ -264,6 +265,16 @@ class Study:
         is_changed = any(not table.equals(as_read) for table, as_read in self._handed_out)
         return is_changed or bool(self.view_of and self.view_of.is_edited)
 
+    def _layer(self, part: str) -> "gpd.GeoDataFrame | None":
+        note_reading(part)
+        if part not in self._layers:
+            self._layers[part] = self._read(schema.PARTS[part], _read_layer)
+        return self._layers[part]
+
+    @_for_both_scorers
+    def _layers(self) -> "dict[str, gpd.GeoDataFrame | None]":
+        return {}
+
     def _with_findings(self, sites: pd.DataFrame) -> pd.DataFrame:
         if not self.has_findings:
             return sites
@@ -283,7 +294,7 @@ class Study:
 
     @_for_both_scorers
     def _sites_digest(self) -> str:
-        return self._read_vital(schema.SITES, _digest)
+        return self._read_vital(schema.SITES, file_digest)
 
     @_for_both_scorers
     def _off_scale(self) -> set[str]:
@@ -343,7 +354,8 @@ def _with_knn(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{d: table[f"{d}_knn"] for d in scored}).drop(columns=details, errors="ignore")
 
 
-def _digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
+    """A short name for a file's contents."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 

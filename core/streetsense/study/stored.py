@@ -1,4 +1,4 @@
-"""Results kept on disk, keyed by the study's data, the settings and the algorithm's version."""
+"""Results kept on disk, keyed by the study's data, the settings, a version and what they depend on."""
 
 import dataclasses
 import functools
@@ -8,7 +8,7 @@ import io
 import json
 import sys
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
@@ -19,9 +19,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from streetsense.errors import InputError
-from streetsense.study.locations import current_info, lock_for
-from streetsense.study.schema import ANALYSES
-from streetsense.study.store import Study
+from streetsense.study.dependencies import note_reading, working_out
+from streetsense.study.locations import current_info, lock_for, planner_file
+from streetsense.study.schema import ANALYSES, PARTS
+from streetsense.study.store import Study, file_digest
 from streetsense.system import folders
 from streetsense.system.atomic import replacing
 
@@ -39,29 +40,57 @@ class _EditedError(Exception):
 
 
 class StoredAnalysis(Generic[Settings, Result]):
-    """A function of a study whose results are computed once."""
+    """A function of a study whose results are computed once. `stored` makes one."""
 
-    def __init__(self, compute: Callable[Concatenate[Study, Settings], Result], version: int) -> None:
+    def __init__(
+        self,
+        compute: Callable[Concatenate[Study, Settings], Result],
+        version: int,
+        depends_on: "Iterable[Dependency]",
+        ignores_scores: bool,
+    ) -> None:
         functools.update_wrapper(self, compute)
         self.compute = compute
+        self.name: str = compute.__name__
         self.version = version
+        self.ignores_scores = ignores_scores
+        # These three hold what it depends on, directly or through other results.
+        self.results: set[StoredAnalysis[..., Any]] = set()
+        self.parts: set[str] = set()
+        self.files: set[Path] = set()
+        for dependency in depends_on:
+            if isinstance(dependency, StoredAnalysis):
+                self.results |= {dependency, *dependency.results}
+                self.parts |= dependency.parts
+                self.files |= dependency.files
+            elif isinstance(dependency, Path):
+                self.files.add(dependency)
+            else:
+                self.parts.add(dependency)
 
     def __call__(self, study: Study, /, *args: Settings.args, **kwargs: Settings.kwargs) -> Result:
+        note_reading(self.name)
+        study = self._subject(study)
         paths = self._paths(study, args, kwargs)
         for path in paths:
             # A stored result is only a cache: one that cannot be read is computed again.
             with suppress(Exception):
                 result: Result = _load(path)
                 return result
-        result = self.compute(study, *args, **kwargs)
-        if paths:
-            with suppress(OSError, InputError):
+        with working_out(self.name, {self.name, *self.parts, *(other.name for other in self.results)}):
+            result = self.compute(study, *args, **kwargs)
+        with suppress(OSError, InputError):
+            # The planner may have marked a place meanwhile, and then neither key names this result.
+            if paths and (not self.parts or self._paths(study, args, kwargs) == paths):
                 self._keep(result, study, paths[-1])
         return result
 
     def is_stored(self, study: Study, /, *args: Settings.args, **kwargs: Settings.kwargs) -> bool:
         """Whether the same call would be answered from disk."""
-        return any(path.is_file() for path in self._paths(study, args, kwargs))
+        return any(path.is_file() for path in self._paths(self._subject(study), args, kwargs))
+
+    def _subject(self, study: Study) -> Study:
+        return (study.view_of or study) if self.ignores_scores else study
 
     def _keep(self, result: Result, study: Study, path: Path) -> None:
         # Under the lock, or a study that is being renamed or deleted would get its folder back.
@@ -69,41 +98,74 @@ class StoredAnalysis(Generic[Settings, Result]):
             now = current_info(study.folder)
             if now and now.data_revision == study.info.data_revision:
                 _save(result, path)
-                _prune(path.parent, self.compute.__name__)
+                _prune(path.parent, self.name)
 
     def _paths(self, study: Study, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Path]:
         """Where to look; the last is also where to write. Nowhere, for a study that was edited in memory."""
         call = inspect.signature(self.compute).bind(study, *args, **kwargs)
         call.apply_defaults()
         settings = {name: value for name, value in call.arguments.items() if name != "progress"}
+        versions = {other.name: other.version for other in self.results}
+        files = sorted(_digest(file) for file in self.files)
+        ingredients = [self.version, settings, *filter(None, [versions, files])]
         try:
-            key = json.dumps([self.version, settings], default=_as_key, sort_keys=True)
+            key = json.dumps(ingredients, default=self._as_key, sort_keys=True)
         except _EditedError:
             return []
-        name = f"{self.compute.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:20]}.zip"
+        name = f"{self.name}-{hashlib.sha256(key.encode()).hexdigest()[:20]}.zip"
         own = study.folder / ANALYSES / name
         return [own, folders.cache() / ANALYSES / name] if study.is_demo else [own]
 
+    def _as_key(self, value: Any) -> Any:
+        if isinstance(value, Study):
+            return self._study_key(value)
+        if isinstance(value, np.generic):
+            return value.item()
+        return dataclasses.asdict(value)
+
+    def _study_key(self, study: Study) -> str:
+        if study.is_edited:
+            raise _EditedError
+        paths = {part: planner_file(study.folder, PARTS[part]) for part in sorted(self.parts)}
+        parts = [f"{part}={digest}" for part, path in paths.items() if (digest := _digest(path))]
+        if self.parts:
+            study.refuse_if_changed()  # or the files just read would be another revision's
+        # Which end of a user's column is better is no part of the data, yet turns many answers round.
+        better = {} if self.ignores_scores else study.info.settings.get("better", {})
+        return " ".join([study.fingerprint, *parts, *(f"{name}:{better[name]}" for name in sorted(better))])
+
+
+Dependency = StoredAnalysis[..., Any] | str | Path
+
 
 def stored(
-    *, version: int
+    *, version: int, depends_on: Iterable[Dependency] = (), ignores_scores: bool = False
 ) -> Callable[[Callable[Concatenate[Study, Settings], Result]], StoredAnalysis[Settings, Result]]:
-    """Keep a function's results in the study's `analyses/`. Raise `version` when its answers change.
+    """Keep a function's results in the study's `analyses/`. Raise `version` when its own code changes them.
 
-    Settings may be JSON values, dataclasses or other studies; `progress` is not part of the key, and neither
-    are the study's layers. Results may nest our dataclasses, DataFrames, Series, arrays and JSON values.
+    The key follows the study's sites, photos and scorer, the settings but `progress`, and `depends_on`: other
+    stored functions (with their versions, and all that they depend on), the study's layers and marks by their
+    names in `schema.PARTS`, and files of weights. Using an undeclared result, layer or mark raises
+    `UndeclaredDependencyError`. With `ignores_scores`, one result serves every scorer and anchor set.
+
+    Settings may be JSON values, dataclasses or other studies. Results may nest our dataclasses, DataFrames,
+    Series, arrays and JSON values.
     """
-    return lambda compute: StoredAnalysis(compute, version)
+    return lambda compute: StoredAnalysis(compute, version, depends_on, ignores_scores)
 
 
-def _as_key(value: Any) -> Any:
-    if isinstance(value, Study):
-        if value.is_edited:
-            raise _EditedError
-        return value.fingerprint
-    if isinstance(value, np.generic):
-        return value.item()
-    return dataclasses.asdict(value)
+def _digest(path: Path) -> str:
+    """Names a file's contents, or is empty if there is none. It is read once, until it is replaced."""
+    try:
+        status = path.stat()
+        return _digest_as_of(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+    except FileNotFoundError:
+        return ""
+
+
+@functools.lru_cache(maxsize=256)
+def _digest_as_of(path: Path, stamp: tuple[int, ...]) -> str:
+    return file_digest(path)
 
 
 def _prune(folder: Path, analysis: str) -> None:
