@@ -87,7 +87,9 @@ def appraise(results: Sequence[PhotoResult], anchors: AnchorSet, *, scorer: str)
         "heading": view_headings(table),
     }
     table = with_scores(table.assign(**named), embeddings, anchors, scorer)
-    return Appraisal(table.drop(columns=["key", "path", "turn"]).join(audit_photos(embeddings)), skipped)
+    return Appraisal(
+        table.drop(columns=["key", "path", "turn", "camera"]).join(audit_photos(embeddings)), skipped
+    )
 
 
 def with_scores(

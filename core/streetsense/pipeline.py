@@ -299,6 +299,7 @@ def _described(views: pd.DataFrame, listing: pd.DataFrame) -> pd.DataFrame:
             listed["site"] != "", site_names(position_names(views), listed["sequence"])
         ),
         heading=view_headings(views),
+        camera=listed["camera"].where(listed["camera"].fillna("") != "", views["camera"]),
         path=[as_text(path) for path in listed["path"]],
         **{column: listed[column] for column in ("url", "sequence", "credit")},
     )

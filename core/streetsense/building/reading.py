@@ -140,8 +140,8 @@ def read_photos(
 def tabulate(results: Iterable[PhotoResult]) -> tuple[pd.DataFrame, NDArray[np.float16]]:
     """A row a view, with its file's `key`, and the embeddings in that order. There must be at least one."""
     keyed = [(result.key, view) for result in results for view in result.views]
-    table = pd.DataFrame([{"key": key} | view.facts for key, view in keyed])
-    measured = table.columns.difference(["key", "lat", "lon", "date", "screen"])
+    table = pd.DataFrame([{"key": key, "camera": ""} | view.facts for key, view in keyed])
+    measured = table.columns.difference(["key", "lat", "lon", "date", "camera", "screen"])
     table = table.astype(dict.fromkeys(measured, np.float32))
     table["date"] = pd.to_datetime(table["date"]).astype("datetime64[ms]")
     return table, np.stack([view.embedding for _, view in keyed])
@@ -154,4 +154,5 @@ def view_names(files: pd.Series, turns: pd.Series) -> pd.Series:
 
 def _facts(photo: Recorded, turn: int | None) -> dict[str, Any]:
     date = photo.date.isoformat() if photo.date else None
-    return {"turn": turn, "lat": photo.lat, "lon": photo.lon, "heading": photo.heading, "date": date}
+    place = {"lat": photo.lat, "lon": photo.lon, "heading": photo.heading}
+    return {"turn": turn, **place, "date": date, "camera": photo.camera}

@@ -71,9 +71,10 @@ class Drive:
             file=[f"{self.file}@{each:07.2f}s" for each in played],
             date=pd.Timestamp(self.began) + pd.to_timedelta(seconds - self.seconds[0], "s").round("ms"),
             sequence=_drive_name(self.file, self.began),
+            camera=self.video.camera,
             played=played,
         )
-        return frames.dropna(subset=["lat", "heading"])[["file", *_PLACED, "played"]]
+        return frames.dropna(subset=["lat", "heading"])[["file", *_PLACED, "camera", "played"]]
 
 
 @dataclass
@@ -89,7 +90,7 @@ class Survey:
 
     def preview(self) -> pd.DataFrame:
         """Where a build would put each frame and photo. A frame has its video's `path`, and `played`."""
-        photos = self.listing.loc[self.placed, ["file", *_PLACED, "path"]].assign(played=np.nan)
+        photos = self.listing.loc[self.placed, ["file", *_PLACED, "camera", "path"]].assign(played=np.nan)
         frames = [drive.frames_at(drive.stops()).assign(path=str(drive.video.path)) for drive in self.drives]
         return pd.concat([photos.sort_values("date"), *frames], ignore_index=True)
 
@@ -233,7 +234,8 @@ def _place_photos(survey: Survey, tracks: Tracks, clock: Clock) -> None:
             recorded, tags = read_metadata(image, context_of(path)), exif_tags(image)
             if recorded.unplaced and recorded.date:
                 taken = _exact_time(recorded.date, tags)
-                cameras[path.parent, str(tags.get("Model")), taken.tzinfo][row] = taken, recorded.heading
+                listing.loc[row, "camera"] = listing["camera"][row] or recorded.camera
+                cameras[path.parent, recorded.camera, taken.tzinfo][row] = taken, recorded.heading
             elif recorded.unplaced:
                 listing.loc[row, "problem"] = "it has neither a position nor a time: list it in a manifest"
     for photos in cameras.values():

@@ -16,15 +16,17 @@ from defusedxml import ElementTree
 from PIL import ExifTags, Image
 
 from streetsense.imagery.sphere import Sphere, declared_sphere
+from streetsense.study.cameras import camera_name
 
 NO_POSITION = "it has no GPS position: give its lat and lon in a manifest"
 _NO_FIX = "its camera marks its GPS position as invalid: give its lat and lon in a manifest"
 _NO_HEMISPHERE = "its GPS position does not say north or south, east or west: give it in a manifest"
 _NO_ORDER = "its name does not show which number is the latitude: give its lat and lon in a manifest"
 
-# EXIF's tags, Photo Sphere's, and the dates that editors write.
+# EXIF's tags, the camera's, Photo Sphere's, and the dates that editors write.
 _NAMESPACES = (
     *("http://ns.adobe.com/exif/1.0/", "http://cipa.jp/exif/1.0/"),
+    *("http://ns.adobe.com/tiff/1.0/", "http://ns.adobe.com/exif/1.0/aux/"),
     *("http://ns.google.com/photos/1.0/panorama/", "http://ns.adobe.com/photoshop/1.0/"),
 )
 # After the whole name, as darktable, digiKam and Google Takeout have it. Adobe's replace the ending.
@@ -57,6 +59,7 @@ class Recorded:
     lon: float = math.nan
     heading: float = math.nan
     date: datetime | None = None
+    camera: str = ""
     sphere: Sphere | None = None
     # Why there is no position, or "" if there is one.
     unplaced: str = NO_POSITION
@@ -92,7 +95,15 @@ def read_metadata(image: Image.Image, context: FileContext) -> Recorded:
     # Cameras without a compass write a pose of 0, which a direction added later must not lose to.
     if (pose := numbers.get("PoseHeadingDegrees")) is not None and (pose or math.isnan(heading)):
         heading = pose + (sphere.centre if sphere else 0)
-    return Recorded(lat=lat, lon=lon, heading=heading % 360, date=date, sphere=sphere, unplaced=unplaced)
+    return Recorded(
+        lat=lat,
+        lon=lon,
+        heading=heading % 360,
+        date=date,
+        camera=_camera(sources),
+        sphere=sphere,
+        unplaced=unplaced,
+    )
 
 
 def exif_of(image: Image.Image) -> Image.Exif:
@@ -110,7 +121,7 @@ def exif_tags(image: Image.Image) -> Tags:
         tags |= {ExifTags.GPSTAGS.get(tag, ""): v for tag, v in exif.get_ifd(ExifTags.IFD.GPSInfo).items()}
     with suppress(Exception):
         tags |= {ExifTags.TAGS.get(tag, ""): v for tag, v in exif.get_ifd(ExifTags.IFD.Exif).items()}
-    for name in ("ImageDescription", "Model"):
+    for name in ("ImageDescription", "Make", "Model"):
         with suppress(Exception):
             tags[name] = exif[ExifTags.Base[name]]
     return tags
@@ -142,6 +153,7 @@ def _json_tags(text: Any) -> Tags:
         elif "MAPLatitude" in record:
             tags |= _signed(record["MAPLatitude"], record["MAPLongitude"])
             tags["DateCreated"] = record.get("MAPCaptureTime")
+            tags |= {"Make": record.get("MAPDeviceMake"), "Model": record.get("MAPDeviceModel")}
             tags["GPSImgDirection"] = record["MAPCompassHeading"]["TrueHeading"]
     return tags
 
@@ -234,6 +246,13 @@ def _dates(sources: list[Tags]) -> Iterator[datetime]:
                 hour, minute, second = [*time, 0, 0, 0][:3]
                 if 1900 <= year < 2200:
                     yield datetime(year, month, day, hour, minute, second)
+
+
+def _camera(sources: list[Tags]) -> str:
+    def first(*names: str) -> str:
+        return next(filter(None, (_text(tags.get(name)) for tags in sources for name in names)), "")
+
+    return camera_name(first("Make"), first("Model"), serial=first("BodySerialNumber", "SerialNumber"))
 
 
 def _number(value: Any) -> float:

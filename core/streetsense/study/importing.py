@@ -23,7 +23,7 @@ from streetsense.study.formats.dates import parse_dates
 from streetsense.study.formats.no_data import without_codes
 from streetsense.study.intake.coordinates import Placement, locate
 from streetsense.study.intake.long_layouts import widen
-from streetsense.study.intake.manifest import DATE_NAMES, SEQUENCE_NAMES, SITE_NAMES
+from streetsense.study.intake.manifest import CAMERA_NAMES, DATE_NAMES, SEQUENCE_NAMES, SITE_NAMES
 from streetsense.study.intake.mapping import (
     is_our_export,
     mapped_measures,
@@ -223,11 +223,12 @@ def _mapping_notes(mapping: dict[str, str], own: list[str], numbers: pd.DataFram
 
 
 def _with_date_and_sequence(attributes: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """Pages expect `date` to hold dates and `sequence` text."""
+    """Pages expect `date` to hold dates and `sequence` and `camera` text."""
     attributes = attributes.copy()
     notes: list[str] = []
-    if column := find_column(attributes, *SEQUENCE_NAMES):
-        attributes["sequence"] = attributes[column].astype("str").fillna("")
+    for name, spellings in (("sequence", SEQUENCE_NAMES), ("camera", CAMERA_NAMES)):
+        if column := find_column(attributes, *spellings):
+            attributes[name] = attributes[column].astype("str").fillna("")
     column = find_column(attributes, *DATE_NAMES)
     # A number under "time" is as likely to be a duration.
     if column is None or (column.lower() == "time" and attributes[column].dtype != "str"):

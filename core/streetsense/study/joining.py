@@ -134,7 +134,7 @@ def _beside(study: Study, joined: pd.DataFrame, *, replace_own: bool) -> tuple[p
         if (np.isclose(joined[name], sites[name], rtol=1e-6) | joined[name].isna()).all()
     ]
     joined = joined.drop(columns=known)
-    taken = {*BOOKKEEPING, "geometry", "date", "sequence", *(() if replace_own else sites.columns)}
+    taken = {*BOOKKEEPING, "geometry", "date", "sequence", "camera", *(() if replace_own else sites.columns)}
     if study.has_photos:
         taken |= {*CATALOGUE, *SCORE_DETAILS}
     names = unique_names(joined.columns, taken=taken)

@@ -26,7 +26,7 @@ def removable_columns(study: Study) -> list[str]:
             "photos",
             *CATALOGUE,
             *SCORE_DETAILS,
-            *study.photo_facts.columns.intersection(["date", "sequence"]),
+            *study.photo_facts.columns.intersection(["date", "sequence", "camera"]),
         }
     return [column for column in study.sites if column not in fixed]
 

@@ -40,6 +40,8 @@ def sites_from_photos(photos: pd.DataFrame, *, keeping: pd.DataFrame | None = No
             is_share = column in CATALOGUE and CATALOGUE[column].unit == SHARE_UNIT
             columns[column] = mean(column, included * visible if is_share else included).astype(np.float32)
     columns |= {column: photos[column].array[first] for column in ("date", "sequence") if column in photos}
+    if "camera" in photos:
+        columns["camera"] = photos["camera"].astype("str").fillna("").array[first]
     if "heading" in photos and photos["heading"].notna().any():
         columns["heading"] = _site_headings(photos, codes)
     sites = pd.DataFrame(columns)

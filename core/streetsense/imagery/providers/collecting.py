@@ -51,6 +51,7 @@ _MANIFEST_COLUMNS = [
     "heading",
     "date",
     "sequence",
+    "camera",
     "credit",
     "licence",
     "url",
@@ -234,9 +235,10 @@ class _Run:
         file = f"photos/{digest[:2]}/{digest[:20]}.{kind}"
         with replacing(self.folder / file) as draft:
             draft.write_bytes(data)
-        facts = (candidate.lat, candidate.lon, picture.heading, candidate.taken, candidate.sequence)
+        facts = (candidate.lat, candidate.lon, picture.heading, candidate.taken)
+        outing = (candidate.sequence, candidate.camera)
         rights = (candidate.credit, candidate.licence, picture.url or candidate.url, candidate.id)
-        return dict(zip(_MANIFEST_COLUMNS, (file, point, *facts, *rights), strict=True))
+        return dict(zip(_MANIFEST_COLUMNS, (file, point, *facts, *outing, *rights), strict=True))
 
     def _watch(self, failure: ServiceError | None) -> None:
         """Give up on a service that is down, rather than fail at every point in turn."""

@@ -17,6 +17,7 @@ from streetsense.imagery.providers.provider import (
     usable,
 )
 from streetsense.imagery.providers.web import Answer, TooMuchAskedError
+from streetsense.study.cameras import camera_name
 
 PAGE_SIZE = 150
 _MOST_PAGES = 10
@@ -67,7 +68,7 @@ def _offer(item: Any) -> dict[str, Any]:
     # The storage hosts often fail where the image service does not.
     stored = text(dig(item, "fileurlProc"))
     picture = text(dig(item, "imageProcUrl"), stored)
-    author = text(dig(item, "username"), dig(item, "sequence", "username"), "A contributor")
+    author = text(dig(item, "username"), dig(item, "sequence", "username"))
     return {
         "id": text(dig(item, "id")),
         "lon": number(dig(item, "lng")),
@@ -79,6 +80,7 @@ def _offer(item: Any) -> dict[str, Any]:
         "taken": moment(dig(item, "shotDate")),
         "is_panorama": number(dig(item, "fieldOfView")) == 360 or dig(item, "projection") == "SPHERE",
         "sequence": text(dig(item, "sequence", "id"), dig(item, "sequenceId"), dig(item, "sequence")),
-        "credit": f"{author} on KartaView",
+        "camera": camera_name(model=text(dig(item, "sequence", "deviceName")), owner=author),
+        "credit": f"{author or 'A contributor'} on KartaView",
         "licence": "CC BY-SA 4.0",
     }

@@ -6,13 +6,14 @@ from typing import Any
 from streetsense.errors import ServiceError
 from streetsense.imagery.providers.provider import Box, Found, Period, Provider, dig, number, text, usable
 from streetsense.imagery.providers.web import Answer
+from streetsense.study.cameras import camera_name
 
 # The most is 2,000, which often fails. Box searches have no next page.
 LIMIT = 1_000
 
 _FIELDS = (
     "id,geometry,computed_geometry,compass_angle,computed_compass_angle,captured_at,camera_type,is_pano,"
-    "sequence,quality_score,creator,thumb_1024_url,thumb_2048_url"
+    "sequence,quality_score,creator,make,model,thumb_1024_url,thumb_2048_url"
 )
 # The Graph API's error codes for throttling and for a bad token, whatever the HTTP status.
 _STATUS_OF_CODE = {4.0: 429, 190.0: 401}
@@ -46,6 +47,7 @@ def _offer(item: Any) -> dict[str, Any]:
     is_panorama = dig(item, "is_pano") is True or dig(item, "camera_type") in ("spherical", "equirectangular")
     small, large = dig(item, "thumb_1024_url"), dig(item, "thumb_2048_url")
     seconds = (number(dig(item, "captured_at")) or 0) / 1000
+    creator = text(dig(item, "creator", "username"))
     return {
         "id": text(dig(item, "id")),
         "lon": number(dig(position, 0)),
@@ -56,7 +58,8 @@ def _offer(item: Any) -> dict[str, Any]:
         "taken": f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S}" if 0 < seconds < 5e9 else "",
         "is_panorama": is_panorama,
         "sequence": text(dig(item, "sequence")),
+        "camera": camera_name(text(dig(item, "make")), text(dig(item, "model")), owner=creator),
         "quality": number(dig(item, "quality_score")),
-        "credit": f"{text(dig(item, 'creator', 'username'), 'A contributor')} on Mapillary",
+        "credit": f"{creator or 'A contributor'} on Mapillary",
         "licence": "CC BY-SA",
     }

@@ -14,6 +14,7 @@ from streetsense.imagery.providers.provider import (
     text,
     usable,
 )
+from streetsense.study.cameras import camera_name
 
 # The default is 10 and the most 10,000. There is no next page: a full answer is a disc round the centre.
 LIMIT = 2_000
@@ -39,6 +40,8 @@ def _offer(item: Any) -> dict[str, Any]:
     facts = dig(item, "properties")
     picture = text(dig(item, "assets", "sd", "href"), dig(item, "assets", "hd", "href"))
     producer = text(dig(facts, "geovisio:producer"), dig(item, "providers", 0, "name"))
+    optics = dig(facts, "pers:interior_orientation")
+    make, model = text(dig(optics, "camera_manufacturer")), text(dig(optics, "camera_model"))
     return {
         "id": text(dig(item, "id")),
         "lon": number(dig(item, "geometry", "coordinates", 0)),
@@ -47,8 +50,9 @@ def _offer(item: Any) -> dict[str, Any]:
         "url": picture,
         "heading": number(dig(facts, "view:azimuth")),
         "taken": moment(dig(facts, "datetime")),
-        "is_panorama": number(dig(facts, "pers:interior_orientation", "field_of_view")) == 360,
+        "is_panorama": number(dig(optics, "field_of_view")) == 360,
         "sequence": text(dig(item, "collection")),
+        "camera": camera_name(make, model, owner=producer),
         "credit": f"{producer or 'A contributor'} on Panoramax",
         "licence": text(dig(facts, "license"), "licence not stated"),
     }

@@ -51,6 +51,7 @@ class Candidate:
     taken: str = ""
     is_panorama: bool = False
     sequence: str = ""
+    camera: str = ""
     quality: float | None = None
     credit: str = ""
     licence: str = ""

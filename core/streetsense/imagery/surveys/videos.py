@@ -19,6 +19,7 @@ from streetsense.imagery.finding import UNSTITCHED
 from streetsense.imagery.panorama import is_fisheye
 from streetsense.imagery.sphere import PANORAMA_ASPECT
 from streetsense.imagery.surveys.gpmf import read_fixes
+from streetsense.study.cameras import camera_name
 
 DAMAGED = "it is damaged, cut short or not a video: copy it from the camera again"
 # FFmpeg goes by content, and would follow a playlist that is named as a video to other files and hosts.
@@ -36,6 +37,7 @@ class Video:
     length_s: float
     # When it began by the camera's clock, with a zone only if the file names one.
     began: datetime | None
+    camera: str
     is_sphere: bool
     # What `read_fixes` finds in it.
     fixes: pd.DataFrame
@@ -61,7 +63,8 @@ def open_video(path: Path) -> Video:
         if length > _LONGEST_S:
             raise InputError("it lasts over a day: cut it into parts")
         began = _beginning(container.metadata, length)
-    return Video(path, length, began, is_sphere, read_fixes(_telemetry(path)))
+        camera = _camera(container.metadata)
+    return Video(path, length, began, camera, is_sphere, read_fixes(_telemetry(path)))
 
 
 def sharpest_frames(
@@ -169,6 +172,14 @@ def _beginning(tags: dict[str, str], length_s: float) -> datetime | None:
         earlier = pd.Timedelta(seconds=length_s if "com.android.version" in tags else 0).to_pytimedelta()
         return stamp - earlier if stamp.year > 1970 else None
     return None
+
+
+def _camera(tags: dict[str, str]) -> str:
+    def first(*names: str) -> str:
+        return next((tags[name] for name in names if tags.get(name)), "")
+
+    make = first("com.apple.quicktime.make", "com.android.manufacturer", "make")
+    return camera_name(make, first("com.apple.quicktime.model", "com.android.model", "model"))
 
 
 def _sharpness(frame: Any, scaler: VideoReformatter) -> float:

@@ -15,7 +15,8 @@ _IDENTIFIER_ENDINGS = frozenset(
 )
 _IDENTIFIERS = frozenset(
     {"fid", "oid", "gid", "objectid", "geoid", "panoid", "osmid", "pointid", "siteid", "imageid", "zipcode"}
-    | {"site", "sequence", "file", "filename", "left", "right", "rater", "name", "unnamed1", "编号", "序号"}
+    | {"site", "sequence", "camera", "file", "filename", "left", "right", "rater", "name", "unnamed1"}
+    | {"编号", "序号"}
 )
 
 

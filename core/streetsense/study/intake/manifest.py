@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError
+from streetsense.study.cameras import camera_name
 from streetsense.study.formats.cells import parse_numbers
 from streetsense.study.formats.columns import (
     HEADING_NAMES,
@@ -40,6 +41,7 @@ SITE_NAMES = ("point_id", "site", "site_id")
 _ID_NAMES = ("image_id", "photo_id", "panoid", "uuid", "id")
 DATE_NAMES = ("date", "datetime", "datetime_local", "captured_at", "date_taken", "timestamp", "time")
 SEQUENCE_NAMES = ("sequence", "sequence_id")
+CAMERA_NAMES = ("camera", "camera_id")
 VISIT_NAMES = ("visit", "survey", "wave", "phase", "period", "year")
 # Goes before the name of a column that means nothing to a build, and is only carried along.
 OWN = "own:"
@@ -56,11 +58,11 @@ _TAGS = {
 def read_manifest(
     path: Path | str, *, options: ReadOptions | None = None, placement: Placement | None = None
 ) -> pd.DataFrame:
-    """A row a photo: `file`, `path`, `lat`, `lon`, `site`, `heading`, `date`, `sequence`, `credit`, `url`.
+    """A row a photo: `file`, `path`, `lat`, `lon`, `site`, `heading`, `date`, `sequence`, `camera`, and more.
 
-    `problem` says why a row cannot be used, and is "" otherwise. Missing text is "". Photos without a
-    `point_id` share a site when they share their coordinates and drive. A row without coordinates is left
-    to its photo's own position. Further columns follow, named with `OWN`. No photo is opened.
+    Those are `credit`, `url` and `problem`, which says why a row cannot be used. Missing text is "". Photos
+    without a `point_id` share a site when they share their coordinates and drive. A row without coordinates
+    is left to its photo's own position. Further columns follow, named with `OWN`. No photo is opened.
     """
     table = _with_plain_tags(load_table(path, options))
     frame, used = table.frame, set[str | None]()
@@ -98,6 +100,7 @@ def read_manifest(
             "heading": parse_numbers(cells(*HEADING_NAMES), decimal=table.decimal) % 360,
             "date": parse_dates(cells(*DATE_NAMES)),
             "sequence": text(*SEQUENCE_NAMES),
+            "camera": text(*CAMERA_NAMES),
             "credit": credit.where(licence == "", (credit + ", " + licence).str.removeprefix(", ")),
             "url": url.where(url.str.match(r"(?i)https?://"), ""),
             "problem": problem,
@@ -146,6 +149,12 @@ def _with_plain_tags(table: Table) -> Table:
                 r"^(\d+)_(\d+)_(\d+)_(\d+)_(\d+)_(\d+).*", r"\1-\2-\3 \4:\5:\6", regex=True
             )
         frame[name] = values
+    if find_column(tags, *_TAGS["lat"]) and not find_column(frame, *CAMERA_NAMES):
+        makes, models = (text(name).fillna(text(f"MAPDevice{name}")).fillna("") for name in ("Make", "Model"))
+        frame["camera"] = [
+            camera_name(make, model, serial=serial)
+            for make, model, serial in zip(makes, models, text("SerialNumber").fillna(""), strict=True)
+        ]
     return replace(table, frame=frame)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from streetsense.study.formats.columns import find_column, is_identifier, unique_names
-from streetsense.study.intake.manifest import FILE_NAMES, VISIT_NAMES
+from streetsense.study.intake.manifest import CAMERA_NAMES, FILE_NAMES, VISIT_NAMES
 
 # A merged site keeps every row's identifier in one cell, so that a later join finds it by any of them.
 KEY_SEPARATOR = " | "
@@ -23,7 +23,7 @@ def key_columns(frame: pd.DataFrame) -> list[str]:
         name
         for name, column in frame.items()
         if column.dtype == "str"
-        and name != "sequence"
+        and name not in ("sequence", *CAMERA_NAMES)
         and (is_identifier(name) or name in files or _are_codes(column))
     ]
 
@@ -72,11 +72,12 @@ def merge_rows(points: pd.DataFrame, labels: pd.Series | None, values: pd.DataFr
 
 
 def _drives(values: pd.DataFrame) -> list[pd.Series]:
-    """Without a sequence, a drive is known by its day. Two surveys of one place are never one drive."""
+    """Without a sequence, a drive is known by its camera and day. Two surveys are never one drive."""
     sequences = values.get("sequence", pd.Series("", values.index))
     days = [values["date"].dt.floor("D").where(sequences == "")] if "date" in values else []
+    cameras = [values["camera"].where(sequences == "")] if "camera" in values else []
     visit = find_column(values, *VISIT_NAMES)
-    return [sequences, *days, *([values[visit]] if visit else [])]
+    return [sequences, *days, *cameras, *([values[visit]] if visit else [])]
 
 
 def _site_names(labels: pd.Series | None, sites: pd.DataFrame) -> pd.Series:
