@@ -27,7 +27,7 @@ def register(commands: Commands) -> None:
     parser.set_defaults(run=_delete)
 
     parser = commands.add_parser(
-        "layer", help="give a study districts, streets, schools, stations or population"
+        "layer", help="give a study districts, streets, water, parks, schools, stations or population"
     )
     parser.add_argument("study")
     parser.add_argument(
@@ -36,14 +36,16 @@ def register(commands: Commands) -> None:
         nargs="?",
         help="areas or lines: GeoJSON, GeoPackage, shapefile, Parquet or .osm.pbf",
     )
-    parser.add_argument("--osm", action="store_true", help="fetch the streets from OpenStreetMap instead")
+    parser.add_argument(
+        "--osm", action="store_true", help="fetch streets, water and parks from OpenStreetMap instead"
+    )
     parser.add_argument("--name-column", metavar="COLUMN", help="where the names are")
     parser.add_argument(
         "--as",
         dest="kind",
         type=str.lower,
-        choices=["schools", "stations", "population"],
-        help="the file's points or areas say where people walk",
+        choices=["schools", "stations", "population", "water", "parks"],
+        help="what the file holds: where people walk, or what maps draw beneath the data",
     )
     parser.add_argument("--people-column", metavar="COLUMN", help="a population's count of residents")
     parser.add_argument("--low-income-column", metavar="COLUMN", help="the share or count on a low income")
@@ -103,13 +105,29 @@ def _layer(arguments: argparse.Namespace) -> None:
     from streetsense.analysis.districts import study_places
     from streetsense.network.fetching import fetch_streets
     from streetsense.network.segments import study_network
+    from streetsense.study.backdrop import attach_backdrop, attach_extract_backdrop
     from streetsense.study.intake.layers import read_layer
     from streetsense.study.managing import attach_layer
+    from streetsense.study.schema import BACKDROP_KINDS
     from streetsense.study.store import open_study
 
     if arguments.osm == (arguments.file is not None):
         raise InputError("Give either a file, or --osm for the streets of OpenStreetMap.")
     study = open_study(arguments.study)
+    if arguments.kind in BACKDROP_KINDS:
+        if arguments.osm:
+            raise InputError("--osm brings water and parks with the streets: leave out --as.")
+        _, message = attach_backdrop(
+            study,
+            arguments.file,
+            arguments.kind,
+            crs=arguments.crs,
+            datum=arguments.datum,
+            options=read_options(arguments),
+            overwrite=arguments.replace,
+        )
+        print(message)
+        return
     if arguments.kind or arguments.people_column or arguments.low_income_column:
         _people_layer(study, arguments)
         return
@@ -125,6 +143,8 @@ def _layer(arguments: argparse.Namespace) -> None:
                 options=read_options(arguments),
             )
             study, message = attach_layer(study, layer, overwrite=arguments.replace)
+            study, also = attach_extract_backdrop(study, arguments.file)
+            message = f"{message} {also}".strip()
         for kind, shapes in (("districts", study.areas), ("streets", study.streets)):
             with suppress(NotEnoughDataError):
                 if shapes is not None:

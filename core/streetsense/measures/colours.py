@@ -24,6 +24,8 @@ CATEGORIES = (
 JUDGED_CLUSTERS = ("#c51b1b", "#e69f00", "#56c4e9", "#1f3f9e")
 NEUTRAL_CLUSTERS = ("#b35806", "#56b4e9", "#009e73", "#542788")
 NO_CLUSTER = "#e0e2e0"
+# Beneath the data: pale, so that no colour of a scale is mistaken for them.
+BACKDROP = {"park": "#e3eedb", "water": "#d3e4ef"}
 MISSING = "#a8adb3"
 ACCENT = "#0f766e"
 # Few streets score outside these, and colours spent beyond them would leave every map pale.

@@ -17,13 +17,14 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.errors import InputError
 from streetsense.geo.datums import DATUMS
 from streetsense.study.archives import lacking_photos, photos_to_share, write_archive
+from streetsense.study.backdrop import attach_backdrop, attach_extract_backdrop
 from streetsense.study.export import study_table
 from streetsense.study.formats.columns import listed
 from streetsense.study.intake.layers import read_layer
 from streetsense.study.managing import attach_layer
 from streetsense.study.people import attach_people
 from streetsense.study.removing import removable_layers
-from streetsense.study.schema import PEOPLE_LAYERS
+from streetsense.study.schema import BACKDROP_KINDS, PEOPLE_LAYERS
 from streetsense.study.store import Study
 from streetsense.study.tables import Table, load_table
 from streetsense.system.jobs import start_job
@@ -31,6 +32,7 @@ from streetsense.tasks.studies import job_target, prepare_analyses, streets_task
 
 # A download is held in memory. Larger archives are written straight to disk.
 _MOST_PHOTO_BYTES = 10**9
+_LAYER_KINDS = {"places": "Districts or streets", "water": "Water", "parks": "Parks"}
 
 
 def offer_exports(study: Study) -> None:
@@ -150,23 +152,33 @@ def offer_openstreetmap(study: Study) -> None:
 def offer_layer(study: Study) -> None:
     say_if_demo(study)
     offer_openstreetmap(study)
-    label = "District boundaries, street lines or an OpenStreetMap extract (.osm.pbf)"
+    kind = st.radio("The file holds", _LAYER_KINDS, format_func=_LAYER_KINDS.__getitem__, horizontal=True)
+    label = "Areas, lines or an OpenStreetMap extract (.osm.pbf)"
     files = upload_table(label, key=form_key("layer"), also=[".pbf"])
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        column = st.text_input("Column of names", placeholder="found by itself", width=210).strip() or None
+        column = st.text_input(
+            "Column of names", placeholder="found by itself", width=210, disabled=kind in BACKDROP_KINDS
+        ).strip()
         crs = st.text_input(
             "Coordinate system (CRS)", placeholder="if the file does not say", width=210
         ).strip()
         datum = st.selectbox("Datum", DATUMS, format_func=DATUMS.__getitem__, key="layer-datum", width=210)
         pressed = st.button("Use this layer", type="primary", disabled=not files)
     st.caption(
-        "Areas replace the study's districts, and lines its streets. Results are then summed up by name."
+        f"These replace the study's {kind}. Reports draw them, and so do maps that have no basemap."
+        if kind in BACKDROP_KINDS
+        else "Areas replace the study's districts, and lines its streets. Results are then summed up by "
+        "name. An extract of OpenStreetMap also brings its water and parks."
     )
     if pressed:
         with on_disk(files) as path, st.spinner("Reading the layer"):
-            changed, message = attach_layer(
-                study, read_layer(path, crs=crs or None, datum=datum, name_column=column)
-            )
+            if kind in BACKDROP_KINDS:
+                changed, message = attach_backdrop(study, path, kind, crs=crs or None, datum=datum)
+            else:
+                layer = read_layer(path, crs=crs or None, datum=datum, name_column=column or None)
+                changed, message = attach_layer(study, layer)
+                changed, also = attach_extract_backdrop(changed, path)
+                message = f"{message} {also}".strip()
         finish(message, showing=changed)
 
 

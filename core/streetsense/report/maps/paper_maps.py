@@ -19,11 +19,13 @@ from streetsense.study.store import Study
 HALF_WIDTH_MM = 85
 # Drawn in this order, so that the worse lie on top.
 _VERDICTS = {
-    "no data": ("No score", "#dadedf"),
-    "unclear": ("Not clearly different", "#a8adb3"),
+    "unclear": ("Not clearly different", "#8f969c"),
     "better": ("Clearly better than the typical street", colours.BAD_TO_GOOD[5]),
     "worse": ("Clearly worse", colours.BAD_TO_GOOD[1]),
 }
+_UNSCORED_STREET = "#d3d8da"
+# Boundaries are dashed and tinted, so that none is taken for a road.
+_BOUNDARY = "#a593b5"
 # More sites than this would hide each other, and are gathered into squares.
 _MOST_DOTS = 3000
 _FEW_DOTS = 30
@@ -40,6 +42,11 @@ class Atlas:
         self._names = network.segments["name"].to_numpy(object)
         self._streets = self._in_metres(network.table.geometry if self.has_streets else None)
         self._districts = self._in_metres(None if study.areas is None else study.areas.geometry)
+        backdrop = study.backdrop
+        self._backdrop = {
+            kind: self._in_metres(None if backdrop is None else backdrop.geometry[backdrop["kind"] == kind])
+            for kind in colours.BACKDROP
+        }
         # A stray site far from the rest would shrink the map to a dot.
         low, high = np.percentile(study.xy, [1, 99], axis=0, method="nearest")
         self._is_near = (np.abs(study.xy - (low + high) / 2) <= (high - low).max()).all(axis=1)
@@ -69,11 +76,11 @@ class Atlas:
         xy = np.vstack([self.study.xy[self._is_near], shapely.get_coordinates(shapes)])
         across, down = np.ptp(xy, axis=0) + 1
         sheet = Sheet(xy, TEXT_WIDTH_MM, float(np.clip(TEXT_WIDTH_MM * down / across + 5, 110, 150)))
-        sheet.lines(self._districts, "#aab2b6", 0.7)
+        beneath = self._draw_ground(sheet, 1.4)
         swatches = {"Scheme": INK} if len(shapes) else {}
         if self.has_streets and verdicts is not None:
             self._draw_verdicts(sheet, verdicts, 2.4)
-            swatches |= dict(reversed(_VERDICTS.values()))
+            swatches |= dict(reversed(_VERDICTS.values())) | {"No score": _UNSCORED_STREET}
             legends, caption = [], f"Streets by their score on {measure.label}."
         else:
             legends = [self._draw_scores(sheet, values, measure)]
@@ -89,18 +96,17 @@ class Atlas:
         self._name_streets(sheet)
         if strays := int((~self._is_near).sum()):
             caption += f" Off the map, far from the rest: {counted(strays, 'site')}."
-        return sheet.picture(caption, *legends, swatch_legend(swatches, sheet.width))
+        return sheet.picture(caption, *legends, swatch_legend(swatches | beneath, sheet.width))
 
     def scheme_map(self, shape: shapely.Geometry, width_mm: float, height_mm: float) -> Picture:
         """One scheme among the streets around it."""
         shapes = self._in_metres([shape])
         xy = shapely.get_coordinates(shapes)
         sheet = Sheet(xy, width_mm, height_mm, least_metres=max(700, 1.5 * np.ptp(xy, axis=0).max()))
-        sheet.lines(self._districts, "#aab2b6", 0.7)
+        self._draw_ground(sheet, 3.5)
         first, others = "", "streets" if self.has_streets else "sites"
         if self.has_streets:
             near = self._near(sheet)
-            sheet.lines(self._streets[near], "#c2c8cb", 3.5)
             middle = shapely.line_interpolate_point(shapely.get_parts(shapes)[0], 0.5, normalized=True)
             gaps = pd.Series(shapely.distance(self._streets[near], middle), self._names[near]).dropna()
             first = gaps.idxmin() if len(gaps) else ""
@@ -118,8 +124,21 @@ class Atlas:
 
     def _whole(self, width_mm: float, height_mm: float) -> Sheet:
         sheet = Sheet(self.study.xy[self._is_near], width_mm, height_mm)
-        sheet.lines(self._districts, "#aab2b6", 0.7)
+        self._draw_ground(sheet, 0.8)
         return sheet
+
+    def _draw_ground(self, sheet: Sheet, street_width: float) -> dict[str, str]:
+        """Parks, water, every street and the districts' edges. Returns the swatches of those in view."""
+        swatches = {}
+        for kind, colour in colours.BACKDROP.items():
+            if sheet.areas(self._backdrop[kind], colour):
+                swatches[kind.capitalize()] = colour
+        streets = self._streets[self._near(sheet)]
+        sheet.lines(streets, _UNSCORED_STREET, _fitting_width(sheet, streets, street_width, 0.25))
+        sheet.lines(self._districts, _BOUNDARY, 0.7, is_dashed=True)
+        if shapely.intersects(shapely.boundary(self._districts), sheet.ground).any():
+            swatches["District boundary (dashed)"] = _BOUNDARY
+        return swatches
 
     def _near(self, sheet: Sheet) -> NDArray[np.bool_]:
         return np.asarray(shapely.intersects(self._streets, sheet.ground))
@@ -130,9 +149,8 @@ class Atlas:
             sheet.street_names(self._streets[near], self._names[near], first=first)
 
     def _draw_verdicts(self, sheet: Sheet, verdicts: pd.Series, width: float) -> None:
-        # Thinner where the streets would otherwise cover more than a third of the paper.
-        inked = shapely.length(self._streets[self._near(sheet)]).sum() / sheet.metres
-        width = float(np.clip(sheet.width * sheet.height / 3 / max(inked, 1), 0.6, width))
+        scored = self._streets[self._near(sheet) & verdicts.isin(list(_VERDICTS)).to_numpy()]
+        width = _fitting_width(sheet, scored, width, 0.6)
         for verdict, (_, colour) in _VERDICTS.items():
             share = 1 if verdict in ("better", "worse") else 0.6
             sheet.lines(self._streets[(verdicts == verdict).to_numpy()], colour, share * width)
@@ -167,3 +185,9 @@ class Atlas:
         else:
             cells = cells.groupby(["x", "y"], as_index=False).mean()
         sheet.squares(cells[["x", "y"]].to_numpy(), coloured(cells["step"]), side)
+
+
+def _fitting_width(sheet: Sheet, streets: Shapes, most: float, least: float) -> float:
+    """Thinner where the streets would otherwise cover more than a third of the paper."""
+    inked = shapely.length(streets).sum() / sheet.metres
+    return float(np.clip(sheet.width * sheet.height / 3 / max(inked, 1), least, most))

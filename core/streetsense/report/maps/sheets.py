@@ -50,19 +50,21 @@ class Sheet:
     def placed(self, xy: Floats) -> Floats:
         return np.asarray((xy - self._centre) / self.metres * (1, -1) + (self.width / 2, self.height / 2))
 
-    def lines(self, shapes: Shapes, colour: str, width: float) -> None:
+    def lines(self, shapes: Shapes, colour: str, width: float, *, is_dashed: bool = False) -> None:
         """Lines, and the outlines of areas. A point is a dot as wide as a line."""
         parts = shapely.get_parts(np.asarray(shapes, object))
         parts = np.where(shapely.get_dimensions(parts) == 2, shapely.boundary(parts), parts)
         parts = shapely.get_parts(shapely.clip_by_rect(parts, *self.ground.bounds))
-        xy, owner = shapely.get_coordinates(shapely.simplify(parts, 0.4 * self.metres), return_index=True)
-        # PDF readers may draw nothing for a stroke of no length.
-        starts = np.diff(owner, prepend=-1) > 0
-        path = "".join(
-            f"M{x:.1f} {y:.1f}h.1" if is_start else f"L{x:.1f} {y:.1f}"
-            for (x, y), is_start in zip(self.placed(xy).tolist(), starts.tolist(), strict=True)
-        )
-        self._stroke(path, colour, width)
+        self._stroke(self._path(parts), colour, width, is_dashed=is_dashed)
+
+    def areas(self, shapes: Shapes, colour: str) -> bool:
+        """Filled areas, which may overlap and have holes. Returns whether any is in view."""
+        parts = shapely.get_parts(shapely.clip_by_rect(shapes, *self.ground.bounds))
+        # With every outer ring running one way and every hole the other, SVG's own rule fills them.
+        parts = shapely.normalize(parts[shapely.area(parts) > self.metres**2])
+        if len(parts):
+            self._parts.append(f'<path fill="{colour}" d="{self._path(shapely.get_rings(parts))}"/>')
+        return len(parts) > 0
 
     def dots(self, xy: Floats, colours: Sequence[str], width: float) -> None:
         """In their own order, since drawing them colour by colour would favour the last."""
@@ -119,8 +121,19 @@ class Sheet:
         self._parts.append(svg_text("N", self.width - 13, 34, 'text-anchor="middle"', has_halo=True))
         return drawing("".join(self._parts), self.width, self.height, caption, *legends)
 
-    def _stroke(self, path: str, colour: str, width: float) -> None:
+    def _path(self, lines: Shapes) -> str:
+        xy, owner = shapely.get_coordinates(shapely.simplify(lines, 0.4 * self.metres), return_index=True)
+        # PDF readers may draw nothing for a stroke of no length.
+        starts = np.diff(owner, prepend=-1) > 0
+        return "".join(
+            f"M{x:.1f} {y:.1f}h.1" if is_start else f"L{x:.1f} {y:.1f}"
+            for (x, y), is_start in zip(self.placed(xy).tolist(), starts.tolist(), strict=True)
+        )
+
+    def _stroke(self, path: str, colour: str, width: float, *, is_dashed: bool = False) -> None:
         style = f'stroke="{colour}" stroke-width="{width:.1f}" stroke-linecap="round" stroke-linejoin="round"'
+        if is_dashed:
+            style += ' stroke-dasharray="4 3"'
         self._parts.append(f'<path fill="none" {style} d="{path}"/>' if path else "")
 
     def _name_along(self, name: str, line: shapely.LineString, *, is_needed: bool) -> bool:

@@ -11,7 +11,7 @@ from streetsense.errors import InputError
 from streetsense.geo.datums import to_wgs84
 from streetsense.geo.projection import WGS84
 from streetsense.study.formats.columns import find_column, is_identifier, listed, words
-from streetsense.study.formats.osm import read_highways
+from streetsense.study.formats.osm import is_extract, read_highways
 from streetsense.study.intake.coordinates import NoCoordinatesError, geometry_of, parse_crs, unknown_crs
 from streetsense.study.intake.ways import MOTORWAY, OSM_CREDIT, OSM_TAGS, unlisted, way_tags, without_tags
 from streetsense.study.tables import ReadOptions, Table, load_table
@@ -46,7 +46,7 @@ def read_layer(
     without a name is numbered, and a line without one has "". Lines also have `road_class` and some of
     OpenStreetMap's tags, and streams and the like are left out. `attrs["left_out"]` counts what was.
     """
-    if not isinstance(path, pd.DataFrame) and Path(path).suffix.lower() == ".pbf":
+    if not isinstance(path, pd.DataFrame) and is_extract(path):
         table, credit = Table(Path(path).name, read_highways(Path(path).expanduser(), OSM_TAGS)), OSM_CREDIT
     else:
         table, credit = load_table(path, options), ""
