@@ -9,9 +9,10 @@ import pytest
 from streetsense.cli import main
 from streetsense.errors import InputError
 from streetsense.perception.votes.imports import list_imports, remove_import
-from streetsense.perception.votes.polls import delete_poll, list_polls, open_poll, open_polls, sqlite_address
+from streetsense.perception.votes.polls import delete_poll, list_polls, open_poll, open_polls
 from streetsense.perception.votes.samples import poll_from_study
 from streetsense.study.store import open_study
+from streetsense.system.sqlite_files import sqlite_address
 from tests.support.made_up_answers import grey_poll, ratings_table, votes_table
 
 

@@ -17,8 +17,9 @@ def review_photos(poll: Poll) -> None:
         return
     withdrawn, count, key = poll.withdrawn(), len(poll.photos), f"review-{poll.name}-{poll.identity}"
     st.caption(
-        "Blurring can miss people, and leaves house numbers, windows and signs. Raters and the model judge "
-        f"never see a withdrawn photo; answers given so far still count. Withdrawn: {len(withdrawn):,}."
+        "Blurring can miss people, and leaves house numbers, windows and signs. A withdrawn photo is shown "
+        "nowhere but here: not on a ballot, a map or a report, nor in an archive for others. Answers about "
+        f"it still help to rank the other photos. Withdrawn: {len(withdrawn):,}."
     )
     start = st.selectbox(
         "Photos",
@@ -34,7 +35,7 @@ def review_photos(poll: Poll) -> None:
                 st.image(poll.public_picture(photo) or poll.photos["url"][photo], width="stretch")
                 with st.container(horizontal=True, vertical_alignment="center"):
                     is_pressed = st.button("Put back" if is_out else "Withdraw", f"{key}-{photo}-{is_out}")
-                    st.caption(":red[**Withdrawn**] " * is_out + plain(file))
+                    st.caption(f":red[**Withdrawn**] {plain(file)}" if is_out else plain(file))
                 if is_pressed:
                     set_withdrawn(poll, [file], withdrawn=not is_out)
                     st.rerun()

@@ -14,6 +14,7 @@ from streetsense.dashboard.shell.links import map_address
 from streetsense.imagery.encoding import data_uri, jpeg_bytes, png_pixels
 from streetsense.imagery.finding import photo_link, study_photo
 from streetsense.study.store import Study
+from streetsense.study.withdrawn import WITHDRAWN, is_withdrawn
 from streetsense.vision.pictures import class_picture
 from streetsense.vision.privacy.sharing import PublicPhoto, public_photo
 
@@ -76,6 +77,8 @@ def image_tile(image: Image.Image) -> str:
 
 def shown_photo(study: Study, row: int, *, shortest_side: int = 240) -> PublicPhoto:
     """A study's photo for this session: as it is for the owner, and with passers-by blurred for a visitor."""
+    if is_withdrawn(study, row):
+        return PublicPhoto(None, WITHDRAWN)
     if is_owner():
         return PublicPhoto(study_photo(study, row, shortest_side=shortest_side))
     return public_photo(study, row, shortest_side=shortest_side, wait=False)

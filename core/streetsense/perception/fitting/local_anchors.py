@@ -32,6 +32,7 @@ from streetsense.perception.votes.ranking import (
 )
 from streetsense.perception.wording import CRITERIA, Criteria
 from streetsense.study.formats.columns import counted
+from streetsense.study.withdrawn import are_among, every_withdrawn
 from streetsense.system.progress import Progress, silent
 
 FEWEST_PHOTOS, MOST_PHOTOS = 5, 20_000
@@ -71,7 +72,8 @@ def build_anchors(
     default does. The ranking has the answers' own `score`, and the set's as `anchor_score`.
     """
     answers = of_group(answers, group or {}).dropna(subset="value").reset_index(drop=True)
-    rankings, notes = _rankings(answers, len(sample.files), method)
+    withdrawn = are_among(sample.files, sample.embeddings, every_withdrawn())
+    rankings, notes = _rankings(answers, withdrawn, method)
     judged = np.unique(np.concatenate([ranking.index for ranking in rankings.values()]))
     if len(judged) > MOST_PHOTOS:
         raise InputError(f"An anchor set holds up to {MOST_PHOTOS:,} photos: use a part of the votes.")
@@ -178,11 +180,16 @@ def _assembled(
     return AnchorSet("unsaved", tuple(criteria), embeddings, on_scale(scores), basis, fitted, about)
 
 
-def _rankings(answers: pd.DataFrame, photos: int, method: str) -> tuple[dict[str, pd.DataFrame], list[str]]:
+def _rankings(
+    answers: pd.DataFrame, withdrawn: np.ndarray, method: str
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """A photo flagged in `withdrawn` is left out, though votes against it still rank its opponents."""
+    photos = len(withdrawn)
     rankings, notes = {}, []
     for dimension in (d for d in DIMENSIONS if (answers["dimension"] == d).any()):
         own = answers[answers["dimension"] == dimension]
         ranking = rank(own, photos, method=method)
+        ranking = ranking[~withdrawn[ranking.index]]
         if len(ranking) < FEWEST_PHOTOS or not ranking["score"].std() > 1e-3:
             notes.append(f"{dimension.capitalize()} is left out: too few photos were told apart on it.")
             continue
@@ -208,6 +215,7 @@ def _rater_influence(answers: pd.DataFrame, ranking: pd.DataFrame, fit: KernelFi
     cluster = pd.Series(pd.factorize(answers["rater"])[0] % RATER_CLUSTERS, answers.index)
     pulls = np.zeros((RATER_CLUSTERS, len(ranking)))
     ratings, votes = ratings_in(answers), votes_in(answers)
+    ratings = ratings[ratings["left"].isin(ranking.index)]
     rows = ranking.index.get_indexer(ratings["left"])
     counts = ranking["answers"].to_numpy()
     np.add.at(pulls, (cluster[ratings.index], rows), (ratings["value"] - fit.held_out[rows]) / counts[rows])

@@ -6,7 +6,6 @@ killed server loses one. The poll keeps small copies of its photos and outlives 
 
 import io
 import json
-import os
 import sqlite3
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,9 +13,8 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import filelock
 import numpy as np
@@ -29,8 +27,10 @@ from streetsense.perception.votes.answers import COLUMNS, EQUAL, LEFT, NO_PHOTO,
 from streetsense.perception.votes.asking import checked_texts
 from streetsense.perception.votes.repeats import NO_ANSWER, repeated
 from streetsense.study.formats.columns import listed
+from streetsense.study.withdrawn import KnownPhoto, are_among, every_withdrawn, record_withdrawal
 from streetsense.system.atomic import replacing
 from streetsense.system.folders import checked_name, home
+from streetsense.system.sqlite_files import connect_existing
 from streetsense.vision.model.identity import ENCODER
 
 FORMAT_VERSION = 1
@@ -39,7 +39,6 @@ COMPARE, RATE = "compare", "rate"
 LONGEST_NAME = 40
 # Far above any real poll, so that an open one cannot fill the disk.
 MOST_ANSWERS = 2_000_000
-_BUSY_TIMEOUT_S = 60
 
 _SCHEMA = f"""
 PRAGMA user_version = {FORMAT_VERSION};
@@ -111,8 +110,14 @@ class Poll:
             return pd.read_sql("SELECT file, url FROM photos ORDER BY photo", database)
 
     def withdrawn(self) -> set[int]:
-        """The photos that the organiser took out. No rater or judge is asked about them."""
-        return set(self.settings().get("withdrawn", ()))
+        """The photos that the organiser took out, of this poll or of any other. Nobody is shown them."""
+        known = every_withdrawn()
+        if not known:
+            return set()
+        return set(np.flatnonzero(are_among(self.sample.files, self.sample.embeddings, known)).tolist())
+
+    def known_photos(self, photos: Iterable[int]) -> list[KnownPhoto]:
+        return [KnownPhoto(self.sample.files[photo], self.sample.embeddings[photo]) for photo in photos]
 
     def picture(self, photo: int) -> bytes | None:
         """What a rater or a judge may be shown."""
@@ -150,10 +155,10 @@ class Poll:
 
     @property
     def state(self) -> str:
-        """Changes whenever an answer is added or removed, since no id is used twice."""
+        """Changes whenever an answer is added or removed, since no id is used twice, or a photo withdrawn."""
         with self.transaction() as database:
             count, last = database.execute("SELECT count(*), max(id) FROM answers").fetchone()
-        return f"{self.identity}-{count}-{last}"
+        return "-".join(map(str, [self.identity, count, last, *sorted(self.withdrawn())]))
 
     def record(
         self,
@@ -280,8 +285,11 @@ def create_poll(name: str, photos: Iterable[PollPhoto], **settings: Any) -> Poll
 
 
 def delete_poll(name: str) -> None:
-    """Delete a poll, even a damaged one, with its answers. Anchor sets made from it stay."""
+    """Delete a poll, even a damaged one, with its answers. Its anchor sets and withdrawals stay."""
     path = _existing(name)
+    with suppress(InputError):
+        poll = open_poll(name)
+        record_withdrawal(poll.known_photos(poll.withdrawn()))
     with _naming_lock(name):
         path.unlink(missing_ok=True)
         _remove_sidecars(path)
@@ -319,17 +327,10 @@ def _check_settings(settings: Mapping[str, Any]) -> None:
         raise InputError(f"A poll asks about one or more of {', '.join(DIMENSIONS)}: choose among those.")
 
 
-def sqlite_address(path: PurePath) -> str:
-    """An address that never creates the file. SQLite takes no host, so a share's goes in the path."""
-    text = path.as_posix()
-    return f"file://{'' if text.startswith('/') else '/'}{quote(os.fsencode(text), '/:')}?mode=rw"
-
-
 @contextmanager
 def _connection(path: Path) -> Iterator[sqlite3.Connection]:
     try:
-        address = sqlite_address(path.resolve())
-        with closing(sqlite3.connect(address, timeout=_BUSY_TIMEOUT_S, uri=True)) as database, database:
+        with closing(connect_existing(path)) as database, database:
             database.execute("PRAGMA synchronous = FULL")
             yield database
     except sqlite3.DatabaseError as error:

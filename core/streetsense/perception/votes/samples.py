@@ -18,6 +18,7 @@ from streetsense.perception.votes.pairing import varied_sample
 from streetsense.perception.votes.polls import Poll, PollPhoto, check_new_poll, create_poll
 from streetsense.perception.votes.vote_files import Imported, VoteOptions, read_answers
 from streetsense.study.store import Study
+from streetsense.study.withdrawn import withdrawn_photos
 from streetsense.system.progress import Progress, part_of, silent
 from streetsense.vision.privacy.sharing import blurred_photo, public_photo
 
@@ -32,7 +33,7 @@ def poll_from_study(
     """A new poll on a varied sample of the study's photos, among those that count and can be shown."""
     _check_request(name, size)
     embeddings, photos = study.embeddings, study.photos
-    counted = np.flatnonzero(photos["included"].to_numpy(bool))
+    counted = np.flatnonzero(photos["included"].to_numpy(bool) & ~withdrawn_photos(study))
     has_link = photos.get("url", pd.Series("", photos.index)).fillna("").str.match("https?://").to_numpy()
     if "turn" in photos:  # a link leads to the whole panorama, not to the view that was scored
         has_link = has_link & photos["turn"].isna().to_numpy()
@@ -61,7 +62,8 @@ def poll_from_study(
                     photos["file"].iloc[row], embeddings[row], _jpeg(image) if image else None, url
                 )
 
-    return create_poll(name, copied(), credits=study.info.credits, **settings)
+    source = {"name": study.folder.name, "created": study.info.created}
+    return create_poll(name, copied(), credits=study.info.credits, study=source, **settings)
 
 
 def poll_from_folder(
