@@ -111,10 +111,14 @@ class Poll:
 
     def withdrawn(self) -> set[int]:
         """The photos that the organiser took out, of this poll or of any other. Nobody is shown them."""
-        known = every_withdrawn()
-        if not known:
-            return set()
-        return set(np.flatnonzero(are_among(self.sample.files, self.sample.embeddings, known)).tolist())
+        listed = set(self.settings().get("withdrawn", ()))
+        # The organiser sees this poll's photos side by side, so one of them does not take out its look-alike.
+        own = {self.photos["file"][photo] for photo in listed}
+        if others := [photo for photo in every_withdrawn() if photo.file not in own]:
+            listed.update(
+                np.flatnonzero(are_among(self.sample.files, self.sample.embeddings, others)).tolist()
+            )
+        return listed
 
     def known_photos(self, photos: Iterable[int]) -> list[KnownPhoto]:
         return [KnownPhoto(self.sample.files[photo], self.sample.embeddings[photo]) for photo in photos]

@@ -37,9 +37,11 @@ def set_withdrawn(poll: Poll, files: Collection[str], *, withdrawn: bool = True)
     photos = poll.known_photos(chosen)
     if not withdrawn:
         erase_withdrawal(photos)
-        for name in list_polls():
+        for name in set(list_polls()) - {poll.name}:
             with suppress(InputError):  # A damaged poll withholds nothing.
                 _strike_off(open_poll(name), photos)
+        with _changing_list(poll) as listed:
+            listed.difference_update(chosen)
         return
     with _changing_list(poll) as listed:
         if len(poll.photos) - len(poll.withdrawn() | chosen) < _FEWEST_LEFT:
