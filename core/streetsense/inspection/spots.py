@@ -49,16 +49,25 @@ def spot_of(network: Network, rows: ArrayLike) -> Spot:
 
 
 def rows_at(study: Study, network: Network, spots: list[Spot]) -> list[NDArray[np.intp]]:
-    """Each spot's rows: by id while the network has them all, and else those that run along its shape."""
+    """Each spot's rows: by id while the network has them all, and else those that run along its shape.
+
+    A lone site's id is its name, which a rebuild can give to another place.
+    """
     names = pd.Index(network.segments["segment"])
     found = [names.get_indexer(spot.segments) for spot in spots]
-    moved = [at for at, rows in enumerate(found) if (rows < 0).any()]
+    moved = [
+        at for at, rows in enumerate(found) if (rows < 0).any() or _is_elsewhere(network, rows, spots[at])
+    ]
     if moved:
         tree = shapely.STRtree(study.crs.shapes_in_metres(shapely.from_wkb(network.shapes.to_numpy())))
         for at in moved:
             [shape] = study.crs.shapes_in_metres([shapely.from_wkt(spots[at].shape)])
             found[at] = np.unique(np.concatenate([_along(tree, part) for part in shapely.get_parts(shape)]))
     return found
+
+
+def _is_elsewhere(network: Network, rows: NDArray[np.intp], spot: Spot) -> bool:
+    return network.source == "sites" and spot_of(network, rows).shape != spot.shape
 
 
 def _along(tree: shapely.STRtree, shape: shapely.Geometry) -> NDArray[np.intp]:

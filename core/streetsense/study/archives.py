@@ -21,7 +21,7 @@ from streetsense.study.locations import changing, planner_file, spelled
 from streetsense.study.sites import left_out_by_hand
 from streetsense.study.soundness import check_study
 from streetsense.study.store import Study, open_study
-from streetsense.study.writing import check_destination, drafting
+from streetsense.study.writing import check_destination, redrafting
 from streetsense.system.atomic import replacing
 from streetsense.system.progress import Progress, silent
 
@@ -87,7 +87,7 @@ def read_archive(
     folder = check_destination(out, overwrite=overwrite)
     with changing(folder):
         check_destination(folder, overwrite=overwrite)
-        with drafting(folder, without={*schema.FILES, schema.ANALYSES}) as draft:
+        with redrafting(folder) as draft:
             unpacked = draft / f".{uuid.uuid4().hex}"
             files = unpack(path, unpacked, progress=progress)
             info = _checked(unpacked, path.name)

@@ -75,10 +75,10 @@ def folder_meant(study: str | Path, created: str | None) -> Path:
     return folder
 
 
-def hides_a_demo(folder: Path) -> bool:
-    """Whether a study in this folder would be opened in place of a demo."""
-    demos = {spelled(info.parent.name) for info in DEMOS.glob(f"*/{INFO}")}
-    return folder.parent == user_studies().resolve() and spelled(folder.name) in demos
+def demo_hidden_by(folder: Path) -> Path | None:
+    """The demo, if any, in place of which a study in this folder would be opened."""
+    demos = {spelled(info.parent.name): info.parent.resolve() for info in DEMOS.glob(f"*/{INFO}")}
+    return demos.get(spelled(folder.name)) if folder.parent == user_studies().resolve() else None
 
 
 def list_studies() -> dict[str, Path]:

@@ -24,13 +24,14 @@ from streetsense.study.belongings import copies_in, photos_used
 from streetsense.study.locations import (
     changing,
     current_info,
+    demo_hidden_by,
     folder_to_write,
-    hides_a_demo,
     holds_study,
     planner_file,
     swap_in,
     tidy_after_writing,
 )
+from streetsense.study.planners_work import carry_over
 from streetsense.study.store import Study, StudyChangedError, open_study
 from streetsense.system.atomic import beside, flush_to_disk, replacing
 
@@ -64,10 +65,11 @@ def check_destination(out: str | Path, *, overwrite: bool = False) -> Path:
     if holds_study(folder):
         if not overwrite:
             raise InputError(
-                f"The study {folder.name} exists: choose another name, or ask to replace it.",
+                f"The study {folder.name} exists: choose another name, or ask to replace it, which keeps "
+                "its plans, marks and prices.",
                 option="overwrite",
             )
-    elif hides_a_demo(folder) and not overwrite:
+    elif demo_hidden_by(folder) and not overwrite:
         raise InputError(
             f"A demo is called {folder.name}, and your study would hide it: choose another name, "
             "or ask to replace it.",
@@ -89,7 +91,7 @@ def create_study(
     created = datetime.now(UTC).isoformat(timespec="microseconds")
     with changing(folder):
         check_destination(folder, overwrite=overwrite)
-        with drafting(folder, without={*schema.FILES, schema.ANALYSES}) as draft:
+        with redrafting(folder) as draft:
             _write(draft, replace(info, created=created, data_revision=uuid.uuid4().hex), parts)
         return open_study(folder)
 
@@ -122,6 +124,15 @@ def update_study(study: Study, *, info: schema.StudyInfo | None = None, **parts:
                 if (plans := planner_file(study.folder, name)).is_file():
                     _link_or_copy(str(plans), str(draft / name))
         return open_study(folder)
+
+
+@contextmanager
+def redrafting(folder: Path) -> Iterator[Path]:
+    """`drafting` for a new study. Of any study that it replaces, it gets the plans, marks and prices."""
+    earlier = folder if holds_study(folder) else demo_hidden_by(folder) or folder
+    with drafting(folder, without={*schema.FILES, schema.ANALYSES}) as draft:
+        yield draft
+        carry_over(earlier, draft)
 
 
 @contextmanager

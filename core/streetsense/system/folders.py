@@ -10,6 +10,7 @@ import platformdirs
 from streetsense.errors import InputError
 
 BUNDLED = Path(str(files("streetsense.data")))
+LONGEST_NAME = 60
 
 
 def home() -> Path:
@@ -26,9 +27,10 @@ def cache() -> Path:
 
 def checked_name(name: str) -> str:
     """Return `name` if it can name a study, an anchor set or a poll on every file system."""
-    if not re.fullmatch(r'[^\x00-\x20<>:"/\\|?*.][^\x00-\x1f<>:"/\\|?*]{0,59}(?<![. ])', name):
+    is_plain = re.fullmatch(r'[^\x00-\x20<>:"/\\|?*.][^\x00-\x1f<>:"/\\|?*]*(?<![. ])', name)
+    if not is_plain or len(name) > LONGEST_NAME:
         raise InputError(
-            f'{name!r} cannot be a name: use up to 60 characters, none of < > : " / \\ | ? *, '
+            f'{name!r} cannot be a name: use up to {LONGEST_NAME} characters, none of < > : " / \\ | ? *, '
             "and no dot or space at either end."
         )
     return name
