@@ -8,6 +8,7 @@ from streetsense.dashboard.plan.marks import list_choices
 from streetsense.dashboard.plan.scheme import show_scheme
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of, linked, linked_choice
+from streetsense.dashboard.shell.downloads import say_whose_view
 from streetsense.dashboard.shell.frame import settings, show_finding, show_method, start_study_page, toolbar
 from streetsense.dashboard.shell.links import show_link
 from streetsense.dashboard.shell.remembering import remembered
@@ -68,6 +69,8 @@ if names := saved_plans(study):
         options = {"": "Working plan"} | {name: name for name in names}
         saved_as = linked_choice("Plan", options, key="plan", clears=["segment"], width=170)
 plan = open_plan(study, saved_as) if saved_as else working_plan(study)
+if saved_as:
+    say_whose_view(plan.view.line)
 show_finding(plan.summary)
 if len(plan.schemes):
     left, right = st.columns(2)

@@ -23,7 +23,7 @@ from streetsense.dashboard.panels.site_panel import explain_scores, ranks_in, sh
 from streetsense.dashboard.panels.uploads import Upload, offer_to_keep, upload_photos
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import linked_choice, linked_tabs
-from streetsense.dashboard.shell.downloads import download_table
+from streetsense.dashboard.shell.downloads import download_table, say_whose_view
 from streetsense.dashboard.shell.frame import (
     explaining_errors,
     show_finding,
@@ -47,6 +47,7 @@ from streetsense.perception.scoring import (
     predict,
     scorers_of,
 )
+from streetsense.perception.whose_view import set_viewpoint
 from streetsense.study.audit import audit_photos, found_in
 from streetsense.study.store import Study
 
@@ -226,6 +227,7 @@ if not uploads:
     st.stop()
 
 anchors, scorer, is_comparable = scoring_of(study)
+say_whose_view(set_viewpoint(anchors).line, *anchors.cautions)
 facts = pd.DataFrame([{"file": upload.name} | upload.view.facts for upload in uploads]).drop(columns="turn")
 embeddings = np.stack([upload.view.embedding for upload in uploads])
 table = with_scores(facts, embeddings, anchors, scorer).join(audit_photos(embeddings))

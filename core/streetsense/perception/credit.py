@@ -1,5 +1,7 @@
 """Whose judgement a study's scores are. A set is known by its content, since its name can pass to another."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PureWindowsPath
 
@@ -15,16 +17,50 @@ from streetsense.perception.anchors import (
 )
 from streetsense.study.schema import StudyInfo
 
+# The setting of a study that says who its scores' raters were, and how many.
+RATERS = "anchors_raters"
+_VIEWS = {"everyone": "everyone who answered", "women": "women", "men": "men"}
+
 
 def credited(info: StudyInfo, anchors: AnchorSet, scorer: str) -> StudyInfo:
     """`info` for scores by this set. It says enough to credit them where the set is not at hand."""
     settings = {**info.settings, "anchors_rated": list(anchors.rated), "scorer_version": anchors.version}
     settings.pop("anchors_questions", None)
+    settings.pop(RATERS, None)
+    if anchors.name != DEFAULT_NAME:
+        settings[RATERS] = raters_of(anchors)
     if questions := anchors.about.get("questions"):
         settings["anchors_questions"] = dict(questions)
     return replace(
         info, anchors=anchors.name, anchors_identity=anchors.identity, scorer=scorer, settings=settings
     )
+
+
+def raters_of(anchors: AnchorSet | str) -> str:
+    """Who a set's raters were and how many, as in "women (3 people)"; or what its name alone tells."""
+    name, about = (anchors, {}) if isinstance(anchors, str) else (anchors.name, anchors.about)
+    description = str(about.get("description", ""))
+    if description.startswith("Model-labelled"):
+        return "a model, and no person"
+    if description.startswith("Criteria in words"):
+        return "criteria in words, on which no person voted"
+    group = " and ".join(f"{key} {' or '.join(values)}" for key, values in about.get("group", {}).items())
+    survey, _, view = name.rpartition(" - ")
+    who = f"raters with {group}" if group else "local raters"
+    if survey and view in _VIEWS:
+        who = _VIEWS[view]
+    # Every release has put the count in the description.
+    named = re.search(r"from ([\d,]+) rater", description)
+    if named is None:
+        return f"{who} (how many people is not known)"
+    count = "1 person" if named[1] == "1" else f"{named[1]} people"
+    has_nameless = not isinstance(anchors, str) and about.get("known_raters", anchors.rated) == []
+    return f"{who} (at least {count})" if has_nameless else f"{who} ({count})"
+
+
+def in_words(names: Sequence[str]) -> str:
+    """As in "safe, lively and boring"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def scorer_version(info: StudyInfo) -> int:
@@ -48,7 +84,8 @@ def anchors_of(info: StudyInfo) -> AnchorSet:
     if anchors := find_anchors(info.anchors_identity, info.anchors):
         return anchors
     raise InputError(
-        f"The anchor set {_name(info)} has changed or gone since {info.name} was scored: rescore it first."
+        f"The anchor set {set_name_in(info)} has changed or gone since {info.name} was scored: "
+        "rescore it first."
     )
 
 
@@ -59,23 +96,29 @@ def whose_scores(info: StudyInfo) -> str:
     anchors = find_anchors(info.anchors_identity, info.anchors)
     if anchors:
         source = f"the anchor set “{anchors.name}”"
-    elif _name(info) in list_anchors():
-        source = f"an earlier anchor set called “{_name(info)}”, not the one that now has that name"
+    elif set_name_in(info) in list_anchors():
+        source = f"an earlier anchor set called “{set_name_in(info)}”, not the one that now has that name"
     else:
-        source = f"an anchor set called “{_name(info)}”, which is not on this computer"
+        source = f"an anchor set called “{set_name_in(info)}”, which is not on this computer"
     rated = [
         d for d in DIMENSIONS if d in (anchors.rated if anchors else info.settings.get("anchors_rated", ()))
     ]
     if not rated:
         return f"The scores follow {source}, on the dimensions that its raters judged."
-    names = " and ".join(filter(None, [", ".join(rated[:-1]), rated[-1]]))
-    rest = " The others follow the worldwide default." * (len(rated) < len(DIMENSIONS))
+    said = [f"The scores for {in_words(rated)} follow {source}."]
+    if len(rated) < len(DIMENSIONS):
+        said.append("The others follow the worldwide default.")
+    return " ".join([*said, *rater_remarks(info)])
+
+
+def rater_remarks(info: StudyInfo) -> list[str]:
+    """Any question of their own that the raters were asked, and what to beware of in their set."""
+    is_own = info.anchors not in ("", DEFAULT_NAME)
+    anchors = find_anchors(info.anchors_identity, info.anchors) if is_own else None
     asked = [f"Raters were asked: “{text}”" for text in info.settings.get("anchors_questions", {}).values()]
-    return " ".join(
-        [f"The scores for {names} follow {source}.{rest}", *asked, *(anchors.cautions if anchors else ())]
-    )
+    return [*asked, *(anchors.cautions if anchors else ())]
 
 
-def _name(info: StudyInfo) -> str:
+def set_name_in(info: StudyInfo) -> str:
     """The first release stored the path of a set that was given by one."""
     return PureWindowsPath(info.anchors).name.removesuffix(SUFFIX)

@@ -13,7 +13,8 @@ from streetsense.analysis.goals import Goal, directed
 from streetsense.errors import InputError, check_choice
 from streetsense.measures import amounts
 from streetsense.network.walkways import NEARBY_METRES, Floats, Rows
-from streetsense.perception.credit import whose_scores
+from streetsense.perception.credit import rater_remarks
+from streetsense.perception.whose_view import Viewpoint, study_viewpoint
 from streetsense.planning import schemes
 from streetsense.planning.candidates import (
     SHORTEST_METRES,
@@ -22,13 +23,15 @@ from streetsense.planning.candidates import (
     district_list,
     survey_ground,
 )
-from streetsense.planning.solver import Knapsack, best_choice, quick_choice
+from streetsense.planning.solver import UNPROVEN, Knapsack, best_choice, quick_choice
 from streetsense.planning.works import study_works
 from streetsense.study.formats.columns import counted, listed
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
 
 DEFAULT_METRES = 1000.0
+# More street than any city has, and more money than any spends, in any currency.
+MOST_METRES, MOST_MONEY = 1e8, 1e15
 # A scheme that stays in this share of the redrawn plans is called steady.
 STEADY = 0.8
 _OTHER_BUDGETS = (0.25, 0.5, 0.75, 1, 1.5, 2, 3)
@@ -49,6 +52,9 @@ class Budget:
     def __post_init__(self) -> None:
         if not (math.isfinite(self.amount) and self.amount > 0):
             raise InputError(f"The budget is {self.amount:g}: give a number above zero.")
+        most = MOST_MONEY if self.is_money else MOST_METRES
+        if self.amount > most:
+            raise InputError(f"The budget is {self.amount:g}: give at most {self.format(most)}.")
         shares = list(self.shares.values()) if isinstance(self.shares, Mapping) else [self.shares]
         if not all(0 <= share <= 1 for share in shares):
             raise InputError("A district's share is a part of the budget: give one from 0% to 100%.")
@@ -76,6 +82,7 @@ class Plan:
     share: float  # of the study's shortfall, weighted by who meets it, that lies on these schemes
     notes: list[str] = field(default_factory=list)
     unpriced_m: float = 0.0  # of street that falls short, and was left out for want of a price
+    view: Viewpoint = field(default_factory=Viewpoint)  # A saved plan outlives the view that it was made in.
 
     @property
     def spent(self) -> float:
@@ -132,14 +139,14 @@ def make_plan(
     findings, needed = schemes.scheme_findings(ground, rank), schemes.scheme_works(ground, rank)
     table = schemes.scheme_table(ground, rank, findings, needed, _holds(market, is_open))
     notes = [*_notes(ground, budget, needed), *market.notes(), *ground.shortfalls.notes]
-    if whose := whose_scores(study.info):  # A saved plan outlives the view that it was made in.
-        notes.append(f"When this plan was made: {whose}")
+    notes += rater_remarks(study.info)
     if not solution.is_exact:
-        notes.append("So many streets are worth nearly the same that a slightly better plan may exist.")
+        notes.append(UNPROVEN)
     share = float(need[chosen].sum() / (need.sum() or 1))
     unpriced_m = float(rows["metres"][_uncosted(rows)].sum()) * budget.is_money
     budgets, typical = _budgets(market, chosen), ground.shortfalls.typical
-    return Plan(goal, budget, table, findings, needed, budgets, typical, share, notes, unpriced_m)
+    view = study_viewpoint(study)
+    return Plan(goal, budget, table, findings, needed, budgets, typical, share, notes, unpriced_m, view)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Plans kept by name, as they were adopted, and when each of their schemes was built."""
 
 import json
+import re
 from dataclasses import asdict
 from datetime import date
 from typing import Any
@@ -12,6 +13,9 @@ from streetsense.analysis.goals import Goal
 from streetsense.errors import InputError
 from streetsense.geo.projection import WGS84
 from streetsense.inspection.records import Records, editing, read_records, refusing_damage
+from streetsense.measures import DIMENSIONS
+from streetsense.perception.anchors import DEFAULT_NAME
+from streetsense.perception.whose_view import Viewpoint, named_viewpoint
 from streetsense.planning.plans import Budget, Plan
 from streetsense.planning.schemes import COLUMNS
 from streetsense.study.formats.columns import listed
@@ -38,6 +42,7 @@ def save_plan(study: Study, name: str, plan: Plan, *, overwrite: bool = False) -
         "saved": date.today().isoformat(),
         "goal": asdict(plan.goal),
         "budget": asdict(plan.budget),
+        "view": asdict(plan.view),
         **{fact: getattr(plan, fact) for fact in _FACTS},
         # Rows shift when photos are added or removed.
         "photos": dict(zip(map(str, shown), _photo_names(study)[shown], strict=True)),
@@ -117,7 +122,20 @@ def _opened(study: Study, records: Records, name: str) -> Plan:
         tables["schemes"] = gpd.GeoDataFrame(tables["schemes"][COLUMNS[:-1]], geometry=shapes)
         ends = {column: (worst, best) for column, (worst, best) in stored["goal"]["ends"].items()}
         goal, budget = Goal(**stored["goal"] | {"ends": ends}), Budget(**stored["budget"])
-        return Plan(goal, budget, **tables, **{key: stored[key] for key in _FACTS})
+        view = Viewpoint(**stored["view"]) if "view" in stored else _view_in(stored["notes"])
+        return Plan(goal, budget, **tables, **{key: stored[key] for key in _FACTS}, view=view)
+
+
+def _view_in(notes: list[str]) -> Viewpoint:
+    """Plans used to record their view only in their notes, and then only if it was not the default."""
+    for note in notes:
+        if said := re.match(
+            r"When this plan was made: The scores (.*?)follow (the |an )[^“]*“(.+?)”[.,]", note
+        ):
+            rated = [dimension for dimension in DIMENSIONS if dimension in said[1]]
+            return named_viewpoint(said[3], rated, is_at_hand=said[2] == "the ")
+    is_imported = any(note.startswith("Findings need photos") for note in notes)
+    return Viewpoint() if is_imported else named_viewpoint(DEFAULT_NAME, DIMENSIONS, is_at_hand=True)
 
 
 def _photo_names(study: Study) -> pd.Series:

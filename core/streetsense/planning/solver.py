@@ -15,6 +15,8 @@ _FIRST_CORE = 40
 _PROVING_SECONDS, _FINDING_SECONDS = 1.5, 10.0
 # Rounding may not push a plan that fits exactly out of its budget.
 _SLACK = 1e-9
+# The note on a plan whose `Solution` is not exact. Saved plans are known by it, so it stays as it is.
+UNPROVEN = "So many streets are worth nearly the same that a slightly better plan may exist."
 
 
 @dataclass(frozen=True)

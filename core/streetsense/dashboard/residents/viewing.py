@@ -13,7 +13,7 @@ from streetsense.dashboard.panels.gallery import show_sites
 from streetsense.dashboard.panels.site_lists import site_names
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of, linked, linked_choice
-from streetsense.dashboard.shell.downloads import credit, download_table
+from streetsense.dashboard.shell.downloads import credit, download_table, say_whose_view
 from streetsense.dashboard.shell.frame import progress_bar, show_finding
 from streetsense.dashboard.shell.links import map_address, open_site, show_link
 from streetsense.dashboard.shell.loaders import BY_SET, load_study
@@ -26,6 +26,7 @@ from streetsense.perception.anchors import AnchorSet
 from streetsense.perception.views import load_views, make_views
 from streetsense.perception.votes.polls import list_polls, open_poll
 from streetsense.perception.votes.turnout import FEWEST_RATERS, View
+from streetsense.perception.whose_view import whose_sets
 from streetsense.study.store import Study
 
 _CHOICES = {"everyone": "Everyone", "women": "Women", "gap": "The gap"}
@@ -99,7 +100,7 @@ def _show_view(study: Study, anchors: AnchorSet, dimension: str, *, whose: str) 
         f"In {whose} view, {study.name}'s typical site scores {values.median():.1f} of 10 for {dimension}, "
         f"and eight in ten lie between {values.quantile(0.1):.1f} and {values.quantile(0.9):.1f}."
     )
-    _say_whose(dimension, anchors)
+    _say_whose(study, dimension, anchors)
     worst = _lowest(seen, values if measure.good == "high" else -values)
     left, right = st.columns([3, 2])
     with left:
@@ -131,7 +132,7 @@ def show_gap(
         if places["high"].notna().any()
         else gap.sentence(*names)
     )
-    _say_whose(dimension, first, second)
+    _say_whose(study, dimension, first, second)
     left, right = st.columns([3, 2])
     with right:
         # Ranked by the end of the interval, so that the least certain do not come first.
@@ -174,7 +175,9 @@ def _record(anchors: AnchorSet, dimension: str) -> dict[str, str]:
     return {"question": question} if question else {}
 
 
-def _say_whose(dimension: str, *sets: AnchorSet) -> None:
+def _say_whose(study: Study, dimension: str, *sets: AnchorSet) -> None:
+    credit(study)
+    say_whose_view(whose_sets(*sets))
     asked = dict.fromkeys(f"Asked: “{text}”" for each in sets for text in _record(each, dimension).values())
     st.caption(plain(" ".join([*asked, *(each.description for each in sets)])))
     if cautions := [caution for each in sets for caution in each.cautions]:
@@ -182,7 +185,6 @@ def _say_whose(dimension: str, *sets: AnchorSet) -> None:
 
 
 def _show_values(study: Study, values: pd.Series, measure: Measure, scale: Scale, *, missing: str) -> None:
-    credit(study)
     layer, view = measure_layer(study, values, measure, scale), view_of(study.sites, height=_MAP_HEIGHT)
     show_map([layer], view, key="residents-map", height=_MAP_HEIGHT, on_click=open_site(study))
     scale_legend(scale, measure, missing=missing if values.isna().any() else "")

@@ -11,6 +11,9 @@ import pandas as pd
 import streamlit as st
 
 from streetsense.dashboard.shell.address import Address, shown_settings
+from streetsense.dashboard.shell.text import plain
+from streetsense.perception.credit import rater_remarks
+from streetsense.perception.whose_view import whose_view
 from streetsense.study.store import Study
 
 _CHOICES = {
@@ -72,9 +75,25 @@ def download_name(name: str) -> str:
 
 
 def credit(*studies: Study) -> None:
-    """Name the studies whose credits go on this page's saved pictures. `start_study_page` does it."""
+    """Name the studies that this page shows. `start_study_page` does it.
+
+    Whose view they are goes at the page's head, and with their credits on its saved pictures.
+    """
+    remarks = dict.fromkeys(remark for study in studies for remark in rater_remarks(study.info))
+    say_whose_view(whose_view(*studies), *remarks)
     texts = dict.fromkeys(study.info.credits for study in studies)
     st.session_state["page-credits"] = " ".join([*texts, "Made with StreetSense."]).strip()
+
+
+def say_whose_view(line: str, *remarks: str) -> None:
+    """Head the page with this line, in place of any earlier one, as a saved plan's own view must."""
+    st.session_state["page-view"] = line
+    st.session_state["page-view-slot"].caption(plain(" ".join([line, *remarks])))
+
+
+def page_view() -> str:
+    """Whose view the page shows, to stand first on a saved picture; "" if it shows no scores."""
+    return str(st.session_state.get("page-view", ""))
 
 
 def page_credits() -> str:

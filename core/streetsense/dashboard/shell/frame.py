@@ -28,6 +28,7 @@ def start_page(title: str, sentence: str = "") -> DeltaGenerator:
         st.space("stretch")
         bar = st.container(horizontal=True, width="content", vertical_alignment="bottom")
         st.session_state.update({"page-toolbar": bar, "page-fold": st.empty(), "page-folded": None})
+    st.session_state.update({"page-view-slot": st.container(key="whose-view").empty(), "page-view": ""})
     st.session_state["page-notices"] = st.container(key="notices")
     if sentence:
         st.caption(sentence)
@@ -45,10 +46,6 @@ def start_study_page(title: str, sentence: str = "") -> Study:
     credit(study)
     if study.info.synthetic:
         st.warning("This study is synthetic: it describes no real place.", icon=":material/science:")
-    if study.info.anchors not in ("", "default"):
-        from streetsense.perception.credit import whose_scores
-
-        st.caption(plain(whose_scores(study.info)))
     return study
 
 

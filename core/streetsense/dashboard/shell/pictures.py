@@ -1,15 +1,15 @@
-"""Saving a chart as a picture, in the browser, with its sentence above it and its credits below."""
+"""Saving a chart as a picture, in the browser, between its heading and its credits."""
 
 from html import escape
 
 import streamlit as st
 
-from streetsense.dashboard.shell.downloads import download_name, page_credits
+from streetsense.dashboard.shell.downloads import download_name, page_credits, page_view
 
 # `ssSavePicture` takes anything that a canvas can draw, at twice the size that it has on the page.
 # No less-than sign may stand in a script: Streamlit's sanitiser would drop it whole.
 SAVING = """
-window.ssSavePicture = (picture, {sentence, credits, name}, paper, ink) => {
+window.ssSavePicture = (picture, {view = "", sentence, credits, name}, paper, ink) => {
     const canvas = document.createElement("canvas"), pen = canvas.getContext("2d"), edge = 32;
     const wrapped = (text, size) => {
         pen.font = `${size}px sans-serif`;
@@ -20,7 +20,8 @@ window.ssSavePicture = (picture, {sentence, credits, name}, paper, ink) => {
         }
         return lines.map((line) => ({line, size, height: size * 1.4}));
     };
-    const rows = [...wrapped(sentence, 28), {height: picture.height + edge}, ...wrapped(credits, 20)];
+    const head = [...(view ? wrapped(view, 22) : []), ...wrapped(sentence, 28)];
+    const rows = [...head, {height: picture.height + edge}, ...wrapped(credits, 20)];
     canvas.width = picture.width + 2 * edge;
     canvas.height = rows.reduce((sum, row) => sum + row.height, 2 * edge);
     pen.fillStyle = paper;
@@ -53,6 +54,12 @@ document.addEventListener("click", async (event) => {
 
 def offer_picture(sentence: str, name: str) -> None:
     """The button that saves the Plotly chart in the same container, whose key must start with `chart-`."""
-    words = {"chart": "plotly", "sentence": sentence, "credits": page_credits(), "name": download_name(name)}
+    words = {
+        "chart": "plotly",
+        "view": page_view(),
+        "sentence": sentence,
+        "credits": page_credits(),
+        "name": download_name(name),
+    }
     data = " ".join(f'data-{key}="{escape(text)}"' for key, text in words.items())
     st.html(f'<button class="ss-save" type="button" {data}>Save picture</button>', width="content")
