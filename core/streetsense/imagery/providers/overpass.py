@@ -7,7 +7,7 @@ asked: a server answers 429 or 504 when it is busy, and one without a rate limit
 import math
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise, product
 from typing import Any
 
@@ -47,6 +47,24 @@ def osm_ways(area: shapely.Geometry, *, classes: Sequence[str] = ()) -> gpd.GeoD
     return lines[lines.intersects(area)].reset_index(drop=True)
 
 
+def osm_features(
+    area: shapely.Geometry, wanted: Mapping[str, Sequence[str]], tags: Sequence[str]
+) -> gpd.GeoDataFrame:
+    """The lines and areas that have a `wanted` key and value, with their `tags`, as an extract gives them."""
+    filters = [f'["{key}"~"^({"|".join(values)})$"]' for key, values in wanted.items()]
+    kinds = ("way", 'relation["type"="multipolygon"]')
+    elements = osm_elements(area, [kind + values for kind in kinds for values in filters])
+    rows, shapes = [], []
+    for (kind, _), element in elements.items():
+        if kind != "node" and any(dig(element, "tags", key) in values for key, values in wanted.items()):
+            for shape in _shapes_of(element, elements):
+                rows.append(element["tags"])
+                shapes.append(shape)
+    table = pd.DataFrame(rows, columns=list(tags)).astype("str")
+    features = gpd.GeoDataFrame(table, geometry=shapes, crs=WGS84)
+    return features[~features.is_empty]
+
+
 def osm_elements(
     area: shapely.Geometry, selectors: Sequence[str], *, pause: Callable[[float], None] = time.sleep
 ) -> Elements:
@@ -66,6 +84,16 @@ def line_of(way: dict[str, Any], elements: Elements) -> shapely.LineString:
     """A way's line, which is empty if the answer has fewer than two of its nodes."""
     nodes = [elements[key] for node in way.get("nodes", ()) if (key := ("node", node)) in elements]
     return shapely.LineString([(node["lon"], node["lat"]) for node in nodes] if len(nodes) > 1 else [])
+
+
+def _shapes_of(element: dict[str, Any], elements: Elements) -> list[shapely.Geometry]:
+    """A way's line, and the area within a closed way or within a relation's ways, less its holes."""
+    if element["type"] == "way":
+        line = line_of(element, elements)
+        return [line, shapely.build_area(shapely.node(line))] if line.is_closed else [line]
+    members = [("way", member["ref"]) for member in element.get("members", ()) if member["type"] == "way"]
+    lines = [line_of(elements[key], elements) for key in members if key in elements]
+    return [shapely.build_area(shapely.union_all(lines))]
 
 
 def _check_size(hull: shapely.Geometry) -> None:

@@ -13,7 +13,7 @@ from streetsense.study.schema import BackdropLayer
 Shapes = NDArray[np.object_]
 
 _WATER = {
-    "natural": ("water", "bay"),
+    "natural": ("water",),
     "waterway": ("riverbank", "dock"),
     "landuse": ("reservoir", "basin"),
 }
@@ -35,6 +35,8 @@ BACKDROP_TAGS = {
 BACKDROP_COLUMNS = (*BACKDROP_TAGS, "tunnel")
 # How far to either side of a coastline to look for the sea and the land.
 _OFFSHORE_METRES = 0.01
+# About the longest step between two nodes of a city's coast.
+_LONGEST_LINK_METRES = 150
 
 
 def osm_backdrop(
@@ -52,7 +54,7 @@ def osm_backdrop(
 
     widths = tags["waterway"].map(_WATERWAYS).to_numpy(float)
     is_waterway = is_line & np.isfinite(widths)
-    is_coast = (tags["natural"] == _COAST).to_numpy()
+    is_coast = is_line & (tags["natural"] == _COAST).to_numpy()
     water = [
         shapes[is_area & _has_any(tags, _WATER)],
         shapely.buffer(shapes[is_waterway], widths[is_waterway] / 2, quad_segs=2),
@@ -65,22 +67,28 @@ def own_backdrop(shapes: Shapes, kind: BackdropLayer) -> Shapes:
     """The areas among shapes in metres. A line of water is taken for a canal's centre line."""
     dimensions = shapely.get_dimensions(shapes)
     lines = shapes[(dimensions == 1) & (kind == "water")]
-    return np.concatenate([shapes[dimensions == 2], shapely.buffer(lines, _WATERWAYS["canal"] / 2, 2)])
+    return np.concatenate(
+        [shapes[dimensions == 2], shapely.buffer(lines, _WATERWAYS["canal"] / 2, quad_segs=2)]
+    )
 
 
 def sea(coasts: Shapes, outline: shapely.Geometry) -> Shapes:
     """The parts of `outline` that are sea. OpenStreetMap draws only the coast, with the land on its left.
 
-    A coast that stops short of the outline has one piece of ground on both its sides, which is left as land.
+    A coast that stops far short of the outline has the same ground on both sides, which is left as land.
     """
-    # An island comes as an area, whose ring still runs the way that it was drawn.
-    coasts = np.where(shapely.get_dimensions(coasts) == 2, shapely.boundary(coasts), coasts)
     xy, line = shapely.get_coordinates(shapely.get_parts(coasts), return_index=True)
     is_edge = (np.diff(line) == 0) & np.diff(xy, axis=0).any(axis=1)
     middles, along = (xy[1:] + xy[:-1])[is_edge] / 2, np.diff(xy, axis=0)[is_edge]
     to_the_right = along[:, ::-1] * (1, -1) / np.hypot(*along.T)[:, None] * _OFFSHORE_METRES
 
-    pieces = shapely.get_parts(shapely.polygonize([shapely.union_all([*coasts, outline.boundary])]))
+    # An extract cuts a coast at its last node inside, so loose ends are led on to the outline.
+    loose_ends = shapely.get_parts(
+        shapely.boundary(shapely.multilinestrings(coasts) if len(coasts) else None)
+    )
+    links = shapely.shortest_line(loose_ends, outline.buffer(_OFFSHORE_METRES).boundary)
+    edges = [*coasts, *links[shapely.length(links) < _LONGEST_LINK_METRES], outline.boundary]
+    pieces = shapely.get_parts(shapely.polygonize([shapely.union_all(edges)]))
     pieces = pieces[shapely.contains(outline, shapely.point_on_surface(pieces))]
     shapely.prepare(pieces)
     wet, dry = (
