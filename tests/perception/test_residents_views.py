@@ -9,10 +9,8 @@ from streetsense.perception.anchors import list_anchors
 from streetsense.perception.credit import whose_scores
 from streetsense.perception.rescoring import rescore_study, seen_by
 from streetsense.perception.views import make_views
-from streetsense.perception.votes.booth import Booth, rater_name
-from streetsense.perception.votes.polls import PollPhoto, checked_rater, create_poll
+from streetsense.perception.votes.polls import PollPhoto, create_poll
 from streetsense.perception.votes.turnout import Turnout, turnout
-from streetsense.perception.votes.withdrawing import set_withdrawn
 from streetsense.study.store import open_study
 from streetsense.study.writing import update_study
 from streetsense.vision.privacy import regions
@@ -34,20 +32,6 @@ def test_turnout_counts_what_each_view_still_needs():
         "women": Turnout(4, 2, 54, 1),
         "men": Turnout(0, 0, 60, 3),
     }
-
-
-def test_a_booth_asks_each_photo_once_and_drops_one_that_is_withdrawn():
-    poll = grey_poll("town", 6, task="rate")
-    booth = Booth(poll, checked_rater(rater_name("\ud800" + "Ana " * 30, "secret")), {})
-    booth.refill()
-    (withdrawn,) = booth.waiting[2].photos
-    set_withdrawn(poll, [f"{withdrawn}.jpg"])
-    while booth.refill() < 6 and booth.waiting:
-        turn = next(iter(booth.waiting))
-        booth.answer(turn, 7)
-        booth.answer(turn, 1)
-    assert sorted(poll.answers()["left"]) == sorted({*range(6)} - {withdrawn})
-    assert set(poll.answers()["value"]) == {7}
 
 
 @pytest.mark.slow

@@ -63,10 +63,14 @@ def free_port() -> int:
 
 @contextmanager
 def serving(
-    home: Path, *, command: Sequence[str] = _DASHBOARD, environment: Mapping[str, str] | None = None
+    home: Path,
+    *,
+    command: Sequence[str] = _DASHBOARD,
+    environment: Mapping[str, str] | None = None,
+    port: int = 0,
 ) -> Iterator[Server]:
-    """Run `command` with a free port as its last argument. Its output goes to `server.log` in `home`."""
-    port = free_port()
+    """Run `command` with `port`, or a free one, as its last argument. It logs to `server.log` in `home`."""
+    port = port or free_port()
     url = f"http://127.0.0.1:{port}"
     home.mkdir(parents=True, exist_ok=True)
     variables = os.environ | {"STREETSENSE_HOME": str(home)} | dict(environment or {})

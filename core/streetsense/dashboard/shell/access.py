@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 import streamlit as st
@@ -15,10 +16,33 @@ def is_owner() -> bool:
 
     Call it from the page's own thread.
     """
+    return has_owners_rights(st.context.cookies, st.context.headers)
+
+
+def has_owners_rights(cookies: Mapping[str, str], headers: Mapping[str, str]) -> bool:
+    """The same for a plain request, which has no session."""
     declared = declared_access()
     if declared and declared != "owner":  # A misspelt value locks rather than opens.
         return False
-    return _is_our_own_page() and (bool(declared) or is_token(st.context.cookies.get(cookie_name(), "")))
+    return _is_our_own_page(headers) and (bool(declared) or is_token(cookies.get(cookie_name(), "")))
+
+
+def was_owner() -> bool:
+    """Whether this browser was the owner's until the dashboard was restarted."""
+    cookie = st.context.cookies.get(cookie_name(), "")
+    return bool(cookie) and not is_token(cookie) and not declared_access()
+
+
+def is_served_as(host: str) -> bool:
+    """Whether the server accepts this name or number, by the rules that Streamlit gives `allowedHosts`."""
+    name = host.lower().rstrip(".")
+    patterns = [
+        allowed.strip().lower().rstrip(".") for allowed in st.get_option("server.allowedHosts") or ["*"]
+    ]
+    return any(
+        pattern in ("*", name) or (pattern.startswith("*.") and name.endswith(pattern[1:]))
+        for pattern in patterns
+    )
 
 
 def declared_access() -> str:
@@ -35,9 +59,8 @@ def cookie_name() -> str:
     return f"streetsense-owner-{st.get_option('server.port')}"
 
 
-def _is_our_own_page() -> bool:
+def _is_our_own_page(headers: Mapping[str, str]) -> bool:
     """A page from another port of this host gets the cookie sent too, and Streamlit lets it connect."""
-    headers = st.context.headers
     origin = headers.get("Origin")
     return (
         origin is None

@@ -32,7 +32,7 @@ Use the one in its terminal, or <a href="./">go on as a visitor</a>.</p>"""
 
 def sign_in_route() -> Route:
     """The address that turns the token into a cookie, which reloads and new tabs then carry."""
-    return Route(f"{_base_path()}/owner", _sign_in, methods=["GET", "POST"])
+    return Route(f"{base_path()}/owner", _sign_in, methods=["GET", "POST"])
 
 
 @asynccontextmanager
@@ -90,8 +90,9 @@ def _own_address() -> str:
     host = st.get_option("server.address")
     host = "127.0.0.1" if host in (None, "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     scheme = "https" if st.get_option("server.sslCertFile") else "http"
-    return f"{scheme}://{host}:{st.get_option('server.port')}{_base_path()}"
+    return f"{scheme}://{host}:{st.get_option('server.port')}{base_path()}"
 
 
-def _base_path() -> str:
+def base_path() -> str:
+    """What every address of the dashboard starts with, such as "" or "/streets"."""
     return f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")

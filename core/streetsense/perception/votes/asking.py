@@ -29,6 +29,8 @@ WORDS = {
     "undo": "Undo",
     "leave": "Not you?",
     "missing": "This photo did not load",
+    "unsent": "Not sent yet. This phone keeps your answers, and sends them when it can.",
+    "offline": "No connection. Trying again.",
     "thanks": "That was the last photo. Thank you.",
     "closed": "This poll is closed. Thank you: any answers that you gave are kept.",
 }

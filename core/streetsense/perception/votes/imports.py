@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError
-from streetsense.perception.votes.polls import Poll, insert_answers, now, stored_answers
+from streetsense.perception.votes.answer_rows import insert_answers, now, stored_answers
+from streetsense.perception.votes.polls import Poll
 from streetsense.perception.votes.repeats import NO_ANSWER, matching, repeated
 from streetsense.perception.votes.vote_files import Imported
 from streetsense.study.formats.columns import counted, listed

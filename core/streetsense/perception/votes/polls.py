@@ -11,7 +11,6 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,7 @@ from PIL import Image
 
 from streetsense.errors import InputError
 from streetsense.measures import DIMENSIONS
+from streetsense.perception.votes.answer_rows import insert_answers, insert_once, stored_answers
 from streetsense.perception.votes.answers import COLUMNS, EQUAL, LEFT, NO_PHOTO, RIGHT, Sample
 from streetsense.perception.votes.asking import checked_texts
 from streetsense.perception.votes.repeats import NO_ANSWER, repeated
@@ -37,8 +37,6 @@ FORMAT_VERSION = 1
 SUFFIX = ".sqlite"
 COMPARE, RATE = "compare", "rate"
 LONGEST_NAME = 40
-# Far above any real poll, so that an open one cannot fill the disk.
-MOST_ANSWERS = 2_000_000
 
 _SCHEMA = f"""
 PRAGMA user_version = {FORMAT_VERSION};
@@ -56,7 +54,10 @@ CREATE TABLE verdicts (
     model TEXT NOT NULL, dimension TEXT NOT NULL, PRIMARY KEY (question, first, second)
 );
 """
-_INSERT = "INSERT INTO answers (dimension, first, second, value, rater, groups, time) VALUES (?,?,?,?,?,?,?)"
+
+
+class InvalidAnswerError(InputError):
+    """An answer that no poll could store, however often it were sent."""
 
 
 @dataclass(frozen=True)
@@ -172,23 +173,23 @@ class Poll:
         *,
         rater: str,
         groups: Mapping[str, str] | None = None,
+        receipt: str = "",
     ) -> int:
-        """Store a vote on two photos (1 left, 0.5 equal, 0 right) or a rating of one. None is cannot tell."""
+        """Store a vote on two photos (1 left, 0.5 equal, 0 right) or a rating of one. None is cannot tell.
+
+        An answer that comes again under the same `receipt` is stored once.
+        """
         rater = checked_rater(rater)
         allowed = (LEFT, EQUAL, RIGHT) if len(photos) == 2 else range(1, 11)
         is_known = len(set(photos) & set(range(len(self.photos)))) == len(photos) in (1, 2)
         if dimension not in DIMENSIONS or not is_known or (value is not None and value not in allowed):
-            raise InputError(
+            raise InvalidAnswerError(
                 "An answer needs a dimension, one or two of the poll's photos, and a valid choice."
             )
         first, second = (*map(int, photos), NO_PHOTO)[:2]
+        answer = dict(zip(COLUMNS, (dimension, first, second, value, rater), strict=True))
         with self.transaction() as database:
-            cursor = database.execute(
-                _INSERT, (dimension, first, second, value, rater, _json(groups or {}), now())
-            )
-            assert cursor.lastrowid is not None
-            _check_room(cursor.lastrowid)
-            return cursor.lastrowid
+            return insert_once(database, {**(groups or {}), **answer}, receipt)
 
     def withdraw(self, answer: int) -> None:
         with self.transaction() as database:
@@ -350,37 +351,6 @@ def _identity(database: sqlite3.Connection) -> str:
     return json.loads(found[0]) if found else ""
 
 
-def stored_answers(database: sqlite3.Connection) -> pd.DataFrame:
-    query = "SELECT id, dimension, first, second, value, rater, groups FROM answers ORDER BY id"
-    rows = database.execute(query).fetchall()
-    table = pd.DataFrame(rows, columns=["id", *COLUMNS, "groups"]).set_index("id")
-    table = table.astype({"dimension": str, "left": int, "right": int, "value": float, "rater": str})
-    codes, texts = pd.factorize(table.pop("groups"))
-    groups = pd.DataFrame([json.loads(text) for text in texts]).fillna("")
-    return table.join(groups.iloc[codes].set_axis(table.index))
-
-
-def insert_answers(database: sqlite3.Connection, answers: pd.DataFrame) -> list[int]:
-    """Returns their ids."""
-    _check_room(database.execute("SELECT count(*) FROM answers").fetchone()[0] + len(answers))
-    time, rows = now(), answers.astype(object).where(answers.notna(), None).to_dict("records")
-    values = ([*(row.pop(column) for column in COLUMNS), _json(row), time] for row in rows)
-    return [database.execute(_INSERT, row).lastrowid or NO_ANSWER for row in values]
-
-
-def _check_room(answers: int) -> None:
-    if answers > MOST_ANSWERS:
-        raise InputError(f"A poll holds up to {MOST_ANSWERS:,} answers: start another.")
-
-
 def _write_settings(database: sqlite3.Connection, settings: Mapping[str, Any]) -> None:
     rows = [(name, json.dumps(value)) for name, value in settings.items()]
     database.executemany("INSERT OR REPLACE INTO settings VALUES (?,?)", rows)
-
-
-def _json(groups: Mapping[str, str]) -> str:
-    return json.dumps({name: value for name, value in groups.items() if value and name not in COLUMNS})
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
