@@ -95,9 +95,9 @@ def test_results_are_stored_and_follow_the_layer(city, town, monkeypatch):
         patch.setattr("streetsense.network.model.pooling.pool", None)
         patch.setattr("streetsense.network.cutting.cut_segments", None)
         pd.testing.assert_frame_equal(ss.streets("town").table, first.table)
-    half = ss.streets(update_study(town, streets=city.streets[:3]))
-    assert len(half.unmatched) + half.table["sites"].sum() == len(city.sites)
-    assert f"No street matches {len(half.unmatched):,} sites" in half.notes[0]
+    part = ss.streets(update_study(town, streets=city.streets[:3]))
+    assert part.table["sites"].sum() > 0.99 * len(city.sites)
+    assert "The street layer misses" in part.notes[0]
 
 
 def test_without_streets_or_drives_it_works_on_sites_and_says_so(capsys):

@@ -26,10 +26,10 @@ def test_a_fix_on_the_other_carriageway_or_a_side_street_stays_with_its_drive(tm
     assert names(tmp_path, streets, xy[shuffled], sequence="one", date=times) == ["Out"] * 18
 
 
-def test_heading_settles_a_corner_and_a_far_site_matches_nothing(tmp_path):
+def test_heading_settles_a_corner_and_a_far_site_stands_alone(tmp_path):
     streets = street_lines([[(0, 0), (150, 0)], [(0, 0), (0, 150)]], name=["East", "North"])
     found = names(tmp_path, streets, [(6, 9), (9, 6), (100, 100)], heading=[268, 3, 0])
-    assert found == ["East", "North", "nothing"]
+    assert found == ["East", "North", ""]
 
 
 def test_a_drive_under_a_flyover_stays_on_the_ground(tmp_path):

@@ -14,6 +14,8 @@ _RADIUS_METRES = 6_371_000
 # Points share a projection unless a gap this wide parts them.
 _REGION_GAP_METRES = 200_000
 _CELL_METRES = 25_000
+# No street runs this far between two vertices.
+_LONGEST_STEP_METRES = 50_000
 
 
 def local_crs(lon: ArrayLike, lat: ArrayLike) -> CRS:
@@ -99,6 +101,21 @@ def to_degrees(xy: NDArray[np.float64], crs: CRS) -> NDArray[np.float64]:
     if isinstance(crs, Plane):
         return crs.to_degrees(xy)
     return np.column_stack(Transformer.from_crs(crs, WGS84, always_xy=True).transform(xy[:, 0], xy[:, 1]))
+
+
+def without_strays(degrees: NDArray[np.float64], line: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The rows of the vertices to keep, of lines that lie one after another. `line` numbers them.
+
+    A vertex that a slip has put at 0, 0 is the outer end of a step that no street takes.
+    """
+    space, kept = _in_space(degrees), np.arange(len(degrees))
+    remoteness = np.linalg.norm(space - np.median(space, axis=0), axis=1)
+    while True:
+        steps = np.linalg.norm(np.diff(space[kept], axis=0), axis=1)
+        jumps = np.flatnonzero((steps > _LONGEST_STEP_METRES) & (np.diff(line[kept]) == 0))
+        if not len(jumps):
+            return kept
+        kept = np.delete(kept, jumps + (remoteness[kept[jumps + 1]] > remoteness[kept[jumps]]))
 
 
 def _centre(lon: ArrayLike, lat: ArrayLike) -> tuple[float, float]:

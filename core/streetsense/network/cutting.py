@@ -7,30 +7,30 @@ import shapely
 from numpy.typing import NDArray
 
 from streetsense.errors import NotEnoughDataError
-from streetsense.geo.projection import WGS84, local_crs, to_degrees, to_metres
+from streetsense.geo.projection import WGS84, Plane, to_degrees, to_metres, without_strays
 from streetsense.network.joining import Edges, joined_edges
 from streetsense.study.intake.ways import TAGS, is_on, is_walkable, unlisted
 
 LONGEST_METRES = 200.0
 DESCRIPTION = ["name", "road_class", "walkable", "lit", "sidewalk", "tunnel", "bridge"]
 # A change in one of these ends a segment. Lighting and pavements take what holds for most of its length.
-_KIND = ["name", "road_class", "walkable", "level"]
+_KIND = ["source", "name", "road_class", "walkable", "level", "is_covered"]
+_NO_LENGTH = "Those street lines have no length. Check that it is the layer that you meant."
 
 
 def cut_segments(lines: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
-    """A row a segment, in WGS 84: `segment`, the `DESCRIPTION`, `level`, `length_m`, `start` and `end`.
+    """A row a segment in WGS 84: `segment`, the `DESCRIPTION`, `level`, `source`, `length_m`, `start`, `end`.
 
     `start` and `end` number the nodes at a line's first and last point, and `level` is 1 on a bridge and -1
     in a tunnel. Neither the rows nor their ids depend on the order or direction of `lines`.
     """
     ways, shapes = _ways(lines)
-    west, south, east, north = shapely.total_bounds(shapes)
-    crs = local_crs([west, east], [south, north])
+    if not len(shapes):
+        raise NotEnoughDataError(_NO_LENGTH)
+    crs = Plane(*shapely.get_coordinates(shapes).T)
     edges = joined_edges(shapes, ways, crs)
     if not len(edges.way):
-        raise NotEnoughDataError(
-            "Those street lines have no length. Check that it is the layer that you meant."
-        )
+        raise NotEnoughDataError(_NO_LENGTH)
     nodes, edge, chain = _chains(edges, ways.groupby(_KIND).ngroup().to_numpy()[edges.way])
 
     xy = to_metres(*edges.degrees[nodes].T, crs=crs)
@@ -69,16 +69,29 @@ def cut_segments(lines: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
 
 def _ways(lines: gpd.GeoDataFrame) -> tuple[pd.DataFrame, NDArray[np.object_]]:
     """Single lines with all their tags, which older studies lack, in an order of their own."""
-    shapes, row = shapely.get_parts(lines.geometry.to_numpy(), return_index=True)
-    ways = pd.DataFrame(lines).reindex(columns=["name", "road_class", *TAGS]).astype("str").fillna("")
+    shapes, row = _single_lines(lines.geometry.to_numpy())
+    ways = (
+        pd.DataFrame(lines).reindex(columns=["source", "name", "road_class", *TAGS]).astype("str").fillna("")
+    )
     ways = ways.assign(
         name=unlisted(ways["name"]),
         walkable=is_walkable(ways),
+        is_covered=~ways["tunnel"].isin(("", "no")),
         level=is_on(ways["bridge"]).astype(np.int8) - is_on(ways["tunnel"]).astype(np.int8),
     )
     # Where two lines coincide the first stays, so named ones go first.
     ways = ways.iloc[row].reset_index(drop=True).sort_values([*_KIND, *TAGS], ascending=False)
     return ways.reset_index(drop=True), shapes[ways.index]
+
+
+def _single_lines(shapes: NDArray[np.object_]) -> tuple[NDArray[np.object_], NDArray[np.intp]]:
+    """The parts of some shapes without their stray vertices, and the shape that each came from."""
+    parts, row = shapely.get_parts(shapes, return_index=True)
+    points, part = shapely.get_coordinates(parts, return_index=True)
+    kept = without_strays(points, part) if len(points) else part
+    kept = kept[np.bincount(part[kept])[part[kept]] > 1]
+    used, line = np.unique(part[kept], return_inverse=True)
+    return shapely.linestrings(points[kept], indices=line), row[used]
 
 
 def _chains(edges: Edges, kind: NDArray[np.int64]) -> tuple[NDArray[np.intp], ...]:
@@ -114,7 +127,7 @@ def _described(
     ways: pd.DataFrame, way: NDArray[np.intp], metres: NDArray[np.float64], chain: NDArray[np.intp]
 ) -> pd.DataFrame:
     """For each chain, the description that holds for the greatest length."""
-    columns = [*DESCRIPTION, "level"]
+    columns = [*DESCRIPTION, "level", "source"]
     _, example, alike = np.unique(ways.groupby(columns).ngroup(), return_index=True, return_inverse=True)
     totals = pd.DataFrame({"chain": chain, "way": example[alike][way], "metres": metres})
     totals = totals.groupby(["chain", "way"], as_index=False).sum()

@@ -51,7 +51,7 @@ class Exposure:
     note: str
 
 
-@stored(version=2, depends_on=[study_network, *PEOPLE_LAYERS], ignores_scores=True)
+@stored(version=3, depends_on=[study_network, *PEOPLE_LAYERS], ignores_scores=True)
 def walking_exposure(study: Study, *, progress: Progress = silent) -> Exposure:
     """Who walks the segments of `study_network`."""
     network = study_network(study, progress=part_of(progress, 0, 0.5))
@@ -59,7 +59,8 @@ def walking_exposure(study: Study, *, progress: Progress = silent) -> Exposure:
     metres = segment_metres(study, network) * network.segments["walkable"].to_numpy()
     unknown = np.full(len(metres), np.nan)
     # Traced lines are central only to where the camera went.
-    if not metres.any() or (not given and network.source != "layer"):
+    is_mapped = (network.segments["source"] == "layer").to_numpy()
+    if not metres.any() or not (given or metres[is_mapped].any()):
         alike = "places count alike" if network.source == "sites" else "streets count by their length"
         note = f"Nothing says who walks where, so {alike}. {_ADVICE}"
         return Exposure("length", unknown, np.ones(len(metres)), note)
@@ -71,17 +72,21 @@ def walking_exposure(study: Study, *, progress: Progress = silent) -> Exposure:
     goals: dict[str, Floats] = {
         kind: _points(study, layer) for kind, layer in given.items() if kind in WALKING_TO
     }
-    if network.source == "sites":
-        people = _nearby(study.xy, residents * NEARBY_METRES / np.maximum(metres, 1e-9), goals)
-    else:
+    people, is_lone = np.zeros(len(metres)), network.is_lone
+    if metres[~is_lone].any():
         people = _along(network, node_positions(study, network), residents, goals)
+    if is_lone.any():
+        around = residents * NEARBY_METRES / np.maximum(metres, 1e-9)
+        people[is_lone] = _nearby(segment_middles(study, network)[is_lone], around[is_lone], goals)
+    if given:
+        busyness = people / (np.average(people, weights=metres) or 1)
+        return Exposure("people", people, busyness, _note(network, list(given)))
     # Centrality is only a hint of footfall, so it is not left to outweigh the scores.
-    busyness = people if given else np.sqrt(people)
-    busyness = busyness / (np.average(busyness, weights=metres) or 1)
-    if not given:
-        note = f"Nothing says who walks where, so streets count by length and how central they are. {_ADVICE}"
-        return Exposure("centrality", unknown, busyness, note)
-    return Exposure("people", people, busyness, _note(network, list(given)))
+    busyness = np.ones(len(metres))
+    hint = np.sqrt(people[is_mapped])
+    busyness[is_mapped] = hint / (np.average(hint, weights=metres[is_mapped]) or 1)
+    note = f"Nothing says who walks where, so streets count by length and how central they are. {_ADVICE}"
+    return Exposure("centrality", unknown, busyness, note)
 
 
 def _points(study: Study, layer: "gpd.GeoDataFrame") -> Floats:
@@ -117,7 +122,8 @@ def _nearby(xy: Floats, residents: Floats, goals: dict[str, Floats]) -> Floats:
 
 def _along(network: Network, xy: Floats, residents: Floats, goals: dict[str, Floats]) -> Floats:
     segments, rng = network.segments, np.random.default_rng(0)
-    walkable, ends = segments["walkable"].to_numpy(bool), segments[["start", "end"]].to_numpy()
+    walkable = segments["walkable"].to_numpy(bool) & ~network.is_lone
+    ends = segments[["start", "end"]].to_numpy()
     ways = Walkways(segments, segments["length_m"].to_numpy(), walkable)
     homes = np.bincount(ends.ravel(), np.repeat(residents / 2, 2), ways.nodes)
     nodes = np.unique(ends[walkable])

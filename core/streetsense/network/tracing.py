@@ -31,13 +31,21 @@ Point = tuple[float, float]
 Floats = NDArray[np.float64]
 
 
-def trace_lines(xy: Floats, drives: Drives, crs: CRS, streets: NDArray[np.object_]) -> gpd.GeoDataFrame:
+def trace_lines(
+    xy: Floats, drives: Drives, crs: CRS, streets: NDArray[np.object_], wanted: NDArray[np.bool_]
+) -> gpd.GeoDataFrame:
     """The longest drive is drawn whole, and each other where it leaves what is drawn, joined to that.
 
-    `streets` has each site's street name, or "". A line ends where its `name` changes.
+    `streets` has each site's street name, or "". A line ends where its `name` changes. Only the `wanted`
+    sites are traced.
     """
-    runs = np.split(xy[drives.order], np.flatnonzero(~follows_on(xy, drives))[1:])
-    tracks = [_even_track(run) for run in runs if len(run) >= _FEWEST_FRAMES]
+    at = np.flatnonzero(wanted[drives.order])
+    continues = follows_on(xy, drives)[at] & (np.diff(at, prepend=-2) == 1)
+    bounds = np.r_[np.flatnonzero(~continues), len(at)]
+    long_runs = np.flatnonzero(np.diff(bounds) >= _FEWEST_FRAMES)
+    if not len(long_runs):
+        return gpd.GeoDataFrame(geometry=[], crs=WGS84)
+    tracks = [_even_track(xy[drives.order[at[bounds[run] : bounds[run + 1]]]]) for run in long_runs]
     drawing, sites = _Drawing(), KDTree(xy)
     for track in sorted(tracks, key=lambda track: (-len(track), track[0])):
         drawing.add(track, streets[sites.query(track)[1]].tolist())

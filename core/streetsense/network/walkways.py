@@ -6,6 +6,7 @@ import scipy
 from numpy.typing import NDArray
 
 from streetsense.network.segments import Network
+from streetsense.network.stretches import ADJOINING_METRES
 from streetsense.study.store import Study
 
 Floats = NDArray[np.float64]
@@ -48,28 +49,33 @@ def segment_middles(study: Study, network: Network) -> Floats:
 
     if network.source == "sites":
         return study.xy
-    middles = shapely.line_interpolate_point(shapely.from_wkb(network.shapes), 0.5, normalized=True)
-    return study.crs.to_metres(*shapely.get_coordinates(middles).T)
+    places = shapely.from_wkb(network.shapes)
+    is_line = ~network.is_lone
+    places[is_line] = shapely.line_interpolate_point(places[is_line], 0.5, normalized=True)
+    return study.crs.to_metres(*shapely.get_coordinates(places).T)
 
 
 def node_positions(study: Study, network: Network) -> Floats:
     """In the metres of `study.xy`, a row a node."""
     import shapely
 
-    lines, ends = shapely.from_wkb(network.shapes), network.segments[["start", "end"]].to_numpy()
+    points, owner = shapely.get_coordinates(shapely.from_wkb(network.shapes), return_index=True)
+    ends, rows = network.segments[["start", "end"]].to_numpy(), np.arange(len(network.segments))
     degrees = np.zeros((ends.max() + 1, 2))
-    for nodes, vertex in zip(ends.T, (0, -1), strict=True):
-        degrees[nodes] = shapely.get_coordinates(shapely.get_point(lines, vertex))
+    degrees[ends[:, 0]] = points[np.searchsorted(owner, rows)]
+    degrees[ends[:, 1]] = points[np.searchsorted(owner, rows, side="right") - 1]
     return study.crs.to_metres(*degrees.T)
 
 
 def site_metres(xy: Floats) -> Floats:
-    """The length of street that each lone site stands for. Sites that crowd together share it."""
-    return np.asarray(
-        NEARBY_METRES / scipy.spatial.KDTree(xy).query_ball_point(xy, NEARBY_METRES, return_length=True)
-    )
+    """How much each lone site weighs beside a metre of street. Sites that crowd together share it."""
+    crowd = scipy.spatial.KDTree(xy).query_ball_point(xy, ADJOINING_METRES, return_length=True)
+    return np.asarray(2 * ADJOINING_METRES / crowd)
 
 
 def segment_metres(study: Study, network: Network) -> Floats:
-    """Each segment's length, or that for which a lone site stands."""
-    return site_metres(study.xy) if network.source == "sites" else network.segments["length_m"].to_numpy()
+    """Each segment's weight in a mean or a sum: its length, or `site_metres`. Never show it as a length."""
+    metres, is_lone = network.segments["length_m"].to_numpy(float, copy=True), network.is_lone
+    if is_lone.any():
+        metres[is_lone] = site_metres(segment_middles(study, network)[is_lone])
+    return metres

@@ -161,8 +161,8 @@ def _on_streets(sites: pd.DataFrame, xy: Floats, network: Network) -> pd.DataFra
     x, y = xy[sites["row"]].T
     segment = network.of_site[sites["row"]]
     square = pd.factorize((x // _SQUARE_METRES) * 2**24 + y // _SQUARE_METRES)[0]
-    is_on_line = (segment >= 0) & (network.source != "sites")
+    is_on_line = (segment >= 0) & ~network.is_lone[segment]
     block = pd.factorize(np.where(is_on_line, segment, -1 - square))[0]
-    names = network.segments["name"].to_numpy(object)[segment]
-    street = np.where((segment >= 0) & (names != ""), pd.factorize(names)[0], -1 - block)
+    street = np.append(network.segments["street"], -1)[segment]
+    street = np.where(street >= 0, street, -1 - block)
     return sites.assign(x=x, y=y, segment=segment, block=block, street=pd.factorize(street)[0])

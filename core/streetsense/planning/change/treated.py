@@ -98,7 +98,8 @@ def place_schemes(revisits: Revisits, schemes: gpd.GeoDataFrame, plane: Plane) -
     segment = pairs["segment"].to_numpy()[pair]
     if revisits.network.source != "sites":
         # The mouth of a side street is near the line too, but runs across it.
-        asked = np.flatnonzero(is_in & (kinds[part] == 1) & (segment >= 0))
+        is_on_line = (segment >= 0) & ~revisits.network.is_lone[segment]
+        asked = np.flatnonzero(is_in & (kinds[part] == 1) & is_on_line)
         streets = plane.shapes_in_metres(shapely.from_wkb(revisits.network.shapes.to_numpy()[segment[asked]]))
         turn = _direction(streets, points[pair[asked]]) - _direction(parts[part[asked]], points[pair[asked]])
         is_in[asked] = np.cos(2 * turn) > 0

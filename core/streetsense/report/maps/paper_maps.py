@@ -107,7 +107,7 @@ class Atlas:
         first, others = "", "streets" if self.has_streets else "sites"
         if self.has_streets:
             near = self._near(sheet)
-            middle = shapely.line_interpolate_point(shapely.get_parts(shapes)[0], 0.5, normalized=True)
+            middle = shapely.point_on_surface(shapes[0])
             gaps = pd.Series(shapely.distance(self._streets[near], middle), self._names[near]).dropna()
             first = gaps.idxmin() if len(gaps) else ""
         else:

@@ -1,0 +1,136 @@
+"""Putting a study's segments together: from its street layer, then from its drives, then from lone sites.
+
+Each source serves the sites that the one before left out, so a partial layer takes nothing from the rest.
+"""
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+
+from streetsense.network.cutting import cut_segments
+from streetsense.network.drives import Drives, follows_on, street_bearings, study_drives
+from streetsense.network.matching import match_sites
+from streetsense.network.short_places import with_spots_cut_out
+from streetsense.network.stretches import street_numbers
+from streetsense.network.tracing import trace_lines
+from streetsense.study.formats.columns import find_column
+from streetsense.study.intake.ways import REACH_METRES, TAGS, is_walkable
+from streetsense.study.store import Study
+from streetsense.system.progress import Progress, silent
+
+Rows = NDArray[np.int64]
+
+# A drive is traced from where it leaves the layer's reach, which is a frame or two beyond it.
+_LEADING_METRES = 1.5 * REACH_METRES
+_OF_SITES = {"name": ["street"], "road_class": ["road_class", "highway", "fclass"]}
+
+
+def assemble_segments(
+    study: Study, layer: gpd.GeoDataFrame | None, *, progress: Progress = silent
+) -> tuple[pd.DataFrame, Rows]:
+    """The columns of `Network.segments` with a `geometry` in WGS 84, and each site's row, or -1."""
+    drives = study_drives(study)
+    segments, of_site = _along_lines(study, layer, drives, progress)
+    if len(segments):
+        progress(0.8, "Looking for short places that stand out")
+        segments, of_site = with_spots_cut_out(study, segments, of_site, drives.of_site)
+    alone = np.flatnonzero((of_site < 0) & ~_is_stray(study, drives, of_site))
+    if len(alone):
+        first_node = int(segments[["start", "end"]].max(axis=None)) + 1 if len(segments) else 0
+        of_site[alone] = len(segments) + np.arange(len(alone))
+        lone = _lone_sites(study, alone, first_node)
+        segments = pd.concat([segments, lone], ignore_index=True) if len(segments) else lone
+    segments = _named(study, segments, of_site)
+    shapes = study.crs.shapes_in_metres(segments["geometry"].to_numpy())
+    return segments.assign(street=street_numbers(segments, shapes)), of_site
+
+
+def _matched(study: Study, lines: gpd.GeoDataFrame, drives: Drives) -> tuple[pd.DataFrame, Rows]:
+    """The segments of these lines, and each site's row among them, or -1."""
+    table = cut_segments(lines)
+    shapes = table.geometry.to_numpy()
+    bearings = street_bearings(study, drives)
+    of_site = match_sites(study.xy, bearings, drives, table, study.crs.shapes_in_metres(shapes))
+    return pd.DataFrame(table.drop(columns="geometry")).assign(geometry=shapes), of_site
+
+
+def _along_lines(
+    study: Study, layer: gpd.GeoDataFrame | None, drives: Drives, progress: Progress
+) -> tuple[pd.DataFrame, Rows]:
+    segments, of_site = pd.DataFrame(), np.full(len(study.sites), -1)
+    if layer is not None:
+        layer = layer.assign(source="layer")
+        progress(0, "Matching sites to streets")
+        segments, of_site = _matched(study, layer, drives)
+    progress(0.4, "Tracing streets from the drives")
+    column = find_column(study.sites, "street")
+    names = study.sites[column].astype("str").fillna("") if column else pd.Series("", study.sites.index)
+    traced = trace_lines(study.xy, drives, study.crs, names.to_numpy(object), of_site < 0)
+    if traced.empty:
+        return segments, of_site
+    traced = traced.assign(source="traced")
+    if layer is not None:
+        traced = _led_to(study, traced, segments["geometry"].to_numpy())
+        return _matched(study, pd.concat([layer, traced], ignore_index=True), drives)
+    found = _matched(study, traced, drives)
+    # Among sites that mostly stand alone, a few scraps of line are no street map.
+    return found if 2 * (found[1] < 0).sum() < len(study.sites) else (segments, of_site)
+
+
+def _led_to(study: Study, traced: gpd.GeoDataFrame, mapped: NDArray[np.object_]) -> gpd.GeoDataFrame:
+    """Traced lines with each loose end carried on to a nearby mapped line, so that walks go through."""
+    tree = shapely.STRtree(study.crs.shapes_in_metres(mapped))
+    paths = [shapely.get_coordinates(line).tolist() for line in traced.geometry]
+    uses = pd.Series([tuple(point) for path in paths for point in path]).value_counts().to_dict()
+    for path in paths:
+        for _ in ("end", "start"):
+            end = shapely.Point(study.crs.to_metres(*np.transpose(path[-1:]))[0])
+            near = tree.query_nearest(end, max_distance=_LEADING_METRES, all_matches=False)
+            if len(near) and uses[tuple(path[-1])] == 1:
+                foot = shapely.get_coordinates(shapely.shortest_line(tree.geometries[near[0]], end))[:1]
+                path.extend(study.crs.to_degrees(foot).tolist())
+            path.reverse()
+    return traced.set_geometry([shapely.LineString(path) for path in paths], crs=traced.crs)
+
+
+def _is_stray(study: Study, drives: Drives, of_site: Rows) -> NDArray[np.bool_]:
+    """A fix that strays from a drive which is otherwise on the streets is a GPS error, not a place."""
+    follows, is_matched = follows_on(study.xy, drives), of_site[drives.order] >= 0
+    run = np.cumsum(~follows)
+    is_stray = np.empty(len(of_site), bool)
+    is_stray[drives.order] = ~is_matched & (np.bincount(run, is_matched)[run] > 0)
+    return is_stray
+
+
+def _lone_sites(study: Study, rows: NDArray[np.intp], first_node: int) -> pd.DataFrame:
+    sites, nodes = study.sites.iloc[rows].reset_index(drop=True), first_node + np.arange(len(rows))
+    blank = dict.fromkeys(("name", "road_class", "lit", "sidewalk", "tunnel", "bridge"), "")
+    return pd.DataFrame({"segment": sites["site"], **blank}).assign(
+        walkable=True,
+        level=0,
+        source="site",
+        length_m=0.0,
+        start=nodes,
+        end=nodes,
+        geometry=shapely.points(sites[["lon", "lat"]].to_numpy()),
+        spot=False,
+    )
+
+
+def _named(study: Study, segments: pd.DataFrame, of_site: Rows) -> pd.DataFrame:
+    """Where no layer says, segments take the `street` and road class that most of their sites give."""
+    segments = segments.copy()
+    is_mapped = segments["source"] == "layer"
+    for field, names in _OF_SITES.items():
+        if column := find_column(study.sites, *names):
+            said = pd.DataFrame({"row": of_site, "text": study.sites[column].astype("str").fillna("")})
+            votes = said.groupby(["row", "text"]).size().sort_values(kind="stable").reset_index()
+            commonest = votes.drop_duplicates("row", keep="last").set_index("row")["text"]
+            texts = commonest.reindex(segments.index).fillna("").astype("str").str.strip()
+            layer_says = is_mapped & (segments[field][is_mapped] != "").any()
+            segments[field] = segments[field].where(layer_says, texts)
+    segments["road_class"] = segments["road_class"].str.lower()
+    by_class = is_walkable(segments[["road_class"]].reindex(columns=["road_class", *TAGS], fill_value=""))
+    return segments.assign(walkable=segments["walkable"].where(is_mapped, by_class))
