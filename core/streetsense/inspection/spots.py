@@ -37,9 +37,15 @@ def rows_named(network: Network, segments: ArrayLike) -> NDArray[np.intp]:
 def shape_of(network: Network, rows: ArrayLike) -> shapely.Geometry:
     """Some segments as one shape: lines joined end to end, or the points of sites that stand alone."""
     parts = shapely.from_wkb(network.shapes.array.take(np.asarray(rows)).to_numpy())
-    if network.source == "sites":
+    is_point = shapely.get_dimensions(parts) == 0
+    if is_point.all():
         return shapely.multipoints(parts)
-    return shapely.multilinestrings(shapely.get_parts(shapely.line_merge(shapely.multilinestrings(parts))))
+    lines = shapely.get_parts(shapely.line_merge(shapely.multilinestrings(parts[~is_point])))
+    return (
+        shapely.geometrycollections([*lines, *parts[is_point]])
+        if is_point.any()
+        else shapely.multilinestrings(lines)
+    )
 
 
 def spot_of(network: Network, rows: ArrayLike) -> Spot:
@@ -67,7 +73,7 @@ def rows_at(study: Study, network: Network, spots: list[Spot]) -> list[NDArray[n
 
 
 def _is_elsewhere(network: Network, rows: NDArray[np.intp], spot: Spot) -> bool:
-    return network.source == "sites" and spot_of(network, rows).shape != spot.shape
+    return bool(network.is_lone[rows].any()) and spot_of(network, rows).shape != spot.shape
 
 
 def _along(tree: shapely.STRtree, shape: shapely.Geometry) -> NDArray[np.intp]:

@@ -3,6 +3,8 @@
 Each source serves the sites that the one before left out, so a partial layer takes nothing from the rest.
 """
 
+from collections import Counter
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -72,7 +74,7 @@ def _along_lines(
         return segments, of_site
     traced = traced.assign(source="traced")
     if layer is not None:
-        traced = _led_to(study, traced, segments["geometry"].to_numpy())
+        traced = _led_to(study, traced, segments["geometry"][segments["level"] == 0].to_numpy())
         return _matched(study, pd.concat([layer, traced], ignore_index=True), drives)
     found = _matched(study, traced, drives)
     # Among sites that mostly stand alone, a few scraps of line are no street map.
@@ -80,19 +82,25 @@ def _along_lines(
 
 
 def _led_to(study: Study, traced: gpd.GeoDataFrame, mapped: NDArray[np.object_]) -> gpd.GeoDataFrame:
-    """Traced lines with each loose end carried on to a nearby mapped line, so that walks go through."""
+    """Traced lines, ending on the mapped ones that they cross or stop short of, so that walks go through."""
     tree = shapely.STRtree(study.crs.shapes_in_metres(mapped))
-    paths = [shapely.get_coordinates(line).tolist() for line in traced.geometry]
-    uses = pd.Series([tuple(point) for path in paths for point in path]).value_counts().to_dict()
+    rows, paths = [], []
+    for row, line in enumerate(study.crs.shapes_in_metres(traced.geometry)):
+        points = shapely.get_coordinates(line)
+        steps = shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1))
+        parts = np.split(points, np.unique(tree.query(steps, "crosses")[0]) + 1)
+        paths += [part.tolist() for part in parts if len(part) > 1]
+        rows += [row for part in parts if len(part) > 1]
+    uses = Counter(tuple(point) for path in paths for point in path)
     for path in paths:
         for _ in ("end", "start"):
-            end = shapely.Point(study.crs.to_metres(*np.transpose(path[-1:]))[0])
+            end = shapely.Point(path[-1])
             near = tree.query_nearest(end, max_distance=_LEADING_METRES, all_matches=False)
             if len(near) and uses[tuple(path[-1])] == 1:
-                foot = shapely.get_coordinates(shapely.shortest_line(tree.geometries[near[0]], end))[:1]
-                path.extend(study.crs.to_degrees(foot).tolist())
+                path.append(shapely.shortest_line(tree.geometries[near[0]], end).coords[0])
             path.reverse()
-    return traced.set_geometry([shapely.LineString(path) for path in paths], crs=traced.crs)
+    lines = [shapely.LineString(study.crs.to_degrees(np.array(path))) for path in paths]
+    return traced.iloc[rows].set_geometry(lines, crs=traced.crs)
 
 
 def _is_stray(study: Study, drives: Drives, of_site: Rows) -> NDArray[np.bool_]:

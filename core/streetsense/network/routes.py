@@ -62,7 +62,8 @@ def find_walks(
     segments = network.segments
     # Where a line has no class, only its photos can say that it is a motorway.
     is_motor = motor_segments(network, motor_sites(study)) & (segments["road_class"] == "").to_numpy()
-    usable, length = segments["walkable"].to_numpy(bool) & ~is_motor, segments["length_m"].to_numpy()
+    usable = segments["walkable"].to_numpy(bool) & ~is_motor & ~network.is_lone
+    length = segments["length_m"].to_numpy()
     lines = study.crs.shapes_in_metres(shapely.from_wkb(network.shapes))
     first, last = _ends(study, segments, lines, usable, start, end)
 
