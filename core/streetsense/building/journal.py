@@ -25,6 +25,7 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self.is_new = not path.exists()
         with self._writing():
             path.parent.mkdir(parents=True, exist_ok=True)
             self._database = sqlite3.connect(path)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path, PurePath
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,6 +51,14 @@ def own_columns(listing: pd.DataFrame, *, taken: Collection[str]) -> pd.DataFram
         ours.add(name)
         own = own.rename(columns={column: name})
     return stacked(own)
+
+
+def with_records(settings: dict[str, Any], notes: list[str], read: Read) -> dict[str, Any]:
+    """A study's settings with the survey's notes, and the names of the manifest's own columns."""
+    added = {"notes": notes, schema.MANIFEST_COLUMNS: read.own}
+    return settings | {
+        key: list(dict.fromkeys([*settings.get(key, ()), *more])) for key, more in added.items() if more
+    }
 
 
 def fitted_into(study: Study, read: Read) -> Read:

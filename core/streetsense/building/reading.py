@@ -83,7 +83,7 @@ def read_shard(shard: Shard) -> list[PhotoResult]:
                 results[number] = PhotoResult(file.key, problem=photo.recorded.unplaced)
                 continue
             for turn, image in views_of(photo).items():
-                yield results[number], _facts(photo.recorded, turn), image
+                yield results[number], facts_of(photo.recorded, turn), image
 
     waiting = decoded()
     while batch := list(islice(waiting, analyser.batch_size)):
@@ -121,20 +121,31 @@ def read_photos(
     if refused := all_refused(files):
         yield refused
         return
-    size = _LARGEST_SHARD
     if mapper is None:
-        analyser = load_analyser(segmenter=segmenter, progress=progress)
-        # While one thread decodes, another runs the encoder.
-        mapper = partial(in_threads, workers=analyser.workers)
-        # A short job gets small shards, so that no thread idles at its end.
-        size = max(analyser.batch_size, min(size, len(files) // (24 * analyser.workers)))
-    shards = (Shard(files[start : start + size], segmenter) for start in range(0, len(files), size))
+        load_analyser(segmenter=segmenter, progress=progress)
     done = 0
-    for results in mapper(read_shard, shards):
+    for results in read_in_order(files, len(files), segmenter=segmenter, mapper=mapper):
         done += len(results)
         # The caller saves these first, in case reporting progress is what cancels the work.
         yield results
         progress(done / len(files), f"Reading photos, {done:,} of {len(files):,}")
+
+
+def read_in_order(
+    files: Iterable[PhotoFile], count: int, *, segmenter: str | None, mapper: Mapper | None
+) -> Iterator[list[PhotoResult]]:
+    """As `read_photos`, for `count` files that are chosen only as they are needed."""
+    if not count:
+        return
+    size, waiting = _LARGEST_SHARD, iter(files)
+    if mapper is None:
+        analyser = load_analyser(segmenter=segmenter)
+        # While one thread decodes, another runs the encoder.
+        mapper = partial(in_threads, workers=analyser.workers)
+        # A short job gets small shards, so that no thread idles at its end.
+        size = max(analyser.batch_size, min(size, count // (24 * analyser.workers)))
+    batches = iter(lambda: list(islice(waiting, size)), [])
+    yield from mapper(read_shard, (Shard(batch, segmenter) for batch in batches))
 
 
 def tabulate(results: Iterable[PhotoResult]) -> tuple[pd.DataFrame, NDArray[np.float16]]:
@@ -152,7 +163,8 @@ def view_names(files: pd.Series, turns: pd.Series) -> pd.Series:
     return files + ("#" + turns.astype("Int64").astype(str)).where(turns.notna(), "")
 
 
-def _facts(photo: Recorded, turn: int | None) -> dict[str, Any]:
+def facts_of(photo: Recorded, turn: int | None) -> dict[str, Any]:
+    """What the camera recorded of a view, as JSON values."""
     date = photo.date.isoformat() if photo.date else None
     place = {"lat": photo.lat, "lon": photo.lon, "heading": photo.heading}
     return {"turn": turn, **place, "date": date, "camera": photo.camera}

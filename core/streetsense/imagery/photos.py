@@ -101,6 +101,15 @@ def refusal(source: Path | BinaryIO) -> str:
         return str(error)
 
 
+def recorded_in(path: Path) -> Recorded:
+    """What a file's header and sidecars say, without decoding it. Of an unreadable file nothing is known."""
+    with suppress(UnreadablePhotoError), _opened(path) as opened:
+        if opened.format == "PNG":
+            opened.info.setdefault("exif", b"")  # Pillow would decode it to look for tags after the pixels.
+        return read_metadata(opened, context_of(path))
+    return Recorded()
+
+
 @contextmanager
 def _opened(source: Path | BinaryIO) -> Iterator[Image.Image]:
     """A picture of a usable size, not yet decoded. Whatever goes wrong with it is put into words."""

@@ -21,6 +21,7 @@ from streetsense.perception.scoring import (
     score_embeddings,
     scorer_features,
 )
+from streetsense.study.partial import require_whole
 from streetsense.study.sites import sites_from_photos
 from streetsense.study.store import Study
 from streetsense.study.writing import update_study
@@ -34,6 +35,7 @@ def rescore_study(
 ) -> Study:
     """Replace the study's scores and keep all else. For a demo, the user gets a rescored copy."""
     study = study.with_scorer("")
+    require_whole(study, "rescore it")
     photos = rescored_photos(study, anchors, scorer, part_of(progress, 0, 0.95))
     info = credited(study.info, anchors, scorer)
     progress(0.95, "Saving")

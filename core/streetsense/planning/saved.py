@@ -19,6 +19,7 @@ from streetsense.perception.whose_view import Viewpoint, named_viewpoint
 from streetsense.planning.plans import Budget, Plan
 from streetsense.planning.schemes import COLUMNS
 from streetsense.study.formats.columns import listed
+from streetsense.study.partial import require_whole
 from streetsense.study.store import Study
 from streetsense.system.folders import checked_name
 
@@ -34,6 +35,7 @@ def saved_plans(study: Study) -> list[str]:
 
 def save_plan(study: Study, name: str, plan: Plan, *, overwrite: bool = False) -> None:
     """Keep a plan with the study. Later changes to the study, its streets or its prices leave it as it is."""
+    require_whole(study, "adopt a plan")
     name = checked_name(name.strip())
     tables = {part: pd.DataFrame(getattr(plan, part)) for part in _TABLES}
     tables["schemes"] = tables["schemes"].assign(geometry=plan.schemes.geometry.to_wkt(rounding_precision=7))

@@ -13,6 +13,7 @@ from streetsense.errors import InputError
 from streetsense.measures import CATALOGUE, SCORE_DETAILS
 from streetsense.study import schema
 from streetsense.study.formats.columns import listed
+from streetsense.study.partial import require_whole
 from streetsense.study.sites import sites_from_photos
 from streetsense.study.store import Study
 from streetsense.study.writing import update_study
@@ -54,13 +55,16 @@ def remove_from_study(
         if unknown := [name for name in wanted if name not in have]:
             choice = f"choose from {listed(have, most=30)}" if have else "it has none"
             raise InputError(f"{study.name} has no {kind} {unknown[0]!r} that can be removed: {choice}.")
+    on_photos = set(columns).intersection(study.info.settings.get(schema.MANIFEST_COLUMNS, ()))
+    if photos or on_photos:  # The build would bring them back.
+        require_whole(study, "remove photos or their columns")
     parts: dict[str, Any] = dict.fromkeys(schema.REMOVABLE[word] for word in layers)
     sites = study.sites.drop(columns=list(columns))
     if photos:
         parts |= _without_photos(study, photos, sites)
     elif columns:
         parts["sites"] = sites
-    if on_photos := set(columns).intersection(study.info.settings.get(schema.MANIFEST_COLUMNS, ())):
+    if on_photos:
         parts["photos"] = parts.get("photos", study.photos).drop(columns=[*on_photos], errors="ignore")
     settings = {name: _without(columns, value) for name, value in study.info.settings.items()}
     return update_study(study, info=replace(study.info, settings=settings), **parts)

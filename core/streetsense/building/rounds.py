@@ -1,0 +1,93 @@
+"""Reading a build's files in rounds, after each of which the study can be saved as a first map."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from streetsense.building.assembling import described
+from streetsense.building.reading import facts_of
+from streetsense.building.spreading import farthest_first, strided
+from streetsense.geo.projection import to_metres
+from streetsense.imagery.photos import recorded_in
+from streetsense.study.outings import outings_of
+
+# A smaller build ends about as soon as a first map could be looked at.
+FEWEST_FILES = 800
+# The first round is this share of the files, less as many as could be read while the model loads.
+_FIRST_SHARE, _FILES_OF_STARTING = 0.25, 50
+# In a large build the first round ends by the clock, which leaves two minutes to save it and open it.
+_LONGEST_FIRST_ROUND_S = 8 * 60
+_FEWEST_SHOWN = 150
+# A later round is saved only if it took this many times as long as the last saving, and the end is far.
+_READING_OVER_SAVING, _LATEST_SHARE = 100, 0.75
+# Beyond the first few headers, this many are read for each photo that is handed out, so no worker waits.
+_HEADERS_AT_ONCE, _HEADERS_A_PHOTO = 4000, 16
+
+
+def first_round_size(count: int) -> int:
+    return round(_FIRST_SHARE * count) - _FILES_OF_STARTING
+
+
+class Rounds:
+    """The order in which to read a listing's `usable` rows, and the moments at which to save a first map.
+
+    `shown` is how many files the study holds already, after a build that was stopped.
+    """
+
+    def __init__(self, usable: pd.DataFrame, *, shown: int = 0) -> None:
+        self._usable, self._shown = usable, shown
+        self._round_began, self._saving_s = time.monotonic(), 0.0
+        # A row for each file whose position is known before it is read, as `described` gives it.
+        self.located: pd.DataFrame | None = None
+
+    def order(self, is_read: np.ndarray) -> Iterator[int]:
+        """The rows that have not been read. The first round's are spread out, and the rest follow evenly."""
+        taken = is_read.copy()
+        evenly = (row for row in strided(len(taken)).tolist() if not taken[row])
+        headers = []
+        for number, (key, path) in enumerate(zip(self._usable["key"], self._usable["path"], strict=True)):
+            headers.append({"key": key} | facts_of(recorded_in(Path(path)), None))
+            if number > _HEADERS_AT_ONCE and number % _HEADERS_A_PHOTO == 0:
+                for row in islice(evenly, 1):
+                    taken[row] = True
+                    yield row
+        self.located = located = self._described(headers)
+        if len(located):
+            rows = located.index.to_numpy()
+            spread = farthest_first(
+                to_metres(located["lon"], located["lat"]), outings_of(located), taken[rows]
+            )
+            for row in islice(spread, max(0, first_round_size(len(taken)) - int(taken.sum()))):
+                taken[rows[row]] = True
+                yield int(rows[row])
+        yield from evenly
+
+    def is_due(self, read: int) -> bool:
+        """Whether to save the study, now that this many files have been read."""
+        count, round_s = len(self._usable), time.monotonic() - self._round_began
+        if self.located is None or read >= count:
+            return False
+        if not self._shown:
+            is_late = round_s > _LONGEST_FIRST_ROUND_S and read >= _FEWEST_SHOWN
+            return is_late or read >= first_round_size(count)
+        is_cheap = round_s > _READING_OVER_SAVING * self._saving_s
+        return is_cheap and 2 * self._shown <= read <= _LATEST_SHARE * count
+
+    @contextmanager
+    def ending_round(self, read: int) -> Iterator[None]:
+        """Around the saving of this many files."""
+        began = time.monotonic()
+        yield
+        self._shown, self._round_began = read, time.monotonic()
+        self._saving_s = self._round_began - began
+
+    def _described(self, headers: list[dict[str, Any]]) -> pd.DataFrame:
+        views = pd.DataFrame(headers).astype({"turn": np.float32, "heading": np.float32})
+        views["date"] = pd.to_datetime(views["date"]).astype("datetime64[ms]")
+        return described(views, self._usable).dropna(subset=["lat", "lon"])

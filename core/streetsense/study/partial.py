@@ -1,0 +1,56 @@
+"""A first map: a study whose build has read only a part of its photos. It has every site already."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streetsense.errors import InputError
+from streetsense.study.schema import StudyInfo
+from streetsense.study.store import Study
+
+# The settings that only a partial study has.
+FILES_READ, FILES_IN_ALL = "files_read", "files_in_all"
+# The column that says so in a table made from one.
+PARTIAL_COLUMN = "partial_study"
+NOT_READ_YET = "Its photos have not been read yet."
+
+
+def is_partial(info: StudyInfo) -> bool:
+    return isinstance(info.settings.get(FILES_READ), int) and isinstance(info.settings.get(FILES_IN_ALL), int)
+
+
+def with_progress(settings: dict[str, Any], read: int, in_all: int) -> dict[str, Any]:
+    """The settings of a study of which this many files have been read."""
+    others = {name: value for name, value in settings.items() if name not in (FILES_READ, FILES_IN_ALL)}
+    return others | {FILES_READ: read, FILES_IN_ALL: in_all} if read < in_all else others
+
+
+def partial_note(*studies: Study) -> str:
+    """The line that every view and export of these studies must carry. It is "" if all are whole."""
+    lines = [
+        f"{study.name} is a partial study: {_how_far(study.info)}, so its results will change."
+        for study in studies
+        if is_partial(study.info)
+    ]
+    return " ".join(dict.fromkeys(lines))
+
+
+def require_whole(study: Study, action: str) -> None:
+    """Refuse, in words, an action such as "adopt a plan" until the study's build has ended."""
+    if is_partial(study.info):
+        raise InputError(
+            f"{study.name} is a partial study ({_how_far(study.info)}), so you cannot {action} yet: "
+            "wait for its build, or run the build again if it was stopped."
+        )
+
+
+def unread_sites(study: Study) -> NDArray[np.bool_]:
+    """For each site, whether the build has yet to read any of its photos."""
+    if not is_partial(study.info):
+        return np.zeros(len(study.sites), bool)
+    return np.bincount(study.photo_sites, minlength=len(study.sites)) == 0
+
+
+def _how_far(info: StudyInfo) -> str:
+    return f"only {info.settings[FILES_READ]:,} of its {info.settings[FILES_IN_ALL]:,} photos have been read"

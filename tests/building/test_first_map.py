@@ -1,0 +1,162 @@
+"""Builds in rounds. The files are real, and what the encoder sees in them is borrowed from a few photos."""
+
+from dataclasses import replace
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+from PIL import Image
+
+import streetsense as ss
+from streetsense.building.reading import PhotoFile, PhotoResult, read_photos
+from streetsense.building.spreading import farthest_first
+from streetsense.cli import main
+from streetsense.errors import InputError
+from streetsense.inspection.records import editing, read_records
+from streetsense.pipeline import add_photos, build_study, set_included
+from streetsense.planning.saved import save_plan
+from streetsense.study.locations import holds_study, user_studies
+from streetsense.study.managing import attach_layer
+from streetsense.study.partial import is_partial, partial_note, unread_sites
+from streetsense.study.removing import remove_from_study
+from streetsense.study.soundness import check_study
+from streetsense.study.store import open_study
+from streetsense.study.writing import update_study
+from tests.support.fake_services import place
+
+pytestmark = pytest.mark.model
+
+STREETS, FRAMES = 20, 41
+
+
+@pytest.fixture(scope="module")
+def views(shared_data):
+    files = sorted((shared_data / "cities" / "london").rglob("*.jpg"))[::400]
+    results = read_photos([PhotoFile(file.name, file) for file in files])
+    return [result.views[0] for shard in results for result in shard]
+
+
+@pytest.fixture(scope="module")
+def listing(tmp_path_factory):
+    """Twenty parallel streets, each driven once with a frame every 10 m. The first file is damaged."""
+    folder, count = tmp_path_factory.mktemp("photos"), STREETS * FRAMES
+    for number in range(count):
+        Image.new("RGB", (32 + number % FRAMES, 32 + number // FRAMES)).save(folder / f"{number}.jpg")
+    (folder / "0.jpg").write_bytes(b"no photo")
+    street, frame = np.divmod(np.arange(count), FRAMES)
+    lon, lat = np.array([place(10 * x, 100 * y) for x, y in zip(frame, street, strict=True)]).T
+    table = {"file": [f"{n}.jpg" for n in range(count)], "lat": lat, "lon": lon, "width": frame % 7}
+    pd.DataFrame(table | {"sequence": street}).to_csv(folder / "manifest.csv", index=False)
+    return folder
+
+
+@pytest.fixture
+def build(listing, views):
+    """Build "town". `meanwhile` is called once with its first map. `build.read` lists the files read."""
+
+    def result(file):
+        number = int(file.source.stem)
+        run.read.append(number)
+        if not number:
+            return PhotoResult(file.key, problem="it is damaged")
+        view = views[number // 5 % len(views)]
+        return PhotoResult(file.key, [replace(view, facts=view.facts | {"lat": np.nan, "lon": np.nan})])
+
+    def mapper(_, shards):
+        return ([result(file) for file in shard.files] for shard in shards)
+
+    def run(out="town", *, meanwhile=None, **options):
+        waiting = [meanwhile] if meanwhile else []
+
+        def progress(_, step):
+            if "first map" in step and waiting:
+                waiting.pop()(open_study(out))
+
+        return build_study(listing, out, mapper=mapper, analyse=False, progress=progress, **options)
+
+    run.read = []
+    return run
+
+
+def stop(_):
+    raise KeyboardInterrupt
+
+
+def test_a_first_map_has_every_street_and_the_end_equals_a_build_in_one_go(build):
+    first = {}
+
+    def look(study):
+        check_study(study.folder, study.name)
+        first.update(sites=study.sites, streets=ss.streets(study).table, unread=unread_sites(study))
+        assert f"only {len(study.photos)} of its" in partial_note(study)
+        assert len(study.photos) < 0.25 * STREETS * FRAMES
+
+    study = build(meanwhile=look, keep_copies=True)
+    streets, tables = ss.streets(study).table, (study.sites, study.photos, study.skipped)
+    embeddings, pictures = np.array(study.embeddings), list(study.picture_tables())
+    assert not partial_note(study)
+    assert sorted(build.read) == list(range(STREETS * FRAMES))
+    assert first["sites"]["safe"][first["unread"]].isna().all()
+    assert set(study.sites["site"]) <= set(first["sites"]["site"])
+    assert first["streets"]["estimate"].notna().sum() >= 0.9 * streets["estimate"].notna().sum()
+
+    # Over another study, a build saves nothing until it is whole.
+    whole = build(meanwhile=stop, overwrite=True, keep_copies=True)
+    for table, expected in zip(tables, (whole.sites, whole.photos, whole.skipped), strict=True):
+        pd.testing.assert_frame_equal(table, expected, check_exact=True)
+    np.testing.assert_array_equal(embeddings, whole.embeddings)
+    assert pictures == list(whole.picture_tables())
+    assert study.info.settings == whole.info.settings
+
+
+def test_what_a_planner_adds_to_a_first_map_outlasts_a_stop_and_the_rest_of_the_build(build, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        build(meanwhile=stop)
+    study = open_study("town")
+    file, count = study.photos["file"][study.photos["included"]].iloc[0], len(study.sites)
+    study = update_study(study, sites=study.sites.assign(rent=study.sites["lat"]))
+    study = set_included(study, [file], included=False)
+    assert len(study.sites) == count
+    district = shapely.box(*place(-50, -50), *place(500, 3000))
+    study, _ = attach_layer(study, gpd.GeoDataFrame({"name": ["All"]}, geometry=[district], crs=4326))
+    with editing(study) as records:
+        records.plans["of an earlier study"] = {}
+    for refused in (
+        lambda: save_plan(study, "Too early", None),
+        lambda: add_photos(study, tmp_path),
+        lambda: remove_from_study(study, photos=[file]),
+    ):
+        with pytest.raises(InputError, match="partial study"):
+            refused()
+
+    whole = build()
+    assert not is_partial(whole.info)
+    assert len(set(build.read)) == len(build.read) - build.read.count(0) + 1
+    assert whole.sites["rent"].equals(whole.sites["lat"])
+    assert whole.areas["name"].tolist() == ["All"]
+    assert list(read_records(whole).plans) == ["of an earlier study"]
+    assert not whole.photos.set_index("file")["included"][file]
+    assert not build(overwrite=True).photos.set_index("file")["included"][file]
+
+
+def test_a_first_map_is_never_taken_for_another_builds(build, listing):
+    with pytest.raises(KeyboardInterrupt):
+        build(meanwhile=stop)
+    few = pd.DataFrame({"path": [listing / "5.jpg"], "lat": 48.3, "lon": 14.3})
+    with pytest.raises(InputError, match="exists"):
+        build_study(few, "town")
+    assert main(["delete", "town", "--yes"]) == 0
+    assert not holds_study(user_studies() / "town")
+
+
+def test_each_photo_is_the_farthest_from_those_before_it():
+    random = np.random.default_rng(0)
+    xy, outings = random.uniform(0, 500, (200, 2)), random.integers(3, size=200)
+    apart = np.hypot(np.linalg.norm(xy[:, None] - xy, axis=2), 30 * (outings[:, None] != outings))
+    order = list(farthest_first(xy, outings, np.zeros(200, bool)))
+    assert sorted(order) == list(range(200))
+    for count, row in enumerate(order[1:], 1):
+        gaps = apart[order[:count]].min(axis=0)
+        assert gaps[row] == pytest.approx(gaps.max())
