@@ -1,8 +1,10 @@
 import itertools
+import subprocess
+import sys
 
 import numpy as np
 import pytest
-from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.optimize import Bounds, LinearConstraint, OptimizeResult, milp
 
 from streetsense.errors import InputError
 from streetsense.planning import solver
@@ -42,3 +44,35 @@ def test_a_larger_case_and_its_relaxation_match_highs_on_the_whole_problem(seed)
     for whole, taken in ((1, best_choice(problem, value).chosen), (0, quick_choice(problem, value))):
         options = {"bounds": Bounds(0, 1), "integrality": whole, "options": {"mip_rel_gap": 0}}
         assert value @ taken == pytest.approx(-milp(-value, constraints=limits, **options).fun)
+
+
+@pytest.mark.slow
+def test_highs_prints_nothing_among_our_results():
+    program = """
+import numpy as np
+from streetsense.planning.solver import Knapsack, best_choice
+print("before")
+for seed in (6, 14, 27, 29):  # HiGHS prints a line on each of these.
+    rng = np.random.default_rng(seed)
+    cost = rng.uniform(20, 200, 60) * rng.choice([10, 350, 1200], 60)
+    problem = Knapsack(cost, np.zeros(60, np.intp), np.zeros(1), cost.sum() / 5)
+    best_choice(problem, rng.gamma(1, 1, 60) * cost**0.7)
+print("after")
+"""
+    # As most users run it: with -E, no setting turns off the buffering of the output.
+    assert subprocess.check_output([sys.executable, "-E", "-c", program], text=True) == "before\nafter\n"
+
+
+@pytest.mark.parametrize("status", [1, 4])
+@pytest.mark.parametrize("has_answer", [False, True])
+def test_a_time_out_or_a_solver_error_gives_a_plan_that_is_not_called_exact(monkeypatch, status, has_answer):
+    def failing(*problem, **options):
+        return OptimizeResult(x=milp(*problem, **options).x if has_answer else None, status=status)
+
+    problem, value = case(0, 50)
+    best = best_choice(problem, value)
+    monkeypatch.setattr("scipy.optimize.milp", failing)
+    found = best_choice(problem, value)
+    assert (best.is_exact, found.is_exact) == (True, False)
+    assert problem.cost @ found.chosen <= problem.budget
+    assert value @ found.chosen > 0.9 * (value @ best.chosen)

@@ -1,6 +1,7 @@
 """The most value within a budget, with a floor on what each district gets: a knapsack, solved exactly."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from streetsense.errors import InputError
+from streetsense.system.native_output import native_output_discarded
 
 # The candidates nearest to the margin, which HiGHS weighs first.
 _FIRST_CORE = 40
@@ -15,8 +17,11 @@ _FIRST_CORE = 40
 _PROVING_SECONDS, _FINDING_SECONDS = 1.5, 10.0
 # Rounding may not push a plan that fits exactly out of its budget.
 _SLACK = 1e-9
-# The note on a plan whose `Solution` is not exact. Saved plans are known by it, so it stays as it is.
-UNPROVEN = "So many streets are worth nearly the same that a slightly better plan may exist."
+# The note on a plan whose `Solution` is not exact. A saved plan of any release is known by its last words.
+_UNPROVEN_ENDING = "a slightly better plan may exist."
+UNPROVEN = f"The solver could not prove that this choice is the best, so {_UNPROVEN_ENDING}"
+# SciPy's codes for the two outcomes that are proofs. The others are a time-out or an error.
+_OPTIMAL, _INFEASIBLE = 0, 2
 
 
 @dataclass(frozen=True)
@@ -32,8 +37,13 @@ class Knapsack:
 @dataclass(frozen=True)
 class Solution:
     chosen: NDArray[np.bool_]
-    # False if time ran out before the choice was proven to be the best.
+    # False if time ran out, or the solver failed, before the choice was proven to be the best.
     is_exact: bool = True
+
+
+def was_proven(notes: Iterable[str]) -> bool:
+    """Whether the plan with these notes was shown to be the best choice."""
+    return not any(note.endswith(_UNPROVEN_ENDING) for note in notes)
 
 
 def best_choice(problem: Knapsack, value: NDArray[np.float64]) -> Solution:
@@ -49,7 +59,7 @@ def best_choice(problem: Knapsack, value: NDArray[np.float64]) -> Solution:
     # HiGHS's tolerances are absolute, so all is brought to a scale on which they vanish.
     value, (rows, limits) = value * 1e4 / value.max(), _constraints(problem)
     relaxed = linprog(-value, rows, limits, bounds=(0, 1), options={"presolve": False})
-    best = None
+    best, is_finished = None, relaxed.status == _INFEASIBLE
     if relaxed.x is not None:
         prices = np.maximum(-relaxed.ineqlin.marginals, 0)
         gain = value - prices @ rows
@@ -68,6 +78,10 @@ def best_choice(problem: Knapsack, value: NDArray[np.float64]) -> Solution:
             if unsettled <= size or (best is not None and not is_finished):
                 break
             size = min(unsettled, size * 4)
+    if best is None and not is_finished:
+        # The best value for money will do, if it keeps to the floors.
+        greedy = quick_choice(problem, value) >= 1 - _SLACK
+        best = greedy if (rows @ greedy <= limits).all() else None
     if best is None:
         raise InputError(
             "No choice of whole streets was found that gives every district its share: lower the shares, or "
@@ -128,13 +142,15 @@ def _solved(
 
     chosen = settled.copy()
     chosen[core] = False
-    result = milp(
-        -value[core],
-        constraints=LinearConstraint(rows[:, core], ub=limits - rows @ chosen),
-        integrality=np.ones(len(core)),
-        bounds=Bounds(0, 1),
-        options={"mip_rel_gap": 0, "time_limit": seconds},
-    )
+    # On a few problems HiGHS prints a line of its own, whatever its options say.
+    with native_output_discarded():
+        result = milp(
+            -value[core],
+            constraints=LinearConstraint(rows[:, core], ub=limits - rows @ chosen),
+            integrality=np.ones(len(core)),
+            bounds=Bounds(0, 1),
+            options={"mip_rel_gap": 0, "time_limit": seconds},
+        )
     if result.x is not None:
         chosen[core] = result.x > 0.5
-    return None if result.x is None else chosen, result.status != 1
+    return None if result.x is None else chosen, result.status in (_OPTIMAL, _INFEASIBLE)

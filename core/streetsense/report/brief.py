@@ -10,7 +10,9 @@ from streetsense.analysis.priorities import MOST_PLACES
 from streetsense.analysis.shortfalls import study_shortfalls
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.measures.amounts import day
-from streetsense.planning.plans import DEFAULT_METRES, Budget, Plan, make_plan
+from streetsense.perception.credit import rater_remarks
+from streetsense.perception.whose_view import seen_from, study_viewpoint
+from streetsense.planning.plans import Budget, Plan, make_plan
 from streetsense.report.background import background_parts
 from streetsense.report.document import Block, Document, Heading, PageBreak, Paragraph, Pictures
 from streetsense.report.files import check_report_path, write_document
@@ -23,8 +25,6 @@ from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
 
 _SCHEME_PAGES = 40
-# Without a plan, the budget makes room for about as many schemes as were asked for.
-_METRES_A_SCHEME = 200.0
 
 
 def write_brief(
@@ -61,16 +61,17 @@ def plan_report(
     """
     if count is not None and not 1 <= count <= MOST_PLACES:
         raise InputError(f"Ask for 1 to {MOST_PLACES} schemes.")
+    study = seen_from(study, plan.view) if plan else study
     goal = plan.goal if plan else directed(study, goal or default_goal(study))
     subject = Subject(study, goal, LinkedPhotos() if fetch_photos else None)
     try:
-        budget = Budget(count * _METRES_A_SCHEME if count else DEFAULT_METRES)
-        plan = plan or make_plan(study, goal, budget, progress=part_of(progress, 0, 0.3))
+        plan = plan or make_plan(study, goal, Budget(), progress=part_of(progress, 0, 0.3))
         no_plan = plan.summary if plan.schemes.empty else ""
     except NotEnoughDataError as error:
         no_plan = str(error)
 
     blocks: list[Block] = [
+        *_whose_view(study, plan),
         Paragraph("This study is synthetic: it describes no real place." * study.info.synthetic, "warning"),
         Paragraph(goal.direction_sentence(study), "small"),
     ]
@@ -93,6 +94,16 @@ def plan_report(
     blocks += [PageBreak(), *method_and_limits(subject, plan, lacking)]
     subtitle = f"{day(date.today())} · Goal: {goal.label} · {extent(study)} · Made with StreetSense"
     return Document(f"{study.name}: plan for the streets", subtitle, blocks)
+
+
+def _whose_view(study: Study, plan: Plan | None) -> list[Block]:
+    """The plan's view, and that of the maps if the study can no longer be shown in it."""
+    now = study_viewpoint(study)
+    if plan is None or plan.view == now:
+        return [Paragraph(now.line), Paragraph(" ".join(rater_remarks(study.info)), "small")]
+    is_alike = plan.view.words == now.words or plan.view.identity == now.identity != ""
+    other = "" if is_alike else f"The maps and the wider picture show another view: {now.words}"
+    return [Paragraph(plan.view.line), Paragraph(other, "warning")]
 
 
 def _plan_pages(subject: Subject, plan: Plan, pages: int, progress: Progress) -> list[Block]:

@@ -7,6 +7,7 @@ import pandas as pd
 import shapely
 
 from streetsense.measures.amounts import day, metres
+from streetsense.perception.whose_view import whose_shared_view
 from streetsense.planning.change import showing
 from streetsense.planning.change.evaluation import Evaluation
 from streetsense.report.document import (
@@ -44,6 +45,7 @@ def evaluation_report(evaluation: Evaluation, *, fetch_photos: bool = False) -> 
         (f"{pairs['changed'].sum():,}", "changed beyond the noise"),
     ]
     blocks: list[Block] = [
+        Paragraph(whose_shared_view(*studies)),
         Paragraph("This study is synthetic: it describes no real place." * is_synthetic, "warning"),
         Paragraph(evaluation.warning, "warning"),
         Paragraph(evaluation.finding, "lead"),

@@ -8,6 +8,7 @@ from streetsense.analysis.dependence import caveat
 from streetsense.measures.amounts import day
 from streetsense.perception.credit import whose_scores
 from streetsense.planning.plans import Plan
+from streetsense.planning.solver import was_proven
 from streetsense.report.document import Block, Bullets, Heading, Paragraph
 from streetsense.report.scheme_pages import accuracy_table
 from streetsense.report.subject import Subject
@@ -16,9 +17,13 @@ from streetsense.study.store import Study
 
 _PLAN = (
     "A street's shortfall is how far its estimated score is worse than the typical street's, times its "
-    "length and, where known, how busy it is. An exact solver chose the streets that hold most shortfall "
-    "within the budget, and adjoining ones were joined. A score's range is an 80% one. “Clearly worse” "
+    "length and, where known, how busy it is. {choice} "
+    "Adjoining ones were joined. A score's range is an 80% one. “Clearly worse” "
     "allows for the light and camera of each drive, and for having tested many streets."
+)
+_PROVEN = "An exact solver chose the streets that hold most shortfall within the budget."
+_UNPROVEN = (
+    "A solver chose streets that hold much shortfall within the budget, but could not prove them best."
 )
 _FINDINGS = (
     "Findings come from the photos, the map's tags, or the planner. Those from photos were tested on other "
@@ -39,7 +44,7 @@ def method_and_limits(subject: Subject, plan: Plan | None, lacking: list[str]) -
     return [
         Heading("Method and limits"),
         Paragraph(f"{_scoring(study)} {recipe}"),
-        Paragraph(_PLAN if plan else ""),
+        Paragraph(_PLAN.format(choice=_PROVEN if was_proven(plan.notes) else _UNPROVEN) if plan else ""),
         Paragraph(_FINDINGS if any(table.rows for table in accuracy) else ""),
         *accuracy,
         Paragraph(_STATISTICS),
