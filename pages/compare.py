@@ -7,7 +7,7 @@ from streetsense.analysis.districts import study_places
 from streetsense.comparing import MOST_SIDES
 from streetsense.dashboard.panels import comparison_views as views
 from streetsense.dashboard.shell.address import linked, linked_choice
-from streetsense.dashboard.shell.downloads import credit
+from streetsense.dashboard.shell.downloads import credit, say_whose_view
 from streetsense.dashboard.shell.frame import settings, show_method, start_page, toolbar
 from streetsense.dashboard.shell.loaders import cached, load_study, study_names
 from streetsense.dashboard.shell.pickers import FIRST_STUDY, PLACES, choose_scorer
@@ -83,12 +83,14 @@ mix = bool(differing_segmenters(studies)) and linked(
     key="mix",
     default=False,
 )
-comparison = remembered(
+found = remembered(
     "Putting the places on one scale",
-    lambda progress: ss.compare(*parts, mix_segmenters=mix, progress=progress).details,
+    lambda progress: ss.compare(*parts, mix_segmenters=mix, progress=progress),
     [(study.key, name) for study, name in parts],
     mix,
 )
+comparison = found.details
+say_whose_view(found.whose_view)
 show_method("Intervals come from resampling blocks of neighbouring sites, and allow for drives.")
 with toolbar():
     labels = {column: measure.label for column, measure in comparison.measures.items()}

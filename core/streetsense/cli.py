@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
 
 from streetsense.commands import (
     change,
@@ -21,6 +20,7 @@ from streetsense.commands import (
     votes,
     walking,
 )
+from streetsense.commands.parsing import Parser, check_outputs
 from streetsense.commands.terminal import Commands
 from streetsense.errors import InputError, StreetSenseError
 
@@ -52,14 +52,9 @@ GROUPS = {
 }
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"streetsense: {message}. See `{self.prog} --help`.\n")
-
-
 def _parser() -> argparse.ArgumentParser:
     # argparse, since importing Typer or Cyclopts would about double the wait for the help.
-    parser = _Parser(
+    parser = Parser(
         prog="streetsense",
         description="Map how streets look to people, from street photos.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -86,6 +81,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A command's `run` returns None when all went well."""
     arguments = _parser().parse_args(argv)
     try:
+        check_outputs(arguments)
         return arguments.run(arguments) or 0
     except StreetSenseError as error:
         print("streetsense:", _worded(error, arguments), file=sys.stderr)

@@ -12,6 +12,7 @@ from streetsense.api.naming import AnyStudy, outcome_named, study_named
 from streetsense.api.results import Result, placed
 from streetsense.errors import InputError
 from streetsense.geo.revisits import WITHIN_METRES
+from streetsense.perception.whose_view import whose_shared_view
 from streetsense.planning.change.evaluation import Evaluation, evaluate, with_schemes
 from streetsense.planning.change.surveys import Split, two_surveys
 from streetsense.planning.change.treated import plan_schemes, read_schemes
@@ -53,6 +54,10 @@ class ChangeResult(Result):
         }
         shown = ["lat", "lon", "metres", "value_before", "value_after", "change", "changed"]
         return placed(pd.DataFrame(names).join(pairs[shown]))
+
+    @property
+    def whose_view(self) -> str:
+        return whose_shared_view(self.details.surveys.before.study, self.details.surveys.after.study)
 
     @property
     def summary(self) -> str:

@@ -19,7 +19,7 @@ from streetsense.analysis.goals import (
 )
 from streetsense.analysis.typologies import KindName, TypeFit, Typology, default_kind, study_type_fit
 from streetsense.api.naming import AnyStudy, measure_named, measures_named, study_named
-from streetsense.api.results import Result, placed
+from streetsense.api.results import StudyResult, placed
 from streetsense.errors import InputError
 from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
@@ -33,7 +33,7 @@ AnyGoal: TypeAlias = Goal | str | Mapping[str, float] | None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class DriversResult(Result):
+class DriversResult(StudyResult):
     """Boosted trees, tested on parts of the city that they had not seen, and explained by SHAP."""
 
     study: Study
@@ -87,7 +87,7 @@ def drivers(
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class StreetTypesResult(Result):
+class StreetTypesResult(StudyResult):
     """A study's sites, sorted into named types."""
 
     study: Study

@@ -9,7 +9,9 @@ import pandas as pd
 from streetsense import appraisal
 from streetsense.api.results import Result, placed
 from streetsense.measures import MAIN_DIMENSIONS, describe
+from streetsense.perception.anchors import load_anchors
 from streetsense.perception.scoring import DEFAULT_SCORER
+from streetsense.perception.whose_view import Viewpoint, set_viewpoint
 from streetsense.study.formats.columns import counted
 from streetsense.system.progress import Progress, silent
 
@@ -21,6 +23,11 @@ class PhotosResult(Result):
     table: pd.DataFrame
     # The reason for each file that was not used.
     skipped: dict[str, str]
+    viewpoint: Viewpoint
+
+    @property
+    def whose_view(self) -> str:
+        return self.viewpoint.line
 
     @property
     def summary(self) -> str:
@@ -46,4 +53,4 @@ def score_photos(
         photos, anchors=anchors, scorer=scorer, segmenter=segmenter, progress=progress
     )
     table = found.table.reindex(columns=found.table.columns.union(["lat", "lon"], sort=False))
-    return PhotosResult(placed(table), found.skipped)
+    return PhotosResult(placed(table), found.skipped, set_viewpoint(load_anchors(anchors)))

@@ -16,6 +16,7 @@ from streetsense.planning.exporting import plan_table, write_plan
 from streetsense.planning.plans import DEFAULT_METRES, Budget, Plan, make_plan
 from streetsense.planning.saved import open_plan, save_plan
 from streetsense.planning.works import read_works, study_works
+from streetsense.study.outputs import check_output
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions
 from streetsense.system.progress import Progress, silent
@@ -27,11 +28,18 @@ class PlanResult(Result):
 
     study: Study
     details: Plan
+    # The name under which it was saved, and the file that priced it.
+    name: str = ""
+    inputs: Sequence[Path] = ()
 
     @cached_property
     def table(self) -> gpd.GeoDataFrame:
         """A row a scheme: `rank`, `name`, `length_m`, `findings`, `works`, `people`, `cost` and more."""
         return plan_table(self.details)
+
+    @property
+    def whose_view(self) -> str:
+        return self.details.view.line
 
     @property
     def summary(self) -> str:
@@ -43,7 +51,9 @@ class PlanResult(Result):
 
     def write(self, path: str | Path) -> str | None:
         """Export it as .gpkg, .xlsx, .csv, .geojson or .parquet. Returns a GeoPackage's layer."""
-        return write_plan(self.details, Path(path))
+        check_output(Path(path), inputs=self.inputs)
+        about = [self.study.name, self.name or self.details.goal.label]
+        return write_plan(self.details, Path(path), about=about)
 
     def save(self, name: str, *, overwrite: bool = False) -> None:
         """Keep it with the study."""
@@ -73,10 +83,11 @@ def plan(
     limit = Budget(float(amount), budget is not None, dict(shares) if isinstance(shares, Mapping) else shares)
     study = study_named(study)
     works = None if costs is None else read_works(costs, study_works(study), options)
-    return PlanResult(study, make_plan(study, goal_named(study, goal), limit, works=works, progress=progress))
+    found = make_plan(study, goal_named(study, goal), limit, works=works, progress=progress)
+    return PlanResult(study, found, inputs=[Path(costs).absolute()] if isinstance(costs, str | Path) else ())
 
 
 def saved_plan(study: AnyStudy, name: str) -> PlanResult:
     """A plan that was saved with the study, as it was then."""
     study = study_named(study)
-    return PlanResult(study, open_plan(study, name))
+    return PlanResult(study, open_plan(study, name), name)

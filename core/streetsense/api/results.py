@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from streetsense.geo.projection import WGS84
+from streetsense.perception.whose_view import whose_view
+from streetsense.study.store import Study
 
 if TYPE_CHECKING:
     import geopandas as gpd
 
 
 class Result(ABC):
-    """An answer. Printed, or left at the end of a notebook's cell, it reads as its summary and notes."""
+    """An answer. Printed, or left last in a notebook's cell, it reads as its view, summary and notes."""
 
     @property
     @abstractmethod
@@ -21,12 +23,27 @@ class Result(ABC):
         """The findings, a sentence a line."""
 
     @property
+    @abstractmethod
+    def whose_view(self) -> str:
+        """The line that says whose judgement the scores are, and of how many people."""
+
+    @property
     def notes(self) -> Sequence[str]:
         """What was left out or assumed."""
         return ()
 
     def __repr__(self) -> str:
-        return "\n".join([self.summary, *self.notes])
+        return "\n".join([self.whose_view, self.summary, *self.notes])
+
+
+class StudyResult(Result):
+    """An answer about one study, in the view that the study shows."""
+
+    study: Study
+
+    @property
+    def whose_view(self) -> str:
+        return whose_view(self.study)
 
 
 def placed(table: pd.DataFrame) -> "gpd.GeoDataFrame":

@@ -15,8 +15,9 @@ from streetsense.analysis.comparison import Comparison
 from streetsense.analysis.multiscale import Multiscale, multiscale_effects
 from streetsense.analysis.regression.design import PAPER_PRESET, default_variables, paper_predictors
 from streetsense.api.naming import AnyStudy, measures_named, outcome_named, study_named
-from streetsense.api.results import Result, placed
+from streetsense.api.results import Result, StudyResult, placed
 from streetsense.errors import InputError
+from streetsense.perception.whose_view import whose_shared_view
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class ClusterResult(Result):
+class ClusterResult(StudyResult):
     """Moran's I, and each site's local cluster."""
 
     study: Study
@@ -91,7 +92,7 @@ def clusters(
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class LocalEffectsResult(Result):
+class LocalEffectsResult(StudyResult):
     """One model for the whole study (OLS), and one around each site (GWR or multiscale GWR)."""
 
     study: Study
@@ -191,6 +192,10 @@ class CompareResult(Result):
             side.sites[["site", "lat", "lon", *self.of]].assign(side=side.name) for side in self.details.sides
         ]
         return placed(pd.concat(sides, ignore_index=True))
+
+    @property
+    def whose_view(self) -> str:
+        return whose_shared_view(*(side.study for side in self.details.sides))
 
     @property
     def summary(self) -> str:

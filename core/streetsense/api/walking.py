@@ -10,7 +10,7 @@ import pandas as pd
 
 from streetsense.analysis.directions import DirectionUnknownError
 from streetsense.api.naming import AnyStudy, outcome_named, study_named
-from streetsense.api.results import Result, placed
+from streetsense.api.results import StudyResult, placed
 from streetsense.errors import InputError
 from streetsense.geo.projection import WGS84
 from streetsense.network.estimates import Estimates, segment_table, street_estimates
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class StreetsResult(Result):
+class StreetsResult(StudyResult):
     """One estimate a segment, with an 80% range and a verdict against the study's typical street."""
 
     study: Study
@@ -76,7 +76,7 @@ def streets(study: AnyStudy, of: str | None = None, *, progress: Progress = sile
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class GroupsResult(Result):
+class GroupsResult(StudyResult):
     """`table` has a row a kind of street: its `mean` by length and its `gap` to the rest, with 95% ranges."""
 
     study: Study
@@ -115,7 +115,7 @@ def streets_by(
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class RouteResult(Result):
+class RouteResult(StudyResult):
     """Two walks, each with `length_m`, `score`, `no_data_share`, `streets` and `line`. They may be one."""
 
     study: Study

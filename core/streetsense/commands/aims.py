@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 import streetsense as ss
+from streetsense.commands.parsing import once_each
 from streetsense.commands.terminal import note
 from streetsense.errors import InputError
 
@@ -31,9 +32,10 @@ def study_and_goal(arguments: argparse.Namespace) -> "tuple[Study, Goal]":
 
     try:
         pairs = [part.split("=") for part in arguments.weights.split(",")] if arguments.weights else []
-        weights = {column: float(weight) for column, weight in pairs}
+        typed = [(column.strip(), float(weight)) for column, weight in pairs]
     except ValueError:
         raise InputError("The weights cannot be read: write them as safe=2,lively=1.") from None
+    weights = once_each(typed, "--weights")
     study = ss.open_study(arguments.study)
     goal = goal_named(study, weights or arguments.goal)
     own = open_directions(study, goal.shares)

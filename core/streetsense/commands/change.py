@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streetsense as ss
 from streetsense.commands.reading import add_reading_options, read_options
-from streetsense.commands.terminal import Commands, given, note, note_and_save, print_json, progress_bar
+from streetsense.commands.terminal import Commands, begin_result, given, note, print_json, progress_bar
 
 
 def register(commands: Commands) -> None:
@@ -36,7 +36,9 @@ def _change(arguments: argparse.Namespace) -> None:
     settings = given(arguments, "after", "of", "by", "parts", "split_on", "schemes", "plan", "crs", "within")
     with progress_bar() as progress:
         found = ss.change(arguments.before, **settings, options=read_options(arguments), progress=progress)
-    note_and_save(found.notes, lambda: found.table, arguments.out)
+    begin_result(
+        found.whose_view, found.notes, arguments, table=lambda: found.table, in_words=not arguments.json
+    )
     if arguments.report:
         found.write_report(arguments.report, fetch_photos=arguments.fetch_photos)
         note(f"Saved {arguments.report}.")
@@ -45,4 +47,12 @@ def _change(arguments: argparse.Namespace) -> None:
         return
     fields = {name: getattr(found, name) for name in ("pairs", "changed", "effect", "low", "high")}
     schemes = found.schemes.drop(columns=["geometry", "built"], errors="ignore").to_dict("records")
-    print_json({"of": found.details.surveys.of, **fields, "schemes": schemes, "notes": found.notes})
+    print_json(
+        {
+            "whose_view": found.whose_view,
+            "of": found.details.surveys.of,
+            **fields,
+            "schemes": schemes,
+            "notes": found.notes,
+        }
+    )

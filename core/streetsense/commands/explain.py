@@ -4,7 +4,7 @@ import argparse
 
 import streetsense as ss
 from streetsense.commands.aims import add_goal_options, study_and_goal
-from streetsense.commands.terminal import Commands, given, note, print_json, print_table, progress_bar
+from streetsense.commands.terminal import Commands, begin_result, given, print_json, print_table, progress_bar
 
 
 def register(commands: Commands) -> None:
@@ -37,8 +37,7 @@ def _drivers(arguments: argparse.Namespace) -> None:
 
     with progress_bar() as progress:
         result = ss.drivers(arguments.study, **given(arguments, "of", "on", "preset"), progress=progress)
-    for line in result.notes:
-        note(line)
+    begin_result(result.whose_view, result.notes, arguments, in_words=not arguments.json)
     if not arguments.json:
         print(result.summary)
         return
@@ -49,12 +48,13 @@ def _drivers(arguments: argparse.Namespace) -> None:
         for feature, size in result.importance.items()
     ]
     fit = {"of": found.of, "n": found.sites, "r2": found.r2, "mae": found.mae, "guess_mae": found.guess_mae}
-    print_json(fit | {"drivers": ranked, "notes": found.notes})
+    print_json({"whose_view": result.whose_view} | fit | {"drivers": ranked, "notes": found.notes})
 
 
 def _types(arguments: argparse.Namespace) -> None:
     with progress_bar() as progress:
         types = ss.street_types(arguments.study, **given(arguments, "kind", "count"), progress=progress)
+    begin_result(types.whose_view, (), arguments)
     if arguments.sites:
         print_table(types.table.drop(columns="geometry"))
     else:
@@ -75,12 +75,12 @@ def _search(arguments: argparse.Namespace) -> None:
 
 def _priorities(arguments: argparse.Namespace) -> None:
     from streetsense.analysis.advice import priority_table, study_priorities
+    from streetsense.perception.whose_view import whose_view
 
     study, goal = study_and_goal(arguments)
     with progress_bar() as progress:
         options = given(arguments, "count", "with_motorways")
         found = study_priorities(study, goal, **options, progress=progress)
-    for remark in found.notes:
-        note(remark)
+    begin_result(whose_view(study), found.notes, arguments)
     decimals = {"length_m": 0, "people": 0} | dict.fromkeys(("score", "expected", "low", "high"), 3)
     print_table(priority_table(study, found).round(decimals))

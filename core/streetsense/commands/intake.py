@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import streetsense as ss
+from streetsense.commands.parsing import once_each
 from streetsense.commands.reading import add_reading_options, placement, read_options
-from streetsense.commands.terminal import Commands, given, note, progress_bar
+from streetsense.commands.terminal import Commands, given, note, progress_bar, save_table
 from streetsense.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--no-photos", action="store_true", help="leave the pictures out of an archive")
     parser.add_argument("--without-photos", dest="no_photos", action="store_true", help=argparse.SUPPRESS)
-    parser.set_defaults(run=_export)
+    parser.set_defaults(run=_export, writes=["file"])
 
 
 def _part(name: str) -> str:
@@ -81,7 +82,7 @@ def _corrections(arguments: argparse.Namespace) -> dict[str, str | None]:
     pairs = [entry.rpartition("=") for entry in arguments.map]
     if not all(column for column, _, _ in pairs):
         raise InputError("Write --map as COLUMN=MEASURE, such as --map green=gvi.")
-    return {column: target or None for column, _, target in pairs}
+    return once_each(((column, target or None) for column, _, target in pairs), "--map")
 
 
 def _store_analyses(study: "Study", arguments: argparse.Namespace) -> None:
@@ -121,7 +122,7 @@ def _import(arguments: argparse.Namespace) -> None:
         print(plan.whereabouts, column_preview(plan.values).fillna("").to_string(index=False), sep="\n")
         return
     else:
-        options = asdict(read_options(arguments)) | asdict(placement(arguments))
+        options = given(arguments, "encoding", "decimal", "layer", "no_data") | asdict(placement(arguments))
         options |= given(arguments, "credit", "overwrite", "classes")
         options |= {"columns": _corrections(arguments), "analyse": not arguments.no_analyses}
         with progress_bar() as progress:
@@ -157,14 +158,17 @@ def _join(arguments: argparse.Namespace) -> None:
 
 def _export(arguments: argparse.Namespace) -> None:
     from streetsense.study.archives import write_archive
-    from streetsense.study.export import study_table, write_table
+    from streetsense.study.export import study_table
     from streetsense.study.store import open_study
 
     study, file = open_study(arguments.study), arguments.file.expanduser()
     if file.suffix.lower() == ".zip":
         with progress_bar() as progress:
             remark = write_archive(study, file, with_photos=not arguments.no_photos, progress=progress)
+        note(f"Saved {file}. {remark}".strip())
     else:
-        layer = write_table(study_table(study, arguments.what), file)
-        remark = f"Its layer is {layer}." if layer else ""
-    note(f"Saved {file}. {remark}".strip())
+        from streetsense.perception.whose_view import whose_view
+
+        view = whose_view(study) if arguments.what in ("sites", "photos") else ""
+        saved = save_table(study_table(study, arguments.what), file, arguments, view)
+        note(f"{view}\n{saved}".strip())

@@ -174,10 +174,12 @@ def _rescore(arguments: argparse.Namespace) -> None:
 def _gap(arguments: argparse.Namespace) -> None:
     from streetsense.perception.anchors import load_anchors
     from streetsense.perception.rescoring import study_gap
+    from streetsense.perception.whose_view import whose_sets
     from streetsense.study.store import open_study
 
     first, second = map(load_anchors, arguments.sets)
     gap = study_gap(open_study(arguments.study), first, second, arguments.of)
+    note(whose_sets(first, second))
     print_table(gap.places.round(dict.fromkeys(["first", "second", "gap", "low", "high"], 3)))
     note(gap.sentence(first.name, second.name))
 

@@ -73,12 +73,16 @@ def _model_options(arguments: argparse.Namespace) -> dict[str, str]:
 def _score(arguments: argparse.Namespace) -> int:
     from streetsense.appraisal import scoring_photos
     from streetsense.imagery.finding import as_text
+    from streetsense.perception.anchors import load_anchors
+    from streetsense.perception.whose_view import set_viewpoint
 
     scored = 0
     skipped: dict[str, str] = {}
     with progress_bar() as progress:
         for part in scoring_photos(arguments.photos, **_model_options(arguments), progress=progress):
             if len(part.table):
+                if not scored:
+                    note(set_viewpoint(load_anchors(arguments.anchors)).line)
                 print_table(part.table, header=not scored)
             scored += len(part.table)
             skipped |= part.skipped

@@ -2,15 +2,18 @@
 
 import argparse
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import streetsense as ss
 from streetsense.commands.aims import add_goal_options, study_and_goal
+from streetsense.commands.parsing import once_each
 from streetsense.commands.reading import add_reading_options, read_options
 from streetsense.commands.terminal import (
     Commands,
+    begin_result,
     confirm_deleting,
     given,
     note,
@@ -46,7 +49,12 @@ def register(commands: Commands) -> None:
 
     plans.add_argument("name", nargs="?", metavar="NAME", help="a saved plan (default: list them)")
     act = plans.add_mutually_exclusive_group()
-    act.add_argument("--built", metavar="RANK=DATE", help="a finished scheme, as 3=2026-05-31; 3= undoes it")
+    act.add_argument(
+        "--built",
+        action="append",
+        metavar="RANK=DATE",
+        help="for each finished scheme, as 3=2026-05-31; 3= undoes it",
+    )
     act.add_argument("--remove", action="store_true", help="forget the plan")
     act.add_argument("--catalogue", action="store_true", help="print the works catalogue, to price it")
     plans.add_argument("--yes", action="store_true", help="do not ask first")
@@ -55,12 +63,14 @@ def register(commands: Commands) -> None:
     report.add_argument("study", metavar="STUDY", help="a study's name or folder")
     report.add_argument("file", type=Path, metavar="FILE", help=".docx, .pdf or .html")
     report.add_argument("--plan", metavar="NAME", help="a saved plan (default: a new one, of 1,000 m)")
-    report.add_argument("--top", dest="count", type=int, metavar="N", help="schemes that get a page")
+    report.add_argument(
+        "--top", dest="count", type=int, metavar="N", help="how many schemes get a page (default: 40)"
+    )
     report.add_argument(
         "--fetch-photos", action="store_true", help="download the linked photos that it shows"
     )
     _add_budget_options(report, is_required=False)
-    report.set_defaults(run=_report)
+    report.set_defaults(run=_report, writes=["file"])
 
 
 def _add_budget_options(parser: argparse.ArgumentParser, *, is_required: bool) -> None:
@@ -84,6 +94,7 @@ def _new_plan(study: "Study", goal: "Goal", arguments: argparse.Namespace) -> "P
 
 
 def _report(arguments: argparse.Namespace) -> None:
+    from streetsense.perception.whose_view import whose_view
     from streetsense.report.files import check_report_path
     from streetsense.report.linked_photos import are_only_linked
 
@@ -101,7 +112,9 @@ def _report(arguments: argparse.Namespace) -> None:
         study, chosen = ss.open_study(arguments.study), {"plan": arguments.plan}
     with progress_bar() as progress:
         options = given(arguments, "count", "fetch_photos")
-        print(ss.write_report(study, arguments.file, **chosen, **options, progress=progress))
+        written = ss.write_report(study, arguments.file, **chosen, **options, progress=progress)
+    note(whose_view(study) if arguments.plan is None else ss.saved_plan(study, arguments.plan).whose_view)
+    print(written)
     if study.has_photos and not arguments.fetch_photos and are_only_linked(study, [0]):
         note("Class maps stand in for photos that are only linked: --fetch-photos downloads them.")
 
@@ -114,14 +127,17 @@ def _plan(arguments: argparse.Namespace) -> None:
     found = _new_plan(*study_and_goal(arguments), arguments)
     if arguments.save is not None:
         found.save(arguments.save, overwrite=arguments.overwrite)
+        found = replace(found, name=arguments.save.strip())
     _show(found, arguments)
 
 
 def _plans(arguments: argparse.Namespace) -> None:
-    from streetsense.planning.exporting import write_catalogue
+    from streetsense.planning.exporting import check_plan_path, write_catalogue
     from streetsense.planning.saved import mark_built, remove_plan, saved_plans
     from streetsense.planning.works import study_works
 
+    if arguments.out:
+        check_plan_path(arguments.out)
     study = ss.open_study(arguments.study)
     if arguments.catalogue and arguments.out:
         write_catalogue(study_works(study), arguments.out)
@@ -137,16 +153,15 @@ def _plans(arguments: argparse.Namespace) -> None:
         confirm_deleting(f"the plan {arguments.name}", arguments)
         remove_plan(study, arguments.name)
     else:
-        if arguments.built:
-            mark_built(study, arguments.name, *_built(arguments.built))
+        for rank, day in _built(arguments.built or []).items():
+            mark_built(study, arguments.name, rank, day)
         _show(ss.saved_plan(study, arguments.name), arguments)
 
 
 def _show(found: "PlanResult", arguments: argparse.Namespace) -> None:
-    for line in found.notes:
-        note(line)
-    if arguments.out and (layer := found.write(arguments.out)):
-        note(f"Wrote the layer {layer}.")
+    layer = found.write(arguments.out) if arguments.out else None
+    notes = [*found.notes, f"Wrote the layer {layer}."] if layer else found.notes
+    begin_result(found.whose_view, notes, arguments, in_words=bool(arguments.out) and not arguments.json)
     if arguments.json:
         print_json(found.table.drop(columns="geometry").to_dict("records"))
     elif arguments.out:
@@ -159,17 +174,19 @@ def _show(found: "PlanResult", arguments: argparse.Namespace) -> None:
 def _shares(texts: list[str]) -> float | dict[str, float]:
     try:
         parts = [text.rpartition("=") for text in texts]
-        shares = {name.strip(): float(share.strip(" %")) / 100 for name, _, share in parts}
+        typed = [(name.strip(), float(share.strip(" %")) / 100) for name, _, share in parts]
     except ValueError:
         raise InputError("A share cannot be read: write it as 10, or as Docks=25.") from None
+    shares = once_each(typed, "--share")
     if "" in shares and len(shares) > 1:
         raise InputError("Give one share for every district, or name each district, but not both.")
     return shares.get("", shares)
 
 
-def _built(text: str) -> tuple[int, date | None]:
+def _built(texts: list[str]) -> dict[int, date | None]:
     try:
-        rank, day = text.split("=")
-        return int(rank), date.fromisoformat(day) if day else None
+        pairs = [text.split("=") for text in texts]
+        typed = [(int(rank), date.fromisoformat(day) if day else None) for rank, day in pairs]
     except ValueError:
         raise InputError("Write a built scheme as its rank and date, such as 3=2026-05-31.") from None
+    return once_each(typed, "--built")

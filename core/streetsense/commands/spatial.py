@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import streetsense as ss
 from streetsense.commands.terminal import (
     Commands,
+    begin_result,
     given,
     note,
-    note_and_save,
     print_json,
     print_table,
     progress_bar,
@@ -89,12 +89,20 @@ def _moran(arguments: argparse.Namespace) -> None:
     with progress_bar() as progress:
         options = given(arguments, "of", "among", "neighbours", "within", "seed")
         found = ss.clusters(study, **options, progress=progress)
-    note_and_save(found.notes, lambda: found.table, arguments.out)
+    begin_result(
+        found.whose_view, found.notes, arguments, table=lambda: found.table, in_words=not arguments.json
+    )
     if not arguments.json:
         print(found.summary)
         return
     test = found.details.test
-    result = {"n": found.details.places, "moran_i": test.moran_i, "p": test.p, "clusters": test.counts()}
+    result = {
+        "whose_view": found.whose_view,
+        "n": found.details.places,
+        "moran_i": test.moran_i,
+        "p": test.p,
+        "clusters": test.counts(),
+    }
     result |= {"clusters_uncorrected": test.counts(below=ALPHA), "islands": test.islands}
     print_json(result | {"permutations": test.permutations, "notes": found.notes})
 
@@ -106,14 +114,16 @@ def _gwr(arguments: argparse.Namespace) -> None:
     with progress_bar() as progress:
         options = given(arguments, "of", "on", "kernel", "fixed", "bandwidth", "multiscale", "seed")
         found = ss.local_effects(study, **options, progress=progress)
-    note_and_save(found.notes, lambda: found.table, arguments.out)
+    begin_result(
+        found.whose_view, found.notes, arguments, table=lambda: found.table, in_words=not arguments.json
+    )
     if not arguments.json:
         shown = ["coefficient", "error", "p", "vif", "local_min", "local_median", "local_max", "varies_p"]
         print(found.summary, found.predictors[shown].round(3).to_string(), sep="\n")
         return
     fit = found.details
     ols, gwr = fit.models.iloc[0], fit.models.iloc[-1]
-    fields: dict[str, object] = {"n": len(fit.effects.rows)}
+    fields: dict[str, object] = {"whose_view": found.whose_view, "n": len(fit.effects.rows)}
     if isinstance(fit, Multiscale):
         fields |= {
             "bandwidths": fit.table["bandwidth"].to_dict(),
@@ -133,7 +143,8 @@ def _streets(arguments: argparse.Namespace) -> None:
     with progress_bar() as progress:
         ask = partial(ss.streets_by, by=arguments.by) if arguments.by else ss.streets
         found = ask(study, **given(arguments, "of"), progress=progress)
-    note_and_save(found.notes, lambda: found.table, arguments.out)
+    in_words = bool(arguments.out) and not arguments.json
+    begin_result(found.whose_view, found.notes, arguments, table=lambda: found.table, in_words=in_words)
     table = found.table.drop(columns="geometry", errors="ignore")
     if arguments.json:
         print_json(table.to_dict("records"))
@@ -153,6 +164,7 @@ def _districts(arguments: argparse.Namespace) -> None:
         with_shapes,
     )
     from streetsense.api.naming import outcome_named
+    from streetsense.perception.whose_view import whose_view
 
     study = _shown(ss.open_study(arguments.study), arguments)
     kind = "streets" if arguments.streets else "districts"
@@ -161,7 +173,7 @@ def _districts(arguments: argparse.Namespace) -> None:
         places = study_places(study, kind, progress=progress)
     table = ranked_places(study, places, column)
     said = f"{coverage_sentence(places, kind, column)} {drives_sentence(table)}".strip()
-    note_and_save([said], lambda: with_shapes(study, kind, table), arguments.out)
+    begin_result(whose_view(study), [said], arguments, table=lambda: with_shapes(study, kind, table))
     if arguments.json:
         print_json(table.to_dict("records"))
     else:
@@ -175,8 +187,10 @@ def _compare(arguments: argparse.Namespace) -> None:
     with progress_bar() as progress:
         found = ss.compare(*parts, **given(arguments, "of", "mix_segmenters"), progress=progress)
     table = found.differences
-    note_and_save(found.notes, lambda: table, arguments.out)
+    begin_result(found.whose_view, found.notes, arguments, table=lambda: table, in_words=not arguments.json)
     if arguments.json:
-        print_json({"differences": table.to_dict("records"), "notes": found.notes})
+        print_json(
+            {"whose_view": found.whose_view, "differences": table.to_dict("records"), "notes": found.notes}
+        )
     else:
         print(found.summary)

@@ -16,13 +16,19 @@ from streetsense.system.progress import Progress
 if TYPE_CHECKING:
     import pandas as pd
 
+# The options that say what a table is of. Tables that differ in one are different layers of a GeoPackage.
+_SUBJECT_OPTIONS = (
+    *("study", "before", "after", "places", "poll", "what", "streets"),
+    *("of", "by", "plan", "knn", "multiscale", "start", "end"),
+)
+
 
 class Commands:
     """What `register` is handed. A command sets `run`, a function of its arguments, with `set_defaults`."""
 
     def __init__(self, parser: argparse.ArgumentParser) -> None:
         words = "one of those below; `streetsense COMMAND --help` lists its options"
-        self._parsers = parser.add_subparsers(metavar="COMMAND", required=True, help=words)
+        self._parsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True, help=words)
         self.summaries: dict[str, str] = {}
 
     def add_parser(self, name: str, *, help: str, epilog: str | None = None) -> argparse.ArgumentParser:  # noqa: A002
@@ -60,19 +66,47 @@ def progress_bar() -> Iterator[Progress]:
 
 def note(message: str) -> None:
     """Tell the user something that is not the command's result."""
-    # File names come from anywhere, and a terminal obeys control characters.
-    print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", message), file=sys.stderr)
+    print(_harmless(message), file=sys.stderr)
 
 
-def note_and_save(notes: Iterable[str], table: "Callable[[], pd.DataFrame]", out: Path | None) -> None:
-    """Give a result's notes, and write its table if a file was named."""
-    for line in notes:
+def _harmless(message: str) -> str:
+    """File names come from anywhere, and a terminal obeys control characters."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", message)
+
+
+def begin_result(
+    whose_view: str,
+    notes: Iterable[str],
+    arguments: argparse.Namespace,
+    *,
+    table: "Callable[[], pd.DataFrame] | None" = None,
+    in_words: bool = False,
+) -> None:
+    """Head a result with whose view it is, give its notes, and write its table if a file was named.
+
+    The heading stays with a result `in_words`, on stdout, and out of CSV and JSON, which programs read.
+    """
+    saved = []
+    if table and arguments.out:
+        saved.append(save_table(table(), arguments.out, arguments, whose_view))
+    print(_harmless(whose_view), file=sys.stdout if in_words else sys.stderr, flush=True)
+    for line in (*notes, *saved):
         note(line)
-    if out:
-        from streetsense.study.export import write_table
 
-        write_table(table(), out)
-        note(f"Saved {out}.")
+
+def save_table(table: "pd.DataFrame", path: Path, arguments: argparse.Namespace, whose_view: str = "") -> str:
+    """Write a command's table, and return the sentence that says where it is."""
+    from streetsense.study.export import write_table
+
+    about = [arguments.command]
+    for name in _SUBJECT_OPTIONS:
+        value = getattr(arguments, name, None) or []
+        # A study's folder stays on this computer.
+        about += [
+            f"{name} {Path(str(each)).name}" for each in (value if isinstance(value, list) else [value])
+        ]
+    layer = write_table(table, path, about=[*about, whose_view] if whose_view else about)
+    return f"Saved {path}. Its layer is {layer}." if layer else f"Saved {path}."
 
 
 def is_confirmed(question: str) -> bool:

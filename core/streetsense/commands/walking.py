@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import streetsense as ss
-from streetsense.commands.terminal import Commands, given, note_and_save, print_json, progress_bar
+from streetsense.commands.terminal import Commands, begin_result, given, print_json, progress_bar
 
 
 def register(commands: Commands) -> None:
@@ -26,7 +26,9 @@ def register(commands: Commands) -> None:
 def _route(arguments: argparse.Namespace) -> None:
     with progress_bar() as progress:
         found = ss.route(arguments.study, **given(arguments, "start", "end", "of"), progress=progress)
-    note_and_save(found.notes, lambda: found.table, arguments.out)
+    begin_result(
+        found.whose_view, found.notes, arguments, table=lambda: found.table, in_words=not arguments.json
+    )
     if not arguments.json:
         print(found.summary)
         return
@@ -34,4 +36,4 @@ def _route(arguments: argparse.Namespace) -> None:
         name: {field: value for field, value in vars(walk).items() if field != "line"}
         for name, walk in found.walks.items()
     }
-    print_json({"of": found.of, **walks, "notes": found.notes})
+    print_json({"whose_view": found.whose_view, "of": found.of, **walks, "notes": found.notes})

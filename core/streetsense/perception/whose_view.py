@@ -40,6 +40,15 @@ def whose_view(*studies: Study) -> str:
     return " ".join(f"Whose view in {in_words(list(sharing))}: {words}" for words, sharing in names.items())
 
 
+def whose_shared_view(*studies: Study) -> str:
+    """The line for studies whose scores are compared, and so are first put on one scale where they can be."""
+    from streetsense.perception.footing import common_scale, why_scales_differ
+
+    if all(study.has_photos for study in studies) and any(why_scales_differ(studies[0], s) for s in studies):
+        return set_viewpoint(common_scale(studies)[0]).line
+    return whose_view(*studies)
+
+
 def study_viewpoint(study: Study) -> Viewpoint:
     """The view of the scores that the study shows. It holds where their anchor set is not at hand."""
     info, name = study.info, set_name_in(study.info)

@@ -1,7 +1,7 @@
 """A plan as a layer for a GIS, or as a workbook."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import geopandas as gpd
@@ -11,6 +11,7 @@ from streetsense.errors import InputError
 from streetsense.inspection.findings import SOURCES
 from streetsense.planning.plans import Plan
 from streetsense.study.export import FORMATS, write_table
+from streetsense.study.outputs import check_output
 from streetsense.system.atomic import replacing
 
 WORKBOOK = ".xlsx"
@@ -25,6 +26,11 @@ def plan_table(plan: Plan) -> gpd.GeoDataFrame:
     return table.assign(segments=table["segments"].map("; ".join).astype("str"))
 
 
+def plan_layer(plan: Plan) -> gpd.GeoDataFrame:
+    """`plan_table` for a file, which must say by itself whose view it is."""
+    return plan_table(plan).assign(whose_view=plan.view.words)
+
+
 def check_plan_path(path: Path) -> None:
     """Refuse a format before any work is done."""
     if path.suffix.lower() not in (WORKBOOK, *FORMATS):
@@ -33,14 +39,22 @@ def check_plan_path(path: Path) -> None:
         )
 
 
-def write_plan(plan: Plan, path: Path) -> str | None:
-    """Write the format that the suffix names. For a GeoPackage, returns the layer's name."""
-    return _write(path, plan_table(plan), lambda: plan_workbook(plan))
+def write_plan(plan: Plan, path: Path, *, about: Sequence[str] = ()) -> str | None:
+    """Write the format that the suffix names. For a GeoPackage, returns the layer's name.
+
+    `about` tells this plan from others, whose layers a GeoPackage keeps.
+    """
+    return _write(path, plan_layer(plan), lambda: plan_workbook(plan), ["plan", *about, plan.view.line])
 
 
 def write_catalogue(works: pd.DataFrame, path: Path) -> None:
-    """Write the works, to be priced in a spreadsheet."""
-    _write(path, works, lambda: workbook({"Works": works}))
+    """Write the works, to be priced in a spreadsheet. A file that is there may have been filled in."""
+    if path.expanduser().exists():
+        raise InputError(
+            f"{path.name} exists and may hold your prices, so it was left as it is: choose another name, or "
+            "delete it first."
+        )
+    _write(path, works, lambda: workbook({"Works": works}), ["works"])
 
 
 def plan_workbook(plan: Plan) -> bytes:
@@ -49,11 +63,11 @@ def plan_workbook(plan: Plan) -> bytes:
     findings = plan.findings.merge(names, on="rank")[_FINDINGS].rename(columns={"label": "finding"})
     return workbook(
         {
-            "Schemes": pd.DataFrame(plan_table(plan).drop(columns="geometry")),
+            "Schemes": pd.DataFrame(plan_layer(plan).drop(columns="geometry")),
             "Works": plan.works.merge(names, on="rank")[_WORKS],
             "Findings": findings.assign(source=findings["source"].map(SOURCES)),
             "Other budgets": plan.budgets,
-            "About": pd.DataFrame({"about": [plan.summary, *plan.notes]}),
+            "About": pd.DataFrame({"about": [plan.view.line, plan.summary, *plan.notes]}),
         }
     )
 
@@ -71,10 +85,13 @@ def workbook(sheets: dict[str, pd.DataFrame]) -> bytes:
     return file.getvalue()
 
 
-def _write(path: Path, table: pd.DataFrame, as_workbook: Callable[[], bytes]) -> str | None:
+def _write(
+    path: Path, table: pd.DataFrame, as_workbook: Callable[[], bytes], about: Sequence[str]
+) -> str | None:
     check_plan_path(path)
     if path.suffix.lower() != WORKBOOK:
-        return write_table(table, path)
+        return write_table(table, path, about=about)
+    check_output(path)
     with replacing(path.expanduser()) as draft:
         draft.write_bytes(as_workbook())
     return None

@@ -12,7 +12,8 @@ from streetsense.inspection.findings import PROBLEMS
 from streetsense.inspection.records import rewriting
 from streetsense.study import schema
 from streetsense.study.formats.cells import parse_numbers, unread_cells
-from streetsense.study.formats.columns import find_column, listed, plain_name
+from streetsense.study.formats.columns import listed, plain_name
+from streetsense.study.formats.price_lists import HEADINGS, price_columns
 from streetsense.study.locations import planner_file
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions, Table, load_table
@@ -26,14 +27,6 @@ LINKS = {**PROBLEMS, UNEXPLAINED: "Nothing found"}
 UNITS = ("metre", "each")
 MOST_WORKS, MOST_PRICE = 500, 1e15
 
-_HEADINGS = {
-    "work": ("work", "works", "name", "item", "measure"),
-    "finding": ("finding", "findings", "problem"),
-    "unit": ("unit", "units", "per"),
-    "unit_cost": ("unit_cost", "unit_price", "cost", "price", "rate", "costs", "prices"),
-    "description": ("description",),
-    "source": ("source",),
-}
 _UNIT_NAMES = {
     **dict.fromkeys(("m", "metre", "meter", "metres", "meters", "perm", "permetre", "permeter"), "metre"),
     **dict.fromkeys(("each", "ea", "item", "no", "nr", "place", "segment"), "each"),
@@ -58,8 +51,8 @@ def read_works(
     source: Path | str | pd.DataFrame, known: pd.DataFrame, options: ReadOptions | None = None
 ) -> pd.DataFrame:
     """A user's catalogue. A table that only prices works, by their name or finding, prices those `known`."""
-    # 9999 is a price here, not a code for no data.
-    options = replace(options or ReadOptions(), no_data=("none",))
+    # 9999 is a price here, not a code for no data, and "inf" is a mistake, not an empty cell.
+    options = replace(options or ReadOptions(), no_data=("none",), as_text=True)
     table = load_table(source, options)
     works = _works_in(table, known)
     if table.decimal is None:
@@ -74,15 +67,13 @@ def read_works(
 
 
 def _works_in(table: Table, known: pd.DataFrame) -> pd.DataFrame:
-    frame = table.frame.rename(columns=lambda name: name.split("(")[0].rstrip(" $€£¥") or name)
-    frame = frame.loc[:, ~frame.columns.duplicated()]
-    found = {key: column for key, names in _HEADINGS.items() if (column := find_column(frame, *names))}
-    if "unit_cost" not in found or not found.keys() & {"work", "finding"}:
+    found = price_columns(table.frame)
+    if not found:
         raise InputError(
             f"{table.name} needs the columns work and unit_cost, and has {listed(table.frame.columns)}. "
             "Fill in a copy of the catalogue."
         )
-    rows = pd.DataFrame({key: frame[column] for key, column in found.items()}).dropna(how="all")
+    rows = pd.DataFrame({key: table.frame[column] for key, column in found.items()}).dropna(how="all")
     if len(rows) > MOST_WORKS:
         raise InputError(f"{table.name} has more than the limit of {MOST_WORKS} works. Is it the right file?")
     texts = rows.drop(columns="unit_cost").astype("str").fillna("")
@@ -135,7 +126,8 @@ def _prices(table: Table, cells: pd.Series) -> pd.Series:
         figures = parts[1].fillna(cells).rename(cells.name)
     prices = parse_numbers(figures, decimal=table.decimal)
     is_bad = cells.index.isin(unread_cells(figures, prices).index) | (prices < 0) | (prices > MOST_PRICE)
-    _refuse(table, cells, is_bad | cells.isin([np.inf, -np.inf]), "price: write a number, zero or more")
+    is_infinite = cells.astype("str").str.contains(r"(?i)inf|∞")
+    _refuse(table, cells, is_bad | is_infinite, f"price: write a number from 0 to {MOST_PRICE:,.0f}")
     return prices
 
 
@@ -162,7 +154,7 @@ def _refuse_two_prices(table: Table, rows: pd.DataFrame) -> None:
 
 
 def _whole(rows: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
-    rows = rows.reindex(columns=list(_HEADINGS), fill_value="")
+    rows = rows.reindex(columns=list(HEADINGS), fill_value="")
     if UNEXPLAINED not in rows["finding"].to_numpy():
         rows = pd.concat([rows, known[known["finding"] == UNEXPLAINED]])
     return rows.reset_index(drop=True)

@@ -3,6 +3,7 @@
 import codecs
 import io
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import geopandas as gpd
@@ -14,8 +15,7 @@ import pyarrow.csv
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.geo.projection import WGS84
 from streetsense.study.formats.columns import unique_names
-from streetsense.study.locations import holds_study
-from streetsense.study.schema import FILES
+from streetsense.study.outputs import check_output
 from streetsense.study.store import Study
 from streetsense.system.atomic import replacing
 
@@ -51,22 +51,22 @@ def without_folders(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(file=names)
 
 
-def write_table(frame: pd.DataFrame, path: Path | str) -> str | None:
+def write_table(frame: pd.DataFrame, path: Path | str, *, about: Sequence[str] = ()) -> str | None:
     """Write `frame` in the format that the suffix names, whole or not at all.
 
     Rows are placed by a GeoDataFrame's geometry, or by `lat` and `lon`. An index is kept if it has a name
-    or holds labels. A GeoPackage keeps its other layers, and the new layer's name is returned.
+    or holds labels. A GeoPackage keeps its other layers, and the new layer's name is returned. `about` says
+    what kind of result the table is and then what it is of, so that only its own earlier layer is replaced.
     """
     path = Path(path).expanduser()
     suffix = path.suffix.lower()
     if suffix not in FORMATS:
         raise InputError(f"A table cannot be saved as {path.name}. End the name in {', '.join(FORMATS)}.")
-    if path.resolve().name.lower() in FILES and holds_study(path.resolve().parent):
-        raise InputError(f"{path.name} in that folder is part of a study: choose another name or folder.")
+    check_output(path)
     if suffix == ".gpkg":
         from streetsense.study.geopackages import write_geopackage
 
-        return write_geopackage(_with_geometry(_flat(frame)), path)
+        return write_geopackage(_with_geometry(_flat(frame)), path, about)
     with replacing(path) as draft:
         if suffix == ".csv":
             _write_csv(_flat(frame), draft)

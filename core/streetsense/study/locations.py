@@ -28,10 +28,14 @@ def downloads_of(study: str) -> Path:
     return folders.home() / "downloads" / study
 
 
+def demo_plans() -> Path:
+    return folders.home() / "demo_plans"
+
+
 def planner_file(folder: Path, name: str) -> Path:
     """Where one of a study's files lies. A demo cannot be changed, so plans for it lie in the user's home."""
     is_apart = name in PLANNER_FILES and folder.parent == DEMOS.resolve()
-    return (folders.home() / "demo_plans" / folder.name if is_apart else folder) / name
+    return (demo_plans() / folder.name if is_apart else folder) / name
 
 
 def spelled(name: str) -> str:

@@ -57,6 +57,8 @@ class ReadOptions:
     layer: str | None = None
     # Cells that mean no value, besides the usual codes such as -999. "none" turns the usual ones off.
     no_data: tuple[str, ...] = ()
+    # For a reader that judges the cells itself: text stays text, even if it looks like numbers.
+    as_text: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ def _typed(source: str, frame: pd.DataFrame, notes: list[str], options: ReadOpti
         mark = ("," if has_commas else ".") if name in degrees and not options.decimal else decimal
         column, emptied = without_codes(frame[name], options.no_data)
         notes += emptied
-        column = typed_column(column, decimal=mark)
+        column = column if options.as_text else typed_column(column, decimal=mark)
         # Our own exports put an apostrophe before text that a spreadsheet would run.
         if column.dtype == "str" and column.str.startswith("'").any():
             column = column.str.replace(r"^'([-=+@])", r"\1", regex=True)

@@ -65,8 +65,8 @@ def check_destination(out: str | Path, *, overwrite: bool = False) -> Path:
     if holds_study(folder):
         if not overwrite:
             raise InputError(
-                f"The study {folder.name} exists: choose another name, or ask to replace it, which keeps "
-                "its plans, marks and prices.",
+                f"The study {folder.name} exists. Replacing it keeps its plans, marks and prices: choose "
+                "another name, or ask to replace it.",
                 option="overwrite",
             )
     elif demo_hidden_by(folder) and not overwrite:

@@ -7,13 +7,14 @@ import streamlit as st
 
 from streetsense.dashboard.forms.table_upload import kept_in_session, on_disk, reading_settings, upload_table
 from streetsense.dashboard.shell.address import linked, linked_choice, share_with
-from streetsense.dashboard.shell.downloads import credit
+from streetsense.dashboard.shell.downloads import credit, say_whose_view
 from streetsense.dashboard.shell.frame import settings, show_method, start_study_page
 from streetsense.dashboard.shell.lacking import stop_lacking
 from streetsense.dashboard.shell.loaders import cached, load_alike, study_names
 from streetsense.dashboard.shell.pickers import choose_measure
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.geo.revisits import WITHIN_METRES
+from streetsense.perception.whose_view import whose_shared_view
 from streetsense.planning.change.evaluation import Evaluation, evaluate, with_placebos, with_schemes
 from streetsense.planning.change.showing import METHOD
 from streetsense.planning.change.surveys import Split, part_columns, two_surveys, visit_column, widest_gap
@@ -51,6 +52,7 @@ def start_change_page() -> tuple[Evaluation, tuple[object, ...]]:
             "its photos dates, or a column called visit."
         )
     credit(study, after)
+    say_whose_view(whose_shared_view(study, after))
     key = (study.key, after.key, of, split, within)
     evaluation = remembered(
         "Comparing the surveys",

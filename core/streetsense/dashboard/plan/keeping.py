@@ -8,7 +8,7 @@ from streetsense.dashboard.panels.report_downloads import offer_document
 from streetsense.dashboard.plan.marks import carry_out
 from streetsense.dashboard.shell.address import link
 from streetsense.dashboard.shell.downloads import download_name, download_table
-from streetsense.planning.exporting import plan_table, plan_workbook
+from streetsense.planning.exporting import plan_layer, plan_workbook
 from streetsense.planning.plans import Plan
 from streetsense.planning.saved import remove_plan, save_plan
 from streetsense.report.document import Document
@@ -33,7 +33,7 @@ def offer_tables(plan: Plan) -> None:
     st.download_button(
         "Spreadsheet", partial(plan_workbook, plan), name, icon=":material/table:", on_click="ignore"
     )
-    download_table(partial(plan_table, plan), "plan", label="Map layer")
+    download_table(partial(plan_layer, plan), "plan", label="Map layer")
 
 
 def offer_to_save(study: Study, plan: Plan) -> None:

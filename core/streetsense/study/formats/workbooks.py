@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -40,6 +41,13 @@ def read_workbook(path: Path, *, sheet: str | None = None) -> tuple[pd.DataFrame
         for at, cells in enumerate(zip(*rows, strict=True))
     }
     return pd.DataFrame(columns, index=pd.RangeIndex(1, len(rows) + 1)), notes
+
+
+def sheet_names(path: Path) -> list[str]:
+    """A workbook's sheets; none if it cannot be read."""
+    with suppress(CalamineError), CalamineWorkbook.from_path(path) as workbook:
+        return workbook.sheet_names
+    return []
 
 
 def _check_extent(path: Path) -> None:
