@@ -59,13 +59,14 @@ def test_of_two_poor_streets_the_one_that_people_walk_comes_first(city, tmp_path
 def test_motorways_are_left_out_by_class_and_by_photo_and_counted(city, tmp_path):
     shown = (city.street_of_block[city.block] == 4).astype(float)
     study = city.study(tmp_path / "town", safe=lowered(city, {1: 3, 4: 3, 8: 1.5}), audit_motor_road=shown)
-    classes = np.where(city.streets["name"] == "Street 2", "motorway", "residential")
+    classes = np.where(city.streets["name"] == "Street 2", "motorway", "primary")
     study = update_study(study, streets=city.streets.assign(road_class=classes))
     found = study_shortfalls(study, SAFE)
     names = [place.name for place in ranked_stretches(found, count=100)]
     assert names[0] == "Avenue 3"
     assert not {"Street 2", "Street 5"} & set(names)
-    assert "5 segments by road class; 5 segments by the photos" in found.notes[-1]
+    assert found.rows["left_out"][found.rows["left_out"] != ""].value_counts().tolist() == [5, 5]
+    assert "sites (motor road in the photos)" in " ".join(found.notes)
     assert not found.draws()[:, found.rows["left_out"] != ""].any()
     every = ranked_stretches(study_shortfalls(study, SAFE, with_motorways=True), count=2)
     assert {place.name for place in every} == {"Street 2", "Street 5"}

@@ -110,7 +110,7 @@ def test_londons_two_visits_share_named_segments():
     london = open_study("london")
     network = study_network(london)
     assert (london.photos.groupby("site")[["sequence", "visit"]].nunique() == 1).all(axis=None)
-    assert (london.sites.groupby(network.of_site)["visit"].nunique() == 2).mean() > 0.9
+    assert (london.sites.groupby(network.matched_to)["visit"].nunique() == 2).mean() > 0.9
     assert np.average(network.segments["name"] != "", weights=network.segments["length_m"]) > 0.85
     assert len(network.unmatched) < 10
 

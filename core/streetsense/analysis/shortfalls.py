@@ -10,16 +10,13 @@ from streetsense.analysis.goals import Goal, directed
 from streetsense.errors import NotEnoughDataError
 from streetsense.network.estimates import RANGE_ERRORS, estimate_values
 from streetsense.network.exposure import walking_exposure
-from streetsense.network.motor_roads import motor_segments, motor_sites
-from streetsense.network.segments import Network, study_network
+from streetsense.network.segments import study_network
 from streetsense.network.walkways import NEARBY_METRES, Floats, Rows, segment_metres, site_metres
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.progress import Progress, part_of, silent
 
 FEWEST_SITES = 10
-BY_CLASS, BY_PHOTOS = "road class", "photos"
 _OF_SEGMENT = ["segment", "name", "road_class", "length_m", "start", "end"]
 _OF_ESTIMATE = ["sites", "estimate", "error", "low", "high", "verdict"]
 _MOST_NEIGHBOURS = 20
@@ -32,7 +29,7 @@ class Shortfalls:
 
     - `segment`, `name`, `road_class`, `length_m`, and the nodes `start` and `end`;
     - `sites`, `estimate`, `error`, `low`, `high` and `verdict`, for the goal's score;
-    - `left_out`: "road class" or "photos" for a motorway, ramp, road tunnel or closed way, else "";
+    - `left_out`: why it is not walkable, or "";
     - `shortfall`: points worse than the typical street; 0 if it is not, has no data or is left out;
     - `people` (a model; NaN without layers), and `weight`: its metres times how busy it is;
     - `need`: shortfall times weight, which adds up over segments.
@@ -73,22 +70,16 @@ def study_shortfalls(
 ) -> Shortfalls:
     """Each segment's shortfall against the typical street, and its weight."""
     goal = directed(study, goal)
-    network = study_network(study, progress=part_of(progress, 0, 0.4))
+    network = study_network(study, with_motorways=with_motorways, progress=part_of(progress, 0, 0.4))
     exposure = walking_exposure(study, progress=part_of(progress, 0.4, 0.6))
-    scores, left_out = goal.score(study.sites), np.full(len(network.segments), "", dtype=object)
+    scores = np.where(network.of_site >= 0, goal.score(study.sites), np.nan)
     notes = [*network.notes, exposure.note]
-    if not with_motorways:
-        is_motor = motor_sites(study)
-        left_out[motor_segments(network, is_motor)] = BY_PHOTOS
-        left_out[~network.segments["walkable"].to_numpy(bool)] = BY_CLASS
-        notes += _what_was_left_out(study, network, left_out, is_motor, ~np.isnan(scores))
-        # A tunnel's photos say nothing of the street above it, to which they may have been matched.
-        scores[is_motor | (np.append(left_out, "")[network.of_site] == BY_PHOTOS)] = np.nan
+    if not study.has_findings and (network.segments["road_class"] == "").all():
+        notes.append("With no road classes and no photos, motorways cannot be told from streets.")
 
     progress(0.6, "Estimating each segment")
     lone_xy = study.xy if network.source == "sites" else None
     if lone_xy is not None:
-        scores[left_out != ""] = np.nan
         rows, typical, slips = _among_neighbours(scores, lone_xy)
     else:
         _require_sites(scores)
@@ -96,10 +87,10 @@ def study_shortfalls(
         found = estimate_values(study, scores, good="high" if good else "low", bounds=bounds, network=network)
         rows, typical, slips = found.rows[_OF_ESTIMATE], found.typical, found.slips
     # Nobody is modelled on a motorway, so one that was asked for counts as an average street.
-    busyness = np.where(network.segments["walkable"], exposure.busyness, 1)
+    busyness = np.where(study_network(study).segments["walkable"], exposure.busyness, 1)
     rows = network.segments[_OF_SEGMENT].join(rows)
     rows = rows.assign(
-        left_out=pd.array(left_out, dtype="str"),
+        left_out=network.segments["left_out"],
         people=exposure.people,
         weight=segment_metres(study, network) * busyness,
     )
@@ -148,24 +139,3 @@ def _among_neighbours(scores: Floats, xy: Floats) -> tuple[pd.DataFrame, float, 
     rows = rows.reindex(range(len(scores))).fillna({"sites": 0, "verdict": "no data"}).astype({"sites": int})
     slips = np.random.default_rng(0).standard_normal((len(known), _LONE_DRAWS), np.float32)
     return rows[_OF_ESTIMATE], typical, slips.astype(np.float16)
-
-
-def _what_was_left_out(
-    study: Study,
-    network: Network,
-    left_out: NDArray[np.object_],
-    is_motor: NDArray[np.bool_],
-    has_score: NDArray[np.bool_],
-) -> list[str]:
-    """Segments without photos would never have been ranked, so they are not counted."""
-    matched = has_score & (network.of_site >= 0)
-    reasons = left_out[np.unique(network.of_site[matched])]
-    unit = "site" if network.source == "sites" else "segment"
-    counts = {"by road class": (reasons == BY_CLASS).sum(), "by the photos": (reasons == BY_PHOTOS).sum()}
-    parts = [f"{counted(int(count), unit)} {how}" for how, count in counts.items() if count]
-    if strays := (is_motor[matched] & (left_out[network.of_site[matched]] == "")).sum():
-        parts.append(f"the photos of {counted(int(strays), 'site')} on other streets")
-    if parts:
-        return [f"Left out as motorways, ramps, road tunnels or closed to walkers: {'; '.join(parts)}."]
-    is_blind = not study.has_findings and (network.segments["road_class"] == "").all()
-    return ["With no road classes and no photos, motorways cannot be told from streets."] * int(is_blind)

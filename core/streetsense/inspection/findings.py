@@ -4,15 +4,16 @@ from typing import get_args
 
 import numpy as np
 import pandas as pd
+import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from streetsense.errors import check_choice
 from streetsense.inspection.records import Decision, Mark, add_mark, read_records
-from streetsense.inspection.spots import rows_at, rows_named, spot_of
 from streetsense.measures.findings import FINDINGS
 from streetsense.network.segments import Network, study_network
+from streetsense.network.spots import rows_at, rows_named, spans_along, spot_of
 from streetsense.study.audit import found_in
-from streetsense.study.intake.ways import PATHS, is_on
+from streetsense.study.intake.ways import NO_SIDEWALK, PATHS, is_on
 from streetsense.study.store import Study
 
 # The problems that works can answer. A motor road is none: nobody is sent to walk there.
@@ -31,6 +32,8 @@ _FEWEST_PHOTOS, _FEW_PHOTOS = 2, 3
 # Low, since the probes miss most of what is there.
 _LEAST_SHARE = 0.15
 _LEAST_CORRELATION = 0.1
+# From the middle of a wide road to the middle of its sidewalk.
+_BESIDE_METRES = 15.0
 _NAMED_A_BRIDGE = r"(?i)\b(?:bridge|viaduct|flyover|overpass)$"
 _COLUMNS = {"row": int, "finding": "str", "source": "str", "photo": int, "seen_in": int, "certainty": float}
 
@@ -45,13 +48,13 @@ def segment_findings(study: Study, merit: NDArray[np.float64]) -> pd.DataFrame:
     network = study_network(study)
     seen = _from_photos(study, network)
     # The map is surer than a probe, and the probe still has the photo.
-    table = seen.merge(_from_map(network), on=["row", "finding"], how="outer", suffixes=("_seen", ""))
+    table = seen.merge(_from_map(study, network), on=["row", "finding"], how="outer", suffixes=("_seen", ""))
     table["source"] = table["source"].fillna(table.pop("source_seen"))
     table = table.merge(_decisions(study, network), on=["row", "finding"], how="outer")
     table = table[table["source"].notna() | (table["decision"] == "confirmed")]
     blanks = {"source": "planner", "photo": -1, "seen_in": 0, "certainty": 0, "decision": "unchecked"}
     table = table.fillna(blanks).astype(_COLUMNS).reset_index(drop=True)
-    doubt = _doubts(study, merit, network, table).where(table["decision"] == "unchecked", "")
+    doubt = _doubts(study, merit, table).where(table["decision"] == "unchecked", "")
     return table.assign(doubt=doubt, counts=(table["decision"] != "dismissed") & (doubt == ""))
 
 
@@ -95,20 +98,44 @@ def _from_photos(study: Study, network: Network) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _from_map(network: Network) -> pd.DataFrame:
+def _from_map(study: Study, network: Network) -> pd.DataFrame:
     ways = network.segments
     has_traffic = ~ways["road_class"].isin((*PATHS, "pedestrian", "living_street"))
     tagged = {
         "unlit": ways["lit"] == "no",
-        "no_footway": ways["sidewalk"].isin(("no", "none")) & has_traffic,
+        "no_footway": _with_no_path_beside(study, network, ways["sidewalk"].isin(NO_SIDEWALK) & has_traffic),
         "underpass": is_on(ways["tunnel"]),
         # Many files, and all traced streets, have names but no tags.
         "bridge": is_on(ways["bridge"])
-        if any(ways["bridge"])
+        if is_on(ways["bridge"]).any()
         else ways["name"].str.contains(_NAMED_A_BRIDGE),
     }
     rows = {name: np.flatnonzero(is_so & ways["walkable"]) for name, is_so in tagged.items()}
     return pd.concat(pd.DataFrame({"row": rows[name], "finding": name, "source": "map"}) for name in rows)
+
+
+def _with_no_path_beside(study: Study, network: Network, is_road: pd.Series) -> NDArray[np.bool_]:
+    """Those of these roads that have no footway or path, on their level, along half of their length.
+
+    Many mappers write `sidewalk=no` for a road whose sidewalk is a line of its own.
+    """
+    ways, is_bare = network.segments, is_road.to_numpy(bool, copy=True)
+    roads = np.flatnonzero(is_bare & (ways["length_m"] > 0))
+    paths = np.flatnonzero(ways["road_class"].isin((*PATHS, "pedestrian")) & ways["walkable"])
+    if not len(roads) or not len(paths):
+        return is_bare
+    road_lines, path_lines = (
+        study.crs.shapes_in_metres(shapely.from_wkb(network.shapes.iloc[rows].to_numpy()))
+        for rows in (roads, paths)
+    )
+    strips = shapely.buffer(road_lines, _BESIDE_METRES, cap_style="flat")
+    road, path = shapely.STRtree(path_lines).query(strips, "intersects")
+    level = ways["level"].to_numpy()
+    is_level = level[roads[road]] == level[paths[path]]
+    road, path = road[is_level], path[is_level]
+    beside = spans_along(road_lines[road], shapely.intersection(path_lines[path], strips[road]))
+    is_bare[roads] = np.bincount(road, beside, len(roads)) < shapely.length(road_lines) / 2
+    return is_bare
 
 
 def _decisions(study: Study, network: Network) -> pd.DataFrame:
@@ -121,7 +148,7 @@ def _decisions(study: Study, network: Network) -> pd.DataFrame:
     )
 
 
-def _doubts(study: Study, merit: NDArray[np.float64], network: Network, table: pd.DataFrame) -> pd.Series:
+def _doubts(study: Study, merit: NDArray[np.float64], table: pd.DataFrame) -> pd.Series:
     """Why the photos' word is not enough for each row, or ""."""
     finding, doubts = table["finding"], pd.Series("", table.index, dtype="str")
     # Greenery helps in one city and hurts in another, and so may anything else: ask the study's data.
@@ -130,8 +157,6 @@ def _doubts(study: Study, merit: NDArray[np.float64], network: Network, table: p
         least = max(_LEAST_CORRELATION, 2 / np.sqrt(max(len(pairs), 1)))
         if not pairs.corr().iloc[0, 1] <= -least:
             doubts[finding == name] = "in this study it does not go with poorer scores"
-    if (network.segments["tunnel"] != "").any():
-        doubts[finding == "underpass"] = "the map shows no tunnel there"
     is_built_over = finding.isin(("bridge", "underpass")) & (table["decision"] != "dismissed")
     is_built_over &= (table["source"] != "photo") | (doubts == "")
     has_no_soil = table["row"].isin(table["row"][is_built_over])

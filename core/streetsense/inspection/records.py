@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 import shapely
 
 from streetsense.errors import InputError
-from streetsense.inspection.spots import Spot
+from streetsense.network.spots import Spot
 from streetsense.study import schema
 from streetsense.study.locations import changing, current_info, planner_file
 from streetsense.study.store import Study, StudyChangedError

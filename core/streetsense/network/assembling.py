@@ -17,8 +17,9 @@ from streetsense.network.matching import match_sites
 from streetsense.network.short_places import with_spots_cut_out
 from streetsense.network.stretches import street_numbers
 from streetsense.network.tracing import trace_lines
+from streetsense.network.walkable import closed_by_tags
 from streetsense.study.formats.columns import find_column
-from streetsense.study.intake.ways import REACH_METRES, TAGS, is_walkable
+from streetsense.study.intake.ways import REACH_METRES, TAGS
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 
@@ -114,7 +115,9 @@ def _is_stray(study: Study, drives: Drives, of_site: Rows) -> NDArray[np.bool_]:
 
 def _lone_sites(study: Study, rows: NDArray[np.intp], first_node: int) -> pd.DataFrame:
     sites, nodes = study.sites.iloc[rows].reset_index(drop=True), first_node + np.arange(len(rows))
-    blank = dict.fromkeys(("name", "road_class", "lit", "sidewalk", "tunnel", "bridge"), "")
+    blank = dict.fromkeys(
+        ("name", "road_class", "left_out", "lit", "sidewalk", "foot", "tunnel", "bridge"), ""
+    )
     return pd.DataFrame({"segment": sites["site"], **blank}).assign(
         walkable=True,
         level=0,
@@ -140,5 +143,6 @@ def _named(study: Study, segments: pd.DataFrame, of_site: Rows) -> pd.DataFrame:
             layer_says = is_mapped & (segments[field][is_mapped] != "").any()
             segments[field] = segments[field].where(layer_says, texts)
     segments["road_class"] = segments["road_class"].str.lower()
-    by_class = is_walkable(segments[["road_class"]].reindex(columns=["road_class", *TAGS], fill_value=""))
-    return segments.assign(walkable=segments["walkable"].where(is_mapped, by_class))
+    by_class = closed_by_tags(segments[["road_class"]].reindex(columns=["road_class", *TAGS], fill_value=""))
+    left_out = segments["left_out"].where(is_mapped, by_class)
+    return segments.assign(walkable=left_out == "", left_out=left_out)

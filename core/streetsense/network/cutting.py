@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from streetsense.errors import NotEnoughDataError
 from streetsense.geo.projection import WGS84, Plane, to_degrees, to_metres, without_strays
 from streetsense.network.joining import Edges, joined_edges
-from streetsense.study.intake.ways import TAGS, is_on, is_walkable, unlisted
+from streetsense.network.walkable import closed_by_tags
+from streetsense.study.intake.ways import TAGS, is_on, unlisted
 
 LONGEST_METRES = 200.0
-DESCRIPTION = ["name", "road_class", "walkable", "lit", "sidewalk", "tunnel", "bridge"]
+DESCRIPTION = ["name", "road_class", "walkable", "left_out", "lit", "sidewalk", "foot", "tunnel", "bridge"]
 # A change in one of these ends a segment. Lighting and pavements take what holds for most of its length.
-_KIND = ["source", "name", "road_class", "walkable", "level", "is_covered"]
+_KIND = ["source", "name", "road_class", "walkable", "left_out", "level", "is_covered"]
 _NO_LENGTH = "Those street lines have no length. Check that it is the layer that you meant."
 
 
@@ -73,9 +74,11 @@ def _ways(lines: gpd.GeoDataFrame) -> tuple[pd.DataFrame, NDArray[np.object_]]:
     ways = (
         pd.DataFrame(lines).reindex(columns=["source", "name", "road_class", *TAGS]).astype("str").fillna("")
     )
+    left_out = closed_by_tags(ways)
     ways = ways.assign(
         name=unlisted(ways["name"]),
-        walkable=is_walkable(ways),
+        walkable=left_out == "",
+        left_out=left_out,
         is_covered=~ways["tunnel"].isin(("", "no")),
         level=is_on(ways["bridge"]).astype(np.int8) - is_on(ways["tunnel"]).astype(np.int8),
     )

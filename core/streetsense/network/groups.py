@@ -9,7 +9,6 @@ from scipy import special
 from streetsense.errors import NotEnoughDataError, check_choice
 from streetsense.geo.areas import holding_areas
 from streetsense.network.drives import study_drives
-from streetsense.network.motor_roads import motor_segments, motor_sites
 from streetsense.network.segments import Network, study_network
 from streetsense.network.walkways import Floats, Rows, segment_metres, segment_middles
 from streetsense.study.store import Study
@@ -28,7 +27,6 @@ def scores_by_group(study: Study, column: str, by: Grouping) -> tuple[pd.DataFra
     network, values = study_network(study), study.sites[column].to_numpy(float, na_value=np.nan)
     if by == "income":
         groups, note = _income_groups(study, network)
-        values = np.where(motor_sites(study), np.nan, values)
     else:
         groups, note = (
             network.segments["road_class"].str.removesuffix("_link"),
@@ -109,7 +107,7 @@ def _income_groups(study: Study, network: Network) -> tuple[pd.Series, str]:
         area = np.where((area < 0) & (gap <= _NEAREST_METRES), points[nearest], area)
     share = layer["low_income"].to_numpy()
     average = np.average(share, weights=layer["people"])
-    counts = network.segments["walkable"] & (area >= 0) & ~motor_segments(network, motor_sites(study))
+    counts = network.segments["walkable"] & (area >= 0)
     groups = pd.Series(np.where(share[area] > average, LOW_INCOME, OTHER)).where(counts, "")
     return groups, (
         f"Low-income areas are those where more than {average:.0%} of residents have a low income, which is "

@@ -11,7 +11,6 @@ from shapely.ops import substring
 
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.network.estimates import Estimates
-from streetsense.network.motor_roads import motor_segments, motor_sites
 from streetsense.network.segments import Network
 from streetsense.network.walkways import Floats, Walkways
 from streetsense.study.store import Study
@@ -60,9 +59,7 @@ def find_walks(
             command="layer",
         )
     segments = network.segments
-    # Where a line has no class, only its photos can say that it is a motorway.
-    is_motor = motor_segments(network, motor_sites(study)) & (segments["road_class"] == "").to_numpy()
-    usable = segments["walkable"].to_numpy(bool) & ~is_motor & ~network.is_lone
+    usable = segments["walkable"].to_numpy(bool) & ~network.is_lone
     length = segments["length_m"].to_numpy()
     lines = study.crs.shapes_in_metres(shapely.from_wkb(network.shapes))
     first, last = _ends(study, segments, lines, usable, start, end)

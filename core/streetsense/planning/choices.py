@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from streetsense.errors import InputError, check_choice
 from streetsense.inspection.records import CHOICE, NOTE, Choice, Mark, add_mark, read_records
-from streetsense.inspection.spots import rows_at, rows_named, spot_of
 from streetsense.network.segments import Network, study_network
+from streetsense.network.spots import rows_at, rows_named, spot_of
 from streetsense.network.walkways import segment_metres
 from streetsense.study.store import Study
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from streetsense.analysis.stretches import stretch_table
 from streetsense.geo.projection import WGS84
 from streetsense.inspection.findings import PROBLEMS, photo_segments
-from streetsense.inspection.spots import shape_of
+from streetsense.network.spots import shape_of
 from streetsense.network.walkways import Floats, Rows
 from streetsense.planning.candidates import Ground, joined
 

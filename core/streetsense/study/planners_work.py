@@ -25,6 +25,7 @@ def carry_over(earlier: Path, draft: Path) -> None:
     merges: dict[str, Callable[[Path, Path], str]] = {
         schema.PLANS: _merged_plans,
         schema.WORKS: _merged_works,
+        schema.MARKS: _merged_marks,
     }
     for name, merged in merges.items():
         ours, theirs = planner_file(earlier, name), draft / name
@@ -68,6 +69,15 @@ def _add_built_dates(plan: SavedPlan, same_plan: SavedPlan) -> None:
     built = plan["schemes"]["columns"].index("built")
     for row, other in zip(plan["schemes"]["data"], same_plan["schemes"]["data"], strict=True):
         row[built] = row[built] or other[built]
+
+
+def _merged_marks(our_file: Path, their_file: Path) -> str:
+    ours, theirs = (json.loads(file.read_bytes()) for file in (our_file, their_file))
+    merged = {"version": max(ours["version"], theirs["version"])}
+    for table, place in (("segments", ["shape"]), ("sites", ["lon", "lat"])):
+        latest = {tuple(mark[field] for field in place): mark for mark in [*theirs[table], *ours[table]]}
+        merged[table] = list(latest.values())
+    return json.dumps(merged, indent=1)
 
 
 def _merged_works(our_file: Path, their_file: Path) -> str:

@@ -19,6 +19,7 @@ SKIPPED = "skipped.parquet"
 AREAS = "areas.parquet"
 STREETS = "streets.parquet"
 PLANS = "plans.json"
+MARKS = "marks.json"
 WORKS = "works_catalogue.csv"
 ANALYSES = "analyses"
 COPIES = "photos"
@@ -43,9 +44,10 @@ PARTS: dict[str, str] = {
     **{kind: f"{kind}.parquet" for kind in (*PEOPLE_LAYERS, *BACKDROP_KINDS)},
     "plans": PLANS,
     "works": WORKS,
+    "marks": MARKS,
 }
-# These two change with a click, so they are replaced in place, and not through `writing.Parts`.
-PLANNER_FILES = (PLANS, WORKS)
+# These change with a click, so they are replaced in place, and not through `writing.Parts`.
+PLANNER_FILES = (PLANS, WORKS, MARKS)
 # The layers of named places, and then all the parts that a user can remove, by the user's word for them.
 LAYERS = {"districts": "areas", "streets": "streets"}
 REMOVABLE = LAYERS | {kind: kind for kind in (*PEOPLE_LAYERS, *BACKDROP_KINDS)}

@@ -1,6 +1,5 @@
 """Reading a study. Each file is read when first asked for, and never mixed with another revision's."""
 
-import hashlib
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -28,7 +27,8 @@ from streetsense.measures import (
 from streetsense.study import schema
 from streetsense.study.audit import audit_photos, can_audit, site_findings
 from streetsense.study.dependencies import note_reading
-from streetsense.study.locations import DEMOS, current_info, folder_to_read
+from streetsense.study.locations import DEMOS, current_info, folder_to_read, planner_file
+from streetsense.system.digests import current_digest
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -62,7 +62,7 @@ class Study:
 
     folder: Path
     info: schema.StudyInfo = field(compare=False)
-    # Changes with every write and with the scorer shown, so it can key a cache.
+    # Changes with every write, with the planner's marks and with the scorer shown, so it can key a cache.
     key: str
     # For a view that shows other scores than the stored ones, the study as stored.
     view_of: "Study | None" = field(default=None, compare=False, repr=False)
@@ -294,7 +294,7 @@ class Study:
 
     @_for_both_scorers
     def _sites_digest(self) -> str:
-        return self._read_vital(schema.SITES, file_digest)
+        return self._read_vital(schema.SITES, current_digest)
 
     @_for_both_scorers
     def _off_scale(self) -> set[str]:
@@ -339,7 +339,9 @@ def open_study(study: str | Path) -> Study:
     """Open a study by its name or its folder."""
     folder = folder_to_read(study)
     info = current_info(folder) or schema.read_info(folder)
-    return Study(folder, info, f"{folder.name}-{info.revision}")
+    marks = planner_file(folder, schema.MARKS)
+    marked = f"-{digest}" if (digest := current_digest(marks)) else ""
+    return Study(folder, info, f"{folder.name}-{info.revision}{marked}")
 
 
 def open_parquet(path: Path) -> pq.ParquetFile:
@@ -352,12 +354,6 @@ def _with_knn(table: pd.DataFrame) -> pd.DataFrame:
     # The stored intervals and percentiles belong to the other scorer.
     details = [f"{d}_{part}" for d in scored for part in ("low", "high", "percentile")]
     return table.assign(**{d: table[f"{d}_knn"] for d in scored}).drop(columns=details, errors="ignore")
-
-
-def file_digest(path: Path) -> str:
-    """A short name for a file's contents."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def _read_table(path: Path, without: Container[str] = ("geometry",)) -> pd.DataFrame:

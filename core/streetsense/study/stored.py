@@ -22,9 +22,10 @@ from streetsense.errors import InputError
 from streetsense.study.dependencies import note_reading, working_out
 from streetsense.study.locations import current_info, lock_for, planner_file
 from streetsense.study.schema import ANALYSES, PARTS
-from streetsense.study.store import Study, file_digest
+from streetsense.study.store import Study
 from streetsense.system import folders
 from streetsense.system.atomic import replacing
+from streetsense.system.digests import current_digest
 
 Settings = ParamSpec("Settings")
 Result = TypeVar("Result")
@@ -106,7 +107,7 @@ class StoredAnalysis(Generic[Settings, Result]):
         call.apply_defaults()
         settings = {name: value for name, value in call.arguments.items() if name != "progress"}
         versions = {other.name: other.version for other in self.results}
-        files = sorted(_digest(file) for file in self.files)
+        files = sorted(current_digest(file) for file in self.files)
         ingredients = [self.version, settings, *filter(None, [versions, files])]
         try:
             key = json.dumps(ingredients, default=self._as_key, sort_keys=True)
@@ -127,7 +128,7 @@ class StoredAnalysis(Generic[Settings, Result]):
         if study.is_edited:
             raise _EditedError
         paths = {part: planner_file(study.folder, PARTS[part]) for part in sorted(self.parts)}
-        parts = [f"{part}={digest}" for part, path in paths.items() if (digest := _digest(path))]
+        parts = [f"{part}={digest}" for part, path in paths.items() if (digest := current_digest(path))]
         if self.parts:
             study.refuse_if_changed()  # or the files just read would be another revision's
         # Which end of a user's column is better is no part of the data, yet turns many answers round.
@@ -152,20 +153,6 @@ def stored(
     Series, arrays and JSON values.
     """
     return lambda compute: StoredAnalysis(compute, version, depends_on, ignores_scores)
-
-
-def _digest(path: Path) -> str:
-    """Names a file's contents, or is empty if there is none. It is read once, until it is replaced."""
-    try:
-        status = path.stat()
-        return _digest_as_of(path, (status.st_ino, status.st_mtime_ns, status.st_size))
-    except FileNotFoundError:
-        return ""
-
-
-@functools.lru_cache(maxsize=256)
-def _digest_as_of(path: Path, stamp: tuple[int, ...]) -> str:
-    return file_digest(path)
 
 
 def _prune(folder: Path, analysis: str) -> None:

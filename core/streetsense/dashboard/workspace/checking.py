@@ -16,8 +16,8 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.workspace.sources import findings_of
 from streetsense.inspection.findings import PROBLEMS, SOURCES, decide_finding
 from streetsense.inspection.records import CHOICE, Decision, read_records
-from streetsense.inspection.spots import rows_at
 from streetsense.measures.findings import FINDINGS
+from streetsense.network.spots import rows_at
 from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 

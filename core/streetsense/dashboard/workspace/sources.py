@@ -15,7 +15,6 @@ from streetsense.inspection.findings import segment_findings
 from streetsense.inspection.records import records_stamp
 from streetsense.measures import MAIN_DIMENSIONS
 from streetsense.network.estimates import street_estimates
-from streetsense.network.motor_roads import motor_segments, motor_sites
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress
 
@@ -94,12 +93,9 @@ def _plain_means(study: Study, column: str, caveat: str) -> StreetValues:
     )
 
 
-@cached
 def walked_segments(study: Study) -> NDArray[np.bool_]:
-    """Those that are no motorway, ramp or road tunnel, by their class or by their photos."""
-    network = network_of(study)
-    is_walkable: NDArray[np.bool_] = network.segments["walkable"].to_numpy(bool)
-    return is_walkable & ~motor_segments(network, motor_sites(study))
+    is_walkable: NDArray[np.bool_] = network_of(study).segments["walkable"].to_numpy(bool)
+    return is_walkable
 
 
 def findings_of(study: Study) -> pd.DataFrame:

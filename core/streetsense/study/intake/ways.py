@@ -1,4 +1,4 @@
-"""What a file says of its street lines, in OpenStreetMap's words: which are ways, and who may use them."""
+"""What a file says of its street lines, in OpenStreetMap's words: which are ways, and their tags."""
 
 import ast
 import re
@@ -10,7 +10,7 @@ from streetsense.study.formats.columns import find_column
 
 # The tags that a study keeps beside each line's `name` and `road_class`.
 TAGS = ("lit", "sidewalk", "tunnel", "bridge", "footway", "foot", "access", "motorroad")
-OSM_TAGS = ("name", "highway", "area", "sidewalk:both", *TAGS)
+OSM_TAGS = ("name", "highway", "area", "sidewalk:both", "sidewalk:left", "sidewalk:right", *TAGS)
 
 OSM_CREDIT = "Streets © OpenStreetMap contributors, ODbL."
 
@@ -18,6 +18,7 @@ OSM_CREDIT = "Streets © OpenStreetMap contributors, ODbL."
 REACH_METRES = 50.0
 
 PATHS = ("footway", "path", "cycleway", "steps", "bridleway")
+NO_SIDEWALK = ("no", "none")
 MOTORWAY = r"motorway|freeway|expressway|interstate|autobahn|\bramps?\b|高速"
 
 _CLASSES = ("highway", "fclass", "road_class", "class", "function", "type")
@@ -48,7 +49,10 @@ def unlisted(texts: pd.Series) -> pd.Series:
 
 
 def way_tags(attributes: pd.DataFrame) -> pd.DataFrame:
-    """`road_class` and the `TAGS` of the rows that are ways, in lower case, "" where the file is silent."""
+    """`road_class` and the `TAGS` of the rows that are ways, in lower case, "" where the file is silent.
+
+    A square (`area=yes`) is a way too: it is walked along its edge, which joins the streets that meet there.
+    """
     filled = attributes.dropna(how="all", axis="columns")
 
     def text(*names: str) -> pd.Series:
@@ -62,11 +66,31 @@ def way_tags(attributes: pd.DataFrame) -> pd.DataFrame:
         return unlisted(cells).fillna("").str.strip().str.lower()
 
     tags = pd.DataFrame({tag: text(tag).replace(_YES_OR_NO) for tag in TAGS})
-    tags["sidewalk"] = tags["sidewalk"].where(tags["sidewalk"] != "", text("sidewalk:both"))
+    both, left, right = (text(f"sidewalk:{side}").replace(_YES_OR_NO) for side in ("both", "left", "right"))
+    tags["sidewalk"] = _sidewalks(
+        tags["sidewalk"], left.mask(left == "", both), right.mask(right == "", both)
+    )
+    # The sidewalk that walkers must use is a line of its own.
+    tags.loc[(tags["foot"] == "use_sidepath") & tags["sidewalk"].isin(("", *NO_SIDEWALK)), "sidewalk"] = (
+        "separate"
+    )
     tags.insert(0, "road_class", text(*_CLASSES))
     # In an export of all OpenStreetMap's lines, only those with a class are ways.
     is_other = (tags["road_class"] == "") & attributes.columns.isin(_OTHER_LINES).any()
-    return tags[~(tags["road_class"].isin(_NO_WAYS) | (text("area") == "yes") | is_other)]
+    return tags[~(tags["road_class"].isin(_NO_WAYS) | is_other)]
+
+
+def _sidewalks(plain: pd.Series, left: pd.Series, right: pd.Series) -> pd.Series:
+    """One value of `sidewalk` from the tags for each side, which overrule the plain one."""
+    has_left, has_right = (side.isin(("yes", "lane")) for side in (left, right))
+    cases = {
+        "separate": (left == "separate") | (right == "separate"),
+        "both": has_left & has_right,
+        "left": has_left,
+        "right": has_right,
+        "no": left.isin(NO_SIDEWALK) & right.isin(NO_SIDEWALK),
+    }
+    return plain.case_when([(holds, value) for value, holds in cases.items()])
 
 
 def without_tags(attributes: pd.DataFrame) -> pd.DataFrame:
@@ -77,20 +101,4 @@ def without_tags(attributes: pd.DataFrame) -> pd.DataFrame:
 
 def is_on(tag: pd.Series) -> pd.Series:
     """Whether a `bridge` or `tunnel` tag takes a way off the ground."""
-    return ~tag.isin(("", "no", "building_passage"))
-
-
-def is_walkable(tags: pd.DataFrame) -> pd.Series:
-    """Open to people on foot. A road whose pavements are mapped apart is, whatever its own tags say."""
-    road_class = tags["road_class"]
-    for_motors = (
-        road_class.str.contains(MOTORWAY)
-        | road_class.isin(("busway", "bus_guideway"))
-        | (tags["motorroad"] == "yes")
-        | (is_on(tags["tunnel"]) & ~road_class.isin((*PATHS, "pedestrian")))
-    )
-    has_pavement = tags["sidewalk"].isin(("separate", "both", "left", "right", "yes"))
-    closed = (tags["foot"].isin(("no", "private")) & ~has_pavement) | (
-        tags["access"].isin(("no", "private")) & (tags["foot"] == "") & ~has_pavement
-    )
-    return ~(for_motors | closed)
+    return ~tag.isin(("", "no", "building_passage", "culvert"))

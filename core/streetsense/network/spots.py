@@ -8,7 +8,7 @@ import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from streetsense.errors import InputError
-from streetsense.network.segments import Network
+from streetsense.network.network import Network
 from streetsense.study.intake.ways import REACH_METRES
 from streetsense.study.store import Study
 
@@ -82,9 +82,12 @@ def _along(tree: shapely.STRtree, shape: shapely.Geometry) -> NDArray[np.intp]:
     strip = shape.buffer(_SAME_STREET_METRES, cap_style="flat")
     near = tree.query(strip, "intersects")
     lengths = shapely.length(tree.geometries[near])
-    shared = shapely.intersection(tree.geometries[near], strip)
-    points, owner = shapely.get_coordinates(shared, return_index=True)
-    along = pd.Series(shapely.line_locate_point(shape, shapely.points(points))).groupby(owner)
-    # Measured along the old line, so that a street that only crosses it shares next to nothing.
-    span = (along.max() - along.min()).reindex(range(len(near)), fill_value=0).to_numpy()
+    span = spans_along(np.full(len(near), shape), shapely.intersection(tree.geometries[near], strip))
     return near[span >= np.minimum(lengths, shape.length) / 2]
+
+
+def spans_along(lines: NDArray[np.object_], others: NDArray[np.object_]) -> NDArray[np.float64]:
+    """For each pair, the length of the line that the other runs beside: next to none, if it crosses."""
+    points, pair = shapely.get_coordinates(others, return_index=True)
+    along = pd.Series(shapely.line_locate_point(lines[pair], shapely.points(points))).groupby(pair)
+    return np.asarray((along.max() - along.min()).reindex(range(len(lines)), fill_value=0))

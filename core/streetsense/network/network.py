@@ -1,0 +1,104 @@
+"""What a study's network holds."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from streetsense.geo.projection import WGS84
+from streetsense.study.formats.columns import counted
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+
+Source = Literal["layer", "traced", "sites"]
+
+_ADVICE = "Add streets from OpenStreetMap or a file"
+
+
+def _no_sites() -> pd.DataFrame:
+    return pd.DataFrame({"row": np.empty(0, np.int64), "reason": pd.array([], dtype="str")})
+
+
+@dataclass(frozen=True)
+class Network:
+    """Cut from the study's street lines, else traced from its drives. With neither, each site stands alone.
+
+    `source` is the best of the three that the study has, and the others serve the sites that it leaves out.
+    `segments` has `segment`, `name`, `road_class`, `walkable`, `left_out` (why it is not walkable), `lit`,
+    `sidewalk`, `foot`, `tunnel`, `bridge`, `level`, `length_m`, the nodes `start` and `end`, its own `source`
+    ("layer", "traced" or "site"), the number of its `street`, and whether it is a `spot`: a short bad place.
+    Text that is not known is "". No site counts towards a segment that is not walkable.
+    """
+
+    source: Source
+    segments: pd.DataFrame
+    shapes: pd.Series  # as WKB, so that what needs no map opens without geopandas
+    of_site: NDArray[np.int64]  # the row in `segments` that each site counts towards, or -1
+    # By their rows, the sites that must not count: the `reason`, and the segment's `row` or -1.
+    left_out_sites: pd.DataFrame = field(default_factory=_no_sites)
+
+    @cached_property
+    def table(self) -> "gpd.GeoDataFrame":
+        """`segments` with their lines, in WGS 84. Each runs from `start` to `end`."""
+        import geopandas as gpd
+
+        return gpd.GeoDataFrame(self.segments, geometry=gpd.GeoSeries.from_wkb(self.shapes, crs=WGS84))
+
+    @cached_property
+    def matched_to(self) -> NDArray[np.int64]:
+        """The row of the segment that each site stands on, whether or not it counts; or -1."""
+        rows = self.of_site.copy()
+        rows[self.left_out_sites.index] = self.left_out_sites["row"]
+        return rows
+
+    @cached_property
+    def site_left_out(self) -> pd.Series:
+        """Why each site must not count, or ""."""
+        return self.left_out_sites["reason"].reindex(range(len(self.of_site)), fill_value="")
+
+    @property
+    def is_lone(self) -> NDArray[np.bool_]:
+        """Which segments are sites that stand alone. Their shapes are points, and they have no length."""
+        return np.asarray(self.segments["source"] == "site")
+
+    @property
+    def unmatched(self) -> NDArray[np.intp]:
+        """The rows of the sites that would count, but stand on no segment."""
+        return np.setdiff1d(np.flatnonzero(self.of_site < 0), self.left_out_sites.index)
+
+    @property
+    def notes(self) -> list[str]:
+        """Where the segments came from, and what was left out, in words."""
+        if self.left_out_sites.empty:
+            return self._origins
+        counts = self.left_out_sites["reason"].value_counts()
+        parts = [f"{counted(count, 'site')} ({reason})" for reason, count in counts.items()]
+        return [*self._origins, f"Left out of the streets: {'; '.join(parts)}."]
+
+    @property
+    def _origins(self) -> list[str]:
+        if self.source == "sites":
+            return [
+                f"There are no streets, nor drives to trace them from, so each site stands alone. {_ADVICE}."
+            ]
+        notes, sources = [], self.segments["source"].reindex(self.matched_to)
+        if self.source == "traced":
+            notes.append(
+                f"Streets were traced from the study's drives. {_ADVICE} to see those that have no photos."
+            )
+        elif traced := int((sources == "traced").sum()):
+            notes.append(
+                f"The street layer misses {counted(traced, 'site')} of {len(sources):,}. "
+                "Streets were traced from the drives there."
+            )
+        if alone := int(self.is_lone.sum()):
+            notes.append(
+                f"No street is near {counted(alone, 'site')} of {len(sources):,}: each stands alone."
+            )
+        if len(self.unmatched):
+            notes.append(f"No street matches {counted(len(self.unmatched), 'site')} of {len(sources):,}.")
+        return notes
