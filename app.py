@@ -2,10 +2,12 @@
 
 import streamlit as st
 
+from streetsense.dashboard.maps.component import code_route
 from streetsense.dashboard.residents.ballot_box import ballot_route
 from streetsense.dashboard.shell.frame import explaining_errors
 from streetsense.dashboard.shell.launch import sign_in_route, welcoming_owner
 from streetsense.dashboard.shell.navigation import navigation
+from streetsense.dashboard.shell.parcels import parcel_route
 
 
 def show_page() -> None:
@@ -13,4 +15,5 @@ def show_page() -> None:
         navigation().run()
 
 
-app = st.App(show_page, routes=[sign_in_route(), ballot_route()], lifespan=welcoming_owner)
+routes = [sign_in_route(), ballot_route(), code_route(), parcel_route()]
+app = st.App(show_page, routes=routes, lifespan=welcoming_owner)

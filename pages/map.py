@@ -1,19 +1,21 @@
 """Map: one measure across one study, beside a panel on the city or on what is selected."""
 
-from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import streamlit as st
+from numpy.typing import NDArray
 
 from streetsense.dashboard.maps import layers
-from streetsense.dashboard.maps.drawing import show_map
+from streetsense.dashboard.maps.component import load_map_ahead
+from streetsense.dashboard.maps.drawing import show_map, show_switch
 from streetsense.dashboard.shell.address import link, linked_choice
 from streetsense.dashboard.shell.downloads import download_table
 from streetsense.dashboard.shell.frame import explaining_errors, show_method, start_study_page, toolbar
 from streetsense.dashboard.shell.pickers import PLACES, choose_measure
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import plain
-from streetsense.dashboard.workspace import painting, searching, selection, sources, walks
+from streetsense.dashboard.workspace import painting, searching, selection, sources, switching, walks
 from streetsense.dashboard.workspace.figures import show_folds
 from streetsense.dashboard.workspace.filters import choose_filters, clear_filters
 from streetsense.dashboard.workspace.overview import show_overview
@@ -24,6 +26,7 @@ METHOD = """A street has an estimate that allows for each drive's camera, light 
 range. A verdict compares it with the typical street, and allows for there being many streets to pick from.
 Sites and hexagons show values as they were measured."""
 
+load_map_ahead()
 study = start_study_page("Map")
 remembered("Finding the streets", lambda progress: study_network(study, progress=progress).source, study.key)
 has_streets = sources.has_streets(study)
@@ -70,25 +73,31 @@ if is_routing:
     view = walks.route_view(study, ends, route)
 else:
     view = selection.map_view(study, *((place.name, place.shape) if place else ()))
+paint = partial(painting.paint, study, filters=filters, style=style, resolution=resolution)
 with map_place:
-    if matches:
-        painted = searching.paint_matches(study, matches, filters, view)
-    elif streets and style == "streets":
-        painted = painting.paint_streets(study, measure, streets, filters)
-    elif style == "districts":
-        painted = painting.paint_districts(study, measure, filters)
-    else:
-        painted = painting.paint_sites(study, measure, filters, style=style, resolution=resolution)
-    under, over = selection.marks(place)
-    if is_routing:
-        painted, over = (
-            replace(painted, on_click=partial(walks.click_end, study)),
-            walks.route_layers(ends, route),
-        )
-    drawn = [*layers.context_layers(study), *under, *painted.layers, *over]
-    show_map(drawn, view, key="map", height=height, on_click=painted.on_click, notes=note_place)
-with legend_place.container(horizontal=True, key="map-legends"):
-    painted.show_legend()
+    painted = searching.paint_matches(study, matches, filters, view) if matches else paint(measure, streets)
+    context = layers.context_layers(study)
+    over = walks.route_layers(ends, route) if is_routing else []
+
+    def click_end(rows: NDArray[np.intp]) -> None:
+        walks.click_end(study, rows)
+        st.rerun()
+
+    # As a fragment, so that a click does not start the whole page.
+    st.fragment(show_map)(
+        [*context, *painted.layers, *over],
+        view,
+        key="map",
+        height=height,
+        on_click=click_end if is_routing else painted.on_click,
+        selected=place.shape if place else None,
+        notes=note_place,
+    )
+with legend_place:
+    choices = {} if matches or is_routing else switching.other_scores(study, style, paint, context)
+    show_switch(
+        painted.legend, choices, key="map", chosen=measure.column, on_choice=lambda name: link(measure=name)
+    )
     if route:
         walks.show_route_legend(route)
 with note_place.container(horizontal=True, vertical_alignment="center"):
@@ -96,21 +105,32 @@ with note_place.container(horizontal=True, vertical_alignment="center"):
         st.caption(plain(streets.caveat))
     download_table(painted.table, painted.units, label=f"Download these {painted.units}", small=True)
 
-with panel, explaining_errors():
-    if not painted.shown.all():
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            st.caption(
-                f"The filters leave {painted.shown.sum():,} of {len(painted.shown):,} {painted.units}."
-            )
-            st.button("Show all", type="tertiary", on_click=clear_filters)
-    if route:
-        walks.show_walks(study, route)
-    elif place:
-        show_place(study, measure, place, streets)
-    elif words and not is_routing:
-        searching.show_results(study, words, matches)
-    elif not is_routing:
-        show_overview(study, measure, streets)
+
+@st.fragment(key=selection.PANEL)
+def show_panel() -> None:
+    if not selection.is_page_current(study):
+        st.rerun()
+    with explaining_errors():
+        if not painted.shown.all():
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                st.caption(
+                    f"The filters leave {painted.shown.sum():,} of {len(painted.shown):,} {painted.units}."
+                )
+                st.button("Show all", type="tertiary", on_click=clear_filters)
+        if is_routing:
+            if route:
+                walks.show_walks(study, route)
+        elif selected := selection.selected_place(study, measure.column):
+            show_place(study, measure, selected, streets)
+        elif words:
+            searching.show_results(study, words, matches)
+        else:
+            show_overview(study, measure, streets)
+
+
+selection.note_page(study)
+with panel:
+    show_panel()
 
 show_folds(study, measure)
 caution = "Scores say how a street looks by day, not how much crime it has." if study.info.scorer else ""

@@ -60,7 +60,7 @@ def test_find_the_worst_street_check_it_plan_it_and_walk_round_it(browser, dashb
     with Visit(browser, dashboard.url, width=1280, height=800) as visit:
         page = visit.page
         visit.open("map?study=grid")
-        chart = page.get_by_test_id("stDeckGlJsonChart").bounding_box()
+        chart = page.locator(".ss-map").bounding_box()
         assert chart["width"] * (min(chart["y"] + chart["height"], 800) - chart["y"]) > 1280 * 800 / 2
 
         # A click lands on the street that the scale bar says is there, at true distances.

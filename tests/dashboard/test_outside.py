@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from streetsense.dashboard.maps import drawing
+from streetsense.dashboard.maps import theme as map_theme
 from streetsense.errors import InputError
 from streetsense.study.store import open_study
 from streetsense.study.writing import create_study
@@ -97,7 +97,7 @@ def test_behind_nginx_a_visitor_sees_tiles_and_photos_and_the_token_makes_an_own
         assert not owns(visit)
 
         visit.open(f"map?study=linked&site={open_study('linz').sites['site'].iloc[0]}")
-        assert share_of(TILE, page.get_by_test_id("stDeckGlJsonChart").first) > 0.5
+        assert share_of(TILE, page.locator(".ss-map").first) > 0.5
         assert page.get_by_text("© Mappers").is_visible()
         assert share_of(PHOTO, page.locator(".ss-photo").first) > 0.5
 
@@ -116,12 +116,12 @@ def test_behind_nginx_a_visitor_sees_tiles_and_photos_and_the_token_makes_an_own
     ],
 )
 def test_the_basemap_follows_the_theme_unless_one_is_chosen(monkeypatch, chosen, theme, expected):
-    monkeypatch.setattr(drawing.st, "context", SimpleNamespace(theme=SimpleNamespace(type=theme)))
+    monkeypatch.setattr(map_theme.st, "context", SimpleNamespace(theme=SimpleNamespace(type=theme)))
     monkeypatch.setenv("STREETSENSE_BASEMAP", chosen)
-    assert drawing.basemap_style() == expected
+    assert map_theme.basemap_style() == expected
 
 
 def test_a_basemap_that_is_no_address_is_refused(monkeypatch):
     monkeypatch.setenv("STREETSENSE_BASEMAP", "satellite")
     with pytest.raises(InputError, match="address of a map style"):
-        drawing.basemap_style()
+        map_theme.basemap_style()

@@ -139,7 +139,7 @@ def see_and_plan(laptop):
     press(laptop, "Women", role="radio", until="In women's view")
     assert re.search(r"3 votes and 24 ratings from 5 raters.*\n[\s\S]*\d\.\d \(\d\.\d to \d", laptop.text)
     press(laptop, "The gap", role="radio", until="The gap is clear at")
-    assert laptop.page.get_by_test_id("stDeckGlJsonChart").is_visible()
+    assert laptop.page.locator(".ss-map").is_visible()
     press(laptop, "Make a plan for women's view", role="link", until=f"Raters were asked: “{QUESTION}”")
     assert "Centre - women" in laptop.text
 

@@ -31,7 +31,7 @@ _CHROMIUM_FLAGS = (
 )
 _SETTLED = """() => {
     const state = document.querySelector('[data-testid=stApp]')?.dataset.testScriptState;
-    const waiting = '[data-testid=stSkeleton], [class*=st-key-working]';
+    const waiting = '[data-testid=stSkeleton], [class*=st-key-working], .ss-map[aria-busy=true]';
     const busy = state !== 'notRunning' || document.querySelector(waiting);
     const now = performance.now();
     if (busy || !window.quietSince) window.quietSince = now;
@@ -178,14 +178,12 @@ class Visit:
 
     def click_map(self, *, x: float = 0.5, y: float = 0.5, number: int = 0) -> None:
         """Click a map at fractions of its width and height."""
-        chart = self.page.get_by_test_id("stDeckGlJsonChart").nth(number)
+        chart = self.page.locator(".ss-map").nth(number)
         chart.scroll_into_view_if_needed()
         box = chart.bounding_box()
         assert box is not None
         spot = (box["x"] + x * box["width"], box["y"] + y * box["height"])
-        # deck.gl picks on hover, and ignores a click that comes before it has done so.
-        self.page.mouse.move(*spot, steps=3)
-        self.page.wait_for_timeout(700)
+        self.settle()
         self.page.mouse.click(*spot, delay=80)
         self.page.wait_for_timeout(500)
         self.settle()

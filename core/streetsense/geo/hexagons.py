@@ -32,6 +32,23 @@ def hexagons_of(lat: ArrayLike, lon: ArrayLike, *, resolution: int) -> Hexagons:
     return Hexagons(*np.unique(cells, return_inverse=True))
 
 
+def cell_shapes(ids: ArrayLike, *, coverage: float = 1) -> NDArray[np.object_]:
+    """Cells as polygons in WGS 84, shrunk about their middles to this share of their width."""
+    import shapely
+
+    corners = [h3.cell_to_boundary(cell) for cell in np.asarray(ids).tolist()]
+    owners = np.repeat(np.arange(len(corners)), [len(ring) for ring in corners])
+    degrees = np.array([corner for ring in corners for corner in ring]).reshape(-1, 2)[:, ::-1]
+    middles = np.array([h3.cell_to_latlng(cell) for cell in np.asarray(ids).tolist()]).reshape(-1, 2)
+    centres = middles[owners, ::-1]
+    # A cell on the antimeridian stays on the side of its middle.
+    offsets = (degrees - centres + 180) % 360 - 180
+    shapes: NDArray[np.object_] = shapely.polygons(
+        shapely.linearrings(centres + coverage * offsets, indices=owners)
+    )
+    return shapes
+
+
 def width_m(resolution: int) -> float:
     """The mean distance between the centres of neighbouring cells."""
     return float(np.sqrt(3) * h3.average_hexagon_edge_length(resolution, "m"))

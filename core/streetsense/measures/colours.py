@@ -26,6 +26,8 @@ NEUTRAL_CLUSTERS = ("#b35806", "#56b4e9", "#009e73", "#542788")
 NO_CLUSTER = "#e0e2e0"
 # Beneath the data: pale, so that no colour of a scale is mistaken for them.
 BACKDROP = {"park": "#e3eedb", "water": "#d3e4ef"}
+# Tinted, so that no district's boundary is taken for a road.
+BOUNDARY = "#a593b5"
 MISSING = "#a8adb3"
 ACCENT = "#0f766e"
 # Few streets score outside these, and colours spent beyond them would leave every map pale.

@@ -8,9 +8,10 @@ import pandas as pd
 import streamlit as st
 
 from streetsense.dashboard.maps.drawing import show_map, view_of
-from streetsense.dashboard.maps.layers import MapLayer, measure_layer
+from streetsense.dashboard.maps.layers import STREETS, MapLayer, context_layers, measure_layer
 from streetsense.dashboard.maps.legends import line_legend, scale_legend
 from streetsense.dashboard.maps.lines import street_layers
+from streetsense.dashboard.maps.theme import map_colours
 from streetsense.dashboard.panels.gallery import show_photos
 from streetsense.dashboard.panels.report_downloads import offer_document
 from streetsense.dashboard.shell.downloads import download_table
@@ -57,11 +58,15 @@ def show_change_map(
             verdicts=edges,
         )
     view = view_of(evaluation.pairs, width=640, height=460)
-    show_map([*under, *layers], view, key=key, height=460, on_click=lambda found: on_click(int(found[0])))
+    drawn = [*context_layers(evaluation.revisits.street_study), *under, *layers]
+    show_map(drawn, view, key=key, height=460, on_click=lambda found: on_click(int(found[0])))
     scale_legend(scale, measure, missing="Not revisited" * (network.source == "sites"))
     if network.source != "sites":
         line_legend(
-            {"Clear change": (scale.palette[3], "edged"), "Not revisited": ("#7d8689", "dashed hairline")}
+            {
+                "Clear change": (scale.palette[3], "edged"),
+                "Not revisited": (map_colours()[STREETS], "hairline"),
+            }
         )
 
 

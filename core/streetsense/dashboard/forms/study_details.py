@@ -83,16 +83,7 @@ def _show_sites(study: Study) -> None:
 
 
 def _gap_layer(gaps: pd.DataFrame, colour: str) -> layers.MapLayer:
-    sample = gaps.iloc[:: -(-len(gaps) // _MOST_GAPS_DRAWN)]
-    settings = {
-        "data": sample.round(5).to_numpy().tolist(),
-        "get_position": "[this[0],this[1]]",
-        "get_fill_color": list(bytes.fromhex(colour[1:])),
-        "get_radius": 8,
-        "radius_min_pixels": 2.5,
-        "radius_max_pixels": 6,
-    }
-    return layers.MapLayer("ScatterplotLayer", settings)
+    return layers.dot_layer(gaps.iloc[:: -(-len(gaps) // _MOST_GAPS_DRAWN)], colour, pixels=6)
 
 
 @cached

@@ -1,49 +1,28 @@
 """Drawing a map, and hearing clicks on it."""
 
-import os
-import zlib
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
-from importlib.resources import files
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import pydeck as pdk
+import shapely
 import streamlit as st
 from numpy.typing import NDArray
-from pydeck.bindings.json_tools import serialize
-from streamlit import runtime
 from streamlit.delta_generator import DeltaGenerator
 
+from streetsense.dashboard.maps.component import component_key, mount
 from streetsense.dashboard.maps.layers import MapLayer
-from streetsense.dashboard.shell.downloads import download_name, page_credits
-from streetsense.errors import InputError
+from streetsense.dashboard.maps.legends import legend_html
+from streetsense.dashboard.maps.packing import pack_shapes
+from streetsense.dashboard.maps.scenes import Consignment, active_layer
+from streetsense.dashboard.maps.theme import basemap_style, map_colours
+from streetsense.dashboard.shell.downloads import download_name, page_credits, page_view
+from streetsense.dashboard.shell.parcels import publish
+from streetsense.report.maps.annotations import BAR_SHARE, MOST_NAMES, SCALE_BARS
+from streetsense.report.maps.legends import Legend
 
 # deck.gl's world is this many pixels round at zoom 0.
 _WORLD_PX = 512
-# It needs no key.
-_OPEN_FREE_MAP = "https://tiles.openfreemap.org/styles"
-_TOOLTIP_STYLE = {
-    "background": "#1c2426",
-    "color": "#fff",
-    "fontSize": "13px",
-    "borderRadius": "6px",
-    "zIndex": 3,
-    "width": "max-content",
-    "maxWidth": "46%",
-    "translate": "var(--ss-tooltip)",
-}
-# Longer data is sent as a file, which the browser parses many times faster, and keeps while it is the same.
-_MOST_INLINE_ROWS = 200
-_OVERLAY = files(__package__).joinpath("overlay.js").read_text("utf-8")
-_OVERLAY_STYLE = """
-.ss-overlay {position: absolute; inset: 0; width: 100%; height: 100%; pointer-events: none}
-[data-testid=stDeckGlJsonChart] [data-testid=stElementToolbar] {top: 0 !important; right: 3rem !important}
-.ss-save-map {position: absolute; left: .6rem; top: .6rem; padding: .15rem .55rem; font-size: .8rem;
-    color: #1c2426; background: #fff; border: 1px solid #9aa3a3; border-radius: .4rem}
-"""
 
 
 @dataclass(frozen=True)
@@ -56,11 +35,6 @@ class MapView:
     def degrees_a_pixel(self) -> float:
         """Of longitude."""
         return float(360 / _WORLD_PX / 2**self.zoom)
-
-
-class _CompactDeck(pdk.Deck):
-    def to_json(self) -> str:
-        return str(serialize(self, compact=True))
 
 
 def view_of(places: pd.DataFrame, *, width: int = 520, height: int = 520) -> MapView:
@@ -82,20 +56,6 @@ def on_one_scale(views: Sequence[MapView]) -> list[MapView]:
     return [replace(view, zoom=widest + shift) for view, shift in zip(views, stretch, strict=True)]
 
 
-def basemap_style() -> str | None:
-    """The address of the style that is drawn under the layers, if any is."""
-    chosen = os.environ.get("STREETSENSE_BASEMAP", "").strip()
-    if not chosen:
-        return f"{_OPEN_FREE_MAP}/{'dark' if st.context.theme.type == 'dark' else 'positron'}"
-    if chosen.lower() == "none":
-        return None
-    if not chosen.lower().startswith(("https://", "http://")):
-        raise InputError(
-            "STREETSENSE_BASEMAP must be the https:// or http:// address of a map style, or none."
-        )
-    return chosen
-
-
 def show_map(
     layers: Sequence[MapLayer],
     view: MapView,
@@ -103,79 +63,85 @@ def show_map(
     key: str,
     height: int = 520,
     on_click: Callable[[NDArray[np.intp]], None] | None = None,
+    selected: shapely.Geometry | None = None,
     notes: DeltaGenerator | None = None,
 ) -> None:
     """Draw layers, the last on top, with a scale bar. The user's pan and zoom last until `view` changes.
 
-    `on_click` runs before the page does, with the rows of the site, cell or shape that was clicked.
-    Keep them, and mark them with `ring_layers` or `halo_layer`. A saved picture has the page's nearest
-    legend, and the credits of the layers that were made from a study, or else the page's.
-    A layer's note goes under the map, or in `notes`.
+    `on_click` runs before the page does, with the rows of the site, cell or shape that was clicked. The
+    browser highlights that at once, and `selected` from the map's next run on. A saved picture has the page's
+    nearest legends, whose view it shows, and the credits. A layer's note goes under the map, or in `notes`.
     """
-    active = next((layer for layer in reversed(layers) if layer.rows_of), None)
+    active = active_layer(layers)
     chart_key, clicks_key = f"{key}-chart", f"{key}-clicks"
 
     def clicked() -> None:
-        numbers = st.session_state[chart_key]["selection"]["indices"].get(active and active.kind)
-        st.session_state[clicks_key] = st.session_state.get(clicks_key, 0) + 1
-        if numbers and on_click and active and active.rows_of:
-            on_click(active.rows_of(numbers[0]))
+        click = st.session_state[component_key(chart_key)].get("click")
+        if not click:
+            return
+        st.session_state[clicks_key] = click["count"]
+        # The browser may still have been showing other shapes.
+        if on_click and active and active.rows_of and click["shapes"] == active.data["shapes"].parcel.address:
+            rows = active.rows_of(click["row"])
+            if len(rows):
+                on_click(rows)
 
-    drawn = [
-        _drawn(layer, f"{key}-{name}", layer is active)
-        for layer, name in zip(layers, _ids(layers), strict=True)
-    ]
-    # Streamlit forgets a selection in a layer with no id once the map changes, as this makes it do.
-    drawn.append(pdk.Layer("GeoJsonLayer", [], id=f"clicks-{st.session_state.get(clicks_key, 0)}"))
-    style = basemap_style()
-    # Streamlit moves the map only in the respects in which the view has changed, so all three must.
-    lat, lon, zoom = (number + hash(view) % 9973 * 1e-11 for number in astuple(view))
-    deck = _CompactDeck(
-        drawn,
-        initial_view_state=pdk.ViewState(latitude=lat, longitude=lon, zoom=zoom),
-        tooltip={"text": active.tooltip, "style": _TOOLTIP_STYLE} if active and active.tooltip else False,
-        map_provider="maplibre" if style else None,
-        **({"map_style": style} if style else {}),
-    )
-    names = next((layer.names for layer in layers if layer.names), b"")
-    credits_ = dict.fromkeys(layer.credits for layer in layers if layer.credits)
-    about = {
-        "credits": " ".join([*credits_, "Made with StreetSense."]) if credits_ else page_credits(),
-        "note": active.note if active else "",
-        "names": _served(names, f"{key}-names") if names else "",
+    consignment = Consignment()
+    own_credits = dict.fromkeys(layer.credits for layer in layers if layer.credits not in page_credits())
+    data = {
+        "key": key,
+        "height": height,
+        "scene": consignment.scene(layers),
+        "view": {"latitude": view.lat, "longitude": view.lon, "zoom": view.zoom},
+        "selected": None if selected is None else consignment.data(pack_shapes([selected])),
+        "isClickable": on_click is not None,
+        "clicks": st.session_state.get(clicks_key, 0),
+        "basemap": basemap_style(),
+        "colours": map_colours(),
+        "rules": {"bars": SCALE_BARS, "barShare": BAR_SHARE, "mostNames": MOST_NAMES},
+        "whoseView": page_view(),
+        "credits": " ".join([*own_credits, page_credits()]),
         "file": download_name(key),
-        "isDark": st.context.theme.type == "dark",
     }
-    with st.container(key=f"ss-map-{key}", gap=None):
-        st.pydeck_chart(deck, height=height, key=chart_key, on_select=clicked)
-        st.components.v2.component("map_overlay", js=_OVERLAY, css=_OVERLAY_STYLE, isolate_styles=False)(
-            data=about, key=f"{key}-overlay".replace("__", "-")
-        )
+    publish(key, consignment.parcels)
+    mount("map", data, key=chart_key, height=height, on_click_change=clicked)
     if active and active.note:
         (notes or st).caption(active.note)
 
 
-def _ids(layers: Sequence[MapLayer]) -> Iterator[str]:
-    """By look, not by position, so that the browser keeps a layer when another is put under it."""
-    seen: Counter[str] = Counter()
-    for layer in layers:
-        settings = {name: str(value) for name, value in layer.settings.items() if name != "data"}
-        look = f"{layer.kind}-{zlib.crc32(repr(settings).encode())}"
-        seen[look] += 1
-        yield f"{look}-{seen[look]}"
+@dataclass(frozen=True)
+class Choice:
+    """Something else that a map can show. With its `layers` and `legend`, the browser shows it unaided."""
+
+    label: str
+    layers: Sequence[MapLayer] = ()
+    legend: Legend | None = None
 
 
-def _drawn(layer: MapLayer, name: str, is_active: bool) -> Any:
-    settings, rows = layer.settings, layer.settings.get("data")
-    if isinstance(rows, list) and len(rows) > _MOST_INLINE_ROWS:
-        settings = settings | {"data": _served(layer.encoded, name)}
-    drawn = pdk.Layer(layer.kind, id=name, pickable=is_active, **settings)
-    if is_active:
-        # With an id, Streamlit would fade all but the clicked object. deck.gl names it after its kind.
-        drawn.id = None
-    return drawn
+def show_switch(
+    legend: Legend, choices: dict[str, Choice], *, key: str, chosen: str, on_choice: Callable[[str], None]
+) -> None:
+    """The legend of the map of this `key`, beside a button for each choice.
 
+    `on_choice` runs before the page does, which must then draw that choice itself.
+    """
+    switch_key = f"{key}-switch"
 
-def _served(contents: bytes, name: str) -> str:
-    """An address for JSON, served as Streamlit serves a page's pictures, for as long as the page shows it."""
-    return "." + runtime.get_instance().media_file_mgr.add(contents, "application/json", f"map-{name}")
+    def switched() -> None:
+        name = st.session_state[component_key(switch_key)].get("choice")
+        if name in choices:
+            on_choice(name)
+
+    consignment = Consignment()
+    offered = [
+        {
+            "name": name,
+            "label": choice.label,
+            "scene": consignment.scene(choice.layers) if choice.legend else None,
+            "legend": legend_html(choice.legend) if choice.legend else "",
+        }
+        for name, choice in choices.items()
+    ]
+    publish(switch_key, consignment.parcels)
+    data = {"key": key, "legend": legend_html(legend), "choices": offered, "chosen": chosen}
+    mount("switch", data, key=switch_key, on_choice_change=switched)

@@ -1,57 +1,76 @@
-"""Map layers, written compactly: the browser spends most of its time parsing them.
+"""Map layers of sites, hexagons, areas and pictures.
 
-Every layer's data is a list of short rows, whose item 2 is a colour and item 3 the tooltip.
 Arrays of values run along `study.sites`, and `shown` is a mask over them.
 """
 
-import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 import pydeck as pdk
+import shapely
 from numpy.typing import ArrayLike, NDArray
 
+from streetsense.dashboard.maps import packing
+from streetsense.dashboard.maps.packing import Packed, Tooltips
+from streetsense.dashboard.maps.theme import map_colours
 from streetsense.dashboard.shell.loaders import cached
-from streetsense.dashboard.shell.text import map_text
-from streetsense.geo.hexagons import Hexagons, fitting_resolution, hexagons_of, width_m
+from streetsense.geo.hexagons import Hexagons, cell_shapes, fitting_resolution, hexagons_of, width_m
 from streetsense.imagery.encoding import data_uri, png_bytes
 from streetsense.measures import Measure, colours
 from streetsense.measures.colours import Scale
+from streetsense.report.maps.annotations import Labels, street_labels
 from streetsense.study.store import Study
 
 if TYPE_CHECKING:
     import geopandas as gpd
 
-# As many points as fit in a 2 MB page. Beyond that, sites are gathered into hexagons.
+# More sites than this would hide each other, and are gathered into hexagons.
 MOST_POINTS = 72_000
-_MOST_NAMED_POINTS = 15_000
-UNPACKED = "(this[2]>>10)*8.22,(this[2]>>5&31)*8.22,(this[2]&31)*8.22"
-_OUTLINE = [40, 50, 55, 150]
+STREETS = "streets"
+_FEW_POINTS, _MANY_POINTS = 3000, 25_000
+_FEW_CELLS = 3000
+_MOST_OUTLINED_DISTRICTS = 500
+_OUTLINE = [120, 130, 135, 255]
 
 
 @dataclass(frozen=True)
 class MapLayer:
-    """A layer for `show_map`. `rows_of` turns a clicked object's number into the rows that it stands for."""
+    """A layer for `show_map`: any `kind` that pydeck knows, with its `settings`, or one of our two.
+
+    Ours are "StrokeLayer" and "AreaLayer" of `browser/strokes.js`. They draw the `shapes`, `rows` and `fills`
+    in `data`, and only they have tooltips and take clicks. `rows_of` turns a clicked object's position among
+    the shapes into the rows that it stands for.
+    """
 
     kind: str
     settings: dict[str, Any]
-    tooltip: str = ""
+    data: Mapping[str, Packed] = field(default_factory=dict)
+    tooltips: Tooltips | None = None
     rows_of: Callable[[int], NDArray[np.intp]] | None = None
+    labels: Packed | None = None
     # Said under the map, when sites were gathered into cells.
     note: str = ""
     # Written under a saved picture.
     credits: str = ""
-    # What to write on the map, from `name_rows`.
-    names: bytes = b""
+    # A backdrop lies under all else, and only where there is no basemap and no other layer of its `subject`.
+    is_backdrop: bool = False
+    subject: str = ""
 
-    @cached_property
-    def encoded(self) -> bytes:
-        """The layer's data as JSON."""
-        return json.dumps(self.settings["data"], separators=(",", ":"), check_circular=False).encode()
+
+def rgba(colour: str, alpha: int = 255) -> list[int]:
+    return [*bytes.fromhex(colour[1:7]), alpha]
+
+
+def plain_street() -> dict[str, Any]:
+    """The settings of a street on which nothing is shown."""
+    return {"colour": rgba(map_colours()[STREETS]), "metres": 6, "min_pixels": 1, "max_pixels": 4}
+
+
+def one_row(number: int) -> NDArray[np.intp]:
+    """The `rows_of` of a layer whose shapes are the rows."""
+    return np.array([number])
 
 
 def measure_layer(
@@ -68,21 +87,18 @@ def measure_layer(
     """Sites coloured on a scale, grey where the value is missing; as hexagons if asked or too many."""
     numbers = np.asarray(values, dtype=float)
     rows = _rows(study, shown)
-    title = measure.label.replace("{", "(")
+    title = packing.literal(measure.label)
     if not cells and len(rows) <= most_points:
-        tips, unit = brief_values(numbers[rows], measure)
-        return _points(study, rows, scale.rgb(numbers[rows]), tips, f"{title}: {{3}}{unit}")
+        columns, unit = packing.number_columns(measure, numbers)
+        return _points(study, rows, scale.rgb(numbers), Tooltips([f"{title}: {{0}}{unit}"], columns))
 
     resolution = default_resolution(study) if resolution is None else resolution
-    hexagons = _hexagons(study, resolution)
     kept = np.full(len(numbers), np.nan)
     kept[rows] = numbers[rows]
-    means, counts = hexagons.means(kept)
-    drawn = np.flatnonzero(counts)
-    tips, unit = brief_values(means[drawn], measure)
-    tooltip = f"{title}: {{3}}{unit}\nSites: {{1}}"
-    note = f"Each hexagon, about {cell_width(resolution)} across, shows the mean of its sites."
-    return _cells(study, hexagons, rows, drawn, counts, scale.rgb(means[drawn]), tips, tooltip, note)
+    means, counts = _hexagons(study, resolution).means(kept)
+    columns, unit = packing.number_columns(measure, means)
+    tooltips = Tooltips([f"{title}: {{0}}{unit}\nSites: {{1}}"], [*columns, packing.count_column(counts)])
+    return _cells(study, resolution, rows, counts, scale.rgb(means), tooltips, "the mean of its sites")
 
 
 def category_layer(
@@ -93,90 +109,58 @@ def category_layer(
     *,
     shown: ArrayLike | None = None,
     most_points: int = MOST_POINTS,
+    first_on_top: bool = False,
 ) -> MapLayer:
     """Sites coloured by their position in `palette` and `labels`. A site with code -1 is left out."""
     numbers = np.asarray(codes, dtype=int)
     rows = _rows(study, shown)
     rows = rows[numbers[rows] >= 0]
-    names = np.array([map_text(label) for label in labels], dtype=object)
     if len(rows) <= most_points:
-        tips = names[numbers[rows]].tolist() if len(rows) <= _MOST_NAMED_POINTS else None
-        return _points(study, rows, colours.rgb(palette)[numbers[rows]], tips, "{3}" if tips else "")
+        if first_on_top:
+            rows = rows[np.argsort(-numbers[rows], kind="stable")]
+        tooltips = Tooltips(["{0}"], [packing.coded_column(numbers, labels)])
+        return _points(study, rows, colours.rgb(palette)[numbers], tooltips)
 
     resolution = default_resolution(study)
     hexagons = _hexagons(study, resolution)
     pairs = hexagons.of_site[rows] * len(palette) + numbers[rows]
     tally = np.bincount(pairs, minlength=len(hexagons.ids) * len(palette)).reshape(-1, len(palette))
-    counts = tally.sum(axis=1)
-    drawn = np.flatnonzero(counts)
-    commonest = tally[drawn].argmax(axis=1)
-    note = f"Each hexagon, about {cell_width(resolution)} across, shows the commonest kind among its sites."
-    tips = names[commonest].tolist()
-    return _cells(
-        study, hexagons, rows, drawn, counts, colours.rgb(palette)[commonest], tips, "{3}\nSites: {1}", note
-    )
+    counts, commonest = tally.sum(axis=1), tally.argmax(axis=1)
+    columns = [packing.coded_column(commonest, labels), packing.count_column(counts)]
+    tooltips, fills = Tooltips(["{0}\nSites: {1}"], columns), colours.rgb(palette)[commonest]
+    return _cells(study, resolution, rows, counts, fills, tooltips, "the commonest kind among its sites")
+
+
+def dot_layer(degrees: ArrayLike, colour: str, *, pixels: float) -> MapLayer:
+    """Dots of one colour and width, at rows of longitude and latitude."""
+    settings = {"colour": rgba(colour), "min_pixels": pixels}
+    return MapLayer("StrokeLayer", settings, {"shapes": packing.pack_dots(degrees)})
 
 
 def shape_layer(
-    shapes: "gpd.GeoSeries", fills: ArrayLike | None = None, tooltips: Sequence[str] | None = None
+    shapes: "gpd.GeoSeries | ArrayLike", fills: ArrayLike, tooltips: Sequence[str], *, edged: bool = True
 ) -> MapLayer:
-    """Districts or streets in WGS 84, with a row of RGB for each; without `fills`, faint outlines."""
-    import shapely
-
-    extent = np.ptp(shapes.total_bounds.reshape(2, 2), axis=0).max() if len(shapes) else 0
-    parts, owners = shapely.get_parts(shapely.simplify(shapes.to_numpy(), extent / 5000), return_index=True)
-    are_areas = bool((shapely.get_dimensions(parts) == 2).any())
-
-    def path(line: Any) -> list[list[float]]:
-        return shapely.get_coordinates(line).round(5).tolist()
-
-    colour = None if fills is None else np.asarray(fills).tolist()
-    data = [
-        [
-            [path(ring) for ring in shapely.get_rings(part)] if are_areas else path(part),
-            0,
-            [*colour[owner], 205 if are_areas else 255]
-            if colour
-            else [120, 130, 135, 0 if are_areas else 110],
-            map_text(tooltips[owner]) if tooltips is not None else "",
-        ]
-        for part, owner in zip(parts, owners, strict=True)
-    ]
-    settings: dict[str, Any]
-    if are_areas:
-        kind = "PolygonLayer"
-        settings = {
-            "get_polygon": "this[0]",
-            "get_fill_color": "this[2]",
-            "get_line_color": [120, 130, 135, 190],
-        }
-        settings |= {"line_width_min_pixels": 1, "line_width_max_pixels": 1}
-    else:
-        kind = "PathLayer"
-        settings = {"get_path": "this[0]", "get_color": "this[2]"}
-        settings |= {"width_min_pixels": 3 if colour else 1, "cap_rounded": True}
-    if tooltips is None:
-        return MapLayer(kind, settings | {"data": data})
-    return MapLayer(kind, settings | {"data": data}, "{3}", lambda number: owners[[number]])
+    """Areas in WGS 84, each with a row of RGB and a tooltip. A click gives an area's row."""
+    data = {"shapes": packing.pack_shapes(shapes), "fills": packing.pack_fills(fills, 205)}
+    settings = {"edge_colour": _OUTLINE} if edged else {}
+    return MapLayer("AreaLayer", settings, data, packing.plain_tooltips(tooltips), one_row)
 
 
 def context_layers(study: Study) -> list[MapLayer]:
-    """The study's district outlines, which say where things are when there are no basemap tiles."""
-    return [] if study.areas is None or len(study.areas) > 500 else [_outlines(study)]
+    """What says where things are: the districts' outlines and, with no basemap, parks, water and streets."""
+    palette, drawn = map_colours(), []
+    for layer in _context(study):
+        colour = {"colour": rgba(palette[layer.subject])} if layer.is_backdrop else {}
+        drawn.append(replace(layer, settings=layer.settings | colour))
+    return drawn
 
 
-def picture_layer(rgba: NDArray[np.uint8], bounds: Sequence[Any]) -> MapLayer:
+def picture_layer(pixels: NDArray[np.uint8], bounds: Sequence[Any]) -> MapLayer:
     """A picture, north up. `bounds` is west, south, east, north, or its corners clockwise from south-west."""
-    address = data_uri(png_bytes(rgba), "png")
+    address = data_uri(png_bytes(pixels), "png")
     return MapLayer(
         "BitmapLayer", {"image": pdk.types.String(address), "bounds": np.asarray(bounds).tolist()}
     )
-
-
-def name_rows(lon: ArrayLike, lat: ArrayLike, names: ArrayLike, *, degrees: ArrayLike = 0) -> bytes:
-    """A layer's `names`. Where two would overlap, the earlier is written."""
-    table = pd.DataFrame({"lon": lon, "lat": lat, "degrees": degrees, "name": np.asarray(names)})
-    return str(table.to_json(orient="values", double_precision=5)).encode()
 
 
 def cell_width(resolution: int) -> str:
@@ -196,87 +180,91 @@ def _hexagons(study: Study, resolution: int) -> Hexagons:
 
 
 @cached
-def _outlines(study: Study) -> MapLayer:
-    assert study.areas is not None
-    return replace(shape_layer(study.areas.geometry), credits=study.info.credits)
+def _hexagon_shapes(study: Study, resolution: int) -> Packed:
+    ids = _hexagons(study, resolution).ids
+    return packing.pack_shapes(cell_shapes(ids, coverage=0.94 if len(ids) < _FEW_CELLS else 1))
+
+
+@cached
+def _site_shapes(study: Study) -> Packed:
+    return packing.pack_dots(study.sites[["lon", "lat"]].to_numpy())
+
+
+@cached
+def _context(study: Study) -> list[MapLayer]:
+    """The backdrop is read only if a browser finds itself without tiles."""
+
+    def areas(kind: str) -> MapLayer:
+        def shapes() -> ArrayLike:
+            return [] if study.backdrop is None else study.backdrop.geometry[study.backdrop["kind"] == kind]
+
+        data = {"shapes": packing.pack_shapes_later(shapes)}
+        return MapLayer("AreaLayer", {}, data, is_backdrop=True, subject=kind)
+
+    def lines() -> ArrayLike:
+        return [] if study.streets is None else study.streets.geometry
+
+    def names() -> Labels:
+        named = [] if study.streets is None else study.streets.get("name", [""] * len(study.streets))
+        return street_labels(lines(), named, in_degrees=True)
+
+    streets = MapLayer(
+        "StrokeLayer",
+        plain_street(),
+        {"shapes": packing.pack_shapes_later(lines)},
+        labels=packing.pack_labels(names),
+        is_backdrop=True,
+        subject=STREETS,
+    )
+    drawn = [*map(areas, colours.BACKDROP), streets]
+    if study.areas is not None and len(study.areas) <= _MOST_OUTLINED_DISTRICTS:
+        # Dashed, so that no boundary is taken for a street.
+        settings = {"colour": rgba(colours.BOUNDARY), "min_pixels": 1.2, "dash": [7, 4]}
+        outlines = packing.pack_shapes(shapely.boundary(study.areas.geometry.to_numpy()))
+        drawn.append(MapLayer("StrokeLayer", settings, {"shapes": outlines}))
+    return [replace(layer, credits=study.info.credits) for layer in drawn]
 
 
 def _rows(study: Study, shown: ArrayLike | None) -> NDArray[np.intp]:
     return np.arange(len(study.sites)) if shown is None else np.flatnonzero(np.asarray(shown))
 
 
-def brief_values(values: NDArray[np.float64], measure: Measure) -> tuple[list[Any], str]:
-    """Values for a tooltip, to about two figures of the largest, and the unit to put after them."""
-    shown = np.where(np.isfinite(values), values * measure.shown_factor, np.nan)
-    largest = 9.9 if measure.is_score else np.nanmax(np.abs(shown), initial=0) or 1.0
-    decimals = max(0, int(np.ceil(np.log10(30 / largest))))
-    rounded = np.nan_to_num(shown).round(decimals)
-    tips = (rounded if decimals or largest > 1e15 else rounded.astype(np.int64)).astype(object)
-    tips[np.isnan(shown)] = "-"
-    return tips.tolist(), "%" if measure.shown_factor == 100 else ""
-
-
-def packed(fills: NDArray[np.uint8]) -> list[int]:
-    """Each colour as one short number, five bits a channel, which `UNPACKED` undoes in the browser."""
-    numbers: list[int] = ((fills / 8.22).round().astype(int) @ (1024, 32, 1)).tolist()
-    return numbers
-
-
-def _points(
-    study: Study,
-    rows: NDArray[np.intp],
-    fills: NDArray[np.uint8],
-    tips: list[Any] | None,
-    tooltip: str,
-) -> MapLayer:
-    # Whole steps of about a metre from the south-west corner take half the characters of full coordinates.
-    degrees = study.sites[["lon", "lat"]].to_numpy()
-    west, south = degrees.min(axis=0).round(5)
-    east, north = ((degrees[rows] - (west, south)) * 1e5).round().astype(int).T
-    columns = [east.tolist(), north.tolist(), packed(fills), *([tips] if tips is not None else [])]
-    is_sparse = len(study.sites) <= 3000
-    settings = {
-        "data": list(zip(*columns, strict=True)),
-        "get_position": f"[{west:.5f}+this[0]/1e5,{south:.5f}+this[1]/1e5]",
-        "get_fill_color": f"[{UNPACKED},245]",
-        "get_radius": 6,
-        "radius_min_pixels": 4.5 if is_sparse else 2.5 if len(study.sites) <= 25_000 else 1.5,
-        "radius_max_pixels": 9,
-        "stroked": is_sparse,
-        "get_line_color": _OUTLINE,
-        "line_width_min_pixels": 0.6,
-        "line_width_max_pixels": 1,
+def _points(study: Study, rows: NDArray[np.intp], fills: NDArray[np.uint8], tooltips: Tooltips) -> MapLayer:
+    count = len(study.sites)
+    settings: dict[str, Any] = {
+        "metres": 12,
+        "max_pixels": 18,
+        "min_pixels": 5 if count <= _MANY_POINTS else 3,
     }
-    return MapLayer(
-        "ScatterplotLayer", settings, tooltip, lambda number: rows[[number]], credits=study.info.credits
-    )
+    if count <= _FEW_POINTS:
+        settings |= {"min_pixels": 8, "edge_colour": [90, 100, 105, 255], "edge_pixels": 0.7}
+    data = {"shapes": _site_shapes(study), "fills": packing.pack_fills(fills)}
+    if not np.array_equal(rows, np.arange(count)):
+        data["rows"] = packing.pack_rows(rows)
+    return MapLayer("StrokeLayer", settings, data, tooltips, one_row, credits=study.info.credits)
 
 
 def _cells(
     study: Study,
-    hexagons: Hexagons,
+    resolution: int,
     rows: NDArray[np.intp],
-    drawn: NDArray[np.intp],
     counts: NDArray[np.intp],
     fills: NDArray[np.uint8],
-    tips: list[Any],
-    tooltip: str,
-    note: str,
+    tooltips: Tooltips,
+    meaning: str,
 ) -> MapLayer:
-    ids = [f"{cell:x}" for cell in hexagons.ids[drawn].tolist()]
-    settings = {
-        "data": list(zip(ids, counts[drawn].tolist(), packed(fills), tips, strict=True)),
-        "get_hexagon": "this[0]",
-        "get_fill_color": f"[{UNPACKED},215]",
-        "extruded": False,
-        "stroked": False,
-        "coverage": 0.94 if len(drawn) < 3000 else 1,
+    of_site = _hexagons(study, resolution).of_site
+    data = {
+        "shapes": _hexagon_shapes(study, resolution),
+        "rows": packing.pack_rows(np.flatnonzero(counts)),
+        "fills": packing.pack_fills(fills, 215),
     }
     return MapLayer(
-        "H3HexagonLayer",
-        settings,
-        tooltip,
-        lambda number: rows[hexagons.of_site[rows] == drawn[number]],
-        note,
-        study.info.credits,
+        "AreaLayer",
+        {},
+        data,
+        tooltips,
+        lambda number: rows[of_site[rows] == number],
+        note=f"Each hexagon, about {cell_width(resolution)} across, shows {meaning}.",
+        credits=study.info.credits,
     )

@@ -1,6 +1,7 @@
 """Streets on a map: coloured segments with their names, and lines that pick some of them out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,24 +9,24 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
-from streetsense.dashboard.maps.layers import UNPACKED, MapLayer, brief_values, name_rows, packed
+from streetsense.dashboard.maps import packing
+from streetsense.dashboard.maps.layers import STREETS, MapLayer, one_row, plain_street, rgba
+from streetsense.dashboard.maps.packing import Column, Packed, Tooltips
+from streetsense.dashboard.maps.theme import map_colours
 from streetsense.dashboard.shell.loaders import cached
-from streetsense.dashboard.shell.text import map_text
-from streetsense.measures import Measure, colours
+from streetsense.measures import Measure
 from streetsense.measures.colours import Scale
 from streetsense.network.segments import Network, study_network
+from streetsense.report.maps.annotations import street_labels
+from streetsense.report.maps.legends import LINE_EDGE, MARKING_EDGE, Key, Symbol
 from streetsense.study.store import Study
 
 UNNAMED = "Unnamed street"
-INK, PAPER = "#14191b", "#ffffff"
-_GREY = "#7d8689"
+INK, PAPER = MARKING_EDGE, "#ffffff"
 # With more segments than these, lines are thinner, and at last have no edge.
 _DENSE, _SPARSE = 6000, 600
-# Degrees: about half a metre.
-_DETAIL = 5e-6
-_DASHED = {"extensions": [{"@@type": "PathStyleExtension", "dash": True}], "cap_rounded": False}
-
-Path = list[list[float]]
+_GLOW = "#37d4bb"
+_NO_DATA_TIP = "{0}\nNo data"
 
 
 @cached
@@ -37,20 +38,20 @@ def network_of(study: Study) -> Network:
 def estimate_layers(
     study: Study, rows: pd.DataFrame, measure: Measure, scale: Scale, *, shown: ArrayLike | None = None
 ) -> list[MapLayer]:
-    """Segments by the `estimate`, `low`, `high` and `verdict` in `rows`. `verdict_legend` is their key.
+    """Segments by the `estimate`, `low`, `high` and `verdict` in `rows`. `verdict_keys` explain them.
 
     A verdict of "" marks a plain mean, which has no range.
     """
-    values, unit = brief_values(rows[["estimate", "low", "high"]].to_numpy(float), measure)
-    words = verdict_words(measure)
-    tips = [
-        f"{measure.label} {value}{unit} "
-        + (f"({low} to {high})\n{words[verdict]}" if verdict else "(a plain mean)")
-        for (value, low, high), verdict in zip(values, rows["verdict"].tolist(), strict=True)
-    ]
+    numbers, unit = packing.number_columns(measure, rows["estimate"], rows["low"], rows["high"])
+    value = f"{{0}}\n{packing.literal(measure.label)} {{1}}{unit}"
+    templates = {
+        verdict: f"{value} ({{2}} to {{3}})\n{words}" for verdict, words in verdict_words(measure).items()
+    }
+    templates |= {"": f"{value} (a plain mean)", "no data": _NO_DATA_TIP}
     known = rows["estimate"].notna().to_numpy()
-    fills = scale.rgb(rows["estimate"])
-    return street_layers(study, fills, tips, known=known, verdicts=rows["verdict"], shown=shown)
+    choice = pd.Index(list(templates)).get_indexer(rows["verdict"].where(known, "no data"))
+    tooltips = Tooltips(list(templates.values()), [_name_column(study), *numbers], packing.pack_rows(choice))
+    return _street_layers(study, scale.rgb(rows["estimate"]), tooltips, known, rows["verdict"], shown)
 
 
 def verdict_words(measure: Measure) -> dict[str, str]:
@@ -64,6 +65,19 @@ def verdict_words(measure: Measure) -> dict[str, str]:
     }
 
 
+def verdict_keys(verdicts: ArrayLike, scale: Scale, measure: Measure) -> list[Key]:
+    """How `estimate_layers` marks those verdicts that occur."""
+    worse, better = scale.palette[:: -1 if measure.good == "low" else 1][1::4]
+    looks: dict[str, tuple[str, Symbol]] = {
+        "worse": (worse, "edged"),
+        "unclear": (scale.palette[3], "plain"),
+        "better": (better, "striped"),
+        "no data": (map_colours()[STREETS], "hairline"),
+    }
+    present, words = set(pd.Series(verdicts).unique()), verdict_words(measure)
+    return [Key(words[verdict], *look) for verdict, look in looks.items() if verdict in present]
+
+
 def street_layers(
     study: Study,
     fills: NDArray[np.uint8],
@@ -75,48 +89,20 @@ def street_layers(
 ) -> list[MapLayer]:
     """The study's segments with their names. Every argument runs along them, and a click gives one's row.
 
-    Those not `known` are dashed hairlines, and those not `shown` plain ones. A verdict of "worse" adds a
+    Those not `known` are pale, and those not `shown` dark hairlines. A verdict of "worse" adds a
     black edge, and "better" a white stripe.
     """
-    paths, names = _paths(study), network_of(study).segments["name"].replace("", UNNAMED).tolist()
     is_known = np.asarray(known, dtype=bool)
-    is_shown = np.ones(len(paths), bool) if shown is None else np.asarray(shown, dtype=bool)
-    is_coloured, said = is_known & is_shown, np.asarray("" if verdicts is None else verdicts)
-    is_dense = is_coloured.sum() > _DENSE
-    least = 1.5 if is_dense else 3.5 if is_coloured.sum() > _SPARSE else 5
-
-    def part(mask: NDArray[np.bool_], colour: str, **settings: Any) -> list[MapLayer]:
-        data = [[paths[row]] for row in np.flatnonzero(mask)]
-        return [_lines(data, _rgb(colour), **settings)] if data else []
-
-    # Hairlines are in this layer too, unseen, since only one layer of a map takes clicks.
-    data = [
-        [path, int(coloured), fill, map_text(f"{name}\n{tip if has_data else 'No data'}")]
-        for path, coloured, fill, name, tip, has_data in zip(
-            paths, is_coloured.tolist(), packed(fills), names, tips, is_known.tolist(), strict=True
-        )
-    ]
-    coloured = MapLayer(
-        "PathLayer",
-        _lines(data, f"[{UNPACKED},255*this[1]]", metres=12, pixels=(least, 8)).settings,
-        "{3}",
-        lambda number: np.array([number]),
-        credits=study.info.credits,
-        names=_names(study),
-    )
-    return [
-        *part(is_known & ~is_shown, colours.MISSING, pixels=(1, 1)),
-        *part(~is_known, _GREY, pixels=(1, 1), get_dash_array=[6, 6], **_DASHED),
-        *part(is_coloured & (not is_dense), _GREY, metres=15, pixels=(least + 1.2, 9.5)),
-        *part(is_coloured & (said == "worse"), INK, metres=26, pixels=(least * 1.4 + 2, 14)),
-        coloured,
-        *part(is_coloured & (said == "better"), PAPER, metres=3, pixels=(least / 4, 2)),
-    ]
+    columns = [_name_column(study), packing.word_column(tips)]
+    tooltips = Tooltips([_NO_DATA_TIP, "{0}\n{1}"], columns, packing.pack_rows(is_known))
+    return _street_layers(study, fills, tooltips, is_known, verdicts, shown)
 
 
 def backdrop_layers(study: Study) -> list[MapLayer]:
-    """The study's streets as named grey lines, to draw other things on. Nothing if it has none."""
-    return [] if network_of(study).source == "sites" else [_backdrop(study)]
+    """The study's streets as named grey lines, with or without a basemap. Nothing if it has none."""
+    if network_of(study).source == "sites":
+        return []
+    return [_named(study, MapLayer("StrokeLayer", plain_street(), {"shapes": _packed_segments(study)}))]
 
 
 def line_layers(
@@ -128,40 +114,19 @@ def line_layers(
     tooltips: Sequence[str] | None = None,
 ) -> list[MapLayer]:
     """Any lines in WGS 84, in one colour on a white edge. With `tooltips`, a click gives a shape's number."""
-    parts, owners = shapely.get_parts(np.asarray(shapes), return_index=True)
-    tips = [map_text(tooltips[owner]) if tooltips is not None else "" for owner in owners]
-    data = [[path, 0, 0, tip] for path, tip in zip(_as_paths(parts), tips, strict=True)]
-    dashes: dict[str, Any] = {"get_dash_array": [3, 2], **_DASHED} if dashed else {}
-    line = _lines(data, _rgb(colour), pixels=(pixels, pixels), **dashes)
+    settings = _stroke(colour, pixels=(pixels, pixels)) | {"edge_colour": rgba(PAPER), "edge_pixels": 1.5}
+    if dashed:
+        settings["dash"] = [2 * pixels, 1.3 * pixels]
+    layer = MapLayer("StrokeLayer", settings, {"shapes": packing.pack_shapes(shapes)})
     if tooltips is not None:
-        line = MapLayer("PathLayer", line.settings, "{3}", lambda number: owners[[number]])
-    return [_lines(data, _rgb(PAPER), pixels=(pixels + 3, pixels + 3)), line]
+        layer = replace(layer, tooltips=packing.plain_tooltips(tooltips), rows_of=one_row)
+    return [layer]
 
 
 def halo_layer(shapes: ArrayLike) -> MapLayer:
-    """A glow along chosen lines, or round chosen areas. It leaves their own colours to be seen."""
-    parts = shapely.get_parts(np.asarray(shapes))
-    lines = np.where(shapely.get_dimensions(parts) == 2, shapely.boundary(parts), parts)
-    data = [[path] for path in _as_paths(shapely.get_parts(lines))]
-    return _lines(data, [0, 200, 170, 200], metres=44, pixels=(15, 24))
-
-
-def _lines(
-    data: list[Any], colour: list[int] | str, *, pixels: tuple[float, float], metres: float = 1, **more: Any
-) -> MapLayer:
-    settings = {"data": data, "get_path": "this[0]", "get_color": colour, "get_width": metres}
-    settings |= {"width_min_pixels": pixels[0], "width_max_pixels": pixels[1]}
-    return MapLayer("PathLayer", settings | {"cap_rounded": True, "joint_rounded": True} | more)
-
-
-def _rgb(colour: str) -> list[int]:
-    return [int(channel) for channel in colours.rgb([colour])[0]]
-
-
-def _as_paths(lines: NDArray[np.object_]) -> list[Path]:
-    points, owner = shapely.get_coordinates(shapely.simplify(lines, _DETAIL), return_index=True)
-    flat, ends = points.round(5).tolist(), np.cumsum(np.bincount(owner, minlength=len(lines))).tolist()
-    return [flat[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+    """A glow along chosen lines, or round chosen areas, to go under their own colours."""
+    settings = _stroke(_GLOW, metres=44, pixels=(15, 24))
+    return MapLayer("StrokeLayer", settings, {"shapes": packing.pack_shapes(shapes)})
 
 
 @cached
@@ -171,29 +136,59 @@ def segment_shapes(study: Study) -> NDArray[np.object_]:
     return shapes
 
 
-@cached
-def _paths(study: Study) -> list[Path]:
-    return _as_paths(segment_shapes(study))
+def _street_layers(
+    study: Study,
+    fills: NDArray[np.uint8],
+    tooltips: Tooltips,
+    is_known: NDArray[np.bool_],
+    verdicts: ArrayLike | None,
+    shown: ArrayLike | None,
+) -> list[MapLayer]:
+    shapes = _packed_segments(study)
+    is_coloured = is_known if shown is None else is_known & np.asarray(shown, dtype=bool)
+    said = pd.Series("" if verdicts is None else verdicts)
+    is_worse, is_better = (is_coloured & (said == verdict).to_numpy(bool) for verdict in ("worse", "better"))
+    count = is_coloured.sum()
+    least = 1.5 if count > _DENSE else 3.5 if count > _SPARSE else 5
+
+    def part(mask: NDArray[np.bool_], settings: dict[str, Any]) -> list[MapLayer]:
+        data = {"shapes": shapes, "rows": packing.pack_rows(np.flatnonzero(mask))}
+        return [MapLayer("StrokeLayer", settings, data)] if mask.any() else []
+
+    # Pale streets and hairlines are in this layer too, unseen, since only one layer of a map takes clicks.
+    data = {"shapes": shapes, "fills": packing.pack_fills(fills, np.where(is_coloured, 255, 0))}
+    coloured = MapLayer("StrokeLayer", _stroke(INK, metres=12, pixels=(least, 8)), data, tooltips, one_row)
+    return [
+        *part(is_known & ~is_coloured, _stroke(LINE_EDGE, pixels=(1, 1))),
+        *part(~is_known, plain_street()),
+        *part(is_coloured & (count <= _DENSE), _stroke(LINE_EDGE, metres=15, pixels=(least + 1.2, 9.5))),
+        *part(is_worse, _stroke(INK, metres=26, pixels=(least * 1.4 + 2, 14))),
+        _named(study, coloured),
+        *part(is_better, _stroke(PAPER, metres=3, pixels=(least / 4, 2))),
+    ]
+
+
+def _stroke(colour: str, *, pixels: tuple[float, float], metres: float = 0) -> dict[str, Any]:
+    """A line that is `metres` wide, but never fewer or more than `pixels`."""
+    return {"colour": rgba(colour), "metres": metres, "min_pixels": pixels[0], "max_pixels": pixels[1]}
+
+
+def _named(study: Study, layer: MapLayer) -> MapLayer:
+    """A layer of all the segments, with what goes with them."""
+    return replace(layer, labels=_labels(study), credits=study.info.credits, subject=STREETS)
 
 
 @cached
-def _backdrop(study: Study) -> MapLayer:
-    lines = _lines([[path] for path in _paths(study)], [125, 134, 137, 150], pixels=(1, 3), metres=5)
-    return MapLayer("PathLayer", lines.settings, credits=study.info.credits, names=_names(study))
+def _packed_segments(study: Study) -> Packed:
+    return packing.pack_shapes(segment_shapes(study))
 
 
 @cached
-def _names(study: Study) -> bytes:
-    """Where each name may be written and at what angle: the longest streets first."""
-    segments = network_of(study).segments
-    named = segments[segments["name"] != ""]
-    whole = named.groupby("name")["length_m"].transform("sum")
-    named = named.iloc[np.lexsort((-named["length_m"], -whole))]
-    lines = segment_shapes(study)[named.index]
-    before, after = (
-        shapely.get_coordinates(shapely.line_interpolate_point(lines, share, normalized=True))
-        for share in (0.3, 0.7)
-    )
-    (lon, lat), (east, north) = ((before + after) / 2).T, (after - before).T
-    angle = (np.degrees(np.arctan2(north, east * np.cos(np.radians(lat)))) + 90) % 180 - 90
-    return name_rows(lon, lat, named["name"], degrees=angle.round())
+def _name_column(study: Study) -> Column:
+    return packing.word_column(network_of(study).segments["name"].replace("", UNNAMED))
+
+
+@cached
+def _labels(study: Study) -> Packed:
+    shapes, names = segment_shapes(study), network_of(study).segments["name"]
+    return packing.pack_labels(lambda: street_labels(shapes, names, in_degrees=True))

@@ -12,6 +12,7 @@ from streetsense.analysis.clusters import ISLAND, Clusters, cluster_classes
 from streetsense.analysis.districts import with_shapes
 from streetsense.dashboard.maps.layers import MapLayer, category_layer, shape_layer
 from streetsense.dashboard.shell.text import chart_text
+from streetsense.geo.hexagons import cell_shapes
 from streetsense.measures import Measure, colours
 from streetsense.study.store import Study
 
@@ -25,37 +26,17 @@ def cluster_layer(
     labels, palette = list(classes), list(classes.values())
     if among == "sites":
         site_codes = np.append(codes, -1)[clusters.of_site]
-        return _clusters_on_top(category_layer(study, site_codes, palette, labels), site_codes)
+        return category_layer(study, site_codes, palette, labels, first_on_top=True)
     drawn = np.flatnonzero(codes >= 0)
     names, fills = clusters.names.iloc[drawn], colours.rgb(palette)[codes[drawn]]
     tips = [labels[code] for code in codes[drawn]]
     if among == "hexagons":
-        data = list(zip(names, codes[drawn].tolist(), fills.tolist(), tips, strict=True))
-        settings = {
-            "get_hexagon": "this[0]",
-            "get_fill_color": "this[2]",
-            "extruded": False,
-            "stroked": False,
-        }
-        layer = MapLayer("H3HexagonLayer", settings | {"data": data, "coverage": 0.94, "opacity": 0.8})
+        cells = cell_shapes([int(name, 16) for name in names], coverage=0.94)
+        layer = shape_layer(cells, fills, tips, edged=False)
     else:
         shapes = with_shapes(study, "districts", names.to_frame("name")).geometry
         layer = shape_layer(shapes, fills, [f"{name}\n{tip}" for name, tip in zip(names, tips, strict=True)])
-
-    def sites_of(number: int) -> NDArray[np.intp]:
-        place = drawn[layer.rows_of(number)[0] if layer.rows_of else number]
-        return np.flatnonzero(clusters.of_site == place)
-
-    return MapLayer(layer.kind, layer.settings, "{3}", sites_of)
-
-
-def _clusters_on_top(layer: MapLayer, site_codes: NDArray[np.intp]) -> MapLayer:
-    if layer.kind != "ScatterplotLayer":
-        return layer
-    rows = np.flatnonzero(site_codes >= 0)
-    order = np.argsort(-site_codes[rows], kind="stable")
-    settings = layer.settings | {"data": [layer.settings["data"][number] for number in order.tolist()]}
-    return replace(layer, settings=settings, rows_of=lambda number: rows[order[[number]]])
+    return replace(layer, rows_of=lambda number: np.flatnonzero(clusters.of_site == drawn[number]))
 
 
 def scatter_points(clusters: Clusters, measure: Measure) -> NDArray[np.float64]:

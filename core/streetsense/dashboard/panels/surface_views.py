@@ -12,6 +12,14 @@ from streetsense.dashboard.charts.plotting import show_chart
 from streetsense.dashboard.maps.drawing import show_map, view_of
 from streetsense.dashboard.maps.layers import MapLayer, context_layers, measure_layer, picture_layer
 from streetsense.dashboard.maps.legends import scale_legend
+from streetsense.dashboard.maps.packing import (
+    Tooltips,
+    literal,
+    pack_dots,
+    pack_fills,
+    pack_rows,
+    word_column,
+)
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.text import chart_text
 from streetsense.geo.projection import to_degrees
@@ -107,16 +115,15 @@ def _hover_layer(
     """Unseen discs that tile the surface, since a picture has no tooltip of its own."""
     pixels, xy, gap = canvas.lattice(_HOVER_POINTS)
     values, firm = canvas.interpolate(coefficients)[pixels], canvas.interpolate(1.0 * trusted)[pixels] >= 0.5
-    data = [
-        [lon, lat, step.change(value), "" if is_firm else "\n(not firm)"]
-        for (lon, lat), value, is_firm in zip(
-            to_degrees(xy, study.crs).round(5).tolist(), values, firm, strict=True
-        )
-        if not np.isnan(value)
-    ]
-    settings = {"get_position": "[this[0],this[1]]", "get_radius": 0.71 * gap, "get_fill_color": [0, 0, 0, 0]}
-    tooltip = step.sentence("\0", "here").replace("{", "(").replace("\0", "{2}") + "{3}"
-    return MapLayer("ScatterplotLayer", settings | {"data": data}, tooltip, lambda number: pixels[[number]])
+    is_drawn = ~np.isnan(values)
+    sentence = literal(step.sentence("\0", "here")).replace("\0", "{0}")
+    changes = word_column([step.change(value) for value in values[is_drawn]])
+    tooltips = Tooltips([f"{sentence}\n(not firm)", sentence], [changes], pack_rows(firm[is_drawn]))
+    data = {
+        "shapes": pack_dots(to_degrees(xy[is_drawn], study.crs)),
+        "fills": pack_fills(np.zeros((is_drawn.sum(), 3)), alpha=0),
+    }
+    return MapLayer("StrokeLayer", {"metres": gap * 2**0.5}, data, tooltips)
 
 
 @cached

@@ -1,7 +1,5 @@
 """A whole plan: its map, its table, and what other budgets would buy."""
 
-from dataclasses import replace
-
 import pandas as pd
 import plotly.graph_objects as go
 import shapely
@@ -34,12 +32,10 @@ def show_plan_map(study: Study, plan: Plan) -> None:
     has_lines = bool(shapely.get_dimensions(shapes).all())
     tips = [f"{row.rank}. {row.name}\n{row.works}" for row in schemes.itertuples()]
     lines = line_layers(shapes, _SCHEME, tooltips=tips) if has_lines else []
-    # Names are written over all layers, and would cover the numbers.
-    streets = [replace(layer, names=b"") for layer in backdrop_layers(study)]
     show_map(
         [
             *context_layers(study),
-            *streets,
+            *backdrop_layers(study),
             *lines,
             *rank_layers(places[:_MOST_NUMBERED], view),
         ],

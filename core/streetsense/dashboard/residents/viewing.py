@@ -7,7 +7,7 @@ import streamlit as st
 
 from streetsense.dashboard.forms.poll_tools import choose_study_with_photos
 from streetsense.dashboard.maps.drawing import show_map, view_of
-from streetsense.dashboard.maps.layers import measure_layer
+from streetsense.dashboard.maps.layers import context_layers, measure_layer
 from streetsense.dashboard.maps.legends import scale_legend
 from streetsense.dashboard.panels.gallery import show_sites
 from streetsense.dashboard.panels.site_lists import site_names
@@ -186,7 +186,8 @@ def _say_whose(study: Study, dimension: str, *sets: AnchorSet) -> None:
 
 def _show_values(study: Study, values: pd.Series, measure: Measure, scale: Scale, *, missing: str) -> None:
     layer, view = measure_layer(study, values, measure, scale), view_of(study.sites, height=_MAP_HEIGHT)
-    show_map([layer], view, key="residents-map", height=_MAP_HEIGHT, on_click=open_site(study))
+    drawn = [*context_layers(study), layer]
+    show_map(drawn, view, key="residents-map", height=_MAP_HEIGHT, on_click=open_site(study))
     scale_legend(scale, measure, missing=missing if values.isna().any() else "")
 
 

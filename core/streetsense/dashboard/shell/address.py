@@ -27,6 +27,7 @@ def arrive(page: str) -> None:
     st.session_state.update(
         {"page-shown": page, "page-settings": {}, "page-notices": None, "page-credits": ""}
     )
+    st.session_state["page-said"] = set()
     _remember()
 
 
@@ -147,7 +148,10 @@ def say_gone(what: str, name: str) -> None:
     message = (
         f"{what}: this link asks for “{quoted}”, which is not here. It may have been renamed or removed."
     )
-    (st.session_state.get("page-notices") or st).warning(plain(message), icon=":material/link_off:")
+    said = st.session_state.setdefault("page-said", set())
+    if message not in said:
+        said.add(message)
+        (st.session_state.get("page-notices") or st).warning(plain(message), icon=":material/link_off:")
 
 
 def _wanted(label: str, key: str, default: Any, read: Callable[[list[str]], Any]) -> Any:

@@ -1,41 +1,21 @@
 """Links between views, and from any place to the map: in text, tables, galleries and plots."""
 
-import json
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
+from importlib.resources import files
+from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import parse_qs
 
 import pandas as pd
 import streamlit as st
 
-from streetsense.dashboard.shell.address import address_of
+from streetsense.dashboard.shell.address import address_of, current_page
 from streetsense.study.store import Study
 
 MOST_ROWS = 500
-# Streamlit follows the browser's history without loading the page again, so a link is made a step of it.
-# `st.switch_page` would do, but it leaves a step between the two pages on which Back gets stuck.
-FOLLOWING = """
-window.ssOpen = (address) => {
-    history.pushState({}, "", address);
-    dispatchEvent(new PopStateEvent("popstate"));
-};
-document.addEventListener("click", (event) => {
-    const link = event.target.closest?.('a[href^="./"]');
-    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    ssOpen(link.getAttribute("href"));
-});
-// Streamlit hears no clicks on a plot that can be drawn on, so points are followed here.
-document.addEventListener("pointerdown", (event) => {
-    const plot = event.target.closest?.(".js-plotly-plot");
-    window.ssPoint ??= ({points: [{data, customdata}]}) => {
-        if (data.meta?.opens) ssOpen(data.meta.opens + encodeURIComponent([customdata].flat().at(-1)));
-    };
-    plot?.removeListener("plotly_click", ssPoint);
-    plot?.on("plotly_click", ssPoint);
-}, true);
-"""
+_SCRIPT = files(__package__).joinpath("page.js").read_text("utf-8")
 
 
 def map_address(
@@ -107,10 +87,22 @@ def go_to(address: str) -> None:
     st.session_state["page-next"] = address
 
 
-def follow() -> None:
-    """Carry out `go_to`."""
-    if address := st.session_state.pop("page-next", None):
-        # Streamlit runs a script again only if its text is new.
-        script = f"<script>ssOpen({json.dumps(address)}) // {secrets.token_hex(4)}</script>"
-        st.html(script, unsafe_allow_javascript=True)
+def follow_links(views: Mapping[str, Path]) -> None:
+    """Have links to these views, and `go_to`, change the view without loading the page again."""
+
+    def opened() -> None:
+        link = st.session_state["page-script"].get("open")
+        if not link or link["page"] not in views:
+            return
+        query = parse_qs(link["query"], keep_blank_values=True)
+        if link["page"] == current_page():
+            st.query_params.from_dict(query)
+        else:
+            st.switch_page(views[link["page"]], query_params=query)
+
+    address = st.session_state.pop("page-next", None)
+    order = {"address": address, "order": secrets.token_hex(4)} if address else None
+    script = st.components.v2.component("streetsense_page", js=_SCRIPT, isolate_styles=False)
+    script(data=order, key="page-script", on_open_change=opened)
+    if order:
         st.stop()

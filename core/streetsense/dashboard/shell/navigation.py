@@ -11,8 +11,7 @@ from typing import Any
 import streamlit as st
 
 from streetsense.dashboard.shell.address import address_of, arrive, current_page
-from streetsense.dashboard.shell.links import FOLLOWING, follow
-from streetsense.dashboard.shell.pictures import SAVING
+from streetsense.dashboard.shell.links import follow_links
 from streetsense.dashboard.shell.style import STYLE
 
 _FOLDER = Path(str(files("streetsense.pages")))
@@ -85,8 +84,7 @@ def navigation() -> Any:
         logo = f'<img alt="StreetSense" src="data:image/svg+xml;base64,{_LOGO}">'
         st.html(f'<nav class="ss-menu" aria-label="Menu">{logo}{links}</nav>')
     with st.container(key="scripts"):
-        st.html(f"<script>if (!window.ssOpen) {{{FOLLOWING}{SAVING}}}</script>", unsafe_allow_javascript=True)
-        follow()
+        follow_links({name: page_file(name) for name in titles})
     return page
 
 

@@ -10,8 +10,8 @@ STYLE = """<style>
 [data-testid=stMain] h1 {padding: 0; font-size: 1.45rem; line-height: 2.5rem; white-space: nowrap}
 .st-key-heading [data-testid=stWidgetLabel] {min-height: 0; margin-bottom: 0}
 .st-key-heading [data-testid=stWidgetLabel] p {font-size: .78rem}
-[data-testid=stLayoutWrapper]:has(> .st-key-notices:empty), .st-key-scripts,
-    [data-testid=stLayoutWrapper]:has(> .st-key-scripts) {display: none}
+[data-testid=stLayoutWrapper]:has(> .st-key-notices:empty), [class*=st-key-scripts],
+    [data-testid=stLayoutWrapper]:has(> [class*=st-key-scripts]) {display: none}
 .ss-menu, .ss-tabs {display: flex; align-items: center; gap: 0 .15rem; overflow-x: auto}
 .ss-menu {border-bottom: 1px solid rgba(128,140,135,.3); margin-right: 2rem}
 .ss-menu img {display: block; height: 1.7rem; max-width: none; margin-right: .8rem}
@@ -35,23 +35,17 @@ STYLE = """<style>
 [data-testid=stButtonGroup] [role=radiogroup] button {min-height: 2.5rem; color: inherit !important}
 [data-testid=stToastContainer] {top: auto; bottom: 0}
 [data-testid=stCaptionContainer] {opacity: .78}
-[data-testid=stDeckGlJsonChart] {background: rgba(128,140,135,.12); border-radius: .5rem}
-.mapboxgl-ctrl-attrib {padding: 0 .4rem !important; margin: 0 !important; min-height: 0 !important;
-    color: #222; border-radius: .3rem 0 0 !important; font-size: .7rem}
-.mapboxgl-ctrl-attrib-inner {display: block !important}
-.mapboxgl-ctrl-attrib-button {display: none !important}
 @media (max-width: 1050px) {
     .ss-menu {font-size: .92rem}
     .ss-menu a {padding-inline: .4rem}
     .ss-menu img {width: 1.7rem; margin-right: .3rem; object-fit: cover; object-position: left}
-    [data-testid=stColumn]:has([data-testid=stDeckGlJsonChart], [data-testid=stPlotlyChart]) {min-width: 100%}
+    [data-testid=stColumn]:has(.ss-map, [data-testid=stPlotlyChart]) {min-width: 100%}
     [data-testid=stColumn]:has(.ss-across-3, .ss-across-4) {min-width: 100%}
     [data-testid=stButtonGroup] [role=radiogroup] button {padding-inline: .6rem}
     .ss-gallery.ss-across-6 {grid-template-columns: repeat(3, 1fr) !important}
 }
 .ss-legend {font-size: .86rem; display: flex; flex-wrap: wrap; gap: .3rem 1.1rem; align-items: center}
-.ss-legend i {display: inline-block; width: .8rem; height: .8rem; border-radius: 50%; margin-right: .35rem;
-    vertical-align: -.1rem; box-shadow: 0 0 0 1px rgba(128,128,128,.45)}
+.ss-legend img {margin-right: .35rem; vertical-align: -.08rem}
 .ss-ramp {flex: 0 1 22rem}
 .ss-ramp > div:first-child {height: .65rem; border-radius: .2rem}
 .ss-ramp > div:last-child {display: flex; justify-content: space-between; gap: .6rem}

@@ -16,8 +16,3 @@ def plain(text: object) -> str:
 def chart_text(text: object) -> str:
     """For Plotly's titles, names, ticks and hover text, which render some HTML and fill in `%{...}`."""
     return html.escape(str(text), quote=False).replace("%{", f"%{_JOINER}{{")
-
-
-def map_text(text: object) -> str:
-    """For deck.gl data, in which a value that starts with `@@` is evaluated."""
-    return re.sub("^@", f"{_JOINER}@", str(text))

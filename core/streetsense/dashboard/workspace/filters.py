@@ -85,6 +85,11 @@ def choose_filters(study: Study, measure: Measure, *, on_streets: bool) -> Filte
     return Filters(tuple(filter(None, ranges)), taken, tuple(verdicts), tuple(findings))
 
 
+def has_ranges() -> bool:
+    """Whether the address narrows any measure's range, shown or not."""
+    return any(key.startswith(_RANGE) for key in st.query_params)
+
+
 def clear_filters() -> None:
     keys = [key for key in st.query_params if key.startswith(_RANGE)]
     link(**dict.fromkeys([*keys, "verdict", "finding", "also", "taken"]))

@@ -6,14 +6,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-import shapely
-import streamlit as st
 from numpy.typing import NDArray
 
 from streetsense.analysis.descriptives import score_classes
 from streetsense.dashboard.maps import layers, lines
 from streetsense.dashboard.maps.layers import MapLayer
-from streetsense.dashboard.maps.legends import category_legend, scale_legend, verdict_legend
+from streetsense.dashboard.maps.packing import pack_labels
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.workspace import sources
 from streetsense.dashboard.workspace.filters import Filters
@@ -21,6 +19,8 @@ from streetsense.dashboard.workspace.selection import select
 from streetsense.dashboard.workspace.sources import StreetValues, values_of
 from streetsense.measures import Measure
 from streetsense.measures.colours import Scale, scale_for
+from streetsense.report.maps.annotations import area_labels
+from streetsense.report.maps.legends import Legend, dot_legend, measure_legend
 from streetsense.study.store import Study
 
 # In points. Streets differ less than single photos do.
@@ -32,7 +32,7 @@ class Painting:
     """`shown` is a mask over the things drawn, which are `units`, and `table` makes their download."""
 
     layers: list[MapLayer]
-    show_legend: Callable[[], None]
+    legend: Legend
     on_click: Callable[[NDArray[np.intp]], None]
     table: Callable[[], pd.DataFrame]
     shown: NDArray[np.bool_]
@@ -62,18 +62,30 @@ def class_colours(measure: Measure, scale: Scale) -> dict[str, str]:
     return dict(zip(names, scale.hex([2.7, 5, 7.3]), strict=True))
 
 
+def paint(
+    study: Study,
+    measure: Measure,
+    streets: StreetValues | None,
+    *,
+    filters: Filters,
+    style: str,
+    resolution: int | None,
+) -> Painting:
+    """In one of the `styles`. Only "streets" needs the measure's values on them."""
+    if streets and style == "streets":
+        return paint_streets(study, measure, streets, filters)
+    if style == "districts":
+        return paint_districts(study, measure, filters)
+    return paint_sites(study, measure, filters, style=style, resolution=resolution)
+
+
 def paint_streets(study: Study, measure: Measure, values: StreetValues, filters: Filters) -> Painting:
     network, rows, scale = lines.network_of(study), values.rows, _street_scale(study, measure, values.typical)
     shown = filters.groups(study, network.of_site, measure.column, rows["estimate"])
     shown &= filters.streets(study, rows)
-    present = set(rows["verdict"].unique())
-
-    def show_legend() -> None:
-        low, high = ("worse", "better") if measure.good == "high" else ("better", "worse")
-        with st.container(width=420):
-            scale_legend(scale, replace(measure, low_word=low, high_word=high))
-        words = lines.verdict_words(measure)
-        verdict_legend({verdict: words[verdict] for verdict in words if verdict in present}, scale, measure)
+    low, high = ("worse", "better") if measure.good == "high" else ("better", "worse")
+    legend = measure_legend(scale, replace(measure, low_word=low, high_word=high))
+    legend = replace(legend, keys=lines.verdict_keys(rows["verdict"], scale, measure))
 
     def table() -> pd.DataFrame:
         facts = network.table[["segment", "name", "road_class", "walkable", "length_m", "geometry"]]
@@ -82,7 +94,7 @@ def paint_streets(study: Study, measure: Measure, values: StreetValues, filters:
     drawn = _street_layers(study, measure.column, scale, values.caveat, shown.tobytes(), rows)
     ids = network.segments["segment"]
     return Painting(
-        drawn, show_legend, lambda found: select("segment", ids.iloc[found[0]]), table, shown, "segments"
+        drawn, legend, lambda found: select("segment", ids.iloc[found[0]]), table, shown, "segments"
     )
 
 
@@ -93,14 +105,14 @@ def paint_sites(
     values, scale = values_of(study, measure.column), measure_scale(study, measure.column)
     layer, shown = _site_layer(study, measure.column, filters, style, resolution), filters.sites(study)
     if style == "classes":
-        show_legend = partial(category_legend, class_colours(measure, scale), title=measure.title)
+        legend = dot_legend(class_colours(measure, scale), title=measure.title)
     else:
         has_grey = not layer.note and np.isnan(values[shown]).any()
-        show_legend = partial(scale_legend, scale, measure, missing="No value" if has_grey else "")
+        legend = measure_legend(scale, measure, missing="No value" if has_grey else "")
     columns = list(dict.fromkeys(["site", "lat", "lon", measure.column]))
     return Painting(
         [*lines.backdrop_layers(study), layer],
-        show_legend,
+        legend,
         partial(select_typical, study, values),
         lambda: study.sites.loc[shown, columns],
         shown,
@@ -117,16 +129,14 @@ def paint_districts(study: Study, measure: Measure, filters: Filters) -> Paintin
         for name, mean, verdict in table[["name", "mean", "verdict"]].to_numpy()
     ]
     layer = layers.shape_layer(table["geometry"], scale.rgb(table["mean"]), tips)
-    middles = shapely.get_coordinates(shapely.point_on_surface(table["geometry"].to_numpy()))
-    if len(middles) == len(table):
-        layer = replace(layer, names=layers.name_rows(middles[:, 0], middles[:, 1], table["name"]))
+    layer = replace(layer, labels=pack_labels(partial(area_labels, table["geometry"], table["name"])))
     if study.areas is None:
         layer = replace(
             layer, note="Outlines are rough: they are drawn round the sites that name each district."
         )
     return Painting(
-        [layer, *lines.backdrop_layers(study)],
-        partial(scale_legend, scale, measure, missing="Too few sites" if table["mean"].isna().any() else ""),
+        [*(replace(streets, labels=None) for streets in lines.backdrop_layers(study)), layer],
+        measure_legend(scale, measure, missing="Too few sites" if table["mean"].isna().any() else ""),
         lambda found: select("district", table["name"].iloc[found[0]]),
         lambda: table,
         shown,

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from streetsense.analysis.likeness.word_search import MOST_CHARACTERS, Matches, search_photos
 from streetsense.dashboard.maps.drawing import MapView
 from streetsense.dashboard.maps.layers import measure_layer
-from streetsense.dashboard.maps.legends import scale_legend
 from streetsense.dashboard.maps.lines import backdrop_layers, network_of
 from streetsense.dashboard.maps.markers import rank_layers
 from streetsense.dashboard.panels.gallery import show_photos
@@ -26,6 +25,7 @@ from streetsense.dashboard.workspace.painting import Painting, select_typical
 from streetsense.dashboard.workspace.selection import place_address
 from streetsense.dashboard.workspace.sources import district_names
 from streetsense.measures import Measure, colours
+from streetsense.report.maps.legends import measure_legend
 from streetsense.study.store import Study
 
 _MATCH = Measure("match", "Match", "", "", "standard deviations above the average photo")
@@ -78,7 +78,7 @@ def paint_matches(study: Study, matches: Matches, filters: Filters, view: MapVie
     ranks = rank_layers(study.photo_facts.iloc[_best_photos(study, matches)], view)
     return Painting(
         [*backdrop_layers(study), layer, *ranks],
-        partial(scale_legend, _MATCH_SCALE, _MATCH),
+        measure_legend(_MATCH_SCALE, _MATCH),
         partial(select_typical, study, matches.sites),
         lambda: study.sites[["site", "lat", "lon"]].assign(match=matches.sites)[shown],
         shown,

@@ -1,4 +1,4 @@
-"""The street, site or district that the address selects, its mark on the map, and where the map looks."""
+"""The street, site or district that the address selects, and where the map looks."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,17 +9,19 @@ import shapely
 import streamlit as st
 
 from streetsense.dashboard.maps.drawing import MapView, view_of
-from streetsense.dashboard.maps.layers import MapLayer
-from streetsense.dashboard.maps.lines import INK, halo_layer, line_layers, network_of, segment_shapes
-from streetsense.dashboard.maps.markers import ring_layers
+from streetsense.dashboard.maps.lines import network_of, segment_shapes
 from streetsense.dashboard.shell.address import address_of, link, linked_selection
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.pickers import PLACES
 from streetsense.dashboard.workspace.sources import district_names, districts_of, has_streets
+from streetsense.inspection.records import records_stamp
+from streetsense.study.locations import current_info
 from streetsense.study.store import Study
 
 Kind = Literal["site", "segment", "district"]
 
+# The key of the fragment that shows the selection.
+PANEL = "map-panel"
 # Close enough to tell one site from the next, with a few streets around it.
 _CLOSEST_ZOOM = 15.5
 
@@ -54,9 +56,10 @@ def selected_place(study: Study, column: str) -> Selection | None:
 
 
 def select(kind: Kind, name: str) -> None:
-    """Select what was clicked. The map stays where it is."""
-    st.session_state["map-clicked"] = name
+    """Select what was clicked. The map stays where it is, and has highlighted it: only the panel runs."""
     link(**dict.fromkeys(PLACES) | {kind: name})
+    st.session_state.update({"map-clicked": name, "map-address": _address()})
+    st.rerun(PANEL)
 
 
 def place_address(kind: Kind, name: str) -> str:
@@ -64,15 +67,15 @@ def place_address(kind: Kind, name: str) -> str:
     return address_of("map", resume=True, **dict.fromkeys(PLACES) | {kind: name})
 
 
-def marks(selection: Selection | None) -> tuple[list[MapLayer], list[MapLayer]]:
-    """What goes under the map's colours, and what goes over them."""
-    if selection is None:
-        return [], []
-    if selection.kind == "site":
-        return [], ring_layers(selection.shape.x, selection.shape.y)
-    if selection.kind == "district":
-        return [], line_layers([selection.shape.boundary], INK, pixels=2.5)
-    return [halo_layer([selection.shape])], []
+def note_page(study: Study) -> None:
+    """Remember what the whole page was drawn from, for `is_page_current`."""
+    st.session_state.update({"map-address": _address(), "map-stamps": _stamps(study)})
+
+
+def is_page_current(study: Study) -> bool:
+    """Whether the rest of the page still agrees with the panel, whose buttons may have changed much."""
+    state = st.session_state
+    return bool(state["map-address"] == _address() and state["map-stamps"] == _stamps(study))
 
 
 def map_size() -> tuple[int, int]:
@@ -94,6 +97,14 @@ def map_view(study: Study, name: str = "", shape: shapely.Geometry | None = None
         view = MapView(close.lat, close.lon, min(close.zoom, _CLOSEST_ZOOM))
     st.session_state.update({"map-view": (study.folder, name, view), "map-clicked": None})
     return view
+
+
+def _address() -> dict[str, list[str]]:
+    return {key: st.query_params.get_all(key) for key in st.query_params}
+
+
+def _stamps(study: Study) -> object:
+    return records_stamp(study), current_info(study.folder)
 
 
 def _site(study: Study, row: int) -> Selection:

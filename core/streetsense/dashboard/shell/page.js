@@ -1,0 +1,95 @@
+// What every page needs in the browser: links that keep the session, and pictures to save.
+
+let tellPython;
+let lastOrder;
+
+// As Python's `urlencode` writes it, or Streamlit would take the same address for a new step of history.
+function spelled(address) {
+  const url = new URL(address, location.href);
+  const query = String(new URLSearchParams(url.search)).replaceAll("%7E", "~").replaceAll("*", "%2A");
+  return { path: url.pathname, query };
+}
+
+// Python changes the view. `st.switch_page` sets the query and then the path, which would be two steps of
+// history with a page between them that nobody asked for. With the address set here, it adds neither.
+function open(address) {
+  const { path, query } = spelled(address);
+  if (path !== location.pathname) history.pushState({}, "", query ? `${path}?${query}` : path);
+  tellPython("open", { page: path.split("/").at(-1), query });
+}
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest?.('a[href^="./"]');
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  open(link.getAttribute("href"));
+});
+
+// Streamlit hears no clicks on a plot that can be drawn on, so points are followed here.
+function openPoint({ points: [{ data, customdata }] }) {
+  if (data.meta?.opens) open(data.meta.opens + encodeURIComponent([customdata].flat().at(-1)));
+}
+
+document.addEventListener(
+  "pointerdown",
+  (event) => {
+    const plot = event.target.closest?.(".js-plotly-plot");
+    plot?.removeListener("plotly_click", openPoint);
+    plot?.on("plotly_click", openPoint);
+  },
+  true,
+);
+
+// Takes things that a canvas can draw, at twice the size that they have on the page, and puts them one under
+// the other: below whose view it is and the sentence, and above the credits.
+window.ssSavePicture = (pictures, { view, sentence, credits, name }, paper, ink) => {
+  const canvas = document.createElement("canvas");
+  const pen = canvas.getContext("2d");
+  const edge = 32;
+  const width = Math.max(...pictures.map((picture) => picture.width));
+  const wrapped = (text, size) => {
+    pen.font = `${size}px sans-serif`;
+    const lines = [""];
+    for (const word of text?.split(" ") ?? []) {
+      if (pen.measureText(lines.at(-1) + word).width > width) lines.push("");
+      lines[lines.length - 1] += `${word} `;
+    }
+    return lines.filter((line) => line.trim()).map((line) => ({ line, size, height: size * 1.4 }));
+  };
+  const drawn = pictures.map((picture) => ({ picture, height: picture.height + edge / 2 }));
+  const rows = [...wrapped(view, 22), ...wrapped(sentence, 28), ...drawn, ...wrapped(credits, 20)];
+  canvas.width = width + 2 * edge;
+  canvas.height = rows.reduce((sum, row) => sum + row.height, 2 * edge);
+  pen.fillStyle = paper;
+  pen.fillRect(0, 0, canvas.width, canvas.height);
+  Object.assign(pen, { fillStyle: ink, textBaseline: "top" });
+  let top = edge;
+  for (const { picture, line, size, height } of rows) {
+    if (picture) pen.drawImage(picture, edge, top + edge / 4);
+    else Object.assign(pen, { font: `${size}px sans-serif` }).fillText(line, edge, top);
+    top += height;
+  }
+  Object.assign(document.createElement("a"), { href: canvas.toDataURL(), download: `${name}.png` }).click();
+};
+
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest?.("button.ss-save[data-chart]");
+  if (!button) return;
+  const chart = button.closest("[class*=st-key-chart-]").querySelector(".js-plotly-plot");
+  const size = { width: chart.clientWidth, height: chart.clientHeight, scale: 2 };
+  // A picture cannot use the page's web font, so the chart is laid out again in one that it can.
+  const plainFont = (key, value) => (key === "family" ? "sans-serif" : value);
+  const figure = { data: chart.data, layout: JSON.parse(JSON.stringify(chart.layout, plainFont)) };
+  const picture = Object.assign(new Image(), { src: await Plotly.toImage(figure, size) });
+  await picture.decode();
+  const theme = getComputedStyle(document.querySelector(".stApp"));
+  window.ssSavePicture([picture], button.dataset, theme.backgroundColor, theme.color);
+});
+
+// `data` is an order from `go_to`, if there is one. Streamlit may hand over the same one twice.
+export default function ({ data, setTriggerValue }) {
+  tellPython = setTriggerValue;
+  if (!data || data.order === lastOrder) return;
+  lastOrder = data.order;
+  open(data.address);
+}
