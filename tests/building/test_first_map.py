@@ -17,6 +17,7 @@ from streetsense.errors import InputError
 from streetsense.inspection.records import editing, read_records
 from streetsense.pipeline import add_photos, build_study, set_included
 from streetsense.planning.saved import save_plan
+from streetsense.study.archives import read_archive
 from streetsense.study.locations import holds_study, user_studies
 from streetsense.study.managing import attach_layer
 from streetsense.study.partial import is_partial, partial_note, unread_sites
@@ -90,7 +91,7 @@ def test_a_first_map_has_every_street_and_the_end_equals_a_build_in_one_go(build
     def look(study):
         check_study(study.folder, study.name)
         first.update(sites=study.sites, streets=ss.streets(study).table, unread=unread_sites(study))
-        assert f"only {len(study.photos)} of its" in partial_note(study)
+        assert f"only {len(study.photos)} of 8" in partial_note(study)
         assert len(study.photos) < 0.25 * STREETS * FRAMES
 
     study = build(meanwhile=look, keep_copies=True)
@@ -160,3 +161,20 @@ def test_each_photo_is_the_farthest_from_those_before_it():
     for count, row in enumerate(order[1:], 1):
         gaps = apart[order[:count]].min(axis=0)
         assert gaps[row] == pytest.approx(gaps.max())
+
+
+@pytest.mark.slow
+def test_every_export_of_a_first_map_says_what_it_is(build, tmp_path, capsys):
+    with pytest.raises(KeyboardInterrupt):
+        build(meanwhile=stop)
+    note, out = partial_note(open_study("town")), tmp_path / "out"
+    for command in (["export", "town"], ["streets", "town", "--out"], ["plan", "town", "--out"]):
+        assert main([*command, str(out / f"{command[0]}.csv")]) == 0
+        assert note in "".join(capsys.readouterr())
+        assert set(pd.read_csv(out / f"{command[0]}.csv")["partial_study"]) == {note}
+    assert main(["report", "town", str(out / "report.html")]) == 0
+    assert note in (out / "report.html").read_text()
+    assert main(["export", "town", str(out / "town.zip"), "--no-photos"]) == 0
+    assert is_partial(read_archive(out / "town.zip", "copy").info)
+    assert main(["plan", "town", "--save", "Too early"]) == 2
+    assert "cannot adopt a plan" in capsys.readouterr().err

@@ -97,7 +97,10 @@ def begin_result(
 def save_table(table: "pd.DataFrame", path: Path, arguments: argparse.Namespace, whose_view: str = "") -> str:
     """Write a command's table, and return the sentence that says where it is."""
     from streetsense.study.export import write_table
+    from streetsense.study.partial import split_note, with_note
 
+    # Without the note, the whole study's layer later takes the place of the partial one's.
+    whose_view, partial = split_note(whose_view)
     about = [arguments.command]
     for name in _SUBJECT_OPTIONS:
         value = getattr(arguments, name, None) or []
@@ -105,7 +108,7 @@ def save_table(table: "pd.DataFrame", path: Path, arguments: argparse.Namespace,
         about += [
             f"{name} {Path(str(each)).name}" for each in (value if isinstance(value, list) else [value])
         ]
-    layer = write_table(table, path, about=[*about, whose_view] if whose_view else about)
+    layer = write_table(with_note(table, partial), path, about=[*about, whose_view] if whose_view else about)
     return f"Saved {path}. Its layer is {layer}." if layer else f"Saved {path}."
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from streetsense.errors import InputError
 from streetsense.measures import DIMENSIONS
 from streetsense.perception.anchors import DEFAULT_NAME, AnchorSet, find_anchors, list_anchors, load_anchors
 from streetsense.perception.credit import RATERS, in_words, raters_of, set_name_in
+from streetsense.study.partial import partial_note
 from streetsense.study.store import Study
 
 # Dubey et al. 2016. The votes that the default set was fitted to do not say who cast them.
@@ -24,10 +25,12 @@ class Viewpoint:
     words: str = _IMPORTED
     anchors: str = ""
     identity: str = ""
+    # The note on a study that is still being built. It heads every result too.
+    partial: str = ""
 
     @property
     def line(self) -> str:
-        return f"Whose view: {self.words}"
+        return f"Whose view: {self.words} {self.partial}".strip()
 
 
 def whose_view(*studies: Study) -> str:
@@ -36,8 +39,9 @@ def whose_view(*studies: Study) -> str:
     for study in studies:
         names.setdefault(study_viewpoint(study).words, {})[study.name] = None
     if len(names) == 1:
-        return Viewpoint(*names).line
-    return " ".join(f"Whose view in {in_words(list(sharing))}: {words}" for words, sharing in names.items())
+        return Viewpoint(next(iter(names)), partial=partial_note(*studies)).line
+    lines = [f"Whose view in {in_words(list(sharing))}: {words}" for words, sharing in names.items()]
+    return " ".join([*lines, partial_note(*studies)]).strip()
 
 
 def whose_shared_view(*studies: Study) -> str:
@@ -45,7 +49,7 @@ def whose_shared_view(*studies: Study) -> str:
     from streetsense.perception.footing import common_scale, why_scales_differ
 
     if all(study.has_photos for study in studies) and any(why_scales_differ(studies[0], s) for s in studies):
-        return set_viewpoint(common_scale(studies)[0]).line
+        return replace(set_viewpoint(common_scale(studies)[0]), partial=partial_note(*studies)).line
     return whose_view(*studies)
 
 
@@ -58,7 +62,8 @@ def study_viewpoint(study: Study) -> Viewpoint:
     # Earlier releases did not record the raters with the study.
     if name != DEFAULT_NAME and not raters and (anchors := find_anchors(info.anchors_identity, info.anchors)):
         raters, rated = raters_of(anchors), anchors.rated
-    return Viewpoint(_words(name, raters or raters_of(name), rated), name, info.anchors_identity)
+    words = _words(name, raters or raters_of(name), rated)
+    return Viewpoint(words, name, info.anchors_identity, partial_note(study))
 
 
 def set_viewpoint(anchors: AnchorSet) -> Viewpoint:

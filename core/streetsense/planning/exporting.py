@@ -12,6 +12,7 @@ from streetsense.inspection.findings import SOURCES
 from streetsense.planning.plans import Plan
 from streetsense.study.export import FORMATS, write_table
 from streetsense.study.outputs import check_output
+from streetsense.study.partial import split_note, with_note
 from streetsense.system.atomic import replacing
 
 WORKBOOK = ".xlsx"
@@ -28,7 +29,7 @@ def plan_table(plan: Plan) -> gpd.GeoDataFrame:
 
 def plan_layer(plan: Plan) -> gpd.GeoDataFrame:
     """`plan_table` for a file, which must say by itself whose view it is."""
-    return plan_table(plan).assign(whose_view=plan.view.words)
+    return with_note(plan_table(plan).assign(whose_view=plan.view.words), plan.view.partial)
 
 
 def check_plan_path(path: Path) -> None:
@@ -44,7 +45,8 @@ def write_plan(plan: Plan, path: Path, *, about: Sequence[str] = ()) -> str | No
 
     `about` tells this plan from others, whose layers a GeoPackage keeps.
     """
-    return _write(path, plan_layer(plan), lambda: plan_workbook(plan), ["plan", *about, plan.view.line])
+    view, _ = split_note(plan.view.line)
+    return _write(path, plan_layer(plan), lambda: plan_workbook(plan), ["plan", *about, view])
 
 
 def write_catalogue(works: pd.DataFrame, path: Path) -> None:

@@ -21,6 +21,7 @@ from streetsense.report.method import extent, method_and_limits
 from streetsense.report.programme import other_budgets, programme, summary
 from streetsense.report.scheme_pages import scheme_page
 from streetsense.report.subject import Subject
+from streetsense.study.partial import is_partial
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
 
@@ -93,7 +94,9 @@ def plan_report(
             lacking.append(f"{topic}: left out. {error}")
     blocks += [PageBreak(), *method_and_limits(subject, plan, lacking)]
     subtitle = f"{day(date.today())} · Goal: {goal.label} · {extent(study)} · Made with StreetSense"
-    return Document(f"{study.name}: plan for the streets", subtitle, blocks)
+    # The title is also at the foot of every page.
+    title = "draft from a partial study" if is_partial(study.info) else "plan for the streets"
+    return Document(f"{study.name}: {title}", subtitle, blocks)
 
 
 def _whose_view(study: Study, plan: Plan | None) -> list[Block]:

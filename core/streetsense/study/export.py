@@ -16,6 +16,8 @@ from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.geo.projection import WGS84
 from streetsense.study.formats.columns import unique_names
 from streetsense.study.outputs import check_output
+from streetsense.study.partial import partial_note, with_note
+from streetsense.study.schema import LAYERS
 from streetsense.study.store import Study
 from streetsense.system.atomic import replacing
 
@@ -33,11 +35,9 @@ def study_table(study: Study, part: str = "sites") -> pd.DataFrame:
         raise NotEnoughDataError(f"{study.name} has no {part} to export.")
     if part == "photos" and study.has_findings:
         table = table.assign(**study.audit)
-    return (
-        without_folders(table.drop(columns="path", errors="ignore"))
-        if part in ("photos", "skipped")
-        else table
-    )
+    if part in ("photos", "skipped"):
+        table = without_folders(table.drop(columns="path", errors="ignore"))
+    return table if part in LAYERS else with_note(table, partial_note(study))
 
 
 def without_folders(table: pd.DataFrame) -> pd.DataFrame:

@@ -30,6 +30,7 @@ from streetsense.study.locations import (
     spelled,
     user_studies,
 )
+from streetsense.study.partial import is_partial
 from streetsense.study.store import Study, open_study
 from streetsense.study.writing import update_study
 from streetsense.system.atomic import alone, beside
@@ -50,7 +51,7 @@ def study_overview() -> pd.DataFrame:
             rows.append((key, key, "unreadable", 0, 0, ""))
             continue
         kind = "demo" if folder.parent == DEMOS else "photos" if counts[1] else "table"
-        rows.append((key, info.name, kind, *counts, info.created[:10]))
+        rows.append((key, info.name, "partial" if is_partial(info) else kind, *counts, info.created[:10]))
     return pd.DataFrame(rows, columns=["study", "name", "kind", "sites", "photos", "created"])
 
 

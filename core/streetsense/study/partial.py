@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.errors import InputError
@@ -11,9 +12,8 @@ from streetsense.study.store import Study
 
 # The settings that only a partial study has.
 FILES_READ, FILES_IN_ALL = "files_read", "files_in_all"
-# The column that says so in a table made from one.
-PARTIAL_COLUMN = "partial_study"
-NOT_READ_YET = "Its photos have not been read yet."
+# How the note on one begins, and the column that holds it in a table.
+_OPENING, _COLUMN = "Partial study: ", "partial_study"
 
 
 def is_partial(info: StudyInfo) -> bool:
@@ -28,12 +28,19 @@ def with_progress(settings: dict[str, Any], read: int, in_all: int) -> dict[str,
 
 def partial_note(*studies: Study) -> str:
     """The line that every view and export of these studies must carry. It is "" if all are whole."""
-    lines = [
-        f"{study.name} is a partial study: {_how_far(study.info)}, so its results will change."
-        for study in studies
-        if is_partial(study.info)
-    ]
-    return " ".join(dict.fromkeys(lines))
+    parts = dict.fromkeys(f"{_how_far(s.info)} for {s.name}" for s in studies if is_partial(s.info))
+    return f"{_OPENING}{', and '.join(parts)}, so these results will change." if parts else ""
+
+
+def split_note(heading: str) -> tuple[str, str]:
+    """A result's heading without the `partial_note` at its end, and that note."""
+    start, opening, rest = heading.partition(_OPENING)
+    return start.strip(), opening + rest
+
+
+def with_note(table: pd.DataFrame, note: str) -> pd.DataFrame:
+    """A table with a `partial_note` in every row, where no GIS or spreadsheet can lose it."""
+    return table.assign(**{_COLUMN: note}) if note else table
 
 
 def require_whole(study: Study, action: str) -> None:
@@ -53,4 +60,4 @@ def unread_sites(study: Study) -> NDArray[np.bool_]:
 
 
 def _how_far(info: StudyInfo) -> str:
-    return f"only {info.settings[FILES_READ]:,} of its {info.settings[FILES_IN_ALL]:,} photos have been read"
+    return f"only {info.settings[FILES_READ]:,} of {info.settings[FILES_IN_ALL]:,} photos have been read"

@@ -45,8 +45,13 @@ def show_sites(
     study: Study, rows: Iterable[int], captions: Sequence[str] | None = None, *, columns: int = 4
 ) -> None:
     """One photo for each of these rows of `study.sites`. Nothing, for a study without photos."""
-    if study.has_photos:
-        show_photos(study, [study.photos_at(row)[0] for row in rows], captions, columns=columns)
+    if not study.has_photos:
+        return
+    # A partial study has sites whose photos are still to be read.
+    firsts = {place: photos[0] for place, row in enumerate(rows) if (photos := study.photos_at(row))}
+    show_photos(
+        study, firsts.values(), [captions[place] for place in firsts] if captions else None, columns=columns
+    )
 
 
 def show_figures(figures: Iterable[str], *, columns: int) -> None:

@@ -30,6 +30,9 @@ def show_site(study: Study, row: int, column: str) -> None:
         show_measures(site, measures)
         return
     photos = study.photos_at(row)[:_MOST_PHOTOS]
+    if not photos:
+        st.info("The build has not read this site's photos yet.")
+        return
     captions = [_caption(study.photo_facts.iloc[photo]) for photo in photos]
     names = ["Scores", "Elements", "Similar", "Measures"]
     scores, elements, similar, everything = st.tabs(names, key="site-tab", on_change="rerun")

@@ -13,6 +13,7 @@ from streetsense.planning.plans import Plan
 from streetsense.planning.saved import remove_plan, save_plan
 from streetsense.report.document import Document
 from streetsense.report.linked_photos import are_only_linked
+from streetsense.study.partial import is_partial
 from streetsense.study.store import Study
 
 
@@ -38,6 +39,10 @@ def offer_tables(plan: Plan) -> None:
 
 def offer_to_save(study: Study, plan: Plan) -> None:
     """Keep the working plan by name, and open it."""
+    if is_partial(study.info):
+        why = "A plan can be saved once the build has read every photo."
+        st.button("Save as", icon=":material/save:", disabled=True, help=why)
+        return
     with st.popover("Save as", icon=":material/save:"), st.form("save-plan", border=False, width=300):
         name = st.text_input("Name of the plan", max_chars=60).strip()
         overwrite = st.checkbox("Replace a plan of that name")

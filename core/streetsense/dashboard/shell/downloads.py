@@ -14,6 +14,7 @@ from streetsense.dashboard.shell.address import Address, shown_settings
 from streetsense.dashboard.shell.text import plain
 from streetsense.perception.credit import rater_remarks
 from streetsense.perception.whose_view import whose_view
+from streetsense.study.partial import split_note, with_note
 from streetsense.study.store import Study
 
 _CHOICES = {
@@ -45,11 +46,12 @@ def download_table(
     """
     is_placed = placed if callable(table) else {"lat", "lon"} <= set(table) or "geometry" in table
     choices = _CHOICES if is_placed else {".csv": _CHOICES[".csv"], ".parquet": "Parquet, for large data"}
+    _, note = split_note(page_view())
     with st.popover(label, icon=":material/download:", type="tertiary" if small else "secondary"):
         for suffix, words in choices.items():
             st.download_button(
                 words,
-                partial(_contents, table, suffix, {} if as_stored else dict(shown_settings())),
+                partial(_contents, table, suffix, {} if as_stored else dict(shown_settings()), note),
                 (file_stem if as_stored else download_name)(name) + suffix,
                 key=f"download-{key or name}{suffix}",
                 on_click="ignore",
@@ -87,8 +89,13 @@ def credit(*studies: Study) -> None:
 
 def say_whose_view(line: str, *remarks: str) -> None:
     """Head the page with this line, in place of any earlier one, as a saved plan's own view must."""
-    st.session_state["page-view"] = line
-    st.session_state["page-view-slot"].caption(plain(" ".join([line, *remarks])))
+    line, note = split_note(line)
+    note = note or split_note(page_view())[1]
+    st.session_state["page-view"] = f"{line} {note}".strip()
+    with st.session_state["page-view-slot"].container(gap="small"):
+        st.caption(plain(" ".join([line, *remarks])))
+        if note:
+            st.warning(plain(note), icon=":material/hourglass_top:")
 
 
 def page_view() -> str:
@@ -100,9 +107,9 @@ def page_credits() -> str:
     return str(st.session_state.get("page-credits") or "Made with StreetSense.")
 
 
-def _contents(table: Source, suffix: str, settings: Address) -> bytes:
+def _contents(table: Source, suffix: str, settings: Address, note: str) -> bytes:
     from streetsense.study.export import table_bytes
 
     frame = table() if callable(table) else table
     recorded = {"streetsense_settings": urlencode(settings, doseq=True)} if settings else {}
-    return table_bytes(frame.assign(**recorded), suffix)
+    return table_bytes(with_note(frame.assign(**recorded), note), suffix)

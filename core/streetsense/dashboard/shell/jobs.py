@@ -11,23 +11,30 @@ from streetsense.system.jobs import Job, cancel_job, forget_job, read_job, resum
 
 
 def show_job(
-    job: Job, *, when_done: Callable[[Job], None] | None = None, forget: Callable[[Job], None] = forget_job
+    job: Job,
+    *,
+    when_done: Callable[[Job], None] | None = None,
+    until_done: Callable[[Job], None] | None = None,
+    forget: Callable[[Job], None] = forget_job,
 ) -> None:
     """Follow a job. Only this box is redrawn while it runs, and the whole page once more when it ends.
 
     `when_done` draws the result. One with a true `can_retry` offers another run.
+    `until_done` draws what there is to offer while the job runs, and after it was stopped.
     Visitors see nothing: a job's messages can name the server's folders.
     """
     if not is_owner():
         return
     with st.container(border=True):
         if job.state == "running":
-            st.fragment(_show_running, run_every=1)(job.id)
+            st.fragment(_show_running, run_every=1)(job.id, until_done)
         else:
             _show_ended(job, when_done, forget)
+            if until_done and job.state != "done":
+                until_done(job)
 
 
-def _show_running(job_id: str) -> None:
+def _show_running(job_id: str, until_done: Callable[[Job], None] | None) -> None:
     job = read_job(job_id)
     if job is None or job.state != "running":
         st.rerun()
@@ -38,6 +45,8 @@ def _show_running(job_id: str) -> None:
         if st.button("Cancel", key=f"cancel-{job.id}"):
             cancel_job(job)
             st.rerun()
+    if until_done:
+        until_done(job)
 
 
 def _show_ended(job: Job, when_done: Callable[[Job], None] | None, forget: Callable[[Job], None]) -> None:

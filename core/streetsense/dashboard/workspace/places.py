@@ -8,7 +8,7 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from streetsense.dashboard.maps.lines import UNNAMED, network_of, verdict_words
-from streetsense.dashboard.panels.gallery import show_photos
+from streetsense.dashboard.panels.gallery import show_sites
 from streetsense.dashboard.panels.readings import show_measures, show_scores
 from streetsense.dashboard.panels.site_panel import show_similar, show_site
 from streetsense.dashboard.shell.address import link
@@ -167,4 +167,4 @@ def _show_sample(study: Study, measure: Measure, sites: NDArray[np.intp], count:
     if study.has_photos and len(values):
         chosen = values.iloc[np.unique(((np.arange(count) + 0.5) * len(values) / count).astype(int))]
         captions = [f"{measure.label} {measure.format(value)}" for value in chosen]
-        show_photos(study, [study.photos_at(site)[0] for site in chosen.index], captions, columns=2)
+        show_sites(study, chosen.index, captions, columns=2)
