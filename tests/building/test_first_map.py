@@ -168,7 +168,11 @@ def test_every_export_of_a_first_map_says_what_it_is(build, tmp_path, capsys):
     with pytest.raises(KeyboardInterrupt):
         build(meanwhile=stop)
     note, out = partial_note(open_study("town")), tmp_path / "out"
-    for command in (["export", "town"], ["streets", "town", "--out"], ["plan", "town", "--out"]):
+    for command in (
+        ["export", "town"],
+        ["streets", "town", "--out"],
+        ["plan", "town", "--length", "300", "--out"],
+    ):
         assert main([*command, str(out / f"{command[0]}.csv")]) == 0
         assert note in "".join(capsys.readouterr())
         assert set(pd.read_csv(out / f"{command[0]}.csv")["partial_study"]) == {note}
@@ -176,5 +180,5 @@ def test_every_export_of_a_first_map_says_what_it_is(build, tmp_path, capsys):
     assert note in (out / "report.html").read_text()
     assert main(["export", "town", str(out / "town.zip"), "--no-photos"]) == 0
     assert is_partial(read_archive(out / "town.zip", "copy").info)
-    assert main(["plan", "town", "--save", "Too early"]) == 2
+    assert main(["plan", "town", "--length", "300", "--save", "Too early"]) == 2
     assert "cannot adopt a plan" in capsys.readouterr().err
