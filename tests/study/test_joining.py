@@ -1,5 +1,7 @@
 """What a join matches on, and what it says of it."""
 
+import uuid
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,6 +54,32 @@ def test_a_real_key_beats_drift_and_disagreements_are_listed(key):
     assert join.columns.to_dict("list") == {"w": list(range(20))}
     assert f"by {key}" in join.notes[0]
     assert "disagree in 1 row of 20: row 5" in join.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("key", "name", "lat", "lon"),
+    [
+        ("uuid", "p{}x", "city_lat", "city_lon"),
+        ("site", "{}", "district_latitude", "district_longitude"),
+        ("uuid", "p{}x", "lat", "lon"),
+    ],
+)
+@pytest.mark.parametrize("others", [0, 200])
+def test_a_key_beats_the_coordinates_of_the_whole_city(key, name, lat, lon, others):
+    names = [name.format(number) for number in range(20 + others)]
+    study = imported(STREET.assign(lat=48.3 + np.arange(20) / 100, **{key: names[:20]}))
+    join = joined(study, {key: names, lat: 48.3, lon: 14.28, "w": range(len(names))})
+    assert join.columns.to_dict("list") == {"w": list(range(20))}
+    assert "not each row's own" in join.notes[1]
+
+
+def test_a_uuid_holds_wherever_the_rows_are_said_to_lie():
+    names = [str(uuid.uuid5(uuid.NAMESPACE_URL, str(number))) for number in range(20)]
+    study = imported(STREET.assign(lat=48.3 + np.arange(20) / 100, uuid=names))
+    elsewhere = {"uuid": names, "lat": study.sites["lat"][::-1].to_numpy(), "lon": 14.28, "w": range(20)}
+    join = joined(study, elsewhere)
+    assert join.columns["w"].tolist() == list(range(20))
+    assert "disagree in 20 rows" in join.notes[1]
 
 
 def test_a_merged_site_is_found_by_any_of_its_rows():

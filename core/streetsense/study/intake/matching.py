@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from streetsense.errors import InputError
 from streetsense.geo.projection import to_metres
-from streetsense.study.formats.columns import counted, find_column, listed, plain_name
+from streetsense.study.formats.columns import counted, find_column, listed, plain_name, words
 from streetsense.study.intake.coordinates import NoCoordinatesError, Placement, geometry_of, locate
 from streetsense.study.intake.layers import shapes_in
 from streetsense.study.intake.merging import KEY_SEPARATOR, MADE_UP_NAME, key_columns
@@ -25,6 +25,23 @@ _VIEW_ENDINGS = (r"(?i)_(direction|heading)_?\d+.*$", r"[_-]\d{1,3}(\.0)?$")
 # Rounding moves a point by less than this.
 _SAME_PLACE_METRES = 1.0
 _FILES = "photo files"
+# Coordinates under such a name, as in city_lat, are those of somewhere larger than the row's own place.
+_LARGER_PLACES = frozenset(
+    {
+        "city",
+        "town",
+        "village",
+        "municipality",
+        "borough",
+        "district",
+        "ward",
+        "neighbourhood",
+        "neighborhood",
+    }
+    | {"tract", "postcode", "zip", "county", "state", "province", "region", "country"}
+)
+# Two tables may both have a P12 or a survey_point_0001, but share no UUID or hash by chance.
+_UNMISTAKABLE = r"(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|(?!0)[0-9a-f]{15,}"
 
 
 @dataclass(frozen=True)
@@ -51,6 +68,8 @@ class _Key:
     # The values are short numbers or made-up names, which any other table may have too.
     is_count: bool
     is_row_number: bool
+    # The values are too long to match by chance, as a UUID is.
+    is_unmistakable: bool
 
     @property
     def reach(self) -> int:
@@ -83,6 +102,10 @@ def match_rows(
         keys = [] if positions.xy is None else [key for key in _keys(study, table) if key.clash is None]
     doubts = []
     for key in keys:
+        if _are_of_larger_places(key, positions):
+            columns = positions.matches.used_columns
+            note = f"The position in {listed(columns)} was not used, since it is not each row's own."
+            return replace(key.matches, used_columns=[key.column, *columns], notes=[note])
         apart, is_sound = _check(study, key, positions, within_metres)
         rows = (
             f"{counted(len(apart), 'row')} of {key.reach:,}: row {listed(table.frame.index[apart], most=5)}"
@@ -104,6 +127,18 @@ def match_rows(
     return replace(positions.matches, notes=doubts)
 
 
+def _are_of_larger_places(key: _Key, positions: _Positions) -> bool:
+    """Whether the coordinates are a city's or the like, which can neither place a row nor test a key."""
+    if positions.xy is None or positions.nearest is None or key.is_row_number:
+        return False
+    if any(_LARGER_PLACES.intersection(words(column)) for column in positions.matches.used_columns):
+        return True
+    # Whatever they are called: the key names at least twice as many places as the coordinates tell apart.
+    placed = key.matches.rows[np.isfinite(positions.nearest[key.matches.rows])]
+    spots = len(np.unique(positions.xy[placed], axis=0))
+    return not key.is_count and 0 < 2 * spots <= len(np.unique(key.matches.sites))
+
+
 def _check(study: Study, key: _Key, positions: _Positions, within_metres: float) -> tuple[np.ndarray, bool]:
     """The rows that lie elsewhere than their key says, and whether the key holds for all that."""
     rows, sites = key.matches.rows, key.matches.sites
@@ -118,7 +153,7 @@ def _check(study: Study, key: _Key, positions: _Positions, within_metres: float)
         if key.is_count:  # A count that is out by one still lands next door.
             agrees &= metres <= positions.nearest[rows] + _SAME_PLACE_METRES
     apart = np.setdiff1d(rows, rows[agrees])
-    return apart, len(apart) <= (0.2 if key.is_count else 0.5) * len(np.unique(rows))
+    return apart, len(apart) <= (0.2 if key.is_count else 0.5) * len(np.unique(rows)) or key.is_unmistakable
 
 
 def _without_positions(study: Study, table: Table, on: str | None) -> Matches:
@@ -189,7 +224,8 @@ def _key(study: Study, table: Table, column: str, *, is_chosen: bool = False) ->
     pairs = pairs.drop_duplicates(["row", "site"])
     method = f"by {column}" + f", as the study's {target}" * (target != column)
     matches = Matches(pairs["row"].to_numpy(), pairs["site"].to_numpy(), method, [column])
-    return _Key(column, matches, next(iter(clashes), None), is_count, is_row_number)
+    is_unmistakable = target != _FILES and bool(pairs["key"].str.fullmatch(_UNMISTAKABLE).all())
+    return _Key(column, matches, next(iter(clashes), None), is_count, is_row_number, is_unmistakable)
 
 
 def _targets(study: Study, same: str | None, *, with_others: bool) -> Iterator[tuple[str, pd.DataFrame]]:
