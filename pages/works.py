@@ -7,25 +7,15 @@ import streamlit as st
 
 from streetsense.dashboard.forms.table_upload import on_disk
 from streetsense.dashboard.plan.marks import carry_out
+from streetsense.dashboard.plan.pricing import edit_works
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.downloads import download_name
 from streetsense.dashboard.shell.frame import explaining_errors, show_finding, start_study_page
-from streetsense.inspection.records import records_stamp
 from streetsense.planning.exporting import workbook
-from streetsense.planning.works import LINKS, UNITS, bundled_works, keep_works, read_works, study_works
+from streetsense.planning.works import bundled_works, keep_works, read_works, study_works
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions
 
-COLUMNS = {
-    "work": st.column_config.TextColumn("Work", required=True),
-    "finding": st.column_config.SelectboxColumn("Answers", options=list(LINKS.values()), required=True),
-    "unit": st.column_config.SelectboxColumn(
-        "Unit", options=UNITS, required=True, help="A metre of street, or once for each segment."
-    ),
-    "unit_cost": st.column_config.NumberColumn("Price a unit", min_value=0, format="localized"),
-    "description": st.column_config.TextColumn("What it means", width="large"),
-    "source": st.column_config.TextColumn("Source"),
-}
 MARKS = {"": "As the file shows", ".": "Point (1.5)", ",": "Comma (1,5)"}
 
 
@@ -35,21 +25,9 @@ def show_catalogue(study: Study, works: pd.DataFrame) -> None:
         f"{priced} of {len(works)} works have a price. In a plan made in money, a street that needs a work "
         "without one is left out, and the plan says so."
     )
-    edited = st.data_editor(
-        works.assign(finding=works["finding"].map(LINKS)),
-        column_config=COLUMNS,
-        hide_index=True,
-        num_rows="dynamic",
-        disabled=not is_owner(),
-        placeholder="",
-        height="content",
-        key=f"works-{study.key}-{records_stamp(study)}",
-    )
-    with st.container(horizontal=True):
-        if is_owner() and st.button("Keep these changes", type="primary"):
-            carry_out(lambda: keep_works(study, read_works(edited.reset_index(drop=True), works)))
-        name, sheet = download_name("works") + ".xlsx", partial(workbook, {"Works": works})
-        st.download_button("Download to edit", sheet, name, icon=":material/download:", on_click="ignore")
+    edit_works(study, works)
+    name, sheet = download_name("works") + ".xlsx", partial(workbook, {"Works": works})
+    st.download_button("Download to edit", sheet, name, icon=":material/download:", on_click="ignore")
 
 
 def offer_upload(study: Study) -> None:

@@ -26,6 +26,7 @@ LINKS = {**PROBLEMS, UNEXPLAINED: "Nothing found"}
 # A metre of street, or once for each segment that has the finding.
 UNITS = ("metre", "each")
 MOST_WORKS, MOST_PRICE = 500, 1e15
+_A_PRICE = "price: write a number, zero or more, of up to 15 digits"
 
 _UNIT_NAMES = {
     **dict.fromkeys(("m", "metre", "meter", "metres", "meters", "perm", "permetre", "permeter"), "metre"),
@@ -94,13 +95,28 @@ def keep_works(study: Study, works: pd.DataFrame) -> None:
     """Make this the study's catalogue."""
     from streetsense.study.export import table_bytes
 
-    # A price of 1.234 would be read back as ambiguous.
-    prices = (
-        works["unit_cost"].map("{:.4f}".format, na_action="ignore").astype("str").str.removesuffix(".0000")
-    )
-    content = table_bytes(works.assign(unit_cost=prices), "csv")
+    content = table_bytes(works.assign(unit_cost=prices_as_text(works["unit_cost"])), "csv")
     with rewriting(study, schema.WORKS) as draft:
         draft.write_bytes(content)
+
+
+def prices_as_text(prices: pd.Series) -> pd.Series:
+    """Each price with no, two or four decimals, since 1.234 would be read back as ambiguous; "" for none."""
+    texts = prices.map("{:.4f}".format, na_action="ignore").astype("str").fillna("")
+    return texts.str.removesuffix("00").str.removesuffix(".00")
+
+
+def typed_price(text: str) -> float:
+    """One price as a person types it, such as 25,000, 12,50 or £300. An empty text is NaN."""
+    cell = pd.Series([text.strip() or None], dtype="str")
+    figure, _ = _figures(cell)
+    price, otherwise = (float(parse_numbers(figure, decimal=mark)[0]) for mark in ".,")
+    if _are_no_prices(cell, figure, pd.Series([price])).any():
+        raise InputError(f"{text[:60]!r} is not a {_A_PRICE}.")
+    # Our pages write thousands with a comma, so only a point can leave doubt.
+    if otherwise > price:
+        raise InputError(f"{text!r} could be {price:g} or {otherwise:.0f}: type one of those.")
+    return price
 
 
 def segment_works(findings: pd.DataFrame, works: pd.DataFrame, metres: NDArray[np.float64]) -> pd.DataFrame:
@@ -117,18 +133,26 @@ def segment_works(findings: pd.DataFrame, works: pd.DataFrame, metres: NDArray[n
 
 
 def _prices(table: Table, cells: pd.Series) -> pd.Series:
-    figures = cells
-    if not pd.api.types.is_numeric_dtype(cells):
-        parts = cells.astype("str").str.extract(rf"^({_CURRENCY})?\s*([-(\d.,].*?)\s*({_CURRENCY})?$")
-        signs = parts[0].fillna(parts[2]).dropna()
-        if signs.nunique() > 1:
-            raise InputError(f"{table.name} has prices in {listed(signs.unique())}: use one currency.")
-        figures = parts[1].fillna(cells).rename(cells.name)
+    figures, signs = _figures(cells)
+    if signs.nunique() > 1:
+        raise InputError(f"{table.name} has prices in {listed(signs.unique())}: use one currency.")
     prices = parse_numbers(figures, decimal=table.decimal)
-    is_bad = cells.index.isin(unread_cells(figures, prices).index) | (prices < 0) | (prices > MOST_PRICE)
-    is_infinite = cells.astype("str").str.contains(r"(?i)inf|∞")
-    _refuse(table, cells, is_bad | is_infinite, f"price: write a number from 0 to {MOST_PRICE:,.0f}")
+    _refuse(table, cells, _are_no_prices(cells, figures, prices), _A_PRICE)
     return prices
+
+
+def _figures(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """The cells without their currency signs, and the signs."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells, pd.Series()
+    parts = cells.astype("str").str.extract(rf"^({_CURRENCY})?\s*([-(\d.,].*?)\s*({_CURRENCY})?$")
+    return parts[1].fillna(cells).rename(cells.name), parts[0].fillna(parts[2]).dropna()
+
+
+def _are_no_prices(cells: pd.Series, figures: pd.Series, prices: pd.Series) -> pd.Series:
+    is_unread = cells.index.isin(unread_cells(figures, prices).index)
+    is_infinite = cells.astype("str").str.contains("(?i)inf")
+    return is_unread | is_infinite | (prices < 0) | (prices > MOST_PRICE)
 
 
 def _meant(table: Table, cells: pd.Series, names: dict[str, str], what: str) -> pd.Series:
