@@ -218,7 +218,7 @@ def show_example(study: Study) -> None:
 study = start_study_page("Score a photo")
 show_method("A photo is scored as the chosen study's own were, and ranked among its sites.")
 uploads = upload_photos(
-    "A photo taken along a street by day, or two to compare before and after", key="uploads"
+    "A photo taken along a street by day, or two to compare, such as a before and after", key="uploads"
 )
 if not uploads:
     st.caption("Photos are not kept unless you add one to a study. The first use downloads a 600 MB model.")
@@ -238,7 +238,7 @@ with toolbar():
     download_table(table, "scores", key="scores-download", placed=False)
 show_panoramas(shots)
 if len(uploads) > 1:
-    views = ["All photos", *["Before and after"] * (len(shots) > 1), "One by one"]
+    views = ["All photos", "Compare two", "One by one"] if len(shots) > 1 else ["All photos", "One by one"]
     # Uploads are in no address, so neither is the choice among them.
     view = st.segmented_control(
         "Show",
@@ -251,7 +251,7 @@ if len(uploads) > 1:
     if view == "All photos":
         show_all(uploads, table)
         st.stop()
-    if view == "Before and after":
+    if view == "Compare two":
         show_before_and_after(shots, anchors, scorer)
         st.stop()
     number = st.selectbox("Photo", range(len(uploads)), format_func=lambda i: uploads[i].name, width=360)

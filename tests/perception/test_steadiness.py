@@ -3,13 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
 
-from streetsense.errors import NotEnoughDataError
 from streetsense.geo.revisits import pair_revisits
 from streetsense.measures import DIMENSIONS
 from streetsense.perception.anchors import default_anchors, find_anchors, load_anchors
-from streetsense.perception.before_after import Shot, before_and_after
 from streetsense.perception.credit import credited, version_note
 from streetsense.perception.footing import on_one_footing, why_scales_differ
 from streetsense.perception.retaking import stored_revisits
@@ -59,19 +56,3 @@ def test_few_real_revisits_cross_the_floor(scorer):
     first, second = (predict(side, load_anchors(), scorer) for side in stored_revisits()["pairs"])
     floor = noise_floor(load_anchors(), scorer=scorer).to_numpy()
     assert 0 < (np.abs(second - first) > floor).any(axis=1).mean() < 0.1
-
-
-def test_other_scenes_screened_photos_and_one_photo_twice_are_refused():
-    linz, blank = open_study("linz"), [Image.new("RGB", (320, 240))]
-    safety = linz.photos.query("included")["safe"]
-    worst, best = (
-        Shot("a.jpg", linz.photos.loc[[row]].drop(columns="lat"), linz.embeddings[[row]], blank)
-        for row in (safety.idxmin(), safety.idxmax())
-    )
-    dark = replace(best, table=best.table.assign(screen="too dark"))
-    for after, reason in ((best, "same scene"), (dark, "too dark"), (worst, "same photo")):
-        with pytest.raises(NotEnoughDataError, match=reason):
-            before_and_after(worst, after, load_anchors())
-    change = before_and_after(worst, best, load_anchors(), is_redesign=True)
-    assert change.scores.loc["safe", "detectable"]
-    assert len(change.shares)

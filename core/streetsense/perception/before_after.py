@@ -1,7 +1,8 @@
-"""Two photos of one place: what changed, or why they cannot be compared."""
+"""How two photos differ, and whether that is a change at one place or a gap between two."""
 
 import functools
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,14 +13,18 @@ from streetsense.geo.revisits import pair_revisits
 from streetsense.measures import SHARES
 from streetsense.measures.findings import FINDING_COLUMNS, FINDINGS
 from streetsense.perception.anchors import AnchorSet
-from streetsense.perception.retaking import floor_of, is_same_scene, stored_revisits
+from streetsense.perception.retaking import floor_of, stored_revisits
 from streetsense.perception.scoring import DEFAULT_SCORER, score_change
 from streetsense.study.audit import audit_photos
-from streetsense.vision.matching import details_of, view_match
+from streetsense.vision.matching import details_of, show_one_scene
 
 LEAST_SHARE_CHANGE = 0.03
-# Well beyond what a phone's GPS and compass are out by.
-_MOST_METRES, _MOST_DEGREES = 60.0, 90.0
+# Why two shots count as one place: the user says so, or their cameras' records or their pictures show it.
+Evidence = Literal["said", "records", "pictures"]
+# Records this near, and turned this little, are of one view.
+_SAME_METRES, _SAME_DEGREES = 15.0, 30.0
+# Well beyond what a phone's GPS is out by. Identical houses or shopfronts do not outweigh that.
+_ELSEWHERE_METRES = 100.0
 
 
 @dataclass(frozen=True)
@@ -30,28 +35,28 @@ class Shot:
     table: pd.DataFrame
     embeddings: np.ndarray
     images: list[Image.Image]
+    class_maps: list[np.ndarray]
 
 
 @dataclass(frozen=True)
 class PhotoChange:
-    """`scores` is as `score_change` gives it. `shares` has `before` and `after` for those that moved most."""
+    """`scores` is as `score_change` gives it. `shares` has `before` and `after` for those that moved most.
+
+    Without `evidence` the shots are of two places, and nothing here may be called a change.
+    """
 
     scores: pd.DataFrame
     shares: pd.DataFrame
     appeared: list[str]
     gone: list[str]
+    evidence: Evidence | None
 
 
-def before_and_after(
-    before: Shot, after: Shot, anchors: AnchorSet, *, scorer: str = DEFAULT_SCORER, is_redesign: bool = False
+def compare_shots(
+    before: Shot, after: Shot, anchors: AnchorSet, *, scorer: str = DEFAULT_SCORER, is_one_place: bool = False
 ) -> PhotoChange:
-    """Compare two shots of one scene. A redesign may look like another scene, so it skips that check."""
+    """`is_one_place` is the user's word, for a redesign or a street that has changed past recognition."""
     _check_comparable(before, after)
-    if not (is_redesign or _show_one_scene(before, after)):
-        raise NotEnoughDataError(
-            "These do not look like the same scene, so a gap between them would not be a change. Take both "
-            "from one spot, facing one way, or say that one is a redesign."
-        )
     shots = {"before": before, "after": after}
     shares = pd.DataFrame({when: s.table.filter(SHARES).astype(float).mean() for when, s in shots.items()})
     moved = (shares["after"] - shares["before"]).abs().sort_values(ascending=False)
@@ -62,12 +67,13 @@ def before_and_after(
         shares.loc[moved.index[moved >= LEAST_SHARE_CHANGE]],
         [item.label for item in clear if first[item.column] < item.threshold <= second[item.column]],
         [item.label for item in clear if second[item.column] < item.threshold <= first[item.column]],
+        _evidence(before, after) or ("said" if is_one_place else None),
     )
 
 
 def _check_comparable(before: Shot, after: Shot) -> None:
     if np.array_equal(before.embeddings, after.embeddings):
-        raise NotEnoughDataError("Before and after are the same photo: choose two different ones.")
+        raise NotEnoughDataError("These are the same photo: choose two different ones.")
     if len(before.table) != len(after.table):
         raise NotEnoughDataError("Only one of these is a panorama: compare two panoramas, or two photos.")
     for shot in (before, after):
@@ -78,16 +84,20 @@ def _check_comparable(before: Shot, after: Shot) -> None:
             )
 
 
-def _show_one_scene(before: Shot, after: Shot) -> bool:
-    """Panoramas may be turned differently, so half of the views must each find a match."""
+def _evidence(before: Shot, after: Shot) -> Evidence | None:
     one, other = (shot.table.reindex(columns=["lat", "lon", "heading"]).head(1) for shot in (before, after))
     if pd.concat([one, other])[["lat", "lon"]].notna().all(axis=None):
-        degrees = _MOST_DEGREES if len(before.table) == 1 else 180
-        if pair_revisits(one, other, within_metres=_MOST_METRES, within_degrees=degrees).empty:
-            return False
-    first, second = (list(zip(s.embeddings, map(details_of, s.images), strict=True)) for s in (before, after))
-    found = [any(is_same_scene(a, b, view_match(x, y)) for b, y in second) for a, x in first]
-    return 2 * sum(found) >= len(found)
+        near = pair_revisits(one, other, within_metres=_ELSEWHERE_METRES, within_degrees=180)
+        if near.empty:
+            return None
+        # A panorama faces every way. An unknown heading is NaN, which proves nothing.
+        faces_one_way = len(before.table) > 1 or near["degrees"][0] <= _SAME_DEGREES
+        if near["metres"][0] <= _SAME_METRES and faces_one_way:
+            return "records"
+    # Panoramas may be turned differently, so half of the views must each find a match.
+    first, second = (list(map(details_of, shot.images, shot.class_maps)) for shot in (before, after))
+    found = [any(show_one_scene(view, other_view) for other_view in second) for view in first]
+    return "pictures" if 2 * sum(found) >= len(found) else None
 
 
 def _findings(embeddings: np.ndarray) -> pd.DataFrame:

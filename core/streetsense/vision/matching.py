@@ -1,49 +1,88 @@
-"""How well two photos' views match. CLIP sees the kind of street, and little of which way it is faced."""
+"""Whether two photos show one scene, by the details that both have in the same arrangement.
+
+Streets look alike to CLIP, so likeness is no evidence. This is RootSIFT (Arandjelović and Zisserman 2012)
+with geometric verification. `benchmarks.same_place` says how often it is right.
+"""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
-_SIZE, _MOST_POINTS = (320, 240), 400
-# Lowe's ratio, and how far a detail may move across the frame when the camera moves a few metres.
-_RATIO, _MOST_SHIFT = 0.8, 80
-# The layout is a grid of cells, without the lowest rows, where the road and the camera's own car are.
-_GRID, _UPPER_ROWS = (8, 6), 4
+from streetsense.measures.elements import ELEMENTS
+
+# Distances below are in pixels of a picture whose longest side is this.
+_SIDE = 400
+# Half of SIFT's usual contrast, for facades in shade.
+_MOST_POINTS, _LEAST_CONTRAST = 1200, 0.02
+# Clouds and traffic travel with the camera, and roads all have the same markings. So details are taken
+# only from the rest of the class map, widened by a cell for the skyline.
+_PASSING = ("sky", "road", "car", "truck_or_bus", "two_wheeler", "person")
+_LASTING = [number for number, name in enumerate(ELEMENTS) if name not in _PASSING]
+# Below this share of the frame are the camera's own bonnet and a service's logo.
+_UPPER_PART = 0.8
+# A few metres' walk moves near and far details differently, so one zoom and shift fits them only loosely.
+_TOLERANCE, _MOST_LOG_SCALE_ERROR = 10, 0.4
+# Matches are counted by the squares that hold any, so that one road sign cannot speak for a street.
+_SQUARE = 16
+# What has not moved may be a windscreen or a date stamp, so it counts only if it fills much of the frame.
+_UNMOVED = 3
+_LEAST_MOVED_SQUARES, _LEAST_SQUARES = 10, 50
+_FEWEST_TO_FIT = 4
 
 
 @dataclass(frozen=True)
 class Details:
-    """A photo's SIFT points, and how its left differs from its right in lightness, colour and texture."""
+    """A row for each of a photo's SIFT points: its x, y and size, and its descriptor, of unit length."""
 
     points: np.ndarray
     descriptors: np.ndarray
-    sides: np.ndarray
 
 
-def details_of(image: Image.Image) -> Details:
-    lab = cv2.cvtColor(np.asarray(image.convert("RGB").resize(_SIZE)), cv2.COLOR_RGB2LAB)
-    grey = np.ascontiguousarray(lab[..., 0])
-    points, descriptors = cv2.SIFT.create(_MOST_POINTS).detectAndCompute(grey, None)
-    layers = np.dstack([lab, np.hypot(*np.gradient(grey)) ** 0.5])
-    cells = cv2.resize(layers, _GRID, interpolation=cv2.INTER_AREA)[:_UPPER_ROWS]
-    sides = (cells - cells[:, ::-1]).reshape(-1, layers.shape[-1])
+def details_of(image: Image.Image, class_map: np.ndarray) -> Details:
+    small = ImageOps.contain(image.convert("L"), (_SIDE, _SIDE), Image.Resampling.LANCZOS)
+    grey = cv2.createCLAHE(clipLimit=2, tileGridSize=(4, 4)).apply(np.asarray(small))
+    lasting = cv2.dilate(np.isin(class_map, _LASTING).astype(np.uint8), np.ones((3, 3), np.uint8))
+    mask = cv2.resize(lasting, small.size, interpolation=cv2.INTER_NEAREST)
+    mask[int(_UPPER_PART * len(mask)) :] = 0
+    sift = cv2.SIFT.create(_MOST_POINTS, contrastThreshold=_LEAST_CONTRAST)
+    # Street photos are upright, and a descriptor that does not turn with its detail tells more apart.
+    upright = {point.pt: point for point in sift.detect(grey, mask)}
+    for point in upright.values():
+        point.angle = 0
+    if not upright:
+        return Details(np.empty((0, 3)), np.empty((0, sift.descriptorSize())))
+    points, histograms = sift.compute(grey, list(upright.values()))
     return Details(
-        np.array([p.pt for p in points]), descriptors, sides / (np.linalg.norm(sides, axis=0) + 1e-6)
+        np.array([(*point.pt, point.size) for point in points], np.float32),
+        np.sqrt(histograms / histograms.sum(axis=1, keepdims=True).clip(min=1)),
     )
 
 
-def view_match(first: Details, second: Details) -> np.ndarray:
-    """The log of the points shared, then how each layer's sides correlate. Turning round swaps the sides."""
-    return np.r_[np.log1p(_shared_points(first, second)), (first.sides * second.sides).sum(axis=0)]
+def show_one_scene(first: Details, second: Details) -> bool:
+    """False means only that the pictures do not prove it."""
+    if not (len(first.points) and len(second.points)):
+        return False
+    likeness = first.descriptors @ second.descriptors.T
+    nearest = likeness.argmax(axis=1)
+    is_mutual = likeness.argmax(axis=0)[nearest] == np.arange(len(nearest))
+    here, there = first.points[is_mutual], second.points[nearest[is_mutual]]
+    has_moved = np.linalg.norm((there - here)[:, :2], axis=1) > _UNMOVED
+    return (
+        _agreeing_squares(here[has_moved], there[has_moved]) >= _LEAST_MOVED_SQUARES
+        or _agreeing_squares(here, there) >= _LEAST_SQUARES
+    )
 
 
-def _shared_points(first: Details, second: Details) -> int:
-    if min(len(first.points), len(second.points)) < 2:
+def _agreeing_squares(here: np.ndarray, there: np.ndarray) -> int:
+    """How many squares hold a match that fits the one zoom, turn and shift that most of them fit."""
+    if len(here) < _FEWEST_TO_FIT:
         return 0
-    return sum(
-        best.distance < _RATIO * next_best.distance
-        and bool(np.hypot(*(first.points[best.queryIdx] - second.points[best.trainIdx])) < _MOST_SHIFT)
-        for best, next_best in cv2.BFMatcher().knnMatch(first.descriptors, second.descriptors, 2)
+    transform, fits = cv2.estimateAffinePartial2D(
+        here[:, :2].copy(), there[:, :2].copy(), ransacReprojThreshold=_TOLERANCE
     )
+    if transform is None or not (zoom := np.linalg.norm(transform[:, 0])):
+        return 0
+    has_size = np.abs(np.log(there[:, 2] / here[:, 2] / zoom)) < _MOST_LOG_SCALE_ERROR
+    return len(np.unique(here[(fits[:, 0] > 0) & has_size, :2] // _SQUARE, axis=0))
