@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from streetsense.dashboard.forms import new_study, study_changes, study_removal
+from streetsense.dashboard.forms import new_study, study_changes, study_exports, study_removal
 from streetsense.dashboard.forms.study_details import show_coverage, show_skipped
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import linked_choice, linked_tabs
@@ -29,7 +29,7 @@ SOURCES: dict[str, tuple[str, Callable[[], None]]] = {
     "area": (":material/travel_explore: Collect an area", new_study.from_area),
 }
 CHANGES: dict[str, Callable[[Study], None]] = {
-    "Export": study_changes.offer_exports,
+    "Export": study_exports.offer_exports,
     "Left out": show_skipped,
     "Add photos": study_changes.offer_photos,
     "Join a table": study_changes.offer_join,

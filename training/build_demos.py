@@ -137,7 +137,7 @@ def build_demo(city: str, data: Path, *, keep_photos: bool = False, analyse: boo
             study,
             info=credited(info, load_anchors(), info.scorer),
             # The photos are not shipped, so the study keeps only their public addresses.
-            photos=study.photos.assign(path="", credit=PHOTO_CREDIT),
+            photos=study.photos.assign(path="", credit=PHOTO_CREDIT, blurred_by="Mapillary"),
             sites=_with_places(study, demo, data),
         )
         if analyse:

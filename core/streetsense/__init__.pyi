@@ -12,6 +12,7 @@ from .api.spatial import compare as compare
 from .api.spatial import local_effects as local_effects
 from .api.studies import import_table as import_table
 from .api.studies import set_direction as set_direction
+from .api.studies import write_archive as write_archive
 from .api.walking import route as route
 from .api.walking import streets as streets
 from .api.walking import streets_by as streets_by

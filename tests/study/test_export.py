@@ -117,7 +117,7 @@ def test_exported_sites_import_as_the_same_measures(tmp_path, suffix):
 def test_an_archive_imports_unchanged(tmp_path, monkeypatch):
     areas = gpd.GeoDataFrame({"name": ["All"]}, geometry=[shapely.box(114, 30, 115, 31)], crs=4326)
     study = update_study(synthetic_study("town", 40), areas=areas)
-    assert main(["export", "town", str(tmp_path / "a.zip")]) == 0
+    assert main(["export", "town", str(tmp_path / "a.zip"), "--backup"]) == 0
     monkeypatch.setenv("STREETSENSE_HOME", str(tmp_path / "colleague"))
     assert main(["import", str(tmp_path / "a.zip"), "--out", "town", "--no-analyses"]) == 0
     copy = open_study("town")
@@ -141,7 +141,7 @@ def with_linked_photo(tmp_path):
 
 
 def test_an_archive_carries_photos_and_names_no_folder(tmp_path, with_linked_photo):
-    assert main(["export", "town", str(tmp_path / "a.zip")]) == 0
+    assert main(["export", "town", str(tmp_path / "a.zip"), "--backup"]) == 0
     assert main(["import", str(tmp_path / "a.zip"), "--out", "copy", "--no-analyses"]) == 0
     copy = open_study("copy")
     assert copy.photos["path"][0].startswith("photos/")

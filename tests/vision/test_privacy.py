@@ -1,12 +1,12 @@
 import io
 import time
 
-import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
+from benchmarks.blurring import FOOTWAY, cover_of, heads_in
 from streetsense.cli import main
 from streetsense.errors import InputError, ModelUnavailableError
 from streetsense.perception.judge.client import Endpoint
@@ -19,9 +19,10 @@ from streetsense.perception.wording import CRITERIA
 from streetsense.pipeline import build_study, set_included
 from streetsense.report.illustrations import illustration
 from streetsense.vision.privacy import regions
-from streetsense.vision.privacy.sharing import BEING_BLURRED, NOT_BLURRED, is_own, public_photo
+from streetsense.vision.privacy.sharing import BEING_BLURRED, NOT_BLURRED, public_photo
 
-PERSON = [0.25, 0.25, 0.5, 0.75]
+# Head and shoulders, so all of it is blurred.
+PERSON = [0.2, 0.3, 0.55, 0.75]
 
 
 @pytest.fixture(autouse=True)
@@ -98,34 +99,60 @@ def test_without_a_detector_nothing_leaves_and_a_visitor_never_waits(study, dete
 
 
 @pytest.mark.model
-def test_only_a_services_credit_spares_a_photo(study):
-    credits_ = ["anna on Mapillary", "Baidu Maps", "City of Linz", "", np.nan]
-    assert [is_own(study, pd.Series({"credit": each})) for each in credits_] == [
-        False,
-        False,
-        True,
-        True,
-        True,
-    ]
-
-
-@pytest.mark.model
 @pytest.mark.slow
-def test_the_detector_covers_the_people_that_camvids_masks_show(shared_data):
+def test_the_detector_covers_camvids_heads_and_not_its_footway(shared_data):
     camvid, stem = shared_data / "segmentation" / "camvid", "0016E5_08001"
-    photo = Image.open(camvid / "images" / f"{stem}.jpg")
+    cover = cover_of(Image.open(camvid / "images" / f"{stem}.jpg"))
     mask = np.asarray(Image.open(camvid / "masks" / f"{stem}.png"))
-    found = regions.private_regions(*regions.detect(photo), photo.size)
-    changed = np.asarray(regions.blurred(photo, found)) != np.asarray(photo)
-    cover = cv2.medianBlur(changed.any(axis=2).astype(np.uint8), 5)
-    assert cover[np.isin(mask, (9, 10))].mean() > 0.95
-    assert cover.mean() < 0.3
+    assert min(cover[head].mean() for head in heads_in(mask)) > 0.9
+    assert cover[mask == FOOTWAY].mean() < 0.1
+    assert cover.mean() < 0.08
 
 
-def test_a_near_vehicle_is_blurred_below_its_windows_and_a_far_one_is_not():
-    boxes = np.array([[0.1, 0.5, 0.4, 0.9], [0.5, 0.5, 0.52, 0.52], [0.6, 0.1, 0.9, 0.4]])
-    found = regions.private_regions(np.eye(92)[[3, 3, 10]], boxes, (400, 300))
-    assert found == pytest.approx(np.array([[0.1, 0.62, 0.4, 0.9]]))
+def covered(image, kind, box):
+    """The pixels that are blurred for one sure guess, whose box is in pixels."""
+    found = regions.private_regions(np.eye(92)[[kind]], np.array([box]) / (*image.size, *image.size), image)
+    cover = np.zeros(image.size[::-1], bool)
+    for left, top, right, bottom in regions.pixel_boxes(found, image.size):
+        cover[top:bottom, left:right] = True
+    return cover
+
+
+@pytest.mark.parametrize(
+    ("box", "chin", "clear_from"),
+    [
+        pytest.param((100, 100, 200, 400), 150, 200, id="standing"),
+        pytest.param((100, 100, 300, 300), 250, 310, id="head and shoulders"),
+        pytest.param((100, 300, 200, 600), 430, 470, id="cut off by the frame"),
+    ],
+)
+def test_a_head_is_blurred_and_the_ground_below_is_not(box, chin, clear_from):
+    cover = covered(Image.new("RGB", (800, 600)), 1, box)
+    assert cover[box[1] : chin, box[0] : box[2]].all()
+    assert not cover[clear_from:].any()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_plate_is_blurred_at_any_size_place_and_light_but_bodywork_and_the_credit_are_not(seed):
+    rng = np.random.default_rng(seed)
+    height, light = int(rng.uniform(70, 400)), rng.uniform(0.15, 1)
+    car = (100, 600 - height, 100 + int(1.3 * height), 600)
+    plate = Image.new("L", (52, 11), int(230 * light))
+    ImageDraw.Draw(plate).text((3, 0), "KX51 BDE", fill=int(40 * light))
+    plate = plate.resize((round(0.35 * height), round(0.074 * height)), Image.Resampling.LANCZOS)
+    left, top = car[0] + int(rng.uniform(0, 0.9) * height), car[1] + int(rng.uniform(0.35, 0.55) * height)
+    image = Image.new("RGB", (800, 600), (int(120 * light),) * 3)
+    image.paste(plate, (left, top))
+    ImageDraw.Draw(image).text((110, 582), "Photo by the city", fill="white")
+    cover = covered(image, 3, car)
+    letters = cover[top : top + plate.height, left + plate.width // 10 : left + plate.width * 9 // 10]
+    assert letters.all()
+    assert cover.sum() < 0.2 * 1.3 * height**2
+    assert not cover[580:].any()
+
+
+def test_others_never_get_a_picture_large_enough_to_read_what_was_too_small_to_blur():
+    assert regions.blurred(Image.new("RGB", (4000, 3000)), np.empty((0, 4))).size == (800, 600)
 
 
 def test_a_withdrawn_photo_reaches_no_rater_or_judge_until_it_is_put_back(tmp_path, capsys):

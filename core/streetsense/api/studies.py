@@ -62,6 +62,24 @@ def import_table(
     return study
 
 
+def write_archive(
+    study: AnyStudy,
+    path: str | Path,
+    *,
+    backup: bool = False,
+    with_photos: bool = True,
+    progress: Progress = silent,
+) -> str:
+    """Save a whole study as one zip, and return a few sentences on what it holds.
+
+    It is made for others, with blurred photos and no notes or prices, unless it is a `backup`.
+    """
+    from streetsense.tasks.archiving import save_archive
+
+    file = Path(path).expanduser()
+    return save_archive(study_named(study), file, backup=backup, with_photos=with_photos, progress=progress)
+
+
 def set_direction(study: AnyStudy, column: str, *, better: Better) -> Study:
     """Say whether "high" or "low" values of a column of your own are better, and return the changed study.
 

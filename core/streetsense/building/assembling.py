@@ -74,5 +74,5 @@ def described(views: pd.DataFrame, listing: pd.DataFrame) -> pd.DataFrame:
         heading=view_headings(views),
         camera=listed["camera"].where(listed["camera"].fillna("") != "", views["camera"]),
         path=[as_text(path) for path in listed["path"]],
-        **{column: listed[column] for column in ("url", "sequence", "credit")},
+        **{column: listed[column] for column in ("url", "sequence", "credit", "blurred_by")},
     )

@@ -24,7 +24,7 @@ from streetsense.study.tables import TABLE_SUFFIXES, ReadOptions
 PhotoSource: TypeAlias = str | Path | pd.DataFrame
 
 _BLANKS = {"lat": np.nan, "lon": np.nan, "heading": np.nan, "date": pd.NaT} | dict.fromkeys(
-    ("site", "sequence", "camera", "credit", "url", "problem"), ""
+    ("site", "sequence", "camera", "credit", "url", "blurred_by", "problem"), ""
 )
 _MANIFEST = "manifest.csv"
 

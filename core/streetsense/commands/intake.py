@@ -54,6 +54,11 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--what", type=_part, choices=["sites", "photos", "skipped", "districts", "streets"], default="sites"
     )
+    parser.add_argument(
+        "--backup",
+        action="store_true",
+        help="keep original photos, notes and prices; without it, an archive is made for others",
+    )
     parser.add_argument("--no-photos", action="store_true", help="leave the pictures out of an archive")
     parser.add_argument("--without-photos", dest="no_photos", action="store_true", help=argparse.SUPPRESS)
     parser.set_defaults(run=_export, writes=["file"])
@@ -157,15 +162,18 @@ def _join(arguments: argparse.Namespace) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    from streetsense.study.archives import write_archive
     from streetsense.study.export import study_table
     from streetsense.study.store import open_study
 
     study, file = open_study(arguments.study), arguments.file.expanduser()
     if file.suffix.lower() == ".zip":
         with progress_bar() as progress:
-            remark = write_archive(study, file, with_photos=not arguments.no_photos, progress=progress)
-        note(f"Saved {file}. {remark}".strip())
+            remark = ss.write_archive(
+                study, file, backup=arguments.backup, with_photos=not arguments.no_photos, progress=progress
+            )
+        note(f"Saved {file}. {remark}")
+    elif arguments.backup:
+        raise InputError(f"A backup is a whole study, so it cannot be {file.name}: end its name in .zip.")
     else:
         from streetsense.perception.whose_view import whose_view
 

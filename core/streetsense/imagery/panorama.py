@@ -57,7 +57,12 @@ def is_fisheye(grey: np.ndarray) -> bool:
 
 
 def cut_view(photo: Photo, turn: int) -> Image.Image:
-    """The level, 90-degree perspective view that faces `turn` degrees clockwise from the frame's centre."""
+    """The level, 90-degree perspective view that faces `turn` degrees clockwise from the frame's centre.
+
+    An archive for others holds each view as a flat picture, which is returned as it is.
+    """
+    if not photo.recorded.sphere and photo.image.width / photo.image.height < PANORAMA_ASPECT:
+        return photo.image
     sphere = photo.recorded.sphere or level_band(photo.image.size)
     columns, rows = _sampling_grid(photo.image.size, sphere, turn)
     return Image.fromarray(

@@ -99,8 +99,11 @@ def editing(study: Study) -> Iterator[Records]:
     with rewriting(study, schema.PLANS) as draft:
         records = read_records(study)
         yield records
-        text = json.dumps({"version": _VERSION, **asdict(records)}, indent=1, ensure_ascii=False)
-        draft.write_text(text, "utf-8")
+        draft.write_text(records_text(records), "utf-8")
+
+
+def records_text(records: Records) -> str:
+    return json.dumps({"version": _VERSION, **asdict(records)}, indent=1, ensure_ascii=False)
 
 
 def add_mark(study: Study, mark: Mark) -> None:

@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
+from streetsense.errors import ModelUnavailableError
 from streetsense.imagery.encoding import data_uri, jpeg_bytes, png_pixels
 from streetsense.imagery.finding import photo_link
 from streetsense.measures.elements import CAMERA_CAR_COLOUR, ELEMENT_COLOURS, ELEMENTS
 from streetsense.report.document import Picture
 from streetsense.report.linked_photos import LinkedPhotos, are_only_linked
 from streetsense.report.maps.legends import drawing, swatch_legend
+from streetsense.study.blurred_photos import is_blurred
 from streetsense.study.store import Study
-from streetsense.vision.privacy.sharing import public_photo
+from streetsense.vision.privacy.sharing import NOT_BLURRED, PublicPhoto, blurred_image, public_photo
 
 _SIZE = (800, 600)
 _CLASS_MAP_SIZE = (360, 240)
@@ -25,13 +27,13 @@ def illustration(
 ) -> Picture | None:
     """The photo in this row with its passers-by blurred, failing that its class map, and else None.
 
-    With `linked`, a photo that is not on this computer is fetched, unless nobody has blurred it.
+    With `linked`, a photo that is not on this computer is fetched.
     """
     photo, public = study.photo_facts.iloc[row].dropna(), public_photo(study, row, shortest_side=_SIZE[1])
-    image, address = public.image, photo_link(photo)
-    if image is None and linked and are_only_linked(study, [row]):
-        image = linked.fetch(address, photo.get("turn"), shortest_side=_SIZE[1])
-    if image is not None:
+    address = "" if public.withheld else photo_link(photo)
+    if linked and address and are_only_linked(study, [row]):
+        public = _fetched(study, row, linked)
+    if image := public.image:
         picture = Picture(
             jpeg_bytes(image, longest_side=_SIZE[0]), "jpeg", image.width / image.height, caption
         )
@@ -41,6 +43,17 @@ def illustration(
     else:
         return None
     return replace(picture, credit=str(photo.get("credit", "")) or study.info.credits, address=address)
+
+
+def _fetched(study: Study, row: int, linked: LinkedPhotos) -> PublicPhoto:
+    photo = study.photo_facts.iloc[row].dropna()
+    image = linked.fetch(photo_link(photo), photo.get("turn"), shortest_side=_SIZE[1])
+    if image is None or is_blurred(study.photo_facts, row):
+        return PublicPhoto(image)
+    try:
+        return PublicPhoto(blurred_image(image))
+    except ModelUnavailableError:
+        return PublicPhoto(None, NOT_BLURRED)
 
 
 def _class_map(png: bytes, caption: str) -> Picture:

@@ -12,7 +12,6 @@ from streetsense.imagery.finding import photo_link, photo_path
 from streetsense.imagery.photos import UnreadablePhotoError, open_photo
 from streetsense.imagery.providers import web
 from streetsense.study.store import Study
-from streetsense.vision.privacy.sharing import is_own
 
 _WAIT_S = 5
 _LONGEST_PHOTO_S = 15
@@ -22,8 +21,7 @@ _MOST_FAILURES = 2
 def are_only_linked(study: Study, rows: Iterable[int]) -> bool:
     """Whether any photo in these rows is not on this computer, and could be fetched. -1 stands for none."""
     photos = (study.photo_facts.iloc[row].dropna() for row in rows if row >= 0)
-    # One of the owner's own is never fetched, as nobody has blurred it.
-    return any(photo_link(one) and not is_own(study, one) and not photo_path(study, one) for one in photos)
+    return any(photo_link(one) and not photo_path(study, one) for one in photos)
 
 
 class LinkedPhotos:

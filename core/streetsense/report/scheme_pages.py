@@ -25,8 +25,8 @@ from streetsense.report.document import (
 )
 from streetsense.report.programme import works_table
 from streetsense.report.subject import Subject
+from streetsense.study.blurred_photos import is_blurred
 from streetsense.study.formats.columns import counted
-from streetsense.vision.privacy.sharing import is_own
 
 _FURTHER_PHOTOS = 3
 _SOURCES = SOURCES | {"planner": "the planner"}
@@ -94,7 +94,7 @@ def _views_along(subject: Subject, scheme: Any) -> list[int]:
     xy = study.xy[study.photo_sites[rows]]
     along = rows[np.argsort(xy[:, np.ptp(xy, axis=0).argmax()], kind="stable")]
     spread = along[(np.array([1, 3, 5]) * len(along)) // 6].tolist()
-    return [row for row in spread if not is_own(study, study.photo_facts.iloc[row])]
+    return [row for row in spread if is_blurred(study.photo_facts, row)]
 
 
 def _figures(subject: Subject, plan: Plan, scheme: Any) -> list[tuple[str, str]]:

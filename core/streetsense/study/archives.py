@@ -3,8 +3,8 @@
 import shutil
 import uuid
 import zipfile
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
 import pandas as pd
@@ -13,6 +13,7 @@ from streetsense.errors import InputError
 from streetsense.study import schema
 from streetsense.study.bare_photos import bare_photo
 from streetsense.study.belongings import KEPT_PHOTO
+from streetsense.study.blurred_photos import BLURRED_BY, STREETSENSE, are_blurred
 from streetsense.study.export import without_folders
 from streetsense.study.formats.columns import counted
 from streetsense.study.formats.limits import MAX_ZIP_BYTES, MAX_ZIP_ENTRIES, check_size
@@ -21,51 +22,142 @@ from streetsense.study.locations import changing, planner_file, spelled
 from streetsense.study.sites import left_out_by_hand
 from streetsense.study.soundness import check_study
 from streetsense.study.store import Study, open_study
+from streetsense.study.withdrawn import withdrawn_photos
 from streetsense.study.writing import check_destination, redrafting
 from streetsense.system.atomic import replacing
 from streetsense.system.progress import Progress, silent
 
+# The zip's comment, by which a copy for others is told from a backup.
+_FOR_OTHERS = b"StreetSense: a copy for others"
+# A generous size for a blurred copy.
+_BLURRED_BYTES = 200_000
 
-def photos_to_share(study: Study) -> dict[str, int]:
-    """The `path` and size of each photo that an archive would hold: all but those left out by hand."""
+
+@dataclass(frozen=True)
+class Redaction:
+    """What others get in place of the owner's own: a row's photo as a JPEG, and the planner's files."""
+
+    blurred_copy: Callable[[int], bytes | None]
+    planner_files: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Packing:
+    """The `files` that go in as they are, by `path`; the rows to blur; their size; a sentence on the rest."""
+
+    files: list[str] = field(default_factory=list)
+    to_blur: list[int] = field(default_factory=list)
+    size: int = 0
+    lacking: str = ""
+
+
+def plan_packing(study: Study, *, for_others: bool) -> Packing:
+    """An archive holds every photo that is at hand, unless it was left out by hand or withdrawn."""
     photos = study.photo_facts
     if "path" not in photos:
-        return {}
-    # A panorama's file shows all its views, so one that was left out by hand keeps it back.
-    paths = photos["path"][~photos["path"].isin(photos["path"][left_out_by_hand(photos)])].dropna()
-    return {path: file.stat().st_size for path in paths.unique() if (file := study.folder / path).is_file()}
+        return Packing()
+    paths = photos["path"].fillna("")
+    # A panorama's file shows all its views, so any one of them keeps it back.
+    kept_back = set(paths[left_out_by_hand(photos) | withdrawn_photos(study)])
+    sizes = {
+        path: file.stat().st_size
+        for path in paths.unique()
+        if path not in kept_back and (file := study.folder / path).is_file()
+    }
+    needs_blurring = paths.isin(sizes) & ~are_blurred(photos) & for_others
+    to_blur, originals = photos.index[needs_blurring].tolist(), set(paths[needs_blurring])
+    files = [path for path in sizes if path not in originals]
+    size = sum(sizes[path] for path in files) + _BLURRED_BYTES * len(to_blur)
+    return Packing(files, to_blur, size, _lacking(paths[~paths.isin(sizes)]))
 
 
-def write_archive(study: Study, path: Path, *, with_photos: bool = True, progress: Progress = silent) -> str:
-    """Write the study with its photos, less their metadata. Returns a sentence on photos that it lacks."""
+def write_archive(
+    study: Study,
+    path: Path,
+    *,
+    with_photos: bool = True,
+    redaction: Redaction | None = None,
+    progress: Progress = silent,
+) -> str:
+    """Write a backup, or with a `redaction` a copy for others. Returns a sentence on photos that it lacks.
+
+    Pages and commands call `tasks.archiving.save_archive`, which knows what others may see.
+    """
     study = open_study(study.folder)
-    if path.exists() and path.stat().st_size and not is_archive(path):
-        raise InputError(f"{path.name} exists and is not a study's archive: choose another name.")
+    _check_replaceable(path, for_others=bool(redaction))
     try:
         check_study(study.folder, study.name)
     finally:
         study.refuse_if_changed()
-    files = [file for name in schema.PARTS.values() if (file := planner_file(study.folder, name)).is_file()]
-    sizes = photos_to_share(study) if with_photos else {}
-    size = sum(sizes.values()) + sum(file.stat().st_size for file in files)
-    if len(files) + len(sizes) >= MAX_ZIP_ENTRIES or size > MAX_ZIP_BYTES:
+    names = [name for name in schema.PARTS.values() if not (redaction and name in schema.PLANNER_FILES)]
+    files = [file for name in names if (file := planner_file(study.folder, name)).is_file()]
+    packing = plan_packing(study, for_others=bool(redaction)) if with_photos else Packing()
+    size = packing.size + sum(file.stat().st_size for file in files)
+    if len(files) + len(packing.files) + len(packing.to_blur) >= MAX_ZIP_ENTRIES or size > MAX_ZIP_BYTES:
         raise InputError(f"{study.name} is too large for one archive: export it without its photos.")
+    lacking = ""
     with replacing(path) as draft, zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive:
-        places = {}
-        for done, source in enumerate(sizes):
-            progress(done / len(sizes), "Packing")
-            if bare := bare_photo(study.folder / source):
-                places[source] = f"{schema.COPIES}/{done}{bare[1]}"
-                archive.writestr(places[source], bare[0])
-        changed = _relocated(study.folder, places)
+        changed = _relocated(study.folder, {}, names=[schema.SKIPPED])
+        if study.has_photos:
+            photos, lacking = _pack_photos(archive, study, packing, redaction, progress)
+            if not photos.equals(pd.read_parquet(study.folder / schema.PHOTOS)):
+                changed[schema.PHOTOS] = photos
         for file in files:
             if file.name in changed:
-                archive.writestr(file.name, changed[file.name].to_parquet(index=False))
+                table = changed[file.name].to_parquet(index=False, write_page_checksum=True)
+                archive.writestr(file.name, table)
             else:
                 archive.write(file, file.name)
+        if redaction:
+            archive.comment = _FOR_OTHERS
+            for name, text in redaction.planner_files.items():
+                archive.writestr(name, text)
         archive.writestr(schema.INFO, _without_paths(study.info).as_json())
         study.refuse_if_changed()
-    return lacking_photos(study, places) if with_photos else ""
+    return lacking if with_photos else ""
+
+
+def _check_replaceable(path: Path, *, for_others: bool) -> None:
+    if not (path.exists() and path.stat().st_size):
+        return
+    if not is_archive(path):
+        raise InputError(f"{path.name} exists and is not a study's archive: choose another name.")
+    with zipfile.ZipFile(path) as archive:
+        is_backup = archive.comment != _FOR_OTHERS
+    if is_backup and for_others:
+        raise InputError(
+            f"{path.name} is a backup, and a copy for others would lose its original photos, notes and "
+            "prices: choose another name, or ask for a backup.",
+            option="backup",
+        )
+
+
+def _pack_photos(
+    archive: zipfile.ZipFile, study: Study, packing: Packing, redaction: Redaction | None, progress: Progress
+) -> tuple[pd.DataFrame, str]:
+    """Put the photos in. Returns the table that points to them, and a sentence on those that are lacking."""
+    photos = pd.read_parquet(study.folder / schema.PHOTOS)
+    sources = photos.reindex(columns=["path"])["path"].astype("str").fillna("")
+    places, total = {}, len(packing.files) + len(packing.to_blur)
+    for done, source in enumerate(packing.files):
+        progress(done / total, "Packing")
+        if bare := bare_photo(study.folder / source):
+            places[source] = f"{schema.COPIES}/{done}{bare[1]}"
+            archive.writestr(places[source], bare[0])
+    # A link would show what the archive withholds.
+    is_private = withdrawn_photos(study) | (~are_blurred(photos) & bool(redaction))
+    if "url" in photos:
+        photos.loc[is_private, "url"] = ""
+    paths = sources.map(places).astype("str").fillna("")
+    for done, row in enumerate(packing.to_blur, len(packing.files)):
+        progress(done / total, f"Blurring, {done:,} of {total:,}")
+        if redaction and (jpeg := redaction.blurred_copy(row)):
+            paths[row] = f"{schema.COPIES}/{done}.jpg"
+            photos.loc[row, BLURRED_BY] = STREETSENSE
+            archive.writestr(paths[row], jpeg)
+    if "path" in photos:
+        photos["path"] = paths
+    return without_folders(photos), _lacking(sources[paths == ""])
 
 
 def is_archive(path: Path) -> bool:
@@ -97,7 +189,7 @@ def read_archive(
                 for file in files
                 if file.parent == unpacked / schema.COPIES
             }
-            changed = _relocated(unpacked, places)
+            changed = _relocated(unpacked, places, names=[schema.PHOTOS, schema.SKIPPED])
             for name in schema.PARTS.values():
                 if name in changed:
                     changed[name].to_parquet(draft / name, index=False, write_page_checksum=True)
@@ -116,10 +208,10 @@ def read_archive(
         return open_study(folder)
 
 
-def _relocated(folder: Path, places: dict[str, str]) -> dict[str, pd.DataFrame]:
+def _relocated(folder: Path, places: dict[str, str], *, names: list[str]) -> dict[str, pd.DataFrame]:
     """The tables that change when each `path` becomes its place, or "", and no `file` names a folder."""
     changed = {}
-    for name in (schema.PHOTOS, schema.SKIPPED):
+    for name in names:
         if (folder / name).is_file():
             table = pd.read_parquet(folder / name)
             moved = without_folders(table)
@@ -145,12 +237,10 @@ def _without_paths(info: schema.StudyInfo) -> schema.StudyInfo:
     )
 
 
-def lacking_photos(study: Study, packed: Iterable[str]) -> str:
-    """A sentence on the photos whose `path` is not among those packed, or "" if there are none."""
-    paths = study.photo_facts.get("path", pd.Series(dtype="str"))
-    lacking = len(set(paths.dropna()) - {"", *packed})
-    reasons = "left out by you, no longer where they were, or unreadable"
-    return f"It lacks {counted(lacking, 'photo file')}: {reasons}." if lacking else ""
+def _lacking(paths: pd.Series) -> str:
+    count = len(set(paths) - {""})
+    reasons = "left out by you, withdrawn, no longer where they were, or unreadable"
+    return f"It lacks {counted(count, 'photo file')}: {reasons}." if count else ""
 
 
 def _checked(folder: Path, name: str) -> schema.StudyInfo:

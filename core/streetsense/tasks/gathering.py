@@ -1,5 +1,6 @@
 """From an area to a study: sample its streets, collect a photo at each point, and build."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Sequence
@@ -14,7 +15,14 @@ import shapely
 from streetsense.building.defaults import store_default_analyses
 from streetsense.errors import InputError, NotEnoughDataError, ServiceError
 from streetsense.imagery.providers.choosing import SEASONS, Wanted, season_months
-from streetsense.imagery.providers.collecting import COLLECTED, FAILED, PROVIDERS, Collection, collect_photos
+from streetsense.imagery.providers.collecting import (
+    COLLECTED,
+    FAILED,
+    PROVIDERS,
+    Collection,
+    check_folder,
+    collect_photos,
+)
 from streetsense.imagery.providers.provider import Period
 from streetsense.imagery.providers.sampling import (
     DEFAULT_SPACING_METRES,
@@ -113,7 +121,7 @@ def gather(request: Request, folder: Path, *, key: str = "", progress: Progress 
         streets = read_layer(request.streets, kind="lines", crs=request.crs, without_motorways=True)
     else:
         progress(0, "Fetching streets from OpenStreetMap")
-        streets = osm_streets(outline)
+        streets = _streets_kept_in(folder, outline)
     points = sample_points(streets, spacing_metres=request.spacing_metres, within=outline)
     months = season_months(request.season, points["lat"].median()) if request.season else ()
     address = os.environ.get(f"STREETSENSE_{request.provider.upper()}_URL", source.address)
@@ -135,6 +143,19 @@ def gather(request: Request, folder: Path, *, key: str = "", progress: Progress 
             f"{source.label} has no imagery at any of the {len(points):,} points{dates}. Try another source."
         )
     return Gathered(collection, streets if outline is None else streets[streets.intersects(outline)], areas)
+
+
+def _streets_kept_in(folder: Path, outline: shapely.Geometry) -> gpd.GeoDataFrame:
+    """A collection that is resumed must have the same points, whatever OpenStreetMap has become since."""
+    check_folder(folder)
+    kept = folder / f".collecting-streets-{hashlib.sha256(outline.wkb).hexdigest()[:16]}.parquet"
+    if kept.is_file():
+        return gpd.read_parquet(kept)
+    streets = osm_streets(outline)
+    if not streets.empty:
+        with replacing(kept) as draft:
+            streets.to_parquet(draft)
+    return streets
 
 
 def release_downloads(study: str, owner: str) -> None:

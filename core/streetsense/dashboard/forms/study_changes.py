@@ -1,8 +1,5 @@
-"""What the owner can do with a study: export it, or add to it."""
+"""What the owner can do with a study: add photos, tables and layers to it."""
 
-import tempfile
-from functools import partial
-from pathlib import Path
 from typing import get_args
 
 import streamlit as st
@@ -10,15 +7,10 @@ import streamlit as st
 from streetsense.dashboard.forms import new_study
 from streetsense.dashboard.forms.new_study import finish, form_key
 from streetsense.dashboard.forms.table_upload import kept_in_session, on_disk, reading_settings, upload_table
-from streetsense.dashboard.shell.downloads import download_table, file_stem
-from streetsense.dashboard.shell.frame import progress_bar, say_if_demo
-from streetsense.dashboard.shell.loaders import cached
+from streetsense.dashboard.shell.frame import say_if_demo
 from streetsense.dashboard.shell.text import plain
-from streetsense.errors import InputError
 from streetsense.geo.datums import DATUMS
-from streetsense.study.archives import lacking_photos, photos_to_share, write_archive
 from streetsense.study.backdrop import attach_backdrop, attach_extract_backdrop
-from streetsense.study.export import study_table
 from streetsense.study.formats.columns import listed
 from streetsense.study.intake.layers import read_layer
 from streetsense.study.managing import attach_layer
@@ -30,56 +22,7 @@ from streetsense.study.tables import Table, load_table
 from streetsense.system.jobs import start_job
 from streetsense.tasks.studies import job_target, prepare_analyses, streets_task
 
-# A download is held in memory. Larger archives are written straight to disk.
-_MOST_PHOTO_BYTES = 10**9
 _LAYER_KINDS = {"places": "Districts or streets", "water": "Water", "parks": "Parks"}
-
-
-def offer_exports(study: Study) -> None:
-    size, lacking = _photos_at_hand(study)
-    fits = size <= _MOST_PHOTO_BYTES
-    with st.container(horizontal=True):
-        download_table(partial(study_table, study), f"{study.name}_sites", label="Sites", as_stored=True)
-        if study.has_photos:
-            download_table(
-                partial(study_table, study, "photos"),
-                f"{study.name}_photos",
-                label="Photos' scores",
-                as_stored=True,
-            )
-        st.download_button(
-            "Whole study" if fits else "Study without its photos",
-            partial(_archive, study, with_photos=fits),
-            f"{file_stem(study.name)}{'' if fits else '_without_photos'}.zip",
-            on_click="ignore",
-            icon=":material/inventory_2:",
-        )
-    st.caption(
-        "The whole study is one zip that a colleague can import. It holds the photos without their camera "
-        f"details. {lacking}"
-    )
-    if not fits:
-        st.warning(f"Its photos take {size / 10**9:,.1f} GB, too much for a download. Save it to a folder.")
-        _offer_saving(study)
-
-
-def _offer_saving(study: Study) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        typed = st.text_input("Folder on this computer", key=form_key("archive-folder"), width=400).strip()
-        if not st.button("Save the whole study", type="primary"):
-            return
-    folder = Path(typed.strip("\"'")).expanduser()
-    if not (typed and folder.is_dir()):
-        raise InputError("There is no such folder. Check the path.")
-    path = folder / f"{file_stem(study.name)}.zip"
-    if path.exists():
-        raise InputError(f"{path} exists. Move it, or choose another folder.")
-    try:
-        with progress_bar() as progress:
-            remark = write_archive(study, path, progress=progress)
-    except OSError as error:
-        raise InputError(f"{path} could not be saved ({error.strerror}). Choose another folder.") from error
-    st.success(plain(f"Saved {path}. {remark}"))
 
 
 def offer_photos(study: Study) -> None:
@@ -204,15 +147,3 @@ def offer_people(study: Study) -> None:
                 study, table, kind, placement=placement, people_column=people, low_income_column=poor
             )
         finish(message, showing=changed)
-
-
-@cached
-def _photos_at_hand(study: Study) -> tuple[int, str]:
-    sizes = photos_to_share(study)
-    return sum(sizes.values()), lacking_photos(study, sizes)
-
-
-def _archive(study: Study, *, with_photos: bool) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        write_archive(study, Path(folder, "study.zip"), with_photos=with_photos)
-        return Path(folder, "study.zip").read_bytes()

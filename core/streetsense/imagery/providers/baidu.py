@@ -24,6 +24,7 @@ _NO_PANORAMA = re.compile(
 
 class Baidu(Provider):
     label = "Baidu"
+    blurs = True
     address = "https://api.map.baidu.com"
     key_variable = "BAIDU_AK"
     searches_boxes = False

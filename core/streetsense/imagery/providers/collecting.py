@@ -25,6 +25,7 @@ from streetsense.imagery.providers.mapillary import Mapillary
 from streetsense.imagery.providers.panoramax import Panoramax
 from streetsense.imagery.providers.provider import Box, Candidate, Picture, Provider
 from streetsense.imagery.providers.web import ThrottledError, TooMuchAskedError, UnreachableError
+from streetsense.study.blurred_photos import BLURRED_BY
 from streetsense.study.export import write_table
 from streetsense.system.atomic import replacing
 from streetsense.system.progress import Progress, part_of, silent
@@ -102,8 +103,7 @@ def collect_photos(
         raise InputError(
             f"{provider.label} does not say when its photos were taken. Leave out the dates and season."
         )
-    if folder.exists() and any(folder.iterdir()) and not any(folder.glob(".collecting-*")):
-        raise InputError(f"The folder {folder.name} holds other files. Collect into a new or an empty one.")
+    check_folder(folder)
     request = repr((provider.label, provider.web.address, spacing_metres, wanted)).encode()
     identity = hashlib.sha256(request + points[["lon", "lat"]].round(7).to_numpy().tobytes()).hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)
@@ -111,6 +111,12 @@ def collect_photos(
     run.search(part_of(progress, 0, 0.3))
     run.download(part_of(progress, 0.3, 1))
     return run.write()
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder that holds anything but an earlier collection."""
+    if folder.exists() and any(folder.iterdir()) and not any(folder.glob(".collecting-*")):
+        raise InputError(f"The folder {folder.name} holds other files. Collect into a new or an empty one.")
 
 
 class _Run:
@@ -187,6 +193,7 @@ class _Run:
         coverage.loc[list(kept["point_id"]), "outcome"] = COLLECTED
         coverage = coverage.assign(reason=pd.Series(self.failures, dtype="str")).fillna({"reason": ""})
         coverage = coverage.reset_index(names="point_id")
+        kept = kept.assign(**{BLURRED_BY: self.provider.label if self.provider.blurs else ""})
         write_table(kept, self.folder / MANIFEST)
         write_table(coverage, self.folder / COVERAGE)
         return Collection(self.folder / MANIFEST, coverage)

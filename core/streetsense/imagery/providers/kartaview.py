@@ -27,6 +27,7 @@ _EMPTY = 601
 
 class KartaView(Provider):
     label = "KartaView"
+    blurs = True
     address = "https://api.openstreetcam.org/2.0"
     searches_boxes = False
 

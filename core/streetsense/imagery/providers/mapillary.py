@@ -21,6 +21,7 @@ _STATUS_OF_CODE = {4.0: 429, 190.0: 401}
 
 class Mapillary(Provider):
     label = "Mapillary"
+    blurs = True
     address = "https://graph.mapillary.com"
     key_variable = "MAPILLARY_TOKEN"
 

@@ -81,6 +81,8 @@ class Provider(ABC):
     # Whether `search` takes a box of many sampling points, or must be asked about each.
     searches_boxes: ClassVar[bool] = True
     has_dates: ClassVar[bool] = True
+    # Whether it blurs faces and number plates in all that it publishes.
+    blurs: ClassVar[bool] = False
 
     def __init__(self, web: Web, *, key: str = "") -> None:
         self.web, self._key = web, key

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError
+from streetsense.study.blurred_photos import BLURRED_BY, blurrers
 from streetsense.study.cameras import camera_name
 from streetsense.study.formats.cells import parse_numbers
 from streetsense.study.formats.columns import (
@@ -60,9 +61,10 @@ def read_manifest(
 ) -> pd.DataFrame:
     """A row a photo: `file`, `path`, `lat`, `lon`, `site`, `heading`, `date`, `sequence`, `camera`, and more.
 
-    Those are `credit`, `url` and `problem`, which says why a row cannot be used. Missing text is "". Photos
-    without a `point_id` share a site when they share their coordinates and drive. A row without coordinates
-    is left to its photo's own position. Further columns follow, named with `OWN`. No photo is opened.
+    Those are `credit`, `url`, `blurred_by` and `problem`, which says why a row cannot be used. Missing text
+    is "". Photos without a `point_id` share a site when they share their coordinates and drive. A row without
+    coordinates is left to its photo's own position. Further columns follow, named with `OWN`. No photo is
+    opened.
     """
     table = _with_plain_tags(load_table(path, options))
     frame, used = table.frame, set[str | None]()
@@ -103,6 +105,7 @@ def read_manifest(
             "camera": text(*CAMERA_NAMES),
             "credit": credit.where(licence == "", (credit + ", " + licence).str.removeprefix(", ")),
             "url": url.where(url.str.match(r"(?i)https?://"), ""),
+            BLURRED_BY: blurrers(text(BLURRED_BY)),
             "problem": problem,
         }
     )

@@ -1,6 +1,7 @@
-"""Which parts of a picture show a person or may show a number plate, and blurring them."""
+"""Which parts of a picture show a head or may show a number plate, and blurring them."""
 
 import threading
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,26 +11,47 @@ from streetsense.system.progress import Progress, silent
 from streetsense.vision.model.compiled import NETWORK_FILE, compiled_folder
 from streetsense.vision.model.identity import DETECTOR_SIZE
 from streetsense.vision.model.runtime import CpuNetwork
+from streetsense.vision.privacy.lettering import lettering
 
 # Rows of left, top, right and bottom, as shares of the picture's width and height.
 Boxes = NDArray[np.float64]
 
-# COCO's classes: a person; a car, a motorcycle, a bus and a truck.
-_PERSON, _VEHICLES = 1, [3, 4, 6, 8]
+# The longest side of any picture that others get. What is too small to read at this size is not blurred.
+SHARED_SIDE = 800
+
+# Classes are COCO's.
+_PERSON = 1
+# For a car, a motorcycle, a bus and a van or truck: its class, its usual height in metres, and the share
+# of that height below which its plates are.
+_VEHICLES = ((3, 1.5, 0.3), (4, 1.2, 0.2), (6, 3.3, 0.55), (8, 1.9, 0.3))
 # Low, since a blurred bollard costs little. `benchmarks.blurring` names the frames they were chosen on.
-_PERSON_FROM, _VEHICLE_FROM = 0.1, 0.3
-# A guess under this share of the frame's height is less sure, and costs even less.
-_SMALL, _SMALL_PERSON_FROM = 0.25, 0.01
-# Added on every side, as a share of a person's height.
-_MARGIN = 0.15
-# A plate is about a third as wide as its car, so on a narrower vehicle it is a few pixels in what we show.
-_NEAR_WIDTH = 0.06
+_PERSON_FROM, _VEHICLE_FROM = 0.15, 0.5
+# A guess under this share of the frame's height is less sure, and costs even less, so it counts sooner
+# if it is upright: at most this wide for its height.
+_SMALL, _SMALL_PERSON_FROM, _UPRIGHT = 0.25, 0.03, 0.6
+# Room for a box that is a little out, as shares of the person's height.
+_ABOVE_HEAD, _BESIDE_HEAD = 0.15, 0.02
+# A dark head often merges with its background, and the box starts at the shoulders. So this share of the
+# frame's height is added above, up to this share of the person's.
+_FOR_LOST_HEAD, _MOST_FOR_LOST_HEAD = 0.02, 0.3
+# How far down a person's box the head may reach, by the box's width over its height. A narrow box holds
+# somebody standing. A squat one holds somebody who sits or stoops, or only their head and shoulders.
+_BOX_SHAPES, _HEAD_DEPTHS = (0.45, 0.9), (0.27, 1.0)
+# A less likely guess is taken to stand: its shape says little.
+_SHAPE_FROM = 0.5
+# A box that reaches this far down is cut off by the frame, and its head may take this much of it.
+_FRAME_FOOT, _CUT_OFF_DEPTH = 0.98, 0.5
+# A plate's letters are about 8 cm tall, so on a smaller scale than this they are under three pixels.
+_LEGIBLE_PIXELS_A_METRE = 36
 # One that spans the frame is the camera's own, whose box may take in all that its windscreen shows.
 _OWN_WIDTH = 0.95
-# Plates are not found as such: all of a vehicle below this share of its height is blurred.
-_PLATES_BELOW = 0.3
+# Services print their credit below this share of the frame.
+_CREDIT_BELOW = 0.96
 # What is left of a region: this many cells from top to bottom, so about one for a head.
-_CELLS = 6
+_CELLS = 3
+
+# A dark picture is lightened until its middle grey is this share of white, by a gamma of at least this.
+_MIDDLE_GREY, _LEAST_GAMMA = 0.45, 0.4
 
 _loading = threading.Lock()
 _networks: list[CpuNetwork] = []
@@ -46,10 +68,17 @@ def load_detector(*, progress: Progress = silent) -> CpuNetwork:
 
 def detect(image: Image.Image, *, progress: Progress = silent) -> tuple[NDArray[np.float32], Boxes]:
     """The detector's guesses about an RGB picture: the probability of each class, and a box."""
-    # Its misses are erratic, so a second look, in a mirror, finds many of them.
-    (classes, boxes), (more, mirrored) = (_look(each, progress) for each in (image, ImageOps.mirror(image)))
+    # Its misses are erratic, so a second look, in a mirror and a better light, finds many of them.
+    classes, boxes = _look(image, progress)
+    more, mirrored = _look(ImageOps.mirror(_lightened(image)), progress)
     mirrored[:, [0, 2]] = 1 - mirrored[:, [2, 0]]
     return np.vstack([classes, more]), np.vstack([boxes, mirrored])
+
+
+def _lightened(image: Image.Image) -> Image.Image:
+    middle = np.clip(np.median(np.asarray(image.convert("L"))) / 255, 0.01, _MIDDLE_GREY)
+    gamma = max(np.log(_MIDDLE_GREY) / np.log(middle), _LEAST_GAMMA)
+    return image.point(lambda level: 255 * (level / 255) ** gamma)
 
 
 def _look(image: Image.Image, progress: Progress) -> tuple[NDArray[np.float32], Boxes]:
@@ -61,15 +90,36 @@ def _look(image: Image.Image, progress: Progress) -> tuple[NDArray[np.float32], 
     return outputs["classes"][0], np.hstack([centres - sizes / 2, centres + sizes / 2])
 
 
-def private_regions(classes: NDArray[np.float32], boxes: Boxes, size: tuple[int, int]) -> Boxes:
-    """What to blur in a picture of this size, given the guesses of `detect`."""
-    widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
-    people = boxes[classes[:, _PERSON] >= np.where(heights < _SMALL, _SMALL_PERSON_FROM, _PERSON_FROM)]
-    margins = _MARGIN * (people[:, [3]] - people[:, [1]]) * [size[1] / size[0], 1]
-    is_near = (widths >= _NEAR_WIDTH) & (widths < _OWN_WIDTH)
-    vehicles = boxes[is_near & (classes[:, _VEHICLES].sum(axis=1) >= _VEHICLE_FROM)]
-    vehicles[:, 1] += _PLATES_BELOW * (vehicles[:, 3] - vehicles[:, 1])
-    return np.vstack([people + np.hstack([-margins, margins]), vehicles]).clip(0, 1)
+def private_regions(classes: NDArray[np.float32], boxes: Boxes, image: Image.Image) -> Boxes:
+    """What to blur in a picture, given the guesses of `detect`."""
+    return np.vstack([_heads(classes, boxes, image.size), *_plates(classes, boxes, image)]).clip(0, 1)
+
+
+def _heads(classes: NDArray[np.float32], boxes: Boxes, size: tuple[int, int]) -> Boxes:
+    left, top, right, bottom = boxes.T
+    heights, aspect = bottom - top, size[0] / size[1]
+    shapes = aspect * (right - left) / heights
+    is_small_figure = (heights < _SMALL) & (shapes <= _UPRIGHT)
+    is_person = classes[:, _PERSON] >= np.where(is_small_figure, _SMALL_PERSON_FROM, _PERSON_FROM)
+    depths = np.interp(np.where(classes[:, _PERSON] >= _SHAPE_FROM, shapes, 0), _BOX_SHAPES, _HEAD_DEPTHS)
+    depths = np.where(bottom > _FRAME_FOOT, depths.clip(min=_CUT_OFF_DEPTH), depths)
+    above = _ABOVE_HEAD * heights + np.minimum(_FOR_LOST_HEAD, _MOST_FOR_LOST_HEAD * heights)
+    beside = _BESIDE_HEAD * heights / aspect
+    chins = top + depths * heights
+    return np.column_stack([left - beside, top - above, right + beside, chins])[is_person]
+
+
+def _plates(classes: NDArray[np.float32], boxes: Boxes, image: Image.Image) -> Iterator[Boxes]:
+    chances = classes[:, [kind for kind, _, _ in _VEHICLES]]
+    shrinking = SHARED_SIDE / max(image.size)
+    for guess in np.flatnonzero(chances.sum(axis=1) >= _VEHICLE_FROM):
+        left, top, right, bottom = boxes[guess].clip(0, 1)
+        _, metres, plates_below = _VEHICLES[chances[guess].argmax()]
+        pixels_a_metre = (bottom - top) * image.height / metres
+        waist, foot = top + plates_below * (bottom - top), min(bottom, _CREDIT_BELOW)
+        is_legible = pixels_a_metre * shrinking >= _LEGIBLE_PIXELS_A_METRE
+        if is_legible and waist < foot and 0 < right - left < _OWN_WIDTH:
+            yield lettering(image, np.array([left, waist, right, foot]), pixels_a_metre)
 
 
 def pixel_boxes(regions: Boxes, size: tuple[int, int]) -> list[tuple[int, int, int, int]]:
@@ -80,9 +130,10 @@ def pixel_boxes(regions: Boxes, size: tuple[int, int]) -> list[tuple[int, int, i
 
 
 def blurred(image: Image.Image, regions: Boxes) -> Image.Image:
-    """A copy in which each region is averaged into a few cells, which no sharpening can undo."""
+    """A copy within `SHARED_SIDE`, each region averaged into a few cells, which no sharpening can undo."""
     result = image.copy()
-    for box in pixel_boxes(regions, image.size):
+    result.thumbnail((SHARED_SIDE, SHARED_SIDE))
+    for box in pixel_boxes(regions, result.size):
         part = result.crop(box)
         cell = max(4, part.height / _CELLS)
         cells = part.resize([max(1, round(side / cell)) for side in part.size], Image.Resampling.BOX)

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from PIL import Image
 
 from streetsense.errors import ModelUnavailableError, StreetSenseError
@@ -18,7 +17,9 @@ from streetsense.imagery.encoding import jpeg_bytes
 from streetsense.imagery.finding import photo_path, study_photo, view_in
 from streetsense.imagery.metadata import context_of
 from streetsense.imagery.photos import UnreadablePhotoError
+from streetsense.study.blurred_photos import are_blurred, is_blurred
 from streetsense.study.store import Study
+from streetsense.study.withdrawn import WITHDRAWN, is_withdrawn
 from streetsense.system.atomic import replacing
 from streetsense.system.folders import cache
 from streetsense.system.progress import Progress, silent
@@ -27,10 +28,8 @@ from streetsense.vision.privacy import regions
 
 BEING_BLURRED = "Passers-by are being blurred: look again shortly"
 NOT_BLURRED = "Withheld, as passers-by could not be blurred"
-# How collecting credits the services, which blur their photos themselves.
-_SERVICE_CREDITS = (" on Mapillary", " on KartaView", " on Panoramax", "Baidu Maps")
 # Raise this when the same photo would get other regions.
-_RECIPE = 2
+_RECIPE = 3
 # Visitors may ask for any number of photos. One thread serves them, the latest first.
 _waiting: queue.LifoQueue[tuple[Path, float]] = queue.LifoQueue(maxsize=500)
 _working = threading.Lock()
@@ -48,12 +47,14 @@ class PublicPhoto:
 
 
 def public_photo(study: Study, row: int, *, shortest_side: int, wait: bool = True) -> PublicPhoto:
-    """A study's photo as others may see it. One of the owner's own is blurred, or else withheld.
+    """A study's photo as others may see it. One that nobody has blurred is blurred, or else withheld.
 
     A first look at a photo takes about a second. Without `wait`, that happens in the background.
     """
+    if is_withdrawn(study, row):
+        return PublicPhoto(None, WITHDRAWN)
     photo = study.photo_facts.iloc[row]
-    if not is_own(study, photo):
+    if is_blurred(study.photo_facts, row):
         return PublicPhoto(study_photo(study, row, shortest_side=shortest_side))
     if not (path := photo_path(study, photo)):
         return PublicPhoto(None)
@@ -74,27 +75,27 @@ def blurred_photo(path: Path, *, turn: float = np.nan, shortest_side: int) -> Im
     return regions.blurred(view_in(path, turn, shortest_side=shortest_side), _regions_of(path, turn))
 
 
-def blurred_jpeg(jpeg: bytes) -> bytes:
-    """The same for a small copy whose file is no longer at hand."""
-    image = Image.open(io.BytesIO(jpeg)).convert("RGB")
-    entry = _entry_named(hashlib.sha256(jpeg + repr((DETECTOR_REVISION, _RECIPE)).encode()).hexdigest())
+def blurred_image(image: Image.Image) -> Image.Image:
+    """The same for an RGB picture that has no file here."""
+    digest = hashlib.sha256(image.tobytes() + repr((image.size, DETECTOR_REVISION, _RECIPE)).encode())
+    entry = _entry_named(digest.hexdigest())
     if (found := _read_regions(entry)) is None:
         found = _find_regions(image, entry)
-    return jpeg_bytes(regions.blurred(image, found), longest_side=max(image.size))
+    return regions.blurred(image, found)
 
 
-def is_own(study: Study, photo: pd.Series) -> bool:
-    """Whether nobody has blurred this photo yet. In doubt, nobody has."""
-    return not (study.is_demo or str(photo.get("credit", "")).endswith(_SERVICE_CREDITS))
+def blurred_jpeg(jpeg: bytes) -> bytes:
+    image = blurred_image(Image.open(io.BytesIO(jpeg)).convert("RGB"))
+    return jpeg_bytes(image, longest_side=max(image.size))
 
 
 def prepare_study(study: Study, *, progress: Progress = silent) -> int:
-    """Find what to blur in all of the owner's photos that are at hand, and return how many those are."""
+    """Find what to blur in the photos at hand that nobody has blurred, and return how many those are."""
     study.require_photos()
-    ready = 0
-    for number, (_, photo) in enumerate(study.photo_facts.iterrows()):
-        progress(number / len(study.photo_facts), f"Blurring, {number:,} of {len(study.photo_facts):,}")
-        if is_own(study, photo) and (path := photo_path(study, photo)):
+    photos, ready = study.photo_facts[~are_blurred(study.photo_facts)], 0
+    for number, (_, photo) in enumerate(photos.iterrows()):
+        progress(number / len(photos), f"Blurring, {number:,} of {len(photos):,}")
+        if path := photo_path(study, photo):
             with suppress(UnreadablePhotoError, OSError):
                 _regions_of(path, float(photo.get("turn", np.nan)))
                 ready += 1
@@ -109,7 +110,7 @@ def _regions_of(path: Path, turn: float) -> regions.Boxes:
 
 
 def _find_regions(image: Image.Image, entry: Path) -> regions.Boxes:
-    found = regions.private_regions(*regions.detect(image), image.size)
+    found = regions.private_regions(*regions.detect(image), image)
     with suppress(OSError), replacing(entry) as draft:  # It only saves time.
         draft.write_text(json.dumps(found.tolist()))
     return found
