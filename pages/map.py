@@ -67,7 +67,10 @@ with panel:
     else:
         place = selection.selected_place(study, measure.column)
         with explaining_errors():
-            matches = searching.photo_matches(study, words)
+            passing = partial(filters.sites, study)
+            if streets and style == "streets":
+                passing = partial(filters.sites_on_streets, study, measure.column, streets.rows)
+            matches = searching.photo_matches(study, words, passing)
 
 if is_routing:
     view = walks.route_view(study, ends, route)
@@ -75,7 +78,7 @@ else:
     view = selection.map_view(study, *((place.name, place.shape) if place else ()))
 paint = partial(painting.paint, study, filters=filters, style=style, resolution=resolution)
 with map_place:
-    painted = searching.paint_matches(study, matches, filters, view) if matches else paint(measure, streets)
+    painted = searching.paint_matches(study, matches, passing(), view) if matches else paint(measure, streets)
     context = layers.context_layers(study)
     over = walks.route_layers(ends, route) if is_routing else []
 

@@ -154,6 +154,12 @@ def say_gone(what: str, name: str) -> None:
         (st.session_state.get("page-notices") or st).warning(plain(message), icon=":material/link_off:")
 
 
+def say_not_offered(key: str, sentence: str) -> None:
+    """Explain, at the top of the page, a value in the address that exists but that this view cannot show."""
+    st.session_state.setdefault("page-understood", set()).add((key, *st.query_params.get_all(key)))
+    (st.session_state.get("page-notices") or st).caption(plain(sentence))
+
+
 def _wanted(label: str, key: str, default: Any, read: Callable[[list[str]], Any]) -> Any:
     value, texts = default, st.query_params.get_all(key)
     # A choice that the user made, and that their next choice ruled out, is no broken link.

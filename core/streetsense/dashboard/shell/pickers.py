@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from streetsense.dashboard.shell.address import linked_choice
+from streetsense.dashboard.shell.address import linked_choice, say_not_offered
 from streetsense.dashboard.shell.loaders import BY_SET
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import NotEnoughDataError
@@ -68,6 +68,10 @@ def choose_measure(
             f"{study.name} has no values for this page: add photos, or a table of numbers."
         )
     settings.setdefault("default", study.likeliest_outcome(columns))
+    wanted = st.query_params.get(key)
+    if wanted in study.measures and wanted not in columns:
+        asked, shown = (study.describe(column).label for column in (wanted, settings["default"]))
+        say_not_offered(key, f"{asked} is not among this view's choices for “{label}”, so it shows {shown}.")
     return linked_choice(
         label, {column: study.describe(column).label for column in columns}, key=key, **settings
     )

@@ -8,11 +8,11 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import ArrayLike, NDArray
 
-from streetsense.dashboard.maps.lines import verdict_words
+from streetsense.dashboard.maps.lines import network_of, verdict_words
 from streetsense.dashboard.shell.address import link, linked, linked_choices
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.text import plain
-from streetsense.dashboard.workspace.sources import findings_of, group_means, values_of
+from streetsense.dashboard.workspace.sources import findings_of, group_means, values_of, walked_segments
 from streetsense.inspection.findings import PROBLEMS
 from streetsense.measures import Measure
 from streetsense.study.store import Study
@@ -50,14 +50,22 @@ class Filters:
             shown &= (values >= low) & (values <= high)
         return shown
 
-    def streets(self, study: Study, rows: pd.DataFrame) -> NDArray[np.bool_]:
-        """Which segments have a wanted verdict and a wanted finding."""
-        shown = np.ones(len(rows), bool)
+    def streets(self, study: Study, column: str, rows: pd.DataFrame) -> NDArray[np.bool_]:
+        """Which segments pass, given their estimates of `column`."""
+        shown = self.groups(study, network_of(study).of_site, column, rows["estimate"])
+        if self.verdicts or self.findings:  # As the overview counts them.
+            shown &= walked_segments(study)
         if self.verdicts:
             shown &= rows["verdict"].isin(self.verdicts).to_numpy()
         if self.findings:
             found = findings_of(study)
             shown &= rows.index.isin(found["row"][found["counts"] & found["finding"].isin(self.findings)])
+        return shown
+
+    def sites_on_streets(self, study: Study, column: str, rows: pd.DataFrame) -> NDArray[np.bool_]:
+        """Which sites lie on a segment that passes. One on no segment passes only if nothing is filtered."""
+        is_passed = np.append(self.streets(study, column, rows), self == Filters())
+        shown: NDArray[np.bool_] = is_passed[network_of(study).of_site] & self._in_time(study)
         return shown
 
     def _in_time(self, study: Study) -> NDArray[np.bool_]:

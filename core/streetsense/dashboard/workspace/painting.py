@@ -81,8 +81,7 @@ def paint(
 
 def paint_streets(study: Study, measure: Measure, values: StreetValues, filters: Filters) -> Painting:
     network, rows, scale = lines.network_of(study), values.rows, _street_scale(study, measure, values.typical)
-    shown = filters.groups(study, network.of_site, measure.column, rows["estimate"])
-    shown &= filters.streets(study, rows)
+    shown = filters.streets(study, measure.column, rows)
     low, high = ("worse", "better") if measure.good == "high" else ("better", "worse")
     legend = measure_legend(scale, replace(measure, low_word=low, high_word=high))
     legend = replace(legend, keys=lines.verdict_keys(rows["verdict"], scale, measure))

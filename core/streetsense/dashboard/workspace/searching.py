@@ -1,6 +1,7 @@
 """One box that finds a street or district by its name, or photos by words."""
 
-import unicodedata
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from streetsense.analysis.likeness.word_search import MOST_CHARACTERS, Matches, search_photos
+from streetsense.analysis.name_search import NameIndex, NameMatches, looks_like_a_name
 from streetsense.dashboard.maps.drawing import MapView
 from streetsense.dashboard.maps.layers import measure_layer
 from streetsense.dashboard.maps.lines import backdrop_layers, network_of
@@ -20,7 +22,6 @@ from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.pickers import PLACES
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import plain
-from streetsense.dashboard.workspace.filters import Filters
 from streetsense.dashboard.workspace.painting import Painting, select_typical
 from streetsense.dashboard.workspace.selection import place_address
 from streetsense.dashboard.workspace.sources import district_names
@@ -54,26 +55,29 @@ def choose_words(study: Study) -> str:
 
 
 def places_named(study: Study, words: str) -> pd.DataFrame:
-    """The `name`, `kind` and `id` of the places with a word that starts so, and whether that `is_exact`."""
-    places, wanted = _gazetteer(study), _folded(words)
-    found = places[places["folded"].str.contains(wanted, regex=False) & (wanted != " ")]
-    return found.assign(is_exact=found["folded"] == wanted).sort_values(
-        "is_exact", ascending=False, kind="stable"
-    )
+    """The `name`, `kind` and `id` of the places whose names hold these words, and whether each `is_exact`."""
+    names = _names_like(study, words)
+    places = _gazetteer(study).iloc[names.found]
+    return places.assign(is_exact=places.index.isin(names.same))
 
 
-def photo_matches(study: Study, words: str) -> Matches | None:
-    """The photos' matches, unless the words name a place and photos were not asked for."""
-    is_asked = places_named(study, words).empty or st.query_params.get("photos") == "1"
-    if not (words and study.has_photos and is_asked):
+def photo_matches(study: Study, words: str, passing: Callable[[], NDArray[np.bool_]]) -> Matches | None:
+    """The matches at the sites that pass the filters, unless the words seem to be a place's name.
+
+    Some photos match any words, so pins for a misspelt or absent street would pass for its position.
+    """
+    if not (words and study.has_photos):
         return None
-    return remembered(
+    names = _names_like(study, words)
+    if (names.found or names.alike or looks_like_a_name(words)) and st.query_params.get("photos") != "1":
+        return None
+    matches = remembered(
         "Searching", lambda progress: search_photos(study, words, progress=progress), study.key, words
     )
+    return replace(matches, photos=np.where(passing()[study.photo_sites], matches.photos, np.float32("nan")))
 
 
-def paint_matches(study: Study, matches: Matches, filters: Filters, view: MapView) -> Painting:
-    shown = filters.sites(study)
+def paint_matches(study: Study, matches: Matches, shown: NDArray[np.bool_], view: MapView) -> Painting:
     layer = measure_layer(study, matches.sites, _MATCH, _MATCH_SCALE, shown=shown & ~np.isnan(matches.sites))
     ranks = rank_layers(study.photo_facts.iloc[_best_photos(study, matches)], view)
     return Painting(
@@ -89,32 +93,36 @@ def paint_matches(study: Study, matches: Matches, filters: Filters, view: MapVie
 def show_results(study: Study, words: str, matches: Matches | None) -> None:
     """The photos that match, or else the places."""
     if matches:
-        st.markdown(plain(f"The photos that best match “{matches.words}”"))
-        st.caption(
-            "Some come first even when none shows what you asked for, so look before you rely on the map."
-        )
-        best = _best_photos(study, matches)
-        captions = [f"{rank}. Match {matches.photos[row]:.1f}" for rank, row in enumerate(best, 1)]
-        show_photos(study, best, captions, columns=2)
+        _show_photos_found(study, matches)
         return
-    places = places_named(study, words)
-    if places.empty:
-        st.info(
-            plain(
-                f"No street or district of {study.name} is called “{words}”, and it has no photos to search."
-            )
+    names = _names_like(study, words)
+    places = _gazetteer(study).iloc[names.found or names.alike]
+    if not names.found:
+        reason = " These have similar names." if names.alike else ""
+        if _gazetteer(study).empty:
+            reason = " Its streets have no names: add a street layer on the Studies page."
+        st.info(plain(f"No street or district of {study.name} is called “{words}”.{reason}"))
+    if len(first := places.head(_PLACES_SHOWN)):
+        kinds = first["kind"].map({"segment": "Street", "district": "District"})
+        show_places(
+            pd.DataFrame({"Place": first["name"], "Kind": kinds}),
+            list(map(place_address, first["kind"], first["id"])),
         )
-        return
-    first = places.head(_PLACES_SHOWN)
-    kinds = first["kind"].map({"segment": "Street", "district": "District"})
-    show_places(
-        pd.DataFrame({"Place": first["name"], "Kind": kinds}),
-        list(map(place_address, first["kind"], first["id"])),
-    )
     if len(places) > len(first):
         st.caption(f"{len(places):,} places match. Type more of the name.")
     if study.has_photos:
-        show_link("Search the photos instead", address_of("map", photos=1))
+        show_link("Look for these words in the photos instead", address_of("map", photos=1))
+
+
+def _show_photos_found(study: Study, matches: Matches) -> None:
+    best = _best_photos(study, matches)
+    if not len(best):
+        st.info("The filters leave no photo to search.")
+        return
+    st.markdown(plain(f"The photos that best match “{matches.words}”"))
+    st.caption("Some come first even when none shows what you asked for, so look before you rely on the map.")
+    captions = [f"{rank}. Match {matches.photos[row]:.1f}" for rank, row in enumerate(best, 1)]
+    show_photos(study, best, captions, columns=2)
 
 
 def _best_photos(study: Study, matches: Matches) -> NDArray[np.intp]:
@@ -133,11 +141,14 @@ def _gazetteer(study: Study) -> pd.DataFrame:
     streets = streets[streets["name"] != ""].drop_duplicates("name").sort_values("name")
     rows = [(name, "district", name) for name in districts]
     rows += [(name, "segment", segment) for name, segment in streets.to_numpy()]
-    places = pd.DataFrame(rows, columns=["name", "kind", "id"], dtype="str")
-    return places.assign(folded=places["name"].map(_folded).astype("str"))
+    return pd.DataFrame(rows, columns=["name", "kind", "id"], dtype="str")
 
 
-def _folded(text: str) -> str:
-    """Without case, accents or punctuation, and with a space before each word."""
-    letters = unicodedata.normalize("NFKD", text.casefold().replace("-", " "))
-    return " " + " ".join("".join(c for c in letters if c.isalnum() or c.isspace()).split())
+@cached
+def _name_index(study: Study) -> NameIndex:
+    return NameIndex(_gazetteer(study)["name"].tolist())
+
+
+@cached
+def _names_like(study: Study, words: str) -> NameMatches:
+    return _name_index(study).search(words)

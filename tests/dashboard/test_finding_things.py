@@ -1,0 +1,62 @@
+"""Links and searches that must lead where they say."""
+
+import re
+from urllib.parse import unquote
+
+import numpy as np
+import pytest
+
+from streetsense.analysis.likeness import word_search
+from streetsense.study.store import open_study
+from tests.support.views import markup, open_view, words
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def as_owner(monkeypatch):
+    monkeypatch.setenv("STREETSENSE_ACCESS", "owner")
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("Euston Rd", "Euston Road"),
+        ("Eustonn Road", "similar names"),
+        ("nowhere lane", "No street or district"),
+    ],
+)
+def test_a_streets_name_never_becomes_a_search_of_the_photos(typed, expected):
+    app = open_view("map", study="london", words=typed)
+    assert expected in words(app)
+    assert "best match" not in words(app)
+
+
+def test_photos_are_searched_only_where_the_filters_pass(monkeypatch):
+    study = open_study("linz")
+    safest = np.asarray(study.embeddings[study.photos["safe"].idxmax()], np.float32)
+    monkeypatch.setattr(word_search, "text_direction", lambda *_, **__: safest)
+    limit = round(float(study.sites["safe"].quantile(0.3)), 1)
+    app = open_view(
+        "map", study="linz", show="points", words="a safe scene", **{"range-safe": ["0.0", str(limit)]}
+    )
+    sites = list(map(unquote, re.findall(r"site=([^&\"]+)", markup(app))))
+    scores = study.sites.set_index("site")["safe"][sites]
+    assert (len(scores), bool(scores.max() <= limit + 1e-6)) == (12, True)
+
+
+def test_the_count_of_worse_segments_is_what_its_link_opens():
+    count = re.search(r"(\d+) walkable segments", markup(open_view("map", study="london")))[1]
+    assert f"leave {count} of" in words(open_view("map", study="london", show="streets", verdict="worse"))
+
+
+def test_changing_the_first_city_keeps_the_second():
+    app = open_view("compare")
+    second = app.selectbox(key="with").value
+    app.selectbox(key="study").set_value("linz").run()
+    assert app.selectbox(key="with").value == second
+
+
+def test_a_measure_that_a_view_does_not_offer_is_not_called_missing():
+    said = words(open_view("classes", study="linz", measure="gvi"))
+    assert ("is not among this view's choices" in said, "not here" in said) == (True, False)
