@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from streetsense.perception.fitting.group_gap import Gap, group_gap
 from streetsense.perception.fitting.local_anchors import build_anchors
 from streetsense.perception.scoring import DEFAULT_SCORER, predict
 from streetsense.perception.votes.answers import Sample, among
-from tests.support.made_up_answers import sample_of, smooth_taste, two_groups_votes
+from tests.support.made_up_answers import ratings_by_many, sample_of, smooth_taste, two_groups_votes
 from tests.support.photo_sets import research_sample
 
 REPEATS, SHUFFLES, POLLS = 20, 60, 40
@@ -98,6 +99,30 @@ def voting_rows() -> Iterator[list[object]]:
         yield ["{} and {}".format(*sizes), difference, f"{found} of {POLLS}"]
 
 
+def sharing_rows() -> Iterator[list[object]]:
+    """Two sets from one pool of made-up raters, so with no true gap. The first 50 photos are judged."""
+    sample = sample_of(200)
+    judged = sample.embeddings[:50]
+    worth = predict(judged, load_anchors(), DEFAULT_SCORER)[:, 0]
+    designs = [(range(9), range(30)), (range(20), range(10, 30)), (range(30), range(80))]
+    for kind, (first, second) in product(("Ratings", "Votes"), designs):
+        anywhere = on_average = 0
+        for seed in range(1000, 1000 + POLLS):
+            truth = worth + 0.7 * smooth_taste(judged, np.random.default_rng([1, seed]))
+            if kind == "Ratings":
+                answers = ratings_by_many(judged, truth, second.stop, seed=seed)
+            else:
+                answers = two_groups_votes(judged, truth, (second.stop, 0), seed=seed)
+            raters = answers["rater"].astype(int)
+            sets = [build_anchors(sample, answers[raters.isin(own)]).anchors for own in (first, second)]
+            gap = group_gap(sets[0], sets[1], "safe", sample.embeddings, np.arange(200))
+            anywhere += gap.places["clear"].any()
+            on_average += bool(gap.overall["clear"])
+        # Votes say nothing of the average.
+        average = f"{on_average} of {POLLS}" if kind == "Ratings" else ""
+        yield [kind, f"{len(first)} and {len(second)}", gap.shared, f"{anywhere} of {POLLS}", average]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
@@ -108,6 +133,8 @@ def main() -> None:
     print_rows(
         "The gap from votes", ["Voters", "True gap's deviation", "Polls with a clear site"], voting_rows()
     )
+    header = ["Answers", "Raters", "Shared", "Polls with a clear site", "With a clear average"]
+    print_rows("Sets that share raters, and have no true gap", header, sharing_rows())
 
 
 if __name__ == "__main__":

@@ -61,6 +61,16 @@ def two_groups_votes(embeddings, truth, sizes, *, each=40, tastes=0.7, planted=0
     return pd.concat(tables, ignore_index=True)
 
 
+def ratings_by_many(embeddings, truth, raters, *, seed=0):
+    """Each rater has a strictness and a taste of their own, and rates some of the photos."""
+    rng, tables = np.random.default_rng(seed), []
+    for rater in range(raters):
+        seen = truth + rng.normal(0, 0.8) + 0.7 * smooth_taste(embeddings, rng) + rng.normal(size=len(truth))
+        photos = rng.permutation(len(truth))[: int(len(truth) * rng.uniform(0.3, 0.9))]
+        tables.append(ratings_table(photos, seen[photos].clip(0, 10), rater=str(rater)))
+    return pd.concat(tables, ignore_index=True)
+
+
 def smooth_taste(embeddings, rng):
     """A liking, of deviation one, that like photos share."""
     centred = embeddings - embeddings.astype(float).mean(axis=0)

@@ -11,8 +11,10 @@ from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.perception.anchors import AnchorSet
 from streetsense.perception.basis import Basis
 from streetsense.perception.calibration import on_scale
+from streetsense.perception.fitting.rater_clusters import Raters, common_clusters, count_shared
 from streetsense.perception.neighbours import row_blocks
 from streetsense.perception.votes.turnout import FEWEST_RATERS
+from streetsense.study.formats.columns import counted
 
 CONFIDENCE = 0.95
 _DRAWS, _PLACES_TOGETHER, _TINY = 500, 128, 1e-12
@@ -30,18 +32,33 @@ class Gap:
     `overall` has the same for the average place. Votes only order photos, so with them `is_relative`: both
     sets are put on one scale, a gap says that a group ranks a place higher, and the overall level says
     nothing. Unless both sets know their raters, `low` and `high` are NaN and nothing is `clear`.
+    `shared` counts the raters who are in both sets, and is None where that cannot be told.
     """
 
     places: pd.DataFrame
     overall: pd.Series
     is_relative: bool
+    shared: int | None = 0
+
+    @property
+    def overlap(self) -> str:
+        """What to know of raters who are in both sets, if anything."""
+        if self.shared is None:
+            return (
+                "These sets cannot tell whether they share raters, and are taken to share none. If they do, "
+                "make both again on this computer."
+            )
+        if not self.shared:
+            return ""
+        return f"The sets share {counted(self.shared, 'rater')}, by name, and the intervals allow for that."
 
     def sentence(self, first: str, second: str) -> str:
         """What the comparison shows, given the two sets' names."""
         gap, low, high = self.overall[["gap", "low", "high"]]
         has_interval = not np.isnan(low)
+        found = f"{self.places['clear'].sum():,} of {self.places['gap'].count():,} places"
         clear = (
-            f"The gap is clear at {self.places['clear'].sum():,} of {self.places['gap'].count():,} places."
+            f"The gap is clear at {found}. {self.overlap}".strip()
             if has_interval
             else "The answers do not say who gave them, so there is no interval, and any gap could be one "
             "strict rater's. Make the sets from a table with a rater column."
@@ -59,7 +76,7 @@ class Gap:
 def group_gap(
     first: AnchorSet, second: AnchorSet, dimension: str, embeddings: np.ndarray, place_of: np.ndarray
 ) -> Gap:
-    """Compare two sets made by different raters. `place_of` labels each photo's place, for the averages.
+    """Compare two sets, which may share raters. `place_of` labels each photo's place, for the averages.
 
     The intervals say how far the gap might move with other raters from the same two groups. They hold for all
     places at once: groups that do not differ show a clear gap anywhere in about one poll in twenty.
@@ -70,7 +87,8 @@ def group_gap(
     shares = 1 / np.bincount(codes)[codes]
     averaging = sparse.csr_array((shares, (codes, np.arange(len(codes)))))
     sets = first, second
-    terms = [_terms(anchors, dimension) for anchors in sets]
+    rows = [_rows_in_use(anchors, dimension) for anchors in sets]
+    terms = [_terms(anchors, dimension, own) for anchors, own in zip(sets, rows, strict=True)]
     is_rated = all(dimension in anchors.about.get("from_ratings", ()) for anchors in sets)
     if not is_rated:
         terms = _on_one_scale(terms, first.basis, np.vstack([first.embeddings, second.embeddings]))
@@ -81,15 +99,48 @@ def group_gap(
         values = averaging @ values
         values = np.vstack([values, values.mean(axis=0)])
         scores.append(values[:, 0])
-        # Scaled so that a place's squares add up to the variance of its score.
-        raters = own.shape[1] - 1
-        pulls.append((values[:, 1:] - values[:, 1:].mean(axis=1, keepdims=True)) / np.sqrt(1 - 1 / raters))
+        pulls.append(values[:, 1:] - values[:, 1:].mean(axis=1, keepdims=True))
+    pulls = [pulls[0], -pulls[1]]  # On the gap.
+    if shared := _shared_raters(first, second):
+        clusters = common_clusters(Raters(**first.about["raters"]), Raters(**second.about["raters"]))
+        pulls = _paired(pulls, [own[used] for own, used in zip(clusters, rows, strict=True)])
+    # Scaled so that a place's squares add up to its variance.
+    pulls = [own / np.sqrt(1 - 1 / own.shape[1]) for own in pulls]
     margins = _joint_margins([own[:-1] for own in pulls]) * (1 if is_rated else _WIDER_FOR_VOTES)
     margin = np.r_[margins, _lone_margin([own[-1] for own in pulls])]
     gap = scores[0] - scores[1]
     table = pd.DataFrame({"first": scores[0], "second": scores[1], "gap": gap})
     table = table.assign(low=gap - margin, high=gap + margin, clear=np.abs(gap) > margin)
-    return Gap(table.iloc[:-1].set_axis(labels), table.iloc[-1], is_relative=not is_rated)
+    return Gap(table.iloc[:-1].set_axis(labels), table.iloc[-1], is_relative=not is_rated, shared=shared)
+
+
+def _shared_raters(first: AnchorSet, second: AnchorSet) -> int | None:
+    if "raters" in first.about and "raters" in second.about:
+        shared = count_shared(Raters(**first.about["raters"]), Raters(**second.about["raters"]))
+        if shared is not None:
+            return shared
+    # Sets of an earlier release, or of another home, may still be of groups that exclude each other.
+    ours, theirs = (anchors.about.get("group", {}) for anchors in (first, second))
+    are_apart = any(set(ours[column]).isdisjoint(theirs[column]) for column in ours.keys() & theirs.keys())
+    return 0 if are_apart else None
+
+
+def _paired(pulls: list[np.ndarray], clusters: list[np.ndarray]) -> list[np.ndarray]:
+    """Each cluster's net pull on the gap, in independent strata: in the first set alone, the second, or both.
+
+    A rater who is in both sets moves them together, so most of their pull cancels, as in a paired t test.
+    """
+    labels = np.union1d(*clusters)
+    members = [own[:, None] == labels for own in clusters]
+    net = pulls[0] @ members[0] + pulls[1] @ members[1]
+    in_first, in_second = (own.any(axis=0) for own in members)
+    strata = sorted([in_first & ~in_second, in_second & ~in_first, in_first & in_second], key=np.sum)
+    # A stratum too small to give its own variance joins the next.
+    while len(strata) > 1 and strata[0].sum() < FEWEST_RATERS:
+        strata = sorted([strata[0] | strata[1], *strata[2:]], key=np.sum)
+    if strata[0].sum() < FEWEST_RATERS:
+        raise NotEnoughDataError("These sets have too few raters between them to be compared: collect more.")
+    return [net[:, stratum] - net[:, stratum].mean(axis=1, keepdims=True) for stratum in strata]
 
 
 def _on_one_scale(terms: list[np.ndarray], basis: Basis, photos: np.ndarray) -> list[np.ndarray]:
@@ -139,8 +190,9 @@ def _joint_margins(pulls: list[np.ndarray]) -> np.ndarray:
         usual += _rotated(root, contrasts[-1])[1].sum(axis=0)
     largest = np.zeros(_DRAWS)
     for rows in row_blocks(len(variance), _PLACES_TOGETHER):
-        first, second = (_rotated(own[rows], drawn) for own, drawn in zip(pulls, contrasts, strict=True))
-        squared = (first[0] - second[0]) ** 2 / _steadied(first[1] + second[1], usual)
+        groups = [_rotated(own[rows], drawn) for own, drawn in zip(pulls, contrasts, strict=True)]
+        error, estimated_variance = np.sum(groups, axis=0)
+        squared = error**2 / _steadied(estimated_variance, usual)
         largest = np.maximum(largest, squared.max(axis=0))
     return np.sqrt(np.quantile(largest, CONFIDENCE) * _steadied(variance, variance.mean()) + _TINY)
 
@@ -156,21 +208,28 @@ def _steadied(variance: np.ndarray, usual: np.ndarray) -> np.ndarray:
     return (1 - _BORROWED) * variance + (_BORROWED * usual + _TINY)
 
 
-def _terms(anchors: AnchorSet, dimension: str) -> np.ndarray:
-    """Columns of weights: the set's own, then each rater's pull on them, which is NaN if unknown."""
+def _rows_in_use(anchors: AnchorSet, dimension: str) -> np.ndarray:
+    """Which rows of the set's influence have raters behind them. All do, where raters are not known."""
     kernel = anchors.fitted["kernel"]
     if dimension not in anchors.rated or "influence" not in kernel:
         raise NotEnoughDataError(
             f"{anchors.name} holds no raters' answers on {dimension}: choose another set."
         )
-    column = anchors.rated.index(dimension)
-    influence = kernel["influence"][..., column]
-    is_known = _knows_raters(anchors, dimension)
-    influence = influence[influence.any(axis=1)] if is_known else np.full_like(influence, np.nan)
-    if len(influence) < FEWEST_RATERS:
+    influence = kernel["influence"][..., anchors.rated.index(dimension)]
+    rows = np.flatnonzero(influence.any(axis=1) | (not _knows_raters(anchors, dimension)))
+    if len(rows) < FEWEST_RATERS:
         raise NotEnoughDataError(
             f"{anchors.name} has under {FEWEST_RATERS} raters, too few to speak for a group: collect more."
         )
+    return rows
+
+
+def _terms(anchors: AnchorSet, dimension: str, rows: np.ndarray) -> np.ndarray:
+    """Columns of weights: the set's own, then each rater's pull on them, which is NaN if unknown."""
+    kernel, column = anchors.fitted["kernel"], anchors.rated.index(dimension)
+    influence = kernel["influence"][rows, :, column]
+    if not _knows_raters(anchors, dimension):
+        influence = np.full_like(influence, np.nan)
     return np.column_stack([kernel["weights"][:, column], influence.T])
 
 

@@ -1,7 +1,7 @@
 """Making an anchor set from a city's own votes or ratings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from streetsense.perception.calibration import (
 )
 from streetsense.perception.fitting.adapting import KernelFit, fit_kernel
 from streetsense.perception.fitting.criteria import fit_text_scorer, text_weights
+from streetsense.perception.fitting.rater_clusters import RATER_CLUSTERS, tagged
 from streetsense.perception.scoring import DEFAULT_SCORER, predict
 from streetsense.perception.votes.answers import Group, Sample, describe_group, of_group, ratings_in, votes_in
 from streetsense.perception.votes.ranking import (
@@ -36,8 +37,6 @@ from streetsense.study.withdrawn import are_among, every_withdrawn
 from streetsense.system.progress import Progress, silent
 
 FEWEST_PHOTOS, MOST_PHOTOS = 5, 20_000
-# Raters are pooled into at most this many clusters for the intervals of a gap between groups.
-RATER_CLUSTERS = 40
 # Answers without a name count as one rater's. Above this share, nobody can say how much raters differ.
 _MOST_NAMELESS = 0.1
 # Below this many votes, or two a photo, a set mostly reflects chance. A rating tells about as much as two.
@@ -84,11 +83,14 @@ def build_anchors(
     for dimension in (d for d in given if keep_level and d not in from_ratings):
         rankings[dimension] = _at_default_level(rankings[dimension], sample, dimension)
     cautions = [line for d, own in given.items() if (line := _too_few(own, d, len(rankings[d])))]
+    rater_numbers, names = pd.factorize(answers["rater"])
+    raters = tagged(list(names))
+    clusters = pd.Series(raters.rows[rater_numbers], answers.index)
     for number, (dimension, ranking) in enumerate(rankings.items()):
         progress(0.8 * number / len(rankings), f"Fitting {dimension}")
         known = sample.embeddings[ranking.index], ranking["score"].to_numpy(), ranking["error"].to_numpy()
         fits.append(fit_kernel(default, dimension, *known, adapt=adapt))
-        influence.append(_rater_influence(given[dimension], ranking, fits[-1]))
+        influence.append(_rater_influence(given[dimension], clusters, ranking, fits[-1]))
 
     progress(0.8, "Measuring the intervals")
     scores = np.column_stack([ranking["score"].reindex(judged) for ranking in rankings.values()])
@@ -107,6 +109,7 @@ def build_anchors(
         "adapted_from": default.identity if adapt else None,
         "from_ratings": from_ratings,
         "known_raters": [d for d, own in given.items() if (own["rater"] == "").mean() <= _MOST_NAMELESS],
+        "raters": asdict(raters),
         "cautions": cautions,
         "questions": {d: text for d, text in sample.questions.items() if d in rankings},
         "files": [sample.files[row] for row in judged],
@@ -207,12 +210,13 @@ def _rankings(
     return rankings, notes
 
 
-def _rater_influence(answers: pd.DataFrame, ranking: pd.DataFrame, fit: KernelFit) -> np.ndarray:
+def _rater_influence(
+    answers: pd.DataFrame, cluster: pd.Series, ranking: pd.DataFrame, fit: KernelFit
+) -> np.ndarray:
     """How each cluster of raters pulls the weights: the terms of a cluster-robust (sandwich) variance.
 
     One strict rater moves every score at once, so the rater, not the answer, is what is independent.
     """
-    cluster = pd.Series(pd.factorize(answers["rater"])[0] % RATER_CLUSTERS, answers.index)
     pulls = np.zeros((RATER_CLUSTERS, len(ranking)))
     ratings, votes = ratings_in(answers), votes_in(answers)
     ratings = ratings[ratings["left"].isin(ranking.index)]
