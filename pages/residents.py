@@ -11,7 +11,7 @@ from streetsense.dashboard.residents.sets import MAKE, RESCORE, show_sets
 from streetsense.dashboard.residents.viewing import see
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of, linked_choice
-from streetsense.dashboard.shell.frame import start_page, toolbar
+from streetsense.dashboard.shell.frame import SIGNING_IN, start_page, toolbar
 from streetsense.dashboard.shell.links import show_link
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.perception.views import list_surveys
@@ -21,14 +21,29 @@ from streetsense.system.jobs import list_jobs
 OWNERS_STEPS = {"ask": "1\\. Ask", "invite": "2\\. Invite", "count": "3\\. Count", "see": "4\\. See and plan"}
 
 
+def is_being_drawn(poll: str) -> bool:
+    return any(job.arguments["name"] == poll for job in list_jobs(NEW_POLL) if job.state != "done")
+
+
+def stop_if_owners_step() -> None:
+    """A link to the organiser's tools must not look broken to an organiser who has become a visitor."""
+    is_owners_step = st.query_params.get("step") in OWNERS_STEPS.keys() - {"see"}
+    if is_owners_step and not is_owner():
+        st.info(
+            f"This step is for the dashboard's owner, and you are a visitor. {SIGNING_IN}",
+            icon=":material/lock:",
+        )
+        show_link("See results as a visitor", address_of("residents", resume=False, step="see"))
+        st.stop()
+
+
 def stop_unless_chosen(names: list[str]) -> None:
     """A poll that is still being drawn, or is gone, must not be mistaken for another."""
     wanted = st.query_params.get("poll")
     if wanted and wanted not in names:
-        if not (
-            is_owner()
-            and any(job.arguments["name"] == wanted for job in list_jobs(NEW_POLL) if job.state != "done")
-        ):
+        if not is_owner() and wanted in list_polls():
+            st.info("This poll's results have not been mapped yet. Its organiser can do that.")
+        elif not (is_owner() and is_being_drawn(wanted)):
             st.warning(
                 "The poll in this link is not here. It may have been deleted.", icon=":material/link_off:"
             )
@@ -43,6 +58,7 @@ def stop_unless_chosen(names: list[str]) -> None:
 
 
 start_page("Residents")
+stop_if_owners_step()
 steps = (OWNERS_STEPS if is_owner() else {"see": "Results"}) | {"sets": "Files and anchor sets"}
 with st.container(horizontal=True, vertical_alignment="center"):
     step = linked_choice(
@@ -65,7 +81,7 @@ elif step == "see":
     surveys = list(dict.fromkeys([*(list_polls() if is_owner() else []), *list_surveys()]))
     stop_unless_chosen(surveys)
     with toolbar():
-        survey = linked_choice("Poll", {name: name for name in surveys}, key="poll", width=220)
+        survey = linked_choice("Poll", {name: name for name in surveys}, key="poll", clears=["on"], width=220)
     see(survey)
 else:
     stop_unless_chosen(list_polls())

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 import time
 
 import cv2
@@ -10,7 +11,7 @@ import pandas as pd
 import pytest
 
 from streetsense.dashboard.residents.poster import poster_html
-from streetsense.dashboard.residents.reach import invitation, likely_sites
+from streetsense.dashboard.residents.reach import invitation, likely_sites, refusal_of
 from streetsense.errors import InputError
 from streetsense.perception.anchors import list_anchors, load_anchors
 from streetsense.perception.votes.polls import delete_poll, list_polls, open_poll
@@ -69,11 +70,14 @@ def ask_and_invite(laptop, phone, shared_data, tmp_path):
     fill(laptop, "Name of the poll", "Centre")
     fill(laptop, "Number of photos", "6")
     press(laptop, "Make the poll", until="The poll is closed")
-    assert "no phone can open it yet" in laptop.text
+    assert "https://maps.example.org/rate?poll=Centre" in laptop.text
     phone.open("rate?poll=Centre")
     assert "This poll is closed" in phone.text
 
     press(laptop, "Open the poll", until="The poll is open")
+    fill(laptop, "The address at which", "https://other.example.org")
+    press(laptop, "Use this address", until="add --allow-host other.example.org")
+    assert "Poster to print" not in laptop.text
     fill(laptop, "The address at which", "https://maps.example.org/owner#secret")
     press(laptop, "Use this address", until="Poster to print")
     with laptop.page.expect_download() as download:
@@ -135,7 +139,7 @@ def count_and_import(laptop, phone, poll, tmp_path):
 
 
 def see_and_plan(laptop):
-    press(laptop, "Next: see", role="link", until="In everyone's view")
+    press(laptop, "Next: see", role="link", until="In everyone's view, Hangzhou")
     press(laptop, "Women", role="radio", until="In women's view")
     assert re.search(r"3 votes and 24 ratings from 5 raters.*\n[\s\S]*\d\.\d \(\d\.\d to \d", laptop.text)
     press(laptop, "The gap", role="radio", until="The gap is clear at")
@@ -178,7 +182,14 @@ def rescore_and_take_back(laptop, poll):
 @pytest.mark.browser
 @pytest.mark.model
 def test_an_organiser_on_a_laptop_and_raters_on_a_phone(browser, home, shared_data, tmp_path):
-    with serving(home) as server, Visit(browser, server.url, width=1280, height=800) as laptop:
+    command = [
+        sys.executable,
+        *["-m", "streetsense", "dashboard", "--no-browser", "--allow-host", "maps.example.org", "--port"],
+    ]
+    with (
+        serving(home, command=command) as server,
+        Visit(browser, server.url, width=1280, height=800) as laptop,
+    ):
         with Visit(browser, server.url, width=360, height=640, owner=False) as phone:
             ask_and_invite(laptop, phone, shared_data, tmp_path)
             poll = open_poll("Centre")
@@ -224,6 +235,40 @@ def test_the_network_is_offered_only_if_the_server_listens_to_it(monkeypatch):
     )
 
 
+@pytest.mark.parametrize(
+    ("link", "is_accepted", "listening", "remedy"),
+    [
+        ("http://192.168.1.20:8080/rate", True, "0.0.0.0", ""),
+        ("http://192.168.1.20:8080/rate", True, "127.0.0.1", "add --address 0.0.0.0 to"),
+        ("http://192.168.1.20:8080/rate", False, "127.0.0.1", "0.0.0.0 --allow-host 192.168.1.20 to"),
+        ("http://192.168.1.20/rate", True, "127.0.0.1", ""),
+        ("https://example.org/rate", False, "0.0.0.0", "add --allow-host example.org to"),
+    ],
+)
+def test_an_address_that_the_server_would_refuse_gets_a_remedy(
+    monkeypatch, link, is_accepted, listening, remedy
+):
+    monkeypatch.setattr("streetsense.dashboard.residents.reach._own_numbers", lambda: ["192.168.1.20"])
+    refusal = refusal_of(link, is_accepted=is_accepted, listening=listening, port=8080)
+    assert remedy in refusal if remedy else not refusal
+
+
+@pytest.mark.parametrize("step", ["invite", "count", "see"])
+def test_an_organiser_who_has_become_a_visitor_is_not_told_that_the_poll_is_gone(monkeypatch, step):
+    monkeypatch.setenv("STREETSENSE_ACCESS", "visitor")
+    grey_poll("town", 6)
+    said = words(open_view("residents", step=step, poll="town"))
+    assert ("not been mapped yet" if step == "see" else "you are a visitor") in said
+    assert not re.search("deleted|removed", said)
+
+
+def test_a_link_that_no_phone_can_follow_gets_no_poster(monkeypatch):
+    monkeypatch.setenv("STREETSENSE_ACCESS", "owner")
+    grey_poll("town", 6, site="http://localhost:8501")
+    app = open_view("residents", step="invite")
+    assert ("no phone can open it yet" in words(app), list(app.get("download_button"))) == (True, [])
+
+
 def test_a_link_to_a_poll_that_is_closed_or_gone_opens_no_other(monkeypatch):
     monkeypatch.setenv("STREETSENSE_ACCESS", "visitor")
     grey_poll("private", 6, words={"closed": "Vorbei"})
@@ -239,18 +284,23 @@ def test_a_file_makes_sets_from_every_photo_that_it_names(monkeypatch):
     monkeypatch.setenv("STREETSENSE_ACCESS", "owner")
     photos, rng = open_study("linz").photos["file"][:150], np.random.default_rng(0)
     rows = [
-        f"{file},{rater},{'FM'[rater % 2]},{number / 30 + 1 + 3 * (rater % 2) + rng.uniform():.1f}"
+        f"{file},{rater},{'21'[rater % 2]},{number / 30 + 1 + 3 * (rater % 2) + rng.uniform():.1f}"
         for rater in range(8)
         for number, file in enumerate(photos)
     ]
     app = open_view("residents", step="sets", study="linz")
     app.file_uploader[0].set_value(
-        ("ratings.csv", "\n".join(["file,rater,Sex,safe", *rows]).encode(), "text/csv")
+        ("ratings.csv", "\n".join(["file,rater,What is your gender?,safe", *rows]).encode(), "text/csv")
     )
-    app.text_input[0].set_value("Paper")
+    app.text_input[0].set_value("Paper").run()
+    app.button[-1].click().run()
+    assert ("say what 1, 2 stand for" in words(app), list_anchors()) == (True, ["default"])
+    app.multiselect[0].set_value(["2"])
+    app.multiselect[1].set_value(["1"])
     app.button[-1].click().run()
     assert load_anchors("Paper - everyone").description == "1,200 ratings from 8 raters."
-    assert "points lower than men" in words(open_view("residents", step="see", study="linz", view="gap"))
+    assert "points lower than men" in words(open_view("residents", step="see", study="london", view="gap"))
+    assert "Linz's typical site" in words(open_view("residents", step="see", study="london"))
 
 
 @pytest.mark.slow

@@ -47,7 +47,7 @@ def register(commands: Commands) -> None:
     what.add_argument("--rater", metavar="NAME", help='"" stands for answers without a name')
     for each in (removing, action("delete", "delete a poll with all its answers", run=_delete)):
         each.add_argument("--yes", action="store_true", help="do not ask first")
-    action("export", "write every answer to a table", run=_export).add_argument(
+    action("export", "write every answer to a table", run=_export, writes=["table"]).add_argument(
         "table", type=Path, metavar="FILE"
     )
     action("raters", "each rater's answers and agreement with the others, as CSV", run=_raters)
@@ -67,6 +67,15 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--coding", type=_codes, metavar="LEFT,EQUAL,RIGHT", help="default: 0,1,2")
     parser.add_argument("--scale", type=_ends, metavar="LOW,HIGH", help="of the ratings; default: 1,10")
     parser.add_argument("--rater-column", metavar="COLUMN", help="the column that says who answered")
+    parser.add_argument("--gender-column", metavar="COLUMN", help="the column that gives raters' gender")
+    for who in ("women", "men"):
+        parser.add_argument(
+            f"--{who}",
+            action="append",
+            default=[],
+            metavar="VALUE",
+            help=f"what stands for {who} there; may be repeated",
+        )
     add_reading_options(parser, coordinates=False)
 
 
@@ -86,6 +95,9 @@ def table_options(arguments: argparse.Namespace) -> "VoteOptions":
         coding=arguments.coding,
         scale=arguments.scale,
         rater=arguments.rater_column,
+        gender=arguments.gender_column,
+        women=tuple(arguments.women),
+        men=tuple(arguments.men),
         reading=read_options(arguments),
     )
 
@@ -94,6 +106,10 @@ def tell_of(imported: "Imported") -> None:
     """Name everything that was assumed or left out."""
     for line in (*imported.notes, *imported.problem_lines()):
         note(line)
+    if imported.genders.is_unclear:
+        note(f"{imported.genders.question} Pass --women VALUE and --men VALUE.")
+    if imported.genders.sentence:
+        note(imported.genders.sentence)
 
 
 def tell_of_set(built: "Built") -> None:
@@ -198,7 +214,9 @@ def _raters(arguments: argparse.Namespace) -> None:
     poll = open_poll(arguments.poll)
     tables = {d: rater_agreement(own, len(poll.photos)) for d, own in poll.answers().groupby("dimension")}
     if not tables:
-        raise NotEnoughDataError(f"The poll {poll.name} has no answers yet: collect some on the Rate page.")
+        raise NotEnoughDataError(
+            f"The poll {poll.name} has no answers yet: invite raters on the Residents page."
+        )
     print_table(pd.concat(tables, names=["dimension", "rater"]).round(3).reset_index())
 
 

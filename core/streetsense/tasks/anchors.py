@@ -20,6 +20,7 @@ from streetsense.perception.judge.judging import JudgeRun, run_judge
 from streetsense.perception.judge.prompt import edited_criteria
 from streetsense.perception.rescoring import rescore_study
 from streetsense.perception.scoring import features_needed
+from streetsense.perception.views import set_aside_namesakes
 from streetsense.perception.votes.answers import Group, Sample, of_group
 from streetsense.perception.votes.polls import open_poll
 from streetsense.perception.votes.ranking import BRADLEY_TERRY
@@ -88,7 +89,8 @@ def new_poll(
     else:
         poll, skipped = poll_from_folder(name, Path(folder).expanduser(), size, progress=progress, **settings)
     left_out = (f"{file} is left out: {reason}." for file, reason in skipped.items())
-    return [f"The poll {name} has {len(poll.photos):,} photos.", *left_out]
+    renamed = (f"A set from an earlier {name} is now called “{kept}”." for kept in set_aside_namesakes(name))
+    return [f"The poll {name} has {len(poll.photos):,} photos.", *left_out, *renamed]
 
 
 def rescore(

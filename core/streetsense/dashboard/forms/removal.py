@@ -50,9 +50,10 @@ def offer_deleting_poll() -> None:
         delete_poll(name)
         link(poll=None)
 
+    effect = "All its answers go with it. Its maps stay until you delete their anchor sets."
     with st.expander("Delete a poll"):
         polls: dict[str, Callable[[], object]] = {name: partial(delete, name) for name in list_polls()}
-        offer_deleting("Poll to delete", polls, key="delete-poll", effect="All its answers go with it.")
+        offer_deleting("Poll to delete", polls, key="delete-poll", effect=effect)
 
 
 def offer_deleting_set() -> None:

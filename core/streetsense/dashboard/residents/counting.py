@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from streetsense.dashboard.forms.poll_tools import import_form
+from streetsense.dashboard.forms.answer_files import import_form
 from streetsense.dashboard.forms.removal import offer_deleting_poll, offer_removing_answers
 from streetsense.dashboard.residents.inviting import show_state
 from streetsense.dashboard.shell.downloads import download_table

@@ -1,14 +1,18 @@
 """The second step: opening the poll, and getting its link to residents' phones."""
 
+from urllib.parse import urlsplit
+
 import streamlit as st
 
 from streetsense.dashboard.forms.poll_photos import review_photos
 from streetsense.dashboard.residents.poster import poster_html, qr_png
-from streetsense.dashboard.residents.reach import Invitation, Reach, invitation, likely_sites
+from streetsense.dashboard.residents.reach import Invitation, Reach, invitation, likely_sites, refusal_of
+from streetsense.dashboard.shell.access import is_served_as
 from streetsense.dashboard.shell.address import address_of
 from streetsense.dashboard.shell.downloads import file_stem
 from streetsense.dashboard.shell.frame import explaining_errors, show_finding
 from streetsense.dashboard.shell.links import show_link
+from streetsense.dashboard.shell.text import plain
 from streetsense.perception.votes.asking import LONGEST_TEXT, WORDS, checked_texts, question_of, words_of
 from streetsense.perception.votes.polls import Poll
 
@@ -47,20 +51,30 @@ def invite(poll: Poll) -> None:
     question = question_of(settings, settings["dimensions"][0])
     show_finding(f"“{question}”")
     show_state(poll)
+    listening = st.get_option("server.address") or "0.0.0.0"
     sites = likely_sites(
         st.context.url or "http://localhost",
-        listening=st.get_option("server.address") or "0.0.0.0",
+        listening=listening,
         allowed=st.get_option("server.allowedHosts") or ["*"],
     )
     invited = invitation(settings.get("site") or sites[0], poll.name)
+    refusal = refusal_of(
+        invited.link,
+        is_accepted=is_served_as(urlsplit(invited.link).hostname or ""),
+        listening=listening,
+        port=st.get_option("server.port"),
+    )
     left, right = st.columns([1, 3], gap="medium")
     with left:
-        _offer_code(poll, invited, question)
+        _offer_code(poll, invited, question, can_be_followed=invited.reach != "this computer" and not refusal)
     with right:
         st.code(invited.link, language=None, wrap_lines=True)
         if invited.reach == "this computer":
             st.markdown("**This link works only on this computer: no phone can open it yet.**")
-        st.markdown(_STEPS[invited.reach])
+        if refusal:
+            st.error(plain(refusal), icon=":material/block:")
+        else:
+            st.markdown(_STEPS[invited.reach])
         _offer_address(poll, [invitation(site, poll.name).link for site in sites[1:-1]])
         st.caption("Whoever can open the link can also look at every study here, but cannot change any.")
     if not settings.get("is_blurred"):
@@ -74,8 +88,8 @@ def invite(poll: Poll) -> None:
             review_photos(poll)
 
 
-def _offer_code(poll: Poll, invited: Invitation, question: str) -> None:
-    if invited.reach != "this computer":  # A code that no phone can follow would only get printed.
+def _offer_code(poll: Poll, invited: Invitation, question: str, *, can_be_followed: bool) -> None:
+    if can_be_followed:  # A code that no phone can follow would only get printed.
         code, stem = qr_png(invited.link), file_stem(poll.name)
         poster = poster_html(
             invited.link, question=question, invitation=words_of(poll.settings())["invitation"]

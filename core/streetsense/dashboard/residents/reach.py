@@ -47,6 +47,27 @@ def reach_of(host: str) -> Reach:
     return "this network" if "." not in host or host.endswith((".local", ".lan", ".internal")) else "anywhere"
 
 
+def refusal_of(link: str, *, is_accepted: bool, listening: str, port: int) -> str:
+    """Why this server would turn away a phone that follows the link, with the remedy; or "".
+
+    `is_accepted` says whether it answers to the link's host, and `listening` and `port` where it listens.
+    """
+    parts = urlsplit(link)
+    host = parts.hostname or ""
+    is_direct = parts.port == port and reach_of(host) == "this network"
+    if is_direct and host in _own_numbers() and listening not in ("0.0.0.0", "::", host):
+        cause, remedy = "it does not listen to that network", "--address 0.0.0.0"
+        remedy += "" if is_accepted else f" --allow-host {host}"
+    elif not is_accepted:
+        cause, remedy = f"it does not answer to the name {host}", f"--allow-host {host}"
+    else:
+        return ""
+    return (
+        f"StreetSense would refuse phones at this address, because {cause}. Stop it, and add {remedy} to "
+        "the command streetsense dashboard when you start it again."
+    )
+
+
 def likely_sites(page: str, *, listening: str, allowed: Sequence[str]) -> list[str]:
     """Where others may reach the server that shows this page. The likeliest is first, and the page last."""
     parts = urlsplit(page)

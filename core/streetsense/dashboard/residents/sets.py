@@ -1,17 +1,17 @@
 """Anchor sets by hand: from a file or any group of raters, for a whole study, or against one another."""
 
-import tempfile
 from pathlib import Path
 
 import streamlit as st
 
-from streetsense.dashboard.forms.poll_tools import (
-    TABLE_KINDS,
-    choose_poll,
-    choose_study_with_photos,
+from streetsense.dashboard.forms.answer_files import (
     choose_vote_options,
+    refuse_unclear_genders,
     tell_of,
+    uploaded_answers,
+    waive_genders,
 )
+from streetsense.dashboard.forms.poll_tools import choose_poll, choose_study_with_photos
 from streetsense.dashboard.forms.removal import offer_deleting_set
 from streetsense.dashboard.residents.viewing import choose_dimension, show_gap
 from streetsense.dashboard.shell.access import is_owner
@@ -73,34 +73,36 @@ def show_sets() -> None:
 
 
 def _from_file() -> None:
+    wait_for_libraries()
+    from streetsense.perception.votes.samples import answers_on_folder, answers_on_study, photo_names_in
+
     study = choose_study_with_photos(label="The photos that it names are in", width=260)
-    with st.form("from-file", border=False):
-        file = st.file_uploader(
-            "Votes (columns left, right, winner) or ratings (file, and a column such as safe). With rater "
-            "and gender columns, you also get women's view.",
-            TABLE_KINDS,
-        )
+    label = (
+        "Votes (columns left, right, winner) or ratings (file, and a column such as safe). With rater and "
+        "gender columns, you also get women's view."
+    )
+    with uploaded_answers(label, key="from-file") as path:
         with st.container(horizontal=True):
             name = st.text_input("Name of the survey", max_chars=LONGEST_SURVEY_NAME).strip()
-            folder = st.text_input("Or the photos are in this folder").strip().strip('"')
-            options = choose_vote_options()
-        if not st.form_submit_button("Read the file", type="primary"):
+            typed = st.text_input("Or the photos are in this folder").strip().strip('"')
+        folder = Path(typed).expanduser() if typed else None
+        options = choose_vote_options(
+            path, photo_names_in(folder) if folder else study.photo_facts["file"].tolist()
+        )
+        is_waived = waive_genders(options)
+        if not st.button("Read the file", type="primary"):
             return
-    if file is None or not name or name in list_polls():
-        raise InputError("Choose a file, and give the survey a name that no poll has.")
-    checked_name(name)
-    wait_for_libraries()
-    from streetsense.perception.votes.samples import answers_on_folder, answers_on_study
-
-    with tempfile.TemporaryDirectory() as scratch, progress_bar() as progress:
-        path = Path(scratch, Path(file.name).name)
-        path.write_bytes(file.getvalue())
-        if folder:
-            sample, imported = answers_on_folder(path, Path(folder).expanduser(), options, progress=progress)
-        else:
-            sample, imported = answers_on_study(path, study, options)
-        tell_of(imported)
-        views = make_views(name, sample, imported.answers, progress=progress)
+        if path is None or not name or name in list_polls():
+            raise InputError("Choose a file, and give the survey a name that no poll has.")
+        checked_name(name)
+        with progress_bar() as progress:
+            if folder:
+                sample, imported = answers_on_folder(path, folder, options, progress=progress)
+            else:
+                sample, imported = answers_on_study(path, study, options)
+            refuse_unclear_genders(imported, is_waived=is_waived)
+            tell_of(imported)
+            views = make_views(name, sample, imported.answers, progress=progress)
     st.success(plain(f"Saved: {views['everyone'].description}"))
     show_link("See the map", address_of("residents", resume=False, step="see", poll=name))
 
@@ -152,7 +154,7 @@ def _rescore(sets: dict[str, AnchorSet]) -> None:
     st.caption(
         plain(whose_scores(study.info) or f"{study.name} follows the worldwide default.")
         + " Rescoring changes its stored scores, and can be undone at any time."
-        + f" The chosen set has no answers on {borrowed}: those come from the default." * bool(borrowed)
+        + (f" The chosen set has no answers on {borrowed}: those come from the default." if borrowed else "")
     )
     say_if_demo(study)
     for caution in anchors.cautions:
@@ -169,7 +171,7 @@ def _compare(sets: dict[str, AnchorSet]) -> None:
     own = {name: name for name, anchors in sets.items() if "influence" in anchors.fitted["kernel"]}
     if len(own) < 2:
         raise NotEnoughDataError(
-            "Make two sets from different raters, such as young and old, to map where they see streets "
+            "Make sets from two groups of raters, such as young and old, to map where they see streets "
             "differently."
         )
     with st.container(horizontal=True):

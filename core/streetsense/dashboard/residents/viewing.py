@@ -16,16 +16,17 @@ from streetsense.dashboard.shell.address import address_of, linked, linked_choic
 from streetsense.dashboard.shell.downloads import credit, download_table, say_whose_view
 from streetsense.dashboard.shell.frame import progress_bar, show_finding
 from streetsense.dashboard.shell.links import map_address, open_site, show_link
-from streetsense.dashboard.shell.loaders import BY_SET, load_study
+from streetsense.dashboard.shell.loaders import BY_SET, load_study, photo_studies
+from streetsense.dashboard.shell.pickers import FIRST_STUDY
 from streetsense.dashboard.shell.remembering import remembered, wait_for_libraries
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import NotEnoughDataError
 from streetsense.measures import Measure, describe
 from streetsense.measures.colours import NEGATIVE_TO_POSITIVE, Scale, scale_for
 from streetsense.perception.anchors import AnchorSet
-from streetsense.perception.views import load_views, make_views
+from streetsense.perception.views import load_views, make_views, study_of, why_lacking
 from streetsense.perception.votes.polls import list_polls, open_poll
-from streetsense.perception.votes.turnout import FEWEST_RATERS, View
+from streetsense.perception.votes.turnout import View
 from streetsense.perception.whose_view import whose_sets
 from streetsense.study.store import Study
 
@@ -38,7 +39,11 @@ _MAP_HEIGHT, _PHOTOS = 440, 4
 def see(survey: str) -> None:
     views = _current_views(survey)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        study = choose_study_with_photos(width=170)
+        # The study that other pages share would open every poll on whichever city was last looked at.
+        own = study_of(next(iter(views.values())), photo_studies())
+        study = choose_study_with_photos(
+            key="on", default=own or st.query_params.get("study", FIRST_STUDY), width=170
+        )
         choice = linked_choice("Whose view", _CHOICES, key="view", widget=st.segmented_control, required=True)
         needed: dict[str, list[View]] = {
             "everyone": ["everyone"],
@@ -50,10 +55,8 @@ def see(survey: str) -> None:
             dimension = choose_dimension(*sets)
             _offer_plan(study, sets[0], dimension, whose="everyone's" if choice == "everyone" else "women's")
     if not is_ready:
-        st.info(
-            f"This view needs answers from {FEWEST_RATERS} or more {' and as many '.join(needed[choice])}, "
-            "each on several photos. Raters say their gender when they start; a file needs a gender column."
-        )
+        missing = next(view for view in needed[choice] if view not in views)
+        st.info(plain(why_lacking(missing, next(iter(views.values())))))
     elif choice == "gap":
         show_gap(study, sets[0], sets[1], dimension, names=("women", "men"))
     else:
@@ -81,6 +84,8 @@ def _current_views(survey: str) -> dict[View, AnchorSet]:
             with progress_bar() as progress:
                 make_views(survey, poll.sample, poll.answers(), state=state, progress=progress)
             st.rerun()
+    if not views:
+        raise NotEnoughDataError("This poll has no results yet.")
     return views
 
 
@@ -148,12 +153,11 @@ def show_gap(
         scale = Scale(-_WIDE_GAP, _WIDE_GAP, NEGATIVE_TO_POSITIVE)
         _show_values(study, values, measure, scale, missing="No clear gap" if clear_only else "No score")
     if places["high"].notna().any():
-        overlap = "" if first.about["group"] and second.about["group"] else " The sets must share no rater."
         st.caption(
             f"{plain(gap.sentence(*names))} A site's gap is typically uncertain by "
             f"{(places['high'] - places['gap']).median():.1f} points either way, since other raters would "
             "answer differently. The ranges hold for all sites at once: if the groups did not differ, about "
-            f"one poll in twenty would show any clear site.{overlap}"
+            "one poll in twenty would show any clear site."
         )
 
 

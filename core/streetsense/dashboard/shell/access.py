@@ -29,8 +29,8 @@ def has_owners_rights(cookies: Mapping[str, str], headers: Mapping[str, str]) ->
 
 def was_owner() -> bool:
     """Whether this browser was the owner's until the dashboard was restarted."""
-    cookie = st.context.cookies.get(cookie_name(), "")
-    return bool(cookie) and not is_token(cookie) and not declared_access()
+    has_cookie = cookie_name() in st.context.cookies.to_dict()
+    return has_cookie and not declared_access() and not is_token(st.context.cookies[cookie_name()])
 
 
 def is_served_as(host: str) -> bool:

@@ -8,7 +8,7 @@ from html import escape
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from streetsense.dashboard.shell.access import is_owner
+from streetsense.dashboard.shell.access import is_owner, was_owner
 from streetsense.dashboard.shell.downloads import credit
 from streetsense.dashboard.shell.lacking import say_lacking
 from streetsense.dashboard.shell.loaders import load_study, study_names
@@ -18,6 +18,8 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.errors import ModelUnavailableError, NotEnoughDataError, StreetSenseError
 from streetsense.study.store import Study, StudyChangedError
 from streetsense.system.progress import Progress
+
+SIGNING_IN = "To be the owner, open the owner's link in the window from which the dashboard was last started."
 
 
 def start_page(title: str, sentence: str = "") -> DeltaGenerator:
@@ -30,6 +32,9 @@ def start_page(title: str, sentence: str = "") -> DeltaGenerator:
         st.session_state.update({"page-toolbar": bar, "page-fold": st.empty(), "page-folded": None})
     st.session_state.update({"page-view-slot": st.container(key="whose-view").empty(), "page-view": ""})
     st.session_state["page-notices"] = st.container(key="notices")
+    if was_owner():
+        restarted = "The dashboard was restarted, so you are now a visitor. Nothing has been lost."
+        st.session_state["page-notices"].info(f"{restarted} {SIGNING_IN}", icon=":material/lock:")
     if sentence:
         st.caption(sentence)
     return bar

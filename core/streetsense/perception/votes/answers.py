@@ -8,6 +8,7 @@ import pandas as pd
 
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.perception.features import CLIP, ImageAt, features_of
+from streetsense.perception.votes.genders import GENDER, MAN, WOMAN, genders_of
 from streetsense.study.formats.columns import find_column, listed
 from streetsense.system.progress import Progress, silent
 
@@ -31,6 +32,8 @@ class Sample:
     image_at: ImageAt | None = None
     # What raters were asked about them, by dimension, where the organiser chose the words.
     questions: Mapping[str, str] = field(default_factory=dict)
+    # The `name` and `created` time of the study that they were drawn from, if any.
+    study: Mapping[str, str] = field(default_factory=dict)
 
     def features(self, kind: str, *, progress: Progress = silent) -> np.ndarray:
         if kind == CLIP:
@@ -64,16 +67,24 @@ def groups_in(answers: pd.DataFrame) -> dict[str, list[str]]:
 
 
 def of_group(answers: pd.DataFrame, group: Group) -> pd.DataFrame:
-    """The answers of raters who have one of the wanted values in every column named, in any letter case."""
-    known = groups_in(answers)
+    """The answers of raters who have one of the wanted values in every column named, in any letter case.
+
+    The genders `woman` and `man` are found however each file words them.
+    """
+    known, chosen = groups_in(answers), np.ones(len(answers), bool)
     for name, wanted in group.items():
+        if name.casefold() == GENDER and {value.casefold() for value in wanted} <= {WOMAN, MAN}:
+            is_meant = genders_of(answers).isin([value.casefold() for value in wanted]).to_numpy()
+            if is_meant.any():
+                chosen &= is_meant
+                continue
         column = find_column(answers[list(known)], name)
         if column is None:
             raise InputError(f"No group is called {name!r}: the votes have {listed(known) or 'none'}.")
         if unknown := {v.casefold() for v in wanted} - {v.casefold() for v in known[column]}:
             raise InputError(f"No rater has {column} {min(unknown)!r}: choose from {listed(known[column])}.")
-        answers = answers[answers[column].str.casefold().isin([value.casefold() for value in wanted])]
-    return answers
+        chosen &= answers[column].str.casefold().isin([value.casefold() for value in wanted]).to_numpy()
+    return answers[chosen]
 
 
 def describe_group(group: Group) -> str:

@@ -69,12 +69,9 @@ def import_answers(poll: Poll, imported: Imported, *, changed: Changed = "ask") 
     replaced, had = len(before) - len(known), len(answers) - added
     if replaced == added and (repeated(before, answers) != NO_ANSWER).all():
         added, replaced, had = 0, 0, len(answers)
-    return (
-        f"Added {counted(added, 'answer')} to {poll.name}"
-        + f", in place of {replaced:,} imported earlier" * bool(replaced)
-        + f"; it had {had:,} of them already" * bool(had)
-        + "."
-    )
+    in_place = f", in place of {replaced:,} imported earlier" if replaced else ""
+    already = f"; it had {had:,} of them already" if had else ""
+    return f"Added {counted(added, 'answer')} to {poll.name}{in_place}{already}."
 
 
 def list_imports(poll: Poll) -> pd.DataFrame:

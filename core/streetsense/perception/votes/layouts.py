@@ -110,6 +110,11 @@ def cell_text(column: pd.Series) -> pd.Series:
     return column.astype("str").fillna("").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
 
 
+def group_values(column: pd.Series) -> pd.Series:
+    """Cells as a group's values, in which "Female" and "female." are one."""
+    return cell_text(column).str.normalize("NFKC").str.lower().str.rstrip(".")
+
+
 def _name_column(frame: pd.DataFrame, found: dict[str, str]) -> str | None:
     """A column of names holds the raters', unless each photo has just one, as a street's name would."""
     column, photo = find_column(frame, "name", "full_name", "your_name"), found.get("file", found.get("left"))

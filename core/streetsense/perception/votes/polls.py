@@ -149,9 +149,8 @@ class Poll:
             (pictures,) = database.execute("SELECT count(*) FROM pictures").fetchone()
         embeddings = np.frombuffer(b"".join(vectors), "<f2").reshape(len(vectors), -1)
         image_at = self._image if pictures == len(vectors) else None
-        return Sample(
-            self.photos["file"].tolist(), embeddings, image_at, self.settings().get("questions", {})
-        )
+        settings, files = self.settings(), self.photos["file"].tolist()
+        return Sample(files, embeddings, image_at, settings.get("questions", {}), settings.get("study", {}))
 
     def answers(self) -> pd.DataFrame:
         """Every answer, oldest first, indexed by the id that `withdraw` takes."""

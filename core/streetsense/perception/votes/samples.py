@@ -62,8 +62,7 @@ def poll_from_study(
                     photos["file"].iloc[row], embeddings[row], _jpeg(image) if image else None, url
                 )
 
-    source = {"name": study.folder.name, "created": study.info.created}
-    return create_poll(name, copied(), credits=study.info.credits, study=source, **settings)
+    return create_poll(name, copied(), credits=study.info.credits, study=_source(study), **settings)
 
 
 def poll_from_folder(
@@ -103,6 +102,11 @@ def answers_on_folder(
     return sample, replace(imported, answers=answers, notes=imported.notes + notes)
 
 
+def photo_names_in(folder: Path) -> list[str]:
+    """The names by which a table of answers knows a folder's photos."""
+    return _names(folder, _photos_in(folder)[0])
+
+
 def answers_on_study(
     table: Path, study: Study, options: VoteOptions | None = None
 ) -> tuple[Sample, Imported]:
@@ -114,8 +118,12 @@ def answers_on_study(
     paths = [path for photo in photos.to_dict("records") if (path := photo_path(study, photo))]
     turns = photos["turn"].astype(float).tolist() if "turn" in photos else None
     images = file_images(paths, turns) if len(paths) == len(named) else None
-    sample = Sample(photos["file"].tolist(), embeddings[named], images)
+    sample = Sample(photos["file"].tolist(), embeddings[named], images, study=_source(study))
     return sample, replace(imported, answers=_renumbered(imported.answers, named))
+
+
+def _source(study: Study) -> dict[str, str]:
+    return {"name": study.folder.name, "created": study.info.created}
 
 
 def _check_request(name: str, size: int) -> None:

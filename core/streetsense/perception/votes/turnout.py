@@ -5,7 +5,8 @@ from typing import Literal
 
 import pandas as pd
 
-from streetsense.perception.votes.answers import NO_PHOTO, Group, groups_in, of_group
+from streetsense.perception.votes.answers import NO_PHOTO, Group, of_group
+from streetsense.perception.votes.genders import GENDER, MAN, WOMAN, genders_of
 from streetsense.perception.votes.polls import COMPARE, Poll
 
 View = Literal["everyone", "women", "men"]
@@ -14,12 +15,7 @@ View = Literal["everyone", "women", "men"]
 VOTES_A_PHOTO, RATINGS_A_PHOTO = 10, 5
 # Fewer cannot speak for a group, and could be told from its map.
 FEWEST_RATERS = 3
-# The ballot's words, and those of surveys' files.
-_GENDER_COLUMNS = ("gender", "sex")
-_GENDERS: dict[View, tuple[str, ...]] = {
-    "women": ("woman", "women", "female", "f", "w"),
-    "men": ("man", "men", "male", "m"),
-}
+GENDERS: dict[View, str] = {"women": WOMAN, "men": MAN}
 
 
 @dataclass(frozen=True)
@@ -34,12 +30,11 @@ class Turnout:
 
 def view_groups(answers: pd.DataFrame) -> dict[View, Group]:
     """Everyone, and each gender that raters have given, as the group that selects it."""
-    groups: dict[View, Group] = {"everyone": {}}
-    for column, values in groups_in(answers).items():
-        for view, names in _GENDERS.items() if column.casefold() in _GENDER_COLUMNS else ():
-            if found := [value for value in values if value.casefold() in names]:
-                groups.setdefault(view, {column: found})
-    return groups
+    given = set(genders_of(answers))
+    groups: dict[View, Group] = {
+        view: {GENDER: [gender]} for view, gender in GENDERS.items() if gender in given
+    }
+    return {"everyone": {}, **groups}
 
 
 def named_raters(answers: pd.DataFrame) -> int:
@@ -54,7 +49,7 @@ def turnout(poll: Poll) -> dict[View, Turnout]:
     a_rating = VOTES_A_PHOTO // RATINGS_A_PHOTO
     an_answer = 1 if settings["task"] == COMPARE else a_rating
     counts: dict[View, Turnout] = {}
-    for view in ("everyone", *_GENDERS):
+    for view in ("everyone", *GENDERS):
         own = of_group(answers, groups[view]) if view in groups else answers.iloc[:0]
         own = own[own["value"].notna() & own["dimension"].isin(asked)]
         worth = (own["right"] == NO_PHOTO).map({True: a_rating, False: 1}).groupby(own["dimension"]).sum()

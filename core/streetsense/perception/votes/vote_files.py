@@ -12,7 +12,8 @@ import pandas as pd
 from streetsense.errors import InputError
 from streetsense.measures import DIMENSIONS
 from streetsense.perception.votes.answers import COLUMNS, EQUAL, LEFT, NO_PHOTO, RIGHT
-from streetsense.perception.votes.layouts import Layout, cell_text, dimension_in, layout_of
+from streetsense.perception.votes.gender_reading import GenderReading, read_genders, with_genders
+from streetsense.perception.votes.layouts import Layout, cell_text, dimension_in, group_values, layout_of
 from streetsense.perception.votes.photo_names import PhotoIndex
 from streetsense.perception.votes.scales import FULL_SCALE, checked_scale, on_our_scale
 from streetsense.study.formats.cells import parse_numbers
@@ -44,6 +45,10 @@ class VoteOptions:
     scale: tuple[float, ...] | None = None
     # The column that says who answered, where its heading is not a usual one.
     rater: str | None = None
+    # The column that gives raters' gender, and its values that stand for women and for men.
+    gender: str | None = None
+    women: tuple[str, ...] = ()
+    men: tuple[str, ...] = ()
     reading: ReadOptions | None = None
 
 
@@ -57,6 +62,7 @@ class Imported:
     # The file's name, and a digest of its cells that is the same whatever they were taken to mean.
     name: str
     digest: str
+    genders: GenderReading
 
     def problem_lines(self) -> list[str]:
         """Each distinct problem once, with the rows that it left out."""
@@ -65,6 +71,15 @@ class Imported:
             f"Left out {'row' if len(rows) == 1 else 'rows'} {listed(rows)}: {' '.join(problem.split())}."
             for problem, rows in by_problem.items()
         ]
+
+
+@dataclass(frozen=True)
+class RatersPreview:
+    """A file's headings, the column taken to name its raters, and each answer's `rater` and groups."""
+
+    headings: list[str]
+    rater_column: str | None
+    raters: pd.DataFrame
 
 
 def read_answers(path: Path | str, files: Sequence[str], options: VoteOptions | None = None) -> Imported:
@@ -107,7 +122,17 @@ def read_answers(path: Path | str, files: Sequence[str], options: VoteOptions | 
         raise InputError(f"None of the answers in {table.name} can be used.{example}")
     answers = rows[usable].drop(columns="problem").reset_index(drop=True)
     answers = answers[[*COLUMNS, *answers.columns.difference(COLUMNS, sort=False)]]
-    return Imported(answers, problems, notes, table.name, hashlib.sha256(cells).hexdigest())
+    genders = read_genders(answers, column=options.gender, women=options.women, men=options.men)
+    digest = hashlib.sha256(cells).hexdigest()
+    return Imported(with_genders(answers, genders), problems, notes, table.name, digest, genders)
+
+
+def preview_raters(path: Path | str, files: Sequence[str], *, rater: str | None = None) -> RatersPreview:
+    """What a file says of its raters, for a form to offer before any answer is read."""
+    frame = load_table(path).frame
+    layout = layout_of(frame, PhotoIndex(files), rater=rater)
+    about = pd.DataFrame(_about_raters(layout.frame.reset_index(drop=True), layout))
+    return RatersPreview(list(map(str, frame.columns)), layout.found.get("rater"), about)
 
 
 def answers_table(answers: pd.DataFrame, files: Sequence[str]) -> pd.DataFrame:
@@ -196,7 +221,7 @@ def _about_raters(frame: pd.DataFrame, layout: Layout) -> dict[str, pd.Series]:
     columns = {"rater": raters.groupby(raters.str.casefold()).transform("first")}
     for column in frame.columns.difference([*found.values(), *wide, *COLUMNS, "problem"], sort=False):
         if frame[column].nunique() <= _MOST_GROUP_VALUES and not _NOT_GROUPS.fullmatch(plain_name(column)):
-            values = cell_text(frame[column]).str.normalize("NFKC").str.lower().str.rstrip(".")
+            values = group_values(frame[column])
             columns[column.lower() if column.lower() not in COLUMNS else column] = values
     return columns
 
