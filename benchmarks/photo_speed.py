@@ -2,6 +2,7 @@
 
 Every contender has all the cores, reads the same files and is timed warm. The contenders take turns, and each
 keeps its best turn. The peers keep their best batch size too. Needs the `segmenters` extra.
+`agreement` compares the embeddings and scores instead.
 """
 
 import subprocess
@@ -110,9 +111,13 @@ def agreement_table(clip: Any, paths: list[Path]) -> None:
 
 
 def main() -> None:
-    data = arguments(__doc__).parse_args().data
-    clip = load_clip(encoder_folder())
-    speed_table(clip, sorted((data / "four_headings" / "cambridge").rglob("*.jpg")))
+    parser = arguments(__doc__)
+    parser.add_argument("what", choices=["speed", "agreement"], nargs="?", default="speed")
+    given = parser.parse_args()
+    data, clip = given.data, load_clip(encoder_folder())
+    if given.what == "speed":
+        speed_table(clip, sorted((data / "four_headings" / "cambridge").rglob("*.jpg")))
+        return
     # Two providers' photos, none of which set the 8-bit ranges.
     folders = (data / "cities", data / "perception" / "streetpsych")
     agreement_table(clip, [path for folder in folders for path in sorted(folder.rglob("*.jpg"))[7::30]])
