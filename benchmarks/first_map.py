@@ -1,7 +1,7 @@
 """How good and how early a build's first map is: `python -m benchmarks.first_map quality|speed|cluster`.
 
 `quality` builds London's photos from the readings that its demo stores, so it runs in seconds. `speed` reads
-them, in rounds and then in one go. `cluster` does the same with workers that only wait, as many machines would.
+them, in rounds and then in one go. `cluster` does the same with stand-ins for many machines, which only wait.
 """
 
 import argparse
@@ -10,7 +10,6 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +18,14 @@ import pandas as pd
 import streetsense as ss
 from benchmarks.measuring import STREETSENSE, print_rows, timed
 from streetsense.building.listing import list_photos
-from streetsense.building.reading import Mapper, PhotoFile, PhotoResult, Shard, ShardReader, View, read_photos
+from streetsense.building.reading import Mapper, PhotoResult, Shard, ShardReader, View
 from streetsense.measures import MAIN_DIMENSIONS
 from streetsense.pipeline import build_study
 from streetsense.study.intake.layers import read_layer
 from streetsense.study.managing import attach_layer
 from streetsense.study.schema import INFO
 from streetsense.study.store import Study, open_study
+from tests.support.large_builds import demo_views
 
 # Twenty machines like the one in docs/benchmarks.md.
 CLUSTER_PHOTOS_A_SECOND = 600
@@ -33,17 +33,8 @@ _SHARDS_IN_HAND = 80
 
 
 def stored_views(listing: pd.DataFrame) -> dict[str, View]:
-    """What the demo holds of each photo, by path, in the form in which a worker would send it."""
-    (result,) = next(read_photos([PhotoFile("", Path(listing["path"].iloc[0]))]))
-    (sample,), demo = result.views, open_study("london")
-    measured = [name for name, value in sample.facts.items() if name in demo.photos and name != "camera"]
-    table = demo.photos[measured].assign(turn=None, date=None)
-    views = {
-        Path(file).name: replace(sample, facts=sample.facts | facts, embedding=np.array(embedding))
-        for file, facts, embedding in zip(
-            demo.photos["file"], table.to_dict("records"), demo.embeddings, strict=True
-        )
-    }
+    """What the demo holds of each photo, by its path."""
+    views = demo_views()
     return {path: views[Path(path).name] for path in listing["path"]}
 
 
@@ -133,9 +124,8 @@ def cluster(data: Path, folder: Path, count: int) -> None:
     for number, (original, path) in enumerate(zip(listing["path"], paths, strict=True)):
         # A JPEG may end in anything, and a build counts identical files once.
         Path(path).write_bytes(Path(original).read_bytes() + bytes(1 + copy[number]))
-    mapper = replaying(
-        dict(zip(paths, map(views.get, listing["path"]), strict=True)), CLUSTER_PHOTOS_A_SECOND
-    )  # type: ignore[arg-type]
+    copied = {path: views[original] for path, original in zip(paths, listing["path"], strict=True)}
+    mapper = replaying(copied, CLUSTER_PHOTOS_A_SECOND)
     listing = listing.assign(
         path=paths,
         file=[Path(path).name for path in paths],

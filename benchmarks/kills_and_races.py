@@ -1,11 +1,12 @@
-"""200 random kills of a study's writer, and 50 races between two: `python -m benchmarks.kills_and_races`."""
+"""Kills of a study's writer, races between two, and killed builds: `python -m benchmarks.kills_and_races`."""
 
 import sys
 import tempfile
 
+from tests.support.build_mishaps import BuildTrials
 from tests.support.mishaps import CHANGES, Trials
 
-KILLS, RACES = 200, 50
+KILLS, RACES, BUILDS = 200, 50, 30
 
 
 def main() -> int:
@@ -17,7 +18,12 @@ def main() -> int:
             kills += trials.was_killed
         for _ in range(RACES):
             faults += trials.race(*trials.random.sample(list(CHANGES), 2))
-    print(*faults, f"{KILLS} kills and {RACES} races: {len(faults)} faults", sep="\n")
+    with tempfile.TemporaryDirectory() as root:
+        builds, kills = BuildTrials(root, seed=0), 0
+        while kills < BUILDS:
+            faults += builds.kill()
+            kills += builds.was_killed
+    print(*faults, f"{KILLS} kills, {RACES} races and {BUILDS} killed builds: {len(faults)} faults", sep="\n")
     return bool(faults)
 
 

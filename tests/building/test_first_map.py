@@ -1,16 +1,10 @@
-"""Builds in rounds. The files are real, and what the encoder sees in them is borrowed from a few photos."""
-
-from dataclasses import replace
-
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from PIL import Image
 
 import streetsense as ss
-from streetsense.building.reading import PhotoFile, PhotoResult, read_photos
 from streetsense.building.spreading import farthest_first
 from streetsense.cli import main
 from streetsense.errors import InputError
@@ -26,47 +20,25 @@ from streetsense.study.soundness import check_study
 from streetsense.study.store import open_study
 from streetsense.study.writing import update_study
 from tests.support.fake_services import place
+from tests.support.large_builds import FRAMES, STREETS, TownMapper, demo_views, write_town
 
 pytestmark = pytest.mark.model
 
-STREETS, FRAMES = 20, 41
-
 
 @pytest.fixture(scope="module")
-def views(shared_data):
-    files = sorted((shared_data / "cities" / "london").rglob("*.jpg"))[::400]
-    results = read_photos([PhotoFile(file.name, file) for file in files])
-    return [result.views[0] for shard in results for result in shard]
+def views():
+    return demo_views()
 
 
 @pytest.fixture(scope="module")
 def listing(tmp_path_factory):
-    """Twenty parallel streets, each driven once with a frame every 10 m. The first file is damaged."""
-    folder, count = tmp_path_factory.mktemp("photos"), STREETS * FRAMES
-    for number in range(count):
-        Image.new("RGB", (32 + number % FRAMES, 32 + number // FRAMES)).save(folder / f"{number}.jpg")
-    (folder / "0.jpg").write_bytes(b"no photo")
-    street, frame = np.divmod(np.arange(count), FRAMES)
-    lon, lat = np.array([place(10 * x, 100 * y) for x, y in zip(frame, street, strict=True)]).T
-    table = {"file": [f"{n}.jpg" for n in range(count)], "lat": lat, "lon": lon, "width": frame % 7}
-    pd.DataFrame(table | {"sequence": street}).to_csv(folder / "manifest.csv", index=False)
-    return folder
+    return write_town(tmp_path_factory.mktemp("photos"))
 
 
 @pytest.fixture
 def build(listing, views):
     """Build "town". `meanwhile` is called once with its first map. `build.read` lists the files read."""
-
-    def result(file):
-        number = int(file.source.stem)
-        run.read.append(number)
-        if not number:
-            return PhotoResult(file.key, problem="it is damaged")
-        view = views[number // 5 % len(views)]
-        return PhotoResult(file.key, [replace(view, facts=view.facts | {"lat": np.nan, "lon": np.nan})])
-
-    def mapper(_, shards):
-        return ([result(file) for file in shard.files] for shard in shards)
+    mapper = TownMapper(views)
 
     def run(out="town", *, meanwhile=None, **options):
         waiting = [meanwhile] if meanwhile else []
@@ -77,7 +49,7 @@ def build(listing, views):
 
         return build_study(listing, out, mapper=mapper, analyse=False, progress=progress, **options)
 
-    run.read = []
+    run.read = mapper.read
     return run
 
 

@@ -1,6 +1,7 @@
 """Kill a study's writer at a random moment, or race two, and say what was lost. It needs `os.fork`."""
 
 import hashlib
+import itertools
 import os
 import random
 import signal
@@ -84,11 +85,11 @@ class Trials:
         before, (after, steps, seconds) = self._undisturbed()[0], self._undisturbed(change)
         scratch = self._start()
         at_step = self.random.randrange(steps) if self.random.random() < 0.5 else None
-        child = _fork(lambda: _counting_steps(change, scratch, die_at=at_step))
+        child = fork(lambda: _counting_steps(change, scratch, die_at=at_step))
         if at_step is None:
             time.sleep(self.random.uniform(0, seconds))
             os.kill(child, signal.SIGKILL)
-        self.was_killed = _wait(child) == -signal.SIGKILL
+        self.was_killed = wait(child) == -signal.SIGKILL
         faults = [] if _state(scratch) in (before, after) else [f"{change} left {_state(scratch)}"]
         return faults + _litter_after_deleting()
 
@@ -104,7 +105,7 @@ class Trials:
 
         start = time.monotonic() + 0.05
         pair = [(change, self.random.uniform(0, 0.03)) for change in (first, second)]
-        statuses = list(map(_wait, [_fork(lambda each=each: run(*each)) for each in pair]))
+        statuses = list(map(wait, [fork(lambda each=each: run(*each)) for each in pair]))
         done = [change for change, status in zip((first, second), statuses, strict=True) if status == _DONE]
         found, faults = _state(scratch), _litter_after_deleting()
         if not done or set(statuses) - {_DONE, _REFUSED}:
@@ -126,30 +127,35 @@ class Trials:
         """The state after these changes in turn, the last one's steps on disk, and its seconds."""
         if changes not in self._outcomes:
             scratch, began = self._start(), time.monotonic()
-            statuses = [_wait(_fork(lambda c=change: _counting_steps(c, scratch))) for change in changes]
+            statuses = [wait(fork(lambda c=change: _counting_steps(c, scratch))) for change in changes]
             seconds = time.monotonic() - began
             steps = int((scratch / "steps").read_text()) if (scratch / "steps").exists() else 1
             self._outcomes[changes] = (None if any(statuses) else _state(scratch), steps, seconds)
         return self._outcomes[changes]
 
 
+def die_at_step(die_at):
+    """Count this process's steps on disk, and kill it before one. Call the result to count one more."""
+    steps = itertools.count()
+
+    def step():
+        if (number := next(steps)) == die_at:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return number
+
+    events = ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.link", "sqlite3.connect")
+    sys.addaudithook(lambda event, _: event in events and step())
+    return step
+
+
 def _counting_steps(change, scratch, die_at=None):
-    steps = 0
-
-    def count(event, _):
-        nonlocal steps
-        if event in ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.link", "sqlite3.connect"):
-            if steps == die_at:
-                os.kill(os.getpid(), signal.SIGKILL)
-            steps += 1
-
     study = None if change in ("overwrite", "import over") else open_study("town")
-    sys.addaudithook(count)
+    step = die_at_step(die_at)
     CHANGES[change](study, scratch)
-    (scratch / "steps").write_text(str(steps))
+    (scratch / "steps").write_text(str(step()))
 
 
-def _fork(work):
+def fork(work):
     if child := os.fork():
         return child
     status = 1
@@ -164,7 +170,7 @@ def _fork(work):
         os._exit(status)
 
 
-def _wait(child):
+def wait(child):
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
