@@ -5,6 +5,7 @@ import sys
 
 for name in (
     "photo_speed",
+    "first_map",
     "video_speed",
     "gwr_speed",
     "mgwr_speed",

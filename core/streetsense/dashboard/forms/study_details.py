@@ -13,10 +13,11 @@ from streetsense.dashboard.shell.downloads import credit, download_table
 from streetsense.dashboard.shell.links import open_site
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.text import plain
+from streetsense.study.partial import unread_sites
 from streetsense.study.store import Study
 
 _MAP_HEIGHT = 380
-_SITE, _SCREENED = "#0072b2", "#e69f00"
+_SITE, _SCREENED, _UNREAD = "#0072b2", "#e69f00", "#c9ced1"
 _GAPS = {"No photo": ("#8a9491", ("no imagery", "too close")), "Request failed": ("#882255", ("failed",))}
 _MOST_GAPS_DRAWN = 10_000
 _MOST_ROWS_SHOWN = 1_000
@@ -61,8 +62,16 @@ def show_skipped(study: Study) -> None:
 
 def _show_sites(study: Study) -> None:
     is_empty = study.sites["photos"] == 0 if study.has_photos else np.zeros(len(study.sites), dtype=bool)
-    legend = {"Site": _SITE} | ({"Every photo screened out": _SCREENED} if is_empty.any() else {})
-    drawn = [layers.category_layer(study, np.asarray(is_empty, dtype=int), [*legend.values()], [*legend])]
+    is_unread = unread_sites(study)
+    legend, kinds = {"Site": _SITE}, np.zeros(len(study.sites), int)
+    for label, colour, is_kind in (
+        ("Every photo screened out", _SCREENED, np.asarray(is_empty) & ~is_unread),
+        ("Not read yet", _UNREAD, is_unread),
+    ):
+        if is_kind.any():
+            kinds[is_kind] = len(legend)
+            legend[label] = colour
+    drawn = [layers.category_layer(study, kinds, [*legend.values()], [*legend])]
     places = [study.sites[["lon", "lat"]]]
     if "lat" in study.skipped:
         for label, (colour, reasons) in _GAPS.items():
