@@ -23,6 +23,7 @@ from streetsense.report.document import (
     Pictures,
     Table,
     printable,
+    tidied,
 )
 from streetsense.report.files import document_bytes, write_document
 from streetsense.report.maps.legends import drawing, svg_text
@@ -101,3 +102,10 @@ def test_a_failure_leaves_the_earlier_file(tmp_path):
     with pytest.raises(typst.TypstError):
         write_document(Document("Title", "", [Pictures([Picture(b"damaged", "jpeg", 1, "")])]), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_table_of_any_length_takes_a_few_pages_and_keeps_its_total():
+    table = Table([Column("Scheme")], [*([str(row)] for row in range(100_000)), ["Total"]], has_total=True)
+    shown, said = tidied(Document("Plan", "", [table])).blocks
+    assert (len(shown.rows), shown.rows[-1]) == (501, ["Total"])
+    assert "first 500 of 100,000 rows" in said.text

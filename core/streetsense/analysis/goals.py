@@ -17,6 +17,8 @@ from streetsense.study.schema import BOOKKEEPING
 from streetsense.study.store import Study
 
 _TOP_SCORE = 10
+# Ample for any proportion, and their sum cannot overflow.
+_MOST_WEIGHT = 10**9
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Goal:
         weights = self.weights.values()
         if not all(math.isfinite(weight) and weight >= 0 for weight in weights) or not any(weights):
             raise InputError("A goal's weights must be zero or more, and at least one must be above zero.")
+        if max(weights) > _MOST_WEIGHT:
+            raise InputError(f"A goal's weights count only in proportion: give none above {_MOST_WEIGHT:,}.")
 
     @property
     def direction(self) -> int:

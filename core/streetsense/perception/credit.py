@@ -1,9 +1,10 @@
 """Whose judgement a study's scores are. A set is known by its content, since its name can pass to another."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import PureWindowsPath
+from typing import Any
 
 from streetsense.errors import InputError
 from streetsense.measures import DIMENSIONS
@@ -49,13 +50,20 @@ def raters_of(anchors: AnchorSet | str) -> str:
     who = f"raters with {group}" if group else "local raters"
     if survey and view in _VIEWS:
         who = _VIEWS[view]
-    # Every release has put the count in the description.
-    named = re.search(r"from ([\d,]+) rater", description)
-    if named is None:
-        return f"{who} (how many people is not known)"
-    count = "1 person" if named[1] == "1" else f"{named[1]} people"
-    has_nameless = not isinstance(anchors, str) and about.get("known_raters", anchors.rated) == []
-    return f"{who} (at least {count})" if has_nameless else f"{who} ({count})"
+    return f"{who} ({_head_count(about)})"
+
+
+def _head_count(about: Mapping[str, Any]) -> str:
+    # Older sets have only their description's count, which takes all the dimensions together.
+    described = re.findall(r"from ([\d,]+) rater", str(about.get("description", "")))
+    counts = [*about.get("people", {}).values()] or [int(count.replace(",", "")) for count in described]
+    if not any(counts):
+        return "how many people is not known"
+    most = "1 person" if max(counts) == 1 else f"{max(counts):,} people"
+    if min(counts) < max(counts):
+        return f"{min(counts):,} to {most}, depending on the score"
+    # Raters who gave no name cannot be counted.
+    return f"at least {most}" if about.get("known_raters") == [] else most
 
 
 def in_words(names: Sequence[str]) -> str:

@@ -9,6 +9,8 @@ from typing import Any, Literal
 MARGIN_MM, TEXT_WIDTH_MM, GAP_MM = 18, 174, 4
 INK, FAINT, RULE, TINT = "#1c2426", "#566266", "#d5d9db", "#eef5f4"
 _SHORT_TABLE = 8
+# About twenty pages. Nobody reads more, and a PDF takes memory by the row.
+MOST_ROWS = 500
 
 # What XML cannot hold, and the marks that would turn the rest of a line backwards.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202a-\u202e\u2066-\u2069]")
@@ -120,14 +122,25 @@ def printable(text: str) -> str:
 
 
 def tidied(document: Document) -> Document:
-    """With all of its text `printable`, and without the blocks that hold nothing."""
-    cleaned: Document = _printable(document)
+    """With all of its text `printable`, its tables cut to `MOST_ROWS`, and no block that holds nothing."""
+    blocks = [part for block in document.blocks for part in _shortened(block)]
+    cleaned: Document = _printable(replace(document, blocks=blocks))
     kept = [
         block
         for block in cleaned.blocks
         if all(getattr(block, part, True) for part in ("text", "items", "rows"))
     ]
     return replace(cleaned, blocks=kept)
+
+
+def _shortened(block: Block) -> list[Block]:
+    if not isinstance(block, Table):
+        return [block]
+    rows, total = (block.rows[:-1], block.rows[-1:]) if block.has_total else (block.rows, ())
+    if len(rows) <= MOST_ROWS:
+        return [block]
+    said = f"Only the first {MOST_ROWS} of {len(rows):,} rows are listed. Any total is of them all."
+    return [replace(block, rows=[*rows[:MOST_ROWS], *total]), Paragraph(said, "small")]
 
 
 def _printable(value: Any) -> Any:

@@ -24,6 +24,8 @@ from streetsense.study.writing import update_study
 How = Literal["mean", "sum", "median", "min", "max"]
 
 DEFAULT_WITHIN_METRES = 50.0
+# Wider than any city.
+MOST_WITHIN_METRES = 100_000.0
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,10 @@ def plan_join(
     `how` combines the rows that share a site. `count` names a column for their number, which a
     table without numbers gets unasked. A column that the study has is kept, unless `replace_own` is set.
     """
-    if not within_metres > 0:
-        raise InputError("The distance to the nearest site must be above 0 metres.")
+    if not 0 < within_metres <= MOST_WITHIN_METRES:
+        raise InputError(
+            f"The distance to the nearest site must be above 0 metres, and at most {MOST_WITHIN_METRES:,.0f}."
+        )
     if how not in get_args(How):
         raise InputError(f"{how!r} is not a way to combine rows. Choose from {', '.join(get_args(How))}.")
     table = widen(table)

@@ -59,7 +59,9 @@ def _numbers(codes: Sequence[str]) -> list[float]:
 
 def _among(values: np.ndarray, codes: Sequence[float]) -> np.ndarray:
     """Also as a 32-bit column rounds them."""
-    return np.isin(values, [*codes, *np.array(codes, np.float32)]) if codes else np.zeros(len(values), bool)
+    with np.errstate(over="ignore"):  # A code may be too large for 32 bits.
+        rounded = np.array(codes, np.float32)
+    return np.isin(values, [*codes, *rounded]) if codes else np.zeros(len(values), bool)
 
 
 def _usual_codes(values: np.ndarray) -> np.ndarray:
