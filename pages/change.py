@@ -4,7 +4,6 @@ import streamlit as st
 
 from streetsense.dashboard.change.choosing import start_change_page
 from streetsense.dashboard.change.views import (
-    VERDICTS,
     show_answer,
     show_change_map,
     show_details,
@@ -18,7 +17,7 @@ from streetsense.planning.change import showing
 
 MOST_LISTED = 100
 
-evaluation, _ = start_change_page()
+evaluation = start_change_page()[0].details
 show_answer(evaluation)
 ranked = showing.largest_changes(evaluation)
 left, right = st.columns(2)
@@ -32,8 +31,10 @@ with right:
         segment = linked_choice("Segment, by the size of its change", labels, key="segment")
         chosen = listed[listed["segment"] == segment].iloc[0]
         amount = evaluation.ranged(*chosen[["change", "low", "high"]])
-        st.markdown(f"**{VERDICTS[chosen['verdict']]}:** {plain(amount)}. Revisits: {chosen['pairs']:,}.")
-        if chosen["verdict"] == "unclear" and chosen["low"] * chosen["high"] > 0:
+        st.markdown(
+            f"**{showing.STANDINGS[chosen['standing']]}:** {plain(amount)}. Revisits: {chosen['pairs']:,}."
+        )
+        if chosen["standing"] != chosen["verdict"]:
             st.caption("One range in twenty misses by chance, and this is one of many. Judge by the photos.")
         show_revisit(evaluation, showing.typical_revisit(evaluation, segment=chosen.name))
         shape = chosen["geometry"]

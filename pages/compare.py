@@ -36,10 +36,9 @@ VIEWS = {
 @cached
 def districts_with_sites(study: Study) -> list[str]:
     try:
-        counts = study_places(study).sites.max(axis=1)
+        return study_places(study).with_sites
     except NotEnoughDataError:
         return []
-    return counts.index[counts > 0].tolist()
 
 
 def choose_side(label: str, options: list[str], *, stale: tuple[str, ...], **settings: Any) -> str:

@@ -1,4 +1,4 @@
-"""Compare, ranking: a value, an interval and a rank for each district or street."""
+"""Compare, ranking: a value, a range and a rank for each district or street."""
 
 from typing import Literal
 
@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+import streetsense as ss
 from streetsense.analysis import districts
+from streetsense.analysis.ranking import Ranking
 from streetsense.dashboard.charts.interval_chart import interval_chart
 from streetsense.dashboard.charts.plotting import show_chart
 from streetsense.dashboard.shell.access import is_owner
@@ -25,6 +27,8 @@ from streetsense.dashboard.shell.pickers import choose_measure
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import chart_text, plain
 from streetsense.errors import NotEnoughDataError
+from streetsense.estimation.verdicts import BETTER, UNCLEAR, WORSE
+from streetsense.estimation.wording import verdict_words
 from streetsense.measures import Measure, colours
 from streetsense.network.segments import study_network
 from streetsense.study.store import Study
@@ -48,38 +52,31 @@ def what_opens(study: Study, kind: str, places: districts.Places) -> tuple[Opene
     )
 
 
-def finding(rated: pd.DataFrame, measure: Measure, kind: str) -> str:
-    first, end = rated.iloc[0], "highest" if measure.good == "low" else "lowest"
-    mean, low, high = (measure.format(first[name]) for name in ("mean", "low", "high"))
-    clear = int(rated["verdict"].isin(["below average", "above average"]).sum())
-    return (
-        f"{measure.label} is {end} in {first['name']}, at {mean} ({low} to {high}); "
-        f"{clear or 'none'} of the {len(rated):,} rated {kind} "
-        f"clearly differ{'s' * (clear < 2)} from the study's average."
-    )
-
-
-def show_ranking(study: Study, rated: pd.DataFrame, measure: Measure, opened: Opened, ids: pd.Series) -> None:
+def show_ranking(ranking: Ranking, study: Study, opened: Opened, ids: pd.Series) -> None:
+    rated, measure = ranking.rated, ranking.measure
     shown = rated if len(rated) <= MOST_CHARTED else pd.concat([rated.head(MOST_CHARTED - 6), rated.tail(6)])
-    scale = colours.scale_for(measure, [0, 1])
+    scale, words = colours.scale_for(measure, [0, 1]), verdict_words(measure, ranking.than)
     below, above = (scale.palette[1], scale.palette[-2]) if measure.is_score else colours.CATEGORIES[1::-1]
-    palette = {"below average": below, "no clear difference": colours.MISSING, "above average": above}
+    worse, better = (above, below) if measure.good == "low" else (below, above)
+    palette = {words[WORSE]: worse, words[UNCLEAR]: colours.MISSING, words[BETTER]: better}
     means, lows, highs = (shown[name] * measure.shown_factor for name in ("mean", "low", "high"))
     names = [f"{rank}. {name}" for rank, name in zip(shown["rank"], shown["name"], strict=True)]
-    average = study.sites[measure.column].mean() * measure.shown_factor
     figure = interval_chart(
         names,
         means,
         lows,
         highs,
-        shown["verdict"],
+        shown["standing"].map(words).fillna(words[UNCLEAR]),
         palette,
-        line=average,
+        line=ranking.reference * measure.shown_factor,
         ids=ids.reindex(shown["name"], fill_value=""),
     )
     figure.update_traces(meta=point_links(study, opened)).update_layout(xaxis_title=chart_text(measure.title))
     which = "Each one's" if len(shown) == len(rated) else "The two ends of the ranking: each one's"
-    sentence = f"{which} mean and 95% interval. Where intervals overlap, the order could be chance."
+    sentence = (
+        f"{which} estimate and {ranking.range_words}. The line marks the {ranking.than} street. "
+        "Where ranges overlap, the order could be chance."
+    )
     show_chart(figure, sentence, key="ranking", name="ranking", table=shown, height=110 + 22 * len(shown))
 
 
@@ -88,18 +85,18 @@ def show_table(study: Study, table: pd.DataFrame, measure: Measure, opened: Open
     names = {
         "name": "Name",
         "rank": "Rank",
-        "mean": "Mean",
+        "mean": "Estimate",
         "low": "From",
         "high": "To",
         "verdict": "Verdict",
     }
-    names |= {"sites": "Sites"} | ({"drives": "Drives"} if "drives" in table else {})
+    names |= {"sites": "Sites"} | ({"outings": "Outings"} if table["outings"].any() else {})
     number = "{:z.1f}" if measure.is_score or measure.shown_factor == 100 else "{:z.3g}"
     addresses = [
         map_address(study, **{opened: ids[name]}) if name in ids else ""
         for name in table["name"].head(MOST_ROWS)
     ]
-    formats = dict.fromkeys(("Mean", "From", "To"), number)
+    formats = dict.fromkeys(("Estimate", "From", "To"), number)
     show_places(shown[list(names)].rename(columns=names), addresses, formats=formats, height=540)
 
 
@@ -108,29 +105,30 @@ def show_places_ranked(study: Study, kinds: dict[str, str]) -> None:
         measure = study.describe(choose_measure(study, width=190))
         kind = linked_choice("By", kinds, key="places", width=130)
     show_method(
-        "Intervals allow for neighbouring sites and for drives. Verdicts allow for testing so many at once."
+        "Each value is the mean of the map's segments, by their length. A street has the verdict of most of "
+        "its length. A district has a test of its own, which allows for outings and for testing so many."
     )
-    places = remembered(
-        "Summing up the sites",
-        lambda progress: districts.study_places(study, kind, progress=progress),
+    found = remembered(
+        "Summing up the streets",
+        lambda progress: ss.ranking(study, measure.column, kind=kind, progress=progress),
         study.key,
         kind,
+        measure.column,
     )
+    ranking = found.details
     opened, ids = remembered(
-        "Finding them on the map", lambda _: what_opens(study, kind, places), study.key, kind
+        "Finding them on the map", lambda _: what_opens(study, kind, ranking.places), study.key, kind
     )
-    table = districts.ranked_places(study, places, measure.column)
-    rated, coverage = table.dropna(subset="mean"), districts.coverage_sentence(places, kind, measure.column)
-    if rated.empty:
-        raise NotEnoughDataError(f"{coverage} Add sites, or use larger areas.")
-    show_finding(finding(rated, measure, kind))
+    if ranking.rated.empty:
+        raise NotEnoughDataError(f"{ranking.notes[0]} Add sites, or use larger areas.")
+    show_finding(ranking.finding)
     chart_column, table_column = st.columns(2, gap="medium")
     with chart_column:
-        show_ranking(study, rated, measure, opened, ids)
+        show_ranking(ranking, study, opened, ids)
     with table_column:
-        show_table(study, table, measure, opened, ids)
-    st.caption(plain(f"{coverage} {districts.drives_sentence(table)}"))
-    download_table(lambda: districts.with_shapes(study, kind, table), f"by_{kind}")
+        show_table(study, ranking.table.assign(verdict=ranking.words), measure, opened, ids)
+    st.caption(plain(" ".join(ranking.notes)))
+    download_table(lambda: found.table, f"by_{kind}")
 
 
 study = start_study_page("Compare")

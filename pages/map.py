@@ -22,7 +22,7 @@ from streetsense.dashboard.workspace.overview import show_overview
 from streetsense.dashboard.workspace.places import show_place
 from streetsense.network.segments import study_network
 
-METHOD = """A street has an estimate that allows for each drive's camera, light and weather, with an 80%
+METHOD = """A street has an estimate that allows for each outing's camera, light and weather, with an 80%
 range. A verdict compares it with the typical street, and allows for there being many streets to pick from.
 Sites and hexagons show values as they were measured."""
 

@@ -16,7 +16,7 @@ from streetsense.planning.change import showing
 MOST_CHARTED = 30
 KINDS = {"All together": colours.ACCENT, "One scheme": colours.MISSING}
 
-evaluation = choose_schemes(*start_change_page())
+evaluation = choose_schemes(*start_change_page()).details
 show_answer(evaluation)
 schemes, found = evaluation.schemes, evaluation.estimate
 measured = schemes.query("pairs > 0")

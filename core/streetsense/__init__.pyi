@@ -6,6 +6,7 @@ from .api.explaining import street_types as street_types
 from .api.photos import score_photos as score_photos
 from .api.planning import plan as plan
 from .api.planning import saved_plan as saved_plan
+from .api.ranking import ranking as ranking
 from .api.reporting import write_report as write_report
 from .api.spatial import clusters as clusters
 from .api.spatial import compare as compare

@@ -12,7 +12,8 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streetsense.analysis.districts import ranked_places, study_places
+import streetsense as ss
+from streetsense.analysis.districts import study_places
 from streetsense.analysis.named_places import district_names
 from streetsense.analysis.stats.blocks import spatial_blocks
 from streetsense.analysis.stats.bootstrap import block_means
@@ -80,13 +81,13 @@ def test_sites_take_the_smallest_district(town):
 
 
 def test_districts_are_ranked_worst_first_and_thin_ones_get_no_value(town):
-    table = ranked_places(town, study_places(town), "safe")
+    table = ss.ranking(town, "safe").table
     assert table["name"].tolist() == ["West", "=East", "Tiny", "Empty"]
     assert table["verdict"].tolist() == ["below average", "above average", *["not enough sites"] * 2]
     assert table["mean"][0] == pytest.approx(town.sites["safe"][1:][town.xy[1:, 0] < 0].mean())
     assert table["low"][0] < 4 < table["high"][0]
     assert table[["rank", "mean"]][2:].isna().all(axis=None)
-    assert ranked_places(town, study_places(town), "depressing")["name"][0] == "West"
+    assert ss.ranking(town, "depressing").table["name"][0] == "West"
 
 
 def test_a_new_layer_is_not_answered_from_the_old_ones_result(town):
@@ -107,7 +108,9 @@ def test_real_districts_and_streets_agree_with_geopandas(shared_data, tmp_path):
     )
     points = gpd.GeoDataFrame(sites, geometry=gpd.points_from_xy(sites["lon"], sites["lat"]), crs=4326)
     expected = points.sjoin(areas).groupby("name")["north"].agg(["size", "mean"]).query("size >= 5")
-    np.testing.assert_allclose(study_places(study).means["north"].dropna(), expected["mean"], rtol=1e-6)
+    alone = create_study(tmp_path / "alone", study.info, sites=sites, areas=areas)
+    means = ss.ranking(alone, "north").table.set_index("name")["mean"].dropna()
+    np.testing.assert_allclose(means.sort_index(), expected["mean"], rtol=1e-6)
     near = points.to_crs(26986).sjoin_nearest(streets.to_crs(26986), max_distance=50)
     assert (study_places(study, "streets").of_site >= 0).sum() == near[near["name"] != ""].index.nunique()
 

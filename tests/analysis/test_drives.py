@@ -7,11 +7,8 @@ import pytest
 import streetsense as ss
 from streetsense.analysis.clusters import MAY_BE_DRIVES
 from streetsense.analysis.districts import (
-    drives_sentence,
     place_kinds,
-    ranked_places,
     study_places,
-    with_shapes,
 )
 from streetsense.analysis.regression.ols import VIF_LIMIT
 from streetsense.analysis.stats.drives import drive_noise, driven_means, drives_of, gap_between, members
@@ -94,9 +91,9 @@ def test_only_the_inference_changes(tmp_path):
 def test_districts_with_one_drive_each_cannot_be_told_from_it(tmp_path):
     sites = driven_city("Crossing", 0, planted=True).query("district in ['District 4', 'District 1']")
     study = street_study(tmp_path / "two", sites.assign(sequence=sites["district"]).reset_index(drop=True))
-    table = ranked_places(study, study_places(study), "safe")
-    assert set(table["verdict"]) == {"no clear difference"}
-    assert drives_sentence(table).startswith("2 of them were seen on one drive only")
+    ranking = ss.ranking(study, "safe")
+    assert set(ranking.table["verdict"]) == {"no clear difference"}
+    assert "Only a second outing can rule out light and camera" in ranking.notes[-1]
     compared = ss.compare((study, "District 4"), (study, "District 1"), of="safe")
     assert compared.differences["verdict"].tolist() == ["no clear difference"]
     assert "One drive took all the photos" in compared.notes[-1]
@@ -107,17 +104,17 @@ def test_district_verdicts_allow_for_testing_so_many(tmp_path):
     xy = rng.uniform(0, 10_000, (20_000, 2))
     names = ((xy // 500) @ [1, 20]).astype(int).astype(str)
     study = street_study(tmp_path / "many", site_table(xy, district=names, noise=rng.normal(size=len(xy))))
-    assert set(ranked_places(study, study_places(study), "noise")["verdict"]) == {"no clear difference"}
+    assert set(ss.ranking(study, "noise").table["verdict"]) == {"no clear difference"}
 
 
 def test_a_studys_own_columns_are_places(tmp_path):
     sites = driven_city("Tiny", 0)
     ward = sites["district"].str[-1].astype(float).mask(sites.index < 3)
     sites = sites.drop(columns="district").assign(District=ward, street=np.where(ward > 4, " High St", ""))
-    study = street_study(tmp_path / "named", sites)
+    study = street_study(tmp_path / "named", sites.drop(columns="sequence"))
     assert place_kinds(study) == ["districts", "streets"]
     assert study_places(study, "streets").names == ["High St"]
-    table = with_shapes(study, "districts", ranked_places(study, study_places(study), "safe"))
+    table = ss.ranking(study, "safe").table
     expected = sites.groupby("District")["safe"].mean().sort_values()
     assert table["name"].tolist() == [f"{number:.0f}" for number in expected.index]
     np.testing.assert_allclose(table["mean"], expected, rtol=1e-6)
@@ -133,8 +130,8 @@ def test_the_default_gwr_is_not_collinear_and_the_papers_is_a_preset():
     assert list(paper.predictors.index) == list(INDICES)
 
 
-def test_without_a_sequence_the_sites_of_one_day_are_a_drive():
+def test_the_tests_of_sites_allow_for_outings():
     times = ["2026-05-01 09:00", "2026-05-02 09:00", "2026-05-01 17:00", None, *["2026-05-02 10:00"] * 3]
     sites = pd.DataFrame({"date": pd.to_datetime(times), "sequence": [None, "", "", "", "van", "van", ""]})
-    assert drives_of(sites).tolist() == [0, 1, 0, -1, 2, 2, 1]
+    assert drives_of(sites).tolist() == [0, 1, 0, -1, 1, 1, 1]
     assert drives_of(sites[[]]).tolist() == [-1] * 7

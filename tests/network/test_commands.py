@@ -27,6 +27,10 @@ COLUMNS = [
     "low",
     "high",
     "verdict",
+    "standing",
+    "evidence",
+    "outings",
+    "left_out",
 ]
 
 
@@ -92,7 +96,7 @@ def test_results_are_stored_and_follow_the_layer(city, town, monkeypatch):
     first = ss.streets(town)
     assert len(first.table) == city.blocks
     with monkeypatch.context() as patch:
-        patch.setattr("streetsense.network.model.pooling.pool", None)
+        patch.setattr("streetsense.estimation.fitting.fit_segments", None)
         patch.setattr("streetsense.network.cutting.cut_segments", None)
         pd.testing.assert_frame_equal(ss.streets("town").table, first.table)
     part = ss.streets(update_study(town, streets=city.streets[:3]))

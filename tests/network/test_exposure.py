@@ -10,7 +10,6 @@ import streetsense as ss
 from streetsense.cli import main
 from streetsense.errors import InputError
 from streetsense.network.exposure import walking_exposure
-from streetsense.network.groups import compare_groups
 from streetsense.network.segments import study_network
 from streetsense.study.archives import read_archive, write_archive
 from streetsense.study.intake.people import read_population
@@ -114,17 +113,3 @@ def test_an_income_is_not_taken_for_a_share():
     assert read_population(table)[0]["low_income"].isna().all()
     with pytest.raises(InputError, match="neither a share"):
         read_population(table, low_income_column="median_income")
-
-
-def test_groups_that_only_drives_set_apart_seldom_show_a_gap(tmp_path):
-    city, rng = street_city(across=6, drives=None), np.random.default_rng(0)
-    study = city.study(tmp_path / "once")
-    network = study_network(study)
-    groups = pd.Series(np.where(network.segments["name"].str.startswith("Street"), "primary", "residential"))
-    gaps = [compare_groups(study, network, city.seen(TYPICAL, rng)[0], groups).iloc[0] for _ in range(100)]
-    assert np.mean([gap["gap_high"] < 0 for gap in gaps]) <= 0.1
-    values = city.seen(TYPICAL, rng)[0]
-    alone = (
-        compare_groups(study, network, values, network.segments["name"]).set_index("group").loc["Street 3"]
-    )
-    assert alone["mean"] == pytest.approx(values[city.drive == 2].mean(), abs=0.1)

@@ -11,7 +11,6 @@ import streetsense as ss
 from streetsense.errors import InputError
 from streetsense.planning.change.effect import scheme_effect
 from streetsense.planning.change.evaluation import with_placebos
-from streetsense.planning.change.noise import Solver, fit_noise
 from streetsense.planning.saved import mark_built
 from streetsense.report.evaluation import evaluation_report
 from streetsense.report.files import document_bytes
@@ -65,15 +64,10 @@ def test_a_camera_moves_nothing_and_a_gain_moves_the_whole_range(found):
     assert [moved.value, moved.low, moved.high] == pytest.approx(expected, abs=2e-3)
 
 
-def test_the_solver_agrees_with_dense_least_squares(found):
-    pairs, rng = found.details.pairs, np.random.default_rng(0)
-    piece = np.unique(pairs["block"], return_inverse=True)[1]
-    noise = fit_noise(pairs, piece, pairs["change"].to_numpy())
-    covariance = np.diag(noise.own) + sum((effect @ effect.T).toarray() for effect in noise.shared.values())
-    terms = rng.normal(size=(len(noise.own), 3))
-    expected = terms.T @ np.linalg.inv(covariance + terms @ terms.T)
-    assert Solver(noise).weights(terms) == pytest.approx(expected, abs=1e-8)
-    assert noise.error_of(expected[0]) ** 2 == pytest.approx(expected[0] @ covariance @ expected[0])
+def test_the_effect_of_all_lies_among_those_of_each(improved):
+    found = ss.change(*improved, schemes=CITY.lines(BLOCKS[:2]))
+    assert found.schemes["effect"].min() <= found.effect <= found.schemes["effect"].max()
+    assert found.effect - found.low == pytest.approx(found.high - found.effect)
 
 
 @pytest.mark.slow

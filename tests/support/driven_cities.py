@@ -3,8 +3,8 @@
 import numpy as np
 
 from streetsense.analysis.clusters import Neighbourhood, find_clusters
-from streetsense.analysis.districts import ranked_places, study_places
 from streetsense.analysis.drivers import fit_drivers
+from streetsense.analysis.ranking import rank_places
 from streetsense.analysis.regression.gwr import fit_gwr
 from streetsense.analysis.regression.gwr_variation import check_variation
 from streetsense.analysis.regression.ols import fit_ols
@@ -74,7 +74,7 @@ def place_findings(folder, layout, seed, *, planted=False, with_drives=True):
         test = find_clusters(here, "safe", Neighbourhood(among, resolution=resolution)).test
         found[f"Moran's I among {among}"] = test.p <= ALPHA
         found[f"Any cluster among {among}"] = test.table["significant"].any()
-    ranked = ranked_places(here, study_places(here), "safe").dropna(subset="mean")
+    ranked = rank_places(here, "districts", "safe").rated
     found["Any district"] = ranked["verdict"].str.endswith("average").any()
     if len(ranked) >= 8:
         test = find_clusters(here, "safe", Neighbourhood("districts")).test

@@ -14,6 +14,7 @@ from streetsense.analysis.districts import study_places, with_shapes
 from streetsense.analysis.features import require_workable
 from streetsense.analysis.stats import weights
 from streetsense.analysis.stats.autocorrelation import ALPHA, FEWEST_PLACES, Autocorrelation, autocorrelation
+from streetsense.analysis.stats.bootstrap import FEWEST_SITES
 from streetsense.analysis.stats.drives import DrivenSites, driven_sites, drives_of
 from streetsense.errors import InputError, NotEnoughDataError, check_choice
 from streetsense.geo.hexagons import fitting_resolution, hexagons_of
@@ -113,7 +114,10 @@ def _clusters(
         values = cells.means(values)[0]
     else:
         places = study_places(study)
-        names, of_site, values = pd.Series(places.names), places.of_site, places.means[column].to_numpy(float)
+        names, of_site = pd.Series(places.names), places.of_site
+        # Plain means: estimates lean on their neighbours, which would itself look like clustering.
+        by_place = pd.Series(values).groupby(of_site).agg(["mean", "count"]).reindex(names.index)
+        values = by_place["mean"].where(by_place["count"] >= FEWEST_SITES).to_numpy()
     known = np.isfinite(values)
     if known.sum() < FEWEST_PLACES:
         raise NotEnoughDataError(

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 COLUMNS = {"districts": "district", "streets": "street"}
 # An outline is drawn from one site of each name in each cell of a grid this many cells across.
 _CELLS = 80
-_STREET_METRES = 30.0
+_SMALLEST_CELL_METRES = 30.0
 
 
 def district_names(sites: pd.DataFrame, areas: "gpd.GeoDataFrame") -> pd.Series:
@@ -35,8 +35,8 @@ def own_names(study: Study, kind: str) -> pd.Series | None:
     return names if (names != "").any() else None
 
 
-def outlines(study: Study, names: pd.Series, kind: str) -> "gpd.GeoDataFrame":
-    """A rough shape a name: for a district, the ground nearest to its sites; for a street, a spot a site."""
+def outlines(study: Study, names: pd.Series) -> "gpd.GeoDataFrame":
+    """A rough shape for each district: the ground nearest to its sites."""
     import geopandas as gpd
     import shapely
 
@@ -45,19 +45,15 @@ def outlines(study: Study, names: pd.Series, kind: str) -> "gpd.GeoDataFrame":
     lon = (sites["lon"] - sites["lon"].iloc[0] + 180) % 360 - 180 + sites["lon"].iloc[0]
     stretch = np.array([np.cos(np.radians(sites["lat"].mean())), 1]) * 111_320
     xy = np.column_stack([lon, sites["lat"]]) * stretch
-    cell = max(np.ptp(xy, axis=0).max() / _CELLS, _STREET_METRES) if kind == "districts" else _STREET_METRES
+    cell = max(np.ptp(xy, axis=0).max() / _CELLS, _SMALLEST_CELL_METRES)
     kept = ~pd.DataFrame(xy // cell).assign(name=sites["name"].to_numpy()).duplicated().to_numpy()
     xy, labels = xy[kept], sites["name"].to_numpy()[kept]
-    if kind == "districts":
-        spots, spot = np.unique(xy.round(1), axis=0, return_inverse=True)
-        points = shapely.multipoints(spots)
-        ground = points.convex_hull.buffer(cell)
-        cells = shapely.get_parts(shapely.voronoi_polygons(points, extend_to=ground))
-        site, found = shapely.STRtree(cells).query(shapely.points(spots), "within")
-        pieces = np.full(len(spots), ground)
-        pieces[site] = shapely.intersection(cells[found], ground)
-        pieces = pieces[spot.ravel()]
-    else:
-        pieces = shapely.buffer(shapely.points(xy), _STREET_METRES, quad_segs=2)
-    shapes = shapely.transform(pieces, lambda metres: metres / stretch)
+    spots, spot = np.unique(xy.round(1), axis=0, return_inverse=True)
+    points = shapely.multipoints(spots)
+    ground = points.convex_hull.buffer(cell)
+    cells = shapely.get_parts(shapely.voronoi_polygons(points, extend_to=ground))
+    site, found = shapely.STRtree(cells).query(shapely.points(spots), "within")
+    pieces = np.full(len(spots), ground)
+    pieces[site] = shapely.intersection(cells[found], ground)
+    shapes = shapely.transform(pieces[spot.ravel()], lambda metres: metres / stretch)
     return gpd.GeoDataFrame({"name": labels}, geometry=shapes, crs=WGS84).dissolve("name", as_index=False)

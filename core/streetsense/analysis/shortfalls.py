@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from streetsense.analysis.goals import Goal, directed
 from streetsense.errors import NotEnoughDataError
-from streetsense.network.estimates import RANGE_ERRORS, estimate_values
+from streetsense.estimation.estimates import RANGE_ERRORS, Estimates
+from streetsense.network.estimates import estimate_values
 from streetsense.network.exposure import walking_exposure
 from streetsense.network.segments import study_network
 from streetsense.network.walkways import NEARBY_METRES, Floats, Rows, segment_metres, site_metres
@@ -84,8 +85,10 @@ def study_shortfalls(
     else:
         _require_sites(scores)
         good, bounds = goal.direction > 0, goal.measure(study).bounds
-        found = estimate_values(study, scores, good="high" if good else "low", bounds=bounds, network=network)
-        rows, typical, slips = found.rows[_OF_ESTIMATE], found.typical, found.slips
+        found = Estimates(
+            estimate_values(study, scores, network=network).fit, "high" if good else "low", bounds
+        )
+        rows, typical, slips = found.rows[_OF_ESTIMATE], found.typical, found.fit.standardised_errors
     # Nobody is modelled on a motorway, so one that was asked for counts as an average street.
     busyness = np.where(study_network(study).segments["walkable"], exposure.busyness, 1)
     rows = network.segments[_OF_SEGMENT].join(rows)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from streetsense.analysis.named_places import district_names, own_names
 from streetsense.analysis.shortfalls import Shortfalls
-from streetsense.network.estimates import RANGE_ERRORS
+from streetsense.estimation.estimates import RANGE_ERRORS
 from streetsense.network.walkways import NEARBY_METRES, Floats, Rows
 from streetsense.study.store import Study
 

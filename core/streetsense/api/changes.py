@@ -13,7 +13,7 @@ from streetsense.api.results import Result, placed
 from streetsense.errors import InputError
 from streetsense.geo.revisits import WITHIN_METRES
 from streetsense.perception.whose_view import whose_shared_view
-from streetsense.planning.change.evaluation import Evaluation, evaluate, with_schemes
+from streetsense.planning.change.evaluation import Evaluation, evaluate, with_placebos, with_schemes
 from streetsense.planning.change.surveys import Split, two_surveys
 from streetsense.planning.change.treated import plan_schemes, read_schemes
 from streetsense.study.tables import ReadOptions
@@ -34,9 +34,22 @@ class ChangeResult(Result):
     high: float
     details: Evaluation
 
+    @classmethod
+    def of(cls, found: Evaluation) -> "ChangeResult":
+        estimate, changed = found.estimate, int(found.pairs["changed"].sum())
+        return cls(len(found.pairs), changed, estimate.value, estimate.low, estimate.high, found)
+
+    def with_schemes(self, schemes: gpd.GeoDataFrame) -> "ChangeResult":
+        """The same surveys, with the effect of shapes in WGS 84 that have a `name` and `built` date."""
+        return self.of(with_schemes(self.details, schemes))
+
+    def with_placebos(self) -> "ChangeResult":
+        """The same, as if works had gone to the segments that looked worst. It should show no effect."""
+        return self.of(with_placebos(self.details))
+
     @property
     def table(self) -> gpd.GeoDataFrame:
-        """A row a segment: `pairs`, `before`, `after`, `change`, `low`, `high`, `verdict`."""
+        """A row a segment: `pairs`, `before`, `after`, `change`, `low`, `high`, `verdict`, `standing`."""
         return self.details.segments.reset_index(drop=True)
 
     @property
@@ -46,7 +59,7 @@ class ChangeResult(Result):
 
     @property
     def revisits(self) -> gpd.GeoDataFrame:
-        """A row a revisit: its two sites and values, its `change` net of the drives, and `changed`."""
+        """A row a revisit: its two sites and values, its `change` net of the outings, and `changed`."""
         pairs, surveys = self.details.pairs, self.details.surveys
         names = {
             f"site_{side}": survey.study.sites["site"].to_numpy()[pairs[f"row_{side}"]]
@@ -111,5 +124,4 @@ def change(
     if works is not None:
         progress(0.8, "Comparing the schemes with untreated streets")
         found = with_schemes(found, works)
-    estimate, changed = found.estimate, int(found.pairs["changed"].sum())
-    return ChangeResult(len(found.pairs), changed, estimate.value, estimate.low, estimate.high, found)
+    return ChangeResult.of(found)

@@ -12,8 +12,9 @@ from streetsense.analysis.directions import DirectionUnknownError
 from streetsense.api.naming import AnyStudy, outcome_named, study_named
 from streetsense.api.results import StudyResult, placed
 from streetsense.errors import InputError
+from streetsense.estimation.estimates import Estimates
 from streetsense.geo.projection import WGS84
-from streetsense.network.estimates import Estimates, segment_table, street_estimates
+from streetsense.network.estimates import covered_share, segment_table, street_estimates
 from streetsense.network.segments import Network, study_network
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
@@ -21,7 +22,7 @@ from streetsense.system.progress import Progress, part_of, silent
 if TYPE_CHECKING:
     import geopandas as gpd
 
-    from streetsense.network.groups import Grouping
+    from streetsense.network.groups import Grouping, Groups
     from streetsense.network.routes import Point, Walk
 
 
@@ -37,7 +38,7 @@ class StreetsResult(StudyResult):
     @cached_property
     def table(self) -> "gpd.GeoDataFrame":
         """A row a segment, with its line: what it is, its `estimate`, `low`, `high` and `verdict`."""
-        return segment_table(self.network, self.details)
+        return segment_table(self.study, self.network, self.details)
 
     @property
     def unmatched(self) -> "gpd.GeoDataFrame":
@@ -56,16 +57,17 @@ class StreetsResult(StudyResult):
 
     @property
     def notes(self) -> Sequence[str]:
-        notes, measure = self.network.notes, self.study.describe(self.of)
-        if self.network.source == "layer" and not np.isnan(self.details.covered):
-            notes.append(f"{self.details.covered:.1%} of the walkable length has data.")
+        notes, measure = [*self.network.notes, *self.details.notes], self.study.describe(self.of)
+        covered = covered_share(self.network, self.details)
+        if self.network.source == "layer" and not np.isnan(covered):
+            notes.append(f"{covered:.1%} of the walkable length has data.")
         if measure.good is None:
             notes.append(f'{measure.label} has no good or bad end, so "worse" only means lower.')
         return notes
 
 
 def streets(study: AnyStudy, of: str | None = None, *, progress: Progress = silent) -> StreetsResult:
-    """Which street segments are truly worse or better, once each drive's light and camera are allowed for.
+    """Which street segments are truly worse or better, allowing for each outing's light and camera.
 
     `of` is by default the first score. The segments come from the study's street layer, else from its drives.
     """
@@ -77,29 +79,29 @@ def streets(study: AnyStudy, of: str | None = None, *, progress: Progress = sile
 
 @dataclass(frozen=True, repr=False, eq=False)
 class GroupsResult(StudyResult):
-    """`table` has a row a kind of street: its `mean` by length and its `gap` to the rest, with 95% ranges."""
+    """How a measure differs between kinds of street."""
 
     study: Study
     of: str
-    table: pd.DataFrame
-    note: str
+    details: "Groups"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row a kind of street: its `mean` by length and its `gap` to the rest, with 95% ranges."""
+        return self.details.table
 
     @property
     def summary(self) -> str:
-        measure, lines = self.study.describe(self.of), []
-        for row in self.table.to_dict("records"):
-            spread = f"{measure.format(row['low'])} to {measure.format(row['high'])}"
-            side = "above" if row["gap_low"] > 0 else "below" if row["gap_high"] < 0 else ""
-            lines.append(
-                f"{measure.label}, {row['group']}: {measure.format(row['mean'])} "
-                f"({'too few drives for a range' if np.isnan(row['low']) else spread})"
-                + (f", {side} the rest." if side else ".")
-            )
-        return "\n".join(lines)
+        show = self.details.measure.format
+        lines = [
+            f"{row.group}: {show(row.mean)} ({show(row.low)} to {show(row.high)})"
+            for row in self.table.itertuples()
+        ]
+        return "\n".join([self.details.finding, *lines])
 
     @property
     def notes(self) -> Sequence[str]:
-        return [self.note, "Each 95% range allows for the drives, but not for there being several groups."]
+        return [self.details.note]
 
 
 def streets_by(
@@ -110,8 +112,7 @@ def streets_by(
 
     study = study_named(study)
     of = outcome_named(study, of)
-    study_network(study, progress=progress)
-    return GroupsResult(study, of, *scores_by_group(study, of, by))
+    return GroupsResult(study, of, scores_by_group(study, of, by, progress=progress))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -156,28 +156,15 @@ def _streets(arguments: argparse.Namespace) -> None:
 
 
 def _districts(arguments: argparse.Namespace) -> None:
-    from streetsense.analysis.districts import (
-        coverage_sentence,
-        drives_sentence,
-        ranked_places,
-        study_places,
-        with_shapes,
-    )
-    from streetsense.api.naming import outcome_named
-    from streetsense.perception.whose_view import whose_view
-
     study = _shown(ss.open_study(arguments.study), arguments)
     kind = "streets" if arguments.streets else "districts"
-    column = outcome_named(study, arguments.of)
     with progress_bar() as progress:
-        places = study_places(study, kind, progress=progress)
-    table = ranked_places(study, places, column)
-    said = f"{coverage_sentence(places, kind, column)} {drives_sentence(table)}".strip()
-    begin_result(whose_view(study), [said], arguments, table=lambda: with_shapes(study, kind, table))
+        found = ss.ranking(study, **given(arguments, "of"), kind=kind, progress=progress)
+    begin_result(found.whose_view, found.notes, arguments, table=lambda: found.table)
     if arguments.json:
-        print_json(table.to_dict("records"))
+        print_json(found.details.table.to_dict("records"))
     else:
-        print_table(table)
+        print_table(found.details.table)
 
 
 def _compare(arguments: argparse.Namespace) -> None:

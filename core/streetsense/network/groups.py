@@ -1,91 +1,101 @@
 """How scores fall on kinds of street: by road class, and in low-income areas against the others."""
 
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from streetsense.errors import NotEnoughDataError, check_choice
+from streetsense.estimation.summaries import against_rest
 from streetsense.geo.areas import holding_areas
-from streetsense.network.drives import study_drives
+from streetsense.measures import Measure
+from streetsense.network.estimates import drives_on, street_estimates
 from streetsense.network.segments import Network, study_network
-from streetsense.network.walkways import Floats, Rows, segment_metres, segment_middles
+from streetsense.network.walkways import segment_middles
+from streetsense.study.formats.columns import listed
 from streetsense.study.store import Study
+from streetsense.system.progress import Progress, silent
 
 Grouping = Literal["road_class", "income"]
 LOW_INCOME, OTHER = "low-income areas", "other areas"
-# Sites of no known drive are taken to share one with all those in a square this wide.
-_BLOCK_METRES = 500.0
 _NEAREST_METRES = 300.0
+_COUNTS = ["segments", "length_m", "sites", "drives", "outings"]
+_VALUES = ["mean", "low", "high", "gap", "gap_low", "gap_high"]
 
 
-def scores_by_group(study: Study, column: str, by: Grouping) -> tuple[pd.DataFrame, str]:
-    """`compare_groups` for one of the study's measures, and a sentence on what the groups are."""
+@dataclass(frozen=True)
+class Groups:
+    """`table` has a row a `group`: its counts, then the `mean` of its segments' estimates by their length.
+
+    `low` and `high` are that mean's 95% range. Its `gap` to all the others has `gap_low` and `gap_high`.
+    """
+
+    table: pd.DataFrame
+    measure: Measure
+    note: str
+
+    @property
+    def sides(self) -> pd.Series:
+        """How each group stands beside the rest, in words that agree with its gap's range."""
+        table = self.table
+        cases = [table["gap"].isna(), table["gap_low"] > 0, table["gap_high"] < 0]
+        words = np.select(cases, ["Nothing to compare with", "Higher", "Lower"], "No clear difference")
+        return pd.Series(words, table.index)
+
+    @property
+    def finding(self) -> str:
+        """The answer in one sentence. It speaks of a gap only where the table finds one."""
+        label, names = self.measure.label, self.table["group"].str.replace("_", " ")
+        if len(names) < 2:
+            return f"Only one kind of street has data ({names.iloc[0]}), so there is nothing to compare."
+        if len(names) == 2:
+            return self._between_two(names)
+        parts = [
+            f"{side.lower()} than elsewhere on these streets: {listed(names[self.sides == side])}"
+            for side in ("Lower", "Higher")
+            if (self.sides == side).any()
+        ]
+        if not parts:
+            return f"{label} shows no clear difference between these kinds of street."
+        return f"{label} is {'; and '.join(parts)}."
+
+    def _between_two(self, names: pd.Series) -> str:
+        lower, show = self.table.iloc[0], self.measure.format
+        spread = f"95% range {show(-lower['gap_high'])} to {show(-lower['gap_low'])}"
+        if self.sides.iloc[0] == "Lower":
+            return (
+                f"{self.measure.label} is lower for {names.iloc[0]} than for {names.iloc[1]}, "
+                f"by {show(-lower['gap'])} ({spread})."
+            )
+        return f"{self.measure.label} shows no clear gap between {names.iloc[0]} and {names.iloc[1]}."
+
+
+def scores_by_group(study: Study, column: str, by: Grouping, *, progress: Progress = silent) -> Groups:
+    """One of the study's measures on each kind of street, the lowest first."""
     check_choice(by, get_args(Grouping), "grouping")
     study.require(column)
-    network, values = study_network(study), study.sites[column].to_numpy(float, na_value=np.nan)
-    if by == "income":
-        groups, note = _income_groups(study, network)
-    else:
-        groups, note = (
-            network.segments["road_class"].str.removesuffix("_link"),
-            "Ramps count with their road.",
-        )
-        if (groups == "").all():
-            raise NotEnoughDataError(
-                f"{study.name} has no road classes: add streets from OpenStreetMap, or a file that has them.",
-                command="layer",
-            )
-    table = compare_groups(study, network, values, groups)
-    table[["low", "high"]] = table[["low", "high"]].clip(*study.describe(column).bounds or ())
-    return table, note
-
-
-def compare_groups(study: Study, network: Network, values: Floats, groups: pd.Series) -> pd.DataFrame:
-    """A row a `group` of segments ("" is none): `segments`, `length_m`, `sites`, `drives`, and their `mean`
-    by length with its 95% `low` and `high`; then its `gap` to all the others, `gap_low` and `gap_high`.
-
-    The ranges come from leaving out one drive at a time, so a group that one drive saw has none. Segments'
-    estimates are not used: they are drawn towards their neighbours, which would hide part of a gap.
-    """
-    label = np.append(groups.to_numpy(object), "")[network.of_site]
-    used = np.flatnonzero((label != "") & np.isfinite(values))
-    if not len(used):
+    network = study_network(study, progress=progress)
+    groups, note = _income_groups(study, network) if by == "income" else _road_classes(study, network)
+    of_segment, names = pd.factorize(groups.mask(groups == ""))
+    estimates = street_estimates(study, column, progress=progress)
+    if (of_segment[estimates.fit.seen.index] < 0).all():
         raise NotEnoughDataError(f"No site of {study.name} with a value stands on such a street: add photos.")
-    segment, label, values = network.of_site[used], label[used], values[used]
-    weights = segment_metres(study, network)[segment] / np.bincount(segment)[segment]
-    known = study_drives(study).of_site[used]
-    block = np.where(known[:, None] < 0, study.xy[used] // _BLOCK_METRES, 0)
-    drive = np.unique(np.column_stack([known, block]), axis=0, return_inverse=True)[1].ravel()
-    rows = []
-    for name in pd.unique(label):
-        inside = label == name
-        mean, slips, freedom = _jackknife(values, weights * inside, drive)
-        rest, rest_slips, rest_freedom = _jackknife(values, weights * ~inside, drive)
-        reach, gap_reach = _reach(slips, freedom), _reach(slips - rest_slips, min(freedom, rest_freedom))
-        own, gap = np.unique(segment[inside]), mean - rest
-        rows.append(
-            {"group": name, "segments": len(own), "length_m": network.segments["length_m"].iloc[own].sum()}
-            | {"sites": int(inside.sum()), "drives": len(np.unique(known[inside & (known >= 0)]))}
-            | {"mean": mean, "low": mean - reach, "high": mean + reach}
-            | {"gap": gap, "gap_low": gap - gap_reach, "gap_high": gap + gap_reach}
+    table = against_rest(estimates, of_segment)
+    drives = drives_on(study, np.append(of_segment, -1)[network.of_site], len(names))
+    table = table.assign(group=names[table.index], drives=drives, mean=table["estimate"])
+    table = table[["group", *_COUNTS, *_VALUES]].sort_values("mean", ignore_index=True)
+    return Groups(table, study.describe(column), " ".join([note, *estimates.notes]))
+
+
+def _road_classes(study: Study, network: Network) -> tuple[pd.Series, str]:
+    classes = network.segments["road_class"].str.removesuffix("_link")
+    if (classes == "").all():
+        raise NotEnoughDataError(
+            f"{study.name} has no road classes: add streets from OpenStreetMap, or a file that has them.",
+            command="layer",
         )
-    return pd.DataFrame(rows).sort_values("mean", ignore_index=True)
-
-
-def _jackknife(values: Floats, weights: Floats, drive: Rows) -> tuple[float, Floats, float]:
-    """A weighted mean, how it moves without each drive, and the degrees of freedom that the drives give."""
-    weight, total = np.bincount(drive, weights), np.bincount(drive, weights * values)
-    if np.count_nonzero(weight) < 2:
-        return total.sum() / weight.sum() if weight.any() else np.nan, np.full(len(weight), np.nan), 0.0
-    mean = total.sum() / weight.sum()
-    without = (total.sum() - total) / (weight.sum() - weight)
-    return mean, without - mean, max(weight.sum() ** 2 / (weight @ weight) - 1, 1)
-
-
-def _reach(slips: Floats, freedom: float) -> float:
-    return float(special.stdtrit(freedom, 0.975) * np.sqrt(slips @ slips)) if freedom else np.nan
+    return classes, "Ramps count with their road. Only walkable streets count."
 
 
 def _income_groups(study: Study, network: Network) -> tuple[pd.Series, str]:

@@ -10,7 +10,7 @@ from scipy.sparse import csgraph
 from shapely.ops import substring
 
 from streetsense.errors import InputError, NotEnoughDataError
-from streetsense.network.estimates import Estimates
+from streetsense.estimation.estimates import Estimates
 from streetsense.network.segments import Network
 from streetsense.network.walkways import Floats, Walkways
 from streetsense.study.store import Study

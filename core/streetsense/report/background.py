@@ -10,6 +10,7 @@ from streetsense import measures
 from streetsense.analysis import clusters, dependence, districts
 from streetsense.analysis.drivers import study_drivers
 from streetsense.analysis.features import in_sentence
+from streetsense.analysis.ranking import rank_places
 from streetsense.analysis.typologies import study_types
 from streetsense.errors import NotEnoughDataError
 from streetsense.measures import colours
@@ -76,9 +77,8 @@ def _scores(subject: Subject) -> list[Block]:
 def district_part(subject: Subject) -> list[Block]:
     """The districts that do worst."""
     study, measure = subject.study, subject.main_part
-    places = districts.study_places(study, "districts")
-    coverage = districts.coverage_sentence(places, "districts", measure.column)
-    ranked = districts.ranked_places(study, places, measure.column).dropna(subset="mean")
+    ranking = rank_places(study, "districts", measure.column)
+    ranked, coverage = ranking.rated.assign(words=ranking.words), " ".join(ranking.notes)
     if ranked.empty:
         raise NotEnoughDataError(coverage)
     ranked = ranked.sort_values("mean", ascending=measure.good == "high").head(_ROWS_LISTED)
@@ -88,7 +88,7 @@ def district_part(subject: Subject) -> list[Block]:
             f"{row.sites:,}",
             measure.format(row.mean),
             _between(measure, row.low, row.high),
-            row.verdict,
+            row.words,
         ]
         for row in ranked.itertuples()
     ]
@@ -99,21 +99,33 @@ def district_part(subject: Subject) -> list[Block]:
 
 def _groups(subject: Subject, *, by: Grouping, heading: str) -> list[Block]:
     measure = subject.main_part
-    groups, note = scores_by_group(subject.study, measure.column, by)
-    groups = groups.nlargest(_ROWS_LISTED + 2, "length_m").sort_values(
-        "mean", ascending=measure.good == "high"
+    found = scores_by_group(subject.study, measure.column, by)
+    groups = (
+        found.table.assign(side=found.sides)
+        .nlargest(_ROWS_LISTED + 2, "length_m")
+        .sort_values("mean", ascending=measure.good == "high")
     )
     rows = [
         [
             row.group.replace("_", " ").capitalize(),
             metres(row.length_m),
             measure.format(row.mean),
-            _between(measure, row.low, row.high),
+            _between(measure, row.gap_low, row.gap_high),
+            row.side,
         ]
         for row in groups.itertuples()
     ]
-    columns = [Column("Streets", 2), Column("Length", 1, "right"), *_score_columns(measure)]
-    return [Heading(heading, 2), Table(columns, rows), Paragraph(note, "small")]
+    columns = [Column("Streets", 2), Column("Length", 1, "right"), Column(measure.title, 1.2, "right")]
+    columns += [
+        Column("Gap to the others, 95% range", 1.4, "right"),
+        Column("Beside the others", 1.6, "right"),
+    ]
+    return [
+        Heading(heading, 2),
+        Paragraph(found.finding),
+        Table(columns, rows),
+        Paragraph(found.note, "small"),
+    ]
 
 
 def _drivers(subject: Subject) -> list[Block]:

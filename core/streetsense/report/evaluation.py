@@ -83,7 +83,7 @@ def _map(evaluation: Evaluation) -> Picture:
     low, high = (evaluation.signed(end).split()[0] for end in (scale.low, scale.high))
     swatches = {"Not revisited": _MISSED} | ({"Scheme": INK} if len(schemes) else {})
     return sheet.picture(
-        f"{evaluation.change_title}, beyond the overall change and the drives' offsets.",
+        f"{evaluation.change_title}, beyond the overall change and the outings' light and camera.",
         ramp_legend(scale.palette, (low, "0", high)),
         swatch_legend(swatches, sheet.width),
     )
@@ -123,9 +123,7 @@ def _schemes(evaluation: Evaluation) -> list[Block]:
 
 def _segments(evaluation: Evaluation) -> list[Block]:
     largest, missed = showing.largest_changes(evaluation).head(_MOST_ROWS), showing.not_revisited(evaluation)
-    names = largest["name"] + largest["verdict"].map(
-        {"rose": ": clearly rose", "fell": ": clearly fell"}
-    ).fillna("")
+    names = largest["name"] + ": " + largest["standing"].map(showing.STANDINGS).str.lower()
     blocks: list[Block] = [
         Heading("The largest changes"),
         Paragraph("These are the largest of many, so one that is not marked as clear may well be chance."),

@@ -12,7 +12,7 @@ UNKNOWN = -1
 # Clocks are often set to UTC, where midnight falls in another continent's morning.
 _LONGEST_PAUSE_OVER_MIDNIGHT = pd.Timedelta(hours=3)
 # An undated clip continues the one before if it starts within this many of the usual steps between frames.
-_STEPS_BETWEEN_CLIPS = 2
+_STEPS_BETWEEN_CLIPS = 1.5
 
 
 def outings_of(table: pd.DataFrame) -> NDArray[np.intp]:

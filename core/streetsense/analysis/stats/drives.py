@@ -13,7 +13,7 @@ import scipy
 from numpy.typing import NDArray
 
 from streetsense.analysis.stats.bootstrap import Estimate, block_means, blocks_for_mean
-from streetsense.network.drives import drive_names
+from streetsense.study.outings import outings_of
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.integer]
@@ -23,8 +23,8 @@ _MOST_PROBED = 5000
 
 
 def drives_of(sites: pd.DataFrame) -> NDArray[np.intp]:
-    """Label the sites by their `sequence`, or else their day."""
-    return shared_drives(pd.factorize(drive_names(sites))[0], len(sites))
+    """Label the sites by their outing."""
+    return shared_drives(outings_of(sites), len(sites))
 
 
 def shared_drives(drives: Labels | None, sites: int) -> NDArray[np.intp]:

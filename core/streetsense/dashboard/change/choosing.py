@@ -1,10 +1,13 @@
 """Choosing two surveys, and the schemes to evaluate."""
 
 from datetime import date
+from typing import Any
 
 import geopandas as gpd
 import streamlit as st
 
+import streetsense as ss
+from streetsense.api.changes import ChangeResult
 from streetsense.dashboard.forms.table_upload import kept_in_session, on_disk, reading_settings, upload_table
 from streetsense.dashboard.shell.address import linked, linked_choice, share_with
 from streetsense.dashboard.shell.downloads import credit, say_whose_view
@@ -15,9 +18,8 @@ from streetsense.dashboard.shell.pickers import choose_measure
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.geo.revisits import WITHIN_METRES
 from streetsense.perception.whose_view import whose_shared_view
-from streetsense.planning.change.evaluation import Evaluation, evaluate, with_placebos, with_schemes
 from streetsense.planning.change.showing import METHOD
-from streetsense.planning.change.surveys import Split, part_columns, two_surveys, visit_column, widest_gap
+from streetsense.planning.change.surveys import Split, part_columns, visit_column, widest_gap
 from streetsense.planning.change.treated import plan_schemes, read_schemes
 from streetsense.planning.saved import built_schemes
 from streetsense.study.store import Study
@@ -26,7 +28,7 @@ _BY_DATE, _FILE, _PLACEBO = "(date)", "(file)", "(placebo)"
 _WIDTH = 190
 
 
-def start_change_page() -> tuple[Evaluation, tuple[object, ...]]:
+def start_change_page() -> tuple[ChangeResult, tuple[object, ...]]:
     """Begin either view, with its choice of surveys. Returns them compared, and a key that names them."""
     share_with(["change", "scheme_effects"], ["after", "by", "first", "second", "from", "within"])
     study = start_study_page("Change")
@@ -54,17 +56,18 @@ def start_change_page() -> tuple[Evaluation, tuple[object, ...]]:
     credit(study, after)
     say_whose_view(whose_shared_view(study, after))
     key = (study.key, after.key, of, split, within)
-    evaluation = remembered(
+    parting: dict[str, Any] = {"by": split.column, "parts": split.parts, "split_on": split.day}
+    found = remembered(
         "Comparing the surveys",
-        lambda progress: evaluate(two_surveys(study, after, of, split), within=within, progress=progress),
+        lambda progress: ss.change(study, after, of, **parting, within=within, progress=progress),
         key,
     )
-    return evaluation, key
+    return found, key
 
 
-def choose_schemes(evaluation: Evaluation, key: tuple[object, ...]) -> Evaluation:
+def choose_schemes(found: ChangeResult, key: tuple[object, ...]) -> ChangeResult:
     """A saved plan's built schemes or a file's. A demo, which has neither, opens on placebos."""
-    studies = (evaluation.surveys.before.study, evaluation.surveys.after.study)
+    studies = (found.details.surveys.before.study, found.details.surveys.after.study)
     plans = {name: f"Plan: {name}" for study in studies for name in built_schemes(study)["plan"]}
     sources = plans | {_FILE: "From a file", _PLACEBO: "Placebo schemes"}
     source = linked_choice(
@@ -78,11 +81,11 @@ def choose_schemes(evaluation: Evaluation, key: tuple[object, ...]) -> Evaluatio
         label_visibility="collapsed",
     )
     if source == _PLACEBO:
-        return remembered("Trying placebo schemes", lambda _: with_placebos(evaluation), key)
+        return remembered("Trying placebo schemes", lambda _: found.with_placebos(), key)
     schemes = _uploaded() if source == _FILE else plan_schemes(studies, source)
     return remembered(
         "Comparing with untreated streets",
-        lambda _: with_schemes(evaluation, schemes),
+        lambda _: found.with_schemes(schemes),
         key,
         schemes.to_wkb().to_csv(),
     )

@@ -23,8 +23,6 @@ from streetsense.planning.change.evaluation import Evaluation
 from streetsense.report.document import Document
 from streetsense.report.linked_photos import are_only_linked
 
-VERDICTS = {"rose": "Clearly rose", "fell": "Clearly fell", "unclear": "No clear change"}
-
 
 def show_answer(evaluation: Evaluation) -> None:
     """The finding, and under it what must not be missed."""
@@ -45,9 +43,10 @@ def show_change_map(
     if network.source == "sites":
         layers = [measure_layer(evaluation.revisits.street_study, changes, measure, scale)]
     else:
+        words = rows["standing"].map(showing.STANDINGS).fillna("")
         tips = [
-            f"{evaluation.ranged(change, low, high)}\n{VERDICTS[verdict]}" if verdict in VERDICTS else ""
-            for change, low, high, verdict in rows[["change", "low", "high", "verdict"]].to_numpy().tolist()
+            f"{evaluation.ranged(*numbers)}\n{said}" if said else ""
+            for numbers, said in zip(rows[["change", "low", "high"]].to_numpy().tolist(), words, strict=True)
         ]
         edges = np.where(rows["verdict"].isin(["rose", "fell"]), "worse", "")
         layers = street_layers(

@@ -14,6 +14,7 @@ from streetsense.dashboard.maps.layers import STREETS, MapLayer, one_row, plain_
 from streetsense.dashboard.maps.packing import Column, Packed, Tooltips
 from streetsense.dashboard.maps.theme import map_colours
 from streetsense.dashboard.shell.loaders import cached
+from streetsense.estimation.wording import standing_words, verdict_words
 from streetsense.measures import Measure
 from streetsense.measures.colours import Scale
 from streetsense.network.segments import Network, study_network
@@ -38,31 +39,20 @@ def network_of(study: Study) -> Network:
 def estimate_layers(
     study: Study, rows: pd.DataFrame, measure: Measure, scale: Scale, *, shown: ArrayLike | None = None
 ) -> list[MapLayer]:
-    """Segments by the `estimate`, `low`, `high` and `verdict` in `rows`. `verdict_keys` explain them.
+    """Segments by the `estimate`, `low`, `high`, `verdict` and `standing` in `rows`.
 
-    A verdict of "" marks a plain mean, which has no range.
+    `verdict_keys` explain them. A standing of "" marks a plain mean, which has no range.
     """
     numbers, unit = packing.number_columns(measure, rows["estimate"], rows["low"], rows["high"])
     value = f"{{0}}\n{packing.literal(measure.label)} {{1}}{unit}"
     templates = {
-        verdict: f"{value} ({{2}} to {{3}})\n{words}" for verdict, words in verdict_words(measure).items()
+        standing: f"{value} ({{2}} to {{3}})\n{words}" for standing, words in standing_words(measure).items()
     }
     templates |= {"": f"{value} (a plain mean)", "no data": _NO_DATA_TIP}
     known = rows["estimate"].notna().to_numpy()
-    choice = pd.Index(list(templates)).get_indexer(rows["verdict"].where(known, "no data"))
+    choice = pd.Index(list(templates)).get_indexer(rows["standing"].where(known, "no data"))
     tooltips = Tooltips(list(templates.values()), [_name_column(study), *numbers], packing.pack_rows(choice))
     return _street_layers(study, scale.rgb(rows["estimate"]), tooltips, known, rows["verdict"], shown)
-
-
-def verdict_words(measure: Measure) -> dict[str, str]:
-    """Each verdict as people read it. A measure with no good end is only lower or higher."""
-    worse, better = ("Worse", "Better") if measure.good else ("Lower", "Higher")
-    return {
-        "worse": f"{worse} than typical",
-        "unclear": "No clear difference",
-        "better": f"{better} than typical",
-        "no data": "No data",
-    }
 
 
 def verdict_keys(verdicts: ArrayLike, scale: Scale, measure: Measure) -> list[Key]:

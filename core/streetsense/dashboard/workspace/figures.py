@@ -1,9 +1,12 @@
 """What is folded away under the map: scores by kind of street, every measure in figures, screened photos."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 import streamlit as st
 
+import streetsense as ss
 from streetsense.analysis.descriptives import descriptives, score_classes
 from streetsense.dashboard.charts.histogram import show_histogram
 from streetsense.dashboard.maps.legends import category_legend
@@ -11,7 +14,7 @@ from streetsense.dashboard.panels.screened import show_screened
 from streetsense.dashboard.shell.downloads import download_table
 from streetsense.dashboard.shell.frame import show_finding
 from streetsense.dashboard.shell.loaders import cached
-from streetsense.dashboard.shell.remembering import wait_for_libraries
+from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.workspace.painting import class_colours, measure_scale
 from streetsense.dashboard.workspace.sources import values_of
@@ -19,12 +22,15 @@ from streetsense.errors import NotEnoughDataError
 from streetsense.measures import Measure
 from streetsense.study.store import Study
 
+if TYPE_CHECKING:
+    from streetsense.network.groups import Grouping
+
 
 def show_folds(study: Study, measure: Measure) -> None:
     """Each is worked out only while it is open."""
     folds = {
-        "By road class": lambda: _show_groups(study, measure, is_income=False),
-        "In low-income areas and others": lambda: _show_groups(study, measure, is_income=True),
+        "By road class": lambda: _show_groups(study, measure, "road_class"),
+        "In low-income areas and others": lambda: _show_groups(study, measure, "income"),
         "Every measure in figures": lambda: _show_descriptives(study, measure),
     } | ({"Screened photos": lambda: show_screened(study)} if study.has_photos else {})
     for title, show in folds.items():
@@ -33,41 +39,34 @@ def show_folds(study: Study, measure: Measure) -> None:
                 show()
 
 
-def _show_groups(study: Study, measure: Measure, *, is_income: bool) -> None:
+def _show_groups(study: Study, measure: Measure, by: "Grouping") -> None:
     try:
-        table, note = _groups(study, measure.column, is_income)
+        found = remembered(
+            "Summing up the streets",
+            lambda progress: ss.streets_by(study, by, measure.column, progress=progress),
+            study.key,
+            by,
+            measure.column,
+        )
     except NotEnoughDataError as error:
         st.info(plain(error))
         return
-    names = table["group"].str.replace("_", " ").str.capitalize()
-    means = table["mean"].map(measure.format)
-    if len(table) > 1:
-        show_finding(
-            f"{measure.label} runs from {means.iloc[0]} ({names.iloc[0].lower()}) "
-            f"to {means.iloc[-1]} ({names.iloc[-1].lower()})."
-        )
-    ranges = table["low"].map(measure.format) + " to " + table["high"].map(measure.format)
-    tests = [table["gap_low"].isna(), table["gap_low"] > 0, table["gap_high"] < 0]
+    table = found.table
+    show_finding(found.details.finding)
+    gaps = table[["gap", "gap_low", "gap_high"]].map(measure.format)
+    gap_ranges = gaps["gap"] + " (" + gaps["gap_low"] + " to " + gaps["gap_high"] + ")"
     shown = {
-        "Streets": names,
-        "Mean": means,
-        "95% range": ranges.where(table["low"].notna(), ""),
-        "Beside the others": np.select(tests, ["Too few drives", "Higher", "Lower"], "No clear difference"),
+        "Streets": table["group"].str.replace("_", " ").str.capitalize(),
+        "Mean": table["mean"].map(measure.format),
+        "Gap to the others (95% range)": gap_ranges.where(table["gap"].notna(), ""),
+        "Beside the others": found.details.sides,
         "Kilometres": (table["length_m"] / 1000).round(1),
         "Sites": table["sites"],
-        "Drives": table["drives"],
+        "Outings": table["outings"],
     }
     st.dataframe(pd.DataFrame(shown), hide_index=True)
-    st.caption(plain(note))
-    download_table(table, "by-income" if is_income else "by-road-class", small=True)
-
-
-@cached
-def _groups(study: Study, column: str, is_income: bool) -> tuple[pd.DataFrame, str]:
-    wait_for_libraries()
-    from streetsense.network.groups import scores_by_group
-
-    return scores_by_group(study, column, "income" if is_income else "road_class")
+    st.caption(plain(" ".join(found.notes)))
+    download_table(table, f"by-{by.replace('_', '-')}", small=True)
 
 
 def _show_descriptives(study: Study, measure: Measure) -> None:

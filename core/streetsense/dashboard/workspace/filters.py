@@ -8,11 +8,12 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import ArrayLike, NDArray
 
-from streetsense.dashboard.maps.lines import network_of, verdict_words
+from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.shell.address import link, linked, linked_choices
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.workspace.sources import findings_of, group_means, values_of, walked_segments
+from streetsense.estimation.wording import verdict_words
 from streetsense.inspection.findings import PROBLEMS
 from streetsense.measures import Measure
 from streetsense.study.store import Study

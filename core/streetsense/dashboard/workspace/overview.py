@@ -7,13 +7,19 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 
-from streetsense.dashboard.maps.lines import UNNAMED, network_of
+from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.panels.site_lists import site_names
 from streetsense.dashboard.shell.address import address_of
 from streetsense.dashboard.shell.links import anchor
 from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.workspace.selection import place_address
-from streetsense.dashboard.workspace.sources import StreetValues, findings_of, values_of, walked_segments
+from streetsense.dashboard.workspace.sources import (
+    StreetValues,
+    findings_of,
+    segment_names_of,
+    values_of,
+    walked_segments,
+)
 from streetsense.inspection.findings import PROBLEMS
 from streetsense.measures import Measure
 from streetsense.study.formats.columns import counted
@@ -36,6 +42,7 @@ def show_overview(study: Study, measure: Measure, streets: StreetValues | None) 
                 else _worst_sites(study, measure)
             ),
             "Commonest findings": commonest_findings(study, everywhere, linked=streets is not None),
+            **({"Outings": escape(" ".join(streets.notes))} if streets and streets.notes else {}),
             "Next step": _next_step(study, streets),
         }
     )
@@ -54,9 +61,11 @@ def show_lines(lines: dict[str, str]) -> None:
 
 
 def clearly_worse(study: Study, streets: StreetValues, among: NDArray[np.bool_]) -> pd.DataFrame:
-    """The walkable segments with that verdict: `segment`, `name` and `estimate`."""
+    """The walkable segments with that verdict: `segment`, `street` and `estimate`."""
     is_worse = among & walked_segments(study) & (streets.rows["verdict"] == "worse").to_numpy()
-    return network_of(study).segments[["segment", "name"]].assign(estimate=streets.rows["estimate"])[is_worse]
+    return (
+        network_of(study).segments[["segment", "street"]].assign(estimate=streets.rows["estimate"])[is_worse]
+    )
 
 
 def worst_streets(
@@ -67,10 +76,10 @@ def worst_streets(
     worse = clearly_worse(study, streets, among).sort_values("estimate", ascending=measure.good != "low")
     if worse.empty:
         return {term: escape(streets.caveat) or f"No walkable street is clearly {word} than typical."}
-    named = worse.drop_duplicates("name").head(_NAMED).to_numpy()
+    named, names = worse.drop_duplicates("street").head(_NAMED), segment_names_of(study)
     links = ", ".join(
-        f"{anchor(name or UNNAMED, place_address('segment', segment))}&nbsp;({measure.format(value)})"
-        for segment, name, value in named
+        f"{anchor(names[row], place_address('segment', segment))}&nbsp;({measure.format(value)})"
+        for row, segment, value in named[["segment", "estimate"]].itertuples()
     )
     total = anchor(
         counted(len(worse), "walkable segment"), address_of("map", show="streets", verdict="worse")
@@ -103,7 +112,7 @@ def _coverage(study: Study, values: NDArray[np.float64], streets: StreetValues |
     metres = network.segments["length_m"] * network.segments["walkable"]
     seen = metres[streets.rows["sites"] > 0].sum()
     if network.source == "traced":
-        return f"{sites} along {seen / 1000:,.1f} km of walkable street, traced from the drives."
+        return f"{sites} along {seen / 1000:,.1f} km of walkable street, traced from the photos."
     return (
         f"{sites} cover {seen / (metres.sum() or 1):.0%} of {metres.sum() / 1000:,.1f} km of walkable street."
     )
@@ -139,4 +148,4 @@ def _next_step(study: Study, streets: StreetValues | None) -> str:
     plan = anchor("make a plan", address_of("plan"))
     if (streets.rows["verdict"] == "worse").any() or streets.caveat:
         return f"Check the worst streets{' against their photos' * study.has_photos}, then {plan}."
-    return f"A street needs a second drive to earn a verdict. Add one, or {plan} from the estimates."
+    return f"Photograph the lowest streets again on another day, or {plan} from the estimates."

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 
-from streetsense.dashboard.maps.lines import UNNAMED, network_of, verdict_words
+from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.panels.gallery import show_sites
 from streetsense.dashboard.panels.readings import show_measures, show_scores
 from streetsense.dashboard.panels.site_panel import show_similar, show_site
@@ -19,6 +19,7 @@ from streetsense.dashboard.workspace import overview, sources
 from streetsense.dashboard.workspace.checking import offer_planning, show_findings
 from streetsense.dashboard.workspace.selection import Selection, place_address
 from streetsense.dashboard.workspace.sources import StreetValues
+from streetsense.estimation.wording import standing_words, verdict_sentence
 from streetsense.measures import Measure
 from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
@@ -52,8 +53,8 @@ def _show_site(study: Study, measure: Measure, place: Selection) -> None:
     row, is_alone = int(network.of_site[place.row]), network.source == "sites"
     line = escape(f"{measure.label} {measure.format(sources.values_of(study, measure.column)[place.row])}.")
     if row >= 0 and not is_alone:
-        segment = network.segments.iloc[row]
-        street = anchor(segment["name"] or "an unnamed street", place_address("segment", segment["segment"]))
+        address = place_address("segment", network.segments["segment"].iloc[row])
+        street = anchor(sources.segment_names_of(study)[row], address)
         line += f" On {street}, which has its findings."
     _show_heading(f"Site at {place.shape.y:.4f}, {place.shape.x:.4f}", line)
     if row >= 0:
@@ -69,19 +70,21 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
     network = network_of(study)
     segment, own = network.segments.iloc[place.row], streets.rows.iloc[place.row]
     facts = [
-        f"{segment['length_m']:,.0f} m",
+        f"{segment['length_m']:,.0f} m" if segment["length_m"] else "",
         segment["road_class"].replace("_", " "),
         counted(int(own["sites"]), "site"),
-        counted(int(own["drives"]), "drive") if own.get("drives") else "",
+        counted(int(own["outings"]), "outing") if own.get("outings") else "",
         "" if sources.walked_segments(study)[place.row] else "not for walking",
     ]
-    answer = "No data: nothing has been seen here."
+    answer, meaning = "No data.", "Nothing has been seen here."
     if own["sites"]:
-        verdict = verdict_words(measure).get(own["verdict"], "A plain mean")
-        answer = f"{_with_range(measure, *own[['estimate', 'low', 'high']])}. {verdict}."
+        answer, meaning = f"{_with_range(measure, *own[['estimate', 'low', 'high']])}.", "A plain mean."
+    if own["sites"] and own["standing"]:
+        meaning = verdict_sentence(own["standing"], own["evidence"], measure)
     typical = f"The typical street has {measure.format(streets.typical)}."
-    line = f"<strong>{escape(answer)}</strong> {escape(typical)}<br>{escape(' · '.join(filter(None, facts)))}"
-    _show_heading(segment["name"] or UNNAMED, line)
+    line = f"<strong>{escape(answer)}</strong> {escape(typical)} {escape(meaning)}"
+    name = sources.segment_names_of(study)[place.row]
+    _show_heading(name, f"{line}<br>{escape(' · '.join(filter(None, facts)))}")
     offer_planning(study, np.array([place.row]))
     sites = np.flatnonzero(network.of_site == place.row)
     tab = _choose_tab(study, sites, "This street" if segment["name"] else "")
@@ -102,17 +105,14 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
 
 
 def _show_rest_of_street(study: Study, measure: Measure, streets: StreetValues, row: int) -> None:
-    segments = network_of(study).segments
-    parts = segments[segments["name"] == segments["name"].iloc[row]].join(
-        streets.rows[["estimate", "verdict"]]
-    )
+    segments, names = network_of(study).segments, sources.segment_names_of(study)
+    is_part = segments["street"] == segments["street"].iloc[row]
+    parts = segments[is_part].join(streets.rows[["estimate", "standing"]])
     parts = parts.sort_values("estimate", ascending=measure.good != "low")
     table = {
-        "Segment": [
-            f"{metres:,.0f} m" + " (this one)" * (at == row) for at, metres in parts["length_m"].items()
-        ],
+        "Segment": [f"{names[at]} (this one)" if at == row else names[at] for at in parts.index],
         "Value": parts["estimate"].map(measure.format),
-        "Verdict": parts["verdict"].map(verdict_words(measure)),
+        "Verdict": parts["standing"].map(standing_words(measure)),
     }
     show_places(pd.DataFrame(table), [place_address("segment", name) for name in parts["segment"].head(50)])
 
@@ -120,7 +120,7 @@ def _show_rest_of_street(study: Study, measure: Measure, streets: StreetValues, 
 def _show_district(study: Study, measure: Measure, place: Selection, streets: StreetValues | None) -> None:
     districts, network = sources.districts_of(study, measure.column), network_of(study)
     own, is_inside = districts.table.iloc[place.row], districts.of_site == place.row
-    answer = f"{_with_range(measure, *own[['mean', 'low', 'high']])}. {own['verdict'].capitalize()}."
+    answer = f"{_with_range(measure, *own[['mean', 'low', 'high']])}. {own['words']}."
     facts = f"{counted(int(own['sites']), 'site')}. The range is a 95% one."
     _show_heading(place.name, f"<strong>{escape(answer)}</strong><br>{facts}")
     # A segment is in the district that holds most of its sites.

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.analysis.named_places import own_names
+from streetsense.analysis.place_names import segment_names
 from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.remembering import remembered, when_ready
@@ -21,7 +22,7 @@ from streetsense.system.progress import Progress
 
 @dataclass(frozen=True)
 class StreetValues:
-    """`rows` has each segment's `sites`, `estimate`, `low`, `high` and `verdict`.
+    """`rows` has each segment's `sites`, `estimate`, `low`, `high`, `verdict` and `standing`.
 
     While there is a `caveat`, the estimates are plain means, with no ranges or verdicts.
     """
@@ -29,11 +30,12 @@ class StreetValues:
     rows: pd.DataFrame
     typical: float
     caveat: str = ""
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Districts:
-    """`table` is `ranked_places` with shapes, and `of_site` each site's row in it, or -1."""
+    """`table` is a ranking with shapes and `words`, and `of_site` each site's row in it, or -1."""
 
     table: pd.DataFrame
     of_site: NDArray[np.intp]
@@ -59,7 +61,7 @@ def street_values(study: Study, column: str) -> StreetValues:
 
     def estimate(progress: Progress) -> StreetValues:
         found = street_estimates(study, column, progress=progress)
-        return StreetValues(found.rows, found.typical)
+        return StreetValues(found.rows, found.typical, notes=tuple(found.notes))
 
     try:
         found = when_ready("Estimating each segment", estimate, study.key, column)
@@ -88,9 +90,13 @@ def _plain_means(study: Study, column: str, caveat: str) -> StreetValues:
     means = group_means(values, network.of_site, len(network.segments))
     sites = np.bincount(network.of_site[(network.of_site >= 0) & ~np.isnan(values)], minlength=len(means))
     rows = pd.DataFrame({"sites": sites, "estimate": means, "low": np.nan, "high": np.nan})
-    return StreetValues(
-        rows.assign(verdict=np.where(sites, "", "no data")), rows["estimate"].median(), caveat
-    )
+    verdict = np.where(sites, "", "no data")
+    return StreetValues(rows.assign(verdict=verdict, standing=verdict), rows["estimate"].median(), caveat)
+
+
+@cached
+def segment_names_of(study: Study) -> list[str]:
+    return segment_names(study, network_of(study))
 
 
 def walked_segments(study: Study) -> NDArray[np.bool_]:
@@ -117,10 +123,14 @@ def district_names(study: Study) -> list[str]:
 
 def districts_of(study: Study, column: str) -> Districts:
     def rank(progress: Progress) -> Districts:
-        from streetsense.analysis.districts import ranked_places, study_places, with_shapes
+        from streetsense.analysis.districts import with_shapes
+        from streetsense.analysis.ranking import rank_places
 
-        places = study_places(study, progress=progress)
-        table = with_shapes(study, "districts", ranked_places(study, places, column))
+        ranking = rank_places(study, "districts", column, progress=progress)
+        table, places = (
+            with_shapes(study, "districts", ranking.table.assign(words=ranking.words)),
+            ranking.places,
+        )
         rows = pd.Index(table["name"]).get_indexer(places.names)
         return Districts(table, np.append(rows, -1)[places.of_site])
 

@@ -11,7 +11,7 @@ from streetsense.dashboard.workspace.filters import has_ranges
 from streetsense.dashboard.workspace.painting import Painting
 from streetsense.dashboard.workspace.sources import StreetValues
 from streetsense.measures import MAIN_DIMENSIONS, Measure
-from streetsense.network.estimates import street_estimates
+from streetsense.network.estimates import has_stored_estimates
 from streetsense.study.store import Study
 
 
@@ -38,7 +38,7 @@ def other_scores(
 
 
 def _estimated(study: Study, measure: Measure) -> StreetValues | None:
-    if not street_estimates.is_stored(study, measure.column):
+    if not has_stored_estimates(study, measure.column):
         return None
     with st.container(key=f"scripts-{measure.column}"):
         streets = sources.street_values(study, measure.column)

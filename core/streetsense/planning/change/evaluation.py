@@ -131,7 +131,7 @@ class Evaluation:
         floor, pairs = self.signed(self.changes.floor).lstrip("+"), self.pairs
         lines = [
             f"From {self.surveys.before.name} to {self.surveys.after.name}, {pairs['changed'].sum():,} of "
-            f"{counted(len(pairs), 'revisit')} changed by more than {floor}, beyond their drives' offsets. "
+            f"{counted(len(pairs), 'revisit')} changed by more than {floor}, beyond light and camera. "
             "Light, weather and traffic alone do that to up to one in ten."
         ]
         if effect := self.effect:
@@ -139,7 +139,7 @@ class Evaluation:
                 f"The schemes changed by {self.signed(effect.treated)}, and "
                 f"{counted(effect.untreated_pairs, 'untreated revisit')} by {self.signed(effect.untreated)}. "
                 f"Streets that first looked like the schemes' move by {self.signed(effect.rebound)} against "
-                "the rest with no works at all, and that is taken off, as are the drives' offsets."
+                "the rest with no works at all, and that is taken off, as are light and camera."
             )
         return lines
 
@@ -165,8 +165,11 @@ class Evaluation:
             if count < len(survey.sites):
                 left = len(survey.sites) - count
                 notes.append(f"{survey.name}: {left:,} of {len(survey.sites):,} sites are in no revisit.")
-        if (self.pairs[["drive_before", "drive_after"]] < 0).all().any():
-            notes.append("A survey names no drives or dates, so its drives' offsets count as noise.")
+        if any((seen["outing"] < 0).all() for seen in self.revisits.viewings):
+            notes.append(
+                "A survey does not say which photos were taken together, so light and camera count as noise, "
+                "and are not ruled out."
+            )
         return [*notes, *surveys.notes]
 
 

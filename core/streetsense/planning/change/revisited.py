@@ -4,17 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
-from threadpoolctl import threadpool_limits
+from scipy import special
 
-from streetsense.analysis.stats.drives import averaging
 from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.estimation import priors, verdicts
+from streetsense.estimation.differences import Differences, revisit_frames
+from streetsense.estimation.matrices import Floats, Labels, averaging
 from streetsense.geo.revisits import WITHIN_DEGREES, WITHIN_METRES, pair_revisits
-from streetsense.network.estimates import FALSE_DISCOVERIES
-from streetsense.network.model.variances import Floats
 from streetsense.network.segments import Network, match_to_lines, study_network
-from streetsense.planning.change.noise import FREE, Solver, drive_membership, fit_noise
-from streetsense.planning.change.surveys import Surveys
+from streetsense.planning.change.surveys import Survey, Surveys
 from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
@@ -25,8 +23,13 @@ _FEWEST_PAIRS, _FARTHEST_METRES = 5, 100
 _SQUARE_METRES = 100
 # In standard deviations. Real noise has heavy tails, so it is more than 1.96.
 _FLOOR_DEVIATIONS = 2.1
-# Student's degrees of freedom, at most, for the same reason.
-_TAILS = 20
+_ROSE_OR_FELL = {
+    verdicts.BETTER: "rose",
+    verdicts.LIKELY_BETTER: "likely rose",
+    verdicts.UNCLEAR: "unclear",
+    verdicts.LIKELY_WORSE: "likely fell",
+    verdicts.WORSE: "fell",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class Estimate:
     value: float
     low: float
     high: float
+
+    @classmethod
+    def around(cls, value: float, margin: float) -> "Estimate":
+        return cls(float(value), float(value - margin), float(value + margin))
 
     @property
     def is_clear(self) -> bool:
@@ -47,18 +54,25 @@ class Revisits:
     """`first` is the first survey's sites with `x`, `y`, `segment` (or -1), `block`, and `street`.
 
     `pairs` has a row a revisit: those of its first site, which is row `before` of `first`, and the `row_`,
-    `value_`, `drive_` and `date_` of `before` and `after`.
+    `value_`, `drive_` and `date_` of `before` and `after`. `viewings` has the same rows, for each survey.
     """
 
     street_study: Study  # the one whose own network has these segments
     network: Network
     first: pd.DataFrame
     pairs: pd.DataFrame
+    viewings: tuple[pd.DataFrame, pd.DataFrame]
+
+    def model_of(self, values: Floats, piece: Labels, used: Labels | slice = slice(None)) -> Differences:
+        """The model of a value for each of the `used` pairs, on pieces of street that are numbered from 0."""
+        frames = revisit_frames(values, piece, *(side.iloc[used] for side in self.viewings))
+        street = self.pairs["street"].iloc[used].groupby(piece).first()
+        return Differences(frames, pd.factorize(street)[0])
 
 
 @dataclass(frozen=True)
 class Changes:
-    """`of_pair` and the segments' `change` are net of the drives' offsets and the city's own change."""
+    """`of_pair` and the segments' `change` are net of light, camera and the city's own change."""
 
     overall: Estimate
     of_pair: Floats
@@ -86,7 +100,7 @@ def find_revisits(
         owner, network = after.study, match_to_lines(before.study, after.study.streets)
     else:
         owner, network = before.study, study_network(before.study, progress=progress)
-    first = _on_streets(before.sites, before.study.xy, network)
+    first = _on_streets(before, network)
     kept = ["row", "value", "drive", "date"]
     parts = [
         found[["before", "metres"]],
@@ -94,71 +108,61 @@ def find_revisits(
         first.iloc[found["before"]][kept].add_suffix("_before"),
         after.sites.iloc[found["after"]][kept].add_suffix("_after"),
     ]
-    return Revisits(
-        owner, network, first, pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
-    )
+    pairs = pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
+    seen = before.viewings.iloc[pairs["row_before"]], after.viewings.iloc[pairs["row_after"]]
+    return Revisits(owner, network, first, pairs, seen)
 
 
-# The matrices are small: threads would only wait for each other.
-@threadpool_limits.wrap(1)
+def errors_in_range(pieces: int) -> float:
+    """Standard errors on either side of a 95% range that rests on so many pieces of street."""
+    return float(special.stdtrit(_degrees_of_freedom(pieces), 0.975))
+
+
+def _degrees_of_freedom(pieces: int) -> int:
+    return min(priors.CHANGE_DEGREES_OF_FREEDOM, max(pieces - 1, 1))
+
+
 def measure_changes(revisits: Revisits, *, least_floor: float = 0.0) -> Changes:
     """The change of the whole, of each revisit and of each segment. None is pulled to its neighbours."""
     pairs = revisits.pairs
-    raw = (pairs["value_after"] - pairs["value_before"]).to_numpy()
-    # A revisit on no segment still says something of its drives.
+    # A revisit on no segment still says something of its outings.
     piece, keys = pd.factorize(np.where(pairs["segment"] >= 0, pairs["segment"], -1 - pairs["block"]))
-    mean = averaging(piece)
-    noise = fit_noise(pairs, piece, raw - raw.mean())
-    unit = noise.unit if np.ptp(raw) else 0.0
-    values = mean @ (raw - raw.mean()) / noise.unit
-
-    # A drive's offset is taken off only as far as its length and its overlap with others show it.
-    solver = Solver(noise.with_room())
-    weights = FREE * solver.weights(np.full((len(keys), 1), FREE))[0]
-    offsets = solver.offsets(values - weights @ values)
-    net = raw - drive_membership(pairs) @ offsets * noise.offset * unit
-    net -= np.median(net)
-    change, error = mean @ net, unit * np.sqrt(noise.variance(without="drive") + solver.doubt())
-
-    reach = float(unit * noise.error_of(weights) * stats.t.isf(0.025, noise.freedom(weights)))
-    overall = float(raw.mean() + unit * weights @ values)
-    freedom = min(_TAILS, max(len(keys) - 1, 1))
-    p = 2 * stats.t.sf(np.abs(change) / np.where(error > 0, error, np.inf), freedom)
-    half = error * stats.t.isf(0.025, freedom)
+    found = revisits.model_of((pairs["value_after"] - pairs["value_before"]).to_numpy(), piece).net_changes()
+    change, errors, mean = found.of_piece, errors_in_range(len(keys)), averaging(piece)
+    t = np.abs(change) / np.where(found.errors > 0, found.errors, np.inf)
+    is_clear = verdicts.discoveries(2 * special.stdtr(_degrees_of_freedom(len(keys)), -t))
+    standing = verdicts.standings(change < 0, t > errors, is_clear)
     table = pd.DataFrame(
         {
             "pairs": np.bincount(piece),
             "before": mean @ pairs["value_before"].to_numpy(),
             "after": mean @ pairs["value_after"].to_numpy(),
             "change": change,
-            "low": change - half,
-            "high": change + half,
-            "verdict": np.select(
-                [stats.false_discovery_control(p) > FALSE_DISCOVERIES, change > 0],
-                ["unclear", "rose"],
-                "fell",
-            ),
+            "low": change - errors * found.errors,
+            "high": change + errors * found.errors,
+            "verdict": pd.Series(verdicts.verdicts_of(standing), keys).map(_ROSE_OR_FELL),
+            "standing": pd.Series(standing, keys).map(_ROSE_OR_FELL),
         },
         index=keys,
     )
     seen = revisits.first.query("segment >= 0").groupby("segment")["value"].mean()
-    table = table.reindex(seen.index).fillna({"pairs": 0, "before": seen, "verdict": NOT_REVISITED})
-    floor = max(least_floor, _own_floor(net, net - change[piece], len(keys)))
-    return Changes(
-        Estimate(overall, overall - reach, overall + reach), net, floor, table.astype({"pairs": int})
-    )
+    unseen = {"pairs": 0, "before": seen, "verdict": NOT_REVISITED, "standing": NOT_REVISITED}
+    table = table.reindex(seen.index).fillna(unseen).astype({"pairs": int})
+    floor = max(least_floor, _own_floor(found.of_frame, found.of_frame - change[piece], len(keys)))
+    return Changes(Estimate.around(found.overall, errors * found.overall_error), found.of_frame, floor, table)
 
 
 def _own_floor(net: Floats, within: Floats, pieces: int) -> float:
     """From two gauges of noise that real change hardly moves: the quieter revisits, and neighbours."""
-    quieter = np.quantile(np.abs(net), 2 / 3) / stats.norm.isf(1 / 6)
+    quieter = np.quantile(np.abs(net), 2 / 3) / special.ndtri(5 / 6)
     among_neighbours = np.sqrt(within @ within / max(len(net) - pieces, 1))
     # Sums of floats never come to quite nothing.
     return float(_FLOOR_DEVIATIONS * max(quieter, among_neighbours, 1e-6))
 
 
-def _on_streets(sites: pd.DataFrame, xy: Floats, network: Network) -> pd.DataFrame:
-    x, y = xy[sites["row"]].T
+def _on_streets(survey: Survey, network: Network) -> pd.DataFrame:
+    sites = survey.sites
+    x, y = survey.study.xy[sites["row"]].T
     segment = network.of_site[sites["row"]]
     square = pd.factorize((x // _SQUARE_METRES) * 2**24 + y // _SQUARE_METRES)[0]
     is_on_line = (segment >= 0) & ~network.is_lone[segment]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from streetsense.analysis.place_names import UNNAMED, segment_names
 from streetsense.measures import colours
 from streetsense.planning.change.evaluation import Evaluation
 from streetsense.planning.change.revisited import NOT_REVISITED
@@ -10,16 +11,24 @@ from streetsense.planning.change.revisited import NOT_REVISITED
 METHOD = (
     "A revisit is a site of the second survey with the nearest site of the first that is within 10 m, unless "
     "you chose another distance, and faces within 30 degrees of it.",
-    "Each drive's light and camera shift all its photos. That offset is taken off as far as the drive's "
-    "length and its overlap with others show it, and so is the change that the whole city shares. A segment "
-    "rose or fell only if it stands out from the noise of all segments, with false discoveries held to 3%.",
+    "Each outing's light and camera shift its photos, and the light drifts as it goes on. That is taken off "
+    "as far as the outing's length and its overlap with others show it, and so is the change that the whole "
+    "city shares. A segment clearly rose or fell only if it stands out from the noise of all segments, with "
+    "false discoveries held to 3%.",
     "Schemes are compared with untreated streets that looked alike in the first survey, block by block and "
     "in their surroundings. So a new camera cancels, and so does the rebound of places that were chosen for "
-    "scoring low. The 95% range allows for drives, for like neighbours and for there being few schemes.",
+    "scoring low. The 95% range allows for outings, for like neighbours and for there being few schemes.",
     "This measures how streets look in photos, not crime, crashes or use. Anything else that changed on the "
     "schemes' streets alone is counted as theirs.",
 )
-_UNNAMED = "Unnamed street"
+# A range that misses zero proves nothing among many segments, but is never called "no change".
+STANDINGS = {
+    "rose": "Clearly rose",
+    "likely rose": "Probably rose, not proven",
+    "unclear": "No clear change",
+    "likely fell": "Probably fell, not proven",
+    "fell": "Clearly fell",
+}
 _MOST_TURNS = 8
 
 
@@ -34,13 +43,14 @@ def largest_changes(evaluation: Evaluation) -> pd.DataFrame:
     """The revisited segments, those that stand furthest out of their noise first."""
     seen = evaluation.segments.query("pairs > 0")
     order = (seen["change"].abs() / (seen["high"] - seen["low"])).sort_values(ascending=False).index
-    return seen.loc[order].assign(name=seen["name"].replace("", _UNNAMED))
+    revisits = evaluation.revisits
+    return seen.loc[order].assign(name=segment_names(revisits.street_study, revisits.network, order))
 
 
 def not_revisited(evaluation: Evaluation) -> pd.DataFrame:
     """A row a street that the second survey missed, wholly or in part: `name`, `segments` and `length_m`."""
     missed = evaluation.segments[evaluation.segments["verdict"] == NOT_REVISITED]
-    streets = missed.groupby(missed["name"].replace("", _UNNAMED))["length_m"]
+    streets = missed.groupby(missed["name"].replace("", UNNAMED))["length_m"]
     table = streets.agg(segments="size", length_m="sum").reset_index()
     return table.sort_values("length_m", ascending=False, kind="stable")
 

@@ -9,8 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.estimation.viewings import viewings
 from streetsense.measures import SEGMENTED
 from streetsense.network.drives import study_drives
+from streetsense.network.segments import study_network
 from streetsense.perception.anchors import find_anchors
 from streetsense.perception.footing import common_scale, differing_segmenters, on_one_footing
 from streetsense.study.formats.columns import counted, find_column, listed
@@ -37,12 +39,14 @@ class Split:
 class Survey:
     """`sites` has those with a value: `row` in the study, `lat`, `lon`, `heading`, `date`, `drive`, `value`.
 
-    Drives are numbered across both surveys, and -1 is not known.
+    Drives are numbered across both surveys, and -1 is not known. `viewings` has a row for each of the study's
+    own sites.
     """
 
     name: str
     study: Study
     sites: pd.DataFrame
+    viewings: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,7 @@ def widest_gap(study: Study) -> date | None:
 def part_columns(study: Study) -> dict[str, list[str]]:
     """The columns that could part a study into surveys, likeliest first, each with its values in order."""
     usual = visit_column(study)
-    skipped = {"site", "sequence", "photos", "date", "district", "street", "road_class"}
+    skipped = {"site", "sequence", "camera", "photos", "date", "district", "street", "road_class"}
     texts = [str(name) for name, cells in study.sites.items() if cells.dtype == "str"]
     columns = [name for name in dict.fromkeys([usual, *texts]) if name and name not in skipped]
     found = {c: _in_order(study, c) for c in columns if study.sites[c].nunique() <= _MOST_PARTS}
@@ -142,16 +146,18 @@ def _revisit_floor(studies: Sequence[Study], of: str) -> float:
 
 def _survey(name: str, study: Study, table: pd.DataFrame, of: str, chosen: Mask, first_drive: int) -> Survey:
     drive = study_drives(study).of_site
+    # Works may turn a motor road into a street, so its photos count here.
+    counts = (study_network(study, with_motorways=True).site_left_out == "").to_numpy()
     sites = table.reindex(columns=["lat", "lon", "heading"]).assign(
         row=np.arange(len(table)),
         date=_dates(study.sites),
         drive=np.where(drive >= 0, drive + first_drive, -1),
         value=table[of].to_numpy(float, na_value=np.nan),
     )
-    sites = sites[chosen & np.isfinite(sites["value"])].reset_index(drop=True)
+    sites = sites[chosen & counts & np.isfinite(sites["value"])].reset_index(drop=True)
     if sites.empty:
         raise NotEnoughDataError(f"No site of {name} has a value for {of}: choose another survey or measure.")
-    return Survey(name, study, sites)
+    return Survey(name, study, sites, viewings(study.sites, study.xy))
 
 
 def _dates(table: pd.DataFrame) -> pd.Series:

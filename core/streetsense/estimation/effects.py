@@ -1,0 +1,105 @@
+"""The parts that a value seen from the street is made of: those of the street, and those of the viewing."""
+
+import numpy as np
+import pandas as pd
+
+from streetsense.estimation import priors
+from streetsense.estimation.matrices import (
+    Effects,
+    Floats,
+    Labels,
+    Matrix,
+    averaging,
+    bilinear_spline,
+    combined,
+    linear_spline,
+    membership,
+    scaled_rows,
+    side_by_side,
+    unit_rows,
+    used_columns,
+)
+
+
+def street_effects(segments: pd.DataFrame, rows: Labels, xy: Floats) -> Effects:
+    """What these `rows` of the segments share with others. `xy` is where each of them lies.
+
+    Only segments on one level share anything, so nothing passes between a flyover and the street below. A
+    spot shares nothing, and a lone site, which has no length, shares only its surroundings.
+    """
+    level, street = segments["level"].to_numpy(np.int64), segments["street"].to_numpy(np.int64)
+    street = combined(np.where(street >= 0, street, -1 - np.arange(len(street))), level)
+    ends = segments[["start", "end"]].to_numpy(np.int64).ravel()
+    joints = _either_end(combined(ends, np.repeat(street, 2)))
+    adjoining = Matrix((joints @ joints.T).astype(bool).astype(float))
+    classes = segments["road_class"].iloc[rows]
+    along_streets = {
+        "junction": _either_end(combined(ends, np.repeat(level, 2)))[rows],
+        "stretch": adjoining[rows] @ adjoining,
+        "street": membership(street[rows]),
+        "road class": membership(pd.factorize(classes.mask(classes == ""))[0]),
+    }
+    surroundings = surrounding_effects(xy)
+    is_line, is_spot = segments["length_m"].to_numpy()[rows] > 0, segments["spot"].to_numpy(bool)[rows]
+    effects = {"segment": scaled_rows(membership(rows), is_line)}
+    effects |= {name: scaled_rows(effect, is_line & ~is_spot) for name, effect in along_streets.items()}
+    effects |= {name: scaled_rows(e, (level[rows] == 0) & ~is_spot) for name, e in surroundings.items()}
+    effects = {name: unit_rows(used_columns(effect)) for name, effect in effects.items()}
+    return {name: effect for name, effect in effects.items() if effect.shape[1] > 1}
+
+
+def surrounding_effects(xy: Floats) -> Effects:
+    """What places share by lying near each other."""
+    scales = {"neighbourhood": priors.NEIGHBOURHOOD_METRES, "quarter": _quarter_metres(xy)}
+    return {name: unit_rows(bilinear_spline(xy - xy.min(axis=0), metres)) for name, metres in scales.items()}
+
+
+def _either_end(of_end: Labels) -> Matrix:
+    """A row a segment, from the labels of its two ends in turn."""
+    ends = membership(of_end)
+    return Matrix(ends[0::2] + ends[1::2])
+
+
+def viewing_effects(seen: pd.DataFrame) -> Effects:
+    """What light, weather and camera add to each of some rows of `viewings`. Unknown outings have none."""
+    outing, recording = seen["outing"].to_numpy(), seen["recording"].to_numpy()
+    is_known = outing >= 0
+    if not is_known.any():
+        return {}
+    by_outing = seen.groupby("outing")
+    has_others = by_outing["recording"].transform("nunique").to_numpy() > 1
+    effects = {
+        "spell": unit_rows(linear_spline(seen["metres"].to_numpy() / priors.SPELL_METRES, outing)),
+        "drift": unit_rows(linear_spline(seen["drift"].to_numpy(), outing)),
+        "twilight": _twilight(seen["drift"] / by_outing["drift"].transform("max").clip(lower=1), outing),
+        "recording": membership(np.where(has_others, recording, -1)),
+        "outing": membership(outing),
+    }
+    if len(np.unique(outing[is_known])) > 1:
+        near = unit_rows(_territories(seen[["x", "y"]].to_numpy(), outing))
+        is_long = by_outing["metres"].transform("max").to_numpy() >= priors.SHORT_OUTING_METRES
+        effects["territory"] = scaled_rows(near, is_long)
+        effects["territory of short outings"] = scaled_rows(near, ~is_long)
+    if seen["camera"][seen["camera"] >= 0].nunique() > 1:
+        effects["camera"] = membership(seen["camera"].to_numpy())
+    effects = {name: used_columns(scaled_rows(effect, is_known)) for name, effect in effects.items()}
+    return {name: effects[name] for name in priors.VIEWING if name in effects and effects[name].nnz}
+
+
+def _twilight(progress: pd.Series, outing: Labels) -> Matrix:
+    """Ramps from 0 to 1 towards either end of each outing. `progress` runs from 0 to 1 along it."""
+    to_end = np.column_stack([progress, 1 - progress])
+    ramps = [(1 - to_end[:, end] / share).clip(min=0) for share in priors.TWILIGHT_SHARES for end in (0, 1)]
+    return side_by_side(scaled_rows(membership(outing), ramp) for ramp in ramps)
+
+
+def _territories(xy: Floats, outing: Labels) -> Matrix:
+    """Outings share this effect as far as their middles lie near each other."""
+    middles = averaging(outing) @ (xy - xy.min(axis=0))
+    return Matrix(membership(outing) @ bilinear_spline(middles, _quarter_metres(xy)))
+
+
+def _quarter_metres(xy: Floats) -> float:
+    # Percentiles, so that one stray site does not make the study seem vast.
+    corner, far_corner = np.percentile(xy, [1, 99], axis=0)
+    return float(max((far_corner - corner).max() / priors.QUARTERS_ACROSS, priors.SPELL_METRES))

@@ -1,0 +1,126 @@
+"""One estimate a segment, with its range, its verdict and its draws."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from streetsense.estimation import verdicts, wording
+from streetsense.measures import Better
+
+# Standard errors on either side of an estimate, for its 80% and its 95% range.
+RANGE_ERRORS = NormalDist().inv_cdf(0.9)
+WIDE_RANGE_ERRORS = NormalDist().inv_cdf(0.975)
+# Outings are remarked on if they are unknown for this share of the segments, or repeated for less.
+_WORTH_A_NOTE = 0.1
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What is stored of the model, in the values' own unit.
+
+    `seen` is on the rows of the segments with data: `sites`, `length_m`, `mean` (plain), `estimate`, `p`
+    (that it is typical), the standard error `model_error`, and `hidden_error` for outings that are not known.
+    `passes` has each known `outing`'s `value` on each `segment`, net of its light and camera.
+    """
+
+    segments: int
+    seen: pd.DataFrame
+    passes: pd.DataFrame
+    typical: float  # the median estimate
+    deviations: dict[str, float]  # the standard deviation of each of the model's effects
+    standardised_errors: NDArray[np.float16]  # a row for each of `seen`, and a column a draw (48 to 200)
+    standardised_doubts: NDArray[np.float16]
+
+    def errors(self) -> NDArray[np.float32]:
+        """Draws of the truth less the estimate, without what unknown outings add."""
+        return self.standardised_errors * self.seen["model_error"].to_numpy(np.float32)[:, None]
+
+    def doubts(self) -> NDArray[np.float32]:
+        """Draws of how much further the estimates would err, were the viewing as varied as it could be."""
+        return self.standardised_doubts * self.seen["doubt"].to_numpy(np.float32)[:, None]
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """A fit, read with the end of the scale that is `good`, and with ranges that keep within `bounds`."""
+
+    fit: Fit
+    good: Better = "high"
+    bounds: tuple[float, float] | None = None
+
+    @property
+    def typical(self) -> float:
+        return self.fit.typical
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader should know of the outings behind these estimates."""
+        seen = self.rows[self.rows["sites"] > 0]
+        if (seen["outings"] == 0).mean() > _WORTH_A_NOTE:
+            return [wording.UNKNOWN_OUTINGS_NOTE]
+        return [wording.ONE_OUTING_NOTE] if (seen["outings"] == 1).mean() > 1 - _WORTH_A_NOTE else []
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """A row a segment: `sites`, `outings`, `mean`, `estimate`, `error`, `low` and `high` (80%), and `p`.
+
+        `verdict`, `standing` and `evidence` are as in `verdicts`.
+        """
+        seen, passes = self.fit.seen, self.fit.passes
+        error = np.hypot(seen["model_error"], seen["hidden_error"])
+        table = self.judged(
+            seen[["sites", "mean", "estimate", "p"]].assign(error=error),
+            passes.rename(columns={"segment": "place"}),
+            is_clear=verdicts.discoveries(seen["p"].to_numpy()),
+        )
+        return with_unseen(table, self.fit.segments)
+
+    def draws(self) -> NDArray[np.float32]:
+        """Plausible true values, a row a draw and a column a segment; NaN where there is no data.
+
+        Segments that share an outing or a street err together, so sum these, not the segments' own errors.
+        """
+        seen, errors = self.fit.seen, self.fit.errors()
+        hidden = np.random.default_rng(0).standard_normal(errors.shape, np.float32)
+        errors += hidden * seen["hidden_error"].to_numpy(np.float32)[:, None]
+        draws = np.full((errors.shape[1], self.fit.segments), np.nan, np.float32)
+        draws[:, seen.index] = seen["estimate"].to_numpy(np.float32) + errors.T
+        return draws
+
+    def is_worse(self, values: pd.Series) -> pd.Series:
+        """Whether each lies on the bad side of the typical value."""
+        return (values < self.typical) == (self.good == "high")
+
+    def judged(
+        self, places: pd.DataFrame, passes: pd.DataFrame, *, is_clear: ArrayLike, errors: float = RANGE_ERRORS
+    ) -> pd.DataFrame:
+        """Add a range of so many `errors` and a verdict to places that have an `estimate` and an `error`.
+
+        `passes` has each outing's `value` at each `place`. A place that `is_clear` has passed its test.
+        """
+        estimate, margin = places["estimate"], errors * places["error"]
+        gap = estimate - self.typical
+        agrees = (passes["value"] - self.typical) * gap.reindex(passes["place"]).to_numpy() > 0
+        counts = agrees.groupby(passes["place"]).agg(["size", "sum"]).reindex(places.index, fill_value=0)
+        standing = verdicts.standings(self.is_worse(estimate), gap.abs() > margin, is_clear)
+        least, most = self.bounds or (-np.inf, np.inf)
+        return places.assign(
+            outings=counts["size"],
+            estimate=estimate.clip(least, most),
+            low=(estimate - margin).clip(least, most),
+            high=(estimate + margin).clip(least, most),
+            verdict=verdicts.verdicts_of(standing),
+            standing=standing,
+            evidence=verdicts.evidence(counts["size"], counts["sum"]),
+        )
+
+
+def with_unseen(places: pd.DataFrame, count: int) -> pd.DataFrame:
+    """With a row for each of the `count` places, those without data too."""
+    counts = dict.fromkeys(places.columns.intersection(["sites", "outings", "segments"]), 0)
+    words = {"verdict": verdicts.NO_DATA, "standing": verdicts.NO_DATA, "evidence": ""}
+    return places.reindex(range(count)).fillna(counts | words).astype(dict.fromkeys(counts, int))

@@ -1,0 +1,85 @@
+"""Sparse design matrices: a row an observation, and a column an effect that it shares with others."""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+Floats: TypeAlias = NDArray[np.float64]
+Labels: TypeAlias = NDArray[np.integer]
+Matrix: TypeAlias = sparse.csr_array
+Effects: TypeAlias = dict[str, Matrix]
+
+_SQUARE_CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+
+
+def membership(labels: Labels, count: int = 0) -> Matrix:
+    """A row an item and a column a label, with a 1 where the item has it. A label of -1 is none."""
+    has_label = labels >= 0
+    shape = len(labels), max(count, int(labels.max(initial=-1)) + 1)
+    return Matrix((np.ones(has_label.sum()), labels[has_label], np.r_[0, np.cumsum(has_label)]), shape)
+
+
+def averaging(labels: Labels, count: int = 0) -> Matrix:
+    """A row a label: the weights that give the mean of its items."""
+    return summing_to_one(Matrix(membership(labels, count).T))
+
+
+def summing_to_one(weights: Matrix) -> Matrix:
+    totals = weights.sum(axis=1)
+    return scaled_rows(weights, 1 / np.where(totals > 0, totals, 1))
+
+
+def scaled_rows(matrix: Matrix, factors: NDArray[np.number] | NDArray[np.bool_]) -> Matrix:
+    scaled = Matrix(matrix, copy=True)
+    scaled.data *= np.repeat(factors, np.diff(scaled.indptr))
+    scaled.eliminate_zeros()
+    return scaled
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    """With rows of unit length, the variance of an effect is also what it adds to that of a value."""
+    lengths = np.sqrt(matrix.power(2).sum(axis=1))
+    return scaled_rows(matrix, 1 / np.where(lengths > 0, lengths, 1))
+
+
+def used_columns(matrix: Matrix) -> Matrix:
+    """Without the columns that are all zero."""
+    column, used = pd.factorize(matrix.indices, sort=True)
+    return Matrix((matrix.data, column, matrix.indptr), (matrix.shape[0], len(used)))
+
+
+def side_by_side(matrices: Iterable[Matrix]) -> Matrix:
+    return Matrix(sparse.hstack([Matrix(matrix) for matrix in matrices], format="csr"))
+
+
+def linear_spline(position: Floats, curve: Labels) -> Matrix:
+    """Each point's share in the whole numbers on either side of it, with separate knots for each `curve`."""
+    knot, beyond = np.divmod(position, 1)
+    keys = (curve.astype(np.int64) << 32) + knot.astype(np.int64)
+    return _shares_in(keys[:, None] + [0, 1], np.column_stack([1 - beyond, beyond]))
+
+
+def bilinear_spline(xy: Floats, metres: float) -> Matrix:
+    """Each point's share in the four corners of its square of a grid, so that no line parts neighbours."""
+    square, inside = np.divmod(xy / metres, 1)
+    keys = (square.astype(np.int64)[:, None] + _SQUARE_CORNERS) @ (1 << 32, 1)
+    return _shares_in(keys, np.where(_SQUARE_CORNERS, inside[:, None], 1 - inside[:, None]).prod(axis=2))
+
+
+def combined(*labels: Labels) -> NDArray[np.intp]:
+    """One label from 0 for each combination of several, in their order."""
+    keys = np.zeros(len(labels[0]), np.int64)
+    for label in labels:
+        codes, kinds = pd.factorize(label, sort=True)
+        keys = keys * len(kinds) + codes
+    return np.asarray(pd.factorize(keys, sort=True)[0])
+
+
+def _shares_in(keys: NDArray[np.int64], shares: Floats) -> Matrix:
+    column, kinds = pd.factorize(keys.ravel(), sort=True)
+    starts = np.arange(0, shares.size + 1, shares.shape[1])
+    return Matrix((shares.ravel(), column, starts), (len(shares), len(kinds)))

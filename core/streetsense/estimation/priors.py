@@ -1,0 +1,92 @@
+"""Everything that the model assumes before it sees a study, each with its reason.
+
+Variances have log-normal priors. They are weak: they decide only what the photos cannot, as where no street
+was seen twice. `docs/street-model.md` has the equations.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class LogNormal:
+    """A prior on a variance: its median, and the standard deviation of its logarithm."""
+
+    median: float
+    spread: float
+
+
+# Streets' effects, as shares of the variance of all the values. Five such effects share about half of it.
+STREET = LogNormal(0.1, 1.5)
+# The cautious fit expects streets to be alike, so it gives the outings whatever variance could be theirs.
+STREET_IF_CAUTIOUS = LogNormal(0.003, 2.0)
+VIEWING_SPREAD_IF_CAUTIOUS = 2.5
+
+# Effects of the viewing, as multiples of the variance between one pass's frames. The narrowest come first,
+# which is the order in which they are cheapest to solve for.
+VIEWING = {
+    # A bus ahead, or a cloud. What the likeness of successive frames implies is added to these two medians.
+    "pass": LogNormal(0.03, 1.0),
+    "spell": LogNormal(0.03, 1.0),
+    # The next three are usually absent, so the photos must show them.
+    "drift": LogNormal(0.05, 1.5),
+    "twilight": LogNormal(0.1, 1.5),
+    "recording": LogNormal(0.05, 1.5),
+    # On London's revisits, this is 0.5 to 0.7.
+    "outing": LogNormal(0.7, 0.6),
+    # Outings of one part of town may share a camera that nobody named. Short ones cannot show that, so theirs
+    # is held near zero, and only the cautious fit raises it.
+    "territory": LogNormal(0.03, 1.5),
+    "territory of short outings": LogNormal(0.01, 0.3),
+    # Two makes of camera may differ as much as two days do.
+    "camera": LogNormal(0.7, 1.0),
+}
+# These last no longer than a street does. Were the cautious fit to raise them, one pass could find nothing.
+BRIEF_EFFECTS = ("spell", "pass")
+# Two or three outings may agree by luck, so the prior's median counts as this many more of them.
+PRIOR_OUTINGS = 2
+
+# The frames' own noise is nearly always known from the data. Until then it is most of the variance.
+FRAME = LogNormal(0.7, 0.7)
+PRIOR_FRAMES = 2
+# The city's own level is left to the data: its prior is this many times the variance of the values.
+LEVEL_VARIANCE = 10.0
+
+# A spot is left to its own photos in the same way.
+SPOT_VARIANCE = 10.0
+
+# Outings that the study does not tell of are taken to differ by at most this multiple of the frames'
+# variance.
+UNKNOWN_OUTING = 0.85
+# No unknown outing is taken to have seen less than this share of a study.
+EXCEPTIONAL_SHARE = 0.15
+
+# Light drifts over about this far or this long, whichever comes first. A bad street is shorter than that.
+DRIFT_METRES = 2000.0
+DRIFT_MINUTES = 20.0
+# Even a short outing may fade from start to end, in this many straight pieces.
+FEWEST_DRIFT_PIECES = 3
+# Outings start at dawn or end at dusk, and the light then changes over about these shares of them.
+TWILIGHT_SHARES = (1 / 2, 1 / 5)
+# A shorter outing sees too few streets to tell its camera from its neighbourhood.
+SHORT_OUTING_METRES = 2000.0
+# A bus ahead or a cloud lasts for a few blocks.
+SPELL_METRES = 300.0
+# A quarter, and a camera's territory, is about a third of the study across.
+QUARTERS_ACROSS = 3
+# Streets this near each other tend to be alike.
+NEIGHBOURHOOD_METRES = 500.0
+
+# A street this many standard errors from what the others predict is as likely as not an exception to them.
+EXCEPTION_ERRORS = 3.3
+# Neighbours may strengthen a segment's evidence, if its own photos lie this many standard errors that way.
+OWN_EVIDENCE_ERRORS = 1.28
+
+# Works that went where the first survey looked worst rebound by chance, and works chosen in other ways do
+# not. Most are chosen from the survey, so this share of the rebound is taken off, give or take the second
+# figure.
+REBOUND_SHARE, REBOUND_SHARE_DEVIATION = 0.8, 0.25
+# The deviation of the slopes on the first survey: that on a block is left to the data, and wider ones are
+# small.
+BLOCK_SLOPE, WIDER_SLOPE = 3.0, 0.3
+# Real revisits have heavy tails, so ranges of change use Student's t with at most these degrees of freedom.
+CHANGE_DEGREES_OF_FREEDOM = 20

@@ -1,0 +1,129 @@
+"""Streets, schemes, districts and classes, each as the mean of its segments' estimates by their length."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import special
+
+from streetsense.estimation import verdicts
+from streetsense.estimation.estimates import WIDE_RANGE_ERRORS, Estimates, Fit, with_unseen
+from streetsense.estimation.matrices import Floats, Labels, Matrix, membership, summing_to_one
+
+# A street or scheme has the verdict of this share of its length.
+_MOST_OF_IT = 0.5
+DISTRICTS_FALSE_DISCOVERIES = 0.05
+
+
+def summarise(estimates: Estimates, group_of_segment: Labels, count: int = 0) -> pd.DataFrame:
+    """A row for each street or scheme, numbered from 0. A segment of -1 is in none.
+
+    It has the columns of `Estimates.rows` but `p`, and for its segments with data their number (`segments`),
+    `length_m` and `worse_share` of that. Its verdict is that of most of its length, since only the segments'
+    verdicts allow for picking the worst of many.
+    """
+    return summarise_parts(estimates, Matrix(membership(np.asarray(group_of_segment), count).T))
+
+
+def summarise_parts(estimates: Estimates, parts: Matrix) -> pd.DataFrame:
+    """The same where `parts` has a row a group, with the share of each segment that is in it."""
+    table = _means(estimates, parts)
+    is_clear = _share_with_verdict(estimates, table) >= _MOST_OF_IT
+    table = estimates.judged(table, _passes(estimates.fit, parts), is_clear=is_clear)
+    return with_unseen(table, parts.shape[0])
+
+
+def against_average(estimates: Estimates, parts: Matrix) -> tuple[pd.DataFrame, float]:
+    """The same for districts, beside the study's average, which is also returned.
+
+    They were not picked for their scores, so they get a test of their own. Ranges are 95% ones, and leave out
+    an error that the whole study shares.
+    """
+    fit, table = estimates.fit, _means(estimates, parts)
+    lengths, whole = _lengths(fit, parts)[table.index], _lengths(fit, Matrix(np.ones((1, fit.segments))))
+    weights, everywhere = summing_to_one(lengths), summing_to_one(whole)
+    average = float((everywhere @ fit.seen["estimate"].to_numpy())[0])
+    # The more of the study a district is, the more of an unknown outing's offset is in the average too.
+    elsewhere = (1 - lengths.sum(axis=1) / whole.sum()).clip(min=0)
+    table["error"] = np.sqrt(_gap_variance(fit, weights, everywhere) + elsewhere * _hidden(fit, weights) ** 2)
+    p = 2 * special.ndtr(
+        -(table["estimate"] - average).abs() / table["error"].clip(lower=1e-9 * abs(average) + 1e-300)
+    )
+    is_clear = verdicts.discoveries(p.to_numpy(), DISTRICTS_FALSE_DISCOVERIES)
+    beside_average = replace(estimates, fit=replace(fit, typical=average))
+    is_clear |= np.isclose(_share_with_verdict(beside_average, table), 1)
+    table = beside_average.judged(table, _passes(fit, parts), is_clear=is_clear, errors=WIDE_RANGE_ERRORS)
+    return with_unseen(table, parts.shape[0]), average
+
+
+def against_rest(estimates: Estimates, group_of_segment: Labels) -> pd.DataFrame:
+    """The same for a few kinds of street, with 95% ranges and without verdicts.
+
+    Each has its `gap` to all the others, with `gap_low` and `gap_high`. Kinds without data have no row.
+    """
+    fit, parts = estimates.fit, Matrix(membership(group_of_segment).T)
+    table = _means(estimates, parts)
+    table = estimates.judged(table, _passes(fit, parts), is_clear=False, errors=WIDE_RANGE_ERRORS)
+    lengths = _lengths(fit, parts)[table.index]
+    weights, others = summing_to_one(lengths), summing_to_one(Matrix(1 - np.eye(len(table))) @ lengths)
+    gap = (weights - others) @ fit.seen["estimate"].to_numpy() if len(table) > 1 else np.nan
+    hidden = _hidden(fit, weights) ** 2 + _hidden(fit, others) ** 2
+    margin = WIDE_RANGE_ERRORS * np.sqrt(_gap_variance(fit, weights, others) + hidden)
+    table = table.drop(columns=["verdict", "standing"])
+    return table.assign(gap=gap, gap_low=gap - margin, gap_high=gap + margin)
+
+
+def _means(estimates: Estimates, parts: Matrix) -> pd.DataFrame:
+    """For the groups that have data."""
+    seen = estimates.fit.seen
+    inside, weights = Matrix(parts[:, seen.index]), summing_to_one(_lengths(estimates.fit, parts))
+    verdict = estimates.rows["verdict"].iloc[seen.index]
+    columns = seen[["mean", "estimate"]].assign(
+        worse_share=verdict == verdicts.WORSE, better_share=verdict == verdicts.BETTER
+    )
+    table = pd.DataFrame(weights @ columns.to_numpy(float), columns=columns.columns).assign(
+        error=np.sqrt(_variance(weights, estimates.fit.errors()) + _hidden(estimates.fit, weights) ** 2),
+        segments=np.diff(inside.indptr),
+        sites=np.round(inside @ seen["sites"].to_numpy()).astype(int),
+        length_m=inside @ seen["length_m"].to_numpy(),
+    )
+    return table[table["segments"] > 0]
+
+
+def _lengths(fit: Fit, parts: Matrix) -> Matrix:
+    """A column for each segment with data. A lone site weighs as much as a site on a street usually does."""
+    lengths = fit.seen["length_m"]
+    is_line = lengths > 0
+    metres_a_site = (lengths / fit.seen["sites"])[is_line].median() if is_line.any() else 1.0
+    return Matrix(parts[:, fit.seen.index] * lengths.where(is_line, metres_a_site).to_numpy()[None])
+
+
+def _variance(weights: Matrix, draws: NDArray[np.float32]) -> Floats:
+    return np.asarray(np.mean((weights.astype(np.float32) @ draws) ** 2, axis=1, dtype=float))
+
+
+def _gap_variance(fit: Fit, weights: Matrix, others: Matrix) -> Floats:
+    """Of the differences between weighted means. A gap is a claim, so the cautious fit's doubts count too."""
+    return np.asarray(
+        sum(
+            np.mean((weights @ draws - others @ draws) ** 2, axis=1) for draws in (fit.errors(), fit.doubts())
+        )
+    )
+
+
+def _hidden(fit: Fit, weights: Matrix) -> Floats:
+    """A whole street or district may have been one unknown outing's, so that error does not average out."""
+    return np.asarray(weights @ fit.seen["hidden_error"].to_numpy())
+
+
+def _share_with_verdict(estimates: Estimates, table: pd.DataFrame) -> Floats:
+    """How much of each group has the verdict that its own estimate points to."""
+    return np.where(estimates.is_worse(table["estimate"]), table["worse_share"], table["better_share"])
+
+
+def _passes(fit: Fit, parts: Matrix) -> pd.DataFrame:
+    """Each outing's mean `value` at each `place`."""
+    place, segment = parts.nonzero()
+    passes = pd.DataFrame({"place": place, "segment": segment}).merge(fit.passes, on="segment")
+    return passes.groupby(["place", "outing"], as_index=False)["value"].mean()

@@ -1,1 +1,0 @@
-"""The mixed model that tells a street from the drives that saw it."""
