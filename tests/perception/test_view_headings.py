@@ -79,6 +79,7 @@ def test_a_saved_plan_keeps_its_view_on_the_page_and_in_its_files(women, tmp_pat
     first, second, *_ = plan_report(linz, plan.details, count=1).blocks
     assert first.text.startswith(WOMEN)
     assert "another view: online volunteers" in second.text
+    monkeypatch.setenv("STREETSENSE_ACCESS", "visitor")
     shown = words(open_view("plan", study="linz", plan="Hers"))
     assert WOMEN in shown
     assert WORLD not in shown

@@ -78,11 +78,12 @@ def whose_sets(*sets: AnchorSet) -> str:
 
 
 def named_viewpoint(name: str, rated: Iterable[str], *, is_at_hand: bool) -> Viewpoint:
-    """The view of a result that recorded only its set's name. A poll's set may have grown since."""
+    """The view of a plan that recorded only its set's name. A poll's set may have grown since."""
     if name == DEFAULT_NAME:
         return Viewpoint(_WORLDWIDE, name)
     if is_at_hand and (anchors := _own_set(name)):
-        return Viewpoint(f"{set_viewpoint(anchors).words} The count is today's.", name, anchors.identity)
+        words = f"{set_viewpoint(anchors).words} The people are counted as of today, not as of the plan."
+        return Viewpoint(words, name, anchors.identity)
     return Viewpoint(_words(name, raters_of(name), rated), name)
 
 
