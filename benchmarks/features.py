@@ -12,12 +12,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+import streetsense as ss
 from benchmarks import peers
-from streetsense.analysis.advice import study_priorities
 from streetsense.analysis.clusters import find_clusters
-from streetsense.analysis.districts import study_places
 from streetsense.analysis.drivers import study_drivers
-from streetsense.analysis.goals import default_goal
 from streetsense.analysis.likeness.layout import study_layout
 from streetsense.analysis.likeness.word_search import search_photos
 from streetsense.analysis.local_effects import local_effects
@@ -101,11 +99,11 @@ FEATURES = {
     ),
     "Street types": Feature(study_types, "types {study}", fewest_measures=3),
     "UMAP": Feature(study_layout, "", peers.umap_layout, 70_000, needs_photos=True),
-    "Districts": Feature(study_places, "districts {study}", peers.geopandas_districts),
+    "Districts": Feature(ss.ranking, "districts {study}", peers.geopandas_districts),
     "Search by words": Feature(
         lambda study: search_photos(study, "graffiti"), "search {study} graffiti", needs_photos=True
     ),
-    "Priorities": Feature(lambda study: study_priorities(study, default_goal(study)), "priorities {study}"),
+    "Priorities": Feature(ss.priorities, "priorities {study}"),
     "Rescore with a local set": Feature(lambda study: rescored_sites(study, _local_set()), needs_photos=True),
     "Rescore back to the default": Feature(_back_to_default, needs_photos=True),
     "Report": Feature(

@@ -1,7 +1,11 @@
 """Plan: the schemes that a budget buys, with their findings and works."""
 
+from typing import Any
+
 import streamlit as st
 
+import streetsense as ss
+from streetsense.api.planning import PlanResult
 from streetsense.dashboard.panels.goal_picker import choose_goal
 from streetsense.dashboard.plan import keeping, overview
 from streetsense.dashboard.plan.marks import list_choices
@@ -15,16 +19,15 @@ from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import plain
 from streetsense.inspection.records import records_stamp
 from streetsense.planning.candidates import district_list
-from streetsense.planning.plans import DEFAULT_METRES, Budget, Plan, make_plan
-from streetsense.planning.saved import open_plan, saved_plans
+from streetsense.planning.plans import DEFAULT_METRES
 from streetsense.planning.wording import METHOD
-from streetsense.planning.works import study_works
 from streetsense.study.store import Study
 
 UNITS = {"metres": "Metres", "money": "Money"}
 
 
-def choose_budget(study: Study) -> Budget:
+def choose_budget(study: Study) -> dict[str, Any]:
+    """As the options of `ss.plan`."""
     unit = linked_choice("Budget in", UNITS, key="unit", widget=st.segmented_control, required=True)
     label, key, usual = (
         ("Sum", "budget", 500_000) if unit == "money" else ("Metres", "length", DEFAULT_METRES)
@@ -43,20 +46,20 @@ def choose_budget(study: Study) -> Budget:
                 step=1.0,
                 help="It applies to the districts that have streets below par.",
             )
-    return Budget(amount, unit == "money", percent / 100)
+    return {key: amount, "shares": percent / 100}
 
 
-def working_plan(study: Study) -> Plan:
+def working_plan(study: Study) -> PlanResult:
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         goal, budget = choose_goal(study), choose_budget(study)
         list_choices(study)
-    if budget.is_money and study_works(study)["unit_cost"].isna().all():
+    if "budget" in budget and ss.works_catalogue(study)["unit_cost"].isna().all():
         st.info("No prices come with StreetSense. Enter your own to plan in money.", icon=":material/info:")
         show_link("Enter prices", address_of("works"))
         st.stop()
     return remembered(
         "Choosing schemes",
-        lambda progress: make_plan(study, goal, budget, progress=progress),
+        lambda progress: ss.plan(study, goal=goal, **budget, progress=progress),
         (study.key, goal, budget, records_stamp(study)),
     )
 
@@ -64,11 +67,12 @@ def working_plan(study: Study) -> Plan:
 study = start_study_page("Plan")
 show_method(METHOD)
 saved_as = ""
-if names := saved_plans(study):
+if names := ss.saved_plans(study):
     with toolbar():
         options = {"": "Working plan"} | {name: name for name in names}
         saved_as = linked_choice("Plan", options, key="plan", clears=["segment"], width=170)
-plan = open_plan(study, saved_as) if saved_as else working_plan(study)
+result = ss.saved_plan(study, saved_as) if saved_as else working_plan(study)
+plan = result.details
 if saved_as:
     say_whose_view(plan.view.line)
 show_finding(plan.summary)
@@ -77,7 +81,7 @@ if len(plan.schemes):
     with left:
         overview.show_plan_map(study, plan)
     with right:
-        overview.show_plan_table(plan)
+        overview.show_plan_table(study, plan)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         ranks = {row.segments[0]: row.rank for row in plan.schemes.itertuples()}
         labels = {row.segments[0]: f"{row.rank}. {row.name}" for row in plan.schemes.itertuples()}
@@ -88,7 +92,7 @@ if len(plan.schemes):
         if is_owner() and saved_as:
             keeping.offer_to_remove(study, saved_as)
         elif is_owner():
-            keeping.offer_to_save(study, plan)
+            keeping.offer_to_save(result)
     with st.container(border=True):
         show_scheme(study, plan, ranks[segment], saved_as=saved_as)
 left, right = st.columns(2)

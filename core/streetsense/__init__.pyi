@@ -1,11 +1,20 @@
 # The public API. Editors and mypy read this file, and `__init__.py` loads each name from it on first use.
 from .api.about import __version__ as __version__
 from .api.changes import change as change
+from .api.deciding import decide_finding as decide_finding
+from .api.deciding import mark_built as mark_built
+from .api.deciding import remove_plan as remove_plan
+from .api.deciding import set_choice as set_choice
+from .api.deciding import set_note as set_note
 from .api.explaining import drivers as drivers
 from .api.explaining import street_types as street_types
+from .api.listing import priorities as priorities
+from .api.listing import search as search
 from .api.photos import score_photos as score_photos
 from .api.planning import plan as plan
 from .api.planning import saved_plan as saved_plan
+from .api.planning import saved_plans as saved_plans
+from .api.planning import works_catalogue as works_catalogue
 from .api.ranking import ranking as ranking
 from .api.reporting import write_report as write_report
 from .api.spatial import clusters as clusters

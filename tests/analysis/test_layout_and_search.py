@@ -67,7 +67,7 @@ def test_a_build_stores_what_the_pages_open_on(tmp_path):
     stored = set(study.folder.glob("analyses/*"))
     study_priorities(study, GOALS["beauty"])
     assert set(study.folder.glob("analyses/*")) == stored
-    study_priorities(study, GOALS["beauty"], count=3)
+    study_priorities(study, GOALS["beauty"], with_motorways=True)
     assert set(study.folder.glob("analyses/*")) > stored
     assert study_layout.is_stored(study)
 

@@ -85,7 +85,7 @@ def test_a_direction_is_asked_for_stored_and_stated(tmp_path, capsys):
     assert [ss.open_study(study).describe("crashes").good for study in (town, other)] == ["low", None]
     assert "For crashes, lower is better" in ss.write_report(town, tmp_path / "a.html").read_text("utf-8")
     ranked = study_priorities(ss.open_study(town), Goal("Crashes", {"crashes": 1})).ranked
-    assert ranked[0].place.score > np.median(crashes)
+    assert ranked[0].score > np.median(crashes)
     assert "crashes" in ss.compare(town, other).details.measures
 
 

@@ -49,36 +49,33 @@ def test_goal_scores_match_the_papers_weights_by_hand():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("goal", [GOALS["safety"], Goal("Depressing", {"depressing": 1})])
-def test_the_planted_bare_patch_comes_first_with_better_examples(study, goal):
+def test_the_planted_bare_patch_comes_first(study, goal):
     priorities = study_priorities(study, goal)
     first = priorities.ranked[0]
-    assert np.hypot(*(study.xy[first.place.sites].mean(axis=0) - BARE)) < 170
-    assert first.place.firmness == "Possibly"  # Lone sites of unknown drives earn no verdict.
-    merit = goal.direction * goal.score(study.photos)
-    _, *better = first.photos
-    assert len(better) == 3
-    assert (merit[better] > np.median(merit)).all()
-    assert list(first.photos.values()) == list(goal.score(study.photos)[list(first.photos)])
-    assert priority_table(study, priorities).loc[0, ["rank", "place"]].tolist() == [1, "Old Town"]
+    assert np.hypot(*(study.xy[first.sites].mean(axis=0) - BARE)) < 170
+    assert first.firmness == "Possibly"  # Lone sites of unknown drives earn no verdict.
+    assert priority_table(study, priorities).loc[0, ["rank", "district"]].tolist() == [1, "Old Town"]
 
 
-def test_a_place_whose_photos_were_screened_is_ranked_without_them(tmp_path):
+def test_a_place_whose_photos_were_screened_is_still_ranked(tmp_path):
     photos = synthetic_photos(40).assign(crashes=np.r_[50, np.arange(39) % 5], included=np.arange(40) > 0)
     photos.loc[0, "lat"] += 0.1
     study = photo_study(tmp_path / "town", photos)
     study = update_study(study, sites=with_own_columns(study.sites, photos, ["crashes"]))
     first = study_priorities(study, Goal("Crashes", {"crashes": 1}, lower_is_better=True)).ranked[0]
-    assert (first.place.sites.tolist(), first.photos) == ([0], {})
+    assert first.sites.tolist() == [0]
 
 
 def test_a_poor_street_outranks_one_very_poor_photo():
     rng = np.random.default_rng(0)
-    xy = np.vstack([rng.uniform(0, 2000, (800, 2)), rng.uniform(4010, 4080, (10, 2)), [(6000, 6000)]])
+    xy = np.vstack(
+        [rng.uniform(0, 2000, (800, 2)), [(4000 + 10 * step, 4000) for step in range(10)], [(6000, 6000)]]
+    )
     sites = pd.DataFrame({"y": [*rng.normal(5, 1, 800), *rng.normal(3, 0.5, 10), 0.5]})
-    first, *rest = worst_places(sites, xy, Goal("y", {"y": 1}))
-    assert sorted(first.sites) == list(range(800, 810))
-    assert first.score == pytest.approx(sites["y"][800:810].mean())
-    assert all(first.high < place.high for place in rest)
+    first = worst_places(sites, xy, Goal("y", {"y": 1}))[0]
+    assert len(first.sites) >= 4
+    assert set(first.sites) <= set(range(800, 810))
+    assert first.score == pytest.approx(sites["y"][first.sites].mean())
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -88,7 +85,7 @@ def test_places_are_below_par_and_share_no_site(seed):
     places = worst_places(sites, xy, Goal("y", {"y": 1}))
     assert all(max(place.score, place.expected) < sites["y"].median() for place in places)
     assert pd.Index(np.concatenate([place.sites for place in places])).is_unique
-    assert all(pdist(xy[place.sites]).max(initial=0) <= 200 for place in places)
+    assert all(pdist(xy[place.sites]).max(initial=0) <= 100 for place in places)
 
 
 def test_advice_follows_the_data_and_not_a_belief_about_trees(study):
@@ -132,7 +129,7 @@ def test_a_table_of_one_column_is_ranked_and_says_what_it_lacks(tmp_path):
     (goal,) = available_goals(study).values()
     priorities = study_priorities(study, goal, count=3)
     assert [priority.causes for priority in priorities.ranked] == [[], [], []]
-    assert "no photos" in priorities.notes[0]
+    assert "no photos" in " ".join(priorities.notes)
     assert priority_table(study, priorities)["place"].str.startswith("Near 30.").all()
 
 
@@ -140,7 +137,7 @@ def test_without_layers_a_tables_own_street_and_district_name_its_places(tmp_pat
     names = {"Street": ["High Street"] * 40, "district": ["Docks"] * 40}
     study = table_study(tmp_path / "named", 40, score=np.arange(40.0), **names)
     table = priority_table(study, study_priorities(study, Goal("Score", {"score": 1})))
-    assert set(table["place"]) == {"High Street, Docks"}
+    assert table["place"][:2].tolist() == ["High Street, Docks", "High Street, Docks (2)"]
 
 
 @given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 60)), min_size=1, max_size=12))

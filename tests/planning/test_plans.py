@@ -21,7 +21,7 @@ from streetsense.study.archives import read_archive, write_archive
 from streetsense.study.managing import rename_study
 from streetsense.study.writing import update_study
 from tests.support.planted import green_city, photo_study
-from tests.support.street_cities import street_city, street_lines
+from tests.support.street_cities import site_table, street_city, street_lines, street_study
 
 CITY = street_city(across=4, drives=40, blocks_a_drive=8)
 COSTS = pd.DataFrame({"work": ["Light the footway", "Visit the site"], "unit_cost": [100, 10]})
@@ -154,6 +154,14 @@ def test_a_finding_counts_only_where_it_goes_with_poorer_scores():
             "counts"
         ]
         assert counts.any()[[blamed, spared]].tolist() == [True, False]
+
+
+def test_the_unnamed_span_between_a_bridges_named_ends_is_a_bridge_too(tmp_path):
+    lines = [[(0, 0), (20, 0)], [(20, 0), (200, 0)], [(200, 0), (220, 0)], [(220, 0), (220, 90)]]
+    streets = street_lines(lines, name=["Mill Bridge", "", "Mill Bridge", ""])
+    study = street_study(tmp_path / "town", site_table([(100, 0)]), streets)
+    bridges = segment_findings(study, np.zeros(1)).query("finding == 'bridge'")["row"]
+    assert sorted(study_network(study).segments["length_m"][bridges].round()) == [20, 20, 180]
 
 
 def test_strategies_follow_the_planted_trees(tmp_path):

@@ -1,6 +1,6 @@
-"""What to do about the worst places, all of it read from the study: causes, examples and the best mix."""
+"""Where to act and what to aim for, all of it read from the study: the priorities, and the best mix."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,43 +8,49 @@ from numpy.typing import NDArray
 
 from streetsense import measures
 from streetsense.analysis import features
+from streetsense.analysis.candidates import describe_places, find_candidates, passed_over_notes
 from streetsense.analysis.copies import copies_of
-from streetsense.analysis.goals import Goal, directed
-from streetsense.analysis.priorities import PLACES_LISTED, Place, ranked_stretches
-from streetsense.analysis.shortfalls import study_shortfalls
-from streetsense.analysis.stretches import stretch_labels
+from streetsense.analysis.goals import Goal
 from streetsense.analysis.typologies import Typology
-from streetsense.errors import NotEnoughDataError
-from streetsense.inspection.findings import PROBLEMS, segment_findings
-from streetsense.perception.neighbours import nearest
+from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.inspection.findings import PROBLEMS
 from streetsense.study.store import Study
-from streetsense.study.stored import stored
 from streetsense.system.progress import Progress, silent
 
-_EXAMPLES = 3
-_MOST_PHOTOS_COMPARED = 20_000
+PLACES_LISTED, MOST_PLACES = 10, 100
 _BEST_SHARE = 0.1
 _FEWEST_BEST = 5
 
 
 @dataclass(frozen=True)
-class Priority:
-    """A place, with what holds it back."""
+class Place:
+    """One of a plan's candidates: a stretch of street or, where there are no streets, sites that adjoin."""
 
-    place: Place
-    # The findings that count there, in words, the most widespread first.
-    causes: list[str] = field(default_factory=list)
-    # Rows of the study's photos, with their scores: its worst, then the likest that score well elsewhere.
-    photos: dict[int, float] = field(default_factory=dict)
+    # Positions in the site table, worst first, and in the study's network.
+    sites: NDArray[np.intp]
+    segments: NDArray[np.intp]
+    name: str
+    district: str
+    length_m: float  # NaN for sites that stand alone
+    score: float  # the plain mean of its sites
+    # The estimate that the Map and the plan show, with its 80% range and its verdict.
+    expected: float
+    low: float
+    high: float
+    standing: str
+    evidence: str
+    firmness: str
+    people: float
+    causes: list[str]  # the findings that count there, in words, the most widespread first
 
 
 @dataclass(frozen=True)
 class Priorities:
-    """The ranked places. `notes` say what the study could not tell."""
+    """The ranked places, and the typical street's score. `notes` say what the study could not tell."""
 
     goal: Goal
     middle: float
-    ranked: list[Priority]
+    ranked: list[Place]
     notes: list[str]
 
 
@@ -56,48 +62,43 @@ def study_priorities(
     with_motorways: bool = False,
     progress: Progress = silent,
 ) -> Priorities:
-    """The stretches most in need for a goal, each with its causes and similar streets that score better."""
-    goal = directed(study, goal)
-    found = _priorities(study, goal, count, with_motorways, progress=progress)
-    # Not stored, as the planner's checks change them.
-    findings = segment_findings(study, goal.direction * goal.score(study.sites)).query("counts")
+    """The first of a plan's candidates, in the order in which a growing budget of metres would take them."""
+    if not 1 <= count <= MOST_PLACES:
+        raise InputError(f"Ask for 1 to {MOST_PLACES} places.")
+    candidates = find_candidates(study, goal, with_motorways=with_motorways, progress=progress)
+    goal, shortfalls = candidates.shortfalls.goal, candidates.shortfalls
+    place = candidates.rows["candidate"].where(lambda number: number < count, -1).to_numpy()
+    scores = pd.Series(goal.score(study.sites)).dropna().sort_values(ascending=goal.direction > 0)
+    place_of_site = np.append(place, -1)[candidates.network.of_site[scores.index]]
+    findings = candidates.findings[candidates.findings["counts"]]
+    table = describe_places(candidates, place).rename(columns={"estimate": "expected"}).drop(columns="sites")
     ranked = []
-    for priority in found.ranked:
-        names = findings.loc[findings["row"].isin(priority.place.segments), "finding"].value_counts().index
-        ranked.append(replace(priority, causes=[PROBLEMS[name] for name in names]))
-    return replace(found, ranked=ranked)
-
-
-@stored(version=10, depends_on=[study_shortfalls])
-def _priorities(
-    study: Study, goal: Goal, count: int, with_motorways: bool, *, progress: Progress = silent
-) -> Priorities:
-    found = study_shortfalls(study, goal, with_motorways=with_motorways, progress=progress)
-    places = ranked_stretches(found, count=count)
-    if not study.has_photos or not all(column in study.photos for column in goal.coefficients):
-        notes = ["This study has no photos with this score, so it cannot show similar streets.", *found.notes]
-        return Priorities(goal, found.typical, [Priority(place) for place in places], notes)
-    pictured = zip(places, _pictures(study, goal, found.site_scores, places), strict=True)
-    return Priorities(
-        goal, found.typical, [Priority(place, [], photos) for place, photos in pictured], found.notes
-    )
+    for number, figures in enumerate(table.to_dict("records")):
+        own = scores[place_of_site == number]
+        found = findings["finding"][place[findings["row"]] == number].value_counts()
+        causes = [PROBLEMS[name] for name in found.index]
+        segments = np.flatnonzero(place == number)
+        ranked.append(Place(own.index.to_numpy(), segments, score=own.mean(), causes=causes, **figures))
+    notes = [*passed_over_notes(candidates), *shortfalls.notes]
+    return Priorities(goal, shortfalls.estimates.typical, ranked, notes)
 
 
 def priority_table(study: Study, priorities: Priorities) -> pd.DataFrame:
-    """A row a stretch, named by its street and district. `lat` and `lon` are those of its worst site."""
-    places = [priority.place for priority in priorities.ranked]
+    """A row a place. `lat` and `lon` are those of its worst site."""
+    places = priorities.ranked
     worst = [int(place.sites[0]) for place in places]
     figures = ("length_m", "score", "expected", "low", "high", "people")
     return pd.DataFrame(
         {
             "rank": np.arange(1, len(places) + 1),
-            "place": stretch_labels(study, [place.name for place in places], worst),
+            "place": [place.name for place in places],
             "lat": study.sites["lat"].to_numpy()[worst],
             "lon": study.sites["lon"].to_numpy()[worst],
             **{name: np.array([getattr(place, name) for place in places], float) for name in figures},
             "sites": [len(place.sites) for place in places],
             "firmness": [place.firmness for place in places],
-            "held_back_by": ["; ".join(priority.causes) for priority in priorities.ranked],
+            "held_back_by": ["; ".join(place.causes) for place in places],
+            **{name: [getattr(p, name) for p in places] for name in ("standing", "evidence", "district")},
         }
     )
 
@@ -156,33 +157,3 @@ def rank_types(sites: pd.DataFrame, types: Typology, goal: Goal) -> pd.Series:
     """Each street type's mean score for a goal, best first."""
     means = pd.Series(goal.score(sites)).groupby(types.site_types, observed=True).mean().dropna()
     return means.sort_values(ascending=goal.direction < 0)
-
-
-def _pictures(
-    study: Study, goal: Goal, scores: NDArray[np.float64], places: list[Place]
-) -> list[dict[int, float]]:
-    """Each place's worst photo, and the photos most like it from the best third of the sites."""
-    embeddings, usable = study.embeddings, features.usable_photos(study)
-    photo_scores = goal.score(study.photos)
-    merit = goal.direction * photo_scores[usable]
-    site_of = study.photo_sites[usable]
-    site_merit = goal.direction * scores
-    bar = np.nanquantile(site_merit, 2 / 3)
-    good = features.sample_rows(usable[(site_merit[site_of] >= bar) & (merit >= bar)], _MOST_PHOTOS_COMPARED)
-    worst = {}
-    for number, place in enumerate(places):
-        # A manifest's own column gives a site a value even if all its photos were screened.
-        shown = np.flatnonzero(np.isin(site_of, place.sites) & ~np.isnan(merit))
-        if len(shown):
-            own = shown[site_of[shown] == place.sites[np.isin(place.sites, site_of[shown])][0]]
-            worst[number] = int(usable[own[merit[own].argmin()]])
-    pictured = {number: [photo] for number, photo in worst.items()}
-    if worst and len(good):
-        _, found = nearest(embeddings[[*worst.values()]], embeddings[good], min(len(good), 8 * _EXAMPLES))
-        for number, candidates in zip(worst, good[found], strict=True):
-            sites = pd.Series(study.photo_sites[candidates])
-            elsewhere = candidates[(~sites.duplicated() & ~sites.isin(places[number].sites)).to_numpy()]
-            # One handsome street should not be the first example for every place.
-            is_used = np.isin(elsewhere, [rows[1] for rows in pictured.values() if len(rows) > 1])
-            pictured[number] += elsewhere[np.argsort(is_used, kind="stable")][:_EXAMPLES].tolist()
-    return [{row: float(photo_scores[row]) for row in pictured.get(at, ())} for at in range(len(places))]

@@ -12,9 +12,9 @@ from streetsense.api.explaining import AnyGoal, goal_named
 from streetsense.api.naming import AnyStudy, study_named
 from streetsense.api.results import Result
 from streetsense.errors import InputError
+from streetsense.planning import saved
 from streetsense.planning.exporting import plan_table, write_plan
 from streetsense.planning.plans import DEFAULT_METRES, Budget, Plan, make_plan
-from streetsense.planning.saved import open_plan, save_plan
 from streetsense.planning.works import read_works, study_works
 from streetsense.study.outputs import check_output
 from streetsense.study.store import Study
@@ -57,7 +57,7 @@ class PlanResult(Result):
 
     def save(self, name: str, *, overwrite: bool = False) -> None:
         """Keep it with the study."""
-        save_plan(self.study, name, self.details, overwrite=overwrite)
+        saved.save_plan(self.study, name, self.details, overwrite=overwrite)
 
 
 def plan(
@@ -90,4 +90,14 @@ def plan(
 def saved_plan(study: AnyStudy, name: str) -> PlanResult:
     """A plan that was saved with the study, as it was then."""
     study = study_named(study)
-    return PlanResult(study, open_plan(study, name), name)
+    return PlanResult(study, saved.open_plan(study, name), name)
+
+
+def saved_plans(study: AnyStudy) -> list[str]:
+    """The names of the plans that were saved with the study, oldest first."""
+    return saved.saved_plans(study_named(study))
+
+
+def works_catalogue(study: AnyStudy) -> pd.DataFrame:
+    """The study's works: `work`, `finding`, `unit`, `unit_cost` (NaN if none), `description` and `source`."""
+    return study_works(study_named(study))

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from streetsense.analysis.advice import study_priorities
 from streetsense.analysis.clusters import find_clusters
 from streetsense.analysis.districts import place_kinds, study_places
 from streetsense.analysis.drivers import study_drivers
@@ -12,6 +11,7 @@ from streetsense.analysis.goals import GOALS, default_goal, has_main_scores
 from streetsense.analysis.likeness.layout import study_layout
 from streetsense.analysis.local_effects import local_effects
 from streetsense.analysis.regression.design import default_variables
+from streetsense.analysis.shortfalls import study_shortfalls
 from streetsense.analysis.typologies import available_kinds, study_type_fit
 from streetsense.errors import InputError
 from streetsense.measures import MAIN_DIMENSIONS
@@ -71,4 +71,4 @@ def _explaining_steps(study: Study, every_score: bool) -> Iterator[_Step]:
     yield from (partial(study_type_fit, study, kind) for kind in kinds)
     if has_main_scores(study):
         goals = [default_goal(study), *GOALS.values()]
-        yield from [partial(study_priorities, study, goal) for goal in goals][:most]
+        yield from [partial(study_shortfalls, study, goal) for goal in goals][:most]

@@ -12,7 +12,9 @@ def register(commands: Commands) -> None:
     drivers = commands.add_parser("drivers", help="what in the view goes with a score (XGBoost and SHAP)")
     types = commands.add_parser("types", help="sort a study's sites into street types")
     search = commands.add_parser("search", help="rank a study's photos by a few words")
-    priorities = commands.add_parser("priorities", help="the stretches of street most in need of attention")
+    priorities = commands.add_parser(
+        "priorities", help="the places most in need, in the order that a plan takes them"
+    )
     runs = {drivers: _drivers, types: _types, search: _search, priorities: _priorities}
     for parser, run in runs.items():
         parser.add_argument("study", metavar="STUDY", help="a study's name or folder")
@@ -63,24 +65,16 @@ def _types(arguments: argparse.Namespace) -> None:
 
 
 def _search(arguments: argparse.Namespace) -> None:
-    from streetsense.analysis.likeness.word_search import search_photos
-
-    study = ss.open_study(arguments.study)
     with progress_bar() as progress:
-        matches = search_photos(study, " ".join(arguments.words), progress=progress)
-    best = matches.best(arguments.top)
-    found = study.photos.iloc[best][["file", "site", "lat", "lon"]]
-    print_table(found.assign(match=matches.photos[best].round(2)))
+        found = ss.search(arguments.study, " ".join(arguments.words), count=arguments.top, progress=progress)
+    print_table(found.table.drop(columns="geometry").round({"match": 2}))
 
 
 def _priorities(arguments: argparse.Namespace) -> None:
-    from streetsense.analysis.advice import priority_table, study_priorities
-    from streetsense.perception.whose_view import whose_view
-
     study, goal = study_and_goal(arguments)
     with progress_bar() as progress:
         options = given(arguments, "count", "with_motorways")
-        found = study_priorities(study, goal, **options, progress=progress)
-    begin_result(whose_view(study), found.notes, arguments)
+        found = ss.priorities(study, goal=goal, **options, progress=progress)
+    begin_result(found.whose_view, found.notes, arguments)
     decimals = {"length_m": 0, "people": 0} | dict.fromkeys(("score", "expected", "low", "high"), 3)
-    print_table(priority_table(study, found).round(decimals))
+    print_table(found.table.drop(columns="geometry").round(decimals))

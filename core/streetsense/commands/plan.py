@@ -133,28 +133,26 @@ def _plan(arguments: argparse.Namespace) -> None:
 
 def _plans(arguments: argparse.Namespace) -> None:
     from streetsense.planning.exporting import check_plan_path, write_catalogue
-    from streetsense.planning.saved import mark_built, remove_plan, saved_plans
-    from streetsense.planning.works import study_works
 
     if arguments.out:
         check_plan_path(arguments.out)
     study = ss.open_study(arguments.study)
     if arguments.catalogue and arguments.out:
-        write_catalogue(study_works(study), arguments.out)
+        write_catalogue(ss.works_catalogue(study), arguments.out)
     elif arguments.catalogue:
-        works = study_works(study)
+        works = ss.works_catalogue(study)
         print_json(works.to_dict("records")) if arguments.json else print_table(works)
     elif arguments.name is None:
         if arguments.remove or arguments.built or arguments.out:
             raise InputError("Name the plan after the study.")
-        names = saved_plans(study)
+        names = ss.saved_plans(study)
         print_json(names) if arguments.json else print("\n".join(names) or "There are no saved plans yet.")
     elif arguments.remove:
         confirm_deleting(f"the plan {arguments.name}", arguments)
-        remove_plan(study, arguments.name)
+        ss.remove_plan(study, arguments.name)
     else:
         for rank, day in _built(arguments.built or []).items():
-            mark_built(study, arguments.name, rank, day)
+            ss.mark_built(study, arguments.name, rank, day)
         _show(ss.saved_plan(study, arguments.name), arguments)
 
 

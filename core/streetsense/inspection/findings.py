@@ -34,6 +34,7 @@ _LEAST_SHARE = 0.15
 _LEAST_CORRELATION = 0.1
 # From the middle of a wide road to the middle of its sidewalk.
 _BESIDE_METRES = 15.0
+_LONGEST_SPAN_METRES = 500.0
 _NAMED_A_BRIDGE = r"(?i)\b(?:bridge|viaduct|flyover|overpass)$"
 _COLUMNS = {"row": int, "finding": "str", "source": "str", "photo": int, "seen_in": int, "certainty": float}
 
@@ -105,13 +106,25 @@ def _from_map(study: Study, network: Network) -> pd.DataFrame:
         "unlit": ways["lit"] == "no",
         "no_footway": _with_no_path_beside(study, network, ways["sidewalk"].isin(NO_SIDEWALK) & has_traffic),
         "underpass": is_on(ways["tunnel"]),
-        # Many files, and all traced streets, have names but no tags.
-        "bridge": is_on(ways["bridge"])
-        if is_on(ways["bridge"]).any()
-        else ways["name"].str.contains(_NAMED_A_BRIDGE),
+        "bridge": _bridges(ways),
     }
     rows = {name: np.flatnonzero(is_so & ways["walkable"]) for name, is_so in tagged.items()}
     return pd.concat(pd.DataFrame({"row": rows[name], "finding": name, "source": "map"}) for name in rows)
+
+
+def _bridges(ways: pd.DataFrame) -> pd.Series:
+    """By their tags. Many files, and all traced streets, have none: there a bridge is known by its name."""
+    is_tagged = is_on(ways["bridge"])
+    is_named = ways["name"].str.contains(_NAMED_A_BRIDGE)
+    if is_tagged.any():
+        is_named &= ways["source"] != "layer"
+    # A file may name only a bridge's ends, and leave the span between them blank.
+    nodes = ways[["street", "start", "end"]][ways["name"] == ""].melt("street", value_name="node")
+    meeting = nodes[nodes["node"].isin(ways[["start", "end"]][is_named].to_numpy().ravel())]
+    ends_met = meeting.groupby("street")["node"].nunique()
+    spans = ends_met.index[ends_met >= 2]
+    is_short = ways.groupby("street")["length_m"].transform("sum") <= _LONGEST_SPAN_METRES
+    return is_tagged | is_named | (ways["street"].isin(spans) & is_short)
 
 
 def _with_no_path_beside(study: Study, network: Network, is_road: pd.Series) -> NDArray[np.bool_]:

@@ -5,7 +5,7 @@ from datetime import date
 
 
 def metres(length: float) -> str:
-    return f"{length:,.0f} m"
+    return "Not known" if math.isnan(length) else f"{length:,.0f} m"
 
 
 def money(amount: float) -> str:

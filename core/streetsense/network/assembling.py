@@ -140,8 +140,7 @@ def _named(study: Study, segments: pd.DataFrame, of_site: Rows) -> pd.DataFrame:
             votes = said.groupby(["row", "text"]).size().sort_values(kind="stable").reset_index()
             commonest = votes.drop_duplicates("row", keep="last").set_index("row")["text"]
             texts = commonest.reindex(segments.index).fillna("").astype("str").str.strip()
-            layer_says = is_mapped & (segments[field][is_mapped] != "").any()
-            segments[field] = segments[field].where(layer_says, texts)
+            segments[field] = segments[field].where(is_mapped & (segments[field] != ""), texts)
     segments["road_class"] = segments["road_class"].str.lower()
     by_class = closed_by_tags(segments[["road_class"]].reindex(columns=["road_class", *TAGS], fill_value=""))
     left_out = segments["left_out"].where(is_mapped, by_class)

@@ -13,8 +13,8 @@ import scipy
 
 from streetsense.geo.areas import holding_areas
 from streetsense.network.segments import Network, study_network
+from streetsense.network.stretches import WIDEST_PLACE_METRES
 from streetsense.network.walkways import (
-    NEARBY_METRES,
     Floats,
     Rows,
     Walkways,
@@ -76,7 +76,7 @@ def walking_exposure(study: Study, *, progress: Progress = silent) -> Exposure:
     if metres[~is_lone].any():
         people = _along(network, node_positions(study, network), residents, goals)
     if is_lone.any():
-        around = residents * NEARBY_METRES / np.maximum(metres, 1e-9)
+        around = residents * WIDEST_PLACE_METRES / np.maximum(metres, 1e-9)
         people[is_lone] = _nearby(segment_middles(study, network)[is_lone], around[is_lone], goals)
     if given:
         busyness = people / (np.average(people, weights=metres) or 1)

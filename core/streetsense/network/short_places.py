@@ -161,9 +161,11 @@ def _cuts(extents: pd.DataFrame, length: float) -> tuple[list[float], list[bool]
     """Where a segment's pieces begin and end, and whether each is a spot."""
     cuts: list[float] = [0.0]
     is_spot: list[bool] = []
-    for begin, end in sorted(zip(extents["begin"], extents["end"], strict=True)):
-        if begin - cuts[-1] >= _SHORTEST_PIECE_METRES:
-            cuts += [begin, end]
+    ends = extents["end"].clip(lower=_SHORTEST_PIECE_METRES)
+    for begin, end in sorted(zip(extents["begin"], ends, strict=True)):
+        cut = min(begin, length - _SHORTEST_PIECE_METRES)
+        if cut - cuts[-1] >= _SHORTEST_PIECE_METRES:
+            cuts += [cut, end]
             is_spot += [False, True]
         elif is_spot:
             cuts[-1] = max(cuts[-1], end)

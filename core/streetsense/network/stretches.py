@@ -15,13 +15,15 @@ _SAME_STREET_METRES = 1000.0
 # An unnamed street carries on through a junction if it turns by less than this.
 _STRAIGHT_ON = np.cos(np.radians(30))
 _HEADING_METRES = 15.0
-# Sites that stand alone adjoin if they are nearer than two streets usually come to each other.
-ADJOINING_METRES = 25.0
+# Lone sites of no known street adjoin if they are nearer than two streets usually come to each other.
+_ADJOINING_METRES = 25.0
 _MOST_ADJOINING = 6
-# Two sites of one stretch are never further apart than this, since nothing says that they share a street.
+# Two lone sites of one place are never further apart than this, since nothing is known of the way between.
 WIDEST_PLACE_METRES = 100.0
 # A segment joins a stretch if it falls short by this share of what the worst does: no mean may hide that.
 _LIKE_THE_WORST = 0.6
+# More of a lone site, which may well be round the corner.
+_LONE_LIKE_THE_WORST = 0.75
 
 
 def street_numbers(segments: pd.DataFrame, shapes: NDArray[np.object_]) -> Rows:
@@ -53,10 +55,13 @@ def adjoining_pairs(segments: pd.DataFrame, middles: Floats, among: NDArray[np.b
     lone = rows[(segments["source"] == "site").to_numpy()[rows]]
     if len(lone):
         tree = scipy.spatial.KDTree(middles[lone])
-        near = tree.query(middles[lone], _MOST_ADJOINING + 1, distance_upper_bound=ADJOINING_METRES)[1]
-        site, rank = np.nonzero(near < len(lone))
+        gaps, near = tree.query(middles[lone], _MOST_ADJOINING + 1)
+        is_named = segments["street"].to_numpy()[lone] >= 0
+        site, rank = np.nonzero(gaps <= np.where(is_named, WIDEST_PLACE_METRES, _ADJOINING_METRES)[:, None])
         pairs = np.r_[pairs, lone[np.column_stack([site, near[site, rank]])]]
-    kind = segments.groupby(["street", "spot", "level"]).ngroup().to_numpy()
+    # A spot may run on from an underpass into its mouth.
+    level = segments["level"].mask(segments["spot"], 0)
+    kind = segments.groupby(["street", "spot", level]).ngroup().to_numpy()
     one, other = pairs.T
     return np.asarray(pairs[(one != other) & (kind[one] == kind[other])], np.intp)
 
@@ -85,9 +90,10 @@ def grow_stretches(
             continue
         stretch[worst] = count
         members, total = [worst], metres[worst]
+        least = gaps[worst] * (_LIKE_THE_WORST if metres[worst] else _LONE_LIKE_THE_WORST)
         for member in members:
             for row in neighbours[member]:
-                if stretch[row] >= 0 or gaps[row] < _LIKE_THE_WORST * gaps[worst]:
+                if stretch[row] >= 0 or gaps[row] < least:
                     continue
                 # The metre to spare keeps five blocks of 100.01 m together.
                 fits = total + metres[row] <= longest_metres + 1

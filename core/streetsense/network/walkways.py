@@ -6,14 +6,14 @@ import scipy
 from numpy.typing import NDArray
 
 from streetsense.network.segments import Network
-from streetsense.network.stretches import ADJOINING_METRES
+from streetsense.network.stretches import WIDEST_PLACE_METRES
 from streetsense.study.store import Study
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
 
-# Where sites stand alone, those this near each other count as one place.
-NEARBY_METRES = 100.0
+# Sites this near each other show one view, as at a red light.
+_SAME_VIEW_METRES = 5.0
 
 
 class Walkways:
@@ -68,9 +68,11 @@ def node_positions(study: Study, network: Network) -> Floats:
 
 
 def site_metres(xy: Floats) -> Floats:
-    """How much each lone site weighs beside a metre of street. Sites that crowd together share it."""
-    crowd = scipy.spatial.KDTree(xy).query_ball_point(xy, ADJOINING_METRES, return_length=True)
-    return np.asarray(2 * ADJOINING_METRES / crowd)
+    """How much each lone site weighs beside a metre of street: a typical place's sites weigh its width."""
+    tree = scipy.spatial.KDTree(xy)
+    share = 1 / tree.query_ball_point(xy, _SAME_VIEW_METRES, return_length=True)
+    views_in_place = share * tree.query_ball_point(xy, WIDEST_PLACE_METRES / 2, return_length=True)
+    return np.asarray(WIDEST_PLACE_METRES * share / np.median(views_in_place))
 
 
 def segment_metres(study: Study, network: Network) -> Floats:

@@ -1,91 +1,75 @@
-"""The stretches that a plan chooses among, with what each would cost."""
+"""The candidates as the solver meets them: cut into blocks, each with its works and their cost."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from streetsense.analysis.goals import Goal
+from streetsense.analysis.candidates import SHORTEST_METRES, Candidates
 from streetsense.analysis.named_places import own_names
-from streetsense.analysis.shortfalls import Shortfalls, study_shortfalls
-from streetsense.analysis.stretches import join_stretches
-from streetsense.geo.areas import holding_areas
-from streetsense.inspection.findings import segment_findings
-from streetsense.network.segments import Network, study_network
-from streetsense.network.walkways import Floats, Rows, segment_metres, segment_middles
-from streetsense.planning.choices import segment_choices
+from streetsense.network.stretches import grow_stretches
+from streetsense.network.walkways import Floats, Rows
 from streetsense.planning.works import segment_works
 from streetsense.study.store import Study
-from streetsense.system.progress import Progress, silent
 
-# Short segments are chosen together, up to about a block, so that no scrap is picked to use up a budget.
+# A candidate that does not fit in what is left of a budget is taken in part, a block at a time.
 _BLOCK_METRES = 150.0
-SHORTEST_METRES = 40.0
-# Of the road and footway that the study's typical segment has in view.
-_LEAST_GROUND = 0.25
+# Enough for the worst of a candidate's blocks to go first, and too little to part it from the others.
+_OWN_SHARE_OF_WORTH = 0.02
 
 
 @dataclass(frozen=True)
-class Ground:
-    """All that is known of a study's segments before there is a budget.
+class Costing:
+    """`works` has a row for each work on each segment, and `price` is NaN where one of them has none.
 
-    `rows` is the shortfalls' table with `metres`, `district`, `choice`, `note`, `is_seen` (whether its
-    photos show the street), and `price`, which is NaN if one of the segment's `works` has none.
+    A place of lone sites gets each work once, on its first site, and cannot be given a number of metres.
     """
 
-    study: Study
-    goal: Goal
-    network: Network
-    shortfalls: Shortfalls
-    findings: pd.DataFrame
     works: pd.DataFrame
-    rows: pd.DataFrame
+    price: Floats
 
 
-def survey_ground(
-    study: Study, goal: Goal, catalogue: pd.DataFrame, *, progress: Progress = silent
-) -> Ground:
-    """Bring together the shortfalls, findings, works and the planner's marks."""
-    shortfalls, network = study_shortfalls(study, goal, progress=progress), study_network(study)
-    metres, findings = (
-        segment_metres(study, network),
-        segment_findings(study, shortfalls.direction * goal.score(study.sites)),
-    )
-    works = segment_works(findings, catalogue, metres)
-    rows = shortfalls.rows.assign(
-        metres=metres,
-        district=_districts(study, network),
-        is_seen=_is_seen(study, network),
-        price=np.bincount(works["row"], works["cost"], len(metres)),
-    ).join(segment_choices(study, network))
-    return Ground(study, goal, network, shortfalls, findings, works, rows)
+def cost_works(candidates: Candidates, catalogue: pd.DataFrame) -> Costing:
+    """The works that the findings call for, at the catalogue's prices."""
+    rows, first = candidates.rows, _first_of_place(candidates)
+    findings = candidates.findings.assign(row=first[candidates.findings["row"]])
+    works = segment_works(findings, catalogue, np.where(candidates.network.is_lone, np.nan, rows["length_m"]))
+    works = works[first[works["row"]] == works["row"]]
+    price = np.bincount(works["row"], works["cost"], len(rows))
+    return Costing(works, np.where(np.isnan(price[first]), np.nan, price))
 
 
-def candidate_blocks(ground: Ground, is_open: NDArray[np.bool_]) -> Rows:
-    """Each open segment's block, numbered from 0; -1 if it is in none that is worth a scheme.
-
-    A short block stays only on more than its photos' word, as a subway or an unlit passage may be short.
-    """
-    rows, found = ground.rows, ground.findings
-    block = joined(ground, rows["shortfall"].to_numpy() * is_open, _BLOCK_METRES)
-    inside = block >= 0
-    if ground.network.source == "sites":
-        # A good site among poor neighbours is not where to act.
-        gaps = ground.shortfalls.direction * (ground.shortfalls.typical - ground.shortfalls.site_scores)
-        is_kept = np.bincount(block[inside], gaps[inside]) > 0
-    else:
-        is_vouched = found["counts"] & ((found["source"] != "photo") | (found["decision"] == "confirmed"))
-        is_sure = rows.index.isin(found.loc[is_vouched, "row"])
-        is_kept = np.bincount(block[inside], rows["metres"][inside]) >= SHORTEST_METRES
-        is_kept |= np.bincount(block[inside], is_sure[inside]) > 0
-    return np.asarray(np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), -1)[block])
+def pinned_segments(candidates: Candidates) -> NDArray[np.bool_]:
+    """Those that every plan takes. A pin on a lone site holds for its whole place."""
+    first = _first_of_place(candidates)
+    return np.isin(first, first[candidates.rows["choice"] == "pinned"])
 
 
-def joined(ground: Ground, shortfall: Floats, longest_metres: float) -> Rows:
-    """`join_stretches` for other shortfalls than the study's, numbered by falling need."""
-    changed = replace(ground.shortfalls, rows=ground.shortfalls.rows.assign(shortfall=shortfall))
-    return join_stretches(changed, longest_metres=longest_metres)
+def candidate_blocks(candidates: Candidates, is_open: NDArray[np.bool_]) -> Rows:
+    """Each open segment's block, numbered from 0; -1 if it is in no candidate."""
+    rows = candidates.rows
+    candidate = rows["candidate"].where(is_open, -1).to_numpy()
+    one, other = candidates.pairs.T
+    pairs = candidates.pairs[(candidate[one] == candidate[other]) & (candidate[one] >= 0)]
+    shortfall, lengths = rows["shortfall"].where(candidate >= 0, 0).to_numpy(), rows["length_m"].to_numpy()
+    block = grow_stretches(pairs, shortfall, lengths, candidates.middles, longest_metres=_BLOCK_METRES)
+
+    # A scrap goes with the block beside it, or it would be picked to use up a budget.
+    is_scrap = np.bincount(block + 1, rows["extent"])[1:] < SHORTEST_METRES
+    beside = block[np.r_[pairs, pairs[:, ::-1]]]
+    scrap, host = beside[is_scrap[beside[:, 0]] & ~is_scrap[beside[:, 1]]].T
+    merged = np.arange(len(is_scrap))
+    merged[scrap] = host
+    return np.append(np.unique(merged, return_inverse=True)[1], -1)[block]
+
+
+def segment_worth(candidates: Candidates) -> Floats:
+    """Each candidate's need, spread along it, so that a plan takes candidates whole and in their order."""
+    rows = candidates.rows
+    totals = rows.groupby("candidate")[["need", "extent"]].transform("sum")
+    even = rows["extent"] * totals["need"] / totals["extent"]
+    return np.asarray((1 - _OWN_SHARE_OF_WORTH) * even + _OWN_SHARE_OF_WORTH * rows["need"], float)
 
 
 def district_list(study: Study) -> list[str]:
@@ -94,23 +78,8 @@ def district_list(study: Study) -> list[str]:
     return [] if names is None else sorted(set(names.dropna()) - {""})
 
 
-def _is_seen(study: Study, network: Network) -> NDArray[np.bool_]:
-    """Close-ups of shop signs or of the sky score low, and say nothing of the street."""
-    if not study.has_photos or not {"rv", "sv"} <= set(study.measures):
-        return np.ones(len(network.segments), bool)
-    ground = (study.sites["rv"] + study.sites["sv"]).groupby(network.of_site).median()
-    return ~(ground.reindex(network.segments.index) < _LEAST_GROUND * ground.median()).to_numpy()
-
-
-def _districts(study: Study, network: Network) -> NDArray[np.object_]:
-    if study.areas is not None:
-        area = holding_areas(
-            study.crs.shapes_in_metres(study.areas.geometry), segment_middles(study, network)
-        )
-        return np.append(study.areas["name"].fillna("").to_numpy(object), "")[area]
-    names = np.full(len(network.segments) + 1, "", object)
-    if (own := own_names(study, "districts")) is not None:
-        votes = pd.DataFrame({"row": network.of_site, "name": own})[own != ""].value_counts()
-        commonest = votes.reset_index().drop_duplicates("row")
-        names[commonest["row"]] = commonest["name"]
-    return names[:-1]
+def _first_of_place(candidates: Candidates) -> Rows:
+    """For a lone site in a candidate, the row of that candidate's first site. For all else, its own row."""
+    rows = candidates.rows
+    first = rows.index.to_series().groupby(rows["candidate"]).transform("first")
+    return np.where(candidates.network.is_lone & (rows["candidate"] >= 0), first, rows.index)

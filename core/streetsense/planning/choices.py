@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from streetsense.analysis.place_names import place_names
 from streetsense.errors import InputError, check_choice
+from streetsense.inspection.choices import segment_choices
 from streetsense.inspection.records import CHOICE, NOTE, Choice, Mark, add_mark, read_records
-from streetsense.network.segments import Network, study_network
-from streetsense.network.spots import rows_at, rows_named, spot_of
-from streetsense.network.walkways import segment_metres
+from streetsense.network.segments import study_network
+from streetsense.network.spots import rows_named, spot_of
 from streetsense.study.store import Study
 
 MOST_NOTE_LETTERS = 2000
@@ -34,34 +35,18 @@ def set_note(study: Study, segments: ArrayLike, note: str) -> None:
     add_mark(study, Mark(NOTE, note.strip(), spot_of(network, rows_named(network, segments))))
 
 
-def segment_choices(study: Study, network: Network) -> pd.DataFrame:
-    """For each segment, its `choice`, the number of the `mark` that made it, and its `note`."""
-    count = len(network.segments)
-    said = {
-        CHOICE: np.full(count, "open", object),
-        NOTE: np.full(count, "", object),
-        "mark": np.full(count, -1),
-    }
-    marks = [mark for mark in read_records(study).marks if mark.subject in (CHOICE, NOTE)]
-    for number, rows in enumerate(rows_at(study, network, [mark.spot for mark in marks])):
-        said[marks[number].subject][rows] = marks[number].value
-        if marks[number].subject == CHOICE:
-            said["mark"][rows] = number
-    return pd.DataFrame(said)
-
-
 def chosen_streets(study: Study) -> pd.DataFrame:
     """A row for each thing that is pinned or excluded: `choice`, `name`, `length_m` and `segments`."""
     if not any(mark.subject == CHOICE for mark in read_records(study).marks):
         return pd.DataFrame(columns=["choice", "name", "length_m", "segments"])
     network = study_network(study)
-    rows = network.segments.assign(length_m=segment_metres(study, network)).join(
-        segment_choices(study, network)
+    rows = network.segments.join(segment_choices(study, network))
+    group = pd.factorize(rows["mark"].where(rows[CHOICE] != "open"), sort=True)[0]
+    table = (
+        rows[group >= 0]
+        .groupby(group[group >= 0])
+        .agg(choice=(CHOICE, "first"), length_m=("length_m", "sum"), segments=("segment", list))
     )
-    rows = rows[rows[CHOICE] != "open"].replace({"name": {"": "Unnamed street"}})
-    return rows.groupby("mark").agg(
-        choice=(CHOICE, "first"),
-        name=("name", "first"),
-        length_m=("length_m", "sum"),
-        segments=("segment", list),
+    return table.assign(
+        name=place_names(study, network, group), length_m=table["length_m"].replace(0, np.nan)
     )

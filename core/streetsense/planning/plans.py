@@ -2,26 +2,36 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from streetsense.analysis.candidates import (
+    SHORTEST_METRES,
+    Candidates,
+    amount_of,
+    find_candidates,
+    passed_over_notes,
+)
 from streetsense.analysis.goals import Goal, directed
 from streetsense.errors import InputError, check_choice
+from streetsense.estimation import verdicts
 from streetsense.measures import amounts
-from streetsense.network.walkways import NEARBY_METRES, Floats, Rows
+from streetsense.network.stretches import WIDEST_PLACE_METRES
+from streetsense.network.walkways import Floats, Rows
 from streetsense.perception.credit import rater_remarks
 from streetsense.perception.whose_view import Viewpoint, study_viewpoint
 from streetsense.planning import schemes
 from streetsense.planning.candidates import (
-    SHORTEST_METRES,
-    Ground,
+    Costing,
     candidate_blocks,
+    cost_works,
     district_list,
-    survey_ground,
+    pinned_segments,
+    segment_worth,
 )
 from streetsense.planning.solver import UNPROVEN, Knapsack, best_choice, quick_choice
 from streetsense.planning.works import study_works
@@ -32,10 +42,12 @@ from streetsense.system.progress import Progress, part_of, silent
 DEFAULT_METRES = 1000.0
 # More street than any city has, and more money than any spends, in any currency.
 MOST_METRES, MOST_MONEY = 1e8, 1e15
-# A scheme that stays in this share of the redrawn plans is called steady.
-STEADY = 0.8
+UNMEASURED = (
+    f"A place with no street line has no length, so it takes {WIDEST_PLACE_METRES:.0f} m of the budget."
+)
 _OTHER_BUDGETS = (0.25, 0.5, 0.75, 1, 1.5, 2, 3)
 _REDRAWS = 64
+_BY_THE_PLACE = 'add streets, or give those works the unit "each" and a price for one place'
 
 
 @dataclass(frozen=True)
@@ -69,6 +81,7 @@ class Plan:
 
     `schemes` has `schemes.COLUMNS`: `holds` is its share of the plans made from redrawn estimates, `photo` a
     row of the study's photos or -1, and `built` a date or "". `findings` and `works` have rows by `rank`.
+    A scheme of lone sites has no `length_m`.
     `budgets` has what others would buy, roughly: `budget`, `length_m` and the `share` of all shortfall.
     """
 
@@ -86,24 +99,42 @@ class Plan:
 
     @property
     def spent(self) -> float:
-        return float(self.schemes["cost" if self.budget.is_money else "length_m"].sum())
+        taken = (
+            self.schemes["cost"]
+            if self.budget.is_money
+            else self.schemes["length_m"].fillna(WIDEST_PLACE_METRES)
+        )
+        return float(taken.sum())
+
+    @property
+    def extent(self) -> str:
+        """Such as "3 schemes on 800 m of street". It gives only lengths that were measured."""
+        lengths = self.schemes["length_m"]
+        words = counted(len(lengths), "scheme")
+        if lengths.isna().all():
+            return words
+        places = f" and at {counted(int(lengths.isna().sum()), 'other place')}" if lengths.hasnans else ""
+        return f"{words} on {amounts.metres(lengths.sum())} of street{places}"
 
     @property
     def summary(self) -> str:
         """It says how much of the problem the plan reaches, and never how much a score will rise."""
         allowed = self.budget.format(self.budget.amount)
-        unpriced = f" {self.unpriced_m:,.0f} m was left out for want of a price." * (self.unpriced_m > 0)
         if self.schemes.empty:
-            return f"No street that falls short of the typical one fits a budget of {allowed}.{unpriced}"
-        length = f"{self.schemes['length_m'].sum():,.0f} m of street"
-        cost = f"for {self.budget.format(self.spent)} of" if self.budget.is_money else "within"
-        steady = int((self.schemes["holds"] >= STEADY).sum())
-        return (
-            f"{counted(len(self.schemes), 'scheme')} on {length}, {cost} a budget of {allowed}. "
-            f"That takes in {self.share:.0%} of the study's shortfall on {self.goal.label}. "
-            f"With the estimates redrawn, {steady} of them stayed in at least {STEADY:.0%} of the time."
-            f"{unpriced}"
-        )
+            sentences = [f"No street that falls short of the typical one fits a budget of {allowed}."]
+        else:
+            cost = f"for {self.budget.format(self.spent)} of" if self.budget.is_money else "within"
+            clear = int((self.schemes["standing"] == verdicts.WORSE).sum())
+            sentences = [
+                f"{self.extent}, {cost} a budget of {allowed}.",
+                f"That takes in {self.share:.0%} of the study's shortfall on {self.goal.label}.",
+                f"{clear or 'None'} of them {'are' if clear > 1 else 'is'} clearly worse than typical.",
+            ]
+        if self.schemes["length_m"].hasnans and not self.budget.is_money:
+            sentences.insert(1, UNMEASURED)
+        if self.unpriced_m:
+            sentences.append(f"{amounts.metres(self.unpriced_m)} was left out for want of a price.")
+        return " ".join(sentences)
 
 
 def make_plan(
@@ -124,36 +155,39 @@ def make_plan(
             "No work has a price yet: enter unit costs in the catalogue, or set the budget in metres.",
             option="costs length",
         )
-    ground = survey_ground(study, goal, works, progress=part_of(progress, 0, 0.8))
+    candidates = find_candidates(study, goal, progress=part_of(progress, 0, 0.8))
     progress(0.8, "Choosing schemes")
-    rows = ground.rows
-    cost, need = rows["price" if budget.is_money else "metres"].to_numpy(), rows["need"].to_numpy()
-    pinned = (rows["choice"] == "pinned").to_numpy()
-    _check_pins(ground, budget, cost, pinned)
-    is_open = ((rows["choice"] == "open") & rows["is_seen"]).to_numpy() & np.isfinite(cost)
-    market = _Market(ground, budget, cost, pinned, candidate_blocks(ground, is_open))
-    solution = best_choice(market.knapsack(budget.amount), market.totals(need))
-    chosen = market.taken(solution.chosen) > 0
+    rows, costing, pinned = candidates.rows, cost_works(candidates, works), pinned_segments(candidates)
+    cost, need = costing.price if budget.is_money else rows["extent"].to_numpy(), rows["need"].to_numpy()
+    uncosted = (rows["candidate"] >= 0).to_numpy() & np.isnan(cost)
+    is_open = ((rows["choice"] == "open") & rows["is_seen"]).to_numpy() & ~pinned & np.isfinite(cost)
+    choice = _BlockChoice(candidates, budget, cost, pinned, candidate_blocks(candidates, is_open))
+    _check_costs(choice, costing, uncosted)
+    solution = best_choice(choice.knapsack(budget.amount), choice.totals(segment_worth(candidates)))
+    chosen = choice.taken(solution.chosen) > 0
 
-    rank = schemes.scheme_ranks(ground, chosen)
-    findings, needed = schemes.scheme_findings(ground, rank), schemes.scheme_works(ground, rank)
-    table = schemes.scheme_table(ground, rank, findings, needed, _holds(market, is_open))
-    notes = [*_notes(ground, budget, needed), *market.notes(), *ground.shortfalls.notes]
+    rank = schemes.scheme_ranks(candidates, chosen, pinned)
+    findings, needed = schemes.scheme_findings(candidates, rank), schemes.scheme_works(costing, rank)
+    table = schemes.scheme_table(candidates, rank, findings, needed, _holds(choice, is_open))
+    notes = [*_cost_notes(candidates, costing, uncosted, needed), *passed_over_notes(candidates)]
+    if not study.has_findings:
+        notes.append("Findings need photos, so only the map and your own checks can name works here.")
+    notes += [*choice.notes(), *candidates.shortfalls.notes]
     notes += rater_remarks(study.info)
     if not solution.is_exact:
         notes.append(UNPROVEN)
     share = float(need[chosen].sum() / (need.sum() or 1))
-    unpriced_m = float(rows["metres"][_uncosted(rows)].sum()) * budget.is_money
-    budgets, typical = _budgets(market, chosen), ground.shortfalls.typical
+    unpriced_m = float(rows["length_m"][uncosted].sum())
+    budgets, typical = _budgets(choice, chosen), candidates.shortfalls.estimates.typical
     view = study_viewpoint(study)
     return Plan(goal, budget, table, findings, needed, budgets, typical, share, notes, unpriced_m, view)
 
 
 @dataclass(frozen=True)
-class _Market:
-    """Blocks of segments, as the solver's candidates. Pinned segments are paid for first."""
+class _BlockChoice:
+    """The knapsack problem over blocks of segments. Pinned segments are paid for first."""
 
-    ground: Ground
+    candidates: Candidates
     budget: Budget
     cost: Floats
     pinned: NDArray[np.bool_]
@@ -175,17 +209,17 @@ class _Market:
         _, owed, held = self._districts(self.budget.amount)
         short = owed.index[owed > held]
         lacking = f"Too few streets fall short to use the whole share of {listed(short)}: all that do are in."
-        return [lacking] * (len(short) > 0)
+        return [lacking] if len(short) else []
 
     def _districts(self, amount: float) -> tuple[Rows, pd.Series, Floats]:
         """Each block's district, what each district is owed beyond its pins, and what its blocks cost."""
-        of_segment, names = pd.factorize(self.ground.rows["district"])
+        of_segment, names = pd.factorize(self.candidates.rows["district"])
         # A block on a boundary counts towards the district of its longest segment.
-        order = np.argsort(self.ground.rows["metres"].to_numpy(), kind="stable")
+        order = np.argsort(self.candidates.rows["extent"].to_numpy(), kind="stable")
         district = np.zeros(self.block.max() + 2, np.intp)
         district[self.block[order]] = of_segment[order]
         held = np.bincount(district[:-1], self.totals(self.cost), len(names)).astype(float)
-        shares = _shares(self.ground.study, self.budget, names[held > 0].drop("", errors="ignore"))
+        shares = _shares(self.candidates.study, self.budget, names[held > 0].drop("", errors="ignore"))
         paid = np.bincount(of_segment[self.pinned], self.cost[self.pinned], len(names))
         return district[:-1], shares.reindex(names, fill_value=0.0) * amount - paid, held
 
@@ -207,72 +241,83 @@ def _shares(study: Study, budget: Budget, in_need: pd.Index) -> pd.Series:
     return shares
 
 
-def _check_pins(ground: Ground, budget: Budget, cost: Floats, pinned: NDArray[np.bool_]) -> None:
-    if np.isnan(cost[pinned]).any():
+def _check_costs(choice: _BlockChoice, costing: Costing, uncosted: NDArray[np.bool_]) -> None:
+    """Refuse pins that cannot be paid for, and a plan in money where no price can be used."""
+    budget, pinned = choice.budget, choice.pinned
+    paid = choice.cost[pinned].sum()
+    if np.isnan(paid) and (unpriced := _unpriced(costing, pinned)):
         raise InputError(
-            f"A pinned street needs works that have no price ({listed(_unpriced(ground, pinned))}): "
-            "price them, or unpin it."
+            f"A pinned street needs works that have no price ({listed(unpriced)}): price them, or unpin it."
         )
-    if cost[pinned].sum() > budget.amount * (1 + 1e-9):
+    has_nothing = (choice.block < 0).all() and not pinned.any()
+    if unmeasured := _unmeasured(costing, uncosted if has_nothing else pinned & np.isnan(choice.cost)):
         raise InputError(
-            f"The pinned streets take {budget.format(math.ceil(cost[pinned].sum()))}, and the budget is "
+            f"Places with no street line have no length, so works by the metre "
+            f"({listed(unmeasured, most=3)}) cannot be costed there: {_BY_THE_PLACE}."
+        )
+    if paid > budget.amount * (1 + 1e-9):
+        raise InputError(
+            f"The pinned streets take {budget.format(math.ceil(paid))}, and the budget is "
             f"{budget.format(budget.amount)}: raise it, or unpin some."
         )
 
 
-def _unpriced(ground: Ground, segments: NDArray[np.bool_]) -> list[str]:
-    works = ground.works
-    return sorted(set(works.loc[segments[works["row"]] & works["cost"].isna(), "work"]))
+def _unpriced(costing: Costing, segments: NDArray[np.bool_]) -> list[str]:
+    works = costing.works
+    return sorted(set(works.loc[segments[works["row"]] & works["unit_cost"].isna(), "work"]))
 
 
-def _holds(market: _Market, is_open: NDArray[np.bool_]) -> Floats:
-    """Each segment's share of the plans from redrawn estimates, in which a street now at par may get in."""
-    rows = market.ground.rows
+def _unmeasured(costing: Costing, segments: NDArray[np.bool_]) -> list[str]:
+    works = costing.works
+    return sorted(set(works.loc[segments[works["row"]] & works["quantity"].isna(), "work"]))
+
+
+def _holds(choice: _BlockChoice, is_open: NDArray[np.bool_]) -> Floats:
+    """Each segment's share of the plans from the estimates' draws, in which one now at par may get in."""
+    rows = choice.candidates.rows
     is_rival = is_open & (rows["shortfall"] == 0) & rows["estimate"].notna()
-    if market.ground.network.source != "sites":
-        is_rival &= rows["metres"] >= SHORTEST_METRES
-    block = np.where(is_rival, market.block.max() + np.cumsum(is_rival), market.block)
-    own, rivals = market.knapsack(market.budget.amount), market.cost[is_rival]
+    is_rival &= rows["extent"] >= SHORTEST_METRES
+    block = np.where(is_rival, choice.block.max() + np.cumsum(is_rival), choice.block)
+    own, rivals = choice.knapsack(choice.budget.amount), choice.cost[is_rival]
     # Rivals count towards no floor.
     district = np.r_[own.district, np.full(len(rivals), len(own.floors))]
     problem = Knapsack(np.r_[own.cost, rivals], district, np.r_[own.floors, 0], own.budget)
-    wider = _Market(market.ground, market.budget, market.cost, market.pinned, block)
-    draws = market.ground.shortfalls.draws()[:_REDRAWS] * rows["weight"].to_numpy()
-    return wider.taken(np.mean([quick_choice(problem, wider.totals(need)) for need in draws], axis=0))
+    wider, weight = replace(choice, block=block), rows["weight"].to_numpy()
+    draws = choice.candidates.shortfalls.draws()[:_REDRAWS]
+    return wider.taken(
+        np.mean([quick_choice(problem, wider.totals(draw * weight)) for draw in draws], axis=0)
+    )
 
 
-def _budgets(market: _Market, chosen: NDArray[np.bool_]) -> pd.DataFrame:
-    need, metres = (market.ground.rows[column].to_numpy() for column in ("need", "metres"))
-    bought = []
+def _budgets(choice: _BlockChoice, chosen: NDArray[np.bool_]) -> pd.DataFrame:
+    need, lengths = (choice.candidates.rows[column].to_numpy() for column in ("need", "length_m"))
+    worth, bought = choice.totals(segment_worth(choice.candidates)), []
     for factor in _OTHER_BUDGETS:
-        amount = factor * market.budget.amount
-        problem = market.knapsack(amount)
-        if factor == 1 or market.cost[market.pinned].sum() + problem.floors.sum() <= amount:
-            taken = chosen if factor == 1 else market.taken(quick_choice(problem, market.totals(need)))
-            bought.append((amount, taken @ metres, taken @ need / (need.sum() or 1)))
+        amount = factor * choice.budget.amount
+        problem = choice.knapsack(amount)
+        if factor == 1 or choice.cost[choice.pinned].sum() + problem.floors.sum() <= amount:
+            taken = chosen if factor == 1 else choice.taken(quick_choice(problem, worth))
+            length = taken @ lengths if lengths.any() else np.nan
+            bought.append((amount, length, taken @ need / (need.sum() or 1)))
     return pd.DataFrame(bought, columns=["budget", "length_m", "share"])
 
 
-def _uncosted(rows: pd.DataFrame) -> NDArray[np.bool_]:
-    return np.asarray((rows["shortfall"] > 0) & (rows["choice"] == "open") & rows["price"].isna())
-
-
-def _notes(ground: Ground, budget: Budget, needed: pd.DataFrame) -> list[str]:
-    rows, notes, uncosted = ground.rows, [], _uncosted(ground.rows)
-    if budget.is_money and uncosted.any():
-        metres, works = rows["metres"][uncosted].sum(), "; ".join(_unpriced(ground, uncosted))
+def _cost_notes(
+    candidates: Candidates, costing: Costing, uncosted: NDArray[np.bool_], needed: pd.DataFrame
+) -> list[str]:
+    notes = []
+    if uncosted.any():
+        remedies = []
+        if unpriced := _unpriced(costing, uncosted):
+            remedies.append(f"To let it in, price: {'; '.join(unpriced)}.")
+        if _unmeasured(costing, uncosted):
+            remedies.append(f"Works by the metre cannot be costed without a street line: {_BY_THE_PLACE}.")
+        left_out = amount_of(candidates.rows[uncosted])
         notes.append(
-            f"A work without a price is never taken to be free, so {metres:,.0f} m of street that falls "
-            f"short was left out. To let it in, price: {works}."
+            f"No work is ever taken to be free, so this was left out: {left_out}. {' '.join(remedies)}"
         )
-    elif needed["cost"].isna().any() and needed["cost"].notna().any():
-        notes.append("A scheme has no cost while one of its works has no price.")
-    if (unseen := rows["metres"][(rows["shortfall"] > 0) & ~rows["is_seen"]].sum()) > 0:
-        notes.append(f"{unseen:,.0f} m of street was passed over, as its photos hardly show road or footway.")
-    if (excluded := rows["metres"][rows["choice"] == "excluded"].sum()) > 0:
-        notes.append(f"You excluded {excluded:,.0f} m of street.")
-    if ground.network.source == "sites":
-        notes.append(f"A site stands for {NEARBY_METRES:.0f} m of street, shared with those that near to it.")
-    if not ground.study.has_findings:
-        notes.append("Findings need photos, so only the map and your own checks can name works here.")
+    elif needed["cost"].isna().any() and needed["unit_cost"].notna().any():
+        notes.append(
+            "A scheme has no cost while one of its works has no price, or is by the metre and has no length."
+        )
     return notes

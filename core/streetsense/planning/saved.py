@@ -17,7 +17,7 @@ from streetsense.measures import DIMENSIONS
 from streetsense.perception.anchors import DEFAULT_NAME
 from streetsense.perception.whose_view import Viewpoint, named_viewpoint
 from streetsense.planning.plans import Budget, Plan
-from streetsense.planning.schemes import COLUMNS
+from streetsense.planning.schemes import COLUMNS, with_standings
 from streetsense.study.formats.columns import listed
 from streetsense.study.partial import require_whole
 from streetsense.study.store import Study
@@ -120,10 +120,11 @@ def _opened(study: Study, records: Records, name: str) -> Plan:
             tables[part] = table.astype(dict.fromkeys(table.columns.intersection(_FIGURES), float))
             if "photo" in table:
                 tables[part]["photo"] = table["photo"].map(moved).astype(int)
-        shapes = gpd.GeoSeries.from_wkt(tables["schemes"]["geometry"], crs=WGS84)
-        tables["schemes"] = gpd.GeoDataFrame(tables["schemes"][COLUMNS[:-1]], geometry=shapes)
         ends = {column: (worst, best) for column, (worst, best) in stored["goal"]["ends"].items()}
         goal, budget = Goal(**stored["goal"] | {"ends": ends}), Budget(**stored["budget"])
+        schemes = with_standings(tables["schemes"], stored["typical"], goal.direction)
+        shapes = gpd.GeoSeries.from_wkt(schemes["geometry"], crs=WGS84)
+        tables["schemes"] = gpd.GeoDataFrame(schemes[COLUMNS[:-1]], geometry=shapes)
         view = Viewpoint(**stored["view"]) if "view" in stored else _view_in(stored["notes"])
         return Plan(goal, budget, **tables, **{key: stored[key] for key in _FACTS}, view=view)
 

@@ -3,7 +3,9 @@
 import math
 from typing import Any
 
+from streetsense.estimation.wording import verdict_sentence
 from streetsense.inspection.findings import SOURCES
+from streetsense.measures import Measure
 from streetsense.measures.amounts import metres, money, people, quantity
 from streetsense.planning.plans import Plan
 from streetsense.study.formats.columns import counted
@@ -11,31 +13,23 @@ from streetsense.study.store import Study
 
 METHOD = (
     "A street's shortfall is how far it scores below the study's typical street, times its length and how "
-    "busy it is. Of all the ways to spend the budget on whole blocks of street, the plan is the one that "
+    "busy it is. Adjoining segments that fall short alike make one stretch, and the plan is the choice of "
+    "stretches that "
     "takes in the most shortfall. Works follow from findings, and a finding from photos counts only if it "
     "goes with poorer scores in this study, or you confirm it. Scores say how a street looks by day: they "
     "do not measure crime, nor show what works would change."
 )
-_FIRMNESS = {
-    "Firmly": "That is clearly worse",
-    "Probably": "Part of it is clearly worse",
-    "Possibly": "Some streets score so by chance, so look before you act",
-}
 
 
 def scheme_sentence(study: Study, plan: Plan, scheme: Any) -> str:
     """Where a scheme is, how it scores and whom it serves. `scheme` is a row of `plan.schemes`."""
-    measure = plan.goal.measure(study)
-    parts = [f"{metres(scheme.length_m)}{f' in {scheme.district}' if scheme.district else ''}."]
-    if math.isnan(scheme.score):
-        parts.append("It has no score.")
-    else:
-        low, score, high = map(measure.format, (scheme.low, scheme.score, scheme.high))
-        is_short = plan.goal.direction * (plan.typical - scheme.score) > 0
-        parts.append(
-            f"{measure.label} is {score} here ({low} to {high}), and {measure.format(plan.typical)} on the "
-            f"typical street. {_FIRMNESS[scheme.firmness] if is_short else 'So it does not fall short'}."
-        )
+    length = "" if math.isnan(scheme.length_m) else metres(scheme.length_m)
+    parts = []
+    if scheme.district:
+        parts.append(f"{length} in {scheme.district}." if length else f"In {scheme.district}.")
+    elif length:
+        parts.append(f"{length}.")
+    parts.append(score_sentence(plan.goal.measure(study), plan, scheme))
     if scheme.people >= 1:
         parts.append(f"By the model, about {people(scheme.people)} people walk here.")
     if scheme.pinned:
@@ -43,6 +37,17 @@ def scheme_sentence(study: Study, plan: Plan, scheme: Any) -> str:
     if scheme.built:
         parts.append(f"It was built by {scheme.built}.")
     return " ".join(parts)
+
+
+def score_sentence(measure: Measure, plan: Plan, scheme: Any) -> str:
+    """A scheme's estimate with its range and verdict, in the words that the Map uses."""
+    if math.isnan(scheme.score):
+        return "It has no score."
+    low, score, high = map(measure.format, (scheme.low, scheme.score, scheme.high))
+    return (
+        f"{measure.label} is {score} here (80% range {low} to {high}), and {measure.format(plan.typical)} on "
+        f"the typical street. {verdict_sentence(scheme.standing, scheme.evidence, measure)}"
+    )
 
 
 def finding_sentence(found: Any) -> str:
@@ -60,6 +65,8 @@ def finding_sentence(found: Any) -> str:
 
 def work_sentence(work: Any) -> str:
     """A row of `plan.works`, with its quantity and any cost."""
+    if math.isnan(work.quantity):
+        return f"{work.work}: the length is to be measured."
     cost = "" if math.isnan(work.cost) else f", costing {money(work.cost)}"
     return f"{work.work}: {quantity(work.quantity, work.unit)}{cost}."
 

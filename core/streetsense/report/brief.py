@@ -5,9 +5,9 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+from streetsense.analysis.advice import MOST_PLACES
 from streetsense.analysis.goals import Goal, default_goal, directed
-from streetsense.analysis.priorities import MOST_PLACES
-from streetsense.analysis.shortfalls import study_shortfalls
+from streetsense.analysis.shortfalls import goal_estimates
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.measures.amounts import day
 from streetsense.perception.credit import rater_remarks
@@ -128,7 +128,7 @@ def _plan_pages(subject: Subject, plan: Plan, pages: int, progress: Progress) ->
 def _main_map(subject: Subject, plan: Plan | None) -> Pictures:
     study, verdicts = subject.study, None
     with suppress(NotEnoughDataError):
-        verdicts = study_shortfalls(study, subject.goal).rows["verdict"]
+        verdicts = goal_estimates(study, subject.goal).rows["verdict"]
     scores, schemes = subject.goal.score(study.sites), plan.schemes if plan else None
     drawn = subject.atlas.main_map(scores, subject.measure, verdicts, schemes)
     return Pictures([replace(drawn, credit=study.info.credits)], tallest_mm=170)

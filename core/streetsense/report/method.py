@@ -18,8 +18,9 @@ from streetsense.study.store import Study
 _PLAN = (
     "A street's shortfall is how far its estimated score is worse than the typical street's, times its "
     "length and, where known, how busy it is. {choice} "
-    "Adjoining ones were joined. A score's range is an 80% one. “Clearly worse” "
-    "allows for the light and camera of each drive, and for having tested many streets."
+    "A scheme is adjoining segments of one street that fall short alike. A score's range is an 80% one. "
+    "“Clearly worse” allows for having tested many streets. Only a second outing, on another day or with "
+    "another camera, can rule out light and camera."
 )
 _PROVEN = "An exact solver chose the streets that hold most shortfall within the budget."
 _UNPROVEN = (

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from streetsense.estimation import verdicts
 from streetsense.inspection.findings import PROBLEMS
 from streetsense.measures.amounts import metres, money, people, quantity, unit_price
-from streetsense.planning.plans import STEADY, Plan
+from streetsense.planning.plans import UNMEASURED, Plan
 from streetsense.planning.wording import budgets_sentence
 from streetsense.planning.works import UNEXPLAINED
 from streetsense.report.document import Block, Bullets, Column, Figures, Heading, Paragraph, Pictures, Table
@@ -13,21 +14,20 @@ from streetsense.report.subject import Subject
 from streetsense.study.formats.columns import counted
 
 _SCHEMES_IN_SUMMARY, _PHOTOS_IN_SUMMARY = 5, 3
-NO_PRICES = "No prices have been entered, so the programme is measured in metres of street."
+NO_PRICES = "No prices have been entered, so the programme has no costs."
 
 
 def summary(subject: Subject, plan: Plan) -> list[Block]:
     """One page. It says how much of the problem the plan reaches, and never how much a score will rise."""
     schemes, budget = plan.schemes, plan.budget
     length, cost = schemes["length_m"].sum(), schemes["cost"].sum(skipna=False)
-    firm = int((schemes["firmness"] == "Firmly").sum())
-    lead = (
-        f"This report proposes {counted(len(schemes), 'scheme')} on {metres(length)} of street that "
-        f"{_falls_short(subject)}, within a budget of {budget.format(budget.amount)}."
-    )
+    firm = int((schemes["standing"] == verdicts.WORSE).sum())
+    lead = f"This report proposes {plan.extent}, within a budget of {budget.format(budget.amount)}."
+    if (plan.goal.direction * (plan.typical - schemes["score"]) > 0).all():
+        lead += f" By the estimates, each {_falls_short(subject)}."
     figures = [
-        (f"{len(schemes):,}", "scheme" + "s" * (len(schemes) > 1)),
-        (metres(length), "of street"),
+        (f"{len(schemes):,}", "schemes" if len(schemes) > 1 else "scheme"),
+        *([(metres(length), "of street")] if length else []),
         *([(money(cost), "estimated cost")] if np.isfinite(cost) else []),
         (f"{plan.share:.0%}", "of the shortfall is here"),
         (f"{firm:,} of {len(schemes):,}", "clearly worse than typical"),
@@ -48,15 +48,15 @@ def summary(subject: Subject, plan: Plan) -> list[Block]:
 
 def programme(plan: Plan) -> list[Block]:
     """Every scheme, and the works added up."""
-    is_priced = plan.works["cost"].notna().any()
+    is_priced = plan.works["unit_cost"].notna().any()
     prices = (
         "Costs are quantities times the unit prices entered, in their currency: estimates, not quotations."
     )
     return [
         Heading("The programme"),
         Paragraph(
-            "Schemes are in order of need: how far they fall short, over what length, and for how many "
-            f"people where that is known. {prices if is_priced else NO_PRICES}"
+            "Schemes are in order of need: how far they fall short, and for how many people where that is "
+            f"known. {prices if is_priced else NO_PRICES}"
         ),
         _scheme_table(plan, plan.schemes, is_whole=True),
         Heading("The works, added up", 2),
@@ -70,17 +70,19 @@ def works_table(works: pd.DataFrame, *, is_priced: bool) -> Table:
     sums = works.groupby(["work", "unit"], as_index=False, sort=False).agg(
         quantity=("quantity", "sum"), unit_cost=("unit_cost", "first")
     )
+    is_unmeasured = works["quantity"].isna().groupby([works["work"], works["unit"]], sort=False).any()
+    sums["quantity"] = sums["quantity"].mask(is_unmeasured.to_numpy())
     columns = [Column("Work", 5), Column("Quantity", 1.3, "right")]
     rows = [[row.work, quantity(row.quantity, row.unit)] for row in sums.itertuples()]
     if not is_priced:
         return Table(columns, rows)
     costs = sums["quantity"] * sums["unit_cost"]
     rows = [
-        [*row, unit_price(price), money(cost)]
+        [*row, unit_price(price), "Not known" if np.isnan(cost) else money(cost)]
         for row, price, cost in zip(rows, sums["unit_cost"], costs, strict=True)
     ]
     total = [
-        "Total" if costs.notna().all() else "Total of the works with a price",
+        "Total" if costs.notna().all() else "Total of the works with a cost",
         "",
         "",
         money(costs.sum()),
@@ -109,37 +111,40 @@ def _main_points(subject: Subject, plan: Plan) -> list[str]:
     )
     busiest = schemes["people"].max()
     basis = "Scores say how streets look in daytime photos, not how much crime they have. "
+    found = [f"What was found, with the number of schemes: {problems}."] if problems else []
     points = [
-        f"What was found, with the number of schemes: {problems}. " * bool(problems)
-        + visits * (unexplained > 0),
+        " ".join([*found, visits] if unexplained else found),
         "The shortfall adds up how far each street in the study is behind the typical one, over its length. "
         f"{budgets_sentence(plan)}",
         f"An estimated {people(busiest)} residents use the busiest scheme on their everyday walks."
         if pd.notna(busiest)
         else "How many people use these streets is not known.",
-        _how_settled(plan),
+        _how_sure(plan),
         _provisional(plan),
         *([unpriced] if plan.unpriced_m else []),
-        *([NO_PRICES] if plan.works["cost"].isna().all() else []),
-        basis * subject.study.has_photos
+        *([NO_PRICES] if plan.works["unit_cost"].isna().all() else []),
+        (basis if subject.study.has_photos else "")
         + "No gain in score is promised: visit each site, and ask its residents, before spending money.",
     ]
     return list(filter(None, points))
 
 
-def _how_settled(plan: Plan) -> str:
-    schemes = plan.schemes
-    steady, pinned = int((schemes["holds"] >= STEADY).sum()), int(schemes["pinned"].sum())
-    if steady == len(schemes):
-        said = "Allowing for doubt in the scores, the same streets would usually be chosen."
-    elif steady:
-        said = (
-            f"Allowing for doubt in the scores, {steady} of the {len(schemes)} schemes would usually still "
-            "be chosen. The rest are close calls with other streets."
+def _how_sure(plan: Plan) -> str:
+    schemes, sentences = plan.schemes, []
+    is_clear = schemes["standing"] == verdicts.WORSE
+    if repeated := int((is_clear & (schemes["evidence"] == verdicts.REPEATED)).sum()):
+        sentences.append(f"At {counted(repeated, 'scheme')}, a second outing rules out light and camera.")
+    if once := int(is_clear.sum()) - repeated:
+        sentences.append(
+            f"At {counted(once, 'scheme')}, the score is clearly poor, but light or camera may play a part."
         )
-    else:
-        said = "The scores leave enough doubt that other streets could as well have been chosen."
-    return said + f" The planner chose {counted(pinned, 'scheme')}, whatever the score." * (pinned > 0)
+    if unproven := int((~is_clear & ~schemes["pinned"]).sum()):
+        sentences.append(f"At {counted(unproven, 'scheme')}, the poor score is not proven.")
+    if pinned := int(schemes["pinned"].sum()):
+        sentences.append(f"The planner chose {counted(pinned, 'scheme')}, whatever the score.")
+    if schemes["length_m"].hasnans and not plan.budget.is_money:
+        sentences.append(UNMEASURED)
+    return " ".join(sentences)
 
 
 def _provisional(plan: Plan) -> str:
@@ -156,8 +161,9 @@ def _scheme_table(plan: Plan, schemes: pd.DataFrame, *, is_whole: bool) -> Table
         Column("Scheme", 2.5): (schemes["name"], "Total"),
         Column("What was found", 2.1): (schemes["findings"].replace("", "Nothing clear"), ""),
         Column("Works", 3.8): (schemes["works"], ""),
-        Column("Length", 1.05, "right"): (length.map(metres), metres(length.sum())),
     }
+    if plan.schemes["length_m"].notna().any():
+        parts[Column("Length", 1.05, "right")] = (length.map(metres), metres(length.sum()))
     if plan.schemes["people"].notna().any():
         parts[Column("People", 1.05, "right")] = (schemes["people"].map(people), "")
     if plan.schemes["cost"].notna().any():
@@ -169,15 +175,18 @@ def _scheme_table(plan: Plan, schemes: pd.DataFrame, *, is_whole: bool) -> Table
 
 def other_budgets(plan: Plan) -> list[Block]:
     """What less and more would buy."""
-    rows = []
-    for row in plan.budgets.itertuples():
-        is_own = np.isclose(row.budget, plan.budget.amount)
-        about = "" if is_own else "about "
-        allowed = plan.budget.format(row.budget) + " (this plan)" * bool(is_own)
-        rows.append([allowed, about + metres(row.length_m), f"{about}{row.share:.0%}"])
-    columns = [
-        Column("Budget"),
-        Column("Street", 1, "right"),
-        Column("Share of the shortfall reached", 1, "right"),
+    budgets, has_lengths = plan.budgets, plan.budgets["length_m"].notna().all()
+    is_own = np.isclose(budgets["budget"], plan.budget.amount)
+    about = np.where(is_own, "", "about ")
+    cells = {
+        Column("Budget"): budgets["budget"].map(plan.budget.format) + np.where(is_own, " (this plan)", "")
+    }
+    if has_lengths:
+        cells[Column("Street", 1, "right")] = about + budgets["length_m"].map(metres)
+    cells[Column("Share of the shortfall reached", 1, "right")] = about + budgets["share"].map(
+        "{:.0%}".format
+    )
+    return [
+        Heading("What another budget would buy", 2),
+        Table(list(cells), [*zip(*cells.values(), strict=True)]),
     ]
-    return [Heading("What another budget would buy", 2), Table(columns, rows)]

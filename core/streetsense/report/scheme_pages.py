@@ -11,6 +11,7 @@ from streetsense.inspection.findings import SOURCES, photo_segments
 from streetsense.measures.amounts import day, metres, money, people
 from streetsense.measures.findings import FINDINGS
 from streetsense.planning.plans import Plan
+from streetsense.planning.wording import score_sentence
 from streetsense.report.document import (
     TEXT_WIDTH_MM,
     Block,
@@ -31,11 +32,6 @@ from streetsense.study.formats.columns import counted
 _FURTHER_PHOTOS = 3
 _SOURCES = SOURCES | {"planner": "the planner"}
 _STANDING = {"confirmed": "Confirmed by the planner", "dismissed": "Dismissed by the planner"}
-_FIRMNESS = {
-    "Firmly": "It is clearly worse than the typical street: chance, light and camera do not explain that.",
-    "Probably": "Part of it is clearly worse than the typical street, and the rest may be.",
-    "Possibly": "It is not clearly worse than the typical street: its score could be chance.",
-}
 
 
 def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
@@ -60,7 +56,7 @@ def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
         Pictures([picture for picture in photos[1:] if picture.kind == "jpeg"], tallest_mm=34 * scale),
         Paragraph(f"The planner's note: {scheme.note}" if scheme.note else ""),
         Heading("What was found", 2),
-        Paragraph(_how_sure(subject, scheme)),
+        Paragraph(_how_sure(subject, plan, scheme)),
         _findings_table(findings),
         Paragraph("" if findings["counts"].any() else "No finding explains its score."),
         Heading("Works", 2),
@@ -101,23 +97,16 @@ def _figures(subject: Subject, plan: Plan, scheme: Any) -> list[tuple[str, str]]
     measure = subject.measure
     walkers = (people(scheme.people), "residents walk here, by a model's estimate")
     return [
-        (metres(scheme.length_m), "of street"),
+        *([(metres(scheme.length_m), "of street")] if pd.notna(scheme.length_m) else []),
         (measure.format(scheme.score), f"{measure.title}; typical is {measure.format(plan.typical)}"),
-        walkers if pd.notna(scheme.people) else ("Not known", "people served"),
+        *([walkers] if pd.notna(scheme.people) else []),
         *([(money(scheme.cost), "cost")] if pd.notna(scheme.cost) else []),
     ]
 
 
-def _how_sure(subject: Subject, scheme: Any) -> str:
-    pinned = "The planner chose this scheme, whatever its score."
-    if pd.isna(scheme.score):
-        return f"This street has no score. {pinned}"
-    low, high = map(subject.measure.format, (scheme.low, scheme.high))
-    holds = f"With every score redrawn within its range, it was chosen {scheme.holds:.0%} of the time."
-    return (
-        f"{_FIRMNESS[scheme.firmness]} Its score probably lies between {low} and {high}. "
-        f"{pinned if scheme.pinned else holds}"
-    )
+def _how_sure(subject: Subject, plan: Plan, scheme: Any) -> str:
+    said = score_sentence(subject.measure, plan, scheme)
+    return f"{said} The planner chose this scheme, whatever its score." if scheme.pinned else said
 
 
 def _findings_table(findings: pd.DataFrame) -> Table:

@@ -4,13 +4,14 @@ from functools import partial
 
 import streamlit as st
 
+import streetsense as ss
+from streetsense.api.planning import PlanResult
 from streetsense.dashboard.panels.report_downloads import offer_document
 from streetsense.dashboard.plan.marks import carry_out
 from streetsense.dashboard.shell.address import link
 from streetsense.dashboard.shell.downloads import download_name, download_table
 from streetsense.planning.exporting import plan_layer, plan_workbook
 from streetsense.planning.plans import Plan
-from streetsense.planning.saved import remove_plan, save_plan
 from streetsense.report.document import Document
 from streetsense.report.linked_photos import are_only_linked
 from streetsense.study.partial import is_partial
@@ -37,9 +38,9 @@ def offer_tables(plan: Plan) -> None:
     download_table(partial(plan_layer, plan), "plan", label="Map layer")
 
 
-def offer_to_save(study: Study, plan: Plan) -> None:
+def offer_to_save(plan: PlanResult) -> None:
     """Keep the working plan by name, and open it."""
-    if is_partial(study.info):
+    if is_partial(plan.study.info):
         why = "A plan can be saved once the build has read every photo."
         st.button("Save as", icon=":material/save:", disabled=True, help=why)
         return
@@ -48,7 +49,7 @@ def offer_to_save(study: Study, plan: Plan) -> None:
         overwrite = st.checkbox("Replace a plan of that name")
 
         def save() -> None:
-            save_plan(study, name, plan, overwrite=overwrite)
+            plan.save(name, overwrite=overwrite)
             link(plan=name)
 
         if st.form_submit_button("Save the plan", type="primary"):
@@ -59,7 +60,7 @@ def offer_to_remove(study: Study, name: str) -> None:
     """Forget a saved plan, after a second click."""
 
     def remove() -> None:
-        remove_plan(study, name)
+        ss.remove_plan(study, name)
         link(plan=None, segment=None)
 
     with st.popover("Remove", icon=":material/delete:"):

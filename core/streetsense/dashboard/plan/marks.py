@@ -1,15 +1,17 @@
 """Controls that pin, exclude and annotate streets, and check their findings. Only the owner gets them."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import streamlit as st
 
+import streetsense as ss
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.frame import explaining_errors
 from streetsense.dashboard.shell.text import plain
-from streetsense.inspection.findings import PROBLEMS, decide_finding
-from streetsense.planning.choices import MOST_NOTE_LETTERS, chosen_streets, set_choice, set_note
+from streetsense.inspection.findings import PROBLEMS
+from streetsense.planning.choices import MOST_NOTE_LETTERS, chosen_streets
 from streetsense.study.store import Study
 
 
@@ -28,9 +30,10 @@ def list_choices(study: Study) -> None:
     with st.popover(f"Pinned and excluded ({len(chosen)})", icon=":material/push_pin:"):
         for row in chosen.itertuples():
             with st.container(horizontal=True, vertical_alignment="center", width=420):
-                st.markdown(plain(f"{row.choice.capitalize()}: {row.name}, {row.length_m:,.0f} m"), width=310)
+                length = "" if math.isnan(row.length_m) else f", {row.length_m:,.0f} m"
+                st.markdown(plain(f"{row.choice.capitalize()}: {row.name}{length}"), width=310)
                 if is_owner() and st.button("Undo", key=f"undo-{row.choice}-{row.segments[0]}"):
-                    carry_out(partial(set_choice, study, row.segments, "open"))
+                    carry_out(partial(ss.set_choice, study, row.segments, "open"))
 
 
 def edit_scheme(study: Study, segments: Sequence[str], *, is_pinned: bool, note: str) -> None:
@@ -40,24 +43,24 @@ def edit_scheme(study: Study, segments: Sequence[str], *, is_pinned: bool, note:
         if st.button(
             "Unpin" if is_pinned else "Pin", icon=":material/push_pin:", help="Keep it in every plan."
         ):
-            carry_out(partial(set_choice, study, segments, "open" if is_pinned else "pinned"))
+            carry_out(partial(ss.set_choice, study, segments, "open" if is_pinned else "pinned"))
         if st.button("Exclude", icon=":material/block:", help="Spend its budget elsewhere."):
-            carry_out(partial(set_choice, study, segments, "excluded"))
+            carry_out(partial(ss.set_choice, study, segments, "excluded"))
         with st.popover("Add a finding", icon=":material/add:"):
             finding = st.radio("What did you see?", list(PROBLEMS), format_func=PROBLEMS.__getitem__)
             if st.button("Add it"):
-                carry_out(partial(decide_finding, study, segments, finding, "confirmed"))
+                carry_out(partial(ss.decide_finding, study, segments, finding, "confirmed"))
         with st.popover("Note", icon=":material/edit_note:"), st.form(f"note-{key}", border=False):
             text = st.text_area(
                 "Your note", note, max_chars=MOST_NOTE_LETTERS, key=f"note-text-{key}", width=360
             )
             if st.form_submit_button("Keep the note"):
-                carry_out(partial(set_note, study, segments, text))
+                carry_out(partial(ss.set_note, study, segments, text))
 
 
 def check_finding(study: Study, segments: Sequence[str], finding: str, decision: str) -> None:
     """Confirm or dismiss a finding, or take that back."""
-    key, decide = f"{finding}-{segments[0]}", partial(decide_finding, study, segments, finding)
+    key, decide = f"{finding}-{segments[0]}", partial(ss.decide_finding, study, segments, finding)
     if decision != "unchecked":
         if st.button("Undo", key=f"undo-{key}", type="tertiary"):
             carry_out(partial(decide, "unchecked"))

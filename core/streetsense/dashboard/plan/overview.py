@@ -3,7 +3,6 @@
 import pandas as pd
 import plotly.graph_objects as go
 import shapely
-import streamlit as st
 
 from streetsense.dashboard.charts.plotting import show_chart
 from streetsense.dashboard.maps.drawing import show_map, view_of
@@ -13,6 +12,7 @@ from streetsense.dashboard.maps.lines import backdrop_layers, line_layers
 from streetsense.dashboard.maps.markers import rank_layers
 from streetsense.dashboard.shell.address import address_of, link
 from streetsense.dashboard.shell.links import show_places
+from streetsense.estimation.wording import standing_words
 from streetsense.measures import colours
 from streetsense.planning.plans import Plan
 from streetsense.planning.wording import budgets_sentence
@@ -29,9 +29,8 @@ def show_plan_map(study: Study, plan: Plan) -> None:
     shapes = schemes.geometry.to_numpy()
     places = pd.DataFrame(shapely.get_coordinates(shapely.point_on_surface(shapes)), columns=["lon", "lat"])
     view = view_of(pd.DataFrame(shapely.get_coordinates(shapes), columns=["lon", "lat"]), height=_HEIGHT - 60)
-    has_lines = bool(shapely.get_dimensions(shapes).all())
     tips = [f"{row.rank}. {row.name}\n{row.works}" for row in schemes.itertuples()]
-    lines = line_layers(shapes, _SCHEME, tooltips=tips) if has_lines else []
+    lines = line_layers(shapes, _SCHEME, tooltips=tips)
     show_map(
         [
             *context_layers(study),
@@ -44,27 +43,27 @@ def show_plan_map(study: Study, plan: Plan) -> None:
         height=_HEIGHT,
         on_click=lambda rows: link(segment=schemes["segments"].iloc[rows[0]][0]),
     )
-    if has_lines:
-        keys: dict[str, tuple[str, LineStyle]] = {"A scheme, numbered by its rank": (_SCHEME, "plain")}
-        line_legend(keys)
+    keys: dict[str, tuple[str, LineStyle]] = {"A scheme, numbered by its rank": (_SCHEME, "plain")}
+    line_legend(keys)
 
 
-def show_plan_table(plan: Plan) -> None:
+def show_plan_table(study: Study, plan: Plan) -> None:
     """Each row opens its scheme. A column that is empty throughout is left out."""
-    schemes = plan.schemes
+    schemes, measure = plan.schemes, plan.goal.measure(study)
+    pins = schemes["pinned"].map({True: " (pinned)", False: ""})
     columns = {
-        "Scheme": schemes["rank"].astype("str") + ". " + schemes["name"],
+        "Scheme": schemes["rank"].astype("str") + ". " + schemes["name"] + pins,
         "Metres": schemes["length_m"],
+        "Score": schemes["score"].map(measure.format),
+        "Verdict": schemes["standing"].map(standing_words(measure)),
         "Works": schemes["works"],
         "People": schemes["people"],
         "Cost": schemes["cost"],
-        "Stays in": schemes["holds"].map("{:.0%}".format).mask(schemes["pinned"], "Pinned"),
         "Built": schemes["built"].replace("", None),
     }
     addresses = [address_of("plan", segment=segments[0]) for segments in schemes["segments"]]
     formats = dict.fromkeys(("Metres", "People", "Cost"), "{:,.0f}")
     show_places(pd.DataFrame(columns).dropna(axis=1, how="all"), addresses, formats=formats, height=_HEIGHT)
-    st.caption("“Stays in” is how often a scheme is chosen when the scores are redrawn within their ranges.")
 
 
 def show_budgets(plan: Plan) -> None:

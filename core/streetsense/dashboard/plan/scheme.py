@@ -6,12 +6,12 @@ from typing import Any
 
 import streamlit as st
 
+import streetsense as ss
 from streetsense.dashboard.panels.gallery import show_photos
 from streetsense.dashboard.plan.marks import carry_out, check_finding, edit_scheme
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.text import plain
 from streetsense.planning.plans import Plan
-from streetsense.planning.saved import mark_built
 from streetsense.planning.wording import finding_sentence, scheme_sentence, work_sentence
 from streetsense.study.store import Study
 
@@ -52,8 +52,8 @@ def _offer_to_mark_built(study: Study, name: str, scheme: Any) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if scheme.built:
             if st.button("It was not built"):
-                carry_out(partial(mark_built, study, name, scheme.rank, None))
+                carry_out(partial(ss.mark_built, study, name, scheme.rank, None))
             return
         day = st.date_input("Finished on", min_value=date(2000, 1, 1), max_value="today", width=150)
         if st.button("Mark as built", icon=":material/task_alt:"):
-            carry_out(partial(mark_built, study, name, scheme.rank, day))
+            carry_out(partial(ss.mark_built, study, name, scheme.rank, day))

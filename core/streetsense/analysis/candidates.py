@@ -1,0 +1,137 @@
+"""The places that fall short, in order of need. A plan chooses among them, and `priorities` lists them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from streetsense.analysis.goals import Goal
+from streetsense.analysis.place_names import place_names, segment_districts
+from streetsense.analysis.shortfalls import Shortfalls, study_shortfalls
+from streetsense.estimation import verdicts
+from streetsense.estimation.summaries import summarise
+from streetsense.inspection.choices import segment_choices
+from streetsense.inspection.findings import segment_findings
+from streetsense.measures.amounts import metres
+from streetsense.network.segments import Network
+from streetsense.network.stretches import WIDEST_PLACE_METRES, adjoining_pairs, grow_stretches
+from streetsense.network.walkways import Floats, Rows, segment_middles
+from streetsense.study.formats.columns import counted
+from streetsense.study.store import Study
+from streetsense.system.progress import Progress, silent
+
+LONGEST_METRES = 500.0
+# A shorter stretch is a scrap, unless something more than a low estimate speaks for it.
+SHORTEST_METRES = 40.0
+# Of the road and footway that the study's typical segment has in view.
+_LEAST_GROUND = 0.25
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """`rows` is the shortfalls' table, with each segment's:
+
+    - `candidate`: its stretch, numbered from 0 for that with most need a metre; -1 if it is in none;
+    - `extent`: what it takes of a budget in metres. That is its length, and a place of lone sites takes the
+      most that it can span;
+    - `district`, the planner's `choice` and `note`, and `is_seen`: whether its photos show the street.
+
+    `pairs` are the rows that adjoin, among those that could be in a plan.
+    """
+
+    study: Study
+    shortfalls: Shortfalls
+    findings: pd.DataFrame
+    rows: pd.DataFrame
+    pairs: Rows
+    middles: Floats
+
+    @property
+    def network(self) -> Network:
+        return self.shortfalls.network
+
+
+def find_candidates(
+    study: Study, goal: Goal, *, with_motorways: bool = False, progress: Progress = silent
+) -> Candidates:
+    """Join the segments that fall short into stretches. Those that the planner excluded are left out."""
+    shortfalls = study_shortfalls(study, goal, with_motorways=with_motorways, progress=progress)
+    network, goal = shortfalls.network, shortfalls.goal
+    findings = segment_findings(study, goal.direction * goal.score(study.sites))
+    rows = shortfalls.rows.join(segment_choices(study, network))
+    rows = rows.assign(district=segment_districts(study, network), is_seen=_is_seen(study, network))
+    # A pin does not outlast the finding that a place is no street.
+    rows["choice"] = rows["choice"].where(rows["walkable"], "open")
+
+    is_short = ((rows["shortfall"] > 0) & (rows["choice"] != "excluded") & rows["is_seen"]).to_numpy()
+    middles = segment_middles(study, network)
+    pairs = adjoining_pairs(rows, middles, is_short | (rows["choice"] == "pinned").to_numpy())
+    shortfall = rows["shortfall"].where(is_short, 0).to_numpy()
+    lengths = rows["length_m"].to_numpy()
+    stretch = grow_stretches(pairs, shortfall, lengths, middles, longest_metres=LONGEST_METRES)
+    sites_in_place = np.where(stretch >= 0, np.bincount(stretch + 1)[stretch + 1], 1)
+    rows["extent"] = np.where(network.is_lone, WIDEST_PLACE_METRES / sites_in_place, lengths)
+    rows["candidate"] = _in_order_of_need(rows, findings, stretch)
+    return Candidates(study, shortfalls, findings, rows, pairs, middles)
+
+
+def describe_places(candidates: Candidates, place: Rows) -> pd.DataFrame:
+    """A row for each place, which is any group of segments numbered from 0, or -1 for none.
+
+    It has `name`, `district`, `length_m` (NaN for lone sites), `people` (the mean along it), `firmness`, and
+    from the stored estimates `sites`, `estimate`, `low`, `high`, `standing` and `evidence`.
+    """
+    rows = candidates.rows.assign(place=place)[place >= 0]
+    by_place = rows.sort_values("extent", ascending=False, kind="stable").groupby("place")
+    walked = (rows["people"] * rows["extent"]).groupby(rows["place"]).sum(min_count=1)
+    figures = summarise(candidates.shortfalls.estimates, place)
+    is_worse, is_partly_worse = figures["standing"] == verdicts.WORSE, figures["worse_share"] > 0
+    return figures[["sites", "estimate", "low", "high", "standing", "evidence"]].assign(
+        name=pd.array(place_names(candidates.study, candidates.network, place), dtype="str"),
+        district=by_place["district"].first(),
+        length_m=by_place["length_m"].sum().replace(0, np.nan),
+        people=walked / by_place["extent"].sum(),
+        firmness=np.select([is_worse, is_partly_worse], ["Firmly", "Probably"], "Possibly"),
+    )
+
+
+def passed_over_notes(candidates: Candidates) -> list[str]:
+    """What falls short and is still no candidate, in words."""
+    rows, notes = candidates.rows, []
+    if unseen := amount_of(rows[(rows["shortfall"] > 0) & ~rows["is_seen"]]):
+        notes.append(f"Passed over, as the photos hardly show road or footway: {unseen}.")
+    if excluded := amount_of(rows[rows["choice"] == "excluded"]):
+        notes.append(f"You excluded {excluded}.")
+    return notes
+
+
+def amount_of(segments: pd.DataFrame) -> str:
+    """Such as "400 m of street and 3 sites"; "" for no segments."""
+    length, lone = segments["length_m"].sum(), int((segments["source"] == "site").sum())
+    parts = [f"{metres(length)} of street" if length else "", counted(lone, "site") if lone else ""]
+    return " and ".join(filter(None, parts))
+
+
+def _in_order_of_need(rows: pd.DataFrame, findings: pd.DataFrame, stretch: Rows) -> Rows:
+    """The stretches numbered afresh, without the scraps. A subway or an alley is short, and is no scrap."""
+    is_checked = (findings["source"] != "photo") | (findings["decision"] == "confirmed")
+    street_metres = rows.groupby("street")["length_m"].transform("sum")
+    is_sure = (
+        rows["spot"]
+        | (rows["standing"] == verdicts.WORSE)
+        | ((rows["standing"] == verdicts.LIKELY_WORSE) & (street_metres < SHORTEST_METRES))
+        | rows.index.isin(findings.loc[findings["counts"] & is_checked, "row"])
+    )
+    totals = rows[["need", "extent"]].assign(is_sure=is_sure).groupby(stretch).sum().drop(-1, errors="ignore")
+    kept = totals[(totals["extent"] >= SHORTEST_METRES) | (totals["is_sure"] > 0)]
+    order = (kept["need"] / kept["extent"]).sort_values(ascending=False, kind="stable").index
+    return np.asarray(order.get_indexer(stretch), np.intp)
+
+
+def _is_seen(study: Study, network: Network) -> NDArray[np.bool_]:
+    """Close-ups of shop signs or of the sky score low, and say nothing of the street."""
+    if not study.has_photos or not {"rv", "sv"} <= set(study.measures):
+        return np.ones(len(network.segments), bool)
+    ground = (study.sites["rv"] + study.sites["sv"]).groupby(network.of_site).median()
+    return ~(ground.reindex(network.segments.index) < _LEAST_GROUND * ground.median()).to_numpy()

@@ -1,0 +1,34 @@
+"""What the planner decides, and the study keeps: pins, notes, checked findings, and what was built."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from streetsense.api.naming import AnyStudy, study_named
+from streetsense.inspection import findings
+from streetsense.inspection.records import Choice, Decision
+from streetsense.planning import choices, saved
+
+
+def set_choice(study: AnyStudy, segments: Sequence[str], choice: Choice) -> None:
+    """Have the segments with these ids "pinned" into every plan, "excluded" from it, or left "open"."""
+    choices.set_choice(study_named(study), segments, choice)
+
+
+def set_note(study: AnyStudy, segments: Sequence[str], note: str) -> None:
+    """Keep a note that any scheme on these segments will carry. An empty one removes it."""
+    choices.set_note(study_named(study), segments, note)
+
+
+def decide_finding(study: AnyStudy, segments: Sequence[str], finding: str, decision: Decision) -> None:
+    """Have a finding, such as "blank_wall", "confirmed", "dismissed" or "unchecked" on these segments."""
+    findings.decide_finding(study_named(study), segments, finding, decision)
+
+
+def mark_built(study: AnyStudy, plan: str, rank: int, on: date | None) -> None:
+    """Note the day on which a saved plan's scheme was finished, or with None that it was not."""
+    saved.mark_built(study_named(study), plan, rank, on)
+
+
+def remove_plan(study: AnyStudy, name: str) -> None:
+    """Forget a saved plan. Pins, exclusions and notes belong to the study, and stay."""
+    saved.remove_plan(study_named(study), name)
