@@ -18,7 +18,6 @@ from benchmarks.measuring import print_rows, timed
 from streetsense.building.frames import with_frames
 from streetsense.building.listing import list_photos
 from streetsense.building.surveying import plan_survey
-from streetsense.imagery.surveys.clocks import Clock
 from tests.support.video_files import northward, write_gpx
 
 STREET = Path(__file__).parents[2] / "shared" / "data" / "cities" / "linz" / "images" / "img12.jpg"
@@ -57,7 +56,7 @@ def repeat(second: Path, path: Path, seconds: int) -> None:
 def cut(video: Path) -> None:
     started = time.process_time()
     with tempfile.TemporaryDirectory() as folder:
-        frames = with_frames(plan_survey(list_photos(video), Clock()), Path(folder))
+        frames = with_frames(plan_survey(list_photos(video)), Path(folder))
     print(len(frames), f"{time.process_time() - started:.1f}")
 
 

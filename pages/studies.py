@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from streetsense.dashboard.forms import new_study, study_changes, study_exports, study_removal
+from streetsense.dashboard.forms.job_correction import offer_correction
 from streetsense.dashboard.forms.study_details import show_coverage, show_skipped
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import linked_choice, linked_tabs
@@ -20,7 +21,14 @@ from streetsense.study.locations import list_studies
 from streetsense.study.managing import study_overview
 from streetsense.study.store import Study
 from streetsense.system.jobs import Job, list_jobs
-from streetsense.tasks.studies import analyse_task, build_task, collect_task, forget_task, streets_task
+from streetsense.tasks.studies import (
+    analyse_task,
+    build_task,
+    collect_task,
+    forget_task,
+    streets_task,
+    study_of,
+)
 
 SOURCES: dict[str, tuple[str, Callable[[], None]]] = {
     "photos": (":material/upload: Upload photos", new_study.from_uploads),
@@ -47,8 +55,37 @@ def link_to_map(name: str) -> None:
 
 def show_outcome(job: Job) -> None:
     st.caption(plain(job.result["summary"]))
-    if job.result["study"] in study_names():
-        link_to_map(job.result["study"])
+    name = study_of(job) if job.result.get("can_retry") else job.result["study"]
+    if name in study_names():
+        link_to_map(name)
+
+
+def show_remedy(job: Job) -> None:
+    if job.state != "running" and job.work in (build_task.__name__, collect_task.__name__):
+        offer_correction(job)
+
+
+def show_jobs() -> None:
+    """What is under way or needs a hand, and the latest job that finished. Earlier ones are folded away."""
+    finished: list[Job] = []
+    for job in list_jobs(build_task, collect_task, streets_task, analyse_task):
+        # Nobody asked for the analyses, so their end needs no notice.
+        if job.state == "done" and job.work == analyse_task.__name__:
+            forget_task(job)
+        elif job.state == "done" and not job.result.get("can_retry"):
+            finished.append(job)
+        else:
+            show_job(job, when_done=show_outcome, until_done=show_remedy, forget=forget_task)
+    for job in finished[:1]:
+        show_job(job, when_done=show_outcome, forget=forget_task)
+    if earlier := finished[1:]:
+        with st.expander(counted(len(earlier), "earlier job")):
+            for job in earlier:
+                st.caption(plain(f"{job.title}: {job.result['summary']}"))
+            if st.button("Dismiss all of these"):
+                for job in earlier:
+                    forget_task(job)
+                st.rerun()
 
 
 def show_new_study() -> None:
@@ -125,12 +162,7 @@ else:
             label_visibility="collapsed",
         )
     with st.container():
-        for job in list_jobs(build_task, collect_task, streets_task, analyse_task):
-            # Nobody asked for the analyses, so their end needs no notice.
-            if job.state == "done" and job.work.endswith(analyse_task.__name__):
-                forget_task(job)
-            else:
-                show_job(job, when_done=show_outcome, forget=forget_task)
+        show_jobs()
     if view == "new":
         show_new_study()
     else:

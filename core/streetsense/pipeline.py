@@ -7,17 +7,18 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from streetsense.building.adding import Addition, fitted_into, still_skipped, still_true
 from streetsense.building.assembling import nothing_usable
 from streetsense.building.defaults import store_default_analyses
 from streetsense.building.frames import with_frames
 from streetsense.building.journal import Journal
 from streetsense.building.listing import PhotoSource, file_key, list_photos
 from streetsense.building.parts import (
-    fitted_into,
     picture_tables,
     with_copies,
     with_records,
@@ -28,7 +29,7 @@ from streetsense.building.rounds import FEWEST_FILES
 from streetsense.building.saving import BUILD, Destination
 from streetsense.building.surveying import Survey, plan_survey
 from streetsense.errors import InputError
-from streetsense.imagery.surveys.clocks import Clock
+from streetsense.imagery.surveys.settings import PerFile
 from streetsense.measures import CATALOGUE, SCORE_DETAILS
 from streetsense.perception.anchors import AnchorSet, load_anchors
 from streetsense.perception.credit import anchors_of
@@ -36,6 +37,7 @@ from streetsense.perception.scoring import DEFAULT_SCORER, check_scorer
 from streetsense.study import schema
 from streetsense.study.locations import folder_to_write, holds_study, lock_for
 from streetsense.study.partial import FILES_READ, is_partial, require_whole
+from streetsense.study.removing import pictures_of
 from streetsense.study.sites import left_out_by_hand, sites_from_photos, stacked, with_own_columns
 from streetsense.study.store import Study, open_study
 from streetsense.study.writing import check_destination, update_study
@@ -63,6 +65,7 @@ def build_study(
     keep_copies: bool = False,
     time_zone: str | None = None,
     clock_offset_s: float = 0,
+    per_file: PerFile | None = None,
     analyse: bool = True,
     mapper: Mapper | None = None,
     progress: Progress = silent,
@@ -73,11 +76,14 @@ def build_study(
     The study points to the photos where they are, unless `keep_copies` is set. `analyse` stores the pages'
     default analyses. What could not be used is in the study's `skipped`. To be placed on a GPX track, a
     camera's clock may need its `time_zone`, and `clock_offset_s`, the seconds by which it ran ahead.
+    `per_file` gives these and other `CameraSettings` to single files: `{"ride.mp4": {"speed": 10}}`.
     """
     folder = folder_to_write(out)
     is_resuming = beside(folder, "building").is_file() or _holds_first_map(folder)
     check_destination(folder, overwrite=overwrite or is_resuming)
-    survey = plan_survey(list_photos(source), Clock(time_zone, clock_offset_s))
+    survey = plan_survey(
+        list_photos(source), time_zone=time_zone, clock_offset_s=clock_offset_s, per_file=per_file
+    )
     anchor_set = _usable_anchors(anchors, scorer)
     listing, progress = _with_frames(survey, folder, progress)
     segmenter_name = load_analyser(segmenter=segmenter, progress=part_of(progress, 0, 0.01)).segmenter
@@ -116,23 +122,32 @@ def build_study(
     return study
 
 
-def add_photos(
+def add_photos(study: Study, source: PhotoSource, **options: Any) -> Study:
+    """The study that `adding_photos` gives."""
+    return adding_photos(study, source, **options).study
+
+
+def adding_photos(
     study: Study,
     source: PhotoSource,
     *,
     keep_copies: bool = False,
     time_zone: str | None = None,
     clock_offset_s: float = 0,
+    per_file: PerFile | None = None,
     analyse: bool = True,
     progress: Progress = silent,
-) -> Study:
-    """Read more photos as the study's own were read, and add them. One that it already has is skipped."""
+) -> Addition:
+    """Read more photos as the study's own were read, and add them.
+
+    One that it already has is skipped, or moves if a track or a manifest now puts it elsewhere.
+    """
     study = study.with_scorer("")
     study.require_photos()
     require_whole(study, "add photos")
     folder = folder_to_write(study.folder.name if study.is_demo else study.folder)
     given = list_photos(source)
-    survey = plan_survey(given, Clock(time_zone, clock_offset_s))
+    survey = plan_survey(given, time_zone=time_zone, clock_offset_s=clock_offset_s, per_file=per_file)
     anchor_set = anchors_of(study.info)
     listing, progress = _with_frames(survey, folder, progress)
     segmenter = study.info.segmenter
@@ -144,23 +159,26 @@ def add_photos(
 
     with _journal_for(folder) as journal:
         reader = Reader(listing, journal, anchor_set, study.info.scorer, segmenter)
-        read = fitted_into(study, reader.read(progress=part_of(progress, 0.01, _READING)))
+        read = reader.read(progress=part_of(progress, 0.01, _READING))
+        read, stays = fitted_into(study, read, listing, survey.clips)
         added, copies = with_copies(read.photos, folder, of_all=keep_copies)
-        photos = stacked(study.photos, added.drop(columns="key")).reset_index(drop=True)
-        still_skipped = study.skipped[~study.skipped["file"].isin(given["file"])]
+        photos = stacked(study.photos[stays], added.drop(columns="key")).reset_index(drop=True)
+        settings = study.info.settings | {
+            "notes": still_true(study.info.settings.get("notes", ()), given["file"])
+        }
         study = update_study(
             study,
-            info=replace(study.info, settings=with_records(study.info.settings, survey.notes, read)),
+            info=replace(study.info, settings=with_records(settings, survey.notes, read)),
             sites=with_own_columns(sites_from_photos(photos, keeping=study.sites), photos, read.own),
             photos=photos,
-            embeddings=np.concatenate([study.embeddings, read.embeddings]),
-            pictures=chain(study.picture_tables(), picture_tables(added, journal)),
-            skipped=pd.concat([still_skipped, read.skipped], ignore_index=True),
+            embeddings=np.concatenate([study.embeddings[stays], read.embeddings]),
+            pictures=chain(pictures_of(study, stays), picture_tables(added, journal)),
+            skipped=pd.concat([still_skipped(study.skipped, given["file"]), read.skipped], ignore_index=True),
             copies=copies,
         )
     if analyse:
         store_default_analyses(study, progress=part_of(progress, _READING, 1))
-    return study
+    return Addition(study, len(added), int((~stays).sum()), read.skipped, survey.notes)
 
 
 def set_included(study: Study, files: Collection[str], *, included: bool) -> Study:
@@ -196,8 +214,8 @@ def _usable_anchors(anchors: str | Path, scorer: str) -> AnchorSet:
 
 def _with_frames(survey: Survey, folder: Path, progress: Progress) -> tuple[pd.DataFrame, Progress]:
     """Everything to read, and the part of the progress bar that is left."""
-    share = _CUTTING if survey.drives else 0
-    with _only_builder(folder) if survey.drives else nullcontext():
+    share = _CUTTING if survey.clips else 0
+    with _only_builder(folder) if survey.clips else nullcontext():
         listing = with_frames(survey, beside(folder, "frames"), progress=part_of(progress, 0, share))
     return _worth_reading(listing), part_of(progress, share, 1)
 

@@ -15,7 +15,6 @@ from streetsense.errors import InputError
 from streetsense.imagery.finding import study_photo
 from streetsense.imagery.panorama import views_of
 from streetsense.imagery.photos import open_photo
-from streetsense.imagery.surveys.clocks import Clock
 from streetsense.imagery.surveys.videos import open_video, sharpest_frames
 from streetsense.pipeline import add_photos, build_study
 from tests.support.photo_files import drawn_scene, save_located
@@ -39,7 +38,7 @@ AT_NOON = {"creation_time": "2024-06-01T12:00:00Z"}
 @pytest.fixture
 def cut(home):
     def listed(source, **clock):
-        return with_frames(plan_survey(list_photos(source), Clock(**clock)), home / "frames")
+        return with_frames(plan_survey(list_photos(source), **clock), home / "frames")
 
     return listed
 
@@ -66,10 +65,10 @@ def save_timed(path, taken, **tags):
     [
         ({"creation_time": "2024-06-01T12:00:07Z"}, {}),
         ({"creation_time": "2024-06-01T14:00:07Z"}, {}),
-        ({"creation_time": "2024-06-01T14:00:37Z"}, {"time_zone": "Europe/Vienna", "offset_s": 30}),
+        ({"creation_time": "2024-06-01T14:00:37Z"}, {"time_zone": "Europe/Vienna", "clock_offset_s": 30}),
         ({"creation_time": "2024-06-01T12:00:19Z", "com.android.version": "14"}, {}),
         ({"com.apple.quicktime.creationdate": "2024-06-01T21:00:07+0900"}, {}),
-        ({}, {"offset_s": -7}),
+        ({}, {"clock_offset_s": -7}),
     ],
 )
 def test_each_frame_lies_where_the_track_was_when_it_was_filmed(tmp_path, cut, tags, clock):
@@ -142,7 +141,6 @@ def test_a_declared_sphere_gives_four_views_even_if_its_seam_is_plain(tmp_path, 
 
 
 def test_each_unusable_video_is_listed_with_its_cause_and_the_rest_is_cut(tmp_path, cut):
-    write_gpx(tmp_path / "good.gpx", northward(range(40)))
     write_gpx(tmp_path / "still.gpx", [(s, *place()) for s in range(9)])
     whole = write_video(tmp_path / "good.mp4", counting_frames(30), tags=AT_NOON).read_bytes()
     (tmp_path / "broken.mp4").write_bytes(whole[:900])
@@ -152,15 +150,15 @@ def test_each_unusable_video_is_listed_with_its_cause_and_the_rest_is_cut(tmp_pa
     for centre in (32, 96):
         cv2.circle(discs, (centre, 32), 31, (200, 200, 200), -1)
     write_video(tmp_path / "lenses.mp4", [discs] * 3, tags=AT_NOON)
-    write_video(tmp_path / "still.mp4", counting_frames(30), tags=AT_NOON)
+    write_video(tmp_path / "still.mp4", counting_frames(31), tags=AT_NOON)
     write_video(tmp_path / "timeless.mp4", counting_frames(3))
     write_video(tmp_path / "whose.mp4", counting_frames(120), tags=AT_NOON)
     write_video(tmp_path / "later.mp4", counting_frames(3), tags={"creation_time": "2024-06-03T12:00:00Z"})
-    write_gpx(tmp_path / "short.gpx", northward(range(40)))
+    write_gpx(tmp_path / "short.gpx", northward(range(30)))
     noise = list(np.random.default_rng(0).integers(0, 255, (100, 32, 48, 3), np.uint8))
     short = write_video(tmp_path / "short.mp4", noise, tags=AT_NOON, options={"movflags": "faststart"})
     short.write_bytes(short.read_bytes()[: short.stat().st_size // 2])
-    write_gpx(tmp_path / "good.gpx", northward(range(40), speed=9))
+    write_gpx(tmp_path / "good.gpx", northward(range(30), speed=9))
     listing = cut(tmp_path)
     expected = {
         "broken.mp4": "damaged",
@@ -229,6 +227,7 @@ def test_a_stopped_build_resumes_and_its_frames_outlive_the_video(tmp_path, home
     assert study.photos["path"].str.startswith("photos/").tolist() == [False, True, True, True]
     assert "does not say when" in study.info.settings["notes"][0]
 
+    write_video(tmp_path / "in" / "ride.mp4", scenes[::-1])
     write_gpx(tmp_path / "in" / "ride.gpx", northward(range(50, 59)), start=NOON + timedelta(days=1))
     study = add_photos(study, tmp_path / "in" / "ride.mp4")
     assert study.photos["sequence"].nunique() == 3

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import datetime, timedelta, timezone
 
 import numpy as np
 import pytest
@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streetsense.errors import InputError
-from streetsense.imagery.surveys.clocks import Clock, in_utc, zone_for
+from streetsense.imagery.surveys.clocks import Times, readings_of
 from streetsense.imagery.surveys.gpmf import read_fixes
 from streetsense.imagery.surveys.gpx import read_gpx
-from streetsense.imagery.surveys.tracks import places_at, stops_between
-from tests.support.video_files import NOON, gpmf, gps9, metres_from_start, northward, place, write_gpx
+from streetsense.imagery.surveys.settings import CameraSettings
+from streetsense.imagery.surveys.tracks import Stretch, places_at, stops_between
+from tests.support.video_files import NOON, gpmf, gps5, gps9, metres_from_start, northward, place, write_gpx
 
 T0 = NOON.timestamp()
 
@@ -96,25 +97,72 @@ def test_a_useless_track_says_why(tmp_path, text, words):
         read_gpx(tmp_path / "a.gpx", "a.gpx")
 
 
-def test_a_zone_is_taken_only_if_it_alone_fits(track):
-    times = [datetime(2024, 6, 1, 14, 1)]
-    short, long = track(northward(range(0, 600, 10))), track(northward(range(0, 7200, 10)))
-    zone, note = zone_for(times, short, Clock())
-    assert (str(zone), "UTC+02:00" in note) == ("UTC+02:00", True)
-    with pytest.raises(InputError, match=r"several time zones \(UTC\+01:00, UTC\+02:00\)"):
-        zone_for(times, long, Clock())
-    clock = Clock("europe/vienna", offset_s=20)
-    zone, note = zone_for(times, long, clock)
-    assert (in_utc(times, zone, clock)[0], note) == (T0 + 40, "")
-    with pytest.raises(InputError, match=r"reads 2024-06-01 14:01:00, when the track \(2024-06-01 12:00:00"):
-        zone_for(times, short, Clock("-03:30"))
-    assert zone_for([datetime(2024, 6, 1, 12, 1)], short, clock, may_be_utc=True)[0] == UTC
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda text: '\n  <?xml version="1.0"?>' + text,
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace("</time>", "</time><extensions><gpxtpx:hr>99</gpxtpx:hr></extensions>"),
+        lambda text: text.replace("<trk>", "<trk><name>Fish & chips &nbsp; Stra\udcdfe</name>"),
+        lambda text: text.replace("</trkpt><trkpt", "</trkpt></trkseg><trkseg><trkpt"),
+        lambda text: text.replace("</trkpt><trkpt", "</trkpt></trkseg></trk><trk><trkseg><trkpt", 4),
+        lambda text: text.replace(' xmlns="http://www.topografix.com/GPX/1/1"', ""),
+    ],
+)
+def test_a_loggers_quirks_give_the_same_track(tmp_path, spoil):
+    rows = northward(range(30))
+    path = write_gpx(tmp_path / "a.gpx", rows)
+    path.write_bytes(spoil(path.read_text()).encode(errors="surrogateescape"))
+    (stretch,) = read_gpx(path, "a.gpx")
+    assert np.column_stack([stretch.seconds - T0, stretch.lat, stretch.lon]) == pytest.approx(np.array(rows))
+    assert stretch.has_zone
 
 
-@pytest.mark.parametrize("settings", [{"time_zone": "Mars/Base"}, {"time_zone": "+25"}, {"offset_s": np.nan}])
-def test_an_impossible_clock_is_refused(settings):
+def test_a_track_cannot_pull_in_another_file(tmp_path):
+    (tmp_path / "time.txt").write_text("2024-06-01T12:00:00Z")
+    path = write_gpx(tmp_path / "a.gpx", northward(range(3)))
+    entity = f'<!DOCTYPE g [<!ENTITY t SYSTEM "{(tmp_path / "time.txt").as_uri()}">]>'
+    path.write_text(entity + path.read_text().replace("2024-06-01T12:00:00+00:00", "&t;"))
+    assert (read_gpx(path, "a.gpx")[0].seconds - T0).tolist() == [1, 2]
+
+
+@given(st.integers(-3600, 10_800), st.sampled_from([0, 1, 2]), st.sampled_from([60, 5400, 10_800]))
+def test_a_clock_is_never_read_wrongly_without_a_question(start_s, hours_ahead, track_s):
+    seconds = np.arange(0, track_s + 1, 10.0)
+    stretch = Stretch("a.gpx", T0 + seconds, 48.3 + seconds / 20_000, np.full(len(seconds), 14.28))
+    start_s = min(max(start_s, -570), track_s + 540)  # On the track, or missing it by some minutes.
+    shown = datetime(2024, 6, 1, 12 + hours_ahead) + timedelta(seconds=start_s)
+    times = Times({"start": [shown + timedelta(seconds=each) for each in range(0, 31, 5)]}, "unknown")
+    is_on_track = -30 <= start_s <= track_s
+    try:
+        starts = [each.seconds[0] - T0 for each in readings_of(times, [stretch], CameraSettings())]
+    except InputError:
+        assert not is_on_track
+    else:
+        # A clock that missed summer time, on a clip that misses the track, cannot be told from a right one.
+        assert start_s in starts or (hours_ahead == 1 and not is_on_track)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"time_zone": "Mars/Base"},
+        {"time_zone": "+25"},
+        {"clock_offset_s": np.nan},
+        {"speed": 0},
+        {"facing": "up"},
+    ],
+)
+def test_an_impossible_setting_is_refused(settings):
     with pytest.raises(InputError, match="such as"):
-        Clock(**settings)
+        CameraSettings(**settings)
+
+
+@pytest.mark.parametrize(("dilution", "is_good"), [(6.06, True), (9.9, True), (20, False), (99.99, False)])
+def test_a_fix_counts_up_to_a_dilution_of_ten(dilution, is_good):
+    for kind in (gps5, gps9):
+        fixes = read_fixes([(0, 1, gpmf(kind(northward([0, 0.5]), dilution=dilution)))])
+        assert fixes["is_good"].tolist() == [is_good] * 2
 
 
 @given(st.integers(0, 150), st.binary(max_size=12))

@@ -14,7 +14,7 @@ from streetsense.errors import InputError
 from streetsense.imagery.finding import photo_path
 from streetsense.imagery.photos import open_photo
 from streetsense.pipeline import set_included
-from streetsense.study.archives import read_archive, write_archive
+from streetsense.study.archives import is_archive, read_archive, write_archive
 from streetsense.study.bare_photos import bare_photo
 from streetsense.study.managing import delete_study
 from streetsense.study.removing import remove_from_study
@@ -181,3 +181,26 @@ def test_a_sidecars_pose_stays_with_a_copy_and_goes_with_it(study, tmp_path):
         assert open_photo(path, shortest_side=32).recorded.sphere.pitch == -12.5
     remove_from_study(study, photos=["0.jpg"])
     assert [path.suffix for path in copy.parent.iterdir()] == [".jpg"]
+
+
+@pytest.mark.parametrize("is_unpacked", [True, False])
+def test_an_archive_zipped_again_inside_a_folder_is_still_one(study, tmp_path, is_unpacked):
+    write_archive(study, tmp_path / "town.zip")
+    with (
+        zipfile.ZipFile(tmp_path / "town.zip") as first,
+        zipfile.ZipFile(tmp_path / "again.zip", "w") as again,
+    ):
+        again.writestr("__MACOSX/sent/._town", "")
+        again.writestr("sent/.DS_Store", "")
+        for name in first.namelist() if is_unpacked else ():
+            again.writestr(f"sent/town/{name}", first.read(name))
+        if not is_unpacked:
+            again.write(tmp_path / "town.zip", "sent/town.zip")
+    assert is_archive(tmp_path / "again.zip")
+    copy = read_archive(tmp_path / "again.zip", "copy")
+    assert copy.sites["site"].equals(study.sites["site"])
+    assert photo_path(copy, copy.photos.iloc[0])
+    # With other files beside it, it is someone's own zip, which an export must not replace.
+    with zipfile.ZipFile(tmp_path / "again.zip", "a") as again:
+        again.writestr("letter.txt", "Dear Ann")
+    assert not is_archive(tmp_path / "again.zip")

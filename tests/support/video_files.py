@@ -45,7 +45,17 @@ def write_gpx(path, *segments, start=NOON):
 
 
 def write_video(
-    path, frames, *, rate=10, tags=None, rotation=0, telemetry=(), keyframes=10, codec="libx264", options=None
+    path,
+    frames,
+    *,
+    rate=10,
+    tags=None,
+    rotation=0,
+    telemetry=(),
+    keyframes=10,
+    codec="libx264",
+    options=None,
+    second_lens=(),
 ):
     """A video from RGB arrays. `telemetry` is a GPMF payload for each second."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -55,12 +65,19 @@ def write_video(
         stream.height, stream.width = frames[0].shape[:2]
         if rotation:
             stream.set_display_rotation(rotation)
+        if second_lens:
+            second = container.add_stream(codec, rate, {"preset": "veryfast"})
+            second.height, second.width = second_lens[0].shape[:2]
         if telemetry:
             data = container.add_data_stream("bin_data")
             data.time_base = Fraction(1, 1000)
         for pixels in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels))))
         container.mux(stream.encode())
+        for pixels in second_lens:
+            container.mux(second.encode(av.VideoFrame.from_ndarray(pixels)))
+        if second_lens:
+            container.mux(second.encode())
         for second, payload in enumerate(telemetry):
             packet = av.Packet(payload)
             packet.stream, packet.time_base = data, Fraction(1, 1000)
@@ -97,9 +114,9 @@ def _entry(key, kind, size, data):
     return key + kind + struct.pack(">BH", size, len(data) // size) + data + bytes(-len(data) % 4)
 
 
-def gpmf(*streams):
+def gpmf(*streams, device=b"Camera"):
     nested = b"".join(_entry(b"STRM", b"\0", 4, stream) for stream in streams)
-    return _entry(b"DEVC", b"\0", 4, _entry(b"DVNM", b"c", 1, b"Camera") + nested)
+    return _entry(b"DEVC", b"\0", 4, _entry(b"DVNM", b"c", 1, device) + nested)
 
 
 def gps5(rows, *, fix=3, dilution=1.5):
@@ -129,3 +146,31 @@ def gps9(rows, *, fix=3, dilution=1.5):
         + _entry(b"TYPE", b"c", 1, b"lllllllSS")
         + _entry(b"GPS9", b"?", 32, samples)
     )
+
+
+def write_hdr_video(path, srgb, transfer):
+    """An sRGB picture as 10-bit BT.2100 video, with its white at 203 cd/m2. `transfer` is 16 or 18."""
+    signal = srgb / 255
+    light = np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
+    to_2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]])
+    nits, weights = (203 * light @ to_2020.T).clip(1e-6), np.array([0.2627, 0.6780, 0.0593])
+    if transfer == 16:
+        power = (nits / 10_000) ** (2610 / 16_384)
+        signal = ((3424 / 4096 + 2413 / 128 * power) / (1 + 2392 / 128 * power)) ** (2523 / 32)
+    else:
+        scene = nits / 1000 * (nits @ weights / 1000)[..., None] ** (1 / 1.2 - 1)
+        curve = 0.17883277 * np.log((12 * scene - 0.28466892).clip(1e-6)) + 0.55991073
+        signal = np.where(scene <= 1 / 12, np.sqrt(3 * scene), curve)
+    luma = signal @ weights
+    blue, red = (signal[..., 2] - luma) / 1.8814, (signal[..., 0] - luma) / 1.4746
+    planes = np.stack([64 + 876 * luma, 512 + 896 * blue, 512 + 896 * red]).round().astype(np.uint16)
+    frame = av.VideoFrame(*srgb.shape[1::-1], "yuv444p10le")
+    for plane, values in zip(frame.planes, planes, strict=True):
+        plane.update(np.pad(values, ((0, 0), (0, plane.line_size // 2 - values.shape[1]))))
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx265", 10, {"x265-params": "lossless=1:log-level=none"})
+        stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, "yuv444p10le"
+        for tagged in (stream.codec_context, frame):
+            tagged.colorspace, tagged.color_primaries, tagged.color_trc = 9, 9, transfer
+        container.mux([*stream.encode(frame), *stream.encode()])
+    return path

@@ -9,6 +9,7 @@ from streetsense.appraisal import view_headings, with_scores
 from streetsense.building.journal import Journal
 from streetsense.building.listing import position_names
 from streetsense.building.parts import CHUNK, Read, own_columns
+from streetsense.building.questions import ASK_FOR_PREVIEW
 from streetsense.building.reading import tabulate, view_names
 from streetsense.errors import InputError
 from streetsense.imagery.finding import VIDEO_SUFFIXES, as_text
@@ -49,7 +50,8 @@ def nothing_usable(listing: pd.DataFrame, reasons: pd.Series) -> InputError:
     return InputError(
         f"None of the {len(listing):,} files can be used. {listing['file'][row]}, for one: {reasons[row]}."
         if len(listing) > 1
-        else f"{listing['file'][row]} cannot be used: {reasons[row]}."
+        else f"{listing['file'][row]} cannot be used: {reasons[row]}.",
+        command="preview" if ASK_FOR_PREVIEW in reasons[row] else "",
     )
 
 
@@ -75,4 +77,5 @@ def described(views: pd.DataFrame, listing: pd.DataFrame) -> pd.DataFrame:
         camera=listed["camera"].where(listed["camera"].fillna("") != "", views["camera"]),
         path=[as_text(path) for path in listed["path"]],
         **{column: listed[column] for column in ("url", "sequence", "credit", "blurred_by")},
+        **listed.filter(["recording"]).fillna(""),
     )

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from streetsense.building.clips import Clip
 from streetsense.building.listing import completed, file_key
-from streetsense.building.surveying import Drive, Survey
+from streetsense.building.surveying import Survey
 from streetsense.errors import InputError
 from streetsense.imagery.surveys.tracks import SPACING_M, Floats
 from streetsense.study.bare_photos import PANORAMA_XMP
@@ -22,12 +23,12 @@ _SPHERE = PANORAMA_XMP % b'GPano:ProjectionType="equirectangular"'
 
 def with_frames(survey: Survey, folder: Path, *, progress: Progress = silent) -> pd.DataFrame:
     """The survey's listing with a row for each frame. Those already in `folder` are not cut again."""
-    parts, count = [survey.listing], len(survey.drives)
-    for number, drive in enumerate(survey.drives):
-        stops = drive.stops()
-        own = folder / file_key(drive.video.path, stops.round(3).tobytes().hex())
+    parts, count = [survey.listing], len(survey.clips)
+    for number, clip in enumerate(survey.clips):
+        stops = clip.stops()
+        own = folder / file_key(clip.video.path, f"{clip.video.stream} {stops.round(3).tobytes().hex()}")
         try:
-            problem = _cut(drive, stops, own, part_of(progress, number / count, (number + 1) / count))
+            problem = _cut(clip, stops, own, part_of(progress, number / count, (number + 1) / count))
         except OSError as error:
             raise InputError(
                 f"The frames cannot be saved in {folder.parent} ({error.strerror}): free some space or check "
@@ -35,14 +36,14 @@ def with_frames(survey: Survey, folder: Path, *, progress: Progress = silent) ->
             ) from error
         # In a slow video, two stops can have the same nearest frame.
         files = {int(path.stem.partition("-")[2]) / 1e6: str(path) for path in _saved(own)}
-        frames = drive.frames_at(np.array(list(files)))
+        frames = clip.frames_at(np.array(list(files)))
         frames["path"] = pd.Series([files[played] for played in frames.pop("played")], frames.index, object)
-        parts.append(completed(frames))
+        parts.append(completed(frames.assign(recording=clip.footage.recording)))
         if problem or frames.empty:
             problem = problem or "none of its frames lies on the track: check the clock offset"
-            row = {"file": drive.file, "path": drive.video.path, "problem": problem}
+            row = {"file": clip.file, "path": clip.video.path, "problem": problem}
             parts.append(completed(pd.DataFrame([row])))
-    return pd.concat(parts, ignore_index=True) if survey.drives else survey.listing.reset_index(drop=True)
+    return pd.concat(parts, ignore_index=True) if survey.clips else survey.listing.reset_index(drop=True)
 
 
 def _saved(folder: Path) -> list[Path]:
@@ -50,7 +51,7 @@ def _saved(folder: Path) -> list[Path]:
     return sorted(folder.glob("[0-9]*-*.jpg"))
 
 
-def _cut(drive: Drive, stops: Floats, folder: Path, progress: Progress) -> str:
+def _cut(clip: Clip, stops: Floats, folder: Path, progress: Progress) -> str:
     """Save the frames that are missing. Returns why some could not be, or ""."""
     from streetsense.imagery.surveys.videos import sharpest_frames
 
@@ -61,9 +62,9 @@ def _cut(drive: Drive, stops: Floats, folder: Path, progress: Progress) -> str:
     def cut_run(run: np.ndarray) -> tuple[int, str]:
         count = 0
         try:
-            for played, image in sharpest_frames(drive.video, stops[run].tolist(), reaches[run].tolist()):
+            for played, image in sharpest_frames(clip.video, stops[run].tolist(), reaches[run].tolist()):
                 with replacing(folder / f"{run[count]:07}-{round(played * 1e6)}.jpg") as draft:
-                    image.save(draft, quality=90, xmp=_SPHERE if drive.video.is_sphere else b"")
+                    image.save(draft, quality=90, xmp=_SPHERE if clip.video.is_sphere else b"")
                 count += 1
         except InputError as error:
             return count, str(error)
@@ -76,7 +77,7 @@ def _cut(drive: Drive, stops: Floats, folder: Path, progress: Progress) -> str:
     done, problem = len(stops) - len(missing), ""
     for count, error in in_threads(cut_run, runs, workers=workers):
         done, problem = done + count, problem or error
-        progress(done / len(stops), f"Taking frames from {drive.file}, {done:,} of {len(stops):,}")
+        progress(done / len(stops), f"Taking frames from {clip.file}, {done:,} of {len(stops):,}")
     return (
         f"only {done:,} of its {len(stops):,} frames are used, as {problem}" if problem and done else problem
     )

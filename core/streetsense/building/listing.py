@@ -186,4 +186,6 @@ def _with_the_rest(folder: Path, manifests: dict[Path, pd.DataFrame], found: dic
     if rest or not parts:
         names = [as_text(path.relative_to(folder) if path != folder else path.name) for path in rest]
         parts.append(completed(pd.DataFrame({"file": names, "path": [*rest], "problem": [*rest.values()]})))
-    return completed(pd.concat(parts, ignore_index=True))
+    listing = completed(pd.concat(parts, ignore_index=True))
+    listing.attrs["notes"] = [note for rows in manifests.values() for note in rows.attrs.get("notes", ())]
+    return listing

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import chain, count
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -12,16 +11,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from streetsense.building.journal import Journal
-from streetsense.building.listing import position_names
-from streetsense.errors import InputError
 from streetsense.imagery.finding import as_text
 from streetsense.measures import CATALOGUE
 from streetsense.study import schema
 from streetsense.study.bare_photos import panorama_sidecars
 from streetsense.study.belongings import sidecar_of_copy
 from streetsense.study.intake.manifest import OWN
-from streetsense.study.sites import site_names, stacked
-from streetsense.study.store import Study
+from streetsense.study.sites import stacked
 from streetsense.study.writing import PICTURE_SCHEMA
 from streetsense.system.atomic import beside
 
@@ -59,41 +55,6 @@ def with_records(settings: dict[str, Any], notes: list[str], read: Read) -> dict
     return settings | {
         key: list(dict.fromkeys([*settings.get(key, ()), *more])) for key, more in added.items() if more
     }
-
-
-def fitted_into(study: Study, read: Read) -> Read:
-    """Drop the photos that the study has, and give the rest names and sites that fit in with its own."""
-    new, old_places, old_embeddings = read.photos, position_names(study.photos), study.embeddings
-    places = position_names(new)
-    nearby = np.flatnonzero(old_places.isin(places))
-    rows_at = pd.Series(nearby).groupby(old_places.to_numpy()[nearby]).agg(list).to_dict()
-    # The same picture at the same place, allowing for another processor's rounding.
-    is_known = np.array(
-        [
-            (old_embeddings[rows_at.get(place, [])].astype(np.float32) @ vector > 0.998).any()
-            for place, vector in zip(places, read.embeddings, strict=True)
-        ]
-    )
-    if is_known.all():
-        raise InputError(f"{study.name} has these photos already: nothing was added.")
-    known = pd.DataFrame({"file": new["file"][is_known], "reason": "the study has it already"})
-
-    drives = study.sites.reindex(columns=["sequence"])["sequence"]
-    site_at = dict(zip(site_names(position_names(study.sites), drives), study.sites["site"], strict=True))
-    first_places = site_names(places, new["sequence"]).groupby(new["site"]).transform("first")
-    own_site = new["site"].mask(new["site"].isin(study.sites["site"]), first_places)
-    new = new.assign(site=first_places.map(site_at).fillna(own_site))[~is_known].reset_index(drop=True)
-    taken = set(study.photos["file"])
-    new["file"] = [_free_name(file, taken) for file in new["file"]]
-    skipped = pd.concat([read.skipped, known], ignore_index=True)
-    return Read(new, read.embeddings[~is_known], skipped, read.own)
-
-
-def _free_name(file: str, taken: set[str]) -> str:
-    """`file`, or else `2/file` and so on. The name is added to `taken`."""
-    name = next(name for name in chain([file], (f"{n}/{file}" for n in count(2))) if name not in taken)
-    taken.add(name)
-    return name
 
 
 def with_copies(photos: pd.DataFrame, folder: Path, *, of_all: bool) -> tuple[pd.DataFrame, dict[str, Path]]:

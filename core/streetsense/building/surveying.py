@@ -1,35 +1,40 @@
 """Placing a listing's videos, and its photos without a position, on GPS tracks. No frame is cut yet."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
+from streetsense.building.clips import (
+    PLACED,
+    Clip,
+    Footage,
+    on_own_track,
+    open_footage,
+    preview_of,
+    sequence_name,
+    with_second_lens,
+)
+from streetsense.building.copies import A_COPY, copied_photos
+from streetsense.building.placing import clock_of, faced, on_track
+from streetsense.building.questions import Question, and_more, clock_note, clock_question
 from streetsense.errors import InputError
 from streetsense.imagery.finding import A_TRACK, A_VIDEO
 from streetsense.imagery.metadata import context_of, exif_tags, read_metadata
 from streetsense.imagery.photos import FORMATS, open_photo
-from streetsense.imagery.surveys.clocks import Clock, in_utc, zone_for
+from streetsense.imagery.surveys.clocks import Reading, Times, local_time, local_zone, readings_of
 from streetsense.imagery.surveys.gpx import read_gpx
-from streetsense.imagery.surveys.tracks import (
-    Floats,
-    Stretch,
-    covered,
-    places_at,
-    stops_between,
-    stretches_of,
-)
-
-if TYPE_CHECKING:
-    from streetsense.imagery.surveys.videos import Video
+from streetsense.imagery.surveys.settings import CameraSettings, PerFile, settings_by_file, shared_by
+from streetsense.imagery.surveys.subtitles import subtitles_of
+from streetsense.imagery.surveys.tracks import Stretch, covered, places_at
+from streetsense.study.formats.columns import counted
+from streetsense.study.outings import UNKNOWN, outings_of
 
 _IN_GAP = (
     "the track has no position for the time when it was taken: check the clock, or list it in a manifest"
@@ -39,229 +44,274 @@ _DISPUTED = (
 )
 _NO_GPS = "it has no GPS of its own: put the GPX track that was recorded with it in the same folder"
 _NO_LOCK = "its GPS never had a precise lock: add a GPX track, or wait for the camera's GPS symbol next time"
-_NO_TIME = "it does not say when it was filmed: give it and its GPX track the same name"
-_CHAPTER = re.compile(r"(G[HX])(\d\d)(\d{4}\.MP4)", re.IGNORECASE)
+_CABIN = "its name says that it films the inside of the car: if it films the street, set its direction"
+_CABIN_LENSES = ("i", "inside", "interior", "cabin")
 _PREVIEW_PX = 480
-_PLACED = ["lat", "lon", "heading", "date", "sequence"]
 
 Tracks = Mapping[Path, list[Stretch]]
 
 
-@dataclass(frozen=True, eq=False)
-class Drive:
-    """A video on its track."""
-
-    file: str
-    video: "Video"
-    stretches: list[Stretch]
-    # The same moments in the video and on the track. Between them time runs evenly.
-    played: Floats
-    seconds: Floats
-    # What the camera's clock showed at the first of them.
-    began: datetime | None
-
-    def stops(self) -> Floats:
-        """The seconds into the video at which to take frames."""
-        return np.interp(stops_between(self.stretches, *self.seconds[[0, -1]]), self.seconds, self.played)
-
-    def frames_at(self, played: Floats) -> pd.DataFrame:
-        """A listing's rows for frames at these times, less those in a gap or at a standstill."""
-        seconds = np.interp(played, self.played, self.seconds, left=np.nan, right=np.nan)
-        frames = places_at(self.stretches, seconds).assign(
-            file=[f"{self.file}@{each:07.2f}s" for each in played],
-            date=pd.Timestamp(self.began) + pd.to_timedelta(seconds - self.seconds[0], "s").round("ms"),
-            sequence=_drive_name(self.file, self.began),
-            camera=self.video.camera,
-            played=played,
-        )
-        return frames.dropna(subset=["lat", "heading"])[["file", *_PLACED, "camera", "played"]]
-
-
 @dataclass
 class Survey:
-    """`listing` has lost the rows of the videos and tracks that are used. `notes` say what was assumed."""
+    """`listing` has lost the rows of the videos and tracks that are used. `notes` say what was assumed.
+
+    The files of the `questions` are not placed, and their `problem` is the question.
+    """
 
     listing: pd.DataFrame
-    drives: list[Drive] = field(default_factory=list)
+    clips: list[Clip] = field(default_factory=list)
     stretches: list[Stretch] = field(default_factory=list)
     # The rows of the photos that a track has placed.
     placed: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
+
+    @property
+    def has_anything_to_read(self) -> bool:
+        return bool(self.clips) or bool((self.listing["problem"] == "").any())
 
     def preview(self) -> pd.DataFrame:
         """Where a build would put each frame and photo. A frame has its video's `path`, and `played`."""
-        photos = self.listing.loc[self.placed, ["file", *_PLACED, "camera", "path"]].assign(played=np.nan)
-        frames = [drive.frames_at(drive.stops()).assign(path=str(drive.video.path)) for drive in self.drives]
-        return pd.concat([photos.sort_values("date"), *frames], ignore_index=True)
+        photos = self.listing.loc[self.placed, ["file", *PLACED, "camera", "path"]]
+        photos = photos.assign(played=np.nan, stream=0).sort_values("date")
+        places = pd.concat([photos, *([preview_of(self.clips)] if self.clips else [])], ignore_index=True)
+        return places.assign(date=pd.to_datetime(places["date"]))
 
-    def picture(self, place: pd.Series) -> Image.Image:
-        """The photo or frame in a row of the `preview`."""
-        for drive in self.drives:
-            if str(drive.video.path) == place["path"]:
-                from streetsense.imagery.surveys.videos import sharpest_frames
+    def summary(self, places: pd.DataFrame) -> str:
+        """What the `preview` holds."""
+        outings = max(1, len(set(outings_of(places)) - {UNKNOWN}))
+        return f"{counted(len(places), 'photo')} from {counted(outings, 'outing')} would be placed."
 
-                ((_, image),) = sharpest_frames(drive.video, [place["played"]], [0])
-                return image
+    def unusable(self) -> pd.DataFrame:
+        """The rows of the files that would be skipped whatever the answers to the questions."""
+        asked = [file for question in self.questions for file in question.files]
+        return self.listing[(self.listing["problem"] != "") & ~self.listing["file"].isin(asked)]
+
+
+def picture_at(place: pd.Series) -> Image.Image:
+    """The photo or frame in a row of a preview."""
+    if pd.isna(place["played"]):
         return open_photo(Path(place["path"]), shortest_side=_PREVIEW_PX).image
+    from streetsense.imagery.surveys.videos import open_video, sharpest_frames
+
+    video = replace(open_video(Path(place["path"])), stream=int(place["stream"]))
+    ((_, image),) = sharpest_frames(video, [place["played"]], [0])
+    return image
 
 
-def plan_survey(listing: pd.DataFrame, clock: Clock) -> Survey:
-    """Place what can be placed. The rest keeps its row, with a `problem` that names the cause and remedy."""
-    videos, track_files = (listing.index[listing["problem"] == kind] for kind in (A_VIDEO, A_TRACK))
-    if videos.empty and track_files.empty:
-        return Survey(listing)
-    listing = listing.astype({"problem": object, "sequence": object, "date": object})
-    survey, tracks = Survey(listing), {}
+def plan_survey(
+    listing: pd.DataFrame,
+    *,
+    time_zone: str | None = None,
+    clock_offset_s: float = 0,
+    per_file: PerFile | None = None,
+) -> Survey:
+    """Place what can be placed, and each copy of a file once. The rest keeps its row, with a `problem`.
 
-    def attempt(row: int, work: Callable[[Path, str], None]) -> None:
+    `time_zone` and `clock_offset_s` are those of every camera, and `per_file` has settings for single files.
+    """
+    of_all = CameraSettings(time_zone=time_zone, clock_offset_s=clock_offset_s)
+    usable = listing[listing["problem"].isin(["", A_VIDEO])]
+    by_file = (
+        settings_by_file(per_file, dict(zip(usable["file"], map(str, usable["path"]), strict=True)))
+        if per_file
+        else {}
+    )
+    copies = copied_photos(listing)
+    listing = listing.assign(
+        problem=pd.Series(copies, dtype="str").reindex(listing.index).fillna(listing["problem"])
+    )
+    notes = listing.attrs.pop("notes", [])  # What reading a manifest had to say.
+    if not listing["problem"].isin([A_VIDEO, A_TRACK]).any():
+        return Survey(listing, notes=notes)
+    survey = Survey(listing.astype({"problem": object, "sequence": object, "date": object}), notes=notes)
+    return _Surveyor(survey, of_all, by_file).run()
+
+
+class _Surveyor:
+    """Fills in a survey. A file that cannot be placed gets a `problem`, and the others carry on."""
+
+    def __init__(self, survey: Survey, of_all: CameraSettings, by_file: Mapping[str, CameraSettings]) -> None:
+        self.survey, self.listing = survey, survey.listing
+        self.of_all, self.by_file = of_all, by_file
+        self.tracks: dict[Path, list[Stretch]] = {}
+
+    def run(self) -> Survey:
+        listing = self.listing
+        for row, file, path in self._files(A_TRACK):
+            with self._noting_problems([row]):
+                self.tracks[path] = read_gpx(path, file)
+        self._place_videos()
+        if self.tracks:
+            self._place_photos()
+
+        in_question = [stretch for question in self.survey.questions for stretch in question.stretches]
+        used = {stretch.track for stretch in (*self.survey.stretches, *in_question)}
+        subtitles = [str(subtitles_of(clip.video.path)) for clip in self.survey.clips]
+        is_track = listing["problem"] == A_TRACK
+        listing.loc[is_track, "problem"] = "no photo or video was placed on this track"
+        is_used = (listing["problem"] == A_VIDEO) | (is_track & listing["file"].isin(used))
+        self.survey.listing = listing[~is_used & ~listing["path"].map(str).isin(subtitles)]
+        return self.survey
+
+    def _files(self, kind: str) -> list[tuple[int, str, Path]]:
+        rows = self.listing[self.listing["problem"] == kind]
+        return list(zip(rows.index, rows["file"], map(Path, rows["path"]), strict=True))
+
+    def _settings(self, file: str) -> CameraSettings:
+        return self.by_file.get(file, CameraSettings()).over(replace(self.of_all, time_zone=None))
+
+    @contextmanager
+    def _noting_problems(self, rows: Iterable[int]) -> Iterator[None]:
         try:
-            work(Path(listing["path"][row]), listing["file"][row])
+            yield
         except InputError as error:
-            listing.loc[row, "problem"] = str(error)
+            self.listing.loc[list(rows), "problem"] = str(error)
 
-    def add_track(path: Path, file: str) -> None:
-        tracks[path] = read_gpx(path, file)
+    def _ask(self, question: Question, rows: Iterable[int]) -> None:
+        self.survey.questions.append(question)
+        self.listing.loc[list(rows), "problem"] = question.problem
 
-    for row in track_files:
-        attempt(row, add_track)
-    for row in videos:
-        attempt(
-            row, lambda path, file: _add_drive(survey, path, file, tracks, clock, is_alone=len(videos) == 1)
-        )
-    if tracks:
-        _place_photos(survey, tracks, clock)
+    def _tracks_for(self, path: Path) -> tuple[Path, ...]:
+        """The track of the file's own name, else those in the nearest folder that has any, in it or below."""
+        beside = [track for track in self.tracks if track.parent == path.parent]
+        own = [track for track in beside if track.stem.lower() == path.stem.lower()]
+        above = ([track for track in self.tracks if track.is_relative_to(folder)] for folder in path.parents)
+        return tuple(own or beside or next(filter(None, above), []))
 
-    used = {stretch.track for stretch in survey.stretches}
-    is_track = listing["problem"] == A_TRACK
-    listing.loc[is_track, "problem"] = "no photo or video was placed on this track"
-    survey.listing = listing[(listing["problem"] != A_VIDEO) & ~(is_track & listing["file"].isin(used))]
-    return survey
+    def _stretches(self, tracks: Iterable[Path]) -> list[Stretch]:
+        return [stretch for track in tracks for stretch in self.tracks[track]]
 
+    def _distinct_videos(self) -> list[Footage]:
+        files = self._files(A_VIDEO)
+        paths = [path for _, _, path in files]
+        originals: dict[str, Footage] = {}
+        for row, file, path in sorted(files, key=lambda each: len(each[1])):
+            with self._noting_problems([row]):
+                footage = open_footage(row, file, path, self._settings(file), paths)
+                if (original := originals.setdefault(footage.recording, footage)) is not footage:
+                    raise InputError(A_COPY.format(original.file))
+        return sorted(originals.values(), key=lambda footage: footage.row)
 
-def _tracks_for(path: Path, tracks: Tracks) -> list[Stretch]:
-    """The track of the file's own name, else those in the nearest folder that has any, in it or below."""
-    own = [
-        track for track in tracks if track.parent == path.parent and track.stem.lower() == path.stem.lower()
-    ]
-    beside = [track for track in tracks if track.parent == path.parent]
-    above = ([track for track in tracks if track.is_relative_to(folder)] for folder in path.parents)
-    return [stretch for track in own or beside or next(filter(None, above), []) for stretch in tracks[track]]
+    def _place_videos(self) -> None:
+        videos = self._distinct_videos()
+        by_clock: dict[tuple[Hashable, tuple[Path, ...]], list[Footage]] = defaultdict(list)
+        for footage in videos:
+            with self._noting_problems([footage.row]):
+                if footage.lens in _CABIN_LENSES and footage.settings.facing is None:
+                    raise InputError(_CABIN)
+                if clip := on_own_track(footage):
+                    self._add_clips([clip])
+                elif tracks := self._tracks_for(footage.video.path):
+                    by_clock[clock_of(footage), tracks].append(footage)
+                else:
+                    raise InputError(_NO_LOCK if len(footage.video.fixes) else _NO_GPS)
+        for (_, tracks), group in by_clock.items():
+            rows, stretches = [footage.row for footage in group], self._stretches(tracks)
+            with self._noting_problems(rows):
+                placed = on_track(group, stretches, self.of_all.time_zone, is_alone=len(videos) == 1)
+                if isinstance(placed, Question):
+                    self._ask(placed, rows)
+                    continue
+                clips, note = placed
+                if self._add_clips(clips) and note:
+                    self.survey.notes.append(note)
 
+    def _add_clips(self, clips: list[Clip]) -> bool:
+        """Returns whether any of them can be used."""
+        before = len(self.survey.clips)
+        lenses = dict.fromkeys(clip.footage.lens for clip in clips)
+        for lens in lenses:
+            own = [clip for clip in clips if clip.footage.lens == lens]
+            turned = faced(own, set(lenses))
+            if isinstance(turned, Question):
+                self._ask(turned, [clip.footage.row for clip in own])
+                continue
+            for clip in turned:
+                with self._noting_problems([clip.footage.row]):
+                    self._add_clip(clip)
+        return len(self.survey.clips) > before
 
-def _add_drive(
-    survey: Survey, path: Path, file: str, tracks: Tracks, clock: Clock, *, is_alone: bool
-) -> None:
-    from streetsense.imagery.surveys.videos import open_video
+    def _add_clip(self, clip: Clip) -> None:
+        video = clip.video
+        moments = np.interp(np.linspace(0, video.length_s, 200), clip.played, clip.seconds, np.nan, np.nan)
+        if places_at(clip.stretches, moments)["is_disputed"].any():
+            raise InputError(_DISPUTED)
+        if (lost := 1 - covered(clip.stretches, moments).mean()) == 1:
+            raise InputError(
+                "the track has no position for the time when it was filmed: check the clock offset"
+            )
+        if not len(clip.stops()):
+            raise InputError("the camera stands still throughout, and frames are taken only under way")
+        notes = []
+        if lost > 0.02:
+            notes.append(f"{lost:.0%} of it has no position on the track, and gives no frames.")
+        if video.speed not in (None, 1) and not clip.footage.settings.speed:
+            notes.append(f"Its tags say that it plays {video.speed:.3g} times as fast as life.")
+        if len(video.other_lenses) == 1:
+            notes.append("It holds two lenses, and the second is taken to face the other way.")
+        elif video.other_lenses:
+            notes.append("Only its first lens is used: to use another, save that as a file of its own.")
+        self.survey.clips += with_second_lens(clip)
+        self.survey.stretches += [each for each in clip.stretches if each.covers(moments).any()]
+        self.survey.notes += [f"{clip.file}: {note}" for note in notes]
 
-    video, notes = _after_earlier_chapters(open_video(path)), []
-    if not (drive := _on_own_track(video, file)):
-        if not (stretches := _tracks_for(path, tracks)):
-            raise InputError(_NO_LOCK if len(video.fixes) else _NO_GPS)
-        drive, note = _on_track(video, file, stretches, clock, is_alone=is_alone)
-        notes.append(note)
-    moments = np.interp(np.linspace(0, video.length_s, 200), drive.played, drive.seconds, np.nan, np.nan)
-    if places_at(drive.stretches, moments)["is_disputed"].any():
-        raise InputError(_DISPUTED)
-    if (lost := 1 - covered(drive.stretches, moments).mean()) == 1:
-        raise InputError("the track has no position for the time when it was filmed: check the clock offset")
-    if not len(drive.stops()):
-        raise InputError("the camera stands still throughout, and frames are taken only under way")
-    if lost > 0.02:
-        notes.append(f"{lost:.0%} of it has no position on the track, and gives no frames.")
-    survey.drives.append(drive)
-    survey.stretches += [each for each in drive.stretches if each.covers(moments).any()]
-    survey.notes += [f"{file}: {note}" for note in notes if note]
+    def _place_photos(self) -> None:
+        """Photos that share a folder, a camera and the zone that it wrote share a clock."""
+        listing = self.listing
+        by_clock: dict[Hashable, dict[int, tuple[datetime, float]]] = defaultdict(dict)
+        for row, file in listing["path"][(listing["problem"] == "") & listing["lat"].isna()].items():
+            # If anything is wrong with the file, reading the photo will say what.
+            if not (path := Path(file)).is_file():
+                continue
+            with suppress(Exception), Image.open(path, formats=FORMATS) as image:
+                recorded, tags = read_metadata(image, context_of(path)), exif_tags(image)
+                if recorded.unplaced and recorded.date:
+                    taken = _exact_time(recorded.date, tags)
+                    taken -= timedelta(seconds=self._settings(listing["file"][row]).clock_offset_s or 0)
+                    listing.loc[row, "camera"] = listing["camera"][row] or recorded.camera
+                    by_clock[path.parent, recorded.camera, taken.tzinfo][row] = taken, recorded.heading
+                elif recorded.unplaced:
+                    listing.loc[row, "problem"] = (
+                        "it has neither a position nor a time: list it in a manifest"
+                    )
+        for photos in by_clock.values():
+            with self._noting_problems(photos):
+                self._add_photos(photos)
 
+    def _add_photos(self, photos: Mapping[int, tuple[datetime, float]]) -> None:
+        rows = self.listing.loc[list(photos)]
+        files, (times, compass) = rows["file"].tolist(), zip(*photos.values(), strict=True)
+        settings = [self._settings(file) for file in files]
+        own, stretches = shared_by(settings), self._stretches(self._tracks_for(Path(rows["path"].iloc[0])))
 
-def _after_earlier_chapters(video: "Video") -> "Video":
-    """A GoPro cuts a long recording into files, and may stamp them all with the time of the first."""
-    from streetsense.imagery.surveys.videos import open_video
+        def places_under(reading: Reading) -> pd.DataFrame:
+            places = places_at(reading.stretches, reading.seconds).set_axis(rows.index)
+            zone = local_zone(stretches[0])
+            dates = [local_time(each, zone) for each in reading.seconds]
+            travelling = (places["heading"] + [each.facing or 0 for each in settings]) % 360
+            return places.assign(
+                # A compass knows where the camera faced, and a track only where it went.
+                heading=pd.Series(compass, rows.index).fillna(travelling),
+                date=pd.Series(dates, rows.index, object),
+                sequence=list(map(sequence_name, places["track"], dates)),
+                **rows[["file", "camera", "path"]],
+                played=np.nan,
+            )
 
-    name = _CHAPTER.fullmatch(video.path.name)
-    if not (name and video.began) or video.fixes["is_good"].any():
-        return video
-    earlier = [video.path.with_name(f"{name[1]}{number:02}{name[3]}") for number in range(1, int(name[2]))]
-    chapters = [open_video(path) for path in earlier if path.is_file()]
-    played = sum(chapter.length_s for chapter in chapters if chapter.began == video.began)
-    return replace(video, began=video.began + timedelta(seconds=played))
-
-
-def _on_own_track(video: "Video", file: str) -> Drive | None:
-    fixes = video.fixes[video.fixes["is_good"]]
-    fixes = fixes[fixes["seconds"] > fixes["seconds"].cummax().shift(fill_value=-np.inf)]
-    if not (stretches := stretches_of(file, fixes[["seconds", "lat", "lon"]].assign(part=0))):
-        return None
-    played, seconds = fixes["played"].to_numpy(), fixes["seconds"].to_numpy()
-    # The satellites give the time, and the camera's clock at most the zone.
-    began = datetime(1970, 1, 1) + timedelta(seconds=seconds[0])
-    if began.year < 2000:  # The telemetry has no date.
-        return Drive(file, video, stretches, played, seconds, video.began)
-    if video.began and abs(apart := video.began.replace(tzinfo=None) - began) < timedelta(hours=15):
-        began += timedelta(minutes=30 * round(apart / timedelta(minutes=30)))
-    return Drive(file, video, stretches, played, seconds, began)
-
-
-def _on_track(
-    video: "Video", file: str, stretches: list[Stretch], clock: Clock, *, is_alone: bool
-) -> tuple[Drive, str]:
-    if video.began:
-        times = [video.began + timedelta(seconds=each) for each in np.linspace(0, video.length_s, 200)]
-        zone, note = zone_for(times, stretches, clock, may_be_utc=True)
-        start = in_utc(times[:1], zone, clock)[0]
-    else:
-        names = {stretch.track for stretch in stretches}
-        if len(names) > 1 or not (is_alone or Path(min(names)).stem.lower() == video.path.stem.lower()):
-            raise InputError(_NO_TIME)
-        zone, start = UTC, min(stretch.seconds[0] for stretch in stretches) - clock.offset_s
-        note = (
-            f"It does not say when it was filmed, so it is taken to start {0 - clock.offset_s:g} s after "
-            f"{min(names)} does. Check the places: a clock offset of -5 starts it 5 s after the track."
-        )
-    began = datetime.fromtimestamp(start, clock.zone or zone).replace(tzinfo=None)
-    played = np.array([0, video.length_s])
-    return Drive(file, video, stretches, played, start + played, began), note
-
-
-def _place_photos(survey: Survey, tracks: Tracks, clock: Clock) -> None:
-    """Photos that share a folder, a camera and the zone that it wrote share a clock."""
-    listing = survey.listing
-    cameras: dict[object, dict[int, tuple[datetime, float]]] = defaultdict(dict)
-    for row, file in listing["path"][(listing["problem"] == "") & listing["lat"].isna()].items():
-        # If anything is wrong with the file, reading the photo will say what.
-        if not (path := Path(file)).is_file():
-            continue
-        with suppress(Exception), Image.open(path, formats=FORMATS) as image:
-            recorded, tags = read_metadata(image, context_of(path)), exif_tags(image)
-            if recorded.unplaced and recorded.date:
-                taken = _exact_time(recorded.date, tags)
-                listing.loc[row, "camera"] = listing["camera"][row] or recorded.camera
-                cameras[path.parent, recorded.camera, taken.tzinfo][row] = taken, recorded.heading
-            elif recorded.unplaced:
-                listing.loc[row, "problem"] = "it has neither a position nor a time: list it in a manifest"
-    for photos in cameras.values():
-        rows, (times, headings) = pd.Index(photos), zip(*photos.values(), strict=True)
-        stretches = _tracks_for(Path(listing["path"][rows[0]]), tracks)
-        try:
-            zone, note = zone_for(times, stretches, clock)
-        except InputError as error:
-            listing.loc[rows, "problem"] = str(error)
-            continue
-        seconds = in_utc(times, zone, clock)
-        places = places_at(stretches, seconds).set_axis(rows)
-        dates = [datetime.fromtimestamp(each, zone).replace(tzinfo=None) for each in seconds]
-        places = places.assign(
-            # A compass knows where the camera faced, and a track only where it went.
-            heading=pd.Series(headings, rows).fillna(places["heading"]),
-            date=pd.Series(dates, rows, object),
-            sequence=list(map(_drive_name, places["track"], dates)),
-        )
+        readings = readings_of(Times({"start": times}), stretches, own, self.of_all.time_zone)
+        if len(readings) > 1:
+            previews = [places_under(each).dropna(subset="lat").sort_values("date") for each in readings]
+            self._ask(clock_question(files, readings, previews), photos)
+            return
+        places = places_under(readings[0])
         found = places.dropna(subset="lat")
-        listing.loc[rows, "problem"] = np.where(places["is_disputed"], _DISPUTED, _IN_GAP)
-        listing.loc[found.index, [*_PLACED, "problem"]] = found[_PLACED].assign(problem="")
-        survey.placed += list(found.index)
-        survey.stretches += [each for each in stretches if each.track in set(found["track"])]
-        others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
-        survey.notes += [f"{listing['file'][rows[0]]}{others}: {note}"] if note else []
+        self.listing.loc[rows.index, "problem"] = np.where(places["is_disputed"], _DISPUTED, _IN_GAP)
+        self.listing.loc[found.index, [*PLACED, "problem"]] = found[PLACED].assign(problem="")
+        self.survey.placed += list(found.index)
+        self.survey.stretches += [each for each in stretches if each.track in set(found["track"])]
+        if note := clock_note(readings[0], own, self.of_all.time_zone):
+            self.survey.notes.append(f"{and_more(files)}: {note}")
 
 
 def _exact_time(date: datetime, tags: Mapping[str, object]) -> datetime:
@@ -270,8 +320,3 @@ def _exact_time(date: datetime, tags: Mapping[str, object]) -> datetime:
         with suppress(KeyError, ValueError):
             date = datetime.fromisoformat(date.isoformat() + joint + str(tags[name]).strip("\0 "))
     return date
-
-
-def _drive_name(file: str, when: datetime | None) -> str:
-    """Cameras and loggers use their file names again, so the day is part of it."""
-    return f"{file} {when:%Y-%m-%d}" if when else file

@@ -1,12 +1,16 @@
 """`streetsense score`, `build`, `add`, `preview`, `screened` and `blur`."""
 
 import argparse
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from streetsense.commands.cameras import add_camera_options, camera_options, print_question
 from streetsense.commands.reading import add_reading_options, placement, read_options
 from streetsense.commands.terminal import Commands, note, print_table, progress_bar
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from streetsense.building.listing import PhotoSource
     from streetsense.study.store import Study
 
@@ -42,12 +46,7 @@ def register(commands: Commands) -> None:
     preview.add_argument("source", metavar="FOLDER_OR_VIDEO")
     preview.set_defaults(run=_preview)
     for parser in (build, add, preview):
-        parser.add_argument(
-            "--time-zone", metavar="ZONE", help="of the camera's clock, such as Europe/Vienna"
-        )
-        parser.add_argument(
-            "--clock-offset", type=float, default=0, metavar="SECONDS", help="how far that clock ran ahead"
-        )
+        add_camera_options(parser)
 
     blur = commands.add_parser("blur", help="blur a study's passers-by now, so that visitors need not wait")
     blur.add_argument("study", metavar="STUDY")
@@ -109,49 +108,51 @@ def _build(arguments: argparse.Namespace) -> None:
             overwrite=arguments.overwrite,
             keep_copies=arguments.keep_copies,
             analyse=not arguments.no_analyses,
-            time_zone=arguments.time_zone,
-            clock_offset_s=arguments.clock_offset,
             mapper=mapper,
             progress=progress,
             **_model_options(arguments),
+            **camera_options(arguments),
         )
     summarise(study)
 
 
 def _add(arguments: argparse.Namespace) -> None:
-    from streetsense.pipeline import add_photos
+    from streetsense.pipeline import adding_photos
     from streetsense.study.store import open_study
 
     study = open_study(arguments.study)
     with progress_bar() as progress:
-        study = add_photos(
+        addition = adding_photos(
             study,
             _source(arguments),
             keep_copies=arguments.keep_copies,
-            time_zone=arguments.time_zone,
-            clock_offset_s=arguments.clock_offset,
             progress=progress,
+            **camera_options(arguments),
         )
-    summarise(study)
+    _print_remarks(addition.skipped, addition.notes)
+    print(addition.summary, _contents(addition.study), f"Saved in {addition.study.folder}")
 
 
 def _preview(arguments: argparse.Namespace) -> int:
     from streetsense.building.listing import list_photos
     from streetsense.building.surveying import plan_survey
-    from streetsense.imagery.surveys.clocks import Clock
 
-    survey = plan_survey(list_photos(arguments.source), Clock(arguments.time_zone, arguments.clock_offset))
-    places = (
-        survey.preview().drop(columns=["path", "played"]).astype({"heading": float}).round({"heading": 1})
-    )
-    for file, reason in survey.listing.query("problem != ''")[["file", "problem"]].to_numpy():
+    survey = plan_survey(list_photos(arguments.source), **camera_options(arguments))
+    places = survey.preview()
+    for file, reason in survey.unusable()[["file", "problem"]].to_numpy():
         note(f"Would skip {file}: {reason}.")
     for line in survey.notes:
         note(line)
+    for question in survey.questions:
+        print_question(question)
     if places.empty:
-        note("streetsense: nothing here is placed on a track: give a GoPro's video, or add a GPX track.")
+        if not survey.questions:
+            note("streetsense: nothing here is placed on a track: give a GoPro's video, or add a GPX track.")
         return 2
-    print_table(places)
+    note(survey.summary(places))
+    print_table(
+        places.drop(columns=["path", "played", "stream"]).astype({"heading": float}).round({"heading": 1})
+    )
     return 0
 
 
@@ -184,12 +185,18 @@ def _source(arguments: argparse.Namespace) -> "PhotoSource":
 
 def summarise(study: "Study") -> None:
     """Say what a study holds and where it is, and why any photo was skipped."""
-    for file, reason in study.skipped[["file", "reason"]].to_numpy():
+    _print_remarks(study.skipped, study.info.settings.get("notes", ()))
+    print(_contents(study, f", {len(study.skipped):,} files skipped"), f"Saved in {study.folder}")
+
+
+def _print_remarks(skipped: "pd.DataFrame", notes: Iterable[str]) -> None:
+    for file, reason in skipped[["file", "reason"]].to_numpy():
         note(f"Skipped {file}: {reason}.")
-    for line in study.info.settings.get("notes", ()):
+    for line in notes:
         note(line)
+
+
+def _contents(study: "Study", more: str = "") -> str:
     screened = int((~study.photos["included"]).sum())
-    print(
-        f"{study.name}: {len(study.sites):,} sites, {len(study.photos):,} photos "
-        f"({screened:,} screened out), {len(study.skipped):,} files skipped. Saved in {study.folder}"
-    )
+    photos = f"{len(study.photos):,} photos ({screened:,} screened out)"
+    return f"{study.name}: {len(study.sites):,} sites, {photos}{more}."

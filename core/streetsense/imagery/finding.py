@@ -38,7 +38,12 @@ _UNUSED = {
     UNSTITCHED: (".360", ".insv", ".osv"),
     "it is a camera's small preview of a video: the video itself is enough": (".lrv", ".lrf", ".thm"),
     A_TRACK: (".gpx",),
-    "this kind of GPS track cannot be read: export it as GPX": (".nmea", ".fit", ".tcx"),
+    "this kind of GPS track cannot be read: export it as GPX": (
+        *(".nmea", ".nma", ".fit", ".tcx", ".kml", ".kmz", ".plt", ".gps"),
+    ),
+    "it holds subtitles, from which no video took its GPS track: if it is a track, export it as GPX": (
+        ".srt",
+    ),
     "it is a packed folder: unpack it first": (".zip", ".7z", ".rar", ".tar", ".gz", ".tgz"),
     "it is a table: if it lists the photos, build from the table itself": (".csv", ".tsv", ".xlsx", ".json"),
     "it is the sidecar of no photo here": (".xmp",),

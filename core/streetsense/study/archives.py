@@ -1,8 +1,10 @@
 """A whole study as one zip, to keep or to hand over. It names no folder or camera, and is not trusted."""
 
+import posixpath
 import shutil
 import uuid
 import zipfile
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
@@ -17,7 +19,7 @@ from streetsense.study.blurred_photos import BLURRED_BY, STREETSENSE, are_blurre
 from streetsense.study.export import without_folders
 from streetsense.study.formats.columns import counted
 from streetsense.study.formats.limits import MAX_ZIP_BYTES, MAX_ZIP_ENTRIES, check_size
-from streetsense.study.formats.zips import unpack
+from streetsense.study.formats.zips import is_content, unpack
 from streetsense.study.locations import changing, planner_file, spelled
 from streetsense.study.sites import left_out_by_hand
 from streetsense.study.soundness import check_study
@@ -161,12 +163,37 @@ def _pack_photos(
 
 
 def is_archive(path: Path) -> bool:
-    """Whether a file is a study's archive rather than a zipped table."""
+    """Whether a file is a study's archive rather than a zipped table.
+
+    Browsers unpack what they download, so an archive often comes zipped again, inside a folder.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
-            return schema.INFO in archive.namelist()
-    except (zipfile.BadZipFile, OSError):
+            entries = [entry for entry in archive.infolist() if is_content(entry.filename)]
+            if len(entries) == 1 and _is_zip(entries[0].filename) and entries[0].file_size <= MAX_ZIP_BYTES:
+                with archive.open(entries[0]) as file, zipfile.ZipFile(file) as inner:
+                    return schema.INFO in inner.namelist()
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError):
         return False
+    names = [entry.filename.replace("\\", "/") for entry in entries]
+    return bool(names) and posixpath.join(_common_folder(names), schema.INFO) in names
+
+
+def _is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
+
+
+def _common_folder(names: list[str]) -> str:
+    return posixpath.commonpath([posixpath.dirname(name).lstrip("/") for name in names])
+
+
+def _unpacked(path: Path, folder: Path, progress: Progress) -> tuple[Path, list[Path]]:
+    """The study's own folder within `folder`, and its files."""
+    files = unpack(path, folder, progress=progress)
+    if len(files) == 1 and _is_zip(files[0].name):
+        files = unpack(files[0], files[0].with_suffix(".unpacked"), progress=progress)
+    inner = _common_folder([file.relative_to(folder).as_posix() for file in files] or [""])
+    return folder / inner, files
 
 
 def read_archive(
@@ -180,8 +207,8 @@ def read_archive(
     with changing(folder):
         check_destination(folder, overwrite=overwrite)
         with redrafting(folder) as draft:
-            unpacked = draft / f".{uuid.uuid4().hex}"
-            files = unpack(path, unpacked, progress=progress)
+            scratch = draft / f".{uuid.uuid4().hex}"
+            unpacked, files = _unpacked(path, scratch, progress)
             info = _checked(unpacked, path.name)
             # Under new names, so that none can stand for, or replace, a file that is here already.
             places = {
@@ -200,7 +227,7 @@ def read_archive(
                 if place in used:
                     (draft / schema.COPIES).mkdir(exist_ok=True)
                     (unpacked / name).rename(draft / place)
-            shutil.rmtree(unpacked)
+            shutil.rmtree(scratch)
             name = info.name if spelled(info.name) == spelled(folder.name) else folder.name
             replace(
                 _without_paths(info), name=name, revision=uuid.uuid4().hex, data_revision=uuid.uuid4().hex

@@ -23,6 +23,10 @@ def user_studies() -> Path:
     return folders.home() / "studies"
 
 
+# Each collection that needs a folder of downloads leaves a file in it, named with this and its owner.
+CLAIM = ".collecting-for-"
+
+
 def downloads_of(study: str) -> Path:
     """Where a collected study's photos wait until it has them all."""
     return folders.home() / "downloads" / study

@@ -119,7 +119,9 @@ def attach_layer(study: Study, layer: gpd.GeoDataFrame, *, overwrite: bool = Tru
         raise InputError(
             f"That layer lies nowhere near {study.name}. Check the file and its coordinate system."
         )
-    remarks = [f"Left out {counted(left_out, 'feature')} with no shape or another kind."] * (left_out > 0)
+    remarks = list(layer.attrs.get("notes", ()))
+    if left_out:
+        remarks.append(f"Left out {counted(left_out, 'feature')} with no shape or another kind.")
     if is_areas:
         study = update_study(study, areas=layer[["name", layer.geometry.name]])
     else:

@@ -35,12 +35,12 @@ def attach_people(
     if not overwrite and study.people_layer(kind) is not None:
         raise InputError(f"{study.name} has its {kind} already: ask to replace the layer.", option="replace")
     shapes = located_shapes(table, placement or Placement())
-    columns, remarks = pd.DataFrame(index=shapes.index), []
+    columns, remarks = pd.DataFrame(index=shapes.index), list(table.notes)
     if kind == "population":
         columns, said = read_population(
             table, people_column=people_column, low_income_column=low_income_column
         )
-        columns, remarks = columns.loc[shapes.index].dropna(subset="people"), [said]
+        columns, remarks = columns.loc[shapes.index].dropna(subset="people"), [*remarks, said]
     layer = gpd.GeoDataFrame(columns, geometry=shapes.loc[columns.index].rename("geometry"))
     if unusable := len(table.frame) - len(layer):
         lacks = "place or no count" if kind == "population" else "place"

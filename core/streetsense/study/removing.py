@@ -99,11 +99,12 @@ def _without_photos(study: Study, names: Collection[str], sites: pd.DataFrame) -
         "embeddings": study.embeddings[stays],
     }
     if (study.folder / schema.PICTURES).is_file():
-        parts["pictures"] = _pictures_of(study, stays)
+        parts["pictures"] = pictures_of(study, stays)
     return parts
 
 
-def _pictures_of(study: Study, stays: NDArray[np.bool_]) -> Iterator[pa.Table]:
+def pictures_of(study: Study, stays: NDArray[np.bool_]) -> Iterator[pa.Table]:
+    """The class and saliency maps of the photos that stay."""
     start = 0
     for table in study.picture_tables():
         yield table.filter(stays[start : start + len(table)])

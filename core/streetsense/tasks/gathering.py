@@ -32,7 +32,7 @@ from streetsense.imagery.providers.sampling import (
 from streetsense.imagery.providers.web import Web
 from streetsense.study.intake.layers import read_layer
 from streetsense.study.intake.ways import OSM_CREDIT
-from streetsense.study.locations import downloads_of, folder_to_write, holds_study
+from streetsense.study.locations import CLAIM, downloads_of, folder_to_write, holds_study
 from streetsense.study.removing import photo_files
 from streetsense.study.schema import read_info
 from streetsense.study.store import Study, open_study
@@ -40,8 +40,6 @@ from streetsense.study.writing import check_destination, update_study
 from streetsense.system.atomic import replacing
 from streetsense.system.progress import Progress, part_of, silent
 
-# Each collection that needs a folder of downloads leaves one such file in it.
-_CLAIM = ".collecting-for-"
 _BOX_ADVICE = "Give the box as west, south, east, north in degrees, such as 2.34,48.85,2.36,48.86."
 
 
@@ -161,9 +159,20 @@ def _streets_kept_in(folder: Path, outline: shapely.Geometry) -> gpd.GeoDataFram
 def release_downloads(study: str, owner: str) -> None:
     """Remove the downloads that `owner` collected, unless another collection of that name needs them."""
     downloads = downloads_of(study)
-    (downloads / f"{_CLAIM}{owner}").unlink(missing_ok=True)
-    if not any(downloads.glob(f"{_CLAIM}*")):
+    (downloads / f"{CLAIM}{owner}").unlink(missing_ok=True)
+    if not any(downloads.glob(f"{CLAIM}*")):
         shutil.rmtree(downloads, ignore_errors=True)
+
+
+def hand_over_downloads(study: str, to: str, owner: str) -> None:
+    """Let a collection carry on under another name, with what it has fetched if that is its alone."""
+    downloads, target = downloads_of(study), downloads_of(to)
+    if downloads == target:
+        return
+    if [claim.name for claim in downloads.glob(f"{CLAIM}*")] == [f"{CLAIM}{owner}"] and not target.exists():
+        downloads.rename(target)
+    else:
+        release_downloads(study, owner)
 
 
 def collect_study(
@@ -193,7 +202,7 @@ def collect_study(
     check_destination(destination, overwrite=overwrite or is_retry)
     if folder is None:
         downloads.mkdir(parents=True, exist_ok=True)
-        (downloads / f"{_CLAIM}{owner}").touch()
+        (downloads / f"{CLAIM}{owner}").touch()
     gathered = gather(request, downloads, key=key, progress=part_of(progress, 0, 0.5))
     credit = f"Photos from {PROVIDERS[request.provider].label}; each carries its own credit and licence."
     building = part_of(progress, 0.5, 0.95)

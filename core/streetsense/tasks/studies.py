@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any, BinaryIO
@@ -12,9 +12,10 @@ import pandas as pd
 from streetsense.errors import InputError
 from streetsense.study.formats.columns import counted
 from streetsense.study.formats.zips import unpack
-from streetsense.study.locations import folder_meant
+from streetsense.study.locations import CLAIM, downloads_of, folder_meant
 from streetsense.study.store import Study, StudyChangedError, open_study
 from streetsense.system import folders
+from streetsense.system.atomic import replacing
 from streetsense.system.jobs import Job, forget_job, start_job
 from streetsense.system.progress import Progress, part_of, silent
 
@@ -26,11 +27,17 @@ def job_target(study: Study) -> dict[str, str]:
     return {"study": study.folder.name, "created": study.info.created}
 
 
+def job_title(arguments: Mapping[str, Any]) -> str:
+    """The title of a build or a collection with these arguments."""
+    doing = "Collecting" if "request" in arguments else "Adding photos to" if arguments["add"] else "Building"
+    return f"{doing} {arguments['study']}"
+
+
 def keep_uploads(files: Iterable[BinaryIO], folder: Path) -> list[Path]:
     """Save uploaded files under their own names. None can leave `folder` or replace another."""
     saved = []
     for number, file in enumerate(files):
-        name = PureWindowsPath(file.name.replace("\0", "")).name.lstrip(".")[-150:] or "upload"
+        name = _upload_name(file)
         path = folder / str(number) / name if (folder / name).exists() else folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         file.seek(0)
@@ -38,6 +45,19 @@ def keep_uploads(files: Iterable[BinaryIO], folder: Path) -> list[Path]:
             shutil.copyfileobj(file, target)
         saved.append(path)
     return saved
+
+
+def replace_uploads(files: Iterable[BinaryIO], folder: Path) -> None:
+    """Add files to a job's uploads. Each takes the place of the one file of its name, even within a zip."""
+    for file in files:
+        name = _upload_name(file)
+        namesakes = [path for path in folder.rglob("*") if path.name == name and path.is_file()]
+        with replacing(namesakes[0] if len(namesakes) == 1 else folder / name) as draft:
+            draft.write_bytes(file.read())
+
+
+def _upload_name(file: BinaryIO) -> str:
+    return PureWindowsPath(file.name.replace("\0", "")).name.lstrip(".")[-150:] or "upload"
 
 
 def new_upload_folder() -> Path:
@@ -51,8 +71,32 @@ def forget_task(job: Job) -> None:
     if "request" in job.arguments:
         from streetsense.tasks.gathering import release_downloads
 
-        release_downloads(folders.checked_name(job.arguments["study"]), _owner(job.arguments.get("uploads")))
+        release_downloads(folders.checked_name(study_of(job)), _owner(job.arguments.get("uploads")))
     _remove_uploads(job.arguments.get("uploads"))
+
+
+def restart_task(job: Job, changes: Mapping[str, Any], *, secrets: Mapping[str, str] | None = None) -> Job:
+    """Start a build or a collection again with some other arguments. Its uploads and downloads stay."""
+    arguments = job.arguments | dict(changes)
+    if "request" in arguments:
+        from streetsense.tasks.gathering import hand_over_downloads
+
+        hand_over_downloads(study_of(job), arguments["study"], _owner(arguments.get("uploads")))
+    again = start_job(job.work, title=job_title(arguments), arguments=arguments, secrets=secrets)
+    if again.id != job.id:
+        forget_job(job)
+    return again
+
+
+def study_of(job: Job) -> str:
+    """The name that the study of a collection has now, or else the name that the job was given."""
+    return _renamed(job.arguments["study"], job.arguments.get("uploads"))
+
+
+def _renamed(study: str, uploads: str | None) -> str:
+    """A collection's downloads go with its study when that is renamed, and say whose they are."""
+    claims = downloads_of(study).parent.glob(f"*/{CLAIM}{_owner(uploads)}") if uploads else iter(())
+    return next((claim.parent.name for claim in claims), study)
 
 
 def build_task(
@@ -64,29 +108,39 @@ def build_task(
     uploads: str | None = None,
     time_zone: str | None = None,
     offset_s: float = 0,
+    per_file: dict[str, dict[str, Any]] | None = None,
+    skip_unanswered: bool = False,
     progress: Progress,
 ) -> Outcome:
     """Build a study from, or add to one, the photos at `source` or in an upload folder."""
-    from streetsense.pipeline import add_photos, build_study
+    from streetsense.building.listing import list_photos
+    from streetsense.pipeline import adding_photos, build_study
 
-    photos = uploaded_photos(Path(uploads), progress=part_of(progress, 0, 0.03)) if uploads else str(source)
-    reading = part_of(progress, 0.03, 1)
-    options: dict[str, Any] = {
-        "time_zone": time_zone,
-        "clock_offset_s": offset_s,
-        "keep_copies": bool(uploads),
-    }
+    unpacking, reading = part_of(progress, 0, 0.03), part_of(progress, 0.03, 1)
+    photos = uploaded_photos(Path(uploads), progress=unpacking) if uploads else list_photos(str(source))
+    cameras: dict[str, Any] = {"time_zone": time_zone, "clock_offset_s": offset_s, "per_file": per_file}
+    if not skip_unanswered:
+        _refuse_unanswered(photos, cameras)
+    options = cameras | {"keep_copies": bool(uploads), "analyse": False, "progress": reading}
     if add:
-        target = open_study(folder_meant(study, created))
-        built = add_photos(target, photos, **options, analyse=False, progress=reading)
+        addition = adding_photos(open_study(folder_meant(study, created)), photos, **options)
+        built, remark = addition.study, addition.summary
     else:
-        built = build_study(photos, study, **options, analyse=False, progress=reading)
+        built = build_study(photos, study, **options)
+        remark = f"{counted(len(built.skipped), 'file')} could not be used." if len(built.skipped) else ""
     _remove_uploads(uploads)
     prepare_analyses(built)
-    skipped = f" {counted(len(built.skipped), 'file')} could not be used." if len(built.skipped) else ""
-    return _outcome(
-        built, f"{counted(len(built.photos), 'photo')} at {counted(len(built.sites), 'site')}.{skipped}"
-    )
+    contents = f"{counted(len(built.photos), 'photo')} at {counted(len(built.sites), 'site')}."
+    return _outcome(built, f"{remark} It now has {contents}" if add else f"{contents} {remark}".strip())
+
+
+def _refuse_unanswered(photos: pd.DataFrame, cameras: dict[str, Any]) -> None:
+    """A folder can be sent without a preview, and its question must still be seen."""
+    from streetsense.building.surveying import plan_survey
+    from streetsense.imagery.finding import A_TRACK
+
+    if (photos["problem"] == A_TRACK).any() and (questions := plan_survey(photos, **cameras).questions):
+        raise InputError(f"{questions[0].subject}: {questions[0].cause}. Choose “Correct it” to see each.")
 
 
 def collect_task(
@@ -97,7 +151,12 @@ def collect_task(
     from streetsense.tasks.gathering import Request, collect_study
 
     built, collection = collect_study(
-        Request(**request), study, key=key, owner=_owner(uploads), analyse=False, progress=progress
+        Request(**request),
+        _renamed(study, uploads),
+        key=key,
+        owner=_owner(uploads),
+        analyse=False,
+        progress=progress,
     )
     if not collection.count(FAILED):
         _remove_uploads(uploads)

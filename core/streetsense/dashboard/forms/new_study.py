@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from streetsense.dashboard.forms.survey_preview import preview_source, preview_uploads
+from streetsense.dashboard.forms.survey_preview import Checked, preview_source, preview_uploads
 from streetsense.dashboard.forms.table_upload import (
     kept_in_session,
     main_file,
@@ -35,6 +35,7 @@ from streetsense.tasks.studies import (
     build_task,
     collect_task,
     job_target,
+    job_title,
     keep_uploads,
     new_upload_folder,
     prepare_analyses,
@@ -70,11 +71,11 @@ def from_uploads(*, adding_to: Study | None = None) -> None:
         "Photos or video without GPS of their own need the GPX track that was recorded with them; for "
         "photos, a table with file, lat and lon will do. The study keeps each photo, and a frame every 10 m."
     )
-    clock = preview_uploads(files, key=form_key("uploads-clock"))
-    if name := _confirmed_name(adding_to, is_ready=bool(files), key="uploads"):
+    checked = preview_uploads(files, key=form_key("uploads-clock"))
+    if name := _confirmed_name(adding_to, is_ready=bool(files) and checked.is_ready, key="uploads"):
         folder = new_upload_folder()
         keep_uploads(files, folder)
-        _start_build(name, adding_to, uploads=str(folder), **clock)
+        _start_build(name, adding_to, uploads=str(folder), **checked.arguments)
 
 
 def from_folder(*, adding_to: Study | None = None) -> None:
@@ -89,11 +90,11 @@ def from_folder(*, adding_to: Study | None = None) -> None:
     # "Copy as path" in Windows adds the quotation marks.
     source = Path(os.path.expanduser(typed.strip().strip("\"'"))).absolute()  # noqa: PTH111 (it never fails)
     is_there = bool(typed.strip()) and os.path.exists(source)  # noqa: PTH110
-    clock = preview_source(source, key=form_key("folder-clock")) if is_there else {}
-    if name := _confirmed_name(adding_to, is_ready=bool(typed.strip()), key="folder"):
+    checked = preview_source(source, key=form_key("folder-clock")) if is_there else Checked()
+    if name := _confirmed_name(adding_to, is_ready=bool(typed.strip()) and checked.is_ready, key="folder"):
         if not is_there:
             raise InputError(f"There is no folder or file {source}. Check the path.")
-        _start_build(name, adding_to, source=str(source), **clock)
+        _start_build(name, adding_to, source=str(source), **checked.arguments)
 
 
 def from_table() -> None:
@@ -183,7 +184,7 @@ def from_area() -> None:
         )
         request = Request(**where, **when, provider=provider, spacing_metres=spacing, crs=crs.strip() or None)
         arguments = {"study": name, "request": asdict(request), "uploads": str(folder)}
-        _start(collect_task, f"Collecting {name}", arguments, {"key": key} if key else {})
+        _start(collect_task, arguments, {"key": key} if key else {})
 
 
 def _table_unless_archive(files: list[Any], options: ReadOptions) -> Table | None:
@@ -258,6 +259,11 @@ def _confirmed_name(
         name = st.text_input("Name of the study", key=form_key("new-name"), width=300).strip()
         if not st.button(action, type="primary", disabled=not is_ready, key=f"start-{key}"):
             return None
+    check_new_name(name)
+    return name
+
+
+def check_new_name(name: str) -> None:
     if not name:
         raise InputError("Give the study a name first.")
     under_way = [
@@ -267,15 +273,13 @@ def _confirmed_name(
     ]
     if checked_name(name).casefold() in {taken.casefold() for taken in (*list_studies(), *under_way)}:
         raise InputError(f"There is a study called {name} already. Choose another name.")
-    return name
 
 
 def _start_build(name: str, adding_to: Study | None, **source: Any) -> None:
-    title = f"Adding photos to {adding_to.name}" if adding_to else f"Building {name}"
     target = job_target(adding_to) if adding_to else {"study": name}
-    _start(build_task, title, {**target, "add": adding_to is not None, **source}, {})
+    _start(build_task, {**target, "add": adding_to is not None, **source}, {})
 
 
-def _start(work: Work, title: str, arguments: dict[str, Any], secrets: dict[str, str]) -> None:
-    start_job(work, title=title, arguments=arguments, secrets=secrets)
+def _start(work: Work, arguments: dict[str, Any], secrets: dict[str, str]) -> None:
+    start_job(work, title=job_title(arguments), arguments=arguments, secrets=secrets)
     finish("Started. You can use other pages or close this tab meanwhile.")

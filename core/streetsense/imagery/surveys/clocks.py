@@ -1,117 +1,224 @@
-"""From a camera's clock to a track's, which is UTC."""
+"""From a camera's clock to a track's: every way to read the two under which they meet."""
 
 import math
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from functools import cached_property
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from streetsense.errors import InputError
-from streetsense.imagery.surveys.tracks import Floats, Stretch, covered
+from streetsense.imagery.surveys.settings import CameraSettings, TimeFrom, parse_zone
+from streetsense.imagery.surveys.stamps import ClockKind
+from streetsense.imagery.surveys.tracks import Floats, Stretch
 
-_OFFSET = re.compile(r"(?:UTC|GMT)?\s*([-+]?)(1[0-4]|0?\d)(?::?([0-5]\d))?", re.IGNORECASE)
 # The zones that are not whole hours from UTC.
 _ODD_HOURS = (-9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 9.5, 10.5, 12.75, 13.75)
-# A zone fits if it puts this share of a recording on the track.
-_FITTING = 0.9
-_CENTURY_S = 3.2e9
+# People start a camera and a logger some minutes apart, and clocks drift.
+_SLACK_S = 600
+# A recording lies on a track if this share of it does.
+_MOSTLY = 0.9
 
 
 @dataclass(frozen=True)
-class Clock:
-    """What the user knows of a camera's clock: its zone, and by how many seconds it ran ahead."""
+class Times:
+    """Moments throughout what one clock timed, less its offset, by each source that could give them."""
 
-    time_zone: str | None = None
-    offset_s: float = 0
-
-    def __post_init__(self) -> None:
-        if not abs(self.offset_s) < _CENTURY_S:
-            raise InputError("The clock offset is a number of seconds, such as 12 or -90: give one.")
-        _ = self.zone  # A wrong name fails before any file is read.
-
-    @cached_property
-    def zone(self) -> tzinfo | None:
-        if not (text := (self.time_zone or "").strip()):
-            return None
-        if found := _OFFSET.fullmatch(text):
-            span = timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
-            return timezone(-span if found[1] == "-" else span)
-        names = {name.casefold(): name for name in available_timezones()}
-        if name := names.get(text.casefold().replace(" ", "_")):
-            return ZoneInfo(name)
-        raise InputError(f"There is no time zone {text!r}: give one such as Europe/Vienna, UTC or +02:00.")
+    by_source: Mapping[TimeFrom, Sequence[datetime]]
+    clock: ClockKind = "shown"
+    # How far ahead of UTC the clock was, if the files suggest that without saying it.
+    suggested: timedelta = timedelta(0)
+    # The same moments if the time in the file marks its end, which is rare.
+    if_ended: Sequence[datetime] = ()
 
 
-def zone_for(
-    times: Sequence[datetime], stretches: Sequence[Stretch], clock: Clock, *, may_be_utc: bool = False
-) -> tuple[tzinfo, str]:
-    """The zone in which a camera's `times` are read, and what to tell the user of it, if anything.
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One way to read a camera's times and its track's. `settings` would choose it."""
 
-    Unless the files or else the user name one, it is the only zone that fits the track. Phones stamp a video
-    in UTC whatever their clock shows, so it `may_be_utc` even then. An error says why there is no answer.
+    settings: CameraSettings
+    source: TimeFrom
+    # None where the times name their own.
+    zone: tzinfo | None
+    stretches: Sequence[Stretch]
+    # The moments, in seconds since 1970, and how far in time each is from the track.
+    seconds: Floats
+    off_track_s: Floats
+    # Whether the zones are those of the place or of the format, and no other.
+    is_expected: bool
+
+    @property
+    def share(self) -> float:
+        return float((self.off_track_s == 0).mean())
+
+    @property
+    def is_near(self) -> bool:
+        return bool(self.off_track_s.max() <= _SLACK_S)
+
+    @property
+    def spans_its_track(self) -> bool:
+        """Whether the recording and the track begin and end together, which is seldom chance."""
+        first, last = self.seconds.min(), self.seconds.max()
+        met = {each.track for each in self.stretches if each.seconds[0] <= last and each.seconds[-1] >= first}
+        ends = [each.seconds[[0, -1]] for each in self.stretches if each.track in met]
+        return bool(ends) and max(abs(np.min(ends) - first), abs(np.max(ends) - last)) <= _SLACK_S
+
+
+def readings_of(
+    times: Times, stretches: Sequence[Stretch], own: CameraSettings, zone_of_all: str | None = None
+) -> list[Reading]:
+    """The readings that fit, likeliest first. More than one is a question for the user; none is an error.
+
+    `own` was said of these very files. `zone_of_all` was said of every camera, so a format can overrule it.
     """
+    local = local_zone(stretches[0])
+    tracks = _track_readings(stretches, own.track_zone, local)
+    first = next(iter(times.by_source.values()))[0]
 
-    def share(zone: tzinfo) -> float:
-        return float(covered(stretches, in_utc(times, zone, clock)).mean())
+    def tried(by_source: Mapping[TimeFrom, Sequence[datetime]], zones: dict[str, bool]) -> list[Reading]:
+        readings = []
+        for source, moments in by_source.items():
+            for name, is_expected in zones.items() if moments[0].tzinfo is None else [("", True)]:
+                zone = parse_zone(name) if name else None
+                seconds = np.array([in_utc(moment, zone) for moment in moments])
+                for track_zone, shifted in tracks.items():
+                    settings = CameraSettings(time_zone=name or None, time_from=source, track_zone=track_zone)
+                    off_track = _off_track_s(shifted, seconds)
+                    readings.append(Reading(settings, source, zone, shifted, seconds, off_track, is_expected))
+        return _distinct(readings)
 
-    if named := times[0].tzinfo or clock.zone:
-        may_be_utc &= not times[0].tzinfo
-        is_utc_too = (
-            may_be_utc and bool(times[0].replace(tzinfo=named).utcoffset()) and share(UTC) >= _FITTING
-        )
-        if is_utc_too and not share(named):
-            return UTC, "The time in the file fits the track only as UTC, and was read so."
-        if not share(named):
-            raise InputError(_mismatch(times, stretches))
-        doubt = "The time in the file also fits the track as UTC, which phones write: check the places."
-        return named, doubt if is_utc_too else ""
-
-    shares = {zone: found for zone in _zones_near(float(stretches[0].lon[0])) if (found := share(zone))}
-    if not shares:
-        raise InputError(_mismatch(times, stretches))
-    best = max(shares.values())
-    rivals = [zone for zone, found in shares.items() if found >= _FITTING * best or best < _FITTING]
-    if len(rivals) > 1:
-        raise InputError(
-            f"its time fits the track in several time zones ({', '.join(map(str, rivals))}): "
-            "set the camera's time zone"
-        )
-    return rivals[0], f"The camera's time was read as {rivals[0]}, the only time zone that fits the track."
+    zones = _zones(times, first, stretches[0], own.time_zone, zone_of_all)
+    readings = tried(times.by_source, zones)
+    if not any(each.share for each in readings):
+        if first.tzinfo and own.time_zone:  # The user knows that the camera's own zone was wrong.
+            plain = {
+                key: [each.replace(tzinfo=None) for each in value] for key, value in times.by_source.items()
+            }
+            readings = tried(plain, zones)
+        elif zone_of_all and not own.time_zone and times.clock != "shown":
+            readings += tried(times.by_source, {"UTC": True})
+    rivals = _rivals(readings)
+    if times.if_ended and not any(each.share >= 0.5 and each.is_expected for each in rivals):
+        ended = tried({"end": times.if_ended}, {name: True for name, likely in zones.items() if likely})
+        if fitting := [each for each in ended if each.share >= _MOSTLY]:
+            rivals = (rivals or [each for each in readings if each.is_expected and each.is_near]) + fitting
+    if not rivals:
+        raise InputError(_mismatch(first, stretches, is_zone_known=len(zones) == 1 or bool(first.tzinfo)))
+    return rivals
 
 
-def in_utc(times: Sequence[datetime], zone: tzinfo, clock: Clock) -> Floats:
-    """Clock times as true seconds since 1970."""
-    return np.array([time.replace(tzinfo=zone).timestamp() for time in times]) - clock.offset_s
+def in_utc(time: datetime, zone: tzinfo | None) -> float:
+    """Seconds since 1970. Without a `zone`, the time has its own."""
+    return (time.replace(tzinfo=zone) if zone else time).timestamp()
 
 
-def _zones_near(lon: float) -> list[tzinfo]:
-    """UTC, and every zone that a place at this longitude could keep, summer time included."""
+def local_zone(stretch: Stretch) -> tzinfo:
+    """The time zone of the place where a stretch begins."""
+    from tzfpy import get_tz
+
+    return ZoneInfo(get_tz(math.remainder(stretch.lon[0], 360), float(stretch.lat[0])))
+
+
+def local_time(seconds: float, zone: tzinfo) -> datetime:
+    return datetime.fromtimestamp(seconds, zone).replace(tzinfo=None)
+
+
+def _rivals(readings: list[Reading]) -> list[Reading]:
+    overlapping = [each for each in readings if each.share]
+    whole = [each for each in overlapping if each.share >= _MOSTLY or each.is_near]
+    if not overlapping:
+        return []
+    # A clip that just misses its track must not be moved by an hour, to where it happens to fit.
+    rivals = [
+        each
+        for each in readings
+        if each in (whole or overlapping) or (each.is_expected and (each.share or each.is_near))
+    ]
+    if spanning := [each for each in rivals if each.spans_its_track]:
+        return spanning
+    if not any(each.is_expected for each in rivals):
+        # It may have been filmed before or after the track, by a clock that was right.
+        rivals += [each for each in readings if each.is_expected][:1]
+    return rivals
+
+
+def _zones(
+    times: Times, first: datetime, stretch: Stretch, own: str | None, of_all: str | None
+) -> dict[str, bool]:
+    """The zones in which a clock may be read, likeliest first, each with whether it is to be expected."""
+    local = first.replace(tzinfo=local_zone(stretch)).utcoffset() or timedelta(0)
+    if own:
+        return {own: True}
+    if times.suggested and times.suggested == local:
+        return {_name(local): True}
+    if of_all:
+        return {of_all: True, "UTC": True} if times.clock == "either" else {of_all: True}
+    zones = {_name(offset): False for offset in (local, timedelta(0), *_offsets_near(stretch.lon[0], local))}
+    expected = [local] if times.clock == "shown" else [local, timedelta(0)]
+    return zones | {_name(offset): True for offset in (*expected, times.suggested or local)}
+
+
+def _offsets_near(lon: float, local: timedelta) -> list[timedelta]:
+    """What a clock could keep at this longitude, if it missed summer time or came from next door."""
 
     def from_sun(hours: float) -> float:
         return abs(math.remainder(hours - lon / 15, 24))
 
-    hours = {
-        0,
-        *(h for h in range(-12, 15) if from_sun(h) <= 3.5),
-        *(h for h in _ODD_HOURS if from_sun(h) <= 1.6),
-    }
-    return [timezone(timedelta(hours=each)) for each in sorted(hours)]
+    whole = [hours for hours in range(-12, 15) if from_sun(hours) <= 3.5]
+    odd = [hours for hours in _ODD_HOURS if from_sun(hours) <= 1.6]
+    return sorted((timedelta(hours=hours) for hours in (*whole, *odd)), key=lambda each: abs(each - local))
 
 
-def _mismatch(times: Sequence[datetime], stretches: Sequence[Stretch]) -> str:
-    first, last = (
-        datetime.fromtimestamp(seconds, UTC)
-        for seconds in (
-            min(each.seconds[0] for each in stretches),
-            max(each.seconds[-1] for each in stretches),
-        )
-    )
+def _name(offset: timedelta) -> str:
+    return str(timezone(offset))
+
+
+def _track_readings(
+    stretches: Sequence[Stretch], given: str | None, local: tzinfo
+) -> dict[str | None, Sequence[Stretch]]:
+    """GPX is in UTC, but some loggers write their local time and leave the zone out."""
+    if all(each.has_zone for each in stretches):
+        return {None: stretches}
+
+    def shifted(stretch: Stretch, zone: tzinfo) -> Stretch:
+        if stretch.has_zone:
+            return stretch
+        start = stretch.seconds[0]
+        return replace(stretch, seconds=stretch.seconds - start + in_utc(local_time(start, UTC), zone))
+
+    zones = {given: parse_zone(given)} if given else {str(local): local, "UTC": UTC}
+    return {name: [shifted(each, zone) for each in stretches] for name, zone in zones.items()}
+
+
+def _distinct(readings: list[Reading]) -> list[Reading]:
+    """One of each set of readings that give the same places: the first that is expected."""
+    kept: dict[float, Reading] = {}
+    for reading in sorted(readings, key=lambda each: not each.is_expected):
+        kept.setdefault(round(reading.seconds[0] - reading.stretches[0].seconds[0]), reading)
+    return list(kept.values())
+
+
+def _off_track_s(stretches: Sequence[Stretch], seconds: Floats) -> Floats:
+    """The time from each moment to the nearest track. A short gap, as in a tunnel, counts as on it."""
+    starts, ends = np.array(sorted((each.seconds[0], each.seconds[-1]) for each in stretches)).T
+    before = np.searchsorted(starts, seconds, "right")
+    since = seconds - np.r_[-np.inf, np.maximum.accumulate(ends)][before]
+    until = np.r_[starts, np.inf][before] - seconds
+    return np.where((since <= 0) | (since + until <= _SLACK_S), 0, np.minimum(since, until))
+
+
+def _mismatch(time: datetime, stretches: Sequence[Stretch], *, is_zone_known: bool) -> str:
+    """Both times are given as a clock at the place showed them, so that they can be compared."""
+    zone = local_zone(stretches[0])
+    ends = [second for each in stretches for second in each.seconds[[0, -1]]]
+    is_as_written = not stretches[0].has_zone
+    first, last = (local_time(second, UTC if is_as_written else zone) for second in (min(ends), max(ends)))
+    shown = time.astimezone(zone) if time.tzinfo else time
+    remedy = "clock offset" if is_zone_known else "time zone and clock offset"
     return (
-        f"the camera's clock reads {times[0]:%Y-%m-%d %H:%M:%S}, when the track "
-        f"({first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S} UTC) has no position: "
-        "set its time zone and clock offset"
+        f"the camera's clock reads {shown:%Y-%m-%d %H:%M:%S}, but the track runs from "
+        f"{first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S}, "
+        f"{'as it is written' if is_as_written else 'local time'}: "
+        f"check that this is its track, and set its {remedy}"
     )

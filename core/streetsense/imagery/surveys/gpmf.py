@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 
-# The specification calls a dilution of precision under 5 good, and a fix of 0 no lock.
-_WORST_DILUTION, _LOCKED = 5, 2
+# The specification calls a dilution of precision under 5 good, but GoPro's own samples track well above that,
+# as cameras do between buildings. Over 10 is poor on the usual scale. A fix of 0 is no lock.
+_WORST_DILUTION, _LOCKED = 10, 2
 _GPS5_HERTZ = 18
 _YEAR_2000 = datetime(2000, 1, 1, tzinfo=UTC).timestamp()
 _NUMBERS = dict(zip("bBsSlLjJfd", "bBhHiIqQfd", strict=True))
@@ -39,6 +40,13 @@ def read_fixes(payloads: Iterable[tuple[float, float, bytes]]) -> pd.DataFrame:
     return pd.DataFrame(np.vstack([np.empty((0, 5)), *(newer or _spread(older))]), columns=_COLUMNS).astype(
         {"is_good": bool}
     )
+
+
+def device_name(payload: bytes) -> str:
+    """What the camera calls itself, such as "HERO11 Black"."""
+    devices = (value for key, _, value in _entries(payload) if key == b"DEVC")
+    names = (value for device in devices for key, _, value in _entries(device) if key == b"DVNM")
+    return next(names, b"").decode("latin-1").strip("\0 ")
 
 
 def _entries(data: bytes) -> Iterator[tuple[bytes, str, bytes]]:
@@ -78,7 +86,7 @@ def _samples(stream: Entries, key: bytes, width: int) -> np.ndarray:
 def _gps9(stream: Entries, start: float, length: float) -> np.ndarray:
     lat, lon, _, _, _, days, seconds, dilution, fix = _samples(stream, b"GPS9", 9).T
     played = np.linspace(start, start + length, len(lat), endpoint=False)
-    is_good = (fix >= _LOCKED) & (dilution < _WORST_DILUTION)
+    is_good = (fix >= _LOCKED) & (dilution <= _WORST_DILUTION)
     return np.column_stack([played, _YEAR_2000 + 86_400 * days + seconds, lat, lon, is_good])
 
 
@@ -90,7 +98,7 @@ def _gps5(stream: Entries, start: float, length: float) -> np.ndarray:
         stamp = datetime.strptime(f"20{stream[b'GPSU'][1][:16].decode()}Z", "%Y%m%d%H%M%S.%f%z").timestamp()
     fix, dilution = _numbers(stream, b"GPSF", absent=_LOCKED)[0], _numbers(stream, b"GPSP", absent=0)[0] / 100
     played = np.linspace(start, start + length, len(lat), endpoint=False)
-    is_good = fix >= _LOCKED and dilution < _WORST_DILUTION
+    is_good = fix >= _LOCKED and dilution <= _WORST_DILUTION
     return np.column_stack(np.broadcast_arrays(played, stamp, lat, lon, is_good))
 
 

@@ -1,16 +1,19 @@
 """Reading a GPX 1.0 or 1.1 file's tracks."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-from defusedxml import ElementTree
+from lxml import etree
 
 from streetsense.errors import InputError
 from streetsense.imagery.surveys.tracks import Stretch, stretches_of
 
 # A week of a fix a second takes about half of this.
 _LARGEST_MB = 200
+# A wait of this many usual steps between two segments is no loss of reception.
+_UNBROKEN_STEPS = 2
 
 
 def read_gpx(path: Path, name: str) -> list[Stretch]:
@@ -25,29 +28,38 @@ def read_gpx(path: Path, name: str) -> list[Stretch]:
         raise InputError("it cannot be read: check its name and permissions") from None
     if points.empty:
         raise InputError("it is damaged, or holds no recorded track: export the activity as GPX again")
-    # GPX times are in UTC unless they name an offset.
-    times = pd.to_datetime(points.pop("time").str.strip(), format="ISO8601", utc=True, errors="coerce")
+    texts = points.pop("time").str.strip()
+    times = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
     if times.nunique() < 2:
         raise InputError("its points have no times, as in a planned route: export the recorded activity")
     fixes = points.apply(pd.to_numeric, errors="coerce")
     seconds = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    if not (stretches := stretches_of(name, fixes.assign(seconds=seconds))):
+    fixes = fixes.assign(seconds=seconds).dropna()
+    if not (stretches := stretches_of(name, fixes.assign(part=_parts(fixes)))):
         raise InputError("its fixes are too far apart to place anything: record one every few seconds")
-    return stretches
+    has_zone = bool(texts.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[-+]\d\d(?::?\d\d)?)$").any())
+    return [replace(stretch, has_zone=has_zone) for stretch in stretches]
+
+
+def _parts(fixes: pd.DataFrame) -> pd.Series:
+    """GPX starts a segment wherever reception was lost, but some loggers start one whenever they save."""
+    waits, is_new = fixes["seconds"].diff(), fixes["segment"].diff() != 0
+    has_lone_points = is_new.mean() > 0.5
+    carries_on = (waits >= 0) & (has_lone_points | (waits <= _UNBROKEN_STEPS * waits.median()))
+    return (is_new & ~carries_on).cumsum()
 
 
 def _points(path: Path) -> pd.DataFrame:
-    rows, part = [], 0
-    # A logger whose battery ran out leaves the file unfinished, and its points are still good.
-    with suppress(ElementTree.ParseError, ValueError, LookupError), path.open("rb") as file:
-        for _, element in ElementTree.iterparse(file):
-            tag = element.tag.rpartition("}")[2]
-            if tag == "trkpt":
-                if element.findtext("{*}fix") != "none":
-                    rows.append(
-                        (element.get("lat"), element.get("lon"), element.findtext("{*}time", ""), part)
-                    )
-                element.clear()
-            elif tag == "trkseg":  # GPX starts a new one wherever reception was lost.
-                part += 1
-    return pd.DataFrame(rows, columns=["lat", "lon", "time", "part"])
+    rows, segment = [], 0
+    # Loggers leave files unfinished, prefixes undeclared and ampersands bare, and the points are still good.
+    with suppress(etree.XMLSyntaxError), path.open("rb") as file:
+        wanted = ("{*}trkpt", "{*}trkseg")
+        for _, element in etree.iterparse(file, tag=wanted, recover=True, resolve_entities=False):
+            if element.tag.endswith("trkseg"):
+                segment += 1
+            elif element.findtext("{*}fix") != "none":
+                rows.append(
+                    (element.get("lat"), element.get("lon"), element.findtext("{*}time", ""), segment)
+                )
+            element.clear()
+    return pd.DataFrame(rows, columns=["lat", "lon", "time", "segment"])

@@ -32,6 +32,8 @@ class Stretch:
     seconds: Floats
     lat: Floats
     lon: Floats
+    # If its times name no zone, they were read as UTC and may be local.
+    has_zone: bool = True
 
     def covers(self, seconds: Floats) -> NDArray[np.bool_]:
         return (seconds >= self.seconds[0] - 1e-3) & (seconds <= self.seconds[-1] + 1e-3)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,9 @@ from streetsense.errors import InputError
 from streetsense.imagery.finding import UNSTITCHED
 from streetsense.imagery.panorama import is_fisheye
 from streetsense.imagery.sphere import PANORAMA_ASPECT
-from streetsense.imagery.surveys.gpmf import read_fixes
-from streetsense.study.cameras import camera_name
+from streetsense.imagery.surveys.gpmf import device_name, read_fixes
+from streetsense.imagery.surveys.hdr import HLG, PQ, tone_mapped
+from streetsense.imagery.surveys.stamps import Stamp, read_camera, read_speed, read_stamp
 
 DAMAGED = "it is damaged, cut short or not a video: copy it from the camera again"
 # FFmpeg goes by content, and would follow a playlist that is named as a video to other files and hosts.
@@ -29,30 +29,47 @@ _FLAT_SIDE, _SPHERE_SIDE = 1920, 3840
 _SHARPNESS_WIDTH = 640
 _MOST_REORDERED = 16
 _LONGEST_S = 86_400
+_NO_FILM = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
+# The two streams of a 360 camera are squares or long strips, and those of a dashcam lie in between.
+_FLAT_ASPECTS = (1.2, 2.5)
+# Two streams show the same if their small pictures differ by less than this, out of 255.
+_SAME_GREYS = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Video:
+    """One lens's pictures in a file."""
+
     path: Path
+    stream: int
     length_s: float
-    # When it began by the camera's clock, with a zone only if the file names one.
-    began: datetime | None
+    stamp: Stamp
+    # How many times faster than life it plays, if the file says.
+    speed: float | None
     camera: str
     is_sphere: bool
+    # Time-lapses are silent.
+    has_sound: bool
+    # The streams of a dashcam's further lenses.
+    other_lenses: tuple[int, ...]
     # What `read_fixes` finds in it.
     fixes: pd.DataFrame
 
 
 def open_video(path: Path) -> Video:
-    """An error says why the file cannot be used, without naming it."""
-    with _opened(path) as (container, stream):
+    """The file's first lens. An error says why the file cannot be used, without naming it."""
+    payloads = list(_telemetry(path))
+    with _opened(path) as container:
+        streams = [each for each in container.streams.video if not each.disposition & _NO_FILM]
+        lenses = _lenses(path, streams or [container.streams.best("video")])
+        stream = container.streams[lenses[0]]
         first = next(container.decode(stream))
         is_sphere = first.side_data.get("SPHERICAL") is not None
-        lenses = [each for each in container.streams.video if each.width == stream.width]
+        aspect = first.width / first.height
         if (
-            len(lenses) > 1
+            (len(lenses) > 1 and not _FLAT_ASPECTS[0] < aspect < _FLAT_ASPECTS[1])
             or is_fisheye(first.to_ndarray(width=512, height=128, format="gray"))
-            or (is_sphere and not PANORAMA_ASPECT <= first.width / first.height < 2.02)
+            or (is_sphere and not PANORAMA_ASPECT <= aspect < 2.02)
         ):
             raise InputError(UNSTITCHED)
         length = (
@@ -62,9 +79,36 @@ def open_video(path: Path) -> Video:
         )
         if length > _LONGEST_S:
             raise InputError("it lasts over a day: cut it into parts")
-        began = _beginning(container.metadata, length)
-        camera = _camera(container.metadata)
-    return Video(path, length, began, camera, is_sphere, read_fixes(_telemetry(path)))
+        tags = stream.metadata | container.metadata
+        speed = read_speed(tags, float(stream.average_rate or 0))
+        camera = read_camera(tags, path.stem, device_name(payloads[0][2]) if payloads else "")
+        return Video(
+            path=path,
+            stream=lenses[0],
+            length_s=length,
+            stamp=read_stamp(tags, path.stem, length * (speed or 1), camera),
+            speed=speed,
+            camera=camera,
+            is_sphere=is_sphere,
+            has_sound=bool(container.streams.audio),
+            other_lenses=tuple(lenses[1:]),
+            fixes=read_fixes(payloads),
+        )
+
+
+def _lenses(path: Path, streams: list[Any]) -> list[int]:
+    """The streams' numbers in the file's order, without any that is a smaller copy of another."""
+
+    def glimpse(stream: Any) -> np.ndarray:
+        with _opened(path) as container:
+            frame = next(container.decode(container.streams[stream.index]))
+            return frame.to_ndarray(width=16, height=16, format="gray").astype(float)
+
+    def is_copy(stream: Any) -> bool:
+        larger = [other for other in streams if other.width > stream.width]
+        return any(np.abs(glimpse(other) - glimpse(stream)).mean() < _SAME_GREYS for other in larger)
+
+    return [stream.index for stream in streams if not is_copy(stream)]
 
 
 def sharpest_frames(
@@ -76,7 +120,8 @@ def sharpest_frames(
     """
     if not moments:
         return
-    with _opened(video.path) as (container, stream):
+    with _opened(video.path) as container:
+        stream = container.streams[video.stream]
 
         def played(frame: Any) -> float:
             return float((frame.pts - (stream.start_time or 0)) * stream.time_base)
@@ -135,14 +180,17 @@ def _drained(decoder: Any) -> list[Any]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
+def _opened(path: Path) -> Iterator[Any]:
     if not path.is_file():  # Opening a pipe or a device would wait for ever.
         raise InputError("there is no such file: check its name and folder")
     try:
-        with av.open(str(path.absolute()), container_options=_ONLY_VIDEO_FILES) as container:
+        # Cameras write their tags in all sorts of encodings.
+        with av.open(
+            str(path.absolute()), container_options=_ONLY_VIDEO_FILES, metadata_errors="replace"
+        ) as container:
             if not container.streams.video:
                 raise InputError("it holds no pictures: give the camera's own video file")
-            yield container, container.streams.best("video")
+            yield container
     except InputError:
         raise
     except PermissionError:
@@ -152,7 +200,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
 
 
 def _telemetry(path: Path) -> Iterator[tuple[float, float, bytes]]:
-    with _opened(path) as (container, _), suppress(av.FFmpegError):
+    with _opened(path) as container, suppress(av.FFmpegError):
         data = list(container.streams.data)
         for stream in container.streams:
             if stream not in data:
@@ -160,26 +208,6 @@ def _telemetry(path: Path) -> Iterator[tuple[float, float, bytes]]:
         for packet in container.demux(data) if data else ():
             if packet.pts is not None and (payload := bytes(packet)).startswith(b"DEVC"):
                 yield float(packet.pts * packet.time_base), float(packet.duration * packet.time_base), payload
-
-
-def _beginning(tags: dict[str, str], length_s: float) -> datetime | None:
-    with suppress(KeyError, ValueError):
-        return datetime.fromisoformat(tags["com.apple.quicktime.creationdate"])
-    with suppress(KeyError, ValueError):
-        # FFmpeg marks it as UTC, as the format demands, but many cameras write their local time.
-        stamp = datetime.fromisoformat(tags["creation_time"]).replace(tzinfo=None)
-        # Android stamps a video as it closes the file.
-        earlier = pd.Timedelta(seconds=length_s if "com.android.version" in tags else 0).to_pytimedelta()
-        return stamp - earlier if stamp.year > 1970 else None
-    return None
-
-
-def _camera(tags: dict[str, str]) -> str:
-    def first(*names: str) -> str:
-        return next((tags[name] for name in names if tags.get(name)), "")
-
-    make = first("com.apple.quicktime.make", "com.android.manufacturer", "make")
-    return camera_name(make, first("com.apple.quicktime.model", "com.android.model", "model"))
 
 
 def _sharpness(frame: Any, scaler: VideoReformatter) -> float:
@@ -194,5 +222,9 @@ def _upright(frame: Any, stream: Any, scaler: VideoReformatter) -> Image.Image:
     longest_side = _SPHERE_SIDE if width >= PANORAMA_ASPECT * frame.height else _FLAT_SIDE
     scale = min(1, longest_side / max(width, frame.height))
     size = round(width * scale), round(frame.height * scale)
-    image = Image.fromarray(scaler.reformat(frame, *size, "rgb24", interpolation="AREA").to_ndarray())
+    is_hdr = frame.color_trc in (PQ, HLG)
+    pixels = scaler.reformat(
+        frame, *size, "rgb48le" if is_hdr else "rgb24", interpolation="AREA"
+    ).to_ndarray()
+    image = Image.fromarray(tone_mapped(pixels, frame.color_trc) if is_hdr else pixels)
     return image.rotate(frame.rotation, expand=True) if frame.rotation else image

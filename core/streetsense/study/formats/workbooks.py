@@ -34,7 +34,7 @@ def read_workbook(path: Path, *, sheet: str | None = None) -> tuple[pd.DataFrame
         raise InputError(
             f"{path.name} is damaged, has a password or is not a workbook. Save it again as .xlsx or CSV."
         ) from error
-    others = [each.name for each in sheets if each is not chosen and min(each.width, each.height) > 1]
+    others = [each.name for each in sheets if each is not chosen and each.width * each.height > 0]
     notes = [f"Read the sheet {chosen.name!r} and not {listed(others)}."] if others else []
     columns = {
         at: pd.array([_text(cell) for cell in cells], "str")

@@ -45,6 +45,13 @@ def unpack(
     return [folder / name for name in entries]
 
 
+def is_content(name: str) -> bool:
+    """Whether an entry is a file, and not one that an operating system added."""
+    path = PurePosixPath(name.replace("\\", "/"))
+    is_folder = name.endswith(("/", "\\")) or not path.parts
+    return not (is_folder or "__MACOSX" in path.parts or path.name.startswith("."))
+
+
 def _checked_entries(opened: zipfile.ZipFile, name: str) -> dict[PurePosixPath, zipfile.ZipInfo]:
     if len(opened.infolist()) > MAX_ZIP_ENTRIES:
         raise InputError(
@@ -61,7 +68,7 @@ def _checked_entries(opened: zipfile.ZipFile, name: str) -> dict[PurePosixPath, 
             )
         if entry.flag_bits & _ENCRYPTED:
             raise InputError(f"{name} needs a password. Unzip it and give the folder.")
-        if spelling.endswith("/") or not path.parts or "__MACOSX" in path.parts or path.name.startswith("."):
+        if not is_content(spelling):
             continue
         if path in entries:
             raise InputError(

@@ -76,6 +76,7 @@ def read_layer(
         columns[["name", *tags.columns]].reset_index(drop=True), geometry=shapes.to_numpy(), crs=WGS84
     )
     layer.attrs["credit"] = credit
+    layer.attrs["notes"] = table.notes
     layer.attrs["left_out"] = len(table.frame) - len(layer)
     return layer
 

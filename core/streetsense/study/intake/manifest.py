@@ -113,7 +113,9 @@ def read_manifest(
     is_dump = any(name.rpartition(":")[2] in _TAGS["lat"] for name in frame.columns)
     further = frame.columns.difference([*filter(None, used), *located.columns], sort=False)
     own = [name for name in further if not is_dump and _is_worth_keeping(frame[name])]
-    return rows.join(frame[own].add_prefix(OWN)).reset_index(drop=True)
+    rows = rows.join(frame[own].add_prefix(OWN)).reset_index(drop=True)
+    rows.attrs["notes"] = [f"{table.name}: {note}" for note in table.notes]
+    return rows
 
 
 def _is_worth_keeping(column: pd.Series) -> bool:
