@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 
@@ -11,6 +12,7 @@ import streetsense as ss
 from streetsense.errors import InputError
 from streetsense.planning.change.effect import scheme_effect
 from streetsense.planning.change.evaluation import with_placebos
+from streetsense.planning.change.treated import read_schemes
 from streetsense.planning.saved import mark_built
 from streetsense.report.evaluation import evaluation_report
 from streetsense.report.files import document_bytes
@@ -122,6 +124,11 @@ def test_schemes_that_cover_everything_or_nothing_are_refused(improved, shape, m
 
 
 @pytest.mark.slow
+def test_too_many_schemes_are_refused_before_their_shapes_are_read():
+    with pytest.raises(InputError, match="the limit is 5,000"):
+        read_schemes(pd.DataFrame({"wkt": ["not read"] * 5001}))
+
+
 def test_a_plan_gives_the_schemes_that_were_built(tmp_path):
     truth = 5 - 2.0 * np.isin(np.arange(CITY.first.blocks), BLOCKS)
     before, after = surveys(tmp_path, *CITY.scores(np.random.default_rng(2), truth=truth, gains=5 - truth))

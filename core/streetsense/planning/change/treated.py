@@ -25,6 +25,8 @@ UNTREATED, LEFT_OUT = -1, -2
 _ON_LINE_METRES = 25.0
 # Works can be seen from this far, so such a revisit is no fair comparison.
 IN_SIGHT_METRES = 40.0
+# Far more than a city builds between two surveys. Each scheme is compared with the whole city.
+MOST_SCHEME_ROWS = 5_000
 _BUILT_NAMES = ("built", "date_built", "built_date", "built_on", "completed", "completion_date", "finished")
 
 
@@ -48,6 +50,11 @@ def read_schemes(
 ) -> gpd.GeoDataFrame:
     """Lines or areas with a `name` and the day that each was `built`, if the file says."""
     table = load_table(source, options)
+    if len(table.frame) > MOST_SCHEME_ROWS:
+        raise InputError(
+            f"{table.name} has {len(table.frame):,} rows of schemes, and the limit is {MOST_SCHEME_ROWS:,}. "
+            "Keep only the works that were built in this city, and join the parts of each."
+        )
     shapes = shapes_in(table, crs=crs, datum=datum)
     cells = pd.DataFrame(table.frame).drop(columns=shapes.name).loc[shapes.index]
     built = find_column(cells, *_BUILT_NAMES)
