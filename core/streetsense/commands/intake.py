@@ -12,6 +12,8 @@ from streetsense.commands.terminal import Commands, given, note, progress_bar, s
 from streetsense.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from streetsense.study.store import Study
 
 
@@ -161,8 +163,17 @@ def _join(arguments: argparse.Namespace) -> None:
     print(f"Added to {study.name}: {listed(join.columns.columns, most=20)}.")
 
 
-def _export(arguments: argparse.Namespace) -> None:
+def _table_to_export(study: "Study", part: str) -> "pd.DataFrame":
+    """Without a street layer, a study's streets are those that the map shows: traced from its drives."""
+    from streetsense.network.segments import study_network
     from streetsense.study.export import study_table
+
+    if part == "streets" and study.streets is None and (network := study_network(study)).source != "sites":
+        return network.table
+    return study_table(study, part)
+
+
+def _export(arguments: argparse.Namespace) -> None:
     from streetsense.study.store import open_study
 
     study, file = open_study(arguments.study), arguments.file.expanduser()
@@ -178,5 +189,5 @@ def _export(arguments: argparse.Namespace) -> None:
         from streetsense.perception.whose_view import whose_view
 
         view = whose_view(study) if arguments.what in ("sites", "photos") else ""
-        saved = save_table(study_table(study, arguments.what), file, arguments, view)
+        saved = save_table(_table_to_export(study, arguments.what), file, arguments, view)
         note(f"{view}\n{saved}".strip())
