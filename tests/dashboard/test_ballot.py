@@ -93,15 +93,23 @@ def test_every_vote_is_stored_once_through_cuts_a_restart_and_reloads(browser, h
             votes.append(tap(phone, "equal"))
             confirmed(phone, poll, votes)
 
-            poll.update_settings(is_open=False)
+            signal.is_cut = True
             votes.append(tap(phone, "first"))
+            poll.update_settings(is_open=False)
+            signal.is_cut = False
             phone.page.get_by_text("This poll is closed").wait_for()
             phone.open("rate?poll=town")
             phone.page.get_by_text("Not sent yet").wait_for()
             assert stored(poll) == votes[:-1]
+            phone.page.goto("about:blank")
             poll.update_settings(is_open=True)
             phone.open("rate?poll=town")
             confirmed(phone, poll, votes)
+
+            stale = {"name": f"streetsense-owner-{port}", "value": "earlier", "url": signal.url}
+            phone.context.add_cookies([stale])
+            phone.open("residents?step=count&poll=town")
+            assert ("was restarted" in phone.text, "deleted" in phone.text) == (True, False)
         assert phone.errors == []
 
 

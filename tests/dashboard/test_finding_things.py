@@ -3,10 +3,13 @@
 import re
 from urllib.parse import unquote
 
+import geopandas as gpd
 import numpy as np
 import pytest
 
 from streetsense.analysis.likeness import word_search
+from streetsense.cli import main
+from streetsense.network.segments import study_network
 from streetsense.study.store import open_study
 from tests.support.views import markup, open_view, words
 
@@ -48,6 +51,12 @@ def test_photos_are_searched_only_where_the_filters_pass(monkeypatch):
 def test_the_count_of_worse_segments_is_what_its_link_opens():
     count = re.search(r"(\d+) walkable segments", markup(open_view("map", study="london")))[1]
     assert f"leave {count} of" in words(open_view("map", study="london", show="streets", verdict="worse"))
+
+
+def test_the_streets_that_the_map_traces_can_be_exported(tmp_path):
+    assert main(["export", "london", str(tmp_path / "streets.geojson"), "--what", "streets"]) == 0
+    saved = gpd.read_file(tmp_path / "streets.geojson")
+    assert saved["segment"].tolist() == study_network(open_study("london")).segments["segment"].tolist()
 
 
 def test_changing_the_first_city_keeps_the_second():

@@ -177,11 +177,15 @@ def _wanted(label: str, key: str, default: Any, read: Callable[[list[str]], Any]
 
 
 def _writing(key: str, settings: dict[str, Any]) -> dict[str, Any]:
-    """The widget's settings, with the callback that writes its value. Keys that it `clears` go too."""
-    clears, then = settings.pop("clears", ()), settings.pop("on_change", None)
+    """The widget's settings, with the callback that writes its value. Keys that it `clears` go too.
+
+    The widgets that it `keeps` have their present values written, since their defaults depend on this one.
+    """
+    clears, keeps = settings.pop("clears", ()), settings.pop("keeps", ())
+    then = settings.pop("on_change", None)
 
     def write() -> None:
-        link(**dict.fromkeys(clears) | {key: st.session_state[key]})
+        link(**dict.fromkeys(clears) | {name: st.session_state[name] for name in (*keeps, key)})
         if then:
             then()
 

@@ -241,8 +241,8 @@ def _rater_influence(
 
 
 def _described(answers: pd.DataFrame, group: Group) -> str:
-    counts = ((len(votes_in(answers)), "votes"), (len(ratings_in(answers)), "ratings"))
+    counts = ((len(votes_in(answers)), "vote"), (len(ratings_in(answers)), "rating"))
     raters = len(set(answers["rater"]) - {""})
-    text = " and ".join(f"{count:,} {kind}" for count, kind in counts if count)
+    text = " and ".join(counted(count, kind) for count, kind in counts if count)
     text += f" from {counted(raters, 'rater')}" if raters else ""
     return f"{text} ({describe_group(group)})." if group else f"{text}."
