@@ -24,7 +24,7 @@ _OF_SITES = {"lon": "float", "lat": "float", "mark": "str"}
 _SAME_SITE_METRES = 0.25
 
 
-@dataclass(frozen=True)
+@dataclass
 class PlaceMarks:
     """`segments` has `segment`, `shape` (WKT) and `mark`, and `sites` has `lon`, `lat` and `mark`.
 
@@ -47,14 +47,6 @@ class PlaceMarks:
         pairs = self.segments[["segment", "shape"]].to_numpy()
         return rows_at(study, network, [Spot([segment], shape) for segment, shape in pairs])
 
-    def site_rows(self, study: Study) -> NDArray[np.intp]:
-        """For each of the study's sites, the row of its mark in `sites`, or -1."""
-        if self.sites.empty:
-            return np.full(len(study.sites), -1)
-        tree = scipy.spatial.KDTree(study.crs.to_metres(self.sites["lon"], self.sites["lat"]))
-        gap, row = tree.query(study.xy, distance_upper_bound=_SAME_SITE_METRES)
-        return np.where(np.isfinite(gap), row, -1)
-
     def on_segments(self, study: Study, network: Network) -> NDArray[np.object_]:
         """Each segment's `PlaceMark`, or ""."""
         marks = np.full(len(network.segments), "", dtype=object)
@@ -64,7 +56,23 @@ class PlaceMarks:
 
     def on_sites(self, study: Study) -> NDArray[np.object_]:
         """Each site's `PlaceMark`, or ""."""
-        return np.append(self.sites["mark"].to_numpy(object), "")[self.site_rows(study)]
+        if self.sites.empty:
+            return np.full(len(study.sites), "", dtype=object)
+        return np.append(self.sites["mark"].to_numpy(object), "")[_same_place(study.xy, self._xy(study))]
+
+    def marks_of(self, study: Study, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Which of `sites` are marks of the sites in these rows."""
+        if self.sites.empty or not len(rows):
+            return np.zeros(len(self.sites), bool)
+        return _same_place(self._xy(study), study.xy[rows]) < len(rows)
+
+    def _xy(self, study: Study) -> NDArray[np.float64]:
+        return study.crs.to_metres(self.sites["lon"], self.sites["lat"])
+
+
+def _same_place(xy: NDArray[np.float64], among: NDArray[np.float64]) -> NDArray[np.intp]:
+    """For each point, the row of the one at its place, or one past the last row."""
+    return np.asarray(scipy.spatial.KDTree(among).query(xy, distance_upper_bound=_SAME_SITE_METRES)[1])
 
 
 def read_marks(study: Study) -> PlaceMarks:
