@@ -71,7 +71,9 @@ def mark(
     `segments` and `sites` are ids, and `streets` are names. The mark holds in every view from now on.
     """
     study = study_named(study)
-    segments, streets, sites = ([ids] if isinstance(ids, str) else list(ids) for ids in (segments, streets, sites))
+    segments, streets, sites = (
+        [ids] if isinstance(ids, str) else list(ids) for ids in (segments, streets, sites)
+    )
     if not (segments or streets or sites):
         raise InputError("Nothing was chosen to mark: name a segment, a street or a site.")
     network = study_network(study)
