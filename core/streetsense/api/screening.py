@@ -12,6 +12,7 @@ from streetsense.api.naming import AnyStudy, study_named
 from streetsense.api.results import StudyResult, placed
 from streetsense.errors import InputError
 from streetsense.inspection import places
+from streetsense.network.marks import read_marks
 from streetsense.network.off_street import off_street_sites
 from streetsense.network.segments import Network, study_network
 from streetsense.network.spots import rows_named
@@ -107,23 +108,24 @@ def screened(
 
 def _set_photos(study: Study, rows: NDArray[np.intp], is_included: bool) -> Study:
     """A view from a train, a boat or the night is left out with its site, and keeps its scores."""
-    from streetsense.pipeline import set_included
-
     photos, sites = study.photo_facts.iloc[rows], study.photo_sites[rows]
     is_off_street = off_street_sites(study).to_numpy(object)[sites] != ""
-    if is_off_street.any():
-        places.mark_sites(study, sites[is_off_street], "street" if is_included else "none")
-    changes_values = ~photos["included"] if is_included else ~is_off_street
+    # To leave out one that was put back is to undo that.
+    is_marked = is_off_street if is_included else is_off_street & (read_marks(study).on_sites(study)[sites] == "street")
+    if is_marked.any():
+        places.mark_sites(study, sites[is_marked], "street" if is_included else "none")
+    changes_values = ~photos["included"] if is_included else ~is_marked
     if changes_values.any():
+        from streetsense.pipeline import set_included
+
         return set_included(study, photos["file"][changes_values].tolist(), included=is_included)
     return study
 
 
 def _rows_of(study: Study, column: pd.Series, names: Collection[str], unit: str) -> NDArray[np.intp]:
     if unknown := set(names).difference(column[column.isin(list(names))]):
-        raise InputError(
-            f"{study.name} has no {unit} {min(unknown, key=str)}: use the names in its `{column.name}` column."
-        )
+        first = min(unknown, key=str)
+        raise InputError(f"{study.name} has no {unit} {first}: use the names in its `{column.name}` column.")
     return np.flatnonzero(column.isin(list(names)))
 
 

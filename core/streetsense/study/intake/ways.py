@@ -93,6 +93,19 @@ def _sidewalks(plain: pd.Series, left: pd.Series, right: pd.Series) -> pd.Series
     return plain.case_when([(holds, value) for value, holds in cases.items()])
 
 
+def with_squares_as_rings(frame: pd.DataFrame) -> pd.DataFrame:
+    """Many exports turn a square into a polygon. Give it back its edge, as OpenStreetMap draws it."""
+    import geopandas as gpd
+
+    column = find_column(frame, "highway")
+    if column is None or not isinstance(frame, gpd.GeoDataFrame):
+        return frame
+    is_square = frame[column].isin(("pedestrian", "footway")) & frame.geom_type.str.endswith("Polygon")
+    if not is_square.any():
+        return frame
+    return frame.set_geometry(frame.geometry.mask(is_square, frame.boundary))
+
+
 def without_tags(attributes: pd.DataFrame) -> pd.DataFrame:
     """The columns that could hold a line's name."""
     tags = [find_column(attributes, tag) for tag in (*_CLASSES, *TAGS, *_OTHER_LINES, "other_tags")]
