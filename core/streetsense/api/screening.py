@@ -111,7 +111,11 @@ def _set_photos(study: Study, rows: NDArray[np.intp], is_included: bool) -> Stud
     photos, sites = study.photo_facts.iloc[rows], study.photo_sites[rows]
     is_off_street = off_street_sites(study).to_numpy(object)[sites] != ""
     # To leave out one that was put back is to undo that.
-    is_marked = is_off_street if is_included else is_off_street & (read_marks(study).on_sites(study)[sites] == "street")
+    is_marked = (
+        is_off_street
+        if is_included
+        else is_off_street & (read_marks(study).on_sites(study)[sites] == "street")
+    )
     if is_marked.any():
         places.mark_sites(study, sites[is_marked], "street" if is_included else "none")
     changes_values = ~photos["included"] if is_included else ~is_marked

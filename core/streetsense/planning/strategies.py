@@ -12,6 +12,7 @@ from streetsense.analysis.goals import Goal, directed
 from streetsense.analysis.regression.ols import fit_ols
 from streetsense.analysis.stats.drives import Labels, drives_of
 from streetsense.analysis.typologies import study_types
+from streetsense.network.segments import study_network
 from streetsense.network.walkways import Floats
 from streetsense.study.store import Study
 
@@ -50,7 +51,10 @@ def type_strategies(study: Study, goal: Goal) -> list[Strategy]:
             f"{short_label(study.describe(c)).lower()} {study.describe(c).format(mix[c])}" for c in mix.index
         ]
         sentence = f"“{name}” scores {measure.format(score)} on average. {of}: {', '.join(parts[:6])}."
-        examples = types.typical[types.names.index(name)][:_EXAMPLES]
+        typical = types.typical[types.names.index(name)]
+        examples = np.setdiff1d(typical, study_network(study).left_out_sites.index, assume_unique=True)[
+            :_EXAMPLES
+        ]
         strategies.append(Strategy(str(name), score, mix, examples, sentence))
     return strategies
 
