@@ -9,7 +9,7 @@ from streetsense.inspection.findings import segment_findings
 from streetsense.network.segments import study_network
 from streetsense.network.walkable import CLOSED, MOTOR_ROAD, ROAD_TUNNEL, SEEN_MOTOR_ROAD
 from streetsense.study.intake.layers import read_layer
-from streetsense.study.writing import update_study
+from tests.support.railway_town import photo_study
 from tests.support.street_cities import site_table, street_lines, street_study
 
 ROAD = [(0, 0), (180, 0)]
@@ -116,12 +116,9 @@ def test_a_motor_road_in_the_photos_is_the_same_in_streets_as_in_plans(tags, rea
 
 
 def test_a_tunnel_tag_elsewhere_takes_nothing_from_an_underpass_in_the_photos():
-    london = ss.open_study("london")
-    lines = study_network(london).table.query("length_m > 0")[["name", "geometry"]]
-    found = []
-    for tunnel in ("", "no"):
-        london = update_study(london, streets=lines.assign(tunnel=tunnel))
-        table = segment_findings(london, london.sites["safe"].to_numpy())
-        found.append(table.query("finding == 'underpass'")["doubt"].tolist())
-    assert found[0]
-    assert found[0] == found[1]
+    scenes = ["street"] * 25 + ["underpass"] * 5
+    places = site_table([(6 * step, 0) for step in range(30)], safe=[6.0] * 25 + [3.0] * 5)
+    streets = street_lines([ROAD, [(0, 500), (180, 500)]], name=["High", "Low"], tunnel=["no", "yes"])
+    study = photo_study("town", places, scenes, streets=streets)
+    found = segment_findings(study, study.sites["safe"].to_numpy()).query("source == 'photo' and counts")
+    assert "underpass" in found["finding"].tolist()

@@ -14,7 +14,12 @@ FRAMES = 30
 # Each drive runs 600 m east, this far north of the first.
 DRIVES = {"High Street": 0, "Mill Lane": 200, "railway": 400, "night": 600}
 # Model-labelled rows of the demos' photos.
-_SCENES = {"street": ("linz", [0, 1, 2]), "railway": ("salzburg", [106, 230]), "night": ("boston", [14, 106])}
+_SCENES = {
+    "street": ("linz", [0, 1, 2]),
+    "railway": ("salzburg", [106, 230]),
+    "night": ("boston", [14, 106]),
+    "underpass": ("linz", [12, 63]),
+}
 
 
 @functools.cache

@@ -13,7 +13,7 @@ from streetsense.measures.findings import FINDINGS
 from streetsense.network.segments import Network, study_network
 from streetsense.network.spots import rows_at, rows_named, spans_along, spot_of
 from streetsense.study.audit import found_in
-from streetsense.study.intake.ways import NO_SIDEWALK, PATHS, is_on
+from streetsense.study.intake.ways import NO_SIDEWALK, PATHS, is_on, level_of
 from streetsense.study.store import Study
 
 # The problems that works can answer. A motor road is none: nobody is sent to walk there.
@@ -134,17 +134,16 @@ def _with_no_path_beside(study: Study, network: Network, is_road: pd.Series) -> 
     """
     ways, is_bare = network.segments, is_road.to_numpy(bool, copy=True)
     roads = np.flatnonzero(is_bare & (ways["length_m"] > 0))
-    paths = np.flatnonzero(ways["road_class"].isin((*PATHS, "pedestrian")) & ways["walkable"])
-    if not len(roads) or not len(paths):
+    if not len(roads) or study.streets is None:
         return is_bare
-    road_lines, path_lines = (
-        study.crs.shapes_in_metres(shapely.from_wkb(network.shapes.iloc[rows].to_numpy()))
-        for rows in (roads, paths)
-    )
+    # From the layer, since the network has merged sidewalks into their roads.
+    paths = study.streets[study.streets["road_class"].isin((*PATHS, "pedestrian"))]
+    path_level = level_of(paths.reindex(columns=["bridge", "tunnel"]).fillna("")).to_numpy()
+    road_lines = study.crs.shapes_in_metres(shapely.from_wkb(network.shapes.iloc[roads].to_numpy()))
+    path_lines = study.crs.shapes_in_metres(paths.geometry)
     strips = shapely.buffer(road_lines, _BESIDE_METRES, cap_style="flat")
     road, path = shapely.STRtree(path_lines).query(strips, "intersects")
-    level = ways["level"].to_numpy()
-    is_level = level[roads[road]] == level[paths[path]]
+    is_level = ways["level"].to_numpy()[roads[road]] == path_level[path]
     road, path = road[is_level], path[is_level]
     beside = spans_along(road_lines[road], shapely.intersection(path_lines[path], strips[road]))
     is_bare[roads] = np.bincount(road, beside, len(roads)) < shapely.length(road_lines) / 2

@@ -10,7 +10,7 @@ from streetsense.errors import NotEnoughDataError
 from streetsense.geo.projection import WGS84, Plane, to_degrees, to_metres, without_strays
 from streetsense.network.joining import Edges, joined_edges
 from streetsense.network.walkable import closed_by_tags
-from streetsense.study.intake.ways import TAGS, is_on, unlisted
+from streetsense.study.intake.ways import TAGS, level_of, unlisted
 
 LONGEST_METRES = 200.0
 DESCRIPTION = ["name", "road_class", "walkable", "left_out", "lit", "sidewalk", "foot", "tunnel", "bridge"]
@@ -80,7 +80,7 @@ def _ways(lines: gpd.GeoDataFrame) -> tuple[pd.DataFrame, NDArray[np.object_]]:
         walkable=left_out == "",
         left_out=left_out,
         is_covered=~ways["tunnel"].isin(("", "no")),
-        level=is_on(ways["bridge"]).astype(np.int8) - is_on(ways["tunnel"]).astype(np.int8),
+        level=level_of(ways),
     )
     # Where two lines coincide the first stays, so named ones go first.
     ways = ways.iloc[row].reset_index(drop=True).sort_values([*_KIND, *TAGS], ascending=False)

@@ -50,7 +50,10 @@ def estimate_layers(
     }
     templates |= {"": f"{value} (a plain mean)", "no data": _NO_DATA_TIP}
     known = rows["estimate"].notna().to_numpy()
-    choice = pd.Index(list(templates)).get_indexer(rows["standing"].where(known, "no data"))
+    reasons = network_of(study).segments["left_out"]
+    templates |= {reason: f"{{0}}\nLeft out: {reason}" for reason in reasons[reasons != ""].unique()}
+    standings = rows["standing"].where(known, "no data").mask(reasons != "", reasons)
+    choice = pd.Index(list(templates)).get_indexer(standings)
     tooltips = Tooltips(list(templates.values()), [_name_column(study), *numbers], packing.pack_rows(choice))
     return _street_layers(study, scale.rgb(rows["estimate"]), tooltips, known, rows["verdict"], shown)
 

@@ -56,12 +56,11 @@ def left_out_line(study: Study) -> dict[str, str]:
 
 
 def show_segment_standing(study: Study, row: int) -> None:
-    """Why a segment or some of its sites are left out, with photos to judge by, and the owner's marks."""
+    """The sites that a segment has lost, or photos of one that is left out, and the owner's marks."""
     network = network_of(study)
     segments, lost = network.segments, network.left_out_sites.query("row == @row")
     mark = _segments(study)["mark"].get(row, "")
     if reason := segments["left_out"].iloc[row]:
-        st.caption(f"Left out of every score, plan and report: {reason}.")
         _show_some(study, lost.index.to_numpy())
     else:
         for why, sites in lost.groupby("reason"):

@@ -12,6 +12,7 @@ from streetsense.dashboard.panels.site_lists import site_names
 from streetsense.dashboard.shell.address import address_of
 from streetsense.dashboard.shell.links import anchor
 from streetsense.dashboard.shell.text import plain
+from streetsense.dashboard.workspace.left_out import left_out_line
 from streetsense.dashboard.workspace.selection import place_address
 from streetsense.dashboard.workspace.sources import (
     StreetValues,
@@ -35,6 +36,7 @@ def show_overview(study: Study, measure: Measure, streets: StreetValues | None) 
     show_lines(
         {
             "Coverage": _coverage(study, values, streets),
+            **left_out_line(study),
             "Typical": _typical(measure, values, streets),
             **(
                 worst_streets(study, measure, streets, everywhere)
@@ -129,7 +131,7 @@ def _typical(measure: Measure, values: NDArray[np.float64], streets: StreetValue
 
 
 def _worst_sites(study: Study, measure: Measure) -> dict[str, str]:
-    values = pd.Series(values_of(study, measure.column))[walked_segments(study)].dropna()
+    values = pd.Series(values_of(study, measure.column)).dropna()
     worst = values.nlargest(_NAMED) if measure.good == "low" else values.nsmallest(_NAMED)
     names = site_names(study, worst.index)
     links = "; ".join(

@@ -15,6 +15,7 @@ from streetsense.dashboard.maps.packing import pack_labels
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.workspace import sources
 from streetsense.dashboard.workspace.filters import Filters
+from streetsense.dashboard.workspace.left_out import left_out_layers
 from streetsense.dashboard.workspace.selection import select
 from streetsense.dashboard.workspace.sources import StreetValues, values_of
 from streetsense.measures import Measure
@@ -72,11 +73,17 @@ def paint(
     resolution: int | None,
 ) -> Painting:
     """In one of the `styles`. Only "streets" needs the measure's values on them."""
-    if streets and style == "streets":
-        return paint_streets(study, measure, streets, filters)
     if style == "districts":
         return paint_districts(study, measure, filters)
-    return paint_sites(study, measure, filters, style=style, resolution=resolution)
+    if streets and style == "streets":
+        painted = paint_streets(study, measure, streets, filters)
+    else:
+        painted = paint_sites(study, measure, filters, style=style, resolution=resolution)
+    if style == "hexagons":
+        return painted
+    over, keys = left_out_layers(study, on_streets=painted.units == "segments")
+    legend = replace(painted.legend, keys=[*painted.legend.keys, *keys])
+    return replace(painted, layers=[*painted.layers, *over], legend=legend)
 
 
 def paint_streets(study: Study, measure: Measure, values: StreetValues, filters: Filters) -> Painting:

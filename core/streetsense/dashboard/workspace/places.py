@@ -17,6 +17,7 @@ from streetsense.dashboard.shell.pickers import PLACES
 from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.workspace import overview, sources
 from streetsense.dashboard.workspace.checking import offer_planning, show_findings
+from streetsense.dashboard.workspace.left_out import show_segment_standing, show_site_standing
 from streetsense.dashboard.workspace.selection import Selection, place_address
 from streetsense.dashboard.workspace.sources import StreetValues
 from streetsense.estimation.wording import standing_words, verdict_sentence
@@ -51,7 +52,7 @@ def _show_heading(name: str, line: str) -> None:
 def _show_site(study: Study, measure: Measure, place: Selection) -> None:
     network = network_of(study)
     row, is_alone = int(network.of_site[place.row]), network.source == "sites"
-    line = escape(f"{measure.label} {measure.format(sources.values_of(study, measure.column)[place.row])}.")
+    line = escape(f"{measure.label} {measure.format(study.sites[measure.column].iloc[place.row])}.")
     if row >= 0 and not is_alone:
         address = place_address("segment", network.segments["segment"].iloc[row])
         street = anchor(sources.segment_names_of(study)[row], address)
@@ -61,8 +62,9 @@ def _show_site(study: Study, measure: Measure, place: Selection) -> None:
         offer_planning(
             study, np.array([row]), "Add to the plan" if is_alone else "Add its street to the plan"
         )
+    show_site_standing(study, place.row)
     show_site(study, place.row, measure.column)
-    if is_alone:
+    if is_alone and row >= 0:
         show_findings(study, row)
 
 
@@ -74,9 +76,15 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
         segment["road_class"].replace("_", " "),
         counted(int(own["sites"]), "site"),
         counted(int(own["outings"]), "outing") if own.get("outings") else "",
-        "" if sources.walked_segments(study)[place.row] else "not for walking",
     ]
-    answer, meaning = "No data.", "Nothing has been seen here."
+    if segment["left_out"]:
+        answer = f"Left out: {segment['left_out']}."
+        line = f"<strong>{escape(answer)}</strong> It counts in no score, plan or report."
+        size = " · ".join(filter(None, facts[:2]))
+        _show_heading(sources.segment_names_of(study)[place.row], f"{line}<br>{escape(size)}")
+        show_segment_standing(study, place.row)
+        return
+    answer, meaning = "No data.", "No site counts here."
     if own["sites"]:
         answer, meaning = f"{_with_range(measure, *own[['estimate', 'low', 'high']])}.", "A plain mean."
     if own["sites"] and own["standing"]:
@@ -86,6 +94,7 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
     name = sources.segment_names_of(study)[place.row]
     _show_heading(name, f"{line}<br>{escape(' · '.join(filter(None, facts)))}")
     offer_planning(study, np.array([place.row]))
+    show_segment_standing(study, place.row)
     sites = np.flatnonzero(network.of_site == place.row)
     tab = _choose_tab(study, sites, "This street" if segment["name"] else "")
     if tab == "This street":

@@ -46,7 +46,9 @@ def has_streets(study: Study) -> bool:
 
 
 def values_of(study: Study, column: str) -> NDArray[np.float64]:
-    values: NDArray[np.float64] = study.sites[column].to_numpy(float, na_value=np.nan)
+    """Each site's value, or NaN if it has none or is left out."""
+    values: NDArray[np.float64] = study.sites[column].to_numpy(float, na_value=np.nan, copy=True)
+    values[network_of(study).left_out_sites.index] = np.nan
     return values
 
 

@@ -115,3 +115,8 @@ def without_tags(attributes: pd.DataFrame) -> pd.DataFrame:
 def is_on(tag: pd.Series) -> pd.Series:
     """Whether a `bridge` or `tunnel` tag takes a way off the ground."""
     return ~tag.isin(("", "no", "building_passage", "culvert"))
+
+
+def level_of(tags: pd.DataFrame) -> pd.Series:
+    """1 for a way on a bridge, -1 for one in a tunnel, and else 0."""
+    return is_on(tags["bridge"]).astype("int8") - is_on(tags["tunnel"]).astype("int8")
