@@ -17,6 +17,9 @@ from .api.planning import saved_plans as saved_plans
 from .api.planning import works_catalogue as works_catalogue
 from .api.ranking import ranking as ranking
 from .api.reporting import write_report as write_report
+from .api.screening import left_out as left_out
+from .api.screening import mark as mark
+from .api.screening import screened as screened
 from .api.spatial import clusters as clusters
 from .api.spatial import compare as compare
 from .api.spatial import local_effects as local_effects

@@ -1,4 +1,4 @@
-"""`streetsense score`, `build`, `add`, `preview`, `screened` and `blur`."""
+"""`streetsense score`, `build`, `add`, `preview` and `blur`."""
 
 import argparse
 from collections.abc import Iterable
@@ -51,12 +51,6 @@ def register(commands: Commands) -> None:
     blur = commands.add_parser("blur", help="blur a study's passers-by now, so that visitors need not wait")
     blur.add_argument("study", metavar="STUDY")
     blur.set_defaults(run=_blur)
-
-    screened = commands.add_parser("screened", help="list a study's screened photos, or put some back")
-    screened.add_argument("study", metavar="STUDY")
-    screened.add_argument("--put-back", nargs="+", default=[], metavar="FILE")
-    screened.add_argument("--leave-out", nargs="+", default=[], metavar="FILE")
-    screened.set_defaults(run=_screened)
 
 
 def _add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -163,18 +157,6 @@ def _blur(arguments: argparse.Namespace) -> None:
     with progress_bar() as progress:
         count = prepare_study(open_study(arguments.study), progress=progress)
     print(f"{count:,} of your own photos are ready to be shown blurred. The originals are unchanged.")
-
-
-def _screened(arguments: argparse.Namespace) -> None:
-    from streetsense.pipeline import set_included
-    from streetsense.study.store import open_study
-
-    study = open_study(arguments.study)
-    for files, included in ((arguments.put_back, True), (arguments.leave_out, False)):
-        if files:
-            study = set_included(study, files, included=included)
-    photos = study.photos.reindex(columns=["file", "site", "screen", "included"])
-    print_table(photos[(photos["screen"] != "") | ~photos["included"]])
 
 
 def _source(arguments: argparse.Namespace) -> "PhotoSource":

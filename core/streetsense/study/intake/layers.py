@@ -1,5 +1,6 @@
 """District boundaries and street lines from a user's file."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import geopandas as gpd
@@ -13,7 +14,15 @@ from streetsense.geo.projection import WGS84
 from streetsense.study.formats.columns import find_column, is_identifier, listed, words
 from streetsense.study.formats.osm import is_extract, read_highways
 from streetsense.study.intake.coordinates import NoCoordinatesError, geometry_of, parse_crs, unknown_crs
-from streetsense.study.intake.ways import MOTORWAY, OSM_CREDIT, OSM_TAGS, unlisted, way_tags, without_tags
+from streetsense.study.intake.ways import (
+    MOTORWAY,
+    OSM_CREDIT,
+    OSM_TAGS,
+    unlisted,
+    way_tags,
+    with_squares_as_rings,
+    without_tags,
+)
 from streetsense.study.tables import ReadOptions, Table, load_table
 
 _NAME_WORDS = ("name", "nom", "nombre", "nome", "naam", "名称")
@@ -50,6 +59,8 @@ def read_layer(
         table, credit = Table(Path(path).name, read_highways(Path(path).expanduser(), OSM_TAGS)), OSM_CREDIT
     else:
         table, credit = load_table(path, options), ""
+    if kind == "lines":
+        table = replace(table, frame=with_squares_as_rings(table.frame))
     shapes = shapes_in(table, kind=kind, crs=crs, datum=datum)
     attributes = pd.DataFrame(table.frame).drop(columns=shapes.name).loc[shapes.index]
     is_line = shapely.get_dimensions(shapes.to_numpy()) == 1
