@@ -53,7 +53,8 @@ CITIES = {
     "london": Demo(
         "London",
         "Photos by Mapillary contributors (CC BY-SA), from Mapillary Street-Level Sequences (Warburg et al. "
-        f"2020): for non-commercial use. {_OSM} Wards: contains OS data © Crown copyright (OGL).",
+        "2020), served from github.com/onatakca/geo-image-retrieval: for non-commercial use. "
+        f"{_OSM} Wards: contains OS data © Crown copyright (OGL).",
         "networks/london_wards.parquet",
         (_LONDON,),
     ),
