@@ -7,13 +7,7 @@ import streamlit as st
 
 import streetsense as ss
 from streetsense.analysis.clusters import p_text
-from streetsense.analysis.local_effects import (
-    KERNELS,
-    Effects,
-    Kernel,
-    LocalEffects,
-    variation_sentence,
-)
+from streetsense.analysis.local_effects import KERNELS, Effects, Kernel, LocalEffects
 from streetsense.analysis.multiscale import Multiscale, multiscale_effects
 from streetsense.analysis.regression.design import (
     MOST_PREDICTORS,
@@ -22,6 +16,7 @@ from streetsense.analysis.regression.design import (
     remainder_sentence,
 )
 from streetsense.analysis.regression.effects import EffectMap, step_of
+from streetsense.analysis.second_opinion import SecondOpinion
 from streetsense.dashboard.panels import regression_views as views
 from streetsense.dashboard.panels.surface_views import show_all_surfaces, show_surface
 from streetsense.dashboard.shell.access import is_owner
@@ -124,22 +119,32 @@ def describe_reach(result: Multiscale, number: int) -> str:
     )
 
 
-def show_one(study: Study, result: Effects) -> None:
+def describe_variation(result: Effects, opinion: SecondOpinion, number: int) -> str:
+    column, chance = result.effects.predictors[number], p_text(result.table["varies_p"].iloc[number])
+    if column in result.varying and column in opinion.varying:
+        return f"This effect differs from place to place by more than chance would make it ({chance})."
+    if column in result.varying:
+        return (
+            f"This model finds that the effect varies ({chance}), but the other does not bear that out, "
+            "so go by the overall figure."
+        )
+    if column in opinion.varying:
+        return (
+            f"The differences across this map could be chance ({chance}), but the model that fits better "
+            "finds that the effect varies."
+        )
+    return f"The differences across this map could be chance ({chance}), so go by the overall figure."
+
+
+def show_one(study: Study, result: Effects, opinion: SecondOpinion) -> None:
     with toolbar():
         number = choose_predictor(study, result.effects, result.varying)
     map_column, side_column = st.columns([3, 2], gap="medium")
     with side_column:
-        chance = p_text(result.table["varies_p"].iloc[number])
-        if result.effects.predictors[number] in result.varying:
-            verdict = f"This effect really differs from place to place ({chance})."
-        else:
-            verdict = (
-                f"The differences across this map could be chance ({chance}), so go by the overall figure."
-            )
         for text in (
             views.overall_sentence(study, result, number),
             describe_locally(study, result.effects, number),
-            verdict,
+            describe_variation(result, opinion, number),
         ):
             st.markdown(plain(text))
         if isinstance(result, Multiscale):
@@ -164,8 +169,8 @@ def show_more_maps(study: Study, result: LocalEffects) -> None:
         views.show_residuals(study, result.effects)
 
 
-def show_multiscale(study: Study, result: Multiscale) -> None:
-    show_one(study, result)
+def show_multiscale(study: Study, result: Multiscale, opinion: SecondOpinion) -> None:
+    show_one(study, result, opinion)
     views.show_summary(study, result.effects, {"Bandwidth": result.table["bandwidth"]})
     own, gwr = result.models.loc["mgwr"], result.models.loc["gwr"]
     st.caption(
@@ -185,7 +190,8 @@ show_method(
     "more. Multiscale GWR lets each effect have its own reach. An effect is firm where neither chance nor "
     "overlap with other predictors could explain it."
 )
-if multiscale and not is_owner() and not multiscale_effects.is_stored(study, outcome, predictors):
+has_multiscale = multiscale_effects.is_stored(study, outcome, predictors)
+if multiscale and not is_owner() and not has_multiscale:
     st.info("Only the dashboard's owner can fit a multiscale model. Choose another view under Show.")
     st.stop()
 found = remembered(
@@ -205,14 +211,16 @@ found = remembered(
     predictors,
     kernel,
     multiscale,
+    # Once it is there, GWR's view takes it into account.
+    multiscale or has_multiscale,
 )
-result = found.details
-show_finding(variation_sentence(study, result))
+result, opinion = found.details, found.opinion
+show_finding(found.verdict)
 
 if isinstance(result, Multiscale):
-    show_multiscale(study, result)
+    show_multiscale(study, result, opinion)
 elif view == "one":
-    show_one(study, result)
+    show_one(study, result, opinion)
 elif view == "all":
     show_all_surfaces(study, result.effects)
 elif view == "overall":

@@ -71,16 +71,19 @@ class LocalEffects(Effects):
 
     local_r2: NDArray[np.float32]
     bandwidth: float
+    is_adaptive: bool
     typical_radius_m: float
     curve: dict[float, float]
 
     def site_table(self, study: Study) -> pd.DataFrame:
         table = super().site_table(study)
         table.insert(3, "local_r2", self.local_r2)
-        return table
+        return table.assign(
+            bandwidth=self.bandwidth, bandwidth_unit="neighbours" if self.is_adaptive else "m"
+        )
 
 
-@stored(version=6)
+@stored(version=7)
 def local_effects(
     study: Study,
     outcome: str,
@@ -132,6 +135,7 @@ def local_effects(
         effects=effect_map(design, outcome, gwr, variation.critical_t),
         local_r2=gwr.local_r2.astype(np.float32),
         bandwidth=gwr.bandwidth,
+        is_adaptive=kernel.adaptive,
         typical_radius_m=float(np.median(gwr.radii)),
         curve=gwr.curve,
         table=ols.table.assign(varies_p=variation.p).set_axis(list(design.columns)),
@@ -155,6 +159,8 @@ def effect_map(
         unit_effects=design.unit_effects,
         outcome_sd=design.outcome_sd,
         residuals=(fit.residuals * design.outcome_sd).astype(np.float32),
+        intercepts=fit.coefficients[:, 0].astype(np.float32),
+        intercept_errors=fit.errors[:, 0].astype(np.float32),
     )
 
 

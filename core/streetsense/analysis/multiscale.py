@@ -28,8 +28,13 @@ class Multiscale(Effects):
 
     intercept_bandwidth: int
 
+    def site_table(self, study: Study) -> pd.DataFrame:
+        bandwidths = {f"{column}_bandwidth": count for column, count in self.table["bandwidth"].items()}
+        bandwidths["intercept_bandwidth"] = self.intercept_bandwidth
+        return super().site_table(study).assign(**bandwidths, bandwidth_unit="neighbours")
 
-@stored(version=5)
+
+@stored(version=6)
 def multiscale_effects(
     study: Study, outcome: str, predictors: Sequence[str], *, seed: int = 0, progress: Progress = silent
 ) -> Multiscale:
@@ -66,15 +71,14 @@ def multiscale_effects(
         "aicc": [ols.aicc, gwr.aicc, fit.aicc],
         "parameters": [len(design.columns) + 1, gwr.hat_trace, fit.hat_trace],
     }
-    unsettled = "The fit had not settled when it stopped, because predictors overlap. Try with fewer."
+    notes = model_notes(study, design, fit.coefficients, "Leave it out.")
+    if not fit.converged:
+        notes += ("The fit had not settled when it stopped, because predictors overlap. Try with fewer.",)
     return Multiscale(
         effects=effect_map(design, outcome, fit, variation.critical_t),
         table=table.set_axis(list(design.columns)),
         models=pd.DataFrame(models, index=["ols", "gwr", "mgwr"]),
         seconds=seconds,
-        notes=(
-            *model_notes(study, design, fit.coefficients, "Leave it out."),
-            *[unsettled] * (not fit.converged),
-        ),
+        notes=notes,
         intercept_bandwidth=int(fit.bandwidths[0]),
     )

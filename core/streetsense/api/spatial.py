@@ -14,12 +14,13 @@ from streetsense.analysis import local_effects as regressing
 from streetsense.analysis.comparison import Comparison
 from streetsense.analysis.multiscale import Multiscale, multiscale_effects
 from streetsense.analysis.regression.design import PAPER_PRESET, default_variables, paper_predictors
+from streetsense.analysis.second_opinion import SecondOpinion, second_opinion
 from streetsense.api.naming import AnyStudy, measures_named, outcome_named, study_named
 from streetsense.api.results import Result, StudyResult, placed
 from streetsense.errors import InputError
 from streetsense.perception.whose_view import whose_shared_view
 from streetsense.study.store import Study
-from streetsense.system.progress import Progress, silent
+from streetsense.system.progress import Progress, part_of, silent
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -98,10 +99,11 @@ class LocalEffectsResult(StudyResult):
     study: Study
     kernel: regressing.Kernel
     details: regressing.LocalEffects | Multiscale
+    opinion: SecondOpinion
 
     @cached_property
     def table(self) -> "gpd.GeoDataFrame":
-        """A row a site: `residual`, GWR's `local_r2`, and each predictor's coefficient, error and test."""
+        """A row a site: `residual`, GWR's `local_r2`, the intercept, the bandwidths, and each effect."""
         return placed(self.details.site_table(self.study))
 
     @property
@@ -127,8 +129,15 @@ class LocalEffectsResult(StudyResult):
         return (
             f"{len(found.effects.rows):,} sites, {reach}.\n"
             f"R² {beside('r2', '.3f')}, AICc {beside('aicc', ',.1f')}.\n"
-            f"{regressing.variation_sentence(self.study, found)}"
+            f"{self.verdict}"
         )
+
+    @property
+    def verdict(self) -> str:
+        """Which effects vary, and which model to go by if GWR and multiscale GWR disagree."""
+        if self.opinion.disagrees:
+            return self.opinion.sentence
+        return f"{regressing.variation_sentence(self.study, self.details)} {self.opinion.sentence}".strip()
 
     @property
     def notes(self) -> Sequence[str]:
@@ -161,16 +170,19 @@ def local_effects(
     else:
         predictors = default_variables(study, of)[1] if on is None else measures_named(study, on)
     shape = regressing.Kernel(kernel, not fixed, bandwidth)
+    found: regressing.LocalEffects | Multiscale
+    fitting = part_of(progress, 0, 0.9)
     if multiscale:
         if shape != regressing.Kernel():
             raise InputError(
                 "Multiscale GWR chooses an adaptive bisquare bandwidth for each predictor: "
                 "give it no bandwidth, fixed distance or other kernel."
             )
-        own = multiscale_effects(study, of, predictors, seed=_checked(seed), progress=progress)
-        return LocalEffectsResult(study, shape, own)
-    found = regressing.local_effects(study, of, predictors, shape, seed=_checked(seed), progress=progress)
-    return LocalEffectsResult(study, shape, found)
+        found = multiscale_effects(study, of, predictors, seed=_checked(seed), progress=fitting)
+    else:
+        found = regressing.local_effects(study, of, predictors, shape, seed=_checked(seed), progress=fitting)
+    opinion = second_opinion(study, found, predictors, seed=seed, progress=part_of(progress, 0.9, 1))
+    return LocalEffectsResult(study, shape, found, opinion)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

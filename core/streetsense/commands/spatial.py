@@ -135,6 +135,7 @@ def _gwr(arguments: argparse.Namespace) -> None:
     fields |= {"aicc": gwr["aicc"], "r2": gwr["r2"]}
     fields |= {"ols_r2": ols["r2"], "seconds": fit.seconds, "ols_aicc": ols["aicc"]}
     fields |= {"hat_trace": gwr["parameters"], "varying": fit.varying, "notes": fit.notes}
+    fields |= {"verdict": found.verdict}
     print_json(fields | {"predictors": found.predictors.to_dict("index")})
 
 

@@ -26,6 +26,8 @@ class EffectMap:
     unit_effects: NDArray[np.float64]  # as in `Design`
     outcome_sd: float
     residuals: NDArray[np.float32]  # in the outcome's own units
+    intercepts: NDArray[np.float32]
+    intercept_errors: NDArray[np.float32]
 
     @property
     def significant(self) -> NDArray[np.bool_]:
@@ -65,6 +67,7 @@ class EffectMap:
         columns: dict[str, object] = {"residual": self.residuals}
         columns["strongest"] = np.array(self.predictors, dtype=object)[self.strongest]
         columns["strongest_is_firm"] = self.trusted.any(axis=1)
+        columns |= {"intercept": self.intercepts, "intercept_error": self.intercept_errors}
         significant = self.significant
         for number, name in enumerate(self.predictors):
             columns |= {

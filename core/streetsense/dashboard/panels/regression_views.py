@@ -9,6 +9,7 @@ from streetsense.analysis.clusters import moran_figures, p_text
 from streetsense.analysis.local_effects import Effects, Kernel, LocalEffects
 from streetsense.analysis.regression.effects import EffectMap, step_of
 from streetsense.analysis.regression.ols import VIF_LIMIT
+from streetsense.analysis.second_opinion import CLEAR_AICC_GAP
 from streetsense.analysis.stats.autocorrelation import ALPHA
 from streetsense.dashboard.charts.interval_chart import interval_chart
 from streetsense.dashboard.charts.plotting import show_chart
@@ -128,7 +129,7 @@ def show_fit(study: Study, result: LocalEffects, kernel: Kernel) -> None:
         else:
             st.caption(f"{sentence} You set it, so there was no search.")
     with right:
-        verdict = "better than" if gwr["aicc"] < ols["aicc"] - 3 else "no better than"
+        verdict = "better than" if gwr["aicc"] < ols["aicc"] - CLEAR_AICC_GAP else "no better than"
         st.caption(
             f"Local models fit {verdict} one overall model. A better fit can come from patchiness alone, "
             "so it does not show that effects vary: the last column below tests that."
