@@ -127,7 +127,7 @@ def test_a_first_map_is_never_taken_for_another_builds(build, listing):
 def test_each_photo_is_the_farthest_from_those_before_it():
     random = np.random.default_rng(0)
     xy, outings = random.uniform(0, 500, (200, 2)), random.integers(3, size=200)
-    apart = np.hypot(np.linalg.norm(xy[:, None] - xy, axis=2), 30 * (outings[:, None] != outings))
+    apart = np.hypot(np.linalg.norm(xy[:, None] - xy, axis=2), 15 * (outings[:, None] != outings))
     order = list(farthest_first(xy, outings, np.zeros(200, bool)))
     assert sorted(order) == list(range(200))
     for count, row in enumerate(order[1:], 1):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # A photo from another outing tells as much that is new as one this much further away.
-_OTHER_OUTING_METRES = 30.0
+_OTHER_OUTING_METRES = 15.0
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
