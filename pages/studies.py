@@ -19,6 +19,7 @@ from streetsense.errors import InputError
 from streetsense.study.formats.columns import counted
 from streetsense.study.locations import list_studies
 from streetsense.study.managing import study_overview
+from streetsense.study.partial import holds_partial
 from streetsense.study.store import Study
 from streetsense.system.jobs import Job, list_jobs
 from streetsense.tasks.studies import (
@@ -46,7 +47,13 @@ CHANGES: dict[str, Callable[[Study], None]] = {
     "Remove": study_removal.offer_removal,
     "Rename or delete": study_removal.offer_rename_and_delete,
 }
-KINDS = {"demo": "Demo", "photos": "Photos", "table": "A table", "unreadable": "Unreadable"}
+KINDS = {
+    "demo": "Demo",
+    "photos": "Photos",
+    "partial": "Photos, partly read",
+    "table": "A table",
+    "unreadable": "Unreadable",
+}
 
 
 def link_to_map(name: str) -> None:
@@ -60,8 +67,14 @@ def show_outcome(job: Job) -> None:
         link_to_map(name)
 
 
-def show_remedy(job: Job) -> None:
-    if job.state != "running" and job.work in (build_task.__name__, collect_task.__name__):
+def show_unfinished(job: Job) -> None:
+    """A build's first map, as soon as there is one, and the way to correct a build that has stopped."""
+    if job.work not in (build_task.__name__, collect_task.__name__):
+        return
+    name = study_of(job)
+    if (folder := list_studies().get(name)) and holds_partial(folder):
+        show_link("Open the first map", map_address(name))
+    if job.state != "running":
         offer_correction(job)
 
 
@@ -75,7 +88,7 @@ def show_jobs() -> None:
         elif job.state == "done" and not job.result.get("can_retry"):
             finished.append(job)
         else:
-            show_job(job, when_done=show_outcome, until_done=show_remedy, forget=forget_task)
+            show_job(job, when_done=show_outcome, until_done=show_unfinished, forget=forget_task)
     for job in finished[:1]:
         show_job(job, when_done=show_outcome, forget=forget_task)
     if earlier := finished[1:]:

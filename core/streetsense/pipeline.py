@@ -1,6 +1,5 @@
 """Photos to study: build one, add to one, and choose which of its photos count."""
 
-import hashlib
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
@@ -15,7 +14,7 @@ import pandas as pd
 from streetsense.building.adding import Addition, fitted_into, still_skipped, still_true
 from streetsense.building.assembling import nothing_usable
 from streetsense.building.defaults import store_default_analyses
-from streetsense.building.frames import with_frames
+from streetsense.building.frames import files_in, with_frames
 from streetsense.building.journal import Journal
 from streetsense.building.listing import PhotoSource, file_key, list_photos
 from streetsense.building.parts import (
@@ -25,8 +24,8 @@ from streetsense.building.parts import (
 )
 from streetsense.building.reader import Reader
 from streetsense.building.reading import Mapper, PhotoFile, all_refused
-from streetsense.building.rounds import FEWEST_FILES
-from streetsense.building.saving import BUILD, Destination
+from streetsense.building.rounds import FEWEST_FILES, video_stride
+from streetsense.building.saving import Destination
 from streetsense.building.surveying import Survey, plan_survey
 from streetsense.errors import InputError
 from streetsense.imagery.surveys.settings import PerFile
@@ -36,7 +35,7 @@ from streetsense.perception.credit import anchors_of
 from streetsense.perception.scoring import DEFAULT_SCORER, check_scorer
 from streetsense.study import schema
 from streetsense.study.locations import folder_to_write, holds_study, lock_for
-from streetsense.study.partial import FILES_READ, is_partial, require_whole
+from streetsense.study.partial import FILES_READ, holds_partial, is_partial, require_whole
 from streetsense.study.removing import pictures_of
 from streetsense.study.sites import left_out_by_hand, sites_from_photos, stacked, with_own_columns
 from streetsense.study.store import Study, open_study
@@ -79,39 +78,31 @@ def build_study(
     `per_file` gives these and other `CameraSettings` to single files: `{"ride.mp4": {"speed": 10}}`.
     """
     folder = folder_to_write(out)
-    is_resuming = beside(folder, "building").is_file() or _holds_first_map(folder)
+    is_resuming = beside(folder, "building").is_file() or holds_partial(folder)
     check_destination(folder, overwrite=overwrite or is_resuming)
     survey = plan_survey(
         list_photos(source), time_zone=time_zone, clock_offset_s=clock_offset_s, per_file=per_file
     )
     anchor_set = _usable_anchors(anchors, scorer)
-    listing, progress = _with_frames(survey, folder, progress)
+    info = schema.StudyInfo(name=name or folder.name, credits=credits, encoder=ENCODER, scorer=scorer)
+    destination = Destination(folder, info, anchor_set, survey.notes, overwrite, keep_copies)
+    if (stride := video_stride(survey)) > 1 and not holds_study(folder) and destination.can_show_first_map:
+        _first_map_of_video(survey, stride, destination, segmenter, mapper, part_of(progress, 0, 1 / stride))
+        progress = part_of(progress, 1 / stride, 1)
+    listing, progress = _with_frames(survey, folder, destination.announcing(progress))
     segmenter_name = load_analyser(segmenter=segmenter, progress=part_of(progress, 0, 0.01)).segmenter
     listing["key"] = _keys(listing, segmenter_name)
-    usable = listing[listing["problem"] == ""].reset_index(drop=True)
-    job = hashlib.sha256(
-        (usable.to_csv() + anchor_set.identity + scorer).encode(errors="backslashreplace")
-    ).hexdigest()
-
-    info = schema.StudyInfo(
-        name=name or folder.name,
-        credits=credits,
-        encoder=ENCODER,
-        segmenter=segmenter_name,
-        scorer=scorer,
-        settings={BUILD: job},
-    )
-    destination = Destination(folder, info, anchor_set, survey.notes, overwrite, keep_copies)
+    destination.set_work(listing, segmenter_name)
 
     with _journal_for(folder) as journal:
-        left = destination.resume(journal, usable["key"])
+        left = destination.resume(journal, listing["key"])
         if left and not is_partial(left):
             study = open_study(folder)  # the kill came after the study was written
         else:
             check_destination(folder, overwrite=overwrite or left is not None)
             reader = Reader(listing, journal, anchor_set, scorer, segmenter, mapper)
             reading = part_of(progress, 0.01, _READING)
-            if len(usable) >= FEWEST_FILES and destination.can_show_first_map:
+            if (listing["problem"] == "").sum() >= FEWEST_FILES and destination.can_show_first_map:
                 shown = left.settings[FILES_READ] if left else 0
                 read = reader.read_in_rounds(destination, shown=shown, progress=reading)
             else:
@@ -199,17 +190,33 @@ def set_included(study: Study, files: Collection[str], *, included: bool) -> Stu
     return update_study(study, photos=photos, sites=sites)
 
 
-def _holds_first_map(folder: Path) -> bool:
-    with suppress(InputError):
-        return holds_study(folder) and is_partial(schema.read_info(folder))
-    return False
-
-
 def _usable_anchors(anchors: str | Path, scorer: str) -> AnchorSet:
     """Load the set and check the scorer, so that a wrong name fails before the hours of reading."""
     anchor_set = load_anchors(anchors)
     check_scorer(anchor_set, scorer)
     return anchor_set
+
+
+def _first_map_of_video(
+    survey: Survey,
+    stride: int,
+    destination: Destination,
+    segmenter: str | None,
+    mapper: Mapper | None,
+    progress: Progress,
+) -> None:
+    """Cutting frames takes far longer than reading them, so every few are cut, read and saved first."""
+    folder = destination.folder
+    with _only_builder(folder), closing(Journal(beside(folder, "building"))) as journal:
+        cutting = part_of(progress, 0, _CUTTING)
+        listing = with_frames(survey, beside(folder, "frames"), stride=stride, progress=cutting)
+        segmenter_name = load_analyser(segmenter=segmenter).segmenter
+        listing["key"] = _keys(listing, segmenter_name)
+        destination.set_work(listing, segmenter_name)
+        reader = Reader(listing, journal, destination.anchors, destination.info.scorer, segmenter, mapper)
+        with suppress(InputError):  # The build itself will say what is wrong.
+            read = reader.read(progress=part_of(progress, _CUTTING, 1))
+            destination.save_sample(read, journal, files_in(survey))
 
 
 def _with_frames(survey: Survey, folder: Path, progress: Progress) -> tuple[pd.DataFrame, Progress]:

@@ -21,6 +21,7 @@ from streetsense.study.store import open_study
 from streetsense.study.writing import update_study
 from tests.support.fake_services import place
 from tests.support.large_builds import FRAMES, STREETS, TownMapper, demo_views, write_town
+from tests.support.video_files import counting_frames, northward, write_gpx, write_video
 
 pytestmark = pytest.mark.model
 
@@ -122,6 +123,26 @@ def test_a_first_map_is_never_taken_for_another_builds(build, listing):
         build_study(few, "town")
     assert main(["delete", "town", "--yes"]) == 0
     assert not holds_study(user_studies() / "town")
+
+
+@pytest.mark.slow
+def test_a_first_map_of_video_comes_before_most_frames_are_cut(tmp_path, monkeypatch):
+    monkeypatch.setattr("streetsense.building.rounds.FEWEST_FILES", 10)
+    write_video(tmp_path / "ride.mp4", counting_frames(100))
+    write_gpx(tmp_path / "ride.gpx", northward(range(11), 15))
+    with pytest.raises(KeyboardInterrupt):
+        build_study(tmp_path / "ride.mp4", "town", progress=lambda _, step: "first map" in step and stop(_))
+    first = open_study("town")
+    assert is_partial(first.info)
+    files = first.photos["file"].tolist()
+    cut = len(list(user_studies().glob(".town.frames/*/*.jpg")))
+
+    resumed, whole = (build_study(tmp_path / "ride.mp4", name, analyse=False) for name in ("town", "whole"))
+    assert files == whole.photos["file"][::5].tolist()
+    assert cut < len(whole.photos)
+    assert not is_partial(resumed.info)
+    pd.testing.assert_frame_equal(resumed.photos.drop(columns="path"), whole.photos.drop(columns="path"))
+    assert all((resumed.folder / path).is_file() for path in resumed.photos["path"])
 
 
 def test_each_photo_is_the_farthest_from_those_before_it():

@@ -21,14 +21,19 @@ _MOST_DECODERS, _LONGEST_RUN = 8, 16
 _SPHERE = PANORAMA_XMP % b'GPano:ProjectionType="equirectangular"'
 
 
-def with_frames(survey: Survey, folder: Path, *, progress: Progress = silent) -> pd.DataFrame:
-    """The survey's listing with a row for each frame. Those already in `folder` are not cut again."""
-    parts, count = [survey.listing], len(survey.clips)
+def with_frames(
+    survey: Survey, folder: Path, *, stride: int = 1, progress: Progress = silent
+) -> pd.DataFrame:
+    """The survey's listing with a row for each frame. Those already in `folder` are not cut again.
+
+    With a `stride`, only one in so many of the frames, and of the listing's own rows, is taken.
+    """
+    parts, count = [survey.listing[::stride]], len(survey.clips)
     for number, clip in enumerate(survey.clips):
         stops = clip.stops()
         own = folder / file_key(clip.video.path, f"{clip.video.stream} {stops.round(3).tobytes().hex()}")
         try:
-            problem = _cut(clip, stops, own, part_of(progress, number / count, (number + 1) / count))
+            problem = _cut(clip, stops, stride, own, part_of(progress, number / count, (number + 1) / count))
         except OSError as error:
             raise InputError(
                 f"The frames cannot be saved in {folder.parent} ({error.strerror}): free some space or check "
@@ -46,18 +51,24 @@ def with_frames(survey: Survey, folder: Path, *, progress: Progress = silent) ->
     return pd.concat(parts, ignore_index=True) if survey.clips else survey.listing.reset_index(drop=True)
 
 
+def files_in(survey: Survey) -> int:
+    """About how many photos and frames a build of the survey will read."""
+    return int((survey.listing["problem"] == "").sum()) + sum(len(clip.stops()) for clip in survey.clips)
+
+
 def _saved(folder: Path) -> list[Path]:
     """Each is named for its stop, and for the microsecond of the frame that was chosen."""
     return sorted(folder.glob("[0-9]*-*.jpg"))
 
 
-def _cut(clip: Clip, stops: Floats, folder: Path, progress: Progress) -> str:
+def _cut(clip: Clip, stops: Floats, stride: int, folder: Path, progress: Progress) -> str:
     """Save the frames that are missing. Returns why some could not be, or ""."""
     from streetsense.imagery.surveys.videos import sharpest_frames
 
     waits = np.diff(stops, prepend=-np.inf, append=np.inf)
     reaches = np.minimum(_REACH_S, np.minimum(waits[:-1], waits[1:]) * _REACH_M / SPACING_M)
-    missing = np.setdiff1d(range(len(stops)), [int(path.stem.partition("-")[0]) for path in _saved(folder)])
+    wanted = range(0, len(stops), stride)
+    missing = np.setdiff1d(wanted, [int(path.stem.partition("-")[0]) for path in _saved(folder)])
 
     def cut_run(run: np.ndarray) -> tuple[int, str]:
         count = 0
@@ -74,10 +85,10 @@ def _cut(clip: Clip, stops: Floats, folder: Path, progress: Progress) -> str:
     workers = min(CORES, _MOST_DECODERS)
     size = int(np.clip(len(missing) // (4 * workers), 1, _LONGEST_RUN))
     runs = (missing[start : start + size] for start in range(0, len(missing), size))
-    done, problem = len(stops) - len(missing), ""
+    done, problem = len(wanted) - len(missing), ""
     for count, error in in_threads(cut_run, runs, workers=workers):
         done, problem = done + count, problem or error
-        progress(done / len(stops), f"Taking frames from {clip.file}, {done:,} of {len(stops):,}")
+        progress(done / len(wanted), f"Taking frames from {clip.file}, {done:,} of {len(wanted):,}")
     return (
-        f"only {done:,} of its {len(stops):,} frames are used, as {problem}" if problem and done else problem
+        f"only {done:,} of its {len(wanted):,} frames are used, as {problem}" if problem and done else problem
     )

@@ -44,7 +44,7 @@ class Reader:
 
     def read_in_rounds(self, destination: Destination, *, shown: int, progress: Progress) -> Read:
         """Every file, saving first maps on the way. One of `shown` files may be there from an earlier run."""
-        rounds, has_map = Rounds(self._usable, shown=shown), shown > 0
+        rounds = Rounds(self._usable, shown=shown)
         for done in self._reading(rounds.order(self._was_read)):
             if rounds.located is not None and rounds.is_due(done):
                 # A first map that cannot be saved, perhaps as every file so far was refused, ends no build.
@@ -52,8 +52,7 @@ class Reader:
                     read, located = self._assembled(), rounds.located
                     unread = located[~located["key"].isin([*read.photos["key"], *self._problems])]
                     destination.save_first_map(read, self.journal, unread, self.listing)
-                has_map = destination.begun is not None
-            self._report(progress, done, ". A first map is ready" if has_map else "")
+            self._report(progress, done)
         return self._assembled()
 
     def _reading(self, rows: Iterable[int]) -> Iterator[int]:
@@ -68,10 +67,10 @@ class Reader:
             done += len(results)
             yield done
 
-    def _report(self, progress: Progress, done: int, remark: str = "") -> None:
+    def _report(self, progress: Progress, done: int) -> None:
         # The fraction is of this run's work, from which the time left is worked out.
         before, count = int(self._was_read.sum()), len(self._usable)
-        progress((done - before) / (count - before), f"Reading photos, {done:,} of {count:,}{remark}")
+        progress((done - before) / (count - before), f"Reading photos, {done:,} of {count:,}")
 
     def _assembled(self) -> Read:
         return assembled(self.listing, self.journal, self._problems, self.anchors, self.scorer)

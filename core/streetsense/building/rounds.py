@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 
 from streetsense.building.assembling import described
+from streetsense.building.frames import files_in
 from streetsense.building.reading import facts_of
 from streetsense.building.spreading import farthest_first, strided
+from streetsense.building.surveying import Survey
 from streetsense.geo.projection import to_metres
 from streetsense.imagery.photos import recorded_in
 from streetsense.study.outings import outings_of
@@ -28,6 +30,19 @@ _FEWEST_SHOWN = 150
 _READING_OVER_SAVING, _LATEST_SHARE = 100, 0.75
 # Beyond the first few headers, this many are read for each photo that is handed out, so no worker waits.
 _HEADERS_AT_ONCE, _HEADERS_A_PHOTO = 4000, 16
+# Of video, the first round is every fifth frame, or fewer if that is more than this many. Beyond a stride of
+# twelve, frames would lie too far apart for streets to be traced along them.
+_FIRST_FRAMES, _LEAST_STRIDE, _MOST_STRIDE = 1500, 5, 12
+
+
+def video_stride(survey: Survey) -> int:
+    """One in how many frames the first round takes. It is 1 for a build with few frames, or few files."""
+    count = files_in(survey)
+    frames = sum(len(clip.stops()) for clip in survey.clips)
+    # Where frames are a small part of the files, all are cut well before the first round of photos would end.
+    if count < FEWEST_FILES or frames < count / 50:
+        return 1
+    return int(np.clip(count // _FIRST_FRAMES, _LEAST_STRIDE, _MOST_STRIDE))
 
 
 def first_round_size(count: int) -> int:

@@ -1,5 +1,6 @@
 """Writing a build's study: as a first map, as a fuller one, and whole."""
 
+import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from streetsense.study.partial import is_partial, with_progress
 from streetsense.study.sites import left_out_by_hand, sites_from_photos, stacked, with_own_columns
 from streetsense.study.store import Study, open_study
 from streetsense.study.writing import Parts, create_study, update_study
+from streetsense.system.progress import Progress
 
 # The setting that names the files and the scores of the build that wrote a study.
 BUILD = "build"
@@ -24,7 +26,7 @@ BUILD = "build"
 
 @dataclass
 class Destination:
-    """Where a build's study goes. `info` has the name, credits and models, and the setting `BUILD`."""
+    """Where a build's study goes. `info` has the name, credits and models."""
 
     folder: Path
     info: schema.StudyInfo
@@ -35,6 +37,20 @@ class Destination:
     # The `created` of the partial study that this build is filling in, by which it is told from any other.
     begun: str | None = None
 
+    def set_work(self, listing: pd.DataFrame, segmenter: str) -> None:
+        """Record which files are to be read, and with what."""
+        work = listing[listing["problem"] == ""].reset_index(drop=True).to_csv()
+        job = hashlib.sha256(
+            (work + self.anchors.identity + self.info.scorer).encode(errors="backslashreplace")
+        )
+        self.info = replace(self.info, segmenter=segmenter, settings={BUILD: job.hexdigest()})
+
+    def announcing(self, progress: Progress) -> Progress:
+        """Progress that says when there is a first map."""
+        return lambda fraction, step: progress(
+            fraction, f"{step}. A first map is ready" if self.begun else step
+        )
+
     def resume(self, journal: Journal, keys: pd.Series) -> schema.StudyInfo | None:
         """The study that an earlier run of this build left, if any. A few files may have changed since."""
         there = current_info(self.folder)
@@ -44,7 +60,7 @@ class Destination:
         if not is_partial(there):
             return there if is_same and not journal.is_new else None
         done = journal.done()
-        if is_same or 2 * keys.isin(done).sum() > len(done):
+        if is_same or there.created == self.begun or 2 * keys.isin(done).sum() > len(done):
             self.begun = there.created
             return there
         return None
@@ -70,9 +86,18 @@ class Destination:
             if self.can_show_first_map:
                 self.begun = self._save(read, journal, counts, waiting, by_key.index).info.created
 
+    def save_sample(self, read: Read, journal: Journal, files_in_all: int) -> None:
+        """Save a first map with only the sites that were read, as the others' places are not known yet."""
+        with changing(self.folder):
+            if self.can_show_first_map:
+                counts = read.photos["key"].nunique(), files_in_all
+                self.begun = self._save(read, journal, counts).info.created
+
     def save_whole(self, read: Read, journal: Journal) -> Study:
         with changing(self.folder):
-            return self._save(read, journal)
+            study = self._save(read, journal)
+        self.begun = None
+        return study
 
     def _save(
         self,

@@ -16,6 +16,7 @@ from streetsense.study.intake.coordinates import Placement
 from streetsense.study.intake.long_layouts import widen
 from streetsense.study.intake.matching import match_rows
 from streetsense.study.intake.merging import site_means
+from streetsense.study.partial import require_whole, unread_sites
 from streetsense.study.schema import BOOKKEEPING
 from streetsense.study.store import Study
 from streetsense.study.tables import Table
@@ -116,6 +117,8 @@ def plan_join(
 def save_join(study: Study, join: Join) -> Study:
     """Write the study with the new columns."""
     study = study.view_of or study
+    if not unread_sites(study).any():  # A first map of video lacks the sites that are still to come.
+        require_whole(study, "join a table")
     if not study.sites["site"].equals(join.sites):
         raise InputError(f"The table was matched to other sites than those of {study.name}. Join it again.")
     settings = study.info.settings

@@ -1,5 +1,7 @@
-"""A first map: a study whose build has read only a part of its photos. It has every site already."""
+"""A first map: a study whose build has read only a part of its photos."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.errors import InputError
-from streetsense.study.schema import StudyInfo
+from streetsense.study.locations import holds_study
+from streetsense.study.schema import StudyInfo, read_info
 from streetsense.study.store import Study
 
 # The settings that only a partial study has.
@@ -18,6 +21,13 @@ _OPENING, _COLUMN = "Partial study: ", "partial_study"
 
 def is_partial(info: StudyInfo) -> bool:
     return isinstance(info.settings.get(FILES_READ), int) and isinstance(info.settings.get(FILES_IN_ALL), int)
+
+
+def holds_partial(folder: Path) -> bool:
+    """Whether a build may have left its first map here, to be carried on with."""
+    with suppress(InputError):  # A damaged study is not ours to replace.
+        return holds_study(folder) and is_partial(read_info(folder))
+    return False
 
 
 def with_progress(settings: dict[str, Any], read: int, in_all: int) -> dict[str, Any]:

@@ -33,6 +33,7 @@ from streetsense.imagery.providers.web import Web
 from streetsense.study.intake.layers import read_layer
 from streetsense.study.intake.ways import OSM_CREDIT
 from streetsense.study.locations import CLAIM, downloads_of, folder_to_write, holds_study
+from streetsense.study.partial import holds_partial
 from streetsense.study.removing import photo_files
 from streetsense.study.schema import read_info
 from streetsense.study.store import Study, open_study
@@ -199,7 +200,7 @@ def collect_study(
     # A study that this very request left with failed points may be made whole, keeping what it has gained.
     receipt = downloads / ".incomplete"
     is_retry = not overwrite and _was_left_incomplete(destination, receipt, request)
-    check_destination(destination, overwrite=overwrite or is_retry)
+    check_destination(destination, overwrite=overwrite or is_retry or holds_partial(destination))
     if folder is None:
         downloads.mkdir(parents=True, exist_ok=True)
         (downloads / f"{CLAIM}{owner}").touch()
