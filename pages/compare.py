@@ -1,7 +1,5 @@
 """Compare: two to four studies or districts, on one footing."""
 
-from functools import partial
-from typing import Any
 
 import streamlit as st
 
@@ -9,7 +7,7 @@ import streetsense as ss
 from streetsense.analysis.districts import study_places
 from streetsense.comparing import MOST_SIDES
 from streetsense.dashboard.panels import comparison_views as views
-from streetsense.dashboard.shell.address import link, linked, linked_choice
+from streetsense.dashboard.shell.address import linked, linked_choice
 from streetsense.dashboard.shell.downloads import credit, say_whose_view
 from streetsense.dashboard.shell.frame import settings, show_method, start_page, toolbar
 from streetsense.dashboard.shell.loaders import cached, load_study, study_names
@@ -41,16 +39,6 @@ def districts_with_sites(study: Study) -> list[str]:
         return []
 
 
-def choose_side(label: str, options: list[str], *, stale: tuple[str, ...], **settings: Any) -> str:
-    """A side's picker. It also writes the second side to the address, whose default depends on the first."""
-    key = settings["key"]
-
-    def write() -> None:
-        link(**dict.fromkeys(stale) | {"with": st.session_state["with"], key: st.session_state[key]})
-
-    return str(st.selectbox(label, options, **settings | {"on_change": write}))
-
-
 def choose_parts(scorer: str) -> list[tuple[Study, str]]:
     names = study_names()
     if not names:
@@ -71,7 +59,8 @@ def choose_parts(scorer: str) -> list[tuple[Study, str]]:
                 options,
                 key=key,
                 default=unused[0] if unused and number < 2 else None,
-                widget=partial(choose_side, stale=PLACES if key == "study" else (f"{key}_district",)),
+                clears=PLACES if key == "study" else (f"{key}_district",),
+                keeps=["with"],
             )
             district = NOTHING
             if name != NOTHING:
