@@ -1,6 +1,5 @@
 """Compare: two to four studies or districts, on one footing."""
 
-
 import streamlit as st
 
 import streetsense as ss

@@ -48,9 +48,12 @@ def test_photos_are_searched_only_where_the_filters_pass(monkeypatch):
     assert (len(scores), bool(scores.max() <= limit + 1e-6)) == (12, True)
 
 
-def test_the_count_of_worse_segments_is_what_its_link_opens():
-    count = re.search(r"(\d+) walkable segments", markup(open_view("map", study="london")))[1]
-    assert f"leave {count} of" in words(open_view("map", study="london", show="streets", verdict="worse"))
+def test_each_count_of_segments_is_what_its_link_opens():
+    overview = markup(open_view("map", study="london"))
+    counts = re.findall(r"(verdict|finding)=(\w+)\"[^>]*>[^\d]*(\d+) (?:walkable )?segment", overview)
+    assert counts
+    for key, value, count in counts:
+        assert f"leave {count} of" in words(open_view("map", study="london", show="streets", **{key: value}))
 
 
 def test_the_streets_that_the_map_traces_can_be_exported(tmp_path):

@@ -83,14 +83,14 @@ def worst_streets(
         f"{anchor(names[row], place_address('segment', segment))}&nbsp;({measure.format(value)})"
         for row, segment, value in named[["segment", "estimate"]].itertuples()
     )
-    total = anchor(
-        counted(len(worse), "walkable segment"), address_of("map", show="streets", verdict="worse")
-    )
+    total = counted(len(worse), "walkable segment")
+    if among.all():  # The link opens the whole study's, which would belie a district's count.
+        total = anchor(total, address_of("map", show="streets", verdict="worse"))
     return {term: f"{links}. Clearly {word} than typical: {total}."}
 
 
 def commonest_findings(study: Study, among: NDArray[np.bool_], *, linked: bool) -> str:
-    """A line for `show_lines`. If `linked`, each finding leads to the streets that have it."""
+    """A line for `show_lines`. If `linked`, a finding of the whole study leads to its streets."""
     found = findings_of(study)
     counts = found["finding"][found["counts"] & (among & walked_segments(study))[found["row"]]].value_counts()
     if counts.empty:
@@ -98,7 +98,7 @@ def commonest_findings(study: Study, among: NDArray[np.bool_], *, linked: bool) 
     parts = [
         (
             anchor(PROBLEMS[name], address_of("map", show="streets", finding=name))
-            if linked
+            if linked and among.all()
             else PROBLEMS[name]
         )
         + f" ({counted(int(count), 'segment' if linked else 'site')})"
