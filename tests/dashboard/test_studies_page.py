@@ -127,6 +127,23 @@ def test_a_zip_builds_though_cancelled_and_its_tab_closed(browser, visit, dashbo
     shutil.rmtree(study.folder)
 
 
+def test_streets_are_fetched_only_if_ticked_and_a_failed_fetch_keeps_the_study(visit, town, tmp_path):
+    sites = pd.DataFrame([place(east, 3) for east in range(10, 400, 20)], columns=["lon", "lat"])
+    sites.assign(noise=range(len(sites))).to_csv(tmp_path / "rue.csv", index=False)
+    visit.open("studies?view=new&from=table")
+    upload(visit, tmp_path / "rue.csv")
+    tick = "Also get the streets from OpenStreetMap"
+    assert not visit.page.get_by_role("checkbox", name=tick).is_checked()
+    visit.page.get_by_text(tick).click()
+    fill(visit, "Name of the study", "Rue")
+    town.interfere = lambda path, _: path.endswith("interpreter") and (400, b"")
+    press(visit, "Import", until="Try again")
+    town.interfere = lambda *_: None
+    assert (len(open_study("Rue").sites), open_study("Rue").streets) == (len(sites), None)
+    press(visit, "Try again", until="Rue now has")
+    assert "Rue A" in set(open_study("Rue").streets["name"])
+
+
 def test_an_area_is_collected_and_the_key_is_kept_nowhere(visit, dashboard, town, tmp_path):
     town.shots = [Shot("a", 20), Shot("b", 60)]
     street = shapely.LineString([place(0), place(120)])

@@ -59,7 +59,7 @@ def study(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def plan(study):
-    return ss.plan(study, budget=90_000, costs=study_works(study).assign(unit="metre", unit_cost=100.0))
+    return ss.plan(study, budget=90_000, costs=study_works(study).assign(unit="each", unit_cost=10_000.0))
 
 
 @pytest.fixture(scope="module")
@@ -159,7 +159,7 @@ def test_people_pins_notes_and_a_budget_that_buys_nothing(tmp_path):
     plan.save("Spring")
     text = text_of(plan_report(town, ss.saved_plan(town, "Spring").details))
     assert f"An estimated {float(f'{plan.table.people.max():.2g}'):,.0f} residents" in text
-    assert "This street has no score. The planner chose this scheme" in text
+    assert "It has no score. The planner chose this scheme" in text
     assert f"The planner's note: Ask {HOSTILE}" in text
     assert not re.search(r"\bnan\b", text, re.IGNORECASE)
 

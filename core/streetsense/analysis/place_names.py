@@ -88,7 +88,9 @@ def _in_words(place: dict[str, str]) -> str:
         return f"{what} near {place['near']}"
     if street:
         return f"{what}, {place['district']}" if place["district"] else f"Part of {what}"
-    return ", ".join(filter(None, [f"Near {place['position']}", place["district"]]))
+    return (
+        f"{place['district']}, near {place['position']}" if place["district"] else f"Near {place['position']}"
+    )
 
 
 def _is_whole(segments: pd.DataFrame, members: pd.DataFrame, main: pd.DataFrame) -> pd.Series:

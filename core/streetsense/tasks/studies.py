@@ -110,6 +110,7 @@ def build_task(
     offset_s: float = 0,
     per_file: dict[str, dict[str, Any]] | None = None,
     skip_unanswered: bool = False,
+    fetch_streets: bool = False,
     progress: Progress,
 ) -> Outcome:
     """Build a study from, or add to one, the photos at `source` or in an upload folder."""
@@ -129,7 +130,7 @@ def build_task(
         built = build_study(photos, study, **options)
         remark = f"{counted(len(built.skipped), 'file')} could not be used." if len(built.skipped) else ""
     _remove_uploads(uploads)
-    prepare_analyses(built)
+    follow_up(built, fetch_streets=fetch_streets)
     contents = f"{counted(len(built.photos), 'photo')} at {counted(len(built.sites), 'site')}."
     return _outcome(built, f"{remark} It now has {contents}" if add else f"{contents} {remark}".strip())
 
@@ -171,6 +172,19 @@ def streets_task(*, study: str, created: str | None = None, progress: Progress) 
     changed, message = fetch_streets(open_study(folder_meant(study, created)), progress=progress)
     prepare_analyses(changed)
     return _outcome(changed, message)
+
+
+def start_fetching_streets(study: Study) -> None:
+    """Fetch streets in a job of their own, which can fail or be tried again without harm to the study."""
+    start_job(streets_task, title=f"Getting the streets of {study.name}", arguments=job_target(study))
+
+
+def follow_up(study: Study, *, fetch_streets: bool) -> None:
+    """Start what comes after a study is made. Streets come before the analyses, which they change."""
+    if fetch_streets:
+        start_fetching_streets(study)
+    else:
+        prepare_analyses(study)
 
 
 def prepare_analyses(study: Study) -> None:

@@ -34,6 +34,7 @@ from streetsense.system.jobs import Work, list_jobs, start_job
 from streetsense.tasks.studies import (
     build_task,
     collect_task,
+    follow_up,
     job_target,
     job_title,
     keep_uploads,
@@ -72,10 +73,11 @@ def from_uploads(*, adding_to: Study | None = None) -> None:
         "photos, a table with file, lat and lon will do. The study keeps each photo, and a frame every 10 m."
     )
     checked = preview_uploads(files, key=form_key("uploads-clock"))
+    fetch_streets = adding_to is None and _wants_streets()
     if name := _confirmed_name(adding_to, is_ready=bool(files) and checked.is_ready, key="uploads"):
         folder = new_upload_folder()
         keep_uploads(files, folder)
-        _start_build(name, adding_to, uploads=str(folder), **checked.arguments)
+        _start_build(name, adding_to, uploads=str(folder), fetch_streets=fetch_streets, **checked.arguments)
 
 
 def from_folder(*, adding_to: Study | None = None) -> None:
@@ -91,10 +93,11 @@ def from_folder(*, adding_to: Study | None = None) -> None:
     source = Path(os.path.expanduser(typed.strip().strip("\"'"))).absolute()  # noqa: PTH111 (it never fails)
     is_there = bool(typed.strip()) and os.path.exists(source)  # noqa: PTH110
     checked = preview_source(source, key=form_key("folder-clock")) if is_there else Checked()
+    fetch_streets = adding_to is None and _wants_streets()
     if name := _confirmed_name(adding_to, is_ready=bool(typed.strip()) and checked.is_ready, key="folder"):
         if not is_there:
             raise InputError(f"There is no folder or file {source}. Check the path.")
-        _start_build(name, adding_to, source=str(source), **checked.arguments)
+        _start_build(name, adding_to, source=str(source), fetch_streets=fetch_streets, **checked.arguments)
 
 
 def from_table() -> None:
@@ -123,12 +126,13 @@ def from_table() -> None:
         "new-plan", inputs, lambda: plan_import(table, placement=placement, classes=classes)
     )
     corrections = _review(plan, key=form_key(f"mapping-{hash(repr(inputs))}"))
+    fetch_streets = _wants_streets()
     if name := _confirmed_name(None, is_ready=True, key="table", action="Import"):
         with st.spinner("Saving the study"):
             if corrections:
                 plan = plan_import(table, placement=placement, classes=classes, corrections=corrections)
             study = save_import(plan, name)
-        prepare_analyses(study)
+        follow_up(study, fetch_streets=fetch_streets)
         finish(f"Imported {study.name}: {counted(len(study.sites), 'site')}.", showing=study)
 
 
@@ -246,6 +250,15 @@ def _review(plan: Import, *, key: str) -> dict[str, str | None]:
         column: _MEASURES[label] + f":{scale}" * bool(scale) if label in _MEASURES else None
         for column, label, scale in changed[["column", "measure", "scale"]].to_numpy()
     }
+
+
+def _wants_streets() -> bool:
+    is_ticked = st.checkbox("Also get the streets from OpenStreetMap", key=form_key("fetch-streets"))
+    st.caption(
+        "Real streets give places their names and lengths. This sends the study's outline to OpenStreetMap's "
+        "server, and no photo or value. If that fails, the study is kept without them."
+    )
+    return is_ticked
 
 
 def _confirmed_name(

@@ -19,8 +19,7 @@ from streetsense.study.removing import removable_layers
 from streetsense.study.schema import BACKDROP_KINDS, PEOPLE_LAYERS
 from streetsense.study.store import Study
 from streetsense.study.tables import Table, load_table
-from streetsense.system.jobs import start_job
-from streetsense.tasks.studies import job_target, prepare_analyses, streets_task
+from streetsense.tasks.studies import prepare_analyses, start_fetching_streets
 
 _LAYER_KINDS = {"places": "Districts or streets", "water": "Water", "parks": "Parks"}
 
@@ -87,8 +86,7 @@ def offer_openstreetmap(study: Study) -> None:
         pressed = st.button("Get streets from OpenStreetMap", icon=":material/route:")
         st.caption(f"This sends the study's outline to OpenStreetMap's server.{replaces}")
     if pressed:
-        title = f"Getting the streets of {study.name}"
-        start_job(streets_task, title=title, arguments=job_target(study))
+        start_fetching_streets(study)
         finish("Started. You can use other pages meanwhile.")
 
 

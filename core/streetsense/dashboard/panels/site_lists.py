@@ -4,20 +4,20 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from streetsense.analysis.named_places import own_names
+from streetsense.analysis.place_names import segment_names
 from streetsense.dashboard.shell.links import map_address, show_places
 from streetsense.dashboard.shell.loaders import cached
+from streetsense.network.segments import study_network
 from streetsense.study.store import Study
 
 
 def site_names(study: Study, rows: ArrayLike) -> list[str]:
-    """Each site's street and district, where the study knows them, or else its position."""
+    """The name of the segment that each site stands on, or else its position."""
     known = _known_names(study)
     return [
-        ", ".join(filter(None, (names.iloc[row] for names in known)))
-        or f"{study.sites['lat'].iloc[row]:.4f}, {study.sites['lon'].iloc[row]:.4f}"
+        known[row] or f"Near {study.sites['lat'].iloc[row]:.4f}, {study.sites['lon'].iloc[row]:.4f}"
         for row in np.asarray(rows).tolist()
     ]
 
@@ -29,5 +29,6 @@ def list_sites(study: Study, rows: ArrayLike, columns: Mapping[str, Sequence[str
 
 
 @cached
-def _known_names(study: Study) -> list[pd.Series]:
-    return [names for kind in ("streets", "districts") if (names := own_names(study, kind)) is not None]
+def _known_names(study: Study) -> NDArray[np.object_]:
+    network = study_network(study)
+    return np.array([*segment_names(study, network), ""], object)[network.matched_to]

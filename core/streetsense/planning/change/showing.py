@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from streetsense.analysis.place_names import UNNAMED, segment_names
+from streetsense.analysis.place_names import UNNAMED, segment_names, street_names
 from streetsense.measures import colours
 from streetsense.planning.change.evaluation import Evaluation
 from streetsense.planning.change.revisited import NOT_REVISITED
@@ -50,7 +50,9 @@ def largest_changes(evaluation: Evaluation) -> pd.DataFrame:
 def not_revisited(evaluation: Evaluation) -> pd.DataFrame:
     """A row a street that the second survey missed, wholly or in part: `name`, `segments` and `length_m`."""
     missed = evaluation.segments[evaluation.segments["verdict"] == NOT_REVISITED]
-    streets = missed.groupby(missed["name"].replace("", UNNAMED))["length_m"]
+    study, network = evaluation.revisits.street_study, evaluation.revisits.network
+    names = np.array([*street_names(study, network), UNNAMED], object)
+    streets = missed.assign(name=names[network.segments["street"][missed.index]]).groupby("name")["length_m"]
     table = streets.agg(segments="size", length_m="sum").reset_index()
     return table.sort_values("length_m", ascending=False, kind="stable")
 
