@@ -2,6 +2,7 @@
 
 python -m benchmarks.change london [--runs 100] [--of safe]
 python -m benchmarks.change simulated [--runs 100]
+python -m benchmarks.change outings [--runs 60]
 python -m benchmarks.change speed
 """
 
@@ -25,13 +26,21 @@ from streetsense.perception.rescoring import seen_by
 from streetsense.planning.change.effect import scheme_effect
 from streetsense.planning.change.revisited import Revisits, find_revisits, measure_changes
 from streetsense.planning.change.surveys import Split, two_surveys
-from streetsense.planning.change.treated import place_schemes
+from streetsense.planning.change.treated import UNTREATED, place_schemes
 from streetsense.study.store import Study, open_study
+from tests.support.outing_cities import SHOOTS, Shoot, equal_parts, labelled, one_pass, timed_days
 from tests.support.resurveys import resurvey
+from tests.support.street_cities import TYPICAL
 
 SCHEMES, GAIN, NEW_CAMERA = 8, 1.0, 0.8
 CHOICES = ("at random", "worst segments", "worst sites", "worst areas")
 _CORRIDOR_METRES, _AREA_METRES, _SITE_METRES = 50, 300, 20
+MISLEADING = (
+    "Four cameras, each twice over its own quarter",
+    "Dusk over the last third",
+    "Four hidden drives, a quarter each",
+    "Four hidden drives, a sequence for each photo",
+)
 CITIES: dict[str, tuple[dict[str, Any], dict[str, Any], bool]] = {
     "Drives that cross": ({"same_routes": False, "drives": 80}, {"lingering": 0.5}, True),
     "Each street one drive": ({"drives": None}, {"tails": 4}, True),
@@ -136,6 +145,35 @@ def simulated(folder: Path, runs: int) -> Iterator[list[object]]:
         ]
 
 
+def outings(folder: Path, runs: int) -> Iterator[list[object]]:
+    """A flat city, seen first in one steady pass, and then in each of the ways that could mislead."""
+    first = one_pass(0)
+    on_own_day = np.isin(first.city.street_of_block[first.city.block], [3, 15])
+    own_day = labelled(
+        first.city, sequence=equal_parts(first.city, 6), date=timed_days(on_own_day.astype(int))
+    )
+    seconds = {
+        "Schemes on a day of their own, in clips": (Shoot(own_day, on_own_day.astype(int)), on_own_day),
+        **{name: (SHOOTS[name](0), None) for name in MISLEADING},
+    }
+    for name, (second, is_scheme) in seconds.items():
+        rng = np.random.default_rng(1000)
+        before, after = (
+            shoot.city.study(folder / side, **{f"run_{run}": shoot.seen(TYPICAL, rng) for run in range(runs)})
+            for side, shoot in (("before", first), ("after", second))
+        )
+        trials = []
+        for run in range(runs):
+            revisits = find_revisits(two_surveys(before, after, f"run_{run}", Split()))
+            rows = revisits.pairs["row_after"].to_numpy()
+            # The last blocks to be photographed lie together, in one camera's quarter and in the dusk.
+            treated = is_scheme[rows] if is_scheme is not None else rows > 0.92 * rows.max()
+            effect = scheme_effect(revisits, np.where(treated, 0, UNTREATED)).estimate
+            verdicts = measure_changes(revisits).segments["verdict"]
+            trials.append([effect.is_clear, verdicts.isin(["rose", "fell"]).any()])
+        yield [name, *(f"{share:.0%}" for share in np.mean(trials, axis=0))]
+
+
 def speed(folder: Path) -> Iterator[list[object]]:
     """The whole command, in a new process: first with nothing stored, then with the streets matched."""
     city = resurvey(across=122, drives=700, blocks_a_drive=50, frames_a_block=2)
@@ -162,7 +200,7 @@ def speed(folder: Path) -> Iterator[list[object]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", choices=["london", "simulated", "speed"])
+    parser.add_argument("part", choices=["london", "simulated", "outings", "speed"])
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--of", default="safe", help="safe_knn has the noise of the paper's scorer")
     parser.add_argument("--halves", nargs="+", default=["first half", "other half", "all"])
@@ -179,6 +217,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.part == "speed":
             print_rows("Speed", ["Sites a survey", "Streets", "Run", "Seconds", "MB"], speed(Path(scratch)))
+        elif arguments.part == "outings":
+            header = ["Second survey", "A placebo shows", "Any segment changed"]
+            print_rows("Flat cities", header, outings(Path(scratch), arguments.runs))
         elif arguments.part == "london":
             print_rows("Real revisits", header, london(arguments.runs, arguments.of, arguments.halves))
         else:

@@ -1,9 +1,10 @@
 """How far the street model's verdicts and ranges can be trusted.
 
 python -m benchmarks.street_model calibration [--runs 60] [--seed 1000] [--only WORD ...] [--without NAME]
-python -m benchmarks.street_model revisits
+python -m benchmarks.street_model corrections [--runs 60] [--only NAME ...]
+python -m benchmarks.street_model revisits [--without NAME]
 
-`--without` switches one correction off, to show what it is there for.
+`corrections` switches each one off in turn, on the city that it is there for.
 """
 
 import argparse
@@ -36,10 +37,30 @@ COLUMNS = [
     "Any district, flat",
     "A gap by income, flat",
     "Bad segments found",
+    "Verdicts on other segments",
     "80% ranges cover",
-    "The same, flat",
     "Districts' 95% ranges cover",
 ]
+
+# Each correction, and the city that should need it.
+CORRECTIONS = {
+    "caution": "Each street an outing",
+    "few outings": "Two outings of half",
+    "unknown outings": "hidden drives, a quarter",
+    "autocorrelation": "One pass, frames much alike",
+    "heavy tails": "heavy-tailed",
+    "own evidence": "Four outings a block",
+    "exceptions": "One frame a block",
+    "spell": "One pass, frames much alike",
+    "drift": "Clouds",
+    "twilight": "Dusk over the last sixth",
+    "recording": "Two unnamed cameras",
+    "territory": "each twice over",
+    "camera": "Four named cameras",
+    "stretch": "One frame a block",
+    "street": "One pass, frames much alike",
+    "neighbourhood": "One frame a block",
+}
 
 
 def trials(shoot: Shoot, folder: Path, seeds: range) -> Iterator[list[float]]:
@@ -61,6 +82,7 @@ def trials(shoot: Shoot, folder: Path, seeds: range) -> Iterator[list[float]]:
         )
         seen = flat.fit.seen.index
         truth, rows = pd.Series(patchy[block])[seen], varied.rows.loc[seen]
+        claims = planted.rows["verdict"][seen]
         income = against_rest(flat, is_east.astype(int)).iloc[0]
         found, average = against_average(varied, districts)
         found = found.dropna(subset="estimate")
@@ -69,9 +91,9 @@ def trials(shoot: Shoot, folder: Path, seeds: range) -> Iterator[list[float]]:
             flat.rows["verdict"].isin(["worse", "better"]).any(),
             against_average(flat, districts)[0]["verdict"].isin(["worse", "better"]).any(),
             income["gap_low"] * income["gap_high"] > 0,
-            (planted.rows["verdict"][seen][is_bad[block[seen]]] == "worse").mean(),
+            (claims[is_bad[block[seen]]] == "worse").mean(),
+            (claims[~is_bad[block[seen]]] != "unclear").sum() / max((claims != "unclear").sum(), 1),
             truth.between(rows["low"], rows["high"]).mean(),
-            (flat.rows.loc[seen, "low"].le(TYPICAL) & flat.rows.loc[seen, "high"].ge(TYPICAL)).mean(),
             (true_gaps + average).between(found["low"], found["high"]).mean(),
         ]
 
@@ -86,6 +108,14 @@ def calibration(folder: Path, runs: int, seed: int, only: list[str]) -> Iterator
             for trial in trials(make(first), folder, range(first, min(first + RUNS_A_CITY, seed + runs)))
         ]
         yield [name, *(f"{share:.0%}" for share in np.nanmean(results, axis=0))]
+
+
+def corrections(folder: Path, runs: int, seed: int, only: list[str]) -> Iterator[list[object]]:
+    for city in dict.fromkeys(CORRECTIONS[name] for name in only or CORRECTIONS):
+        for name in (None, *(name for name in only or CORRECTIONS if CORRECTIONS[name] == city)):
+            with without(name):
+                title, *shares = next(calibration(folder, runs, seed, [city]))
+            yield [f"Without {name}" if name else title, *shares]
 
 
 def revisits() -> Iterator[list[object]]:
@@ -111,7 +141,7 @@ def without(name: str | None) -> AbstractContextManager[Any]:
 
     switches: dict[str | None, AbstractContextManager[Any]] = {
         None: nullcontext(),
-        "caution": mock.patch.object(priors, "BRIEF_EFFECTS", tuple(priors.VIEWING)),
+        "caution": mock.patch.object(priors, "FREED_IF_CAUTIOUS", ()),
         "few outings": mock.patch.object(priors, "PRIOR_OUTINGS", 1e-9),
         "exceptions": mock.patch.object(mixed_model.MixedModel, "allow_exceptions", return_value=None),
         "own evidence": mock.patch.object(priors, "OWN_EVIDENCE_ERRORS", -np.inf),
@@ -128,10 +158,12 @@ def without(name: str | None) -> AbstractContextManager[Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=["calibration", "revisits"], nargs="?", default="calibration")
+    parser.add_argument(
+        "what", choices=["calibration", "corrections", "revisits"], nargs="?", default="calibration"
+    )
     parser.add_argument("--runs", type=int, default=60)
     parser.add_argument("--seed", type=int, default=1000, help="the model was developed on seeds below 100")
-    parser.add_argument("--only", nargs="+", default=[], help="the cities with one of these words")
+    parser.add_argument("--only", nargs="+", default=[], help="some cities or corrections")
     parser.add_argument("--without", help="an effect, or another of the names in `without`")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, without(arguments.without):
@@ -139,7 +171,8 @@ def main() -> None:
             header = ["Measure", "Segments", "r, means", "r, estimates", "RMSE, means", "RMSE, estimates"]
             print_rows("Two visits", header, revisits())
         else:
-            rows = calibration(Path(folder), arguments.runs, arguments.seed, arguments.only)
+            measure = calibration if arguments.what == "calibration" else corrections
+            rows = measure(Path(folder), arguments.runs, arguments.seed, arguments.only)
             print_rows("Simulated cities", ["City", *COLUMNS], rows)
 
 

@@ -44,7 +44,7 @@ def rows_of(city, rows):
     return replace(city, sites=sites, block=city.block[rows], drive=city.drive[rows])
 
 
-def timed(day):
+def timed_days(day):
     """A frame every four seconds, from nine in the morning of each site's day."""
     turn = pd.Series(day).groupby(day).cumcount()
     return (_FIRST_DAY + pd.to_timedelta(day, "D") + pd.to_timedelta(4 * turn, "s")).to_numpy()
@@ -61,7 +61,7 @@ def quarter_of_site(city):
 def one_pass(seed, **noise):
     city = street_city(drives=None, seed=seed)
     only = np.zeros(len(city.block), int)
-    return Shoot(labelled(city, sequence="ride", date=timed(only)), only, **noise)
+    return Shoot(labelled(city, sequence="ride", date=timed_days(only)), only, **noise)
 
 
 def in_clips(seed, count):
@@ -76,26 +76,31 @@ def half_a_day_each(seed):
     city = rows_of(city, np.argsort(quarter_of_site(city) % 2, kind="stable"))
     day = quarter_of_site(city) % 2
     return Shoot(
-        labelled(city, sequence=(3 * day + equal_parts(city, 6) % 3).astype(str), date=timed(day)), day
+        labelled(city, sequence=(3 * day + equal_parts(city, 6) % 3).astype(str), date=timed_days(day)), day
     )
 
 
-def a_camera_a_quarter(seed, *, named=False):
+def a_camera_a_quarter(seed, *, named=False, one_day=False):
     """Each of four cameras covers its own quarter on two days."""
     city = street_city(drives=None, seed=seed)
     quarters = [np.flatnonzero(quarter_of_site(city) == quarter) for quarter in range(4)]
     city = rows_of(city, np.concatenate([rows for rows in quarters for _ in range(2)]))
     day = np.repeat(np.arange(8), np.repeat([len(rows) for rows in quarters], 2))
     cameras = {"camera": (day // 2).astype(str)} if named else {}
-    city = replace(labelled(city, sequence=day.astype(str), date=timed(day), **cameras), drive=day)
+    city = replace(
+        labelled(city, sequence=day.astype(str), date=_FIRST_DAY if one_day else timed_days(day), **cameras),
+        drive=day,
+    )
     return Shoot(city, day // 2, day_offsets=0.1)
 
 
-def short_outings_by_quarter(seed):
-    """Each of four unnamed cameras keeps to its own quarter, on many outings."""
+def short_outings_by_quarter(seed, *, named=False):
+    """Each of four cameras keeps to its own quarter, on many outings."""
     city = street_city(drives=150, blocks_a_drive=6, seed=seed)
     quarter = pd.Series(quarter_of_site(city))
     city = rows_of(city, np.flatnonzero(quarter == quarter.groupby(city.drive).transform("first")))
+    if named:
+        city = replace(city, sites=city.sites.assign(camera=quarter_of_site(city).astype(str)))
     return Shoot(city, quarter_of_site(city), day_offsets=0.2)
 
 
@@ -104,6 +109,13 @@ def dusk(seed, *, last=1 / 3, dated=True):
     light = -FADE * (1 + np.linspace(-1 / last, 0, len(shoot.city.block))).clip(min=0)
     city = shoot.city if dated else replace(shoot.city, sites=shoot.city.sites.drop(columns="date"))
     return replace(shoot, city=city, light=light)
+
+
+def clouds(seed):
+    """The light falls by a point and returns, twice."""
+    shoot = one_pass(seed)
+    turn = np.linspace(0, 4 * np.pi, len(shoot.city.block)) + np.random.default_rng(seed).uniform(0, 7)
+    return replace(shoot, light=0.5 * np.sin(turn))
 
 
 def hidden_drives(seed, *, by="quarter", sequence_each=False):
@@ -136,10 +148,13 @@ SHOOTS = {
     "Two outings of half the city each, in clips": half_a_day_each,
     "Four cameras, each twice over its own quarter": a_camera_a_quarter,
     "The same, with the cameras named": lambda seed: a_camera_a_quarter(seed, named=True),
-    "Four cameras, each on short outings in its quarter": short_outings_by_quarter,
+    "The same, unnamed and all on one day": lambda seed: a_camera_a_quarter(seed, one_day=True),
+    "Four named cameras on short outings, a quarter each": lambda s: short_outings_by_quarter(s, named=True),
+    "The same short outings, cameras unnamed": short_outings_by_quarter,
     "Two unnamed cameras on one day": two_unnamed_cameras,
     "Dusk over the last third": dusk,
     "Dusk over the last sixth, undated": lambda seed: dusk(seed, last=1 / 6, dated=False),
+    "Clouds that come and go": clouds,
     "Four hidden drives, a quarter each": hidden_drives,
     "Four hidden drives, a sequence for each photo": lambda s: hidden_drives(s, by="run", sequence_each=True),
     "Four hidden drives that wander": lambda seed: hidden_drives(seed, by="wandering"),

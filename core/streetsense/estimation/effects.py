@@ -34,7 +34,6 @@ def street_effects(segments: pd.DataFrame, rows: Labels, xy: Floats) -> Effects:
     adjoining = Matrix((joints @ joints.T).astype(bool).astype(float))
     classes = segments["road_class"].iloc[rows]
     along_streets = {
-        "junction": _either_end(combined(ends, np.repeat(level, 2)))[rows],
         "stretch": adjoining[rows] @ adjoining,
         "street": membership(street[rows]),
         "road class": membership(pd.factorize(classes.mask(classes == ""))[0]),
@@ -45,7 +44,11 @@ def street_effects(segments: pd.DataFrame, rows: Labels, xy: Floats) -> Effects:
     effects |= {name: scaled_rows(effect, is_line & ~is_spot) for name, effect in along_streets.items()}
     effects |= {name: scaled_rows(e, (level[rows] == 0) & ~is_spot) for name, e in surroundings.items()}
     effects = {name: unit_rows(used_columns(effect)) for name, effect in effects.items()}
-    return {name: effect for name, effect in effects.items() if effect.shape[1] > 1}
+    # An effect with one column is the city's own level.
+    effects = {name: effect for name, effect in effects.items() if effect.shape[1] > 1}
+    return (
+        effects | {"spot": used_columns(scaled_rows(membership(rows), is_spot))} if is_spot.any() else effects
+    )
 
 
 def surrounding_effects(xy: Floats) -> Effects:
@@ -75,11 +78,11 @@ def viewing_effects(seen: pd.DataFrame) -> Effects:
         "recording": membership(np.where(has_others, recording, -1)),
         "outing": membership(outing),
     }
-    if len(np.unique(outing[is_known])) > 1:
-        near = unit_rows(_territories(seen[["x", "y"]].to_numpy(), outing))
-        is_long = by_outing["metres"].transform("max").to_numpy() >= priors.SHORT_OUTING_METRES
+    if len(np.unique(recording[is_known])) > 1:
+        near = unit_rows(_territories(seen[["x", "y"]].to_numpy(), recording))
+        along = seen.groupby("recording")["metres"]
+        is_long = (along.transform("max") - along.transform("min")).to_numpy() >= priors.SHORT_OUTING_METRES
         effects["territory"] = scaled_rows(near, is_long)
-        effects["territory of short outings"] = scaled_rows(near, ~is_long)
     if seen["camera"][seen["camera"] >= 0].nunique() > 1:
         effects["camera"] = membership(seen["camera"].to_numpy())
     effects = {name: used_columns(scaled_rows(effect, is_known)) for name, effect in effects.items()}
@@ -93,10 +96,10 @@ def _twilight(progress: pd.Series, outing: Labels) -> Matrix:
     return side_by_side(scaled_rows(membership(outing), ramp) for ramp in ramps)
 
 
-def _territories(xy: Floats, outing: Labels) -> Matrix:
-    """Outings share this effect as far as their middles lie near each other."""
-    middles = averaging(outing) @ (xy - xy.min(axis=0))
-    return Matrix(membership(outing) @ bilinear_spline(middles, _quarter_metres(xy)))
+def _territories(xy: Floats, recording: Labels) -> Matrix:
+    """Recordings share this effect as far as their middles lie near each other."""
+    middles = averaging(recording) @ (xy - xy.min(axis=0))
+    return Matrix(membership(recording) @ bilinear_spline(middles, _quarter_metres(xy)))
 
 
 def _quarter_metres(xy: Floats) -> float:

@@ -24,7 +24,6 @@ from streetsense.estimation.matrices import (
     scaled_rows,
     side_by_side,
     summing_to_one,
-    used_columns,
 )
 from streetsense.estimation.mixed_model import EXACT, ROUGH, Floats32, MixedModel, factor
 from streetsense.estimation.passes import Passes, summarise_passes
@@ -64,8 +63,7 @@ def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
     street = street_effects(segments, rows, averaging(segment) @ frames.xy)
     variances, excess = fit_variances(passes, street)
 
-    spots = used_columns(scaled_rows(membership(rows), segments["spot"].to_numpy(bool)[rows]))
-    model = MixedModel(passes, street | {"spot": spots}, variances | {"spot": priors.SPOT_VARIANCE})
+    model = MixedModel(passes, street, variances)
     draws = draws_for(passes)
     if groups := [street[name] for name in ("street", "segment") if name in street]:
         model.allow_exceptions(side_by_side(groups), draws // 2, rng)

@@ -15,7 +15,7 @@ class LogNormal:
     spread: float
 
 
-# Streets' effects, as shares of the variance of all the values. Five such effects share about half of it.
+# Streets' effects, as shares of the variance of all the values. Six such effects share about half of it.
 STREET = LogNormal(0.1, 1.5)
 # The cautious fit expects streets to be alike, so it gives the outings whatever variance could be theirs.
 STREET_IF_CAUTIOUS = LogNormal(0.003, 2.0)
@@ -33,15 +33,15 @@ VIEWING = {
     "recording": LogNormal(0.05, 1.5),
     # On London's revisits, this is 0.5 to 0.7.
     "outing": LogNormal(0.7, 0.6),
-    # Outings of one part of town may share a camera that nobody named. Short ones cannot show that, so theirs
-    # is held near zero, and only the cautious fit raises it.
+    # Long outings in one part of town may share a camera that nobody named.
     "territory": LogNormal(0.03, 1.5),
-    "territory of short outings": LogNormal(0.01, 0.3),
     # Two makes of camera may differ as much as two days do.
     "camera": LogNormal(0.7, 1.0),
 }
-# These last no longer than a street does. Were the cautious fit to raise them, one pass could find nothing.
-BRIEF_EFFECTS = ("spell", "pass")
+# The cautious fit frees these. Were it to free those that last no longer than a street, one pass could find
+# nothing; were it to free the territory, no quarter of a town could be found worse than another.
+FREED_IF_CAUTIOUS = ("drift", "twilight", "recording", "outing", "camera")
+BRIEF_EFFECTS = ("pass", "spell")
 # Two or three outings may agree by luck, so the prior's median counts as this many more of them.
 PRIOR_OUTINGS = 2
 
@@ -52,7 +52,7 @@ PRIOR_FRAMES = 2
 LEVEL_VARIANCE = 10.0
 
 # A spot is left to its own photos in the same way.
-SPOT_VARIANCE = 10.0
+SPOT = LogNormal(LEVEL_VARIANCE, 0.01)
 
 # Outings that the study does not tell of are taken to differ by at most this multiple of the frames'
 # variance.

@@ -35,8 +35,8 @@ def fit_variances(passes: Passes, street: Effects) -> tuple[Variances, Variances
     usual = _usual_priors(passes, street)
     likeliest = {name: prior.median for name, prior in usual.items()} | likelihood.maximise(usual)
 
-    cautious = usual | dict.fromkeys(street, priors.STREET_IF_CAUTIOUS)
-    for name in set(viewing) - set(priors.BRIEF_EFFECTS):
+    cautious = usual | dict.fromkeys(set(street) - {"spot"}, priors.STREET_IF_CAUTIOUS)
+    for name in set(viewing) & set(priors.FREED_IF_CAUTIOUS):
         cautious[name] = LogNormal(usual[name].median, priors.VIEWING_SPREAD_IF_CAUTIOUS)
     most = likelihood.maximise(cautious, start=likeliest)
 
@@ -50,7 +50,7 @@ def fit_variances(passes: Passes, street: Effects) -> tuple[Variances, Variances
 
 
 def _usual_priors(passes: Passes, street: Effects) -> dict[str, LogNormal]:
-    found = dict.fromkeys(street, priors.STREET)
+    found = {name: priors.SPOT if name == "spot" else priors.STREET for name in street}
     for name in (*passes.viewing, "pass"):
         median = priors.VIEWING[name].median * passes.frame_variance
         if name in priors.BRIEF_EFFECTS:

@@ -11,8 +11,9 @@ from streetsense.study.intake.manifest import VISIT_NAMES
 UNKNOWN = -1
 # Clocks are often set to UTC, where midnight falls in another continent's morning.
 _LONGEST_PAUSE_OVER_MIDNIGHT = pd.Timedelta(hours=3)
-# An undated clip continues the one before if it starts within this many of the usual steps between frames.
-_STEPS_BETWEEN_CLIPS = 1.5
+# An undated clip continues the one before if it starts where that one's next frame would have been, to
+# within this share of the usual step between frames.
+_STEPS_OFF_COURSE = 0.6
 
 
 def outings_of(table: pd.DataFrame) -> NDArray[np.intp]:
@@ -64,9 +65,10 @@ def _by_clip(table: pd.DataFrame) -> NDArray[np.intp]:
     """Each sequence is an outing, unless it starts where the one before ends, in one camera's one visit."""
     clip = pd.factorize(texts_of(table, "sequence"))[0]
     xy = pd.DataFrame(to_metres(table["lon"], table["lat"])).groupby(clip)
-    usual_step = pd.Series(np.hypot(*xy.diff().to_numpy().T)).median()
-    gaps = np.hypot(*(xy.first().to_numpy()[1:] - xy.last().to_numpy()[:-1]).T)
-    continues = gaps <= _STEPS_BETWEEN_CLIPS * usual_step
+    steps = xy.diff()
+    next_frames = xy.last().to_numpy() + steps.groupby(clip).last().to_numpy()
+    off_course = np.hypot(*(xy.first().to_numpy()[1:] - next_frames[:-1]).T)
+    continues = off_course <= _STEPS_OFF_COURSE * np.nanmedian(np.hypot(*steps.to_numpy().T))
     for column in filter(None, ("camera", find_column(table, *VISIT_NAMES))):
         label = texts_of(table, column).groupby(clip).first().to_numpy()
         continues &= label[1:] == label[:-1]
