@@ -168,7 +168,7 @@ def write_hdr_video(path, srgb, transfer):
     for plane, values in zip(frame.planes, planes, strict=True):
         plane.update(np.pad(values, ((0, 0), (0, plane.line_size // 2 - values.shape[1]))))
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx265", 10, {"x265-params": "lossless=1:log-level=none"})
+        stream = container.add_stream("libx265", 10, {"x265-params": "lossless=1:bframes=0:log-level=none"})
         stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, "yuv444p10le"
         for tagged in (stream.codec_context, frame):
             tagged.colorspace, tagged.color_primaries, tagged.color_trc = 9, 9, transfer
