@@ -8,12 +8,14 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import ExifTags, Image
 
 from streetsense.building.listing import list_photos
 from streetsense.building.surveying import picture_at, plan_survey
 from streetsense.cli import main
 from streetsense.imagery.surveys.stamps import split_lens, time_in_name
 from streetsense.study.outings import outings_of
+from tests.support.photo_files import drawn_scene
 from tests.support.video_files import (
     NOON,
     counting_frames,
@@ -37,6 +39,7 @@ KNOWN_CLOCKS = {
         "creation_time": "2024-06-03T08:00:00Z",
         "com.apple.quicktime.creationdate": "2024-06-01T15:30:00+0200",
     },
+    "IMG_2.MOV": {"creation_time": "2024-06-01T13:30:00Z", "com.apple.quicktime.make": "Apple"},
     "GX010001.MP4": {"creation_time": "2024-06-01T13:30:00Z", "firmware": "H23.01.02.20.00"},
 }
 LOCAL_CLOCKS = {
@@ -218,6 +221,17 @@ def test_a_track_without_a_zone_is_read_as_it_fits_or_asked_about(tmp_path, prev
     film(tmp_path / "IMG_1.MOV", {"com.apple.quicktime.creationdate": "2024-06-01T14:00:20+0200"})
     write_in_local_time(60)
     assert preview(tmp_path)[0]["north"][0] == 100
+
+
+def test_a_cameras_photos_are_asked_about_together(folder, preview):
+    for second in (10, 20):
+        exif = Image.Exif()
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"2024:06:01 15:30:{second}"
+        drawn_scene(second).save(folder / f"{second}.jpg", exif=exif.tobytes())
+    ends = ends_of_each_answer(preview, folder, preview(folder)[1])
+    assert ends == [(27_050, 27_100), (45_050, 45_100), (9_050, 9_100)]
+    (question,) = plan_survey(list_photos(folder)).questions
+    assert picture_at(question.answers[0].places.iloc[0]).size == (320, 240)
 
 
 def test_an_unknown_lens_is_asked_about_and_the_cabin_is_left_out(folder, preview):

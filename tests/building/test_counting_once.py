@@ -31,6 +31,16 @@ def test_identical_photos_count_once_unless_something_places_them_apart(tmp_path
     assert problems.tolist() == [copy, "", "", copy]
 
 
+def test_a_copy_that_a_manifest_does_not_list_gives_way_to_the_listed_photos(tmp_path):
+    for name in ("a.jpg", "listed.jpg", "listed elsewhere.jpg"):
+        save_located(drawn_scene(), tmp_path / name, 48.3, 14.3)
+    (tmp_path / "list.csv").write_text(
+        "file,lat,lon\nlisted.jpg,48.31,14.3\nlisted elsewhere.jpg,48.32,14.3\n"
+    )
+    problems = plan_survey(uploaded_photos(tmp_path)).listing["problem"]
+    assert problems.tolist() == ["", "", "it is a copy of listed.jpg, which counts once"]
+
+
 def test_a_file_that_comes_again_is_no_longer_listed_as_left_out():
     skipped = pd.DataFrame(
         {"file": ["old (zip)/day/a.jpg", "b.dng", "north/c.jpg", "south/c.jpg", "monday/d.jpg"]}

@@ -29,21 +29,31 @@ def fingerprint(path: Path) -> str:
 
 
 def copied_photos(listing: pd.DataFrame) -> dict[int, str]:
-    """The `problem` of each row that has the bytes, the place and the date of another.
-
-    The shortest name is kept, since file managers lengthen a copy's.
-    """
+    """The `problem` of each row that has the bytes of another, unless something places the two apart."""
     photos = listing[listing["problem"] == ""]
-    paths = photos["path"].to_dict()
-    listed = photos.groupby(["lat", "lon", "date"], dropna=False, sort=False).ngroup()
-    groups = _alike([listed.index[listed.duplicated(keep=False)]], listed.to_dict().__getitem__)
+    paths, files = photos["path"].to_dict(), photos["file"].to_dict()
+    places = photos.groupby(["lat", "lon", "date"], dropna=False, sort=False).ngroup()
+    listed = places[photos["lat"].notna()].to_dict()
+    # Where a manifest places every photo, only those at one place need be compared.
+    groups = [list(paths)] if len(listed) < len(paths) else _alike([paths], listed.__getitem__)
+
+    def split_by(groups: list[list[int]], describe: Callable[[str], Hashable]) -> list[list[int]]:
+        return _alike(groups, lambda row: describe(paths[row]))
+
     # Each test reads more of fewer files than the one before.
-    for describe in (os.path.getsize, _ending, _contents, _recorded_place):
-        groups = _alike(groups, lambda row: describe(paths[row]))  # noqa: B023 (it is used at once)
+    for describe in (os.path.getsize, _ending, _contents):
+        groups = split_by(groups, describe)
     problems = {}
     for rows in groups:
-        original, *copies = sorted(rows, key=lambda row: len(photos["file"][row]))
-        problems |= dict.fromkeys(copies, A_COPY.format(photos["file"][original]))
+        # A file manager lengthens a copy's name. A manifest's word counts for more than a camera's.
+        rows.sort(key=lambda row: (row not in listed, len(files[row])))
+        if rows[0] in listed:
+            place_of = {row: listed.get(row, listed[rows[0]]) for row in rows}
+            together = _alike([rows], place_of.__getitem__)
+        else:
+            together = split_by([rows], _recorded_place)
+        for original, *copies in together:
+            problems |= dict.fromkeys(copies, A_COPY.format(files[original]))
     return problems
 
 

@@ -1,5 +1,6 @@
 """What the user says of a camera, where its files leave something open or have it wrong."""
 
+import functools
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -60,6 +61,7 @@ class CameraSettings:
         return replace(other, **self.given())
 
 
+@functools.cache
 def parse_zone(name: str) -> tzinfo:
     text = str(name).strip()
     if text.upper() == "UTC":

@@ -69,6 +69,8 @@ def read_stamp(tags: Tags, stem: str, duration_s: float, camera: str) -> Stamp:
         return Stamp(datetime.fromisoformat(tags["com.apple.quicktime.creationdate"]), named, ("start",))
     if not (written := _creation_time(tags)):
         return Stamp(None, named, ("name",), "shown") if named else Stamp()
+    if camera.startswith("Apple"):
+        return Stamp(written.replace(tzinfo=UTC), named, ("start",))
     agreement = _agreement(named, written, duration_s) if named else None
     if stem.startswith("PXL_") or any(name.startswith("com.android.") for name in tags):
         # Android stamps a video in UTC as it closes the file, though some makers stamp its start.
