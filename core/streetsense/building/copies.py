@@ -43,7 +43,7 @@ def copied_photos(listing: pd.DataFrame) -> dict[int, str]:
     # Each test reads more of fewer files than the one before.
     for describe in (os.path.getsize, _ending, _contents):
         groups = split_by(groups, describe)
-    problems = {}
+    problems: dict[int, str] = {}
     for rows in groups:
         # A file manager lengthens a copy's name. A manifest's word counts for more than a camera's.
         rows.sort(key=lambda row: (row not in listed, len(files[row])))

@@ -122,7 +122,7 @@ def build_task(
     cameras: dict[str, Any] = {"time_zone": time_zone, "clock_offset_s": offset_s, "per_file": per_file}
     if not skip_unanswered:
         _refuse_unanswered(photos, cameras)
-    options = cameras | {"keep_copies": bool(uploads), "analyse": False, "progress": reading}
+    options: dict[str, Any] = cameras | {"keep_copies": bool(uploads), "analyse": False, "progress": reading}
     if add:
         addition = adding_photos(open_study(folder_meant(study, created)), photos, **options)
         built, remark = addition.study, addition.summary

@@ -61,7 +61,7 @@ def _ask_study(job: Job) -> dict[str, Any] | None:
     """The study may have been renamed meanwhile, and another may have its name."""
     targets = {name: job_target(study) for name, study in photo_studies().items()}
     made = [target["created"] for target in targets.values()]
-    created = job.arguments.get("created")
+    created = job.arguments.get("created", "")
     index = made.index(created) if made.count(created) == 1 else None
     name = st.selectbox("Add the photos to", list(targets), index, key=f"study-{job.id}", width=300)
     return targets[name] if name else None

@@ -175,19 +175,25 @@ def _take_answer(per_file: PerFile, file: str, answer: "Answer") -> None:
     per_file[file] = per_file.get(file, {}) | answer.settings.given()
 
 
+def _forget(per_file: PerFile, file: str) -> None:
+    per_file.pop(file, None)
+
+
 def _offer_corrections(videos: list[str], per_file: PerFile, key: str) -> None:
     for file, settings in per_file.items():
         with st.container(horizontal=True, vertical_alignment="center"):
             words = ", ".join(_SETTING_WORDS[name].format(value) for name, value in settings.items())
             st.caption(plain(f"You set {file}: {words}."), width="content")
-            st.button("Undo", key=f"{key}-undo-{file}", on_click=per_file.pop, args=(file,), type="tertiary")
+            st.button(
+                "Undo", key=f"{key}-undo-{file}", on_click=_forget, args=(per_file, file), type="tertiary"
+            )
     if not videos:
         return
     with st.expander("Correct one video"), st.form(f"{key}-one", clear_on_submit=True, border=False):
         file = st.selectbox("Video", videos)
         with st.container(horizontal=True):
             number = partial(st.number_input, value=None, step=1.0, format="%g", width=200)
-            typed = {
+            typed: dict[str, Any] = {
                 "time_zone": st.text_input("Its time zone", placeholder="such as +02:00", width=200).strip(),
                 "clock_offset_s": number("Its clock ahead by (s)"),
                 "speed": number("Times as fast as life", placeholder="for a time-lapse"),

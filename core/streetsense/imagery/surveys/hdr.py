@@ -26,9 +26,9 @@ _PEAK_PERCENTILE = 99.5
 _LEVELS = 65_535
 
 
-def tone_mapped(signal: NDArray[np.uint16], transfer: int) -> NDArray[np.uint8]:
+def tone_mapped(signal: np.ndarray, transfer: int) -> NDArray[np.uint8]:
     """An sRGB picture from 16-bit BT.2020 RGB under one of the two transfer functions."""
-    light = _linear_levels(transfer)[signal]
+    light: np.ndarray = _linear_levels(transfer)[signal]
     if transfer == HLG:  # It records the scene's light, to which a display adds contrast.
         light *= cv2.transform(light, _LUMINANCE_2020)[..., None] ** (_HLG_SYSTEM_GAMMA - 1)
         light *= _HLG_PEAK_NITS / _WHITE_NITS
