@@ -13,7 +13,7 @@ import pytest
 import streetsense as ss
 from streetsense import cli
 from streetsense.errors import InputError
-from streetsense.planning.works import bundled_works
+from streetsense.planning.works import bundled_works, read_works
 from streetsense.study.export import write_table
 from tests.support.street_cities import street_city
 
@@ -102,7 +102,8 @@ def test_a_layer_that_does_not_say_what_it_holds_keeps_any_column_that_the_new_o
 
 def test_every_built_date_is_kept_or_none_is(town, capsys):
     assert run("plan town --length 801 --save A") == 0
-    assert run("plans town A --built 1=2026-01-31 --built 1=2026-02-01") == 2
+    for slip in ("1=2026-02-01", "9=2026-02-01", "2=0226-02-01"):
+        assert run(f"plans town A --built 1=2026-01-31 --built {slip}") == 2
     assert ss.saved_plan(town, "A").table["built"].tolist() == ["", ""]
     capsys.readouterr()
     assert run("plans town A --built 1=2026-01-31 --built 2=2026-02-01 --json") == 0
@@ -134,7 +135,7 @@ def numeric_options(parser):
 @pytest.mark.parametrize("number", ["nan", "inf", "-inf", "1e308", "9" * 400])
 def test_no_option_takes_a_number_that_is_not_an_ordinary_one(number, capsys):
     options = list(numeric_options(cli._parser()))
-    assert len(options) > 20
+    assert {"--length", "--within", "--top", "--size"} <= {option for _, option in options}
     for parser, option in options:
         with pytest.raises(SystemExit, match="2"):
             parser.parse_args([f"{option}={number}"])
@@ -142,16 +143,25 @@ def test_no_option_takes_a_number_that_is_not_an_ordinary_one(number, capsys):
 
 
 @pytest.mark.parametrize("price", ["inf", "Infinity", "£inf", "1e999", "1e300", np.inf])
-def test_a_price_beyond_all_bounds_is_refused_by_its_row(town, price):
+def test_a_price_beyond_all_bounds_is_refused_by_its_row(tmp_path, price):
     costs = bundled_works().head(2).assign(unit_cost=[10, price])[["work", "unit_cost"]]
-    costs.to_csv("costs.csv", index=False)
-    for source in (costs, "costs.csv"):
+    costs.to_csv(tmp_path / "costs.csv", index=False)
+    for source in (costs, tmp_path / "costs.csv"):
         with pytest.raises(InputError, match="is not a price"):
-            ss.plan(town, budget=1000, costs=source)
+            read_works(source, bundled_works())
+
+
+def test_a_budget_beyond_any_city_is_refused_but_a_plan_saved_with_one_still_opens(town):
+    with pytest.raises(InputError, match="at most 100,000,000 m"):
+        ss.plan(town, length=1e308)
+    ss.plan(town, length=1234).save("All")
+    file = town.folder / "plans.json"
+    file.write_text(file.read_text("utf-8").replace('"amount": 1234.0', '"amount": 1e12'), "utf-8")
+    assert ss.saved_plan(town, "All").details.budget.amount == 1e12
 
 
 def test_the_number_of_scheme_pages_does_not_change_the_budget(town):
     assert run("report town plan.html --top 1") == 0
     text = Path("plan.html").read_text("utf-8")
-    assert "within a budget of 1,000 m" in text.replace("\xa0", " ").replace("1.0 km", "1,000 m")
+    assert "within a budget of 1,000 m" in text
     assert "Only the first 1 scheme" in text

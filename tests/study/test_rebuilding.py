@@ -48,6 +48,8 @@ def test_an_import_over_a_study_keeps_its_plans_dates_prices_and_the_places_of_i
     again = ss.open_study("town")
     assert "safe" not in again.measures
     pd.testing.assert_frame_equal(ss.saved_plan(again, "First").table, adopted)
+    with pytest.raises(InputError, match="has no values for Safe"):
+        ss.write_report(again, tmp_path / "plan.html", plan="First")
     assert built_schemes(again)["built"].dt.date.tolist() == [BUILT]
     assert prices(again) == {"Light the footway": 120}
     excluded = again.sites[segment_choices(again, study_network(again))["choice"] == "excluded"]

@@ -133,6 +133,7 @@ def _plan(arguments: argparse.Namespace) -> None:
 
 def _plans(arguments: argparse.Namespace) -> None:
     from streetsense.planning.exporting import check_plan_path, write_catalogue
+    from streetsense.planning.saved import mark_all_built
 
     if arguments.out:
         check_plan_path(arguments.out)
@@ -151,8 +152,8 @@ def _plans(arguments: argparse.Namespace) -> None:
         confirm_deleting(f"the plan {arguments.name}", arguments)
         ss.remove_plan(study, arguments.name)
     else:
-        for rank, day in _built(arguments.built or []).items():
-            ss.mark_built(study, arguments.name, rank, day)
+        if arguments.built:
+            mark_all_built(study, arguments.name, _built(arguments.built))
         _show(ss.saved_plan(study, arguments.name), arguments)
 
 

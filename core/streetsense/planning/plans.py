@@ -64,9 +64,6 @@ class Budget:
     def __post_init__(self) -> None:
         if not (math.isfinite(self.amount) and self.amount > 0):
             raise InputError(f"The budget is {self.amount:g}: give a number above zero.")
-        most = MOST_MONEY if self.is_money else MOST_METRES
-        if self.amount > most:
-            raise InputError(f"The budget is {self.amount:g}: give at most {self.format(most)}.")
         shares = list(self.shares.values()) if isinstance(self.shares, Mapping) else [self.shares]
         if not all(0 <= share <= 1 for share in shares):
             raise InputError("A district's share is a part of the budget: give one from 0% to 100%.")
@@ -149,6 +146,10 @@ def make_plan(
 
     `works` is a catalogue to use in place of the study's own.
     """
+    # Not a rule of `Budget`, since a plan may have been saved with more.
+    most = MOST_MONEY if budget.is_money else MOST_METRES
+    if budget.amount > most:
+        raise InputError(f"The budget is {budget.amount:g}: give at most {budget.format(most)}.")
     goal, works = directed(study, goal), study_works(study) if works is None else works
     if budget.is_money and works["unit_cost"].isna().all():
         raise InputError(

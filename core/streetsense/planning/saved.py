@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import date
 from typing import Any
@@ -26,6 +27,8 @@ from streetsense.system.folders import checked_name
 _TABLES = ("schemes", "findings", "works", "budgets")
 _FACTS = ("typical", "share", "notes", "unpriced_m")
 _FIGURES = ("length_m", "people", "cost", "score", "low", "high", "holds", "quantity", "unit_cost")
+# An earlier date is a slip of the keyboard, such as 0226 for 2026.
+_EARLIEST_YEAR = 1900
 
 
 def saved_plans(study: Study) -> list[str]:
@@ -76,14 +79,21 @@ def remove_plan(study: Study, name: str) -> None:
 
 def mark_built(study: Study, name: str, rank: int, on: date | None) -> None:
     """Note the day on which a saved plan's scheme was finished, or with None that it was not."""
-    if on is not None and on > date.today():
-        raise InputError(f"{on.isoformat()} is still to come: mark a scheme once it is built.")
+    mark_all_built(study, name, {rank: on})
+
+
+def mark_all_built(study: Study, name: str, days: Mapping[int, date | None]) -> None:
+    """`mark_built` for several ranks: all of them, or none if one is refused."""
     with editing(study) as records:
-        count = len(_opened(study, records, name).schemes)
-        if not 1 <= rank <= count:
-            raise InputError(f"{name} has no scheme {rank}: choose from 1 to {count}.")
-        table = records.plans[name]["schemes"]
-        table["data"][rank - 1][table["columns"].index("built")] = on.isoformat() if on else ""
+        count, table = len(_opened(study, records, name).schemes), records.plans[name]["schemes"]
+        for rank, on in days.items():
+            if on is not None and on > date.today():
+                raise InputError(f"{on.isoformat()} is still to come: mark a scheme once it is built.")
+            if on is not None and on.year < _EARLIEST_YEAR:
+                raise InputError(f"{on.isoformat()} is before {_EARLIEST_YEAR}: check the year.")
+            if not 1 <= rank <= count:
+                raise InputError(f"{name} has no scheme {rank}: choose from 1 to {count}.")
+            table["data"][rank - 1][table["columns"].index("built")] = on.isoformat() if on else ""
 
 
 def built_schemes(study: Study, name: str | None = None) -> gpd.GeoDataFrame:

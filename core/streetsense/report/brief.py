@@ -64,6 +64,7 @@ def plan_report(
         raise InputError(f"Ask for 1 to {MOST_PLACES} schemes.")
     study = seen_from(study, plan.view) if plan else study
     goal = plan.goal if plan else directed(study, goal or default_goal(study))
+    study.require(*goal.shares)  # A saved plan can outlive its goal's column.
     subject = Subject(study, goal, LinkedPhotos() if fetch_photos else None)
     try:
         plan = plan or make_plan(study, goal, Budget(), progress=part_of(progress, 0, 0.3))
