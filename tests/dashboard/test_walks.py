@@ -83,6 +83,7 @@ def test_a_town_s_clusters_and_districts_survive_back_other_pages_and_a_reload(p
     assert table.loc[112, "cluster"] == "Unsafe among unsafe"
     assert "neighbours-6" in file.name
     assert "neighbours=6" in table.loc[0, "streetsense_settings"]
+    assert table.loc[0, "whose_view"].startswith("Whose view: ")
     plot = page.locator(".js-plotly-plot").bounding_box()
     assert Image.open(saved(planner, "Save picture", tmp_path)).height > 2 * plot["height"] + 100
 

@@ -69,6 +69,7 @@ def test_a_first_release_set_without_raters_gives_no_interval_either():
 @pytest.mark.slow
 def test_a_set_is_credited_for_what_it_rates_and_known_by_its_content(home):
     first = save_anchors(rated_set(raters="ab"), "ours")
+    assert first.about["people"] == {"safe": 2}
     info = credited(StudyInfo("Town"), first, "kernel")
     assert whose_scores(info) == (
         "The scores for safe follow the anchor set “ours”. The others follow the worldwide default."

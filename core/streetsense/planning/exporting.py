@@ -29,7 +29,7 @@ def plan_table(plan: Plan) -> gpd.GeoDataFrame:
 
 def plan_layer(plan: Plan) -> gpd.GeoDataFrame:
     """`plan_table` for a file, which must say by itself whose view it is."""
-    return with_note(plan_table(plan).assign(whose_view=plan.view.words), plan.view.partial)
+    return with_note(plan_table(plan).assign(whose_view=plan.view.line), plan.view.partial)
 
 
 def check_plan_path(path: Path) -> None:

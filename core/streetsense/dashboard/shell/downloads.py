@@ -40,18 +40,20 @@ def download_table(
     """A button that offers the table in each format. Rows are placed by `lat` and `lon`, or by geometry.
 
     The view's settings go in the file's name and in a column, so call it after the widgets.
+    Whose view it is goes in another.
     A table that no setting shapes, and that may be brought back in, goes `as_stored`.
     Nothing is written until a format is clicked, so pass a function if the table itself takes time to make.
     That function runs in another thread, and must not call Streamlit; `placed` says if its rows are places.
     """
     is_placed = placed if callable(table) else {"lat", "lon"} <= set(table) or "geometry" in table
     choices = _CHOICES if is_placed else {".csv": _CHOICES[".csv"], ".parquet": "Parquet, for large data"}
-    _, note = split_note(page_view())
+    view, note = split_note(page_view())
+    recorded = {} if as_stored else _record(shown_settings(), view)
     with st.popover(label, icon=":material/download:", type="tertiary" if small else "secondary"):
         for suffix, words in choices.items():
             st.download_button(
                 words,
-                partial(_contents, table, suffix, {} if as_stored else dict(shown_settings()), note),
+                partial(_contents, table, suffix, recorded, note),
                 (file_stem if as_stored else download_name)(name) + suffix,
                 key=f"download-{key or name}{suffix}",
                 on_click="ignore",
@@ -107,9 +109,13 @@ def page_credits() -> str:
     return str(st.session_state.get("page-credits") or "Made with StreetSense.")
 
 
-def _contents(table: Source, suffix: str, settings: Address, note: str) -> bytes:
+def _record(settings: Address, view: str) -> dict[str, str]:
+    columns = {"streetsense_settings": urlencode(settings, doseq=True), "whose_view": view}
+    return {name: text for name, text in columns.items() if text}
+
+
+def _contents(table: Source, suffix: str, recorded: dict[str, str], note: str) -> bytes:
     from streetsense.study.export import table_bytes
 
     frame = table() if callable(table) else table
-    recorded = {"streetsense_settings": urlencode(settings, doseq=True)} if settings else {}
     return table_bytes(with_note(frame.assign(**recorded), note), suffix)

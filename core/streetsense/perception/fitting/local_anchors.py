@@ -31,6 +31,7 @@ from streetsense.perception.votes.ranking import (
     rank,
     ratings_set_scale,
 )
+from streetsense.perception.votes.turnout import named_raters
 from streetsense.perception.wording import CRITERIA, Criteria
 from streetsense.study.formats.columns import counted
 from streetsense.study.withdrawn import are_among, every_withdrawn
@@ -108,6 +109,7 @@ def build_anchors(
         "method": method,
         "adapted_from": default.identity if adapt else None,
         "from_ratings": from_ratings,
+        "people": {d: named_raters(own) for d, own in given.items()},
         "known_raters": [d for d, own in given.items() if (own["rater"] == "").mean() <= _MOST_NAMELESS],
         "raters": asdict(raters),
         "cautions": cautions,
