@@ -8,7 +8,8 @@ import shapely
 from streetsense.errors import InputError, ServiceError
 from streetsense.imagery.providers.overpass import osm_elements, osm_ways
 from streetsense.imagery.providers.sampling import osm_streets, sample_points
-from tests.support.fake_services import place, serving_town
+from streetsense.tasks.gathering import Request, gather
+from tests.support.fake_services import Shot, place, serving_town
 
 AREA = shapely.box(*place(-10, -50), *place(410, 250))
 ROADS = ['way["highway"]']
@@ -49,6 +50,15 @@ def test_the_next_request_sees_what_was_changed_and_no_streets_is_no_failure(tow
     assert len(osm_streets(AREA)) == 1
     town.interfere = lambda *_: (200, {"elements": []})
     assert osm_streets(AREA).empty
+
+
+def test_a_resumed_collection_keeps_its_streets_and_fetches_nothing_twice(town, monkeypatch, tmp_path):
+    monkeypatch.setenv("STREETSENSE_PANORAMAX_URL", f"{town.url}/panoramax")
+    town.shots = [Shot("a", 20)]
+    first = gather(Request(box=AREA.bounds), tmp_path / "photos")
+    town.requests.clear()
+    assert gather(Request(box=AREA.bounds), tmp_path / "photos").streets.equals(first.streets)
+    assert town.requests == []
 
 
 def test_a_city_is_asked_for_in_tiles_and_each_way_comes_once(town):
