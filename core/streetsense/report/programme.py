@@ -158,9 +158,9 @@ def _scheme_table(plan: Plan, schemes: pd.DataFrame, *, is_whole: bool) -> Table
     # Each column's cells, and its total.
     parts = {
         Column("No.", 0.55): (schemes["rank"].map(str), ""),
-        Column("Scheme", 2.5): (schemes["name"], "Total"),
+        Column("Scheme", 3.4): (schemes["name"], "Total"),
         Column("What was found", 2.1): (schemes["findings"].replace("", "Nothing clear"), ""),
-        Column("Works", 3.8): (schemes["works"], ""),
+        Column("Works", 3.3): (schemes["works"], ""),
     }
     if plan.schemes["length_m"].notna().any():
         parts[Column("Length", 1.05, "right")] = (length.map(metres), metres(length.sum()))
@@ -170,19 +170,23 @@ def _scheme_table(plan: Plan, schemes: pd.DataFrame, *, is_whole: bool) -> Table
         total = money(cost.sum()) if cost.notna().all() else "Not known"
         parts[Column("Cost", 1.45, "right")] = (cost.map(money), total)
     cells, totals = zip(*parts.values(), strict=True)
-    return Table(list(parts), [*zip(*cells, strict=True), *[totals] * is_whole], has_total=is_whole)
+    rows = [*zip(*cells, strict=True)]
+    has_total = is_whole and any(totals[2:])
+    return Table(list(parts), [*rows, totals] if has_total else rows, has_total=has_total)
 
 
 def other_budgets(plan: Plan) -> list[Block]:
     """What less and more would buy."""
-    budgets, has_lengths = plan.budgets, plan.budgets["length_m"].notna().all()
+    budgets, has_lengths = plan.budgets, plan.schemes["length_m"].notna().all()
     is_own = np.isclose(budgets["budget"], plan.budget.amount)
     about = np.where(is_own, "", "about ")
     cells = {
         Column("Budget"): budgets["budget"].map(plan.budget.format) + np.where(is_own, " (this plan)", "")
     }
     if has_lengths:
-        cells[Column("Street", 1, "right")] = about + budgets["length_m"].map(metres)
+        cells[Column("Street", 1, "right")] = np.where(budgets["length_m"].isna(), "", about) + budgets[
+            "length_m"
+        ].map(metres)
     cells[Column("Share of the shortfall reached", 1, "right")] = about + budgets["share"].map(
         "{:.0%}".format
     )

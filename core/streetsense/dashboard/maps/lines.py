@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
+from streetsense.analysis.place_names import UNNAMED
 from streetsense.dashboard.maps import packing
 from streetsense.dashboard.maps.layers import STREETS, MapLayer, one_row, plain_street, rgba
 from streetsense.dashboard.maps.packing import Column, Packed, Tooltips
@@ -22,7 +23,6 @@ from streetsense.report.maps.annotations import street_labels
 from streetsense.report.maps.legends import LINE_EDGE, MARKING_EDGE, Key, Symbol
 from streetsense.study.store import Study
 
-UNNAMED = "Unnamed street"
 INK, PAPER = MARKING_EDGE, "#ffffff"
 # With more segments than these, lines are thinner, and at last have no edge.
 _DENSE, _SPARSE = 6000, 600

@@ -113,11 +113,13 @@ def _coverage(study: Study, values: NDArray[np.float64], streets: StreetValues |
         return f"{sites} with a value, and no streets to put them on."
     metres = network.segments["length_m"] * network.segments["walkable"]
     seen = metres[streets.rows["sites"] > 0].sum()
+    alone = int(streets.rows["sites"][network.is_lone].sum())
+    on_lines = counted(int(streets.rows["sites"].sum()) - alone, "site")
+    rest = f" {counted(alone, 'site')} {'stands' if alone == 1 else 'stand'} alone." if alone else ""
     if network.source == "traced":
-        return f"{sites} along {seen / 1000:,.1f} km of walkable street, traced from the photos."
-    return (
-        f"{sites} cover {seen / (metres.sum() or 1):.0%} of {metres.sum() / 1000:,.1f} km of walkable street."
-    )
+        return f"{on_lines} along {seen / 1000:,.1f} km of walkable street, traced from the photos.{rest}"
+    share = seen / (metres.sum() or 1)
+    return f"{on_lines} cover {share:.0%} of {metres.sum() / 1000:,.1f} km of walkable street.{rest}"
 
 
 def _typical(measure: Measure, values: NDArray[np.float64], streets: StreetValues | None) -> str:
