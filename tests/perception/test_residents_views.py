@@ -71,7 +71,8 @@ def test_a_poll_from_before_blurring_shows_no_photo_unblurred(tmp_path, monkeypa
     monkeypatch.setattr(regions, "detect", fail)
     with pytest.raises(ModelUnavailableError):
         poll.picture(0)
-    monkeypatch.setattr(regions, "detect", lambda _: (np.eye(92)[[1]], np.array([[0.25, 0.25, 0.5, 0.75]])))
+    head_and_shoulders = np.array([[0.2, 0.3, 0.55, 0.75]])
+    monkeypatch.setattr(regions, "detect", lambda _: (np.eye(92)[[1]], head_and_shoulders))
     grey = np.asarray(Image.open(io.BytesIO(poll.picture(0))).convert("L"), float)
     assert grey[30:90, 40:80].std() < 10 < 30 < grey[:, 110:].std()
     assert poll.stored_picture(0) == noise.getvalue()
