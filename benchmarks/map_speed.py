@@ -1,10 +1,15 @@
-"""What a user of the Map page waits for, in a real browser: `python -m benchmarks.map_speed`."""
+"""What a user of the Map page waits for, in a real browser: `python -m benchmarks.map_speed`.
+
+With `--beside`, another checkout of StreetSense shows the same city in the same run.
+"""
 
 import argparse
 import platform
+import shutil
 import statistics
+import subprocess
+import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,28 +18,39 @@ from playwright.sync_api import Browser
 
 from benchmarks.measuring import print_rows
 from streetsense.network.estimates import street_estimates
+from streetsense.study.store import open_study
 from tests.support.browser import Visit, chromium, serving
 from tests.support.street_cities import street_city
 
 _MEASURES = ("Safe", "Beautiful", "Lively", "Depressing")
-# Notes when the last key or button went down, when new map data came, and when WebGL next drew a whole city.
+_MENU, _BUTTONS = "Change of measure, by the menu", "Change of measure, by the map's buttons"
+_FIRST_VISITS = 2
+# Notes when the last key or button went down, when WebGL last finished a frame with new data in it, and when
+# the panel last changed. It knows nothing of how a map is made, so that it judges any version alike.
 _WATCH = """
-for (const name of ["keydown", "pointerdown"]) addEventListener(name, () => {
-    [window.acted, window.arrived, window.drawn] = [performance.now(), 0, 0];
-}, true);
-const upload = WebGL2RenderingContext.prototype.bufferSubData;
-WebGL2RenderingContext.prototype.bufferSubData = function (target, offset, data) {
-    if (data.byteLength > 4 * FEWEST) window.arrived = 1;
-    return upload.apply(this, arguments);
-};
-for (const name of ["drawArraysInstanced", "drawElementsInstanced"]) {
-    const draw = WebGL2RenderingContext.prototype[name];
-    WebGL2RenderingContext.prototype[name] = function (...given) {
+const gl = WebGL2RenderingContext.prototype;
+let hasNewData = false;
+for (const name of ["keydown", "pointerdown"]) {
+    addEventListener(name, () => (window.acted = performance.now()), true);
+}
+for (const name of ["bufferData", "bufferSubData"]) {
+    const upload = gl[name];
+    gl[name] = function (...given) {
+        hasNewData ||= given.some((argument) => argument?.byteLength > 20000);
+        return upload.apply(this, given);
+    };
+}
+for (const name of ["drawArrays", "drawElements", "drawArraysInstanced", "drawElementsInstanced"]) {
+    const draw = gl[name];
+    gl[name] = function (...given) {
         draw.apply(this, given);
-        if (!window.arrived || given.at(-1) < FEWEST || window.drawn) return;
-        // Reading a pixel waits until the drawing is really done.
-        this.readPixels(0, 0, 1, 1, this.RGBA, this.UNSIGNED_BYTE, new Uint8Array(4));
-        window.drawn = performance.now();
+        if (!hasNewData) return;
+        hasNewData = false;
+        // Once the frame's other layers are sent too, reading a pixel waits until all are really drawn.
+        queueMicrotask(() => {
+            this.readPixels(0, 0, 1, 1, this.RGBA, this.UNSIGNED_BYTE, new Uint8Array(4));
+            window.drawn = performance.now();
+        });
     };
 }
 new MutationObserver(() => {
@@ -44,69 +60,112 @@ new MutationObserver(() => {
 }).observe(document, {subtree: true, childList: true, characterData: true});"""
 
 
-def make_city(folder: Path, sites: int) -> int:
-    """Three measures are estimated beforehand, as a build does, and the fourth is not. Returns the blocks."""
+def make_city(folder: Path, sites: int) -> None:
+    """A grid with three segments for every seven sites."""
     across, rng = round((sites * 3 / 14) ** 0.5), np.random.default_rng(0)
     city = street_city(across=across, drives=sites // 100, blocks_a_drive=50, frames_a_block=2)
     scores = {name.lower(): np.clip(city.seen(city.patchy(rng), rng)[0], 0, 10) for name in _MEASURES}
-    study = city.study(folder, **scores)
-    for column in list(scores)[:3]:
-        street_estimates(study, column)
-    return city.blocks
+    city.study(folder, **scores)
 
 
-def waits(browser: Browser, url: str, style: str, fewest: int) -> Iterator[tuple[str, float]]:
-    with Visit(browser, url, width=1280, height=800) as visit:
-        page = visit.page
-        page.add_init_script(_WATCH.replace("FEWEST", str(fewest)))
+def prepare(homes: dict[str, Path], sites: int, beside: Path | None) -> None:
+    """The other version writes the city, since it may be the older. Each estimates it, as its build would."""
+    ours = homes["This"] / "studies" / "city"
+    if beside and not (theirs := homes["Other"] / "studies" / "city").exists():
+        script = (
+            "import pathlib, sys, benchmarks.map_speed as b; b.make_city(pathlib.Path(sys.argv[1]), int(sys.argv[2]))"
+        )
+        subprocess.run([_python_of(beside), "-B", "-c", script, theirs, str(sites)], cwd=beside, check=True)
+    if not ours.exists():
+        shutil.copytree(theirs, ours) if beside else make_city(ours, sites)
+    study = open_study(ours)
+    for name in _MEASURES:
+        segments = len(street_estimates(study, name.lower()).rows)
+    print(f"{len(study.sites):,} sites on {segments:,} segments.", flush=True)
 
-        def seconds_until(moment: str) -> float:
-            wait = f"window.{moment} > (window.acted ?? 0) && window.{moment} - (window.acted ?? 0)"
-            seconds = float(page.wait_for_function(wait, polling=100).json_value()) / 1000
-            visit.settle()
-            return seconds
 
-        def change(measure: str) -> float:
-            visit.choose("Measure", measure)
-            return seconds_until("drawn")
+class TimedVisit(Visit):
+    def seconds_until(self, moment: str) -> float:
+        """From the user's last act, or from asking for the page."""
+        since = f"window.{moment} - (window.acted ?? 0)"
+        self.page.wait_for_function(f"{since} > 0", polling=100)
+        self.settle()
+        return float(self.page.evaluate(since)) / 1000
 
-        page.goto(f"{url}/map?study=city&show={style}")
-        yield "First map", seconds_until("drawn")
-        yield "Change of measure", statistics.median(change(name) for name in (*_MEASURES[1:3], _MEASURES[0]))
-        yield "Change to one that was never estimated", change(_MEASURES[3])
-        clicks = []
-        for spot in (500, 430, 560):
-            # Along a row, until a tooltip shows that the mouse is on something.
-            for across in range(spot, spot + 200, 7):
-                page.mouse.move(across, spot)
-                page.wait_for_timeout(1000)
-                if page.locator(".deck-tooltip").is_visible():
-                    break
-            page.mouse.click(across, spot, delay=80)
-            clicks.append(seconds_until("answered"))
-        yield "Click, until the panel names the place", statistics.median(clicks)
+    def first_map(self, style: str) -> float:
+        self.page.add_init_script(_WATCH)
+        self.page.goto(f"{self.url}/map?study=city&show={style}")
+        return self.seconds_until("drawn")
+
+    def change_by_menu(self, measure: str) -> float:
+        self.choose("Measure", measure)
+        return self.seconds_until("drawn")
+
+    def change_by_button(self, measure: str) -> float:
+        self.page.locator(".ss-choices").get_by_role("button", name=measure).click()
+        return self.seconds_until("drawn")
+
+    def click_near(self, spot: int) -> float:
+        # Along a row, until a tooltip shows that the mouse is on something.
+        for across in range(spot, spot + 200, 7):
+            self.page.mouse.move(across, spot)
+            self.page.wait_for_timeout(1200)
+            if self.page.locator(".deck-tooltip, .ss-tooltip").filter(visible=True).count():
+                break
+        self.page.mouse.click(across, spot, delay=80)
+        return self.seconds_until("answered")
+
+
+def waits(browser: Browser, url: str, styles: list[str]) -> Iterator[tuple[tuple[str, str], float]]:
+    """Every visit has an empty browser cache. Changes and clicks are medians of three."""
+    with TimedVisit(browser, url, width=1280, height=800) as visit:
+        yield (styles[0], "First map, from a server just started"), visit.first_map(styles[0])
+    for style in styles:
+        firsts = []
+        for number in range(_FIRST_VISITS):
+            with TimedVisit(browser, url, width=1280, height=800) as visit:
+                firsts.append(visit.first_map(style))
+                if number < _FIRST_VISITS - 1:
+                    continue
+                yield (style, "First map"), statistics.mean(firsts)
+                round_trip = (*_MEASURES[1:3], _MEASURES[0])
+                yield (style, _MENU), statistics.median(map(visit.change_by_menu, round_trip))
+                if visit.page.locator(".ss-choices").count():
+                    yield (style, _BUTTONS), statistics.median(map(visit.change_by_button, round_trip))
+                clicks = map(visit.click_near, (500, 430, 560))
+                yield (style, "Click, until the panel names the place"), statistics.median(clicks)
+
+
+def timed_version(python: Path, home: Path, styles: list[str]) -> dict[tuple[str, str], float]:
+    command = (str(python), "-m", "streetsense", "dashboard", "--no-browser", "--port")
+    environment = {"STREETSENSE_BASEMAP": "none"}
+    with chromium() as browser, serving(home, command=command, environment=environment) as server:
+        return dict(waits(browser, server.url, styles))
+
+
+def _python_of(checkout: Path) -> Path:
+    return checkout.absolute() / ".venv" / "bin" / "python"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sites", type=int, default=70_000)
     parser.add_argument("--show", nargs="+", default=["streets", "points"], choices=["streets", "points"])
+    parser.add_argument("--beside", type=Path, help="another checkout, installed in its own .venv")
     parser.add_argument("--home", type=Path, help="a folder in which to keep the city for the next run")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        home = arguments.home or Path(scratch)
-        if not (home / "studies" / "city").exists():
-            print(f"{make_city(home / 'studies' / 'city', arguments.sites):,} segments", flush=True)
-        started = time.perf_counter()
-        with serving(home, environment={"STREETSENSE_BASEMAP": "none"}) as server, chromium() as browser:
-            print(f"The server and the browser started in {time.perf_counter() - started:.1f} s.")
-            rows = (
-                [style, what, seconds]
-                for style in arguments.show
-                for what, seconds in waits(browser, server.url, style, arguments.sites // 5)
-            )
-            title = f"The map of {arguments.sites:,} sites, drawn in software on {platform.machine()}"
-            print_rows(title, ["Shown as", "Wait", "Seconds"], rows)
+        homes = {name: (arguments.home or Path(scratch)).absolute() / name for name in ("This", "Other")}
+        prepare(homes, arguments.sites, arguments.beside)
+        ours = timed_version(Path(sys.executable), homes["This"], arguments.show)
+        header, rows = ["Shown as", "Wait", "Seconds"], [[*wait, seconds] for wait, seconds in ours.items()]
+        if arguments.beside:
+            theirs = timed_version(_python_of(arguments.beside), homes["Other"], arguments.show)
+            header += ["The other's", "Times as fast"]
+            for row, ((style, wait), seconds) in zip(rows, ours.items(), strict=True):
+                other = theirs.get((style, wait), theirs[style, _MENU])
+                row += [other, other / seconds]
+    print_rows(f"The map, drawn in software on {platform.machine()}", header, rows)
 
 
 if __name__ == "__main__":
