@@ -72,12 +72,12 @@ def prepare(homes: dict[str, Path], sites: int, beside: Path | None) -> None:
     """The other version writes the city, since it may be the older. Each estimates it, as its build would."""
     ours = homes["This"] / "studies" / "city"
     if beside and not (theirs := homes["Other"] / "studies" / "city").exists():
-        script = (
-            "import pathlib, sys, benchmarks.map_speed as b; b.make_city(pathlib.Path(sys.argv[1]), int(sys.argv[2]))"
-        )
-        subprocess.run([_python_of(beside), "-B", "-c", script, theirs, str(sites)], cwd=beside, check=True)
-    if not ours.exists():
-        shutil.copytree(theirs, ours) if beside else make_city(ours, sites)
+        script = f"from benchmarks.map_speed import *; make_city(Path({str(theirs)!r}), {sites})"
+        subprocess.run([_python_of(beside), "-B", "-c", script], cwd=beside, check=True)
+    if beside and not ours.exists():
+        shutil.copytree(theirs, ours)
+    elif not ours.exists():
+        make_city(ours, sites)
     study = open_study(ours)
     for name in _MEASURES:
         segments = len(street_estimates(study, name.lower()).rows)

@@ -1,7 +1,6 @@
 """A visitor without a browser. It speaks Streamlit's own protocol, so its timings are the server's alone."""
 
 import json
-import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -166,16 +165,12 @@ def _control(kind: str, widget: Any) -> Control | None:
 
 
 def _gesture(kind: str, widget: Any) -> Control | None:
-    """A click on a map, or a box round part of a chart."""
-    if kind == "deck_gl_json_chart" and (layer := re.search(r'"(\w+-click-\d+)"', widget.json)):
-        label, selection = "Click the map", {"indices": {layer[1]: [0]}, "objects": {layer[1]: [{}]}}
-        value: dict[str, Any] = {"string_value": json.dumps({"selection": selection})}
-    elif kind == "plotly_chart" and widget.selection_mode:
-        box = {"points": [], "point_indices": [], "lasso": [], "box": [{"x": [-99, 5], "y": [-99, 99]}]}
-        label, value = "Draw round dots", {"string_value": json.dumps({"selection": box})}
-    else:
+    """A box round part of a chart."""
+    if kind != "plotly_chart" or not widget.selection_mode:
         return None
-    return Control(label, WidgetState(), {label: WidgetState(id=widget.id, **value)})
+    box = {"points": [], "point_indices": [], "lasso": [], "box": [{"x": [-99, 5], "y": [-99, 99]}]}
+    label, drawn = "Draw round dots", WidgetState(id=widget.id, string_value=json.dumps({"selection": box}))
+    return Control(label, WidgetState(), {label: drawn})
 
 
 def _chosen(state: WidgetState) -> str:

@@ -7,7 +7,6 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from streetsense.dashboard.maps import layers
-from streetsense.dashboard.maps.component import load_map_ahead
 from streetsense.dashboard.maps.drawing import show_map, show_switch
 from streetsense.dashboard.shell.address import link, linked_choice
 from streetsense.dashboard.shell.downloads import download_table
@@ -26,7 +25,6 @@ METHOD = """A street has an estimate that allows for each outing's camera, light
 range. A verdict compares it with the typical street, and allows for there being many streets to pick from.
 Sites and hexagons show values as they were measured."""
 
-load_map_ahead()
 study = start_study_page("Map")
 remembered("Finding the streets", lambda progress: study_network(study, progress=progress).source, study.key)
 has_streets = sources.has_streets(study)

@@ -1,4 +1,4 @@
-"""A plain `streamlit run app.py` among other programs: the owner's browser, nginx, tiles, linked photos."""
+"""`streamlit run app.py` under a path, among others: the owner's browser, nginx, tiles, linked photos."""
 
 import io
 import json
@@ -20,6 +20,7 @@ from tests.support.browser import LAUNCH_FILES, Visit, free_port, owner_token, s
 from tests.support.nginx import nginx
 
 APP = Path(__file__).parents[2] / "app.py"
+BASE = "town/streets"
 TILE, PHOTO = (250, 0, 250), (0, 250, 250)
 
 
@@ -46,6 +47,7 @@ def site(tmp_path_factory):
     (folder / "browser").write_text(f'#!/bin/sh\necho "$1" > "{folder}/opened"\n')
     (folder / "browser").chmod(0o700)
     environment = {"STREETSENSE_BASEMAP": f"{url}/files/style.json", "BROWSER": str(folder / "browser")}
+    environment["STREAMLIT_SERVER_BASE_URL_PATH"] = BASE
     # A Streamlit that opens a browser also tidies the user's home folder.
     environment |= {"HOME": str(folder), "STREETSENSE_CACHE": str(folder / "cache")}
     command = (sys.executable, "-m", "streamlit", "run", str(APP), "--server.headless=false", "--server.port")
@@ -53,7 +55,9 @@ def site(tmp_path_factory):
         serving(folder / "home", command=command, environment=environment) as server,
         nginx(folder, port, server.url),
     ):
-        yield SimpleNamespace(folder=folder, server=server, url=url, token=owner_token(server.url))
+        yield SimpleNamespace(
+            folder=folder, server=server, url=f"{url}/{BASE}", token=owner_token(server.url)
+        )
 
 
 def owns(visit):
@@ -75,7 +79,7 @@ def share_of(colour, element):
 def test_the_browser_that_is_opened_is_the_owners_in_every_tab(browser, site):
     launch_file = LAUNCH_FILES[site.server.url]
     assert stat.S_IMODE(launch_file.stat().st_mode) == 0o600
-    with Visit(browser, site.server.url, owner=False, width=900, height=600) as visit:
+    with Visit(browser, f"{site.server.url}/{BASE}", owner=False, width=900, height=600) as visit:
         opened = (site.folder / "opened").read_text().strip()
         assert opened == launch_file.as_uri()
         visit.page.goto(opened)
@@ -99,7 +103,14 @@ def test_behind_nginx_a_visitor_sees_tiles_and_photos_and_the_token_makes_an_own
         visit.open(f"map?study=linked&site={open_study('linz').sites['site'].iloc[0]}")
         assert share_of(TILE, page.locator(".ss-map").first) > 0.5
         assert page.get_by_text("© Mappers").is_visible()
+        with page.expect_download() as saved:
+            page.get_by_role("button", name="Save picture").click()
+        picture = np.asarray(Image.open(saved.value.path()).convert("RGB"), int)
+        assert (np.abs(picture - TILE).max(axis=2) < 12).mean() > 0.5
         assert share_of(PHOTO, page.locator(".ss-photo").first) > 0.5
+
+        visit.follow("Studies")
+        assert page.url.startswith(f"{site.url}/studies?")
 
         page.goto(f"{site.url}/owner#{site.token}")
         page.wait_for_url(lambda url: "owner" not in url)

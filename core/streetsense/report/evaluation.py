@@ -26,7 +26,7 @@ from streetsense.report.document import (
 )
 from streetsense.report.illustrations import illustration
 from streetsense.report.linked_photos import LinkedPhotos
-from streetsense.report.maps.legends import ramp_legend, swatch_legend
+from streetsense.report.maps.legends import Legend, Ramp, dot_legend
 from streetsense.report.maps.sheets import Sheet
 
 _MOST_ROWS, _MOST_SCHEMES, _MOST_PHOTO_PAIRS = 12, 60, 8
@@ -84,8 +84,8 @@ def _map(evaluation: Evaluation) -> Picture:
     swatches = {"Not revisited": _MISSED} | ({"Scheme": INK} if len(schemes) else {})
     return sheet.picture(
         f"{evaluation.change_title}, beyond the overall change and the outings' light and camera.",
-        ramp_legend(scale.palette, (low, "0", high)),
-        swatch_legend(swatches, sheet.width),
+        Legend(ramp=Ramp(scale.palette, (low, "0", high))),
+        dot_legend(swatches),
     )
 
 

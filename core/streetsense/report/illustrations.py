@@ -8,7 +8,7 @@ from streetsense.imagery.finding import photo_link
 from streetsense.measures.elements import CAMERA_CAR_COLOUR, ELEMENT_COLOURS, ELEMENTS
 from streetsense.report.document import Picture
 from streetsense.report.linked_photos import LinkedPhotos, are_only_linked
-from streetsense.report.maps.legends import drawing, swatch_legend
+from streetsense.report.maps.legends import dot_legend, drawing
 from streetsense.study.blurred_photos import is_blurred
 from streetsense.study.store import Study
 from streetsense.vision.privacy.sharing import NOT_BLURRED, PublicPhoto, blurred_image, public_photo
@@ -63,7 +63,7 @@ def _class_map(png: bytes, caption: str) -> Picture:
     image = class_picture(classes, size=(2 * width, 2 * height))
     shares = {entry: (classes == value).mean() for value, entry in enumerate(_CLASSES)}
     largest = sorted(shares, key=shares.__getitem__, reverse=True)[:_CLASSES_NAMED]
-    legend = swatch_legend(dict(entry for entry in largest if shares[entry] > 0.005), width)
+    legend = dot_legend(dict(entry for entry in largest if shares[entry] > 0.005))
     source = data_uri(jpeg_bytes(image, longest_side=2 * width))
     body = f'<image width="{width}" height="{height}" href="{source}"/>'
     return drawing(body, width, height, caption, legend)

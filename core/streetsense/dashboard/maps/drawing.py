@@ -18,11 +18,12 @@ from streetsense.dashboard.maps.scenes import Consignment, active_layer
 from streetsense.dashboard.maps.theme import basemap_style, map_colours
 from streetsense.dashboard.shell.downloads import download_name, page_credits, page_view
 from streetsense.dashboard.shell.parcels import publish
-from streetsense.report.maps.annotations import BAR_SHARE, MOST_NAMES, SCALE_BARS
+from streetsense.report.maps.annotations import BAR_SHARE, MOST_NAMES, MOST_TRIES, SCALE_BARS
 from streetsense.report.maps.legends import Legend
 
 # deck.gl's world is this many pixels round at zoom 0.
 _WORLD_PX = 512
+_RULES = {"bars": SCALE_BARS, "barShare": BAR_SHARE, "mostNames": MOST_NAMES, "mostTries": MOST_TRIES}
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def show_map(
         "clicks": st.session_state.get(clicks_key, 0),
         "basemap": basemap_style(),
         "colours": map_colours(),
-        "rules": {"bars": SCALE_BARS, "barShare": BAR_SHARE, "mostNames": MOST_NAMES},
+        "rules": _RULES,
         "whoseView": page_view(),
         "credits": " ".join([*own_credits, page_credits()]),
         "file": download_name(key),
@@ -121,7 +122,7 @@ class Choice:
 def show_switch(
     legend: Legend, choices: dict[str, Choice], *, key: str, chosen: str, on_choice: Callable[[str], None]
 ) -> None:
-    """The legend of the map of this `key`, beside a button for each choice.
+    """The legend of the map of this `key`, which also gets a button for each choice.
 
     `on_choice` runs before the page does, which must then draw that choice itself.
     """

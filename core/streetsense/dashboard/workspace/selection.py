@@ -80,7 +80,7 @@ def is_page_current(study: Study) -> bool:
 
 def map_size() -> tuple[int, int]:
     """About how wide the map will be, and how high to make it. A phone needs room to scroll past it."""
-    return (330, 400) if "Mobi" in st.context.headers.get("User-Agent", "") else (880, 610)
+    return (330, 400) if "Mobi" in st.context.headers.get("User-Agent", "") else (880, 585)
 
 
 def map_view(study: Study, name: str = "", shape: shapely.Geometry | None = None) -> MapView:

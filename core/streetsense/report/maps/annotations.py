@@ -1,5 +1,6 @@
 """The scale bar and the names of every map: on the screen, in a saved picture and on paper."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,10 @@ SCALE_BARS = tuple(
 BAR_SHARE = 0.2
 # More would hide the data.
 MOST_NAMES = 40
+# In a crowded map, this many places are tried in all before the rest are given up.
+MOST_TRIES = 800
+# A name lies along the chord of this much of its line.
+_CHORD_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -36,22 +41,26 @@ def scale_bar(metres_across: float) -> tuple[int, str]:
     return fitting[-1] if fitting else SCALE_BARS[0]
 
 
-def street_labels(shapes: ArrayLike, names: ArrayLike, *, in_degrees: bool = False) -> Labels:
-    """Along the middle of each named line: the longest streets first, and of each its longest line."""
-    texts = pd.Series(np.asarray(names, object), dtype="str").fillna("").to_numpy(object)
+def street_labels(
+    shapes: ArrayLike, names: ArrayLike, *, in_degrees: bool = False, shares: Sequence[float] = (0.5,)
+) -> Labels:
+    """At these shares of the way along each named line, the longest streets and lines first."""
     parts, owners = shapely.get_parts(np.asarray(shapes, object), return_index=True)
-    is_wanted = (texts[owners] != "") & (shapely.get_dimensions(parts) == 1) & ~shapely.is_empty(parts)
-    lines, texts = parts[is_wanted], texts[owners][is_wanted]
+    texts = pd.Series(np.asarray(names, object), dtype="str").fillna("").to_numpy(object)[owners]
+    is_wanted = (texts != "") & (shapely.get_dimensions(parts) == 1) & ~shapely.is_empty(parts)
+    lines, texts = parts[is_wanted].repeat(len(shares)), texts[is_wanted].repeat(len(shares))
+    along = np.tile(shares, is_wanted.sum())
     before, middle, after = (
-        shapely.get_coordinates(shapely.line_interpolate_point(lines, share, normalized=True))
-        for share in (0.3, 0.5, 0.7)
+        shapely.get_coordinates(shapely.line_interpolate_point(lines, share.clip(0, 1), normalized=True))
+        for share in (along - _CHORD_SHARE / 2, along, along + _CHORD_SHARE / 2)
     )
     east, north = (after - before).T
-    if in_degrees:
-        east = east * np.cos(np.radians(middle[:, 1]))
+    squeeze = np.cos(np.radians(middle[:, 1])) if in_degrees else 1
     # Never upside down.
-    degrees = (np.degrees(np.arctan2(north, east)) + 90) % 180 - 90
-    lengths = pd.Series(np.hypot(east, north))
+    degrees = (np.degrees(np.arctan2(north, east * squeeze)) + 90) % 180 - 90
+    # In the plane's own units, with a degree of longitude shrunk to its length on the ground.
+    stretch = np.hypot(east * squeeze, north) / np.maximum(np.hypot(east, north), np.finfo(float).tiny)
+    lengths = pd.Series(shapely.length(lines) * stretch)
     order = np.lexsort((-lengths, -lengths.groupby(texts).transform("sum")))
     return Labels(middle[order, 0], middle[order, 1], degrees[order], texts[order])
 

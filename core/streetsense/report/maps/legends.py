@@ -120,14 +120,6 @@ def dot_legend(colours: Mapping[str, str], *, title: str = "") -> Legend:
     return Legend(title, keys=[Key(label, colour) for label, colour in colours.items()])
 
 
-def swatch_legend(swatches: Mapping[str, str], width: float) -> tuple[str, float]:
-    return dot_legend(swatches).svg(width)
-
-
-def ramp_legend(colours: Sequence[str], ticks: Sequence[str]) -> tuple[str, float]:
-    return Legend(ramp=Ramp(colours, ticks)).svg(340)
-
-
 def shortened(text: str, most_letters: int = _MOST_LETTERS) -> str:
     text = printable(text)
     return text if len(text) <= most_letters else f"{text[: most_letters - 1]}…"
@@ -162,11 +154,12 @@ def svg_document(body: str, width: float, height: float, *, ink: str = INK, attr
     )
 
 
-def drawing(body: str, width: float, height: float, caption: str, *legends: tuple[str, float]) -> Picture:
+def drawing(body: str, width: float, height: float, caption: str, *legends: Legend) -> Picture:
     """The SVG `body`, cut to its width and height, with the legends under it."""
     parts = [f'<svg width="{width}" height="{height}">{body}</svg>']
-    for legend, room in legends:
-        parts.append(f'<g transform="translate(0 {height})">{legend}</g>')
+    for legend in legends:
+        svg, room = legend.svg(width)
+        parts.append(f'<g transform="translate(0 {height})">{svg}</g>')
         height += room
     return Picture(svg_document("".join(parts), width, height).encode(), "svg", width / height, caption)
 
@@ -175,9 +168,9 @@ def _ramp_svg(ramp: Ramp, top: float, width: float) -> str:
     low, middle, high = map(text_width, ramp.ticks)
     length = min(width, max(_SHORTEST_RAMP, 2 * (max(low, high) + _KEY_GAP) + middle))
     # Narrow bands, since a gradient needs an id, which two maps in one page would share.
-    bands = Scale(0, length, tuple(ramp.colours)).hex(lefts := range(0, int(length), 4))
+    bands = Scale(0, length, tuple(ramp.colours)).hex(lefts := range(0, int(length), 2))
     parts = [
-        f'<rect x="{left}" y="{top}" width="{min(5, length - left):.1f}" height="9" fill="{colour}"/>'
+        f'<rect x="{left}" y="{top}" width="{min(4, length - left):.1f}" height="9" fill="{colour}"/>'
         for left, colour in zip(lefts, bands, strict=True)
     ]
     for at, (tick, anchor) in enumerate(zip(ramp.ticks, ("start", "middle", "end"), strict=True)):

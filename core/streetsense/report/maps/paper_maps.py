@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from streetsense.measures import Measure, colours
 from streetsense.network.segments import study_network
 from streetsense.report.document import INK, TEXT_WIDTH_MM, Picture
-from streetsense.report.maps.legends import ramp_legend, swatch_legend
+from streetsense.report.maps.legends import Legend, dot_legend, measure_ramp
 from streetsense.report.maps.sheets import Floats, Shapes, Sheet
 from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
@@ -24,8 +24,6 @@ _VERDICTS = {
     "worse": ("Clearly worse", colours.BAD_TO_GOOD[1]),
 }
 _UNSCORED_STREET = "#d3d8da"
-# Boundaries are dashed and tinted, so that none is taken for a road.
-_BOUNDARY = "#a593b5"
 # More sites than this would hide each other, and are gathered into squares.
 _MOST_DOTS = 3000
 _FEW_DOTS = 30
@@ -62,7 +60,7 @@ class Atlas:
         self._draw_sites(
             sheet, np.where(numbers < 0, np.nan, numbers), list(swatches.values()), are_kinds=True
         )
-        return sheet.picture(caption, swatch_legend(swatches, sheet.width))
+        return sheet.picture(caption, dot_legend(swatches))
 
     def main_map(
         self,
@@ -96,7 +94,7 @@ class Atlas:
         self._name_streets(sheet)
         if strays := int((~self._is_near).sum()):
             caption += f" Off the map, far from the rest: {counted(strays, 'site')}."
-        return sheet.picture(caption, *legends, swatch_legend(swatches | beneath, sheet.width))
+        return sheet.picture(caption, *legends, dot_legend(swatches | beneath))
 
     def scheme_map(self, shape: shapely.Geometry, width_mm: float, height_mm: float) -> Picture:
         """One scheme among the streets around it."""
@@ -135,9 +133,9 @@ class Atlas:
                 swatches[kind.capitalize()] = colour
         streets = self._streets[self._near(sheet)]
         sheet.lines(streets, _UNSCORED_STREET, _fitting_width(sheet, streets, street_width, 0.25))
-        sheet.lines(self._districts, _BOUNDARY, 0.7, is_dashed=True)
+        sheet.lines(self._districts, colours.BOUNDARY, 0.7, is_dashed=True)
         if shapely.intersects(shapely.boundary(self._districts), sheet.ground).any():
-            swatches["District boundary (dashed)"] = _BOUNDARY
+            swatches["District boundary (dashed)"] = colours.BOUNDARY
         return swatches
 
     def _near(self, sheet: Sheet) -> NDArray[np.bool_]:
@@ -155,13 +153,12 @@ class Atlas:
             share = 1 if verdict in ("better", "worse") else 0.6
             sheet.lines(self._streets[(verdicts == verdict).to_numpy()], colour, share * width)
 
-    def _draw_scores(self, sheet: Sheet, values: ArrayLike, measure: Measure) -> tuple[str, float]:
+    def _draw_scores(self, sheet: Sheet, values: ArrayLike, measure: Measure) -> Legend:
         numbers = np.asarray(values, dtype=float)
         scale = colours.scale_for(measure, numbers)
         palette = scale.hex(np.linspace(scale.low, scale.high, _COLOUR_STEPS + 1))
         self._draw_sites(sheet, (numbers - scale.low) / (scale.high - scale.low) * _COLOUR_STEPS, palette)
-        low, middle, high = map(measure.format, np.linspace(scale.low, scale.high, 3))
-        return ramp_legend(palette, (f"{low} or less", middle, f"{high} or more"))
+        return Legend(ramp=measure_ramp(scale, measure))
 
     def _draw_sites(
         self, sheet: Sheet, steps: Floats, palette: list[str], *, are_kinds: bool = False

@@ -1,6 +1,7 @@
 """A piece of ground on paper, north up, and the marks that can be drawn on it."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,16 @@ from numpy.typing import NDArray
 
 from streetsense.geo.spacing import spread_apart
 from streetsense.report.document import INK, Picture
-from streetsense.report.maps.legends import TEXT_SIZE, UNITS_A_MM, drawing, svg_text, text_width
+from streetsense.report.maps.annotations import MOST_NAMES, MOST_TRIES, scale_bar, street_labels
+from streetsense.report.maps.legends import TEXT_SIZE, UNITS_A_MM, Legend, drawing, svg_text, text_width
 
 Floats = NDArray[np.float64]
 Shapes = NDArray[np.object_]
 
 _MARGIN = 26
 _MARKER = 9
-_MOST_STREET_NAMES = 30
+# The least length of a street that is named, as a share of the name's.
+_SHORTEST_NAMED = 0.4
 _STREET_SIZE = 9.5
 
 
@@ -41,11 +44,9 @@ class Sheet:
 
     @property
     def scale_bar(self) -> tuple[float, str]:
-        """The length and label of a round distance, up to a quarter of the width."""
-        most = self.metres * self.width / 4
-        power = 10 ** np.floor(np.log10(most))
-        metres = max(step * power for step in (1, 2, 5) if step * power <= most)
-        return metres / self.metres, f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"
+        """Its length on the paper, and its words."""
+        metres, words = scale_bar(self.metres * self.width)
+        return metres / self.metres, words
 
     def placed(self, xy: Floats) -> Floats:
         return np.asarray((xy - self._centre) / self.metres * (1, -1) + (self.width / 2, self.height / 2))
@@ -100,18 +101,23 @@ class Sheet:
     def street_names(self, shapes: Shapes, names: NDArray[np.object_], *, first: str = "") -> None:
         """Names along their streets: `first`, then those of which most is in view."""
         shapes = shapely.clip_by_rect(shapes, *self.ground.bounds)
-        lengths = pd.Series(shapely.length(shapes)).groupby(names).sum().drop("", errors="ignore")
-        longest = lengths[lengths > 0].nlargest(2 * _MOST_STREET_NAMES).index
-        written = 0
-        for name in sorted(longest, key=lambda name: name != first):
-            parts = shapely.get_parts(shapes[names == name])
-            merged = shapely.line_merge(shapely.multilinestrings(parts[shapely.get_type_id(parts) == 1]))
-            line = max(shapely.get_parts(merged), key=shapely.length, default=None)
-            written += line is not None and self._name_along(name, line, is_needed=name == first)
-            if written == _MOST_STREET_NAMES:
+        lengths = pd.Series(shapely.length(shapes) / self.metres).groupby(names).sum()
+        # A name much longer than its street could be read as another's.
+        is_long = lengths >= _SHORTEST_NAMED * lengths.index.map(lambda name: text_width(name, _STREET_SIZE))
+        is_named = pd.Series(names).isin([first, *lengths.index[is_long]]).to_numpy()
+        labels = street_labels(shapes[is_named], names[is_named], shares=(0.5, 0.2, 0.8))
+        places = self.placed(np.column_stack([labels.x, labels.y]))
+        written: set[str] = set()
+        untried = (
+            at for at in np.argsort(labels.names != first, kind="stable") if labels.names[at] not in written
+        )
+        for at in islice(untried, MOST_TRIES):
+            if self._name_beside(labels.names[at], places[at], -np.radians(labels.degrees[at])):
+                written.add(labels.names[at])
+            if len(written) == MOST_NAMES:
                 return
 
-    def picture(self, caption: str, *legends: tuple[str, float]) -> Picture:
+    def picture(self, caption: str, *legends: Legend) -> Picture:
         """The finished map, with its scale bar and an arrow to the north."""
         bar, distance = self.scale_bar
         for colour, width in (("#fff", 4), (INK, 1.2)):
@@ -136,22 +142,10 @@ class Sheet:
             style += ' stroke-dasharray="4 3"'
         self._parts.append(f'<path fill="none" {style} d="{path}"/>' if path else "")
 
-    def _name_along(self, name: str, line: shapely.LineString, *, is_needed: bool) -> bool:
-        reach = text_width(name, _STREET_SIZE) * self.metres / 2
-        # A name much longer than its street could be read as another's.
-        if line.length < 0.8 * reach and not is_needed:
-            return False
-        for share in (0.5, 0.3, 0.7, 0.15, 0.85):
-            stops = np.clip(share * line.length + np.array([-reach, 0, reach]), 0, line.length)
-            start, middle, end = self.placed(
-                shapely.get_coordinates(shapely.line_interpolate_point(line, stops))
-            )
-            angle = (np.arctan2(*(end - start)[::-1]) + np.pi / 2) % np.pi - np.pi / 2
-            above = 10 * np.array([np.sin(angle), -np.cos(angle)])
-            style = 'fill="#3d484c"'
-            if any(self._name(name, middle + side * above, angle, _STREET_SIZE, style) for side in (1, -1)):
-                return True
-        return False
+    def _name_beside(self, name: str, at: Floats, angle: float) -> bool:
+        above = 10 * np.array([np.sin(angle), -np.cos(angle)])
+        style = 'fill="#3d484c"'
+        return any(self._name(name, at + side * above, angle, _STREET_SIZE, style) for side in (1, -1))
 
     def _name(self, name: str, at: Floats, angle: float, size: float, style: str, *, side: int = 0) -> bool:
         """Write it about that point, unless it would cover another or leave the sheet.

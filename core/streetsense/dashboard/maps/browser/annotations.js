@@ -8,8 +8,6 @@ const TEXT_PX = 13;
 const GLOW = "rgba(0, 200, 170, 0.85)";
 // Two names come no closer than this, in pixels.
 const NAME_GAP = 32;
-// In a crowded view, this many places are tried for each name that may be written.
-const TRIES_A_NAME = 20;
 // Names keep off the data, on a grid of this size, unless it has more objects or covers more than this.
 const CELL_PX = 7;
 const MOST_AVOIDED = 6000;
@@ -68,14 +66,14 @@ function inkTest(view, active) {
 
 // In the order given, each name once, beside its place, wherever it covers no other, no spot that is `taken`
 // and nothing of the `active` layer.
-export function drawNames(pen, view, labels, { taken, active }, { mostNames }, colours) {
+export function drawNames(pen, view, labels, { taken, active }, { mostNames, mostTries }, colours) {
   if (!labels.x.length) return [];
   const isInked = inkTest(view, active);
   const [west, south, east, north] = view.getBounds();
   const isOutside = ([x, y]) => x < 8 || y < 8 || x > view.width - 8 || y > view.height - 8;
   const isTaken = ([x, y]) => taken.some((spot) => Math.hypot(spot[0] - x, spot[1] - y) < NAME_GAP);
   const written = new Set();
-  let tries = TRIES_A_NAME * mostNames;
+  let tries = mostTries;
   pen.font = `500 ${TEXT_PX}px ${FONT}`;
   for (let at = 0; at < labels.x.length && written.size < mostNames && tries > 0; at++) {
     if (labels.x[at] < west || labels.x[at] > east || labels.y[at] < south || labels.y[at] > north) continue;

@@ -4,6 +4,8 @@ import "./deck.js";
 
 // Dots and lines are placed on a flat map with north up.
 const CONTROLLER = { dragRotate: false, touchRotate: false, keyboard: { rotateSpeedX: 0, rotateSpeedY: 0 } };
+// Strokes smooth their own edges, and without a graphics card multisampling adds half to a frame's time.
+const DEVICE = { webgl: { antialias: false } };
 
 // `onTiles(hasTiles)` is called when the basemap has drawn, and again if its tiles stop coming.
 export function deckWithBasemap(container, style, view, onTiles) {
@@ -12,7 +14,7 @@ export function deckWithBasemap(container, style, view, onTiles) {
   const basemap = style ? { mapProvider: "carto", mapStyle: style } : {};
   const deck = globalThis.createDeck({
     container,
-    jsonInput: { ...basemap, initialViewState: view, controller: CONTROLLER, _pickable: false },
+    jsonInput: { ...basemap, initialViewState: view, controller: CONTROLLER, deviceProps: DEVICE, _pickable: false },
   });
   const tiles = deck?.getMapboxMap();
   let hasFailed = false;
@@ -29,8 +31,8 @@ export function deckWithBasemap(container, style, view, onTiles) {
   return deck;
 }
 
-// A WebGL canvas can be copied only just after it is drawn.
-export async function copyMap(deck, pen, hasTiles) {
+// Draws the deck with `sharpness` dots a pixel. A WebGL canvas can be copied only just after it is drawn.
+export async function copyMap(deck, pen, sharpness, hasTiles) {
   const { width, height } = deck.getViewports()[0];
   const tiles = deck.getMapboxMap();
   if (hasTiles) {
@@ -39,6 +41,9 @@ export async function copyMap(deck, pen, hasTiles) {
       tiles.triggerRepaint();
     });
   }
+  deck.setProps({ useDevicePixels: sharpness });
+  await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
   deck.redraw("picture");
   pen.drawImage(deck.getCanvas(), 0, 0, width, height);
+  deck.setProps({ useDevicePixels: true });
 }

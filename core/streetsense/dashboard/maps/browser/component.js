@@ -1,10 +1,11 @@
 // The component's entry. Streamlit calls it whenever Python's data changes, and what it returns on leaving.
 
 import { MapFrame } from "./map.js";
-import { allContents } from "./scenes.js";
+import { allContents, tooltipsOf } from "./scenes.js";
 
-// By `show_map`'s key.
+// Both by `show_map`'s key. A map and its switch arrive in either order.
 const maps = new Map();
+const switches = new Map();
 
 function mountMap({ data, parentElement, setTriggerValue }) {
   const element = parentElement.querySelector(".ss-map");
@@ -15,7 +16,9 @@ function mountMap({ data, parentElement, setTriggerValue }) {
     const ground = element.querySelector(".ss-ground");
     ground.replaceWith(ground.cloneNode());
     map = new MapFrame(element, data);
+    map.onShown = () => loadChoices(data.key);
     maps.set(data.key, map);
+    offerChoices(data.key);
   }
   map.update(data, (click) => setTriggerValue("click", click));
   return () => {
@@ -25,34 +28,57 @@ function mountMap({ data, parentElement, setTriggerValue }) {
   };
 }
 
-// A map's legend, with a button for each other scene. One that is loaded is shown before Python hears of it.
-function mountSwitch({ data, parentElement, setTriggerValue }) {
-  const buttons = parentElement.querySelector(".ss-choices");
-  const legend = parentElement.querySelector(".ss-shown");
-  const mark = (name, html) => {
-    // Python has escaped every word in it.
-    legend.innerHTML = html;
+function mountSwitch(component) {
+  const { key, legend } = component.data;
+  switches.set(key, component);
+  showLegend(component, legend);
+  offerChoices(key);
+  loadChoices(key);
+  return () => switches.get(key) === component && switches.delete(key);
+}
+
+// Python has escaped every word in it.
+function showLegend({ parentElement }, html) {
+  parentElement.querySelector(".ss-switch").innerHTML = html;
+}
+
+// A button on the map for each choice. One that has its scene is shown before Python hears of it.
+function offerChoices(key) {
+  const map = maps.get(key);
+  const component = switches.get(key);
+  if (!map || !component) return;
+  const { choices, chosen } = component.data;
+  const buttons = map.element.querySelector(".ss-choices");
+  const press = (name) => {
     for (const button of buttons.children) button.ariaPressed = String(button.name === name);
   };
-  data.choices.forEach(({ name, label, scene, legend: html }, at) => {
+  choices.forEach(({ name, label, scene, legend }, at) => {
     // Buttons are kept, or the keyboard would lose its place.
     const button = buttons.children[at] ?? buttons.appendChild(document.createElement("button"));
     Object.assign(button, { name, textContent: label });
     button.onclick = () => {
       if (scene) {
-        maps.get(data.key)?.show(scene);
-        mark(name, html);
+        map.show(scene);
+        showLegend(component, legend);
+        press(name);
       }
       // The map is drawn in the next frame, before the rest of the page starts to change.
-      requestAnimationFrame(() => setTimeout(() => setTriggerValue("choice", name)));
+      requestAnimationFrame(() => setTimeout(() => component.setTriggerValue("choice", name)));
     };
-    const ahead = scene?.layers.filter((layer) => !layer.isBackdrop) ?? [];
-    Promise.allSettled(ahead.map((layer) => allContents(layer.data)));
   });
-  while (buttons.children.length > data.choices.length) buttons.lastChild.remove();
-  mark(data.chosen, data.legend);
+  while (buttons.children.length > choices.length) buttons.lastChild.remove();
+  press(chosen);
+}
+
+// Only once the map itself is drawn, which they must not hold up.
+function loadChoices(key) {
+  if (maps.get(key)?.element.ariaBusy !== "false") return;
+  const layers = switches.get(key)?.data.choices.flatMap(({ scene }) => scene?.layers ?? []) ?? [];
+  const named = layers.flatMap((layer) => (layer.isBackdrop ? [] : [layer.data]));
+  const tips = layers.flatMap(({ tooltips }) => (tooltips ? [tooltipsOf(tooltips)] : []));
+  Promise.allSettled([...named.map(allContents), ...tips]);
 }
 
 export default function (component) {
-  return { map: mountMap, switch: mountSwitch }[component.data.part]?.(component);
+  return { map: mountMap, switch: mountSwitch }[component.data.part](component);
 }

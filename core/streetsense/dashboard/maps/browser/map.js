@@ -117,6 +117,7 @@ export class MapFrame {
       this.annotate();
       this.hover(this.pointer);
       this.say("");
+      this.onShown?.();
     } catch (error) {
       if (!isCurrent()) return;
       // Old colours must not stand beside a new legend.
@@ -182,18 +183,25 @@ export class MapFrame {
     const { view, annotated } = this;
     const { rules, colours } = this.given;
     const bar = drawScale(pen, view, rules, colours);
-    const obstacles = { taken: [...bar.spots, ...annotated.discs], active: annotated.active };
+    const frame = this.element.getBoundingClientRect();
+    const buttons = [...this.element.querySelectorAll("button")].map((button) => {
+      const { left, top, width, height } = button.getBoundingClientRect();
+      return [left + width / 2 - frame.left, top + height / 2 - frame.top];
+    });
+    const obstacles = { taken: [...bar.spots, ...buttons, ...annotated.discs], active: annotated.active };
     const written = drawNames(pen, view, annotated.labels, obstacles, rules, colours);
     return { ...bar, written };
   }
 
   highlight() {
-    const { view } = this;
-    if (!view) return;
     const canvas = this.part(".ss-highlights");
-    canvas.hidden = !this.hovered && !this.selected;
-    if (canvas.hidden) return;
-    const pen = freshPen(canvas, view, devicePixelRatio);
+    canvas.hidden = !this.view || (!this.hovered && !this.selected);
+    if (!canvas.hidden) this.drawHighlights(canvas, devicePixelRatio);
+  }
+
+  drawHighlights(canvas, sharpness) {
+    const { view } = this;
+    const pen = freshPen(canvas, view, sharpness);
     const pixels = widthInPixels(this.active?.props ?? {}, view);
     const { colours } = this.given;
     if (this.hovered) drawHighlight(pen, view, this.hovered, pixels, colours, { isSelected: false });
@@ -240,11 +248,11 @@ export class MapFrame {
     const { view, given, scene } = this;
     const picture = document.createElement("canvas");
     const pen = freshPen(picture, view, PICTURE_SHARPNESS);
-    await copyMap(this.deck, pen, this.hasTiles);
-    if (this.selected) {
-      this.hover(null);
-      pen.drawImage(this.part(".ss-highlights"), 0, 0, view.width, view.height);
-    }
+    await copyMap(this.deck, pen, PICTURE_SHARPNESS, this.hasTiles);
+    this.hover(null);
+    const highlights = document.createElement("canvas");
+    this.drawHighlights(highlights, PICTURE_SHARPNESS);
+    pen.drawImage(highlights, 0, 0, view.width, view.height);
     this.drawAnnotations(pen);
     const tiles = this.hasTiles && this.part(".mapboxgl-ctrl-attrib-inner")?.textContent;
     const credits = [scene.note, tiles && `Basemap: ${tiles}.`, given.credits].filter(Boolean).join(" ");

@@ -4,8 +4,8 @@ import "./deck.js";
 import { Shapes } from "./shapes.js";
 import { AreaLayer, StrokeLayer } from "./strokes.js";
 
-// A few scenes' worth. Older ones come back from the browser's cache.
-const MOST_KEPT = 64;
+// About eight scenes' worth. Older ones come back from the browser's cache.
+const MOST_KEPT = 100;
 const ARRAYS = { uint8: Uint8Array, int32: Int32Array, float32: Float32Array, float64: Float64Array };
 
 const converter = new globalThis.deck.JSONConverter({

@@ -2,7 +2,7 @@
 // graphics card draws instances one by one. These are one mesh, which it draws many times faster.
 
 import "./deck.js";
-import { metresAPixel } from "./shapes.js";
+import { DOTS, metresAPixel } from "./shapes.js";
 
 const { CompositeLayer, Layer, SolidPolygonLayer } = globalThis.deck;
 const { Geometry, Model } = globalThis.luma;
@@ -15,6 +15,7 @@ const UNIFORMS = `layout(std140) uniform strokeUniforms {
   float scale;
   float radius;
   float sharpness;
+  float loneGrowth;
 } stroke;`;
 const STROKE = {
   name: "stroke",
@@ -28,16 +29,19 @@ const STROKE = {
     scale: "f32",
     radius: "f32",
     sharpness: "f32",
+    loneGrowth: "f32",
   },
 };
 
 // Each straight piece is a rectangle of four vertices, from which the fragments cut a line with round ends.
+// `travelled` is how far along its path it starts, or -1 for a point. `span` is its length, that distance and
+// its radius, in pixels.
 const VERTEX_SHADER = `#version 300 es
 in vec4 ends;
 in float travelled;
 in vec4 fill;
 out vec2 place;
-flat out vec2 span;
+flat out vec3 span;
 flat out vec4 colour;
 
 void main() {
@@ -45,9 +49,10 @@ void main() {
   vec2 way = (ends.zw - ends.xy) * stroke.scale;
   float pixels = length(way);
   vec2 forward = pixels > 0.001 ? way / pixels : vec2(1.0, 0.0);
-  float margin = stroke.radius + 0.5;
+  float radius = stroke.radius + (travelled < 0.0 ? stroke.loneGrowth : 0.0);
+  float margin = radius + 0.5;
   place = vec2((gl_VertexID & 2) == 0 ? -margin : pixels + margin, (gl_VertexID & 1) == 0 ? -margin : margin);
-  span = vec2(pixels, travelled * stroke.scale);
+  span = vec3(pixels, max(travelled, 0.0) * stroke.scale, radius);
   colour = stroke.edgeColour.a > 0.0 ? stroke.edgeColour : fill;
   vec2 corner = start + place.x * forward + place.y * vec2(-forward.y, forward.x);
   gl_Position = vec4(2.0 * corner / stroke.size, 0.0, 1.0);
@@ -55,16 +60,20 @@ void main() {
 const FRAGMENT_SHADER = `#version 300 es
 precision highp float;
 in vec2 place;
-flat in vec2 span;
+flat in vec3 span;
 flat in vec4 colour;
 out vec4 fragColor;
 
 void main() {
   float away = length(vec2(place.x - clamp(place.x, 0.0, span.x), place.y));
-  float cover = clamp((stroke.radius - away) * stroke.sharpness + 0.5, 0.0, 1.0);
+  float cover = clamp((span.z - away) * stroke.sharpness + 0.5, 0.0, 1.0);
   bool isGap = stroke.dash.y > 0.0 && mod(span.y + place.x, stroke.dash.x + stroke.dash.y) > stroke.dash.x;
   fragColor = vec4(colour.rgb, isGap ? 0.0 : colour.a * cover);
 }`;
+// More areas than this are too small on the screen for an edge.
+const MOST_EDGED = 3000;
+// A point among lines, such as a site on no street, would be lost if it were only as wide as they are.
+const LONE_GROWTH_PX = 1.5;
 const TRIANGLE_CORNERS = [0, 2, 1, 1, 2, 3];
 
 export function widthInPixels({ metres = 0, minPixels = 1, maxPixels = Infinity }, view) {
@@ -98,7 +107,7 @@ function meshOf(props, origin) {
       ends[4 * vertex + 1] = xy[from + 1] - origin[1];
       ends[4 * vertex + 2] = xy[to] - origin[0];
       ends[4 * vertex + 3] = xy[to + 1] - origin[1];
-      travelled[vertex] = distance;
+      travelled[vertex] = from === to ? -1 : distance;
       fill[vertex] = colourOf[fills ? row : 0];
     }
     for (let corner = 0; corner < 6; corner++) indices[6 * piece + corner] = 4 * piece + TRIANGLE_CORNERS[corner];
@@ -140,14 +149,15 @@ export class StrokeLayer extends Layer {
   draw() {
     const { model, origin, isEmpty } = this.state;
     if (isEmpty) return;
-    const { viewport, renderPass } = this.context;
+    const { device, viewport, renderPass } = this.context;
     const { dash = [0, 0], edgeColour, edgePixels = 0 } = this.props;
     const radius = widthInPixels(this.props, viewport) / 2;
     const placing = {
       centre: [viewport.center[0] - origin[0], viewport.center[1] - origin[1]],
       size: [viewport.width, viewport.height],
       scale: viewport.scale,
-      sharpness: devicePixelRatio,
+      loneGrowth: this.props.shapes.dimension === DOTS ? 0 : LONE_GROWTH_PX,
+      sharpness: device.canvasContext.cssToDeviceRatio(),
     };
     // All edges go first, so that none cuts across a neighbour.
     const edge = { radius: radius + edgePixels, dash: [0, 0], edgeColour: edgeColour?.map((byte) => byte / 255) };
@@ -159,7 +169,7 @@ export class StrokeLayer extends Layer {
   }
 }
 
-// Areas, filled as a StrokeLayer is coloured, with a hairline in `edgeColour` if that is given.
+// Areas, filled as a StrokeLayer is coloured. A hairline smooths their edges, in `edgeColour` or their own.
 export class AreaLayer extends CompositeLayer {
   static layerName = "AreaLayer";
 
@@ -178,6 +188,8 @@ export class AreaLayer extends CompositeLayer {
       getFillColor: fills ? ({ row }) => fills.slice(4 * row, 4 * row + 4) : colour,
       updateTriggers: { getFillColor: { fills } },
     });
-    return [inside, edgeColour && new StrokeLayer({ id: `${id}-edge`, shapes, rows, colour: edgeColour })];
+    const edging = edgeColour ? { colour: edgeColour } : { colour, fills };
+    const isSmall = this.state.polygons.length > MOST_EDGED;
+    return [inside, !isSmall && new StrokeLayer({ id: `${id}-edge`, shapes, rows, ...edging })];
   }
 }
