@@ -97,6 +97,11 @@ def test_the_map_reads_offline_and_answers_while_the_server_does_not(browser, da
         page.wait_for_url("**measure=lively*")
         visit.settle()
 
+        # The first street that is opened may wait for the other scores, and then run the page.
+        visit.click_map(x=0.5, y=0.4)
+        page.get_by_role("heading", name="Avenue 4").wait_for()
+        visit.settle()
+
         # A click draws nothing but its highlight, and the page round the panel is not run.
         menu_link = page.get_by_role("link", name="Map", exact=True)
         draws, link = page.evaluate("draws"), menu_link.get_attribute("href")
@@ -137,8 +142,8 @@ def test_a_visitor_is_served_only_what_a_visitors_page_has_shown(browser, dashbo
 
         # A link is one step of history, so Back leaves the page that it led to.
         steps = owner.page.evaluate("history.length")
-        owner.follow("Studies")
-        owner.page.get_by_role("heading", name="Studies").wait_for()
+        owner.follow("Score a photo")
+        owner.page.get_by_role("heading", name="Score a photo").wait_for()
         assert owner.page.evaluate("history.length") == steps + 1
         owner.page.go_back()
         owner.page.get_by_role("heading", name="Map").wait_for()

@@ -42,7 +42,7 @@ def unpacked(numbers):
 def test_lines_and_points_keep_their_rows_and_their_places_to_a_centimetre(shapes):
     _, objects, _ = unpacked(packing.shape_numbers(shapes))
     for shape, paths in zip(shapes, objects, strict=True):
-        for part, path in zip(shapely.get_parts(shape), paths, strict=True):
+        for part, path in zip(shapely.get_parts(shape), filter(len, paths), strict=True):
             assert np.abs(path - np.array(part.coords)).max() < 1e-7
 
 

@@ -42,7 +42,9 @@ def site(tmp_path_factory):
     )
     linz = open_study("linz")
     photos = linz.photos.assign(url=f"{url}/files/photo.png", path="")
-    create_study(folder / "home/studies/linked", linz.info, sites=linz.sites, photos=photos)
+    create_study(
+        folder / "home/studies/linked", linz.info, sites=linz.sites, photos=photos, embeddings=linz.embeddings
+    )
     # In the browser's place, a program that notes the address that it was given.
     (folder / "browser").write_text(f'#!/bin/sh\necho "$1" > "{folder}/opened"\n')
     (folder / "browser").chmod(0o700)

@@ -13,7 +13,7 @@ from zoneinfo import available_timezones
 
 import pandas as pd
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from streetsense.dashboard.forms.survey_maps import show_placed, show_question
 from streetsense.dashboard.forms.table_upload import kept_in_session

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from streetsense.dashboard.maps.drawing import show_map, view_of
 from streetsense.dashboard.maps.layers import MapLayer

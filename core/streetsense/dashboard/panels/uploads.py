@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 from PIL import Image
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from streetsense.building.reading import PhotoFile, View, read_photos
 from streetsense.dashboard.shell.frame import progress_bar
