@@ -27,9 +27,10 @@ from streetsense.study.schema import INFO
 from streetsense.study.store import Study, open_study
 from tests.support.large_builds import demo_views
 
-# Twenty machines like the one in docs/benchmarks.md.
+# About twenty machines of two cores, with two shards in hand for each core.
 CLUSTER_PHOTOS_A_SECOND = 600
 _SHARDS_IN_HAND = 80
+MANIFEST = "manifest.csv"
 
 
 def stored_views(listing: pd.DataFrame) -> dict[str, View]:
@@ -97,43 +98,59 @@ def quality(data: Path, folder: Path) -> None:
     print_rows("A first map of London, against the whole study", header, rows())
 
 
-def speed(data: Path, folder: Path, count: int) -> None:
-    listing = list_photos(data / "cities" / "london")[:count]
-    for path in map(Path, listing["path"]):
-        shutil.copy(path, folder / path.name)
-    table = listing.assign(file=[Path(path).name for path in listing["path"]])
-    table[["file", "lat", "lon", "heading", "sequence"]].to_csv(folder / "manifest.csv", index=False)
-    command = [*STREETSENSE, "build", str(folder / "manifest.csv"), "--out", str(folder / "study")]
-    command += ["--no-analyses", "--overwrite"]
-    timed(*STREETSENSE, "score", listing["path"].iloc[0])  # So that neither build starts from a cold disk.
+def tiled(data: Path, folder: Path, count: int) -> pd.DataFrame:
+    """A manifest of London's photos again and again, each time a few kilometres further on, with `original`."""
+    london = list_photos(data / "cities" / "london")
+    tile, row = np.divmod(np.arange(count), len(london))
+    table = london.iloc[row].reset_index(drop=True)
+    table = table[["path", "heading"]].assign(
+        file=[f"{number}.jpg" for number in range(count)],
+        lat=table["lat"] + tile // 5 * 0.05,
+        lon=table["lon"] + tile % 5 * 0.12,
+        sequence=table["sequence"] + "/" + pd.Series(tile).astype("str"),
+    )
+    for file, original in zip(table["file"], table["path"], strict=True):
+        shutil.copyfile(original, folder / file)
+    table.drop(columns="path").to_csv(folder / MANIFEST, index=False)
+    return table.rename(columns={"path": "original"})
+
+
+def speed(data: Path, folder: Path, count: int, *, to_the_end: bool) -> None:
+    tiled(data, folder, count)
+    study = folder / "study"
+    command = [
+        *STREETSENSE,
+        "build",
+        str(folder / MANIFEST),
+        "--out",
+        str(study),
+        "--no-analyses",
+        "--overwrite",
+    ]
+    timed(*STREETSENSE, "score", folder / "0.jpg")  # So that neither build starts from a cold disk.
     began = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while not (folder / "study" / INFO).is_file() and process.poll() is None:
+        while not (study / INFO).is_file() and process.poll() is None:
             time.sleep(0.05)
         first_s = time.perf_counter() - began
+        if not to_the_end:
+            streets_s = timed(*STREETSENSE, "streets", study).seconds
+            process.kill()
+            row = [f"{count:,}", len(open_study(study).photos), first_s, streets_s]
+            print_rows("Until the first map", ["Photos", "Read", "Saved (s)", "Then its streets (s)"], [row])
+            return
     whole_s = time.perf_counter() - began
-    print_times(len(listing), first_s, whole_s, timed(*command).seconds)
+    print_times(count, first_s, whole_s, timed(*command).seconds)
 
 
 def cluster(data: Path, folder: Path, count: int) -> None:
-    """London's photos again and again, each time a few kilometres further on, under names of their own."""
-    london = list_photos(data / "cities" / "london")
-    views, copy = stored_views(london), np.arange(count) // len(london)
-    listing = london.iloc[np.arange(count) % len(london)].reset_index(drop=True)
-    paths = [str(folder / f"{number}.jpg") for number in range(count)]
-    for number, (original, path) in enumerate(zip(listing["path"], paths, strict=True)):
-        # A JPEG may end in anything, and a build counts identical files once.
-        Path(path).write_bytes(Path(original).read_bytes() + bytes(1 + copy[number]))
-    copied = {path: views[original] for path, original in zip(paths, listing["path"], strict=True)}
+    table, views = tiled(data, folder, count), demo_views()
+    listing = list_photos(folder / MANIFEST)
+    copied = {
+        path: views[Path(original).name]
+        for path, original in zip(listing["path"], table["original"], strict=True)
+    }
     mapper = replaying(copied, CLUSTER_PHOTOS_A_SECOND)
-    listing = listing.assign(
-        path=paths,
-        file=[Path(path).name for path in paths],
-        site="",
-        lat=listing["lat"] + copy // 5 * 0.05,
-        lon=listing["lon"] + copy % 5 * 0.12,
-        sequence=listing["sequence"] + pd.Series(copy).astype("str").radd("/"),
-    )
     first_s, whole_s = built(listing, folder / "study", mapper)
     print_times(count, first_s, whole_s, built(listing, folder / "study", mapper)[1])
 
@@ -150,13 +167,14 @@ def main() -> None:
     parser.add_argument("what", choices=["quality", "speed", "cluster"], nargs="?", default="speed")
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--photos", type=int, help="default: 1,000 for speed, 20,000 for cluster")
+    parser.add_argument("--first-only", action="store_true", help="stop `speed` at the first map")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         data, folder = arguments.data.resolve(), Path(name)
         if arguments.what == "quality":
             quality(data, folder)
         elif arguments.what == "speed":
-            speed(data, folder, arguments.photos or 1000)
+            speed(data, folder, arguments.photos or 1000, to_the_end=not arguments.first_only)
         else:
             cluster(data, folder, arguments.photos or 20_000)
 

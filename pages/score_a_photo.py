@@ -5,7 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from streetsense.appraisal import with_scores
+from streetsense.building.scores import with_scores
 from streetsense.dashboard.charts.plotting import show_chart
 from streetsense.dashboard.panels.before_after import shots_of, show_before_and_after
 from streetsense.dashboard.panels.gallery import figure, image_tile, show_figures, show_photos

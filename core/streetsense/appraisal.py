@@ -4,21 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from streetsense.building.reading import PhotoFile, PhotoResult, read_photos, tabulate, view_names
+from streetsense.building.scores import view_headings, with_scores
 from streetsense.errors import InputError
 from streetsense.imagery.finding import NO_PHOTOS, as_text, survey
-from streetsense.measures import DIMENSIONS, INDICES, MAIN_DIMENSIONS
 from streetsense.perception.anchors import AnchorSet, load_anchors
-from streetsense.perception.scoring import DEFAULT_SCORER, check_scorer, score_embeddings, scorer_features
+from streetsense.perception.scoring import DEFAULT_SCORER, check_scorer
 from streetsense.study.audit import audit_photos
 from streetsense.system.progress import Progress, silent
 
-UNFAMILIAR = "unlike the anchor photos"
-_FIRST_COLUMNS = ("file", *MAIN_DIMENSIONS, *INDICES, *DIMENSIONS[len(MAIN_DIMENSIONS) :])
 # Scoring a few hundred photos at once costs little more than scoring one.
 _SCORED_TOGETHER = 512
 
@@ -90,22 +86,6 @@ def appraise(results: Sequence[PhotoResult], anchors: AnchorSet, *, scorer: str)
     return Appraisal(
         table.drop(columns=["key", "path", "turn", "camera"]).join(audit_photos(embeddings)), skipped
     )
-
-
-def with_scores(
-    table: pd.DataFrame, embeddings: NDArray[np.float16], anchors: AnchorSet, scorer: str
-) -> pd.DataFrame:
-    """Add the scores to a table of views, with the columns that people look for first."""
-    scores = score_embeddings(embeddings, anchors, scorer=scorer, features=scorer_features(scorer, table))
-    table = pd.concat([table, scores], axis="columns")
-    table["screen"] = table["screen"].mask(table["unfamiliar"] & (table["screen"] == ""), UNFAMILIAR)
-    first = [column for column in _FIRST_COLUMNS if column in table]
-    return table[[*first, *table.columns.difference(first, sort=False)]]
-
-
-def view_headings(table: pd.DataFrame) -> pd.Series:
-    """Compass headings: a panorama's is that of its centre, to which each view adds its turn."""
-    return (table["heading"] + table["turn"].fillna(0)) % 360
 
 
 def _files_at(path: Path) -> dict[str, str]:

@@ -95,7 +95,7 @@ def build_study(
     destination.set_work(listing, segmenter_name)
 
     with _journal_for(folder) as journal:
-        left = destination.resume(journal, listing["key"])
+        left = destination.resume(journal, listing)
         if left and not is_partial(left):
             study = open_study(folder)  # the kill came after the study was written
         else:

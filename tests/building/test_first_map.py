@@ -1,3 +1,5 @@
+import shutil
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ from streetsense.inspection.records import editing, read_records
 from streetsense.pipeline import add_photos, build_study, set_included
 from streetsense.planning.saved import save_plan
 from streetsense.study.archives import read_archive
-from streetsense.study.locations import holds_study, user_studies
+from streetsense.study.locations import user_studies
 from streetsense.study.managing import attach_layer
 from streetsense.study.partial import is_partial, partial_note, unread_sites
 from streetsense.study.removing import remove_from_study
@@ -115,14 +117,17 @@ def test_what_a_planner_adds_to_a_first_map_outlasts_a_stop_and_the_rest_of_the_
     assert not build(overwrite=True).photos.set_index("file")["included"][file]
 
 
-def test_a_first_map_is_never_taken_for_another_builds(build, listing):
+def test_a_first_map_is_carried_on_by_its_own_photos_only(build, listing, views, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         build(meanwhile=stop)
     few = pd.DataFrame({"path": [listing / "5.jpg"], "lat": 48.3, "lon": 14.3})
     with pytest.raises(InputError, match="exists"):
         build_study(few, "town")
-    assert main(["delete", "town", "--yes"]) == 0
-    assert not holds_study(user_studies() / "town")
+    moved = shutil.copytree(listing, tmp_path / "moved")
+    first = open_study("town")
+    whole = build_study(moved, "town", mapper=TownMapper(views), analyse=False)
+    assert whole.info.created == first.info.created
+    assert not is_partial(whole.info)
 
 
 @pytest.mark.slow

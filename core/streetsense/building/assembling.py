@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from streetsense.appraisal import view_headings, with_scores
 from streetsense.building.journal import Journal
 from streetsense.building.listing import position_names
 from streetsense.building.parts import CHUNK, Read, own_columns
 from streetsense.building.questions import ASK_FOR_PREVIEW
 from streetsense.building.reading import tabulate, view_names
+from streetsense.building.scores import view_headings, with_scores
 from streetsense.errors import InputError
 from streetsense.imagery.finding import VIDEO_SUFFIXES, as_text
 from streetsense.imagery.photos import SUFFIXES

@@ -10,11 +10,13 @@ import pandas as pd
 from streetsense.building.journal import Journal
 from streetsense.building.parts import Read, own_columns, picture_tables, with_copies, with_records
 from streetsense.errors import InputError
+from streetsense.imagery.photos import recorded_in
 from streetsense.perception.anchors import AnchorSet
 from streetsense.perception.credit import credited
 from streetsense.study import schema
 from streetsense.study.locations import changing, current_info, demo_hidden_by
 from streetsense.study.partial import is_partial, with_progress
+from streetsense.study.removing import photo_files
 from streetsense.study.sites import left_out_by_hand, sites_from_photos, stacked, with_own_columns
 from streetsense.study.store import Study, open_study
 from streetsense.study.writing import Parts, create_study, update_study
@@ -22,6 +24,7 @@ from streetsense.system.progress import Progress
 
 # The setting that names the files and the scores of the build that wrote a study.
 BUILD = "build"
+_PHOTOS_COMPARED = 20
 
 
 @dataclass
@@ -51,7 +54,7 @@ class Destination:
             fraction, f"{step}. A first map is ready" if self.begun else step
         )
 
-    def resume(self, journal: Journal, keys: pd.Series) -> schema.StudyInfo | None:
+    def resume(self, journal: Journal, listing: pd.DataFrame) -> schema.StudyInfo | None:
         """The study that an earlier run of this build left, if any. A few files may have changed since."""
         there = current_info(self.folder)
         if there is None:
@@ -60,7 +63,8 @@ class Destination:
         if not is_partial(there):
             return there if is_same and not journal.is_new else None
         done = journal.done()
-        if is_same or there.created == self.begun or 2 * keys.isin(done).sum() > len(done):
+        is_mostly_read = 2 * listing["key"].isin(done).sum() > len(done)
+        if is_same or there.created == self.begun or is_mostly_read or _has_photos_of(listing, self.folder):
             self.begun = there.created
             return there
         return None
@@ -148,6 +152,19 @@ class Destination:
             credits=f"{credit} {partial.credits}".strip(),
             settings=partial.settings | self.info.settings,
         )
+
+
+def _has_photos_of(listing: pd.DataFrame, folder: Path) -> bool:
+    """Whether a sample of a study's photos is listed by the same names and places, as after moving them."""
+    study, listed = open_study(folder), listing.drop_duplicates("file").set_index("file")
+    photos = study.photo_facts.assign(file=photo_files(study))
+    sample = photos.iloc[:: -(-len(photos) // _PHOTOS_COMPARED)]
+    same = 0
+    for file, lat, lon in sample.loc[sample["file"].isin(listed.index), ["file", "lat", "lon"]].to_numpy():
+        given = listed.loc[file]
+        place = recorded_in(Path(given["path"])) if pd.isna(given["lat"]) else given
+        same += (place.lat, place.lon) == (lat, lon)
+    return 2 * same > len(sample)
 
 
 def _planners_columns(partial: Study) -> pd.DataFrame:

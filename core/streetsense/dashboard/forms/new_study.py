@@ -27,6 +27,7 @@ from streetsense.study.formats.columns import counted
 from streetsense.study.importing import Import, column_preview, plan_import, save_import
 from streetsense.study.intake.mapping import are_numbered, likely_classes
 from streetsense.study.locations import list_studies
+from streetsense.study.partial import holds_partial
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions, Table, load_table
 from streetsense.system.folders import checked_name
@@ -284,7 +285,9 @@ def check_new_name(name: str) -> None:
         for job in list_jobs(build_task, collect_task)
         if job.state == "running"
     ]
-    if checked_name(name).casefold() in {taken.casefold() for taken in (*list_studies(), *under_way)}:
+    # A build of the same photos carries on with a partial study, and any other is refused then.
+    whole = [key for key, folder in list_studies().items() if key != name or not holds_partial(folder)]
+    if checked_name(name).casefold() in {taken.casefold() for taken in (*whole, *under_way)}:
         raise InputError(f"There is a study called {name} already. Choose another name.")
 
 

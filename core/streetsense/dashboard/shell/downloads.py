@@ -94,10 +94,9 @@ def say_whose_view(line: str, *remarks: str) -> None:
     line, note = split_note(line)
     note = note or split_note(page_view())[1]
     st.session_state["page-view"] = f"{line} {note}".strip()
-    with st.session_state["page-view-slot"].container(gap="small"):
-        st.caption(plain(" ".join([line, *remarks])))
-        if note:
-            st.warning(plain(note), icon=":material/hourglass_top:")
+    # In the same line, since a box of its own would push a map's legend off the screen.
+    warning = f":orange-background[:material/hourglass_top: **{plain(note)}**] " if note else ""
+    st.session_state["page-view-slot"].caption(warning + plain(" ".join([line, *remarks])))
 
 
 def page_view() -> str:
