@@ -99,7 +99,7 @@ def quality(data: Path, folder: Path) -> None:
 
 
 def tiled(data: Path, folder: Path, count: int) -> pd.DataFrame:
-    """A manifest of London's photos again and again, each time a few kilometres further on, with `original`."""
+    """A manifest of London's photos over and over, each time a few kilometres on. `original` is the path."""
     london = list_photos(data / "cities" / "london")
     tile, row = np.divmod(np.arange(count), len(london))
     table = london.iloc[row].reset_index(drop=True)
