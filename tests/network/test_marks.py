@@ -136,3 +136,21 @@ def test_damaged_marks_are_named(text):
     (town.folder / schema.MARKS).write_text(text)
     with pytest.raises(InputError, match=r"marks\.json of town is damaged"):
         study_network(town)
+
+
+def test_an_archive_keeps_its_marks_beside_those_of_the_study_that_it_replaces(tmp_path):
+    town = railway_town()
+    ss.mark(town, "private", streets=["Mill Lane", "High Street"])
+    ss.write_archive(town, tmp_path / "town.zip", backup=True)
+    ss.mark(town, "none", streets="Mill Lane")
+    ss.mark(town, "no_street", streets="High Street")
+    assert main(["import", str(tmp_path / "town.zip"), "--out", "town", "--overwrite", "--no-analyses"]) == 0
+    marks = ss.left_out("town").segments.query("name != ''").groupby("name")["mark"].unique().map(list)
+    assert marks.to_dict() == {"High Street": ["no_street"], "Mill Lane": ["private"]}
+
+
+def test_a_study_with_nothing_left_says_why():
+    town = railway_town()
+    ss.mark(town, "private", streets=["Mill Lane", "High Street"])
+    with pytest.raises(InputError, match=r"30 sites \(seen from a train\).* Put some back"):
+        ss.streets(town, of="safe")

@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.analysis.goals import Goal, directed
-from streetsense.errors import NotEnoughDataError
 from streetsense.estimation.estimates import Estimates
 from streetsense.network.estimates import Blend, blend_estimates
 from streetsense.network.exposure import walking_exposure
@@ -64,9 +63,10 @@ def study_shortfalls(
     goal = directed(study, goal)
     network = study_network(study, with_motorways=with_motorways, progress=part_of(progress, 0, 0.4))
     if (count := np.isfinite(goal.score(study.sites))[network.of_site >= 0].sum()) < FEWEST_SITES:
-        raise NotEnoughDataError(
+        raise network.too_few(
             f"Ranking places takes at least {FEWEST_SITES} sites with scores on walkable streets, "
-            f"and there are {count}: add more sites."
+            f"and there are {count}",
+            "add more sites",
         )
     exposure = walking_exposure(study, progress=part_of(progress, 0.4, 0.6))
     estimates = goal_estimates(study, goal, with_motorways=with_motorways, progress=part_of(progress, 0.6, 1))

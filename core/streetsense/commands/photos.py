@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import streetsense as ss
 from streetsense.commands.cameras import add_camera_options, camera_options, print_question
 from streetsense.commands.reading import add_reading_options, placement, read_options
 from streetsense.commands.terminal import Commands, note, print_table, progress_bar
@@ -179,6 +180,6 @@ def _print_remarks(skipped: "pd.DataFrame", notes: Iterable[str]) -> None:
 
 
 def _contents(study: "Study", more: str = "") -> str:
-    screened = int((~study.photos["included"]).sum())
+    screened = int((~ss.screened(study)["included"]).sum())
     photos = f"{len(study.photos):,} photos ({screened:,} screened out)"
     return f"{study.name}: {len(study.sites):,} sites, {photos}{more}."

@@ -12,6 +12,7 @@ import shapely
 from streetsense.errors import InputError
 from streetsense.network.spots import Spot
 from streetsense.study import schema
+from streetsense.study.dependencies import note_reading
 from streetsense.study.locations import changing, current_info, planner_file
 from streetsense.study.store import Study, StudyChangedError
 from streetsense.system.atomic import replacing
@@ -42,6 +43,7 @@ class Records:
 
 def read_records(study: Study) -> Records:
     """The study's records, which are empty until something is decided."""
+    note_reading("plans")
     path = planner_file(study.folder, schema.PLANS)
     if not path.is_file():
         return Records()

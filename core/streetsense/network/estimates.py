@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from streetsense.errors import InputError, NotEnoughDataError, check_choice
+from streetsense.errors import InputError, check_choice
 from streetsense.estimation.estimates import Estimates, Fit
 from streetsense.measures import Better
 from streetsense.network.drives import drive_names
@@ -85,9 +85,9 @@ def estimate_values(study: Study, values: ArrayLike, *, network: Network | None 
     network = network or study_network(study)
     seen = viewings(study.sites, study.xy)[np.isfinite(values) & (network.of_site >= 0)].sort_values("turn")
     if len(seen) < _FEWEST_SITES:
-        raise NotEnoughDataError(
-            f"Fewer than {_FEWEST_SITES} sites of {study.name} have a value and stand on a walkable street: "
-            "add photos, or streets that cover the study."
+        raise network.too_few(
+            f"Fewer than {_FEWEST_SITES} sites of {study.name} have a value and stand on a walkable street",
+            "add photos, or streets that cover the study",
         )
     used, outing = seen.index.to_numpy(), seen["outing"].to_numpy()
     frames = Frames(values[used], network.of_site[used], outing, study.xy[used], viewing_effects(seen))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from streetsense.errors import NotEnoughDataError
 from streetsense.geo.projection import WGS84
 from streetsense.study.formats.columns import counted
 
@@ -75,9 +76,20 @@ class Network:
         """Where the segments came from, and what was left out, in words."""
         if self.left_out_sites.empty:
             return self._origins
+        return [*self._origins, f"Left out of the streets: {self._reasons}."]
+
+    def too_few(self, cause: str, remedy: str) -> NotEnoughDataError:
+        """The refusal for too few sites, which says so if some were left out and could be put back."""
+        if self.left_out_sites.empty:
+            return NotEnoughDataError(f"{cause}: {remedy}.")
+        return NotEnoughDataError(
+            f"{cause}. Left out: {self._reasons}. Put some back, or {remedy}.", command="mark"
+        )
+
+    @property
+    def _reasons(self) -> str:
         counts = self.left_out_sites["reason"].value_counts()
-        parts = [f"{counted(count, 'site')} ({reason})" for reason, count in counts.items()]
-        return [*self._origins, f"Left out of the streets: {'; '.join(parts)}."]
+        return "; ".join(f"{counted(count, 'site')} ({reason})" for reason, count in counts.items())
 
     @property
     def _origins(self) -> list[str]:

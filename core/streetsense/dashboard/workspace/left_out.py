@@ -29,19 +29,20 @@ _MARKS: dict[str, Marking] = {"Private": "private", "Not a street": "no_street"}
 
 
 @cached
-def left_out_layers(study: Study, *, on_streets: bool) -> tuple[list[MapLayer], list[Key]]:
+def left_out_layers(study: Study, *, on_streets: bool) -> tuple[list[MapLayer], list[MapLayer], list[Key]]:
     """Dashes for the segments that are not walkable, and dots for the sites that do not count."""
-    network, layers, keys = network_of(study), [], []
+    network = network_of(study)
+    dashes, dots, keys = [], [], []
     is_dashed = ~network.segments["walkable"].to_numpy(bool) & ~network.is_lone & on_streets
     if is_dashed.any():
-        layers += line_layers(segment_shapes(study)[is_dashed], _COLOUR, pixels=2, dashed=True)
+        dashes = line_layers(segment_shapes(study)[is_dashed], _COLOUR, pixels=2, dashed=True)
         keys.append(Key("Left out", _COLOUR, "dashed"))
     sites = network.left_out_sites
     dotted = sites.index[~np.append(is_dashed, False)[sites["row"]]]
     if len(dotted):
-        layers.append(dot_layer(study.sites[["lon", "lat"]].to_numpy()[dotted], _COLOUR, pixels=4))
+        dots.append(dot_layer(study.sites[["lon", "lat"]].to_numpy()[dotted], _COLOUR, pixels=4))
         keys.append(Key("Site left out", _COLOUR))
-    return layers, keys
+    return dashes, dots, keys
 
 
 def left_out_line(study: Study) -> dict[str, str]:
@@ -92,7 +93,7 @@ def show_site_standing(study: Study, row: int) -> None:
         alike = sites.index[(sites["left_out"] == reason) & (sites["mark"] == mark)]
         alike = alike[drives[alike] == drives[row]]
         if len(alike) > 1:
-            scopes[f"All {len(alike):,} like it from this drive"] = alike.tolist()
+            scopes[f"All {len(alike):,} like it in this run of photos"] = alike.tolist()
     ids = {label: study.sites["site"].iloc[rows].tolist() for label, rows in scopes.items()}
     _offer_marks(study, "sites", ids, mark=mark, is_left_out=bool(reason))
 
@@ -110,7 +111,7 @@ def _offer_marks(
     if mark:
         title, choices = "Undo the mark", {"Undo": "none"}
     elif is_left_out:
-        title, choices = "Is it a public street?", {"Put it back": "street"}
+        title, choices = "Should it count?", {"Put it back": "street"}
     place = next(iter(scopes.values()))[0]
     with st.popover(title, type="tertiary", key=f"marking-{place}-{mark}"):
         st.caption("This holds for every map of streets, ranking, plan and report. You can undo it here.")

@@ -81,9 +81,12 @@ def paint(
         painted = paint_sites(study, measure, filters, style=style, resolution=resolution)
     if style == "hexagons":
         return painted
-    over, keys = left_out_layers(study, on_streets=painted.units == "segments")
+    on_streets = painted.units == "segments"
+    dashes, dots, keys = left_out_layers(study, on_streets=on_streets)
+    # On a street that has a score without them, a night drive's dots would hide its colour.
+    drawn = [*dots, *painted.layers, *dashes] if on_streets else [*painted.layers, *dots]
     legend = replace(painted.legend, keys=[*painted.legend.keys, *keys])
-    return replace(painted, layers=[*painted.layers, *over], legend=legend)
+    return replace(painted, layers=drawn, legend=legend)
 
 
 def paint_streets(study: Study, measure: Measure, values: StreetValues, filters: Filters) -> Painting:

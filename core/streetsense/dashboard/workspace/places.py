@@ -62,10 +62,14 @@ def _show_site(study: Study, measure: Measure, place: Selection) -> None:
         offer_planning(
             study, np.array([row]), "Add to the plan" if is_alone else "Add its street to the plan"
         )
-    show_site_standing(study, place.row)
+    is_left_out = bool(network.site_left_out.iloc[place.row])
+    if is_left_out:
+        show_site_standing(study, place.row)
     show_site(study, place.row, measure.column)
     if is_alone and row >= 0:
         show_findings(study, row)
+    if not is_left_out:
+        show_site_standing(study, place.row)
 
 
 def _show_street(study: Study, measure: Measure, place: Selection, streets: StreetValues) -> None:
@@ -94,7 +98,6 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
     name = sources.segment_names_of(study)[place.row]
     _show_heading(name, f"{line}<br>{escape(' · '.join(filter(None, facts)))}")
     offer_planning(study, np.array([place.row]))
-    show_segment_standing(study, place.row)
     sites = np.flatnonzero(network.of_site == place.row)
     tab = _choose_tab(study, sites, "This street" if segment["name"] else "")
     if tab == "This street":
@@ -109,6 +112,7 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
         show_scores(pd.Series(scores, dtype=float))
         st.caption("Each range holds the street's true value 8 times in 10." * bool(own["sites"]))
         show_findings(study, place.row)
+        show_segment_standing(study, place.row)
     else:
         _show_other_tab(study, measure, sites, tab)
 
