@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import streetsense as ss
 from streetsense.commands.cameras import add_camera_options, camera_options, print_question
@@ -60,7 +60,7 @@ def _add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--segmenter", metavar="NAME_OR_FOLDER", help="a Hugging Face segmentation model")
 
 
-def _model_options(arguments: argparse.Namespace) -> dict[str, str]:
+def _model_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name in ("anchors", "scorer", "segmenter") if (value := getattr(arguments, name))}
 
 
