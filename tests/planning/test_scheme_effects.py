@@ -16,6 +16,7 @@ from streetsense.planning.change.treated import read_schemes
 from streetsense.planning.saved import mark_built
 from streetsense.report.evaluation import evaluation_report
 from streetsense.report.files import document_bytes
+from tests.support.outing_cities import equal_parts, labelled, one_pass, timed_days
 from tests.support.resurveys import resurvey
 from tests.support.street_cities import street_lines
 
@@ -158,3 +159,15 @@ def test_the_report_has_the_finding_and_says_what_is_a_placebo(found, suffix, st
     assert placebo.finding in texts
     assert any("placebo schemes: the segments that looked worst" in text for text in texts)
     assert document_bytes(report, suffix).startswith(start)
+
+
+def test_schemes_filmed_on_a_day_of_their_own_show_no_effect_of_its_light(tmp_path):
+    shoot, rng = one_pass(0), np.random.default_rng(0)
+    city = shoot.city
+    is_scheme = city.street_of_block[city.block] == 3
+    again = labelled(city, sequence=equal_parts(city, 6), date=timed_days(400 + is_scheme))
+    before = city.study(tmp_path / "before", score=shoot.seen(5, rng))
+    after = again.study(tmp_path / "after", score=shoot.seen(5, rng) + 1.0 * is_scheme)
+    found = ss.change(before, after, schemes=city.streets[3:4])
+    assert found.low < 0 < found.high
+    assert "outings of their own" in " ".join(found.notes)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import special
 from threadpoolctl import threadpool_limits
 
@@ -57,10 +58,13 @@ class NetChanges:
 
 
 class Differences:
-    """The model of one value a revisit. `street` numbers each piece's street."""
+    """The model of one value a revisit. `street` numbers each piece's street.
+
+    The noise is judged without the pieces that are treated.
+    """
 
     @threadpool_limits.wrap(1)
-    def __init__(self, frames: Frames, street: Labels) -> None:
+    def __init__(self, frames: Frames, street: Labels, is_treated: NDArray[np.bool_]) -> None:
         self.frames = frames
         self.unit = float(frames.values.std())
         values = (frames.values - frames.values.mean()) / (self.unit or 1)
@@ -69,8 +73,9 @@ class Differences:
         self.to_piece = summing_to_one(Matrix(membership(self.passes.segment).T * self.passes.frames[None]))
         self.street: Effects = {"segment": membership(np.arange(len(street))), "street": membership(street)}
         self.street |= surrounding_effects(averaging(frames.segment) @ frames.xy)
-        likeliest, excess = fit_variances(self.passes, self.street)
-        self.variances = {name: variance + excess.get(name, 0) for name, variance in likeliest.items()}
+        frames_seen = np.where(is_treated[self.passes.segment], _UNSEEN_FRAMES, self.passes.frames)
+        self.untreated = replace(self.passes, frames=frames_seen)
+        self.variances = fit_variances(self.untreated, self.street)[1]
 
     @threadpool_limits.wrap(1)
     def net_changes(self) -> NetChanges:
@@ -113,9 +118,8 @@ class Counterfactual:
             variances = variances | {"covariates": 1.0}
         self._model, self._to_group = model, Matrix(groups @ model.to_piece)
         self._is_treated = self._to_group.sum(axis=0) > 0
-        unseen = replace(passes, frames=np.where(self._is_treated, _UNSEEN_FRAMES, passes.frames))
         self._whole = MixedModel(passes, street, variances)
-        self._untreated = MixedModel(unseen, street, variances)
+        self._untreated = MixedModel(model.untreated, street, variances)
 
     @threadpool_limits.wrap(1)
     def effects(self, values: Floats) -> Floats:

@@ -61,7 +61,7 @@ def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
     values = (frames.values - centre) / (unit or 1)
     passes = summarise_passes(values, segment, frames.outing, frames.xy, frames.viewing)
     street = street_effects(segments, rows, averaging(segment) @ frames.xy)
-    variances, excess = fit_variances(passes, street)
+    variances, cautious = fit_variances(passes, street)
 
     model = MixedModel(passes, street, variances)
     draws = draws_for(passes)
@@ -73,6 +73,7 @@ def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
     estimate = estimator.estimate(passes.mean[:, None], weights)[:, 0].astype(float)
     typical = float(np.median(estimate))
     bootstrap = estimator.bootstrap(draws, rng)
+    excess = {name: max(cautious[name] - variance, 0) for name, variance in variances.items()}
     doubts = estimator.response_to(excess, draws // 2, rng)
     doubt = np.sqrt(np.mean(doubts**2, axis=1, dtype=float))
 

@@ -22,11 +22,10 @@ _SMALLEST_VARIANCE = 1e-5
 
 
 def fit_variances(passes: Passes, street: Effects) -> tuple[Variances, Variances]:
-    """The likeliest variance of each effect, and how much more each of the viewing's could be.
+    """Two sets of variances for the effects of `street` (a row a segment), the viewing, `pass` and `frame`.
 
-    The effects are those of `street` (a row a segment), those of the viewing, `pass` and `frame`. Where
-    outings overlap, the photos tell streets from viewing, and little more could be. Where they do not, a
-    second, cautious fit gives the viewing whatever could be its own.
+    The first is the likeliest. The second is cautious: it gives the viewing whatever could be its own. Where
+    outings overlap, the photos tell streets from viewing, and the two agree.
     """
     on_passes = {name: effect[passes.segment] for name, effect in street.items()}
     # An effect that every pass shares cannot be told from the city's level.
@@ -35,18 +34,18 @@ def fit_variances(passes: Passes, street: Effects) -> tuple[Variances, Variances
     usual = _usual_priors(passes, street)
     likeliest = {name: prior.median for name, prior in usual.items()} | likelihood.maximise(usual)
 
-    cautious = usual | dict.fromkeys(set(street) - {"spot"}, priors.STREET_IF_CAUTIOUS)
+    cautious_priors = usual | dict.fromkeys(set(street) - {"spot"}, priors.STREET_IF_CAUTIOUS)
     for name in set(viewing) & set(priors.FREED_IF_CAUTIOUS):
-        cautious[name] = LogNormal(usual[name].median, priors.VIEWING_SPREAD_IF_CAUTIOUS)
-    most = likelihood.maximise(cautious, start=likeliest)
+        cautious_priors[name] = LogNormal(usual[name].median, priors.VIEWING_SPREAD_IF_CAUTIOUS)
+    cautious = likeliest | likelihood.maximise(cautious_priors, start=likeliest)
 
     for name in {"outing", "camera"} & set(viewing):
         # One is spent on the city's level, and one on the very contrast that is tested.
         evidence = max(_effective_count(viewing[name].power(2).sum(axis=0)) - 2, 0)
-        pooled = np.average([likeliest[name], usual[name].median], weights=[evidence, priors.PRIOR_OUTINGS])
-        likeliest[name] = max(likeliest[name], float(pooled))
-    excess = {name: max(most.get(name, 0) - likeliest[name], 0) for name in (*passes.viewing, "pass")}
-    return likeliest, excess
+        for found in (likeliest, cautious):
+            pooled = np.average([found[name], usual[name].median], weights=[evidence, priors.PRIOR_OUTINGS])
+            found[name] = max(found[name], float(pooled))
+    return likeliest, cautious
 
 
 def _usual_priors(passes: Passes, street: Effects) -> dict[str, LogNormal]:

@@ -49,6 +49,7 @@ class Effect:
     untreated: float
     rebound: float
     untreated_pairs: int
+    is_on_own_outings: bool
     schemes: pd.DataFrame
 
 
@@ -76,14 +77,19 @@ def scheme_effect(revisits: Revisits, of_pair: NDArray[np.intp]) -> Effect:
         # The noise is judged from what a rough fit leaves unexplained.
         rough = np.column_stack([of_piece >= 0, np.ones(len(of_piece)), looks[:, 0]])
         residuals = gain - (rough @ np.linalg.lstsq(rough, averaging(piece) @ gain)[0])[piece]
-        model = revisits.model_of(residuals, piece, used)
+        model = revisits.model_of(residuals, piece, pd.Series(scheme, used))
         slopes = np.r_[priors.BLOCK_SLOPE, np.full(looks.shape[1] - 1, priors.WIDER_SLOPE)]
         alike_at_first = Counterfactual(model, groups, looks * slopes)
         plain = Counterfactual(model, groups).effects(change)
         rebound = plain - alike_at_first.effects(gain)
         effects = plain - priors.REBOUND_SHARE * rebound
         errors = np.hypot(alike_at_first.errors(), priors.REBOUND_SHARE_DEVIATION * rebound)
-    margins = errors_in_range(untreated_blocks) * errors
+    apart = _outings_if_apart(revisits, used, scheme >= 0)
+    # The schemes' own outings may differ from the rest by more than so few of them can show.
+    margins = (
+        errors_in_range(min(untreated_blocks, apart + priors.PRIOR_OUTINGS) if apart else untreated_blocks)
+        * errors
+    )
 
     table = pairs[scheme >= 0].groupby(scheme[scheme >= 0])
     table = table.agg(pairs=("x", "size"), before=("value_before", "mean"), after=("value_after", "mean"))
@@ -94,8 +100,19 @@ def scheme_effect(revisits: Revisits, of_pair: NDArray[np.intp]) -> Effect:
         untreated=float(change[scheme < 0].mean()),
         rebound=float(priors.REBOUND_SHARE * rebound[0]),
         untreated_pairs=int((scheme < 0).sum()),
+        is_on_own_outings=apart > 0,
         schemes=table.assign(effect=each, low=each - margins[1:], high=each + margins[1:]),
     )
+
+
+def _outings_if_apart(revisits: Revisits, used: Labels, is_treated: NDArray[np.bool_]) -> int:
+    """How many outings a survey has, if it saw most of the schemes on outings of their own; else 0."""
+    counts = []
+    for seen in revisits.viewings:
+        outing = seen["outing"].to_numpy()[used]
+        if np.isin(outing[is_treated], outing[~is_treated]).mean() < 0.5:
+            counts.append(len(np.unique(outing)))
+    return min(counts, default=0)
 
 
 def _weights_on_pieces(of_piece: Labels, pairs: Labels) -> tuple[Labels, Matrix]:

@@ -155,6 +155,11 @@ class Evaluation:
                 for reason, is_mistimed in reasons.items()
                 if len(names := missed["name"][(missed["mistimed"] > 0) == is_mistimed])
             ]
+            if self.effect.is_on_own_outings:
+                notes.append(
+                    "The schemes were photographed on outings of their own, so their effect is hard to tell "
+                    "from that day's light. Photograph untreated streets on the same outing."
+                )
         else:
             notes.append(
                 "The overall change cannot tell a city that changed from a new camera or another season. "

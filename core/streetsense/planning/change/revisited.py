@@ -63,11 +63,15 @@ class Revisits:
     pairs: pd.DataFrame
     viewings: tuple[pd.DataFrame, pd.DataFrame]
 
-    def model_of(self, values: Floats, piece: Labels, used: Labels | slice = slice(None)) -> Differences:
-        """The model of a value for each of the `used` pairs, on pieces of street that are numbered from 0."""
-        frames = revisit_frames(values, piece, *(side.iloc[used] for side in self.viewings))
-        street = self.pairs["street"].iloc[used].groupby(piece).first()
-        return Differences(frames, pd.factorize(street)[0])
+    def model_of(self, values: Floats, piece: Labels, scheme: pd.Series | None = None) -> Differences:
+        """The model of a value a pair, on pieces of street that are numbered from 0.
+
+        With `scheme`, only the pairs in its index have values, and those of scheme 0 and up are treated.
+        """
+        scheme = pd.Series(-1, self.pairs.index) if scheme is None else scheme
+        frames = revisit_frames(values, piece, *(side.iloc[scheme.index] for side in self.viewings))
+        pieces = self.pairs[["street"]].iloc[scheme.index].assign(scheme=scheme).groupby(piece).first()
+        return Differences(frames, pd.factorize(pieces["street"])[0], pieces["scheme"].to_numpy() >= 0)
 
 
 @dataclass(frozen=True)
