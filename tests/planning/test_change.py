@@ -154,5 +154,8 @@ def test_the_command_gives_the_fields_a_layer_and_a_report(tmp_path, capsys):
     found = json.loads(capsys.readouterr().out)
     assert found["changed"] <= 0.1 * found["pairs"]
     assert found["low"] < 0 < found["high"]
-    assert pd.read_csv(tmp_path / "change.csv")["pairs"].sum() == found["pairs"] > 900
+    # Night photos are in no revisit, and those of motor roads are on no segment.
+    details = ss.change("london", of="safe").details
+    assert pd.read_csv(tmp_path / "change.csv")["pairs"].sum() == (details.pairs["segment"] >= 0).sum()
+    assert found["pairs"] == len(details.pairs) > 800
     assert "shows the noise of a resurvey" in (tmp_path / "change.html").read_text()

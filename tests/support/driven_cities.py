@@ -48,6 +48,8 @@ def driven_city(layout, seed, *, planted=False):
     district = (3 * share).astype(int) @ [1, 3]
     sites = sites.assign(
         sequence=sites["sequence"].mask(is_unnamed, ""),
+        # Or two drives that happen to follow on would rightly be taken for clips of one outing.
+        camera=sites["sequence"] if layout == "Tiny" else "",
         district=[f"District {number}" for number in district],
         safe=5 + values[:, 0],
         **dict(zip(PREDICTORS, values[:, 1:].T, strict=True)),

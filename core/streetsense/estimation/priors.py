@@ -84,7 +84,7 @@ OWN_EVIDENCE_ERRORS = 1.28
 # Works that went where the first survey looked worst rebound by chance, and works chosen in other ways do
 # not. Most are chosen from the survey, so this share of the rebound is taken off, give or take the second
 # figure.
-REBOUND_SHARE, REBOUND_SHARE_DEVIATION = 0.7, 0.25
+REBOUND_SHARE, REBOUND_SHARE_DEVIATION = 0.8, 0.35
 # The deviation of the slopes on the first survey: that on a block is left to the data, and wider ones are
 # small.
 BLOCK_SLOPE, WIDER_SLOPE = 3.0, 0.3
