@@ -31,8 +31,9 @@ _CHROMIUM_FLAGS = (
 )
 _SETTLED = """() => {
     const state = document.querySelector('[data-testid=stApp]')?.dataset.testScriptState;
-    const waiting = '[data-testid=stSkeleton], [class*=st-key-working], .ss-map[aria-busy=true]';
-    const busy = state !== 'notRunning' || document.querySelector(waiting);
+    const waiting = '[data-testid=stSkeleton], [class*=st-key-working]';
+    const drawing = [...document.querySelectorAll(".ss-map[aria-busy=true]")].some((map) => map.offsetWidth);
+    const busy = state !== 'notRunning' || document.querySelector(waiting) || drawing;
     const now = performance.now();
     if (busy || !window.quietSince) window.quietSince = now;
     return now - window.quietSince > 400;

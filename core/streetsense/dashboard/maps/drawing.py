@@ -1,5 +1,6 @@
 """Drawing a map, and hearing clicks on it."""
 
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -88,7 +89,8 @@ def show_map(
                 on_click(rows)
 
     consignment = Consignment()
-    own_credits = dict.fromkeys(layer.credits for layer in layers if layer.credits not in page_credits())
+    said = page_view() + page_credits()
+    own_credits = dict.fromkeys(line for layer in layers for line in layer.credits if line not in said)
     data = {
         "key": key,
         "height": height,
@@ -96,6 +98,7 @@ def show_map(
         "view": {"latitude": view.lat, "longitude": view.lon, "zoom": view.zoom},
         "selected": None if selected is None else consignment.data(pack_shapes([selected])),
         "isClickable": on_click is not None,
+        "session": st.session_state.setdefault("map-session", secrets.token_hex(4)),
         "clicks": st.session_state.get(clicks_key, 0),
         "basemap": basemap_style(),
         "colours": map_colours(),

@@ -21,6 +21,7 @@ from streetsense.imagery.encoding import data_uri, png_bytes
 from streetsense.measures import Measure, colours
 from streetsense.measures.colours import Scale
 from streetsense.report.maps.annotations import Labels, street_labels
+from streetsense.study.partial import partial_note
 from streetsense.study.store import Study
 
 if TYPE_CHECKING:
@@ -52,8 +53,8 @@ class MapLayer:
     labels: Packed | None = None
     # Said under the map, when sites were gathered into cells.
     note: str = ""
-    # Written under a saved picture.
-    credits: str = ""
+    # Written under a saved picture, unless the page has said them there already.
+    credits: Sequence[str] = ()
     # A backdrop lies under all else, and only where there is no basemap and no other layer of its `subject`.
     is_backdrop: bool = False
     subject: str = ""
@@ -61,6 +62,11 @@ class MapLayer:
 
 def rgba(colour: str, alpha: int = 255) -> list[int]:
     return [*bytes.fromhex(colour[1:7]), alpha]
+
+
+def credits_of(study: Study) -> tuple[str, ...]:
+    """What a picture of this study must say, on whichever page it is saved."""
+    return partial_note(study), study.info.credits
 
 
 def plain_street() -> dict[str, Any]:
@@ -222,7 +228,7 @@ def _context(study: Study) -> list[MapLayer]:
         settings = {"colour": rgba(colours.BOUNDARY), "min_pixels": 1.2, "dash": [7, 4]}
         outlines = packing.pack_shapes(shapely.boundary(study.areas.geometry.to_numpy()))
         drawn.append(MapLayer("StrokeLayer", settings, {"shapes": outlines}))
-    return [replace(layer, credits=study.info.credits) for layer in drawn]
+    return [replace(layer, credits=credits_of(study)) for layer in drawn]
 
 
 def _rows(study: Study, shown: ArrayLike | None) -> NDArray[np.intp]:
@@ -241,7 +247,7 @@ def _points(study: Study, rows: NDArray[np.intp], fills: NDArray[np.uint8], tool
     data = {"shapes": _site_shapes(study), "fills": packing.pack_fills(fills)}
     if not np.array_equal(rows, np.arange(count)):
         data["rows"] = packing.pack_rows(rows)
-    return MapLayer("StrokeLayer", settings, data, tooltips, one_row, credits=study.info.credits)
+    return MapLayer("StrokeLayer", settings, data, tooltips, one_row, credits=credits_of(study))
 
 
 def _cells(
@@ -266,5 +272,5 @@ def _cells(
         tooltips,
         lambda number: rows[of_site[rows] == number],
         note=f"Each hexagon, about {cell_width(resolution)} across, shows {meaning}.",
-        credits=study.info.credits,
+        credits=credits_of(study),
     )

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from streetsense.analysis.place_names import UNNAMED
 from streetsense.dashboard.maps import packing
-from streetsense.dashboard.maps.layers import STREETS, MapLayer, one_row, plain_street, rgba
+from streetsense.dashboard.maps.layers import STREETS, MapLayer, credits_of, one_row, plain_street, rgba
 from streetsense.dashboard.maps.packing import Column, Packed, Tooltips
 from streetsense.dashboard.maps.theme import map_colours
 from streetsense.dashboard.shell.loaders import cached
@@ -168,7 +168,7 @@ def _stroke(colour: str, *, pixels: tuple[float, float], metres: float = 0) -> d
 
 def _named(study: Study, layer: MapLayer) -> MapLayer:
     """A layer of all the segments, with what goes with them."""
-    return replace(layer, labels=_labels(study), credits=study.info.credits, subject=STREETS)
+    return replace(layer, labels=_labels(study), credits=credits_of(study), subject=STREETS)
 
 
 @cached

@@ -69,6 +69,7 @@ export class MapFrame {
   async update(given, onClick) {
     if (!this.deck) return this.say("This browser cannot draw maps: switch on WebGL, or use another.");
     if (!same(given.view, this.given.view)) this.look(given.view);
+    if (given.session !== this.given.session) this.clicks = 0;
     Object.assign(this, { given, onClick });
     this.show(given.scene);
     const shapes = given.selected && (await contentsOf(given.selected));
