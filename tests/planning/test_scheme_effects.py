@@ -70,7 +70,6 @@ def test_a_camera_moves_nothing_and_a_gain_moves_the_whole_range(found):
 def test_the_effect_of_all_lies_among_those_of_each(improved):
     found = ss.change(*improved, schemes=CITY.lines(BLOCKS[:2]))
     assert found.schemes["effect"].min() <= found.effect <= found.schemes["effect"].max()
-    assert found.effect - found.low == pytest.approx(found.high - found.effect)
 
 
 @pytest.mark.slow

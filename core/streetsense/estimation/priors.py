@@ -81,10 +81,9 @@ EXCEPTION_ERRORS = 3.3
 # Neighbours may strengthen a segment's evidence, if its own photos lie this many standard errors that way.
 OWN_EVIDENCE_ERRORS = 1.28
 
-# Works that went where the first survey looked worst rebound by chance, and works chosen in other ways do
-# not. Most are chosen from the survey, so this share of the rebound is taken off, give or take the second
-# figure.
-REBOUND_SHARE, REBOUND_SHARE_DEVIATION = 0.8, 0.35
+# Works that went where the first survey looked worst rebound by chance, and works sited in other ways do not.
+# The photos cannot tell which it was. This is the chance that it was the survey, as that is what it is for.
+SITED_BY_SURVEY = 0.8
 # The deviation of the slopes on the first survey: that on a block is left to the data, and wider ones are
 # small.
 BLOCK_SLOPE, WIDER_SLOPE = 3.0, 0.3

@@ -25,7 +25,7 @@ from streetsense.estimation.matrices import (
     scaled_rows,
     summing_to_one,
 )
-from streetsense.planning.change.revisited import Estimate, Revisits, errors_in_range
+from streetsense.planning.change.revisited import Estimate, Revisits, degrees_of_freedom
 from streetsense.planning.change.treated import IN_SIGHT_METRES, UNTREATED
 
 _FEWEST_UNTREATED = 5
@@ -35,6 +35,7 @@ _FEWEST_TO_JUDGE = 4
 _AREA_METRES = (250.0, 1000.0)
 # A piece of street weighs by its revisits, up to this many: more of one place add little.
 _PAIRS_OF_A_FULL_PIECE = 5
+_QUANTILES = 1000
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def scheme_effect(revisits: Revisits, of_pair: NDArray[np.intp]) -> Effect:
     of_piece = scheme[np.unique(piece, return_index=True)[1]]
     change = (pairs["value_after"] - pairs["value_before"]).to_numpy()
     rows, groups = _weights_on_pieces(of_piece, np.bincount(piece))
-    effects, errors, rebound = np.zeros((3, groups.shape[0]))
+    plain, rebound, errors = np.zeros((3, groups.shape[0]))
     if np.ptp(change):
         gain, looks = _gain_and_first_looks(revisits.first, pairs, piece)
         # The noise is judged from what a rough fit leaves unexplained.
@@ -82,27 +83,37 @@ def scheme_effect(revisits: Revisits, of_pair: NDArray[np.intp]) -> Effect:
         alike_at_first = Counterfactual(model, groups, looks * slopes)
         plain = Counterfactual(model, groups).effects(change)
         rebound = plain - alike_at_first.effects(gain)
-        effects = plain - priors.REBOUND_SHARE * rebound
-        errors = np.hypot(alike_at_first.errors(), priors.REBOUND_SHARE_DEVIATION * rebound)
+        errors = alike_at_first.errors()
     apart = _outings_if_apart(revisits, used, scheme >= 0)
     # The schemes' own outings may differ from the rest by more than so few of them can show.
-    margins = (
-        errors_in_range(min(untreated_blocks, apart + priors.PRIOR_OUTINGS) if apart else untreated_blocks)
-        * errors
-    )
+    sample = min(untreated_blocks, apart + priors.PRIOR_OUTINGS) if apart else untreated_blocks
+    found = _posterior(plain, rebound, errors, degrees_of_freedom(sample))
 
     table = pairs[scheme >= 0].groupby(scheme[scheme >= 0])
     table = table.agg(pairs=("x", "size"), before=("value_before", "mean"), after=("value_after", "mean"))
-    each = pd.Series(effects[1:], rows)
     return Effect(
-        Estimate.around(effects[0], margins[0]),
+        Estimate(*found.iloc[0].tolist()),
         treated=float(change[scheme >= 0].mean()),
         untreated=float(change[scheme < 0].mean()),
-        rebound=float(priors.REBOUND_SHARE * rebound[0]),
+        rebound=float(priors.SITED_BY_SURVEY * rebound[0]),
         untreated_pairs=int((scheme < 0).sum()),
         is_on_own_outings=apart > 0,
-        schemes=table.assign(effect=each, low=each - margins[1:], high=each + margins[1:]),
+        schemes=table.join(found[1:].set_axis(rows)),
     )
+
+
+def _posterior(plain: Floats, rebound: Floats, errors: Floats, freedom: int) -> pd.DataFrame:
+    """Each `effect`, with `low` and `high`: the mean and the middle 95% of a mixture of two Student's t.
+
+    One is centred on the plain comparison, and the other on that less the rebound.
+    """
+    with_rebound = round(priors.SITED_BY_SURVEY * _QUANTILES)
+    parts = []
+    for centre, count in ((plain - rebound, with_rebound), (plain, _QUANTILES - with_rebound)):
+        quantiles = stats.t.ppf((np.arange(count) + 0.5) / count, freedom)
+        parts.append(centre[:, None] + errors[:, None] * quantiles)
+    low, high = np.quantile(np.hstack(parts), [0.025, 0.975], axis=1)
+    return pd.DataFrame({"effect": plain - priors.SITED_BY_SURVEY * rebound, "low": low, "high": high})
 
 
 def _outings_if_apart(revisits: Revisits, used: Labels, is_treated: NDArray[np.bool_]) -> int:

@@ -117,12 +117,8 @@ def find_revisits(
     return Revisits(owner, network, first, pairs, seen)
 
 
-def errors_in_range(pieces: int) -> float:
-    """Standard errors on either side of a 95% range that rests on so many pieces of street."""
-    return float(special.stdtrit(_degrees_of_freedom(pieces), 0.975))
-
-
-def _degrees_of_freedom(pieces: int) -> int:
+def degrees_of_freedom(pieces: int) -> int:
+    """For a range of change that rests on so many pieces of street."""
     return min(priors.CHANGE_DEGREES_OF_FREEDOM, max(pieces - 1, 1))
 
 
@@ -132,9 +128,10 @@ def measure_changes(revisits: Revisits, *, least_floor: float = 0.0) -> Changes:
     # A revisit on no segment still says something of its outings.
     piece, keys = pd.factorize(np.where(pairs["segment"] >= 0, pairs["segment"], -1 - pairs["block"]))
     found = revisits.model_of((pairs["value_after"] - pairs["value_before"]).to_numpy(), piece).net_changes()
-    change, errors, mean = found.of_piece, errors_in_range(len(keys)), averaging(piece)
+    change, mean, freedom = found.of_piece, averaging(piece), degrees_of_freedom(len(keys))
+    errors = special.stdtrit(freedom, 0.975)
     t = np.abs(change) / np.where(found.errors > 0, found.errors, np.inf)
-    is_clear = verdicts.discoveries(2 * special.stdtr(_degrees_of_freedom(len(keys)), -t))
+    is_clear = verdicts.discoveries(2 * special.stdtr(freedom, -t))
     standing = verdicts.standings(change < 0, t > errors, is_clear)
     table = pd.DataFrame(
         {
