@@ -26,7 +26,6 @@ from streetsense.analysis.drivers import PRESETS, fit_drivers
 from streetsense.analysis.features import explaining_columns
 from streetsense.analysis.goals import Goal
 from streetsense.analysis.likeness.layout import study_layout
-from streetsense.analysis.likeness.word_search import text_direction
 from streetsense.analysis.priorities import worst_places
 from streetsense.analysis.stats.blocks import spatial_blocks
 from streetsense.study.importing import plan_import, save_import
@@ -35,6 +34,7 @@ from streetsense.study.sites import sites_from_photos
 from streetsense.study.store import Study, open_study
 from streetsense.study.tables import load_table
 from streetsense.study.writing import create_study
+from streetsense.teaching.words import text_direction
 from streetsense.vision.text import embed_texts
 from tests.support.photo_sets import cached_features, photos_in
 from tests.support.synthetic import smooth_fields, synthetic_photos

@@ -17,7 +17,6 @@ from benchmarks import peers
 from streetsense.analysis.clusters import find_clusters
 from streetsense.analysis.drivers import study_drivers
 from streetsense.analysis.likeness.layout import study_layout
-from streetsense.analysis.likeness.word_search import search_photos
 from streetsense.analysis.local_effects import local_effects
 from streetsense.analysis.regression.design import default_variables
 from streetsense.analysis.typologies import study_types
@@ -31,6 +30,7 @@ from streetsense.study.importing import plan_import, save_import
 from streetsense.study.schema import ANALYSES
 from streetsense.study.store import Study, open_study
 from streetsense.study.tables import load_table
+from streetsense.teaching.searching import search_photos
 
 
 @dataclass(frozen=True)

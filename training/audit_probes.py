@@ -12,7 +12,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from streetsense.measures.findings import ALWAYS_SCORED, ITEMS
-from streetsense.study.audit import PROBES
+from streetsense.study.checklist import PROBES
 from streetsense.vision.model.identity import ENCODER
 from streetsense.vision.text import embed_texts
 from training.audit_photos import LABELS, TEST, Pool, photo_pool

@@ -1,5 +1,8 @@
 # The public API. Editors and mypy read this file, and `__init__.py` loads each name from it on first use.
 from .api.about import __version__ as __version__
+from .api.asking import ask as ask
+from .api.asking import checklist as checklist
+from .api.asking import remove_item as remove_item
 from .api.changes import change as change
 from .api.deciding import decide_finding as decide_finding
 from .api.deciding import mark_built as mark_built

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from streetsense.commands import (
+    asking,
     change,
     collect,
     dashboard,
@@ -26,6 +27,7 @@ from streetsense.commands.terminal import Commands
 from streetsense.errors import InputError, StreetSenseError
 
 _MODULES = (
+    asking,
     change,
     collect,
     dashboard,
@@ -45,8 +47,8 @@ _MODULES = (
 GROUPS = {
     "Start": "dashboard score",
     "Bring a city": "build preview collect import add join layer",
-    "Where?": "streets mark route districts moran compare search",
-    "Why?": "drivers gwr types",
+    "Where?": "streets mark route districts moran compare",
+    "Why?": "search ask checklist drivers gwr types",
     "What do we do?": "priorities plan plans report",
     "Did it work?": "change",
     "Whose view?": "votes judge anchors train rescore gap accuracy",

@@ -16,12 +16,12 @@ from streetsense.analysis.goals import GOALS
 from streetsense.analysis.likeness import layout as layouts
 from streetsense.analysis.likeness.layout import place_photos, study_layout
 from streetsense.analysis.likeness.umap import fit_umap, neighbour_graph
-from streetsense.analysis.likeness.word_search import search_photos
 from streetsense.building.defaults import store_default_analyses
 from streetsense.dashboard.charts.selection import inside
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.perception.neighbours import unit_rows
 from streetsense.study.store import open_study
+from streetsense.teaching.searching import search_photos
 from streetsense.vision.analyser import load_analyser
 from tests.support.planted import green_city, photo_study, table_study
 from tests.support.synthetic import synthetic_photos

@@ -7,10 +7,10 @@ import geopandas as gpd
 import numpy as np
 import pytest
 
-from streetsense.analysis.likeness import word_search
 from streetsense.cli import main
 from streetsense.network.segments import study_network
 from streetsense.study.store import open_study
+from streetsense.teaching import items
 from tests.support.views import markup, open_view, words
 
 pytestmark = pytest.mark.slow
@@ -38,7 +38,7 @@ def test_a_streets_name_never_becomes_a_search_of_the_photos(typed, expected):
 def test_photos_are_searched_only_where_the_filters_pass(monkeypatch):
     study = open_study("linz")
     safest = np.asarray(study.embeddings[study.photos["safe"].idxmax()], np.float32)
-    monkeypatch.setattr(word_search, "text_direction", lambda *_, **__: safest)
+    monkeypatch.setattr(items, "text_direction", lambda *_, **__: safest)
     limit = round(float(study.sites["safe"].quantile(0.3)), 1)
     app = open_view(
         "map", study="linz", show="points", words="a safe scene", **{"range-safe": ["0.0", str(limit)]}

@@ -16,7 +16,8 @@ from streetsense.appraisal import score_photos
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.measures.colours import scale_for
 from streetsense.measures.findings import ALWAYS_SCORED, FINDING_COLUMNS, FINDINGS, ITEMS
-from streetsense.study.audit import PROBES, audit_photos, found_in, on_motor_road
+from streetsense.study.audit import audit_photos, found_in, on_motor_road
+from streetsense.study.checklist import PROBES
 from streetsense.study.export import study_table
 from streetsense.study.sites import sites_from_photos
 from streetsense.study.store import open_study

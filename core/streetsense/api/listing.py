@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from streetsense.analysis.advice import PLACES_LISTED, Priorities, priority_table, study_priorities
-from streetsense.analysis.likeness.word_search import Matches, search_photos
 from streetsense.api.explaining import AnyGoal, goal_named
 from streetsense.api.naming import AnyStudy, study_named
 from streetsense.api.results import StudyResult, placed
@@ -14,6 +13,7 @@ from streetsense.estimation.wording import standing_words
 from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
+from streetsense.teaching.searching import Matches, search_photos
 
 if TYPE_CHECKING:
     import geopandas as gpd

@@ -1,4 +1,4 @@
-"""The commands that explain a study and turn it into action: drivers, types, search, priorities."""
+"""The commands that explain a study and turn it into action: drivers, types, priorities."""
 
 import argparse
 
@@ -11,11 +11,10 @@ def register(commands: Commands) -> None:
     """Add the four commands."""
     drivers = commands.add_parser("drivers", help="what in the view goes with a score (XGBoost and SHAP)")
     types = commands.add_parser("types", help="sort a study's sites into street types")
-    search = commands.add_parser("search", help="rank a study's photos by a few words")
     priorities = commands.add_parser(
         "priorities", help="the places most in need, in the order that a plan takes them"
     )
-    runs = {drivers: _drivers, types: _types, search: _search, priorities: _priorities}
+    runs = {drivers: _drivers, types: _types, priorities: _priorities}
     for parser, run in runs.items():
         parser.add_argument("study", metavar="STUDY", help="a study's name or folder")
         parser.set_defaults(run=run)
@@ -27,8 +26,6 @@ def register(commands: Commands) -> None:
     types.add_argument("--kind", choices=("salient", "regions", "safety", "columns"), help="what to group by")
     types.add_argument("--count", type=int, metavar="K", help="how many types (default: the paper's number)")
     types.add_argument("--sites", action="store_true", help="print each site's type, not each type's profile")
-    search.add_argument("words", nargs="+", metavar="WORD", help="what to look for, in English")
-    search.add_argument("--top", type=int, default=20, metavar="N", help="photos listed (default: 20)")
     add_goal_options(priorities)
     priorities.add_argument("--top", dest="count", type=int, metavar="N", help="places listed (default: 10)")
     priorities.add_argument("--with-motorways", action="store_true", help="rank them, ramps and tunnels too")
@@ -62,12 +59,6 @@ def _types(arguments: argparse.Namespace) -> None:
     else:
         profile = types.profile.round(4).reset_index(names="type", allow_duplicates=True)
         print_table(profile.assign(site_count=types.details.sizes))
-
-
-def _search(arguments: argparse.Namespace) -> None:
-    with progress_bar() as progress:
-        found = ss.search(arguments.study, " ".join(arguments.words), count=arguments.top, progress=progress)
-    print_table(found.table.drop(columns="geometry").round({"match": 2}))
 
 
 def _priorities(arguments: argparse.Namespace) -> None:

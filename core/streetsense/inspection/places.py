@@ -9,13 +9,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from streetsense.errors import check_choice
-from streetsense.inspection.records import rewriting
 from streetsense.network.marks import PlaceMark, PlaceMarks, read_marks
 from streetsense.network.off_street import off_street_sites
 from streetsense.network.segments import Network, study_network
 from streetsense.network.spots import spot_of
 from streetsense.study import schema
 from streetsense.study.locations import changing, planner_file
+from streetsense.study.rewriting import rewriting
 from streetsense.study.store import Study
 
 # "none" takes a mark away, so that the map and the photos decide again.

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 import shapely
@@ -13,9 +12,9 @@ from streetsense.errors import InputError
 from streetsense.network.spots import Spot
 from streetsense.study import schema
 from streetsense.study.dependencies import note_reading
-from streetsense.study.locations import changing, current_info, planner_file
-from streetsense.study.store import Study, StudyChangedError
-from streetsense.system.atomic import replacing
+from streetsense.study.locations import planner_file
+from streetsense.study.rewriting import rewriting
+from streetsense.study.store import Study
 
 Decision = Literal["confirmed", "dismissed", "unchecked"]
 Choice = Literal["pinned", "excluded", "open"]
@@ -81,18 +80,6 @@ def records_stamp(study: Study) -> tuple[tuple[int, int], ...]:
     """Changes whenever the records or the catalogue do, so it can key a cache."""
     paths = [planner_file(study.folder, name) for name in schema.PLANNER_FILES]
     return tuple((path.stat().st_mtime_ns, path.stat().st_ino) for path in paths if path.is_file())
-
-
-@contextmanager
-def rewriting(study: Study, name: str) -> Iterator[Path]:
-    """Yield a draft that replaces one of the planner's files. The study's revision stays as it is."""
-    path = planner_file(study.folder, name)
-    with changing(path.parent):
-        now = current_info(study.folder)
-        if now is None or now.created != study.info.created:
-            raise StudyChangedError(f"{study.name} was renamed or deleted meanwhile, so nothing was saved.")
-        with replacing(path) as draft:
-            yield draft
 
 
 @contextmanager

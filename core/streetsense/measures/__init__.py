@@ -133,17 +133,23 @@ _SALIENT = tuple(
     )
     for name, label in SALIENT_GROUPS.items()
 )
-_FINDINGS = tuple(
-    Measure(
-        item.column,
-        item.label,
-        f"How likely it is that a photo here shows {item.phrase}. {item.trust}",
+
+
+def finding_measure(column: str, label: str, phrase: str, trust: str, kind: str) -> Measure:
+    """The measure of an item of a checklist."""
+    return Measure(
+        column,
+        label,
+        f"How likely it is that a photo here shows {phrase}. {trust}",
         "Findings",
         "% likely",
         (0, 1),
-        "low" if item.kind == "problem" else "high",
+        "low" if kind == "problem" else "high",
     )
-    for item in FINDINGS.values()
+
+
+_FINDINGS = tuple(
+    finding_measure(item.column, item.label, item.phrase, item.trust, item.kind) for item in FINDINGS.values()
 )
 
 CATALOGUE = {m.column: m for m in (*_SCORES, *_INDICES, *_FORM, *_LOW_LEVEL, *_SHARES, *_SALIENT, *_FINDINGS)}

@@ -15,7 +15,8 @@ from streetsense.measures.findings import ITEMS
 from streetsense.network.marks import read_marks
 from streetsense.network.network import Network
 from streetsense.network.off_street import BOAT, NIGHT, TRAIN, off_street_sites
-from streetsense.study.audit import PROBES, on_motor_road
+from streetsense.study.audit import on_motor_road
+from streetsense.study.checklist import PROBES, digest_of
 from streetsense.study.intake.ways import MOTORWAY, PATHS, is_on
 from streetsense.study.store import Study
 from streetsense.study.stored import Dependency
@@ -29,8 +30,14 @@ MARKED = {"private": "marked as private", "no_street": "marked as no street"}
 FOR_MOTORS = (MOTOR_ROAD, ROAD_TUNNEL, SEEN_MOTOR_ROAD)
 _NO_STREET = (TRAIN, BOAT, *MARKED.values())
 
+
+def _items_that_leave_out(study: Study) -> str:
+    """Names the part of the checklist that the rule reads, so that teaching other items redraws no street."""
+    return digest_of(item for item in study.checklist.values() if item.leaves_out or item.key == "motor_road")
+
+
 # What the rule reads besides the network, for the key of a stored result.
-DEPENDENCIES: tuple[Dependency, ...] = (off_street_sites, PROBES, "marks")
+DEPENDENCIES: tuple[Dependency, ...] = (off_street_sites, PROBES, "marks", _items_that_leave_out)
 
 Reasons = NDArray[np.object_]
 Flags = NDArray[np.bool_]

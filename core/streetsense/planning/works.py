@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from streetsense.errors import InputError
 from streetsense.inspection.findings import PROBLEMS
-from streetsense.inspection.records import rewriting
 from streetsense.study import schema
 from streetsense.study.formats.cells import parse_numbers, unread_cells
 from streetsense.study.formats.columns import listed, plain_name
 from streetsense.study.formats.price_lists import HEADINGS, price_columns
 from streetsense.study.locations import planner_file
+from streetsense.study.rewriting import rewriting
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions, Table, load_table
 from streetsense.system.folders import BUNDLED

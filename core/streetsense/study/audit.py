@@ -1,46 +1,81 @@
-"""The checklist of a street audit, read from embeddings. Nothing is stored, so old studies have it too."""
+"""What each photo shows of a checklist. It is read from what a study stores, so old studies have it too."""
 
-import functools
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from safetensors import safe_open
 
-from streetsense.measures.findings import FINDING_COLUMNS, FINDINGS, ITEMS, MOTOR_ROAD_DOUBT
-from streetsense.system.folders import BUNDLED
+from streetsense.measures.findings import FINDINGS, ITEMS, MOTOR_ROAD_DOUBT
+from streetsense.study.checklist import ChecklistItem, Probe, probes_encoder, shipped_items
 
-PROBES = BUNDLED / "audit" / "probes.safetensors"
 # Few enough to stay in the processor's cache while they are widened to 32 bits and multiplied.
 _ROWS_AT_A_TIME = 256
-
-
-@functools.cache
-def _probes() -> tuple[NDArray[np.float32], str]:
-    """A column an item, which ends with its intercept, and the encoder that they were fitted to."""
-    with safe_open(PROBES, framework="numpy") as file:
-        return np.column_stack([file.get_tensor(name) for name in ITEMS]), file.metadata()["encoder"]
+# Only a person's answer is certain, so it ranks above or below anything that a probe says.
+_LEAST_DOUBT = 1e-6
+CERTAIN = {"yes": 1.0, "no": 0.0}
 
 
 def can_audit(encoder: str) -> bool:
     """Whether the probes can read this encoder's embeddings."""
-    return encoder == _probes()[1]
+    return encoder == probes_encoder()
 
 
-def audit_photos(embeddings: NDArray[np.floating]) -> pd.DataFrame:
-    """A row a photo, with the probability of each of `ITEMS` as `audit_ITEM`."""
-    probes = _probes()[0]
-    odds = np.empty((len(embeddings), len(ITEMS)), np.float32)
+def log_odds(
+    probes: Sequence[Probe], embeddings: NDArray[np.floating], shares: pd.DataFrame | None = None
+) -> NDArray[np.float32]:
+    """A row a photo and a column a probe. `shares` is needed only by probes that weigh class shares."""
+    weights = np.array([probe.weights for probe in probes], np.float32).T
+    odds = np.empty((len(embeddings), len(probes)), np.float32)
     for start in range(0, len(odds), _ROWS_AT_A_TIME):
         rows = slice(start, start + _ROWS_AT_A_TIME)
-        odds[rows] = embeddings[rows].astype(np.float32) @ probes[:-1] + probes[-1]
-    # The logistic function, in a form that cannot overflow.
-    return pd.DataFrame(0.5 + 0.5 * np.tanh(odds / 2), columns=[item.column for item in ITEMS.values()])
+        odds[rows] = embeddings[rows].astype(np.float32) @ weights
+    odds += np.array([probe.intercept for probe in probes], np.float32)
+    if shares is not None:
+        for column, probe in enumerate(probes):
+            if probe.shares:
+                roots = root_shares(shares, list(probe.shares))
+                odds[:, column] += roots @ np.array(list(probe.shares.values()), np.float32)
+    return odds
 
 
-def found_in(audit: pd.DataFrame) -> pd.DataFrame:
-    """For each row of probabilities, whether it shows each of `FINDINGS`, by the finding's name."""
-    return pd.DataFrame({name: audit[item.column] >= item.threshold for name, item in FINDINGS.items()})
+def root_shares(shares: pd.DataFrame, columns: Sequence[str]) -> NDArray[np.float32]:
+    """Square roots, since the first few percent of a class say the most. A share that is unknown is 0."""
+    return np.sqrt(np.fmax(shares.reindex(columns=columns).to_numpy(np.float32), 0))
+
+
+def probabilities(odds: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The logistic function, in a form that cannot overflow."""
+    return np.clip(0.5 + 0.5 * np.tanh(odds / 2), _LEAST_DOUBT, 1 - _LEAST_DOUBT)
+
+
+def audit_photos(
+    embeddings: NDArray[np.floating],
+    items: Iterable[ChecklistItem] | None = None,
+    photos: pd.DataFrame | None = None,
+) -> pd.DataFrame:
+    """A row a photo, with the probability of each item, by default the shipped ones, as `audit_KEY`.
+
+    Items that were taught need `photos`, with `file` and the class shares. An answer gives 1 or 0.
+    """
+    items = list(shipped_items().values() if items is None else items)
+    chances = probabilities(log_odds([item.probe for item in items], embeddings, photos))
+    for column, item in enumerate(items):
+        if photos is not None and item.answers:
+            answers = answers_by_row(item, photos["file"]).map(CERTAIN).dropna()
+            chances[answers.index, column] = answers
+    return pd.DataFrame(chances, columns=[item.column for item in items])
+
+
+def answers_by_row(item: ChecklistItem, files: pd.Series) -> pd.Series:
+    """The item's answers for those of these files that have one, by their row."""
+    return files[files.isin(list(item.answers))].map(item.answers).astype("str")
+
+
+def found_in(audit: pd.DataFrame, items: Iterable[ChecklistItem] | None = None) -> pd.DataFrame:
+    """For each row of probabilities, whether it shows each item, by its key: by default, `FINDINGS`."""
+    items = [shipped_items()[key] for key in FINDINGS] if items is None else items
+    return pd.DataFrame({item.key: audit[item.column] >= item.probe.threshold for item in items})
 
 
 def on_motor_road(audit: pd.DataFrame) -> NDArray[np.bool_]:
@@ -52,6 +87,5 @@ def on_motor_road(audit: pd.DataFrame) -> NDArray[np.bool_]:
 
 
 def site_findings(audit: pd.DataFrame, counted_at: NDArray[np.intp], sites: int) -> pd.DataFrame:
-    """A row a site: the mean probability of each finding. `counted_at` is each photo's site, or -1."""
-    means = audit[list(FINDING_COLUMNS)].groupby(counted_at).mean()
-    return means.reindex(pd.RangeIndex(sites))
+    """A row a site: the mean of each probability. `counted_at` is each photo's site, or -1."""
+    return audit.groupby(counted_at).mean().reindex(pd.RangeIndex(sites))

@@ -1,8 +1,9 @@
-"""Plans, marks and prices were typed by a person, so they outlive the study that they were made for."""
+"""Plans, marks, answers and prices came from a person, so they outlive the study that they were made for."""
 
 import json
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from streetsense.errors import InputError
 from streetsense.study import schema
+from streetsense.study.checklist import Screen, checklist_text, items_in
 from streetsense.study.locations import planner_file
 from streetsense.system.folders import LONGEST_NAME
 
@@ -26,6 +28,7 @@ def carry_over(earlier: Path, draft: Path) -> None:
         schema.PLANS: _merged_plans,
         schema.WORKS: _merged_works,
         schema.MARKS: _merged_marks,
+        schema.CHECKLIST: _merged_checklists,
     }
     for name, merged in merges.items():
         ours, theirs = planner_file(earlier, name), draft / name
@@ -78,6 +81,18 @@ def _merged_marks(our_file: Path, their_file: Path) -> str:
         latest = {tuple(mark[field] for field in place): mark for mark in [*theirs[table], *ours[table]]}
         merged[table] = list(latest.values())
     return json.dumps(merged, indent=1)
+
+
+def _merged_checklists(our_file: Path, their_file: Path) -> str:
+    ours, theirs = (items_in(file.read_bytes()) for file in (our_file, their_file))
+    for key in ours.keys() & theirs.keys():
+        # Their answers override the probe at once, and teach it when it is next fitted.
+        unseen = {file: said for file, said in theirs[key].answers.items() if file not in ours[key].answers}
+        if unseen and not ours[key].screens:
+            del ours[key]
+        elif unseen:
+            ours[key] = replace(ours[key], screens=(Screen({**unseen}), *ours[key].screens))
+    return checklist_text((theirs | ours).values())
 
 
 def _merged_works(our_file: Path, their_file: Path) -> str:

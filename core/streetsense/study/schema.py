@@ -20,6 +20,7 @@ AREAS = "areas.parquet"
 STREETS = "streets.parquet"
 PLANS = "plans.json"
 MARKS = "marks.json"
+CHECKLIST = "checklist.json"
 WORKS = "works_catalogue.csv"
 ANALYSES = "analyses"
 COPIES = "photos"
@@ -45,9 +46,10 @@ PARTS: dict[str, str] = {
     "plans": PLANS,
     "works": WORKS,
     "marks": MARKS,
+    "checklist": CHECKLIST,
 }
 # These change with a click, so they are replaced in place, and not through `writing.Parts`.
-PLANNER_FILES = (PLANS, WORKS, MARKS)
+PLANNER_FILES = (PLANS, WORKS, MARKS, CHECKLIST)
 # The layers of named places, and then all the parts that a user can remove, by the user's word for them.
 LAYERS = {"districts": "areas", "streets": "streets"}
 REMOVABLE = LAYERS | {kind: kind for kind in (*PEOPLE_LAYERS, *BACKDROP_KINDS)}

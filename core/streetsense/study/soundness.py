@@ -15,7 +15,8 @@ from streetsense.errors import InputError
 from streetsense.measures import CATALOGUE
 from streetsense.study import schema
 from streetsense.study.formats.limits import GIGABYTE, check_shape, check_size
-from streetsense.study.store import DAMAGE, open_parquet
+from streetsense.study.parquet_files import open_parquet
+from streetsense.study.store import DAMAGE
 from streetsense.study.writing import PICTURE_SCHEMA
 
 # A study of the largest number of rows, with every measure.

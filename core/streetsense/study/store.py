@@ -1,6 +1,6 @@
 """Reading a study. Each file is read when first asked for, and never mixed with another revision's."""
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, wraps
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Literal, TypeVar, get_args
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from streetsense.errors import InputError, NotEnoughDataError
@@ -19,6 +18,7 @@ from streetsense.measures import (
     CATALOGUE,
     DIMENSIONS,
     SCORE_DETAILS,
+    SHARES,
     Measure,
     describe,
     is_named_a_score,
@@ -26,8 +26,10 @@ from streetsense.measures import (
 )
 from streetsense.study import schema
 from streetsense.study.audit import audit_photos, can_audit, site_findings
+from streetsense.study.checklist import Checklist, read_checklist
 from streetsense.study.dependencies import note_reading
 from streetsense.study.locations import DEMOS, current_info, folder_to_read, planner_file
+from streetsense.study.parquet_files import open_parquet, read_layer, read_row, read_table
 from streetsense.system.digests import current_digest
 
 if TYPE_CHECKING:
@@ -62,7 +64,8 @@ class Study:
 
     folder: Path
     info: schema.StudyInfo = field(compare=False)
-    # Changes with every write, with the planner's marks and with the scorer shown, so it can key a cache.
+    # Changes with every write, with the planner's marks and answers, and with the scorer shown, so it can key
+    # a cache.
     key: str
     # For a view that shows other scores than the stored ones, the study as stored.
     view_of: "Study | None" = field(default=None, compare=False, repr=False)
@@ -94,20 +97,20 @@ class Study:
         """A row a site: `site`, `lat`, `lon`, `photos` (those counted) and the measures, NaN if unknown."""
         if self.view_of:
             return self._watched(self.rescored["sites"] if self.rescored else _with_knn(self.view_of.sites))
-        return self._watched(self._with_findings(self._read_vital(schema.SITES, _read_table)))
+        return self._watched(self._with_findings(self._read_vital(schema.SITES, read_table)))
 
     @cached_property
     def photos(self) -> pd.DataFrame:
         """A row a photo, screened ones too. Empty for a study made from a table."""
         if self.view_of:
             return self._watched(self.rescored["photos"] if self.rescored else _with_knn(self.view_of.photos))
-        table = self._read(schema.PHOTOS, _read_table)
+        table = self._read(schema.PHOTOS, read_table)
         return pd.DataFrame(columns=["file", "site", "included"]) if table is None else self._watched(table)
 
     @_for_both_scorers
     def photo_facts(self) -> pd.DataFrame:
         """`photos` without the scores and measures, which are nine tenths of it."""
-        table = self._read(schema.PHOTOS, partial(_read_table, without={*CATALOGUE, *SCORE_DETAILS}))
+        table = self._read(schema.PHOTOS, partial(read_table, without={*CATALOGUE, *SCORE_DETAILS}))
         return self.photos if table is None else self._watched(table)
 
     @_for_both_scorers
@@ -127,19 +130,29 @@ class Study:
         return self.has_photos and can_audit(self.info.encoder)
 
     @_for_both_scorers
-    def audit(self) -> pd.DataFrame:
-        """In the order of `photos`, the probability of each item of the street audit, as `audit_ITEM`."""
+    def checklist(self) -> Checklist:
+        """What to look for in the photos, by key. Open the study again to see what was taught since."""
+        return read_checklist(planner_file(self.folder, schema.CHECKLIST))
+
+    @_for_both_scorers
+    def photo_shares(self) -> pd.DataFrame:
+        """The class shares of `photos`, alone."""
         self.require_photos()
-        if not self.has_findings:
-            raise NotEnoughDataError(
-                f"{self.name} was read with another encoder: build it again for findings."
-            )
-        return audit_photos(self.embeddings)
+        return self._read_vital(schema.PHOTOS, partial(read_table, only=SHARES))
+
+    @_for_both_scorers
+    def audit(self) -> pd.DataFrame:
+        """In the order of `photos`, the probability of each item as `audit_KEY`: 1 or 0 if a person said."""
+        self.require_findings()
+        items = self.checklist.values()
+        if not any(item.digest for item in items):
+            return audit_photos(self.embeddings)
+        return audit_photos(self.embeddings, items, self.photo_shares.assign(file=self.photo_facts["file"]))
 
     @_for_both_scorers
     def skipped(self) -> pd.DataFrame:
         """What the build or import left out: `file` and `reason`."""
-        table = self._read(schema.SKIPPED, _read_table)
+        table = self._read(schema.SKIPPED, read_table)
         return pd.DataFrame(columns=["file", "reason"]) if table is None else table
 
     @property
@@ -195,6 +208,8 @@ class Study:
         A column that is not one of our scores has the direction that was stored for it, if any.
         """
         measure = own_measure(column) if column in self._off_scale else describe(column)
+        if column.startswith("audit_") and self.has_findings and column not in self._off_scale:
+            measure = next((i.measure for i in self.checklist.values() if i.column == column), measure)
         better = self.info.settings.get("better", {}).get(column)
         return (
             replace(measure, good=better) if better in ("high", "low") and not measure.is_score else measure
@@ -216,6 +231,14 @@ class Study:
                 f"{self.name} was made from a table, so it has no photos: build a study from photos."
             )
 
+    def require_findings(self) -> None:
+        """Refuse, in words, a study whose photos no item can be looked for in."""
+        self.require_photos()
+        if not self.has_findings:
+            raise NotEnoughDataError(
+                f"{self.name} was read with another encoder: build it again for findings."
+            )
+
     def likeliest_outcome(self, among: Sequence[str] | None = None) -> str:
         """The first score or column that is named as one; failing those, the first measure."""
         columns = among or self.measures
@@ -231,7 +254,7 @@ class Study:
     def pictures(self, photo: int) -> dict[str, bytes]:
         """The PNG files `class_map` and `saliency` of the photo in this row; none if missing or damaged."""
         try:
-            return self._read(schema.PICTURES, lambda path: _read_row(path, photo)) or {}
+            return self._read(schema.PICTURES, lambda path: read_row(path, photo)) or {}
         except StudyChangedError:
             raise
         except InputError:  # They only illustrate, so the page carries on.
@@ -268,7 +291,7 @@ class Study:
     def _layer(self, part: str) -> "gpd.GeoDataFrame | None":
         note_reading(part)
         if part not in self._layers:
-            self._layers[part] = self._read(schema.PARTS[part], _read_layer)
+            self._layers[part] = self._read(schema.PARTS[part], read_layer)
         return self._layers[part]
 
     @_for_both_scorers
@@ -285,7 +308,8 @@ class Study:
         except InputError:  # The scores can still be mapped. Whatever needs the damaged file will name it.
             return sites
         counted_at = np.where(photos["included"], pd.Index(sites["site"]).get_indexer(photos["site"]), -1)
-        findings = site_findings(audit, counted_at, len(sites))
+        columns = [item.column for item in self.checklist.values() if item.is_measure]
+        findings = site_findings(audit[columns], counted_at, len(sites))
         return pd.concat([sites, findings.drop(columns=sites.columns, errors="ignore")], axis="columns")
 
     def _watched(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -339,14 +363,8 @@ def open_study(study: str | Path) -> Study:
     """Open a study by its name or its folder."""
     folder = folder_to_read(study)
     info = current_info(folder) or schema.read_info(folder)
-    marks = planner_file(folder, schema.MARKS)
-    marked = f"-{digest}" if (digest := current_digest(marks)) else ""
-    return Study(folder, info, f"{folder.name}-{info.revision}{marked}")
-
-
-def open_parquet(path: Path) -> pq.ParquetFile:
-    """One of a study's tables, whose checksums are tested as it is read."""
-    return pq.ParquetFile(path, memory_map=True, pre_buffer=False, page_checksum_verification=True)
+    digests = [current_digest(planner_file(folder, name)) for name in (schema.MARKS, schema.CHECKLIST)]
+    return Study(folder, info, "-".join([folder.name, info.revision, *filter(None, digests)]))
 
 
 def _with_knn(table: pd.DataFrame) -> pd.DataFrame:
@@ -354,25 +372,3 @@ def _with_knn(table: pd.DataFrame) -> pd.DataFrame:
     # The stored intervals and percentiles belong to the other scorer.
     details = [f"{d}_{part}" for d in scored for part in ("low", "high", "percentile")]
     return table.assign(**{d: table[f"{d}_knn"] for d in scored}).drop(columns=details, errors="ignore")
-
-
-def _read_table(path: Path, without: Container[str] = ("geometry",)) -> pd.DataFrame:
-    # The sites' points only repeat `lat` and `lon`, and parsing them would take most of the time.
-    with open_parquet(path) as file:
-        table = file.read([name for name in file.schema_arrow.names if name not in without])
-    return table.to_pandas(self_destruct=True)
-
-
-def _read_layer(path: Path) -> "gpd.GeoDataFrame":
-    import geopandas as gpd
-
-    return gpd.read_parquet(path)
-
-
-def _read_row(path: Path, row: int) -> dict[str, bytes]:
-    with open_parquet(path) as file:
-        ends = np.cumsum([file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)])
-        group = int(np.searchsorted(ends, row, side="right"))
-        table: pa.Table = file.read_row_group(group)
-    found = table.slice(row - ends[group] + len(table), 1).to_pylist()[0]
-    return {name: png for name, png in found.items() if png}

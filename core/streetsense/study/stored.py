@@ -19,6 +19,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from streetsense.errors import InputError
+from streetsense.study.checklist import digest_of
 from streetsense.study.dependencies import note_reading, working_out
 from streetsense.study.locations import current_info, lock_for, planner_file
 from streetsense.study.schema import ANALYSES, PARTS
@@ -55,17 +56,21 @@ class StoredAnalysis(Generic[Settings, Result]):
         self.name: str = compute.__name__
         self.version = version
         self.ignores_scores = ignores_scores
-        # These three hold what it depends on, directly or through other results.
+        # These four hold what it depends on, directly or through other results.
         self.results: set[StoredAnalysis[..., Any]] = set()
         self.parts: set[str] = set()
         self.files: set[Path] = set()
+        self.digests: set[Callable[[Study], str]] = set()
         for dependency in depends_on:
             if isinstance(dependency, StoredAnalysis):
                 self.results |= {dependency, *dependency.results}
                 self.parts |= dependency.parts
                 self.files |= dependency.files
+                self.digests |= dependency.digests
             elif isinstance(dependency, Path):
                 self.files.add(dependency)
+            elif callable(dependency):
+                self.digests.add(dependency)
             else:
                 self.parts.add(dependency)
 
@@ -113,6 +118,11 @@ class StoredAnalysis(Generic[Settings, Result]):
             key = json.dumps(ingredients, default=self._as_key, sort_keys=True)
         except _EditedError:
             return []
+        # A setting may name the column of an item, which changes as the item is taught.
+        if "audit_" in key:
+            studies = [value for value in settings.values() if isinstance(value, Study)]
+            named = json.dumps(json.loads(key), ensure_ascii=False)
+            key += digest_of(i for each in studies for i in each.checklist.values() if i.column in named)
         name = f"{self.name}-{hashlib.sha256(key.encode()).hexdigest()[:20]}.zip"
         own = study.folder / ANALYSES / name
         return [own, folders.cache() / ANALYSES / name] if study.is_demo else [own]
@@ -129,6 +139,7 @@ class StoredAnalysis(Generic[Settings, Result]):
             raise _EditedError
         paths = {part: planner_file(study.folder, PARTS[part]) for part in sorted(self.parts)}
         parts = [f"{part}={digest}" for part, path in paths.items() if (digest := current_digest(path))]
+        parts += sorted(filter(None, (digest(study) for digest in self.digests)))
         if self.parts:
             study.refuse_if_changed()  # or the files just read would be another revision's
         # Which end of a user's column is better is no part of the data, yet turns many answers round.
@@ -136,7 +147,12 @@ class StoredAnalysis(Generic[Settings, Result]):
         return " ".join([study.fingerprint, *parts, *(f"{name}:{better[name]}" for name in sorted(better))])
 
 
-Dependency = StoredAnalysis[..., Any] | str | Path
+Dependency = StoredAnalysis[..., Any] | str | Path | Callable[[Study], str]
+
+
+def whole_checklist(study: Study) -> str:
+    """The dependency of a result that reads any item of the checklist that its settings do not name."""
+    return digest_of(study.checklist.values())
 
 
 def stored(
@@ -146,7 +162,8 @@ def stored(
 
     The key follows the study's sites, photos and scorer, the settings but `progress`, and `depends_on`: other
     stored functions (with their versions, and all that they depend on), the study's layers and marks by their
-    names in `schema.PARTS`, and files of weights. Using an undeclared result, layer or mark raises
+    names in `schema.PARTS`, files of weights, and functions such as `whole_checklist` that name
+    something else that it reads of a study. Using an undeclared result, layer or mark raises
     `UndeclaredDependencyError`. With `ignores_scores`, one result serves every scorer and anchor set.
 
     Settings may be JSON values, dataclasses or other studies. Results may nest our dataclasses, DataFrames,

@@ -9,7 +9,6 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 
-from streetsense.analysis.likeness.word_search import MOST_CHARACTERS, Matches, search_photos
 from streetsense.analysis.name_search import NameIndex, NameMatches, looks_like_a_name
 from streetsense.dashboard.maps.drawing import MapView
 from streetsense.dashboard.maps.layers import measure_layer
@@ -28,6 +27,8 @@ from streetsense.dashboard.workspace.sources import district_names
 from streetsense.measures import Measure, colours
 from streetsense.report.maps.legends import measure_legend
 from streetsense.study.store import Study
+from streetsense.teaching.searching import Matches, search_photos
+from streetsense.teaching.words import MOST_CHARACTERS
 
 _MATCH = Measure("match", "Match", "", "", "standard deviations above the average photo")
 _MATCH_SCALE = colours.Scale(0, 3, colours.LESS_TO_MORE)

@@ -1,0 +1,277 @@
+"""A study's checklist: what to look for in its photos, and all that the planner has taught it.
+
+The shipped items are on every checklist. `checklist.json` holds only the items that the planner has started
+or answered for. `streetsense.teaching` writes it.
+"""
+
+import functools
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import numpy as np
+from safetensors import safe_open
+
+from streetsense.errors import InputError
+from streetsense.measures import SHARES, Measure, finding_measure
+from streetsense.measures.findings import ITEMS, LEAST_PRECISION
+from streetsense.study.schema import EMBEDDING_WIDTH
+from streetsense.system.folders import BUNDLED
+
+PROBES = BUNDLED / "audit" / "probes.safetensors"
+VERSION = 1
+# An item passes or fails its check only after this many random photos: three screens.
+FEWEST_CHECKS = 36
+# A pass also needs the range of the precision to rule out an item that is wrong about as often as right.
+_LEAST_LOW_PRECISION = 0.55
+
+Answer = Literal["yes", "no", "unsure"]
+Kind = Literal["problem", "asset"]
+Origin = Literal["shipped", "words", "saved"]
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A logistic model of a photo: `weights` on its embedding, `shares` on the roots of its class shares.
+
+    The item is found from a probability of `threshold`.
+    """
+
+    weights: tuple[float, ...]
+    intercept: float
+    threshold: float
+    shares: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Screen:
+    """Answers that were given together, by file, and are undone together. "" takes an answer back."""
+
+    answers: dict[str, Answer | Literal[""]]
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A random check. `probe` sorts the photos into strata, and stays as it was when the check began."""
+
+    probe: Probe
+    seed: int
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A proportion, with its 95% range."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.0%} ({self.low:.0%} to {self.high:.0%})"
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """What `checks` random photos say of an item among the study's `photos`.
+
+    There is no `precision` if it is found nowhere, and no `recall` until some photo is known to show it.
+    """
+
+    checks: int
+    photos: int
+    share: Estimate
+    precision: Estimate | None
+    recall: Estimate | None
+
+
+@dataclass(frozen=True)
+class ChecklistItem:
+    """Something to look for. `prior` is what was known before any answer here, and `probe` what is known now.
+
+    `works` are names in the catalogue of works. With `leaves_out`, places that show it count nowhere.
+    """
+
+    key: str
+    label: str
+    words: str
+    origin: Origin
+    prior: Probe = field(repr=False)
+    probe: Probe = field(repr=False)
+    kind: Kind = "problem"
+    works: tuple[str, ...] = ()
+    leaves_out: bool = False
+    # Whether `prior` was fitted to answers, elsewhere, and is more than words.
+    starts_taught: bool = False
+    screens: tuple[Screen, ...] = field(default=(), repr=False)
+    draw: Draw | None = field(default=None, repr=False)
+    accuracy: Accuracy | None = None
+
+    @property
+    def column(self) -> str:
+        return f"audit_{self.key}"
+
+    @functools.cached_property
+    def answers(self) -> dict[str, Answer]:
+        """The latest answer for each file."""
+        latest = {file: answer for screen in self.screens for file, answer in screen.answers.items()}
+        return {file: answer for file, answer in latest.items() if answer != ""}
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether enough random photos of this study were answered to pass or fail it."""
+        return self.accuracy is not None and self.accuracy.checks >= min(FEWEST_CHECKS, self.accuracy.photos)
+
+    @property
+    def is_finding(self) -> bool:
+        """Whether it may be stated as a fact. Otherwise it is a suggestion, save where a person said yes."""
+        if self.accuracy and self.is_checked and (precision := self.accuracy.precision):
+            return precision.value >= LEAST_PRECISION and precision.low >= _LEAST_LOW_PRECISION
+        return self.origin == "shipped" and ITEMS[self.key].is_shown
+
+    @property
+    def is_measure(self) -> bool:
+        """Whether the study's sites have its column: a finding, or anything that the planner works on."""
+        return self.origin != "shipped" or ITEMS[self.key].is_shown or bool(self.screens)
+
+    @property
+    def phrase(self) -> str:
+        """It reads mid-sentence, as in "the photos show a blank wall"."""
+        return ITEMS[self.key].phrase if self.origin == "shipped" else self.words
+
+    @property
+    def trust(self) -> str:
+        """Its accuracy, as a sentence."""
+        if self.accuracy and self.is_checked and self.accuracy.precision and self.accuracy.recall:
+            return (
+                f"By {self.accuracy.checks} random checks in this study, it is right in "
+                f"{self.accuracy.precision} of the photos that it flags, and finds {self.accuracy.recall} "
+                "of those that show it."
+            )
+        return ITEMS[self.key].trust if self.is_finding else "It has not passed a check in this study."
+
+    @property
+    def measure(self) -> Measure:
+        return finding_measure(self.column, self.label, self.phrase, self.trust, self.kind)
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """Names all that a result may read of it. Empty for a shipped item that was never touched."""
+        if self == shipped_items().get(self.key):
+            return ""
+        read = (self.label, self.kind, self.works, self.leaves_out, self.is_finding, self.probe, self.answers)
+        return hashlib.sha256(repr((self.key, read)).encode()).hexdigest()[:16]
+
+
+Checklist = Mapping[str, ChecklistItem]
+
+
+def digest_of(items: Iterable[ChecklistItem]) -> str:
+    """Names these items as they now stand, for a key. Empty if none was touched."""
+    return "".join(item.digest for item in items)
+
+
+@functools.cache
+def probes_encoder() -> str:
+    """The encoder whose embeddings the probes read."""
+    with safe_open(PROBES, framework="numpy") as file:
+        return str(file.metadata()["encoder"])
+
+
+@functools.cache
+def shipped_items() -> Checklist:
+    """The checklist of a study in which nothing was taught."""
+    items = {}
+    with safe_open(PROBES, framework="numpy") as file:
+        for key, item in ITEMS.items():
+            *weights, intercept = file.get_tensor(key).tolist()
+            probe = Probe(tuple(weights), intercept, item.threshold)
+            items[key] = ChecklistItem(
+                key,
+                item.label,
+                item.phrase,
+                "shipped",
+                probe,
+                probe,
+                item.kind,
+                starts_taught=item.tested > 0,
+            )
+    return items
+
+
+def read_checklist(path: Path) -> Checklist:
+    """The shipped items and those in this file, which need not exist, by their keys."""
+    try:
+        return {**shipped_items(), **items_in(path.read_bytes())}
+    except FileNotFoundError:
+        return shipped_items()
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(
+            f"The {path.name} of {path.parent.name} is damaged: restore it, or delete it to start afresh."
+        ) from error
+
+
+def items_in(text: bytes) -> dict[str, ChecklistItem]:
+    """The items in a checklist's file. Raises `ValueError` for anything else."""
+    try:
+        stored = json.loads(text)
+        if stored["version"] > VERSION:
+            raise InputError("This checklist was saved by a newer StreetSense: upgrade to use it.")
+        return {item.key: item for item in map(_item, stored["items"])}
+    except (LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise ValueError("not a checklist") from error
+
+
+def checklist_text(items: Iterable[ChecklistItem]) -> str:
+    """The file for these items, with a line for each that was touched."""
+    lines = [json.dumps(asdict(item), ensure_ascii=False) for item in items if item.digest]
+    return f'{{"version": {VERSION}, "items": [\n' + ",\n".join(lines) + "\n]}\n"
+
+
+def _item(fields: dict[str, Any]) -> ChecklistItem:
+    draw, accuracy = fields["draw"], fields["accuracy"]
+    nested = {
+        "prior": _probe(fields["prior"]),
+        "probe": _probe(fields["probe"]),
+        "works": tuple(fields["works"]),
+        "screens": tuple(Screen(**screen) for screen in fields["screens"]),
+        "draw": draw and Draw(_probe(draw["probe"]), int(draw["seed"]), tuple(draw["files"])),
+        "accuracy": accuracy and _accuracy(**accuracy),
+    }
+    if fields["origin"] == "shipped" and fields["key"] not in ITEMS:  # Another release shipped it.
+        nested["origin"] = "saved"
+    item = ChecklistItem(**fields | nested)
+    if not (
+        all(isinstance(text, str) for text in (item.key, item.label, item.words, *item.works))
+        and item.key.replace("_", "").isalnum()
+        and item.kind in get_args(Kind)
+        and item.origin in get_args(Origin)
+        and set(item.answers.values()) <= set(get_args(Answer))
+    ):
+        raise ValueError("an item has the wrong type")
+    return item
+
+
+def _accuracy(checks: int, photos: int, **estimates: dict[str, float] | None) -> Accuracy:
+    parsed: dict[str, Any] = {
+        name: given and Estimate(**{part: float(number) for part, number in given.items()})
+        for name, given in estimates.items()
+    }
+    return Accuracy(int(checks), int(photos), **parsed)
+
+
+def _probe(fields: dict[str, Any]) -> Probe:
+    shares = {name: float(weight) for name, weight in fields["shares"].items()}
+    weights = tuple(map(float, fields["weights"]))
+    probe = Probe(weights, float(fields["intercept"]), float(fields["threshold"]), shares)
+    is_finite = np.isfinite([*weights, *shares.values(), probe.intercept]).all()
+    if not (is_finite and len(weights) == EMBEDDING_WIDTH and 0 < probe.threshold < 1):
+        raise ValueError("a probe is out of shape")
+    if not set(shares) <= set(SHARES):
+        raise ValueError("a probe reads an unknown class")
+    return probe

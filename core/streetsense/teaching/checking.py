@@ -1,0 +1,139 @@
+"""The random check: how often an item is right, how much it misses, and how common the thing is.
+
+Photos chosen to teach cannot measure, and a plain random draw would hardly meet a rare thing. So the check is
+a stratified random sample (Cochran 1977, Sampling Techniques, chapter 5), and its answers never teach.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streetsense.study.checklist import Accuracy, ChecklistItem, Draw, Estimate
+from streetsense.teaching.choosing import askable, showable
+from streetsense.teaching.pool import Pool, Rows
+
+# The strata: the photos that are flagged, the likeliest of the others, and the rest.
+FLAGGED, NEAR, REST = range(3)
+# Each stratum's part of the draw.
+_ALLOCATION = np.array([1, 1, 1]) / 3
+# The share of the photos that are not flagged which count as near.
+_NEAR_SHARE = 0.25
+_POSTERIOR_DRAWS = 4000
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Arrays with an entry for each photo that counts. `shows` is 1 or 0 where a person said, or else NaN.
+
+    `weight` is 0 but for the checks: 1, shared between those that are neighbouring frames.
+    """
+
+    stratum: NDArray[np.intp]
+    chance: NDArray[np.float32]
+    is_flagged: NDArray[np.bool_]
+    shows: NDArray[np.float64]
+    weight: NDArray[np.float64]
+
+
+def strata_of(chances: NDArray[np.float32], threshold: float) -> NDArray[np.intp]:
+    """Each photo's stratum."""
+    others = chances[chances < threshold]
+    near_from = np.quantile(others, 1 - _NEAR_SHARE) if len(others) else threshold
+    return np.select([chances >= threshold, chances >= near_from], [FLAGGED, NEAR], REST)
+
+
+def next_strata(checked: NDArray[np.intp], available: NDArray[np.intp], count: int) -> NDArray[np.intp]:
+    """How many more photos to draw from each stratum, by Sainte-Laguë's rule, given those `checked`."""
+    drawn = np.zeros(len(_ALLOCATION), np.intp)
+    for _ in range(min(count, available.sum())):
+        drawn[np.argmax(np.where(drawn < available, _ALLOCATION / (checked + drawn + 0.5), -1))] += 1
+    return drawn
+
+
+def check_rows(pool: Pool, item: ChecklistItem, draw: Draw, count: int) -> Rows:
+    """The next `count` photos of the draw, shuffled so that their order gives nothing away."""
+    stratum, answers = _strata(pool, draw), pool.answers(item)
+    random = np.random.default_rng(draw.seed)
+    order = random.permutation(len(stratum))
+    order = order[askable(pool, item)[order]]
+    queues = [
+        [row for _, row in zip(range(count), showable(pool, order[stratum[order] == number]), strict=False)]
+        for number in range(len(_ALLOCATION))
+    ]
+    checked = stratum[answers.index[answers["is_check"]]]
+    checked_each = np.bincount(checked[checked >= 0], minlength=len(queues))
+    wanted = next_strata(checked_each, np.array(list(map(len, queues))), count)
+    rows = [row for queue, number in zip(queues, wanted, strict=True) for row in queue[:number]]
+    return random.permutation(np.array(rows, np.intp))
+
+
+def measure_item(pool: Pool, item: ChecklistItem) -> Accuracy | None:
+    """What the item's checks say of it as it is now. Nothing, until one is answered yes or no."""
+    answers = pool.answers(item)
+    answers = answers[(answers["answer"] != "unsure") & pool.counts[answers.index]]
+    checks = answers.index[answers["is_check"]].to_numpy()
+    is_all_answered = len(answers) == pool.counts.sum()
+    if not (len(checks) or is_all_answered):
+        return None
+    shows, weight = np.full(len(pool.counts), np.nan), np.zeros(len(pool.counts))
+    shows[answers.index] = answers["answer"] == "yes"
+    stratum = _strata(pool, item.draw) if item.draw else np.zeros(len(shows), np.intp)
+    if len(checks):
+        weight[checks] = check_weights(pool.are_neighbours(checks), stratum[checks])
+    chance = pool.chances(item.probe)
+    columns = (stratum, chance, chance >= item.probe.threshold, shows, weight)
+    return estimate_accuracy(Evidence(*(column[pool.counts] for column in columns)))  # type: ignore[arg-type]
+
+
+def check_weights(are_neighbours: NDArray[np.bool_], stratum: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Neighbouring frames in one stratum together count as one observation."""
+    return np.asarray(1 / (are_neighbours & (stratum[:, None] == stratum)).sum(axis=1))
+
+
+def estimate_accuracy(evidence: Evidence) -> Accuracy:
+    """The posterior of the finite population: answered photos are known, and the others are simulated.
+
+    In each stratum, flagged or not, the rate among the unanswered has a beta posterior from the checks there.
+    """
+    random = np.random.default_rng(0)
+    is_open = np.isnan(evidence.shows)
+    confirmed = int(np.nansum(evidence.shows))
+    right, missed = np.full(_POSTERIOR_DRAWS, confirmed), np.zeros(_POSTERIOR_DRAWS, int)
+    cell = 2 * evidence.stratum + evidence.is_flagged
+    for number in np.unique(cell[is_open]):
+        is_here = cell == number
+        checks = is_here & (evidence.weight > 0)
+        yes = evidence.weight[checks] @ evidence.shows[checks]
+        no = evidence.weight[checks].sum() - yes
+        prior_yes, prior_no = _beta_prior(float(evidence.chance[is_here & is_open].mean()))
+        rate = random.beta(prior_yes + yes, prior_no + no, _POSTERIOR_DRAWS)
+        showing = random.binomial((is_here & is_open).sum(), rate)
+        if number % 2:
+            right += showing
+        else:
+            missed += showing
+    found, true = confirmed + int((evidence.is_flagged & is_open).sum()), right + missed
+    return Accuracy(
+        checks=int((evidence.weight > 0).sum()) if is_open.any() else len(cell),
+        photos=len(cell),
+        share=_estimate(true / len(cell)),
+        precision=_estimate(right / found) if found else None,
+        recall=_estimate(right / true) if confirmed else None,
+    )
+
+
+def _beta_prior(mean_chance: float) -> tuple[float, float]:
+    return 0.5, 0.5
+
+
+def _estimate(draws: NDArray[np.float64]) -> Estimate:
+    low, middle, high = np.quantile(draws, [0.025, 0.5, 0.975]).tolist()
+    return Estimate(middle, low, high)
+
+
+def _strata(pool: Pool, draw: Draw) -> NDArray[np.intp]:
+    """By row. A screened photo is in none: -1."""
+    stratum = np.full(len(pool.counts), -1)
+    stratum[pool.counts] = strata_of(pool.chances(draw.probe)[pool.counts], draw.probe.threshold)
+    return stratum

@@ -1,0 +1,74 @@
+"""Which photos to ask about next: those from which an answer teaches most."""
+
+import os
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streetsense.errors import NotEnoughDataError
+from streetsense.study.checklist import ChecklistItem
+from streetsense.study.withdrawn import every_withdrawn
+from streetsense.teaching.pool import Pool, Rows, can_be_shown
+
+# For each photo that is asked, this many are considered, so that neighbouring frames can be passed over.
+_CANDIDATES_EACH, _MOST_COMPARED = 8, 2000
+# A study whose first candidates are all missing has lost its photos: trying each would take minutes.
+_MOST_MISSING_IN_A_ROW = 3000
+
+
+def askable(pool: Pool, item: ChecklistItem) -> NDArray[np.bool_]:
+    """The photos that count, have no answer, and may have a picture."""
+    photos = pool.study.photo_facts
+    is_open = pool.counts.copy()
+    is_open[pool.answers(item).index] = False
+    if os.environ.get("STREETSENSE_PHOTOS"):
+        return is_open
+    sources = photos[[name for name in ("path", "url") if name in photos]]
+    return is_open & (sources.fillna("") != "").any(axis="columns").to_numpy()
+
+
+def showable(pool: Pool, rows: Rows) -> Iterator[int]:
+    """Those of these photos that a person can look at, in order."""
+    withdrawn, missing = every_withdrawn(), 0
+    for row in rows:
+        if can_be_shown(pool.study, row, withdrawn):
+            missing = 0
+            yield int(row)
+        elif (missing := missing + 1) >= _MOST_MISSING_IN_A_ROW:
+            return
+
+
+def refuse_if_nothing_to_show(pool: Pool, item: ChecklistItem, chosen: Rows) -> None:
+    """An empty screen is right once photos have been answered, and otherwise means that they are lost."""
+    if not len(chosen) and pool.answers(item).empty:
+        raise NotEnoughDataError(
+            f"None of the photos of {pool.study.name} can be shown, so there is nothing to ask about: "
+            "put them back where it was built from, or name their folder in STREETSENSE_PHOTOS."
+        )
+
+
+def teaching_rows(pool: Pool, item: ChecklistItem, count: int) -> Rows:
+    """Up to `count` photos, the most useful first."""
+    is_open = askable(pool, item)
+    is_open[pool.rows_of(list(item.draw.files if item.draw else []))] = False
+    rows = np.flatnonzero(is_open)
+    worth = teaching_worth(pool.chances(item.probe)[rows])
+    candidates = showable(pool, rows[np.argsort(-worth)])
+    wanted = max(count, min(count * _CANDIDATES_EACH, _MOST_COMPARED))
+    best = np.array([row for _, row in zip(range(wanted), candidates, strict=False)], np.intp)
+    return best[:count] if len(best) <= count else best[spread_out(pool.are_neighbours(best), count)]
+
+
+def teaching_worth(chances: NDArray[np.float32]) -> NDArray[np.float32]:
+    return -np.abs(chances - np.float32(0.6))
+
+
+def spread_out(are_neighbours: NDArray[np.bool_], count: int) -> Rows:
+    """The first `count` candidates that neighbour no earlier choice, and then others if those are too few."""
+    is_chosen, is_covered = np.zeros((2, len(are_neighbours)), bool)
+    for candidate, neighbours in enumerate(are_neighbours):
+        if not is_covered[candidate]:
+            is_chosen[candidate] = True
+            is_covered |= neighbours
+    return np.argsort(~is_chosen, kind="stable")[:count]

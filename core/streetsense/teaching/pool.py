@@ -1,0 +1,122 @@
+"""A study's photos as teaching sees them: which count, which can be shown, and which show the same place."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from streetsense.errors import NotEnoughDataError
+from streetsense.geo.projection import to_metres
+from streetsense.imagery.finding import photo_link, photo_path
+from streetsense.study.audit import answers_by_row, log_odds, probabilities
+from streetsense.study.checklist import ChecklistItem, Probe
+from streetsense.study.store import Study
+from streetsense.study.withdrawn import KnownPhoto, are_among, every_withdrawn
+from streetsense.teaching.fitting import Space, features, space_of
+
+Rows = NDArray[np.intp]
+
+# Enough photos to tell how a study's photos vary, in a twentieth of a second.
+_SAMPLE_PHOTOS = 4096
+# Frames this near, and with embeddings this alike (a cosine), show the same things.
+_NEIGHBOUR_METRES, _NEIGHBOUR_COSINE = 30.0, 0.88
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The photos of one revision of a study. Rows are those of `study.photos`."""
+
+    study: Study
+    _remembered: deque[tuple[Probe, NDArray[np.float32]]] = field(default_factory=lambda: deque(maxlen=3))
+
+    @cached_property
+    def files(self) -> pd.Series:
+        return self.study.photo_facts["file"]
+
+    @cached_property
+    def counts(self) -> NDArray[np.bool_]:
+        """Whether each photo passed the quality screen."""
+        counts = self.study.photo_facts["included"].to_numpy(bool)
+        if not counts.any():
+            raise NotEnoughDataError(
+                f"Every photo of {self.study.name} was screened out: add clearer photos."
+            )
+        return counts
+
+    @cached_property
+    def sample(self) -> Rows:
+        """Photos that count, spread evenly through the study."""
+        rows = np.flatnonzero(self.counts)
+        if len(rows) <= _SAMPLE_PHOTOS:
+            return rows
+        return np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_PHOTOS, replace=False))
+
+    @cached_property
+    def space(self) -> Space:
+        return space_of(features(*self.readings(self.sample)))
+
+    def readings(self, rows: Rows) -> tuple[NDArray[np.float16], pd.DataFrame]:
+        """The embeddings and class shares of these photos."""
+        return self.study.embeddings[rows], self.study.photo_shares.iloc[rows]
+
+    def chances(self, probe: Probe) -> NDArray[np.float32]:
+        """The probe's probability for every photo, whatever was answered."""
+        return probabilities(self.log_odds(probe))
+
+    def log_odds(self, probe: Probe) -> NDArray[np.float32]:
+        """For every photo. The last few are remembered, since each takes a pass over the embeddings."""
+        for known, odds in list(self._remembered):
+            if known == probe:
+                return odds
+        odds = log_odds([probe], self.study.embeddings, self.study.photo_shares)[:, 0]
+        self._remembered.append((probe, odds))
+        return odds
+
+    def answers(self, item: ChecklistItem) -> pd.DataFrame:
+        """By row, the `answer` of each photo that has one, and whether it `is_check`: drawn at random."""
+        answers = answers_by_row(item, self.files)
+        is_check = self.files.iloc[answers.index].isin(item.draw.files if item.draw else [])
+        return pd.DataFrame({"answer": answers, "is_check": is_check})
+
+    def rows_of(self, files: list[str]) -> Rows:
+        return np.flatnonzero(self.files.isin(files))
+
+    def are_neighbours(self, rows: Rows) -> NDArray[np.bool_]:
+        """For each pair of these photos, whether they are frames of one view. Each is its own neighbour."""
+        photos = self.study.photo_facts.iloc[rows]
+        xy = to_metres(photos["lon"], photos["lat"])
+        vectors = self.study.embeddings[rows].astype(np.float32)
+        is_near = np.hypot(*(axis[:, None] - axis for axis in xy.T)) <= _NEIGHBOUR_METRES
+        return (is_near & (vectors @ vectors.T >= _NEIGHBOUR_COSINE)) | np.eye(len(rows), dtype=bool)
+
+
+@lru_cache(maxsize=2)
+def _pool(folder: object, revision: str, holder: "_Holder") -> Pool:
+    return Pool(holder.study)
+
+
+@dataclass(frozen=True)
+class _Holder:
+    """Carries a study past a cache without being part of its key, which changes with every answer."""
+
+    study: Study = field(compare=False)
+
+
+def pool_of(study: Study) -> Pool:
+    """The study's pool, which is kept from one screen of answers to the next."""
+    study.require_findings()
+    return _pool(study.folder, study.info.revision, _Holder(study.view_of or study))
+
+
+def can_be_shown(study: Study, row: int, withdrawn: list[KnownPhoto] | None = None) -> bool:
+    """Whether a person can look at this photo: it has a file at hand or an address, and is not withdrawn."""
+    photo = study.photo_facts.iloc[row]
+    # An address gives a whole panorama, and not the view that was read.
+    has_address = bool(photo_link(photo)) and pd.isna(photo.get("turn"))
+    if not (has_address or photo_path(study, photo)):
+        return False
+    withdrawn = every_withdrawn() if withdrawn is None else withdrawn
+    return not (withdrawn and are_among([photo["file"]], study.embeddings[row : row + 1], withdrawn)[0])

@@ -1,0 +1,94 @@
+"""How the teaching of an item stands, in sentences: what its answers lack, and whether more would help."""
+
+import numpy as np
+
+from streetsense.study.audit import log_odds, probabilities
+from streetsense.study.checklist import FEWEST_CHECKS, ChecklistItem
+from streetsense.study.formats.columns import counted, listed
+from streetsense.study.store import Study
+from streetsense.teaching.items import taught_probe
+from streetsense.teaching.loop import SCREEN_PHOTOS
+from streetsense.teaching.pool import Pool, pool_of
+
+# Whether answers still help is judged on this many of the latest, and not before as many came earlier.
+_LATEST_ANSWERS = 3 * SCREEN_PHOTOS
+# They have stopped helping when they changed less than this share of the photos that are found.
+_SETTLED_CHANGE = 0.1
+# Two files with embeddings this alike (a cosine) are one picture, to a probe.
+_SAME_PICTURE = 0.98
+
+
+def has_settled(study: Study, item: ChecklistItem) -> bool:
+    """Whether more answers have stopped helping: the last three screens hardly changed where it is found.
+
+    This is the rule of stabilising predictions, on a sample of the study's photos.
+    """
+    pool = pool_of(study)
+    answers = pool.answers(item)
+    taught = answers[~answers["is_check"] & (answers["answer"] != "unsure")]["answer"]
+    if len(taught) < 2 * _LATEST_ANSWERS or taught.nunique() < 2:
+        return False
+    teaching_files = set(pool.files.iloc[taught.index])
+    latest = [file for file in item.answers if file in teaching_files][-_LATEST_ANSWERS:]
+    earlier = taught_probe(
+        pool, item.prior, taught.drop(pool.rows_of(latest)), starts_taught=item.starts_taught
+    )
+    flags = (
+        probabilities(log_odds([earlier, item.probe], *pool.readings(pool.sample))) >= item.probe.threshold
+    )
+    return bool((flags[:, 0] != flags[:, 1]).sum() <= _SETTLED_CHANGE * flags.any(axis=1).sum())
+
+
+def teaching_notes(study: Study, item: ChecklistItem) -> list[str]:
+    """What the planner should know about an item's answers, and what to do next."""
+    pool = pool_of(study)
+    answers = pool.answers(item)
+    notes = [_one_sided(item, answers["answer"].tolist()), _disputed(pool, item)]
+    if absent := len(item.answers) - len(answers):
+        notes.append(
+            f"Kept, but unused: {counted(absent, 'answer')} on photos that are no longer in the study."
+        )
+    if has_settled(study, item):
+        advice = "" if item.is_checked else " Check it with random photos."
+        notes.append(f"More answers have stopped helping: the last {_LATEST_ANSWERS} changed little.{advice}")
+    return [note for note in notes if note]
+
+
+def standing(item: ChecklistItem) -> str:
+    """Whether the item may be stated as a fact, and if not, what it would take."""
+    if item.is_checked and item.is_finding:
+        return "It passed its check in this study, so it is a finding."
+    if item.is_finding:
+        return "It is a finding by its tests in other cities, and is not yet checked in this study."
+    if item.is_checked:
+        return "It has not passed its check, so it stays a suggestion: teach it more, or check more photos."
+    lacking = FEWEST_CHECKS - (item.accuracy.checks if item.accuracy else 0)
+    return f"It is a suggestion until it passes a check: answer {counted(lacking, 'more random photo')}."
+
+
+def _one_sided(item: ChecklistItem, answers: list[str]) -> str:
+    said = set(answers) - {"unsure"}
+    if answers and not said:
+        return "Every answer so far is unsure, which teaches nothing: answer yes or no where you can."
+    if said == {"yes"} and not item.starts_taught:
+        return "Every answer so far is yes, so it cannot tell where the thing ends: go on until some are no."
+    if said == {"no"} and not item.starts_taught:
+        return (
+            "Every answer so far is no, so it has no example to learn from: try other words, or answer yes "
+            "for a photo that you know shows it. It may not be in this study."
+        )
+    return ""
+
+
+def _disputed(pool: Pool, item: ChecklistItem) -> str:
+    answers = pool.answers(item)["answer"]
+    yes, no = (answers.index[answers == answer].to_numpy() for answer in ("yes", "no"))
+    embeddings = pool.study.embeddings
+    cosines = embeddings[yes].astype(np.float32) @ embeddings[no].astype(np.float32).T
+    if not len(pairs := np.argwhere(cosines >= _SAME_PICTURE)):
+        return ""
+    files = pool.files.iloc[[yes[pairs[0, 0]], no[pairs[0, 1]]]]
+    return (
+        f"Photos that look the same have opposite answers, such as {listed(files)}. "
+        "Each answer holds for its own photo: answer again if one was a slip."
+    )
