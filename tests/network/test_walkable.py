@@ -36,6 +36,7 @@ def findings(study):
         ({"highway": "primary", "tunnel": "yes", "foot": "no"}, CLOSED),
         ({"highway": "primary", "foot": "no", "sidewalk:right": "separate"}, ""),
         ({"highway": "primary", "foot": "use_sidepath"}, ""),
+        ({"highway": "primary", "foot": "no", "sidewalk": "separate;right"}, ""),
         ({"highway": "residential", "access": "private", "sidewalk": "both"}, CLOSED),
         ({"highway": "residential", "access": "private", "foot": "permissive"}, ""),
         ({"highway": "trunk", "motorroad": "yes"}, MOTOR_ROAD),
@@ -74,7 +75,7 @@ def test_a_short_tunnel_is_an_underpass_unless_it_has_no_sidewalk(sidewalk, reas
 )
 def test_each_sides_sidewalk_is_read(tags, sidewalk):
     study = town([ROAD], [{"highway": "primary", **tags}])
-    assert study_network(study).segments["sidewalk"].tolist() == [sidewalk]
+    assert study_network(study).segments[["name", "sidewalk"]].to_numpy().tolist() == [["", sidewalk]]
     assert ("no_footway" in findings(study)) == (sidewalk == "no")
 
 

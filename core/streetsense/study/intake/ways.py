@@ -63,7 +63,7 @@ def way_tags(attributes: pd.DataFrame) -> pd.DataFrame:
             cells = filled["other_tags"].astype("str").str.extract(f'"{names[0]}"=>"([^"]*)"', expand=False)
         else:
             return pd.Series("", index=filled.index, dtype="str")
-        return unlisted(cells).fillna("").str.strip().str.lower()
+        return unlisted(cells).fillna("").str.normalize("NFKC").str.strip().str.lower().str.rstrip(".")
 
     tags = pd.DataFrame({tag: text(tag).replace(_YES_OR_NO) for tag in TAGS})
     both, left, right = (text(f"sidewalk:{side}").replace(_YES_OR_NO) for side in ("both", "left", "right"))
@@ -90,6 +90,8 @@ def _sidewalks(plain: pd.Series, left: pd.Series, right: pd.Series) -> pd.Series
         "right": has_right,
         "no": left.isin(NO_SIDEWALK) & right.isin(NO_SIDEWALK),
     }
+    # Ways that were merged may list several values, as in "separate;right".
+    plain = plain.str.replace(r"\s*;.*", "", regex=True).replace("shared", "yes")
     return plain.case_when([(holds, value) for value, holds in cases.items()])
 
 
@@ -108,7 +110,8 @@ def with_squares_as_rings(frame: pd.DataFrame) -> pd.DataFrame:
 
 def without_tags(attributes: pd.DataFrame) -> pd.DataFrame:
     """The columns that could hold a line's name."""
-    tags = [find_column(attributes, tag) for tag in (*_CLASSES, *TAGS, *_OTHER_LINES, "other_tags")]
+    keys = {*_CLASSES, *OSM_TAGS, *_OTHER_LINES, "other_tags"} - {"name"}
+    tags = [find_column(attributes, key) for key in keys]
     return attributes.drop(columns=[column for column in tags if column])
 
 
