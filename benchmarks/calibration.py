@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.measuring import print_rows
-from streetsense.analysis.stats.drives import drives_of
+from streetsense.estimation.offsets import drives_of
 from streetsense.geo.projection import to_metres
 from tests.support import driven_cities
 from tests.support.driven_cities import LAYOUTS, effect_findings, place_findings

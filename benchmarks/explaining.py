@@ -27,7 +27,7 @@ from streetsense.analysis.features import explaining_columns
 from streetsense.analysis.goals import Goal
 from streetsense.analysis.likeness.layout import study_layout
 from streetsense.analysis.priorities import worst_places
-from streetsense.analysis.stats.blocks import spatial_blocks
+from streetsense.estimation.blocks import spatial_blocks
 from streetsense.study.importing import plan_import, save_import
 from streetsense.study.schema import StudyInfo
 from streetsense.study.sites import sites_from_photos

@@ -20,7 +20,8 @@ import pandas as pd
 
 from benchmarks.measuring import print_rows
 from streetsense.estimation import effects, fitting, mixed_model, passes, priors
-from streetsense.estimation.matrices import Matrix, membership
+from streetsense.estimation.groups import membership
+from streetsense.estimation.matrices import Matrix
 from streetsense.estimation.summaries import against_average, against_rest
 from streetsense.measures import MAIN_DIMENSIONS
 from streetsense.network.estimates import estimate_values

@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 import streetsense as ss
 from streetsense.analysis.districts import study_places
 from streetsense.analysis.named_places import district_names
-from streetsense.analysis.stats.blocks import spatial_blocks
-from streetsense.analysis.stats.bootstrap import block_means
 from streetsense.cli import main
 from streetsense.comparing import compare
 from streetsense.errors import InputError
+from streetsense.estimation.blocks import spatial_blocks
+from streetsense.estimation.bootstrap import block_means
 from streetsense.geo.projection import to_degrees
 from streetsense.study.intake.layers import read_layer
 from streetsense.study.store import open_study

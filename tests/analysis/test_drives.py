@@ -11,8 +11,9 @@ from streetsense.analysis.districts import (
     study_places,
 )
 from streetsense.analysis.regression.ols import VIF_LIMIT
-from streetsense.analysis.stats.drives import drive_noise, driven_means, drives_of, gap_between, members
 from streetsense.analysis.stats.held_out import drive_folds
+from streetsense.estimation.groups import membership
+from streetsense.estimation.offsets import drive_noise, driven_means, drives_of, gap_between
 from streetsense.measures import INDICES
 from tests.support.driven_cities import driven_city, effect_findings, place_findings
 from tests.support.street_cities import site_table, street_study
@@ -52,7 +53,8 @@ def test_a_true_gap_between_groups_is_not_taken_for_offsets():
     xy, values, drives = rng.random((240, 2)), rng.normal(size=(240, 1)), np.repeat(np.arange(6), 40)
     values += 0.5 * drives[:, None]
     first, second = (
-        drive_noise(xy, values + gap * (drives[:, None] // 3), drives, members(drives // 3)) for gap in (0, 9)
+        drive_noise(xy, values + gap * (drives[:, None] // 3), drives, membership(drives // 3))
+        for gap in (0, 9)
     )
     assert first.between == pytest.approx(second.between)
     assert first.freedom == pytest.approx(4)

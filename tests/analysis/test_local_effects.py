@@ -16,9 +16,9 @@ from streetsense.analysis.regression.design import default_variables
 from streetsense.analysis.regression.effects import step_of
 from streetsense.analysis.regression.ols import fit_ols
 from streetsense.analysis.regression.surfaces import canvas_for
-from streetsense.analysis.stats.blocks import spatial_blocks
 from streetsense.building.defaults import store_default_analyses
 from streetsense.cli import main
+from streetsense.estimation.blocks import spatial_blocks
 from streetsense.measures.colours import diverging_scale
 from streetsense.study.importing import plan_import, save_import
 from streetsense.study.tables import load_table

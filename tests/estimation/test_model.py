@@ -6,7 +6,8 @@ import pytest
 
 from streetsense.estimation import priors
 from streetsense.estimation.effects import street_effects, viewing_effects
-from streetsense.estimation.matrices import Matrix, membership
+from streetsense.estimation.groups import membership
+from streetsense.estimation.matrices import Matrix
 from streetsense.estimation.mixed_model import MixedModel
 from streetsense.estimation.passes import summarise_passes
 from streetsense.estimation.priors import LogNormal

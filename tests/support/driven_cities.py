@@ -9,8 +9,8 @@ from streetsense.analysis.regression.gwr import fit_gwr
 from streetsense.analysis.regression.gwr_variation import check_variation
 from streetsense.analysis.regression.ols import fit_ols
 from streetsense.analysis.stats.autocorrelation import ALPHA
-from streetsense.analysis.stats.drives import drives_of
 from streetsense.comparing import compare
+from streetsense.estimation.offsets import drives_of
 from streetsense.geo.projection import to_metres
 from tests.support.street_cities import CRS, street_city, street_study
 

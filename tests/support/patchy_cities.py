@@ -12,8 +12,8 @@ from streetsense.analysis.regression.gwr_variation import check_variation
 from streetsense.analysis.regression.multiscale_gwr import fit_multiscale
 from streetsense.analysis.regression.ols import fit_ols
 from streetsense.analysis.stats.autocorrelation import ALPHA, autocorrelation
-from streetsense.analysis.stats.bootstrap import block_means
 from streetsense.analysis.stats.weights import nearest_links
+from streetsense.estimation.bootstrap import block_means
 
 Floats = NDArray[np.float64]
 Generator = np.random.Generator

@@ -14,9 +14,9 @@ from streetsense.analysis.districts import study_places, with_shapes
 from streetsense.analysis.features import require_workable
 from streetsense.analysis.stats import weights
 from streetsense.analysis.stats.autocorrelation import ALPHA, FEWEST_PLACES, Autocorrelation, autocorrelation
-from streetsense.analysis.stats.bootstrap import FEWEST_SITES
-from streetsense.analysis.stats.drives import DrivenSites, driven_sites, drives_of
 from streetsense.errors import InputError, NotEnoughDataError, check_choice
+from streetsense.estimation.bootstrap import FEWEST_SITES
+from streetsense.estimation.offsets import DrivenSites, driven_sites, drives_of
 from streetsense.geo.hexagons import fitting_resolution, hexagons_of
 from streetsense.measures import Measure, colours
 from streetsense.study.store import Study

@@ -14,11 +14,11 @@ from streetsense.analysis.districts import too_few
 from streetsense.analysis.drivers import Drivers, fit_drivers, study_drivers
 from streetsense.analysis.features import explaining_columns, in_sentence, is_workable, require_workable
 from streetsense.analysis.stats.autocorrelation import ALPHA, FEWEST_PLACES, autocorrelation
-from streetsense.analysis.stats.bootstrap import Estimate
-from streetsense.analysis.stats.drives import driven_means, driven_sites, drives_of, gap_between
 from streetsense.analysis.stats.weights import nearest_links
 from streetsense.analysis.typologies import FEWEST_SITES, Typology, available_kinds, street_types
 from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.estimation.bootstrap import Estimate
+from streetsense.estimation.offsets import driven_means, driven_sites, drives_of, gap_between
 from streetsense.measures import DIMENSIONS, INDICES, Measure
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent

@@ -20,10 +20,10 @@ from streetsense.analysis.features import (
     sample_rows,
     without_sources,
 )
-from streetsense.analysis.stats.blocks import spatial_blocks
-from streetsense.analysis.stats.drives import drives_differ, drives_of, shared_drives
 from streetsense.analysis.stats.held_out import agreement, clearly_help, drive_folds
 from streetsense.errors import InputError, NotEnoughDataError, check_choice
+from streetsense.estimation.blocks import spatial_blocks
+from streetsense.estimation.offsets import drives_differ, drives_of, shared_drives
 from streetsense.measures import describe
 from streetsense.study.store import Study
 from streetsense.study.stored import stored

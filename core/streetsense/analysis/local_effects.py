@@ -14,9 +14,9 @@ from streetsense.analysis.regression.design import Design, regression_design, re
 from streetsense.analysis.regression.effects import LOCAL_VIF_LIMIT, EffectMap
 from streetsense.analysis.regression.ols import VIF_LIMIT, fit_ols
 from streetsense.analysis.stats.autocorrelation import ALPHA, autocorrelation
-from streetsense.analysis.stats.drives import driven_sites, drives_of
 from streetsense.analysis.stats.weights import nearest_links
 from streetsense.errors import check_choice
+from streetsense.estimation.offsets import driven_sites, drives_of
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.progress import Progress, part_of, silent

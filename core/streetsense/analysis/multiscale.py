@@ -10,8 +10,8 @@ import pandas as pd
 from streetsense.analysis.local_effects import Effects, effect_map, model_notes
 from streetsense.analysis.regression.design import regression_design
 from streetsense.analysis.regression.ols import fit_ols
-from streetsense.analysis.stats.drives import drives_of
 from streetsense.errors import InputError
+from streetsense.estimation.offsets import drives_of
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.progress import Progress, part_of, silent

@@ -7,9 +7,10 @@ import pandas as pd
 
 from streetsense.analysis.districts import Places, study_places, too_few
 from streetsense.analysis.features import require_workable
-from streetsense.analysis.stats.bootstrap import FEWEST_SITES
 from streetsense.estimation import verdicts
-from streetsense.estimation.matrices import Matrix, averaging, membership
+from streetsense.estimation.bootstrap import FEWEST_SITES
+from streetsense.estimation.groups import averaging, membership
+from streetsense.estimation.matrices import Matrix
 from streetsense.estimation.summaries import against_average, summarise
 from streetsense.estimation.wording import standing_words
 from streetsense.measures import Measure

@@ -14,14 +14,13 @@ from threadpoolctl import threadpool_limits
 from streetsense.estimation import priors
 from streetsense.estimation.effects import surrounding_effects, viewing_effects
 from streetsense.estimation.fitting import Frames, draws_for
+from streetsense.estimation.groups import averaging, membership
 from streetsense.estimation.matrices import (
     Effects,
     Floats,
     Labels,
     Matrix,
-    averaging,
     combined,
-    membership,
     side_by_side,
     summing_to_one,
 )

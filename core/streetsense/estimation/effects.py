@@ -4,16 +4,15 @@ import numpy as np
 import pandas as pd
 
 from streetsense.estimation import priors
+from streetsense.estimation.groups import averaging, membership
 from streetsense.estimation.matrices import (
     Effects,
     Floats,
     Labels,
     Matrix,
-    averaging,
     bilinear_spline,
     combined,
     linear_spline,
-    membership,
     scaled_rows,
     side_by_side,
     unit_rows,

@@ -14,13 +14,12 @@ from threadpoolctl import threadpool_limits
 from streetsense.estimation import priors
 from streetsense.estimation.effects import street_effects
 from streetsense.estimation.estimates import Fit
+from streetsense.estimation.groups import averaging, membership
 from streetsense.estimation.matrices import (
     Effects,
     Floats,
     Labels,
     Matrix,
-    averaging,
-    membership,
     scaled_rows,
     side_by_side,
     summing_to_one,

@@ -16,18 +16,6 @@ Effects: TypeAlias = dict[str, Matrix]
 _SQUARE_CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 
 
-def membership(labels: Labels, count: int = 0) -> Matrix:
-    """A row an item and a column a label, with a 1 where the item has it. A label of -1 is none."""
-    has_label = labels >= 0
-    shape = len(labels), max(count, int(labels.max(initial=-1)) + 1)
-    return Matrix((np.ones(has_label.sum()), labels[has_label], np.r_[0, np.cumsum(has_label)]), shape)
-
-
-def averaging(labels: Labels, count: int = 0) -> Matrix:
-    """A row a label: the weights that give the mean of its items."""
-    return summing_to_one(Matrix(membership(labels, count).T))
-
-
 def summing_to_one(weights: Matrix) -> Matrix:
     totals = weights.sum(axis=1)
     return scaled_rows(weights, 1 / np.where(totals > 0, totals, 1))

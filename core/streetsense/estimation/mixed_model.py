@@ -9,7 +9,8 @@ from scipy import sparse, special
 from scipy.sparse.linalg import splu
 
 from streetsense.estimation import priors
-from streetsense.estimation.matrices import Effects, Floats, Matrix, membership, scaled_rows, side_by_side
+from streetsense.estimation.groups import membership
+from streetsense.estimation.matrices import Effects, Floats, Matrix, scaled_rows, side_by_side
 from streetsense.estimation.passes import Passes
 from streetsense.estimation.variances import Variances
 

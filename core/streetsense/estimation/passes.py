@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streetsense.estimation import priors
-from streetsense.estimation.matrices import Effects, Floats, Labels, Matrix, averaging, combined
+from streetsense.estimation.groups import averaging
+from streetsense.estimation.matrices import Effects, Floats, Labels, Matrix, combined
 
 _FEWEST_REPEATS = 10
 _AUTOCORRELATIONS = np.linspace(0, 0.9, 46)[:, None]

@@ -9,7 +9,8 @@ from scipy import special
 
 from streetsense.estimation import verdicts
 from streetsense.estimation.estimates import WIDE_RANGE_ERRORS, Estimates, Fit, with_unseen
-from streetsense.estimation.matrices import Floats, Labels, Matrix, membership, summing_to_one
+from streetsense.estimation.groups import membership
+from streetsense.estimation.matrices import Floats, Labels, Matrix, summing_to_one
 
 # A street or scheme has the verdict of this share of its length.
 _MOST_OF_IT = 0.5

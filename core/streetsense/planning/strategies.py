@@ -10,8 +10,8 @@ from streetsense.analysis.advice import rank_types
 from streetsense.analysis.features import short_label
 from streetsense.analysis.goals import Goal, directed
 from streetsense.analysis.regression.ols import fit_ols
-from streetsense.analysis.stats.drives import Labels, drives_of
 from streetsense.analysis.typologies import study_types
+from streetsense.estimation.offsets import Labels, drives_of
 from streetsense.network.segments import study_network
 from streetsense.network.walkways import Floats
 from streetsense.study.store import Study

@@ -18,8 +18,8 @@ from streetsense.analysis.regression.gwr_algebra import as_matrices, invert, pai
 from streetsense.analysis.regression.gwr_sums import fill_weights
 from streetsense.analysis.regression.gwr_tree import build_tree
 from streetsense.analysis.stats.autocorrelation import ALPHA
-from streetsense.analysis.stats.drives import Labels
 from streetsense.analysis.stats.null_fields import fit_null_model
+from streetsense.estimation.offsets import Labels
 from streetsense.system.compiling import Floats
 from streetsense.system.progress import Progress, silent
 

@@ -8,9 +8,9 @@ import scipy
 from numpy.typing import NDArray
 
 from streetsense.analysis.regression.gwr_bandwidth import aicc_of
-from streetsense.analysis.stats.blocks import spatial_blocks
-from streetsense.analysis.stats.bootstrap import Estimate
-from streetsense.analysis.stats.drives import Labels, drive_noise, drives_differ, exposure, shared_drives
+from streetsense.estimation.blocks import spatial_blocks
+from streetsense.estimation.bootstrap import Estimate
+from streetsense.estimation.offsets import Labels, drive_noise, drives_differ, exposure, shared_drives
 
 # The Wuhan paper's limit for the variance inflation factor.
 VIF_LIMIT = 7.5

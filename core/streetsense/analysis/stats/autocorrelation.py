@@ -9,8 +9,8 @@ import pandas as pd
 import scipy
 from numpy.typing import NDArray
 
-from streetsense.analysis.stats.drives import DrivenSites, beyond_drives, driven_sites
 from streetsense.errors import NotEnoughDataError
+from streetsense.estimation.offsets import DrivenSites, beyond_drives, driven_sites
 
 ALPHA = 0.05
 QUADRANTS = ("HH", "LL", "HL", "LH")

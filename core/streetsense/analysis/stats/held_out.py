@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from streetsense.analysis.stats.drives import drives_differ, members
+from streetsense.estimation.groups import membership
+from streetsense.estimation.offsets import drives_differ
 
 _FALSE_DISCOVERIES = 0.05
 
@@ -16,7 +17,7 @@ def drive_folds(folds: NDArray[np.intp], drives: NDArray[np.intp], count: int) -
     """
     if not drives_differ(drives):
         return folds
-    shares = (members(drives).T @ members(folds, count)).toarray()
+    shares = (membership(drives).T @ membership(folds, count)).toarray()
     sizes, filled, home = shares.sum(axis=1), np.zeros(count), np.zeros(len(shares), dtype=np.intp)
     for drive in np.argsort(-sizes, kind="stable"):
         home[drive] = np.where(filled < sizes.sum() / count, shares[drive], -1).argmax()

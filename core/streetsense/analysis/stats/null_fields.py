@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from scipy import optimize, sparse
 from scipy.spatial import KDTree
 
-from streetsense.analysis.stats.drives import Labels, drive_noise, drives_differ, members, shared_drives
+from streetsense.estimation.groups import membership
+from streetsense.estimation.offsets import Labels, drive_noise, drives_differ, shared_drives
 
 # With fewer degrees of freedom, the offsets' simulated sizes would have no finite variance.
 _LEAST_FREEDOM = 3.0
@@ -63,7 +64,7 @@ def fit_null_model(
     offsets, freedom, of_drives = sparse.csr_array((sites, 0), dtype=np.float32), 1.0, np.zeros(len(layers))
     if drives_differ(drives := shared_drives(drives, sites)):
         noise = drive_noise(xy, residuals[:, None], drives, design)
-        offsets = (members(drives) * np.sqrt(noise.between[0])).astype(np.float32)
+        offsets = (membership(drives) * np.sqrt(noise.between[0])).astype(np.float32)
         freedom = max(noise.freedom, _LEAST_FREEDOM)
         of_drives = energies(_without(basis, offsets @ _noise(offsets.shape[1], count, generator)))
     # An energy summed over m lattice points is known to about 1 / sqrt(m) of its size.

@@ -14,14 +14,13 @@ from scipy import sparse, stats
 from streetsense.errors import NotEnoughDataError
 from streetsense.estimation import priors
 from streetsense.estimation.differences import Counterfactual
+from streetsense.estimation.groups import averaging, membership
 from streetsense.estimation.matrices import (
     Floats,
     Labels,
     Matrix,
-    averaging,
     bilinear_spline,
     combined,
-    membership,
     scaled_rows,
     summing_to_one,
 )

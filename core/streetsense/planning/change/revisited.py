@@ -9,7 +9,8 @@ from scipy import special
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.estimation import priors, verdicts
 from streetsense.estimation.differences import Differences, revisit_frames
-from streetsense.estimation.matrices import Floats, Labels, averaging
+from streetsense.estimation.groups import averaging
+from streetsense.estimation.matrices import Floats, Labels
 from streetsense.geo.revisits import WITHIN_DEGREES, WITHIN_METRES, pair_revisits
 from streetsense.network.segments import Network, match_to_lines, study_network
 from streetsense.planning.change.surveys import Survey, Surveys

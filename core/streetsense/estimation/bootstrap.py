@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from streetsense.analysis.stats.blocks import spatial_blocks
+from streetsense.estimation.blocks import spatial_blocks
 
 FEWEST_SITES = 5
 _RESAMPLES = 999

@@ -1,6 +1,6 @@
-"""What a drive adds to all its sites (its camera, light and weather), and how tests allow for that.
+"""What an outing adds to all its sites, and how the papers' tests on sites allow for that.
 
-`drives` is a label a site: 0, 1, ... or -1 for a site that shares a drive with no other.
+`drives` is a label a site: 0, 1, ... or -1 for a site that shares an outing with no other.
 """
 
 from __future__ import annotations
@@ -12,7 +12,8 @@ import pandas as pd
 import scipy
 from numpy.typing import NDArray
 
-from streetsense.analysis.stats.bootstrap import Estimate, block_means, blocks_for_mean
+from streetsense.estimation.bootstrap import Estimate, block_means, blocks_for_mean
+from streetsense.estimation.groups import averaging, membership
 from streetsense.study.outings import outings_of
 
 Floats = NDArray[np.float64]
@@ -39,19 +40,6 @@ def shared_drives(drives: Labels | None, sites: int) -> NDArray[np.intp]:
 def drives_differ(drives: Labels) -> bool:
     """Whether drives can make a pattern. One drive that took every site cannot."""
     return bool(len(drives)) and bool(np.ptp(drives) > 0)
-
-
-def members(labels: Labels, count: int = 0) -> scipy.sparse.csr_array:
-    """A row a site and a column a label, with a 1 where the site has it."""
-    rows = np.flatnonzero(labels >= 0)
-    shape = len(labels), max(count, int(labels.max(initial=-1)) + 1)
-    return scipy.sparse.csr_array((np.ones(len(rows)), (rows, labels[rows])), shape=shape)
-
-
-def averaging(labels: Labels, count: int = 0) -> scipy.sparse.csr_array:
-    """A row a label: the weights that give the mean of its sites."""
-    inside = members(labels, count).T
-    return scipy.sparse.csr_array(scipy.sparse.diags_array(1 / inside.sum(axis=1).clip(min=1)) @ inside)
 
 
 @dataclass(frozen=True)
@@ -82,7 +70,7 @@ def drive_noise(
     """Measure the offsets in each column of `values`, beyond what the columns of `design` explain.
 
     Drives differ partly because their streets do. Where they meet, the two can be told apart, and the smaller
-    figure is used. A sparse `design` holds the `members` of groups.
+    figure is used. A sparse `design` holds the `membership` of groups.
     """
     total, driven = values.var(axis=0), drives >= 0
     design = np.ones((len(values), 1)) if design is None else design
@@ -91,7 +79,7 @@ def drive_noise(
         basis = design @ scipy.sparse.diags_array(design.sum(axis=0).clip(min=1) ** -0.5)
     else:
         basis = np.linalg.qr(design)[0]
-    inside = members(drives)
+    inside = membership(drives)
     sizes, left = inside.sum(axis=0), values - basis @ (basis.T @ values)
     shares = inside.T @ basis
     absorbed = (shares * shares).sum(axis=1)
@@ -130,13 +118,13 @@ def _bound_where_drives_meet(xy: Floats, values: Floats, drives: Labels) -> Floa
 def exposure(weights: scipy.sparse.csr_array, drives: Labels, blocks: Labels) -> dict[str, Floats]:
     """The arguments of `DriveNoise.widen`, for sums of sites with these `weights`, a row a sum."""
     cells = pd.factorize(drives.astype(np.int64) * (blocks.max() + 1) + blocks)[0]
-    parts = weights @ members(drives), weights @ members(np.where(drives >= 0, cells, -1)), weights
+    parts = weights @ membership(drives), weights @ membership(np.where(drives >= 0, cells, -1)), weights
     return dict(zip(("exposed", "seen", "squares"), (p.power(2).sum(axis=1) for p in parts), strict=True))
 
 
 def exposure_beside_average(by_drive: scipy.sparse.csr_array, drives: Labels) -> Floats:
     """`exposed` for means less the mean of all sites: an offset that both hold alike cancels."""
-    shares = members(drives).mean(axis=0)
+    shares = membership(drives).mean(axis=0)
     return np.maximum(by_drive.power(2).sum(axis=1) - 2 * (by_drive @ shares) + shares @ shares, 0)
 
 
@@ -172,7 +160,7 @@ def _with_drives(found: Estimate, xy: Floats, values: Floats, drives: Labels, si
             blocks = np.concatenate(
                 [2 * blocks_for_mean(xy[rows & (side == s)]) + s for s in np.unique(side)]
             )
-            noise = drive_noise(xy[rows], values[np.ix_(rows, columns)], labels, members(side[rows]))
+            noise = drive_noise(xy[rows], values[np.ix_(rows, columns)], labels, membership(side[rows]))
             part = Estimate(found.value[columns], error[columns], freedom[columns])
             part = noise.widen(part, **exposure(weights, labels, blocks))
             error[columns], freedom[columns] = part.error, part.freedom
@@ -207,7 +195,7 @@ def beyond_drives(sites: DrivenSites, weights: scipy.sparse.csr_array) -> tuple[
     A neighbourhood counts if it stands out from the rest of its own drives, which suits long drives, or by
     more than its drives' offsets could make it, which suits short ones. Having two chances doubles p.
     """
-    values, inside = sites.values - sites.values.mean(), members(sites.drives)
+    values, inside = sites.values - sites.values.mean(), membership(sites.drives)
     noise = drive_noise(sites.xy, values[:, None], sites.drives)
     between = float(noise.between[0]) if drives_differ(sites.drives) else 0.0
     within = max(float(noise.within[0]), 1e-9 * values.var())
