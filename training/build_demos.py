@@ -116,8 +116,8 @@ def _with_places(study: Study, demo: Demo, data: Path) -> pd.DataFrame:
         nearby = lines.sindex.query(points, "dwithin", distance=_NEARBY_DEGREES)[1]
         lines = lines[lines.index.isin(nearby)]
         network = match_to_lines(study, _named_onward(lines, study) if file == _LONDON else lines)
-        found = network.segments.reindex(network.of_site).set_axis(sites.index)
-        is_new = (network.of_site >= 0) & (sites["street"] == "")
+        found = network.segments.reindex(network.matched_to).set_axis(sites.index)
+        is_new = (network.matched_to >= 0) & (sites["street"] == "")
         sites.loc[is_new, ["street", "road_class"]] = found.loc[is_new, ["name", "road_class"]].to_numpy()
         if file == _CAMBRIDGE:
             sites.loc[is_new & (sites["district"] == ""), "district"] = "Cambridge"

@@ -52,6 +52,8 @@ def show_screened(study: Study) -> None:
         put_back, leave_out = st.button("Put back"), st.button("Leave out")
     if reason not in (TRAIN, BOAT, NIGHT):  # Those are marks, for which a demo needs no copy.
         say_if_demo(study)
+    elif leave_out:  # Only those that were put back: the others are out already, and keep their scores.
+        chosen = list(photos["file"][photos["included"] & photos["file"].isin(chosen)])
     if put_back or leave_out:
         with st.spinner("Updating the sites"):
             ss.screened(study, put_back=chosen if put_back else (), leave_out=chosen if leave_out else ())
