@@ -12,7 +12,9 @@ from streetsense.errors import InputError
 from streetsense.network.exposure import walking_exposure
 from streetsense.network.segments import study_network
 from streetsense.study.archives import read_archive, write_archive
-from streetsense.study.intake.people import read_population
+from streetsense.study.intake.declaring import read_roles
+from streetsense.study.intake.points import residents
+from streetsense.study.intake.roles import Declaration
 from streetsense.study.tables import load_table
 from streetsense.study.writing import update_study
 from tests.support.street_cities import TYPICAL, site_table, street_city, street_lines, street_study
@@ -88,11 +90,17 @@ def test_a_bad_layer_changes_nothing(city, town, tmp_path, capsys):
     for name, kind, words in (
         ("far", "schools", "nowhere near"),
         ("lines", "stations", "no points or areas"),
-        ("unclear", "population", "men, women (--people-column)"),
+        ("unclear", "population", "--people-column men or --people-column women"),
     ):
         assert main(["layer", str(town.folder), str(tmp_path / f"{name}.gpkg"), "--as", kind]) == 2
         assert words in capsys.readouterr().err
     assert ss.open_study(town.folder).key == town.key
+
+
+def read_population(table, **options):
+    reading = read_roles(table.frame, "population", Declaration.from_options(options), file=table.name)
+    reading.require_answers()
+    return residents(table, reading)[["people", "low_income"]]
 
 
 @pytest.mark.parametrize(
@@ -104,12 +112,12 @@ def test_a_bad_layer_changes_nothing(city, town, tmp_path, capsys):
     ],
 )
 def test_columns_are_found_whatever_their_unit(columns):
-    read, _ = read_population(load_table(pd.DataFrame(columns)))
+    read = read_population(load_table(pd.DataFrame(columns)))
     assert read.to_dict("list") == {"people": [400, 1000], "low_income": [0.25, 0.5]}
 
 
 def test_an_income_is_not_taken_for_a_share():
     table = load_table(pd.DataFrame({"pop": [400, 1000], "median_income": [31_000, 52_000]}))
-    assert read_population(table)[0]["low_income"].isna().all()
+    assert read_population(table)["low_income"].isna().all()
     with pytest.raises(InputError, match="neither a share"):
         read_population(table, low_income_column="median_income")

@@ -59,7 +59,7 @@ def test_a_key_follows_a_file_of_weights(study, tmp_path):
 
 @pytest.mark.parametrize(
     "read",
-    [lambda study: study.areas, lambda study: study.streets, lambda s: s.people_layer("schools"), shouted],
+    [lambda study: study.areas, lambda study: study.streets, lambda s: s.layer("schools"), shouted],
 )
 def test_an_undeclared_dependency_is_refused_though_it_was_read_before(study, read):
     @stored(version=1)

@@ -2,12 +2,16 @@
 
 import argparse
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from streetsense.commands.reading import add_datum_option, add_reading_options, read_options
+import streetsense as ss
+from streetsense.commands.reading import add_reading_options, placement, read_options
+from streetsense.commands.roles import add_role_options, asking_in_flags, role_options
 from streetsense.commands.terminal import Commands, confirm_deleting, is_confirmed, note, progress_bar
 from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.study.schema import BACKDROP_KINDS, POINT_LAYERS
 
 if TYPE_CHECKING:
     from streetsense.study.store import Study
@@ -27,7 +31,7 @@ def register(commands: Commands) -> None:
     parser.set_defaults(run=_delete)
 
     parser = commands.add_parser(
-        "layer", help="give a study districts, streets, water, parks, schools, stations or population"
+        "layer", help="give a study streets, districts, lamps, incidents, counts or other layers"
     )
     parser.add_argument("study")
     parser.add_argument(
@@ -39,20 +43,17 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--osm", action="store_true", help="fetch streets, water and parks from OpenStreetMap instead"
     )
-    parser.add_argument("--name-column", metavar="COLUMN", help="where the names are")
     parser.add_argument(
         "--as",
         dest="kind",
         type=str.lower,
-        choices=["schools", "stations", "population", "water", "parks"],
+        choices=[*POINT_LAYERS, *BACKDROP_KINDS],
         help="what the file holds: where people walk, or what maps draw beneath the data",
     )
-    parser.add_argument("--people-column", metavar="COLUMN", help="a population's count of residents")
-    parser.add_argument("--low-income-column", metavar="COLUMN", help="the share or count on a low income")
-    parser.add_argument("--crs", help="if the file does not say, such as EPSG:27700")
+    parser.add_argument("--label", default="", help="names a layer of incidents, such as crime")
     parser.add_argument("--replace", action="store_true", help="replace the study's layer of that kind")
-    add_datum_option(parser)
-    add_reading_options(parser, coordinates=False)
+    add_role_options(parser)
+    add_reading_options(parser)
     parser.set_defaults(run=_layer)
 
     parser = commands.add_parser("remove", help="take columns, layers or photos out of a study")
@@ -108,7 +109,6 @@ def _layer(arguments: argparse.Namespace) -> None:
     from streetsense.study.backdrop import attach_backdrop, attach_extract_backdrop
     from streetsense.study.intake.layers import read_layer
     from streetsense.study.managing import attach_layer
-    from streetsense.study.schema import BACKDROP_KINDS
     from streetsense.study.store import open_study
 
     if arguments.osm == (arguments.file is not None):
@@ -156,19 +156,12 @@ def _layer(arguments: argparse.Namespace) -> None:
 
 
 def _people_layer(study: "Study", arguments: argparse.Namespace) -> None:
-    from streetsense.study.intake.coordinates import Placement
-    from streetsense.study.people import attach_people
-    from streetsense.study.tables import load_table
-
     if arguments.osm or not arguments.kind:
         raise InputError("To say where people walk, give a file, with --as schools, stations or population.")
-    _, message = attach_people(
-        study,
-        load_table(arguments.file, read_options(arguments)),
-        arguments.kind,
-        placement=Placement(crs=arguments.crs, datum=arguments.datum),
-        people_column=arguments.people_column,
-        low_income_column=arguments.low_income_column,
-        overwrite=arguments.replace,
-    )
-    print(message)
+    options = role_options(arguments) | asdict(placement(arguments))
+    options |= {
+        name: getattr(arguments, name)
+        for name in ("kind", "label", "replace", "encoding", "decimal", "no_data")
+    }
+    with asking_in_flags():
+        ss.add_layer(study, arguments.file, sheet=arguments.layer, **options, notify=print)

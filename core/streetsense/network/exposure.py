@@ -55,7 +55,7 @@ class Exposure:
 def walking_exposure(study: Study, *, progress: Progress = silent) -> Exposure:
     """Who walks the segments of `study_network`."""
     network = study_network(study, progress=part_of(progress, 0, 0.5))
-    given = {kind: layer for kind in PEOPLE_LAYERS if (layer := study.people_layer(kind)) is not None}
+    given = {kind: layer for kind in PEOPLE_LAYERS if (layer := study.layer(kind)) is not None}
     metres = segment_metres(study, network) * network.segments["walkable"].to_numpy()
     unknown = np.full(len(metres), np.nan)
     # Traced lines are central only to where the camera went.

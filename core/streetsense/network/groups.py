@@ -101,7 +101,7 @@ def _road_classes(study: Study, network: Network) -> tuple[pd.Series, str]:
 def _income_groups(study: Study, network: Network) -> tuple[pd.Series, str]:
     from scipy.spatial import KDTree
 
-    layer = study.people_layer("population")
+    layer = study.layer("population")
     layer = None if layer is None else layer[layer["low_income"].notna() & (layer["people"] > 0)]
     if layer is None or layer.empty:
         raise NotEnoughDataError(

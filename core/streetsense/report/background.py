@@ -27,7 +27,7 @@ Part = Callable[[Subject], list[Block]]
 
 def background_parts(study: Study) -> dict[str, Part]:
     """By topic. One that the study cannot support raises `NotEnoughDataError`."""
-    has_incomes = study.people_layer("population") is not None
+    has_incomes = study.layer("population") is not None
     return {
         "Scores": _scores,
         **({"Districts": district_part} if "districts" in districts.place_kinds(study) else {}),

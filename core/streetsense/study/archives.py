@@ -91,7 +91,8 @@ def write_archive(
         check_study(study.folder, study.name)
     finally:
         study.refuse_if_changed()
-    names = [name for name in schema.PARTS.values() if not (redaction and name in schema.PLANNER_FILES)]
+    held_back = (*schema.PLANNER_FILES, schema.INCIDENTS) if redaction else ()
+    names = [name for name in schema.PARTS.values() if name not in held_back]
     files = [file for name in names if (file := planner_file(study.folder, name)).is_file()]
     packing = plan_packing(study, for_others=bool(redaction)) if with_photos else Packing()
     size = packing.size + sum(file.stat().st_size for file in files)

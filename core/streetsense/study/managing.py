@@ -46,7 +46,7 @@ def study_overview() -> pd.DataFrame:
     for key, folder in list_studies().items():
         try:
             info = schema.read_info(folder)
-            counts = [_rows_in(folder / name) for name in (schema.SITES, schema.PHOTOS)]
+            counts = [rows_in(folder / name) for name in (schema.SITES, schema.PHOTOS)]
         except (InputError, OSError, pa.ArrowException):
             rows.append((key, key, "unreadable", 0, 0, ""))
             continue
@@ -162,7 +162,8 @@ def _unfinished_work(folder: Path) -> list[Path]:
     return [beside(folder, "building"), beside(folder, "frames"), *[downloads_of(folder.name)] * is_named]
 
 
-def _rows_in(path: Path) -> int:
+def rows_in(path: Path) -> int:
+    """How many rows a study's table has, without reading it."""
     return pq.read_metadata(path).num_rows if path.is_file() else 0
 
 

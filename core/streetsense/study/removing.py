@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from streetsense.errors import InputError
 from streetsense.measures import CATALOGUE, SCORE_DETAILS
 from streetsense.study import schema
+from streetsense.study.declarations import layer_records, without_records
 from streetsense.study.formats.columns import listed
 from streetsense.study.partial import require_whole
 from streetsense.study.sites import sites_from_photos
@@ -33,8 +34,10 @@ def removable_columns(study: Study) -> list[str]:
 
 
 def removable_layers(study: Study) -> list[str]:
-    """The layers that the study has, in the user's words."""
-    return [word for word, part in schema.REMOVABLE.items() if (study.folder / schema.PARTS[part]).is_file()]
+    """The layers that the study has, in the user's words. Those of incidents are "incidents:LABEL"."""
+    kinds = [word for word, part in schema.REMOVABLE.items() if (study.folder / schema.PARTS[part]).is_file()]
+    labelled = [record.name for record in layer_records(study.info) if record.label]
+    return [name for kind in kinds for name in (labelled if kind == "incidents" and labelled else [kind])]
 
 
 def remove_from_study(
@@ -48,9 +51,10 @@ def remove_from_study(
     study = study.with_scorer("")
     if not (columns or layers or photos):
         raise InputError("Nothing was removed: name a column, a layer or a photo.")
+    present = removable_layers(study)
     for kind, wanted, have in (
         ("column", columns, removable_columns(study)),
-        ("layer", layers, removable_layers(study)),
+        ("layer", layers, list(dict.fromkeys([*present, *(name.partition(":")[0] for name in present)]))),
     ):
         if unknown := [name for name in wanted if name not in have]:
             choice = f"choose from {listed(have, most=30)}" if have else "it has none"
@@ -58,7 +62,7 @@ def remove_from_study(
     on_photos = set(columns).intersection(study.info.settings.get(schema.MANIFEST_COLUMNS, ()))
     if photos or on_photos:  # The build would bring them back.
         require_whole(study, "remove photos or their columns")
-    parts: dict[str, Any] = dict.fromkeys(schema.REMOVABLE[word] for word in layers)
+    parts = _without_layers(study, layers)
     sites = study.sites.drop(columns=list(columns))
     if photos:
         parts |= _without_photos(study, photos, sites)
@@ -67,7 +71,16 @@ def remove_from_study(
     if on_photos:
         parts["photos"] = parts.get("photos", study.photos).drop(columns=[*on_photos], errors="ignore")
     settings = {name: _without(columns, value) for name, value in study.info.settings.items()}
-    return update_study(study, info=replace(study.info, settings=settings), **parts)
+    return update_study(study, info=without_records(replace(study.info, settings=settings), layers), **parts)
+
+
+def _without_layers(study: Study, names: Collection[str]) -> dict[str, Any]:
+    parts: dict[str, Any] = dict.fromkeys(schema.REMOVABLE[name] for name in names if ":" not in name)
+    labels = [name.partition(":")[2] for name in names if ":" in name]
+    if labels and "incidents" not in parts and (incidents := study.layer("incidents")) is not None:
+        others = incidents[~incidents["label"].isin(labels)]
+        parts["incidents"] = others if len(others) else None
+    return parts
 
 
 def photo_files(study: Study) -> pd.Series:

@@ -1,6 +1,7 @@
 """The files of a study, and what `study.json` holds."""
 
 import json
+import math
 from dataclasses import asdict, dataclass, field
 from datetime import date
 from pathlib import Path
@@ -29,6 +30,10 @@ EMBEDDING_WIDTH = 512
 # The layers that say where people walk.
 PeopleLayer = Literal["schools", "stations", "population"]
 PEOPLE_LAYERS: tuple[PeopleLayer, ...] = get_args(PeopleLayer)
+# The council's records.
+RecordLayer = Literal["lamps", "destinations", "counts", "incidents"]
+POINT_LAYERS: tuple[PeopleLayer | RecordLayer, ...] = (*PEOPLE_LAYERS, *get_args(RecordLayer))
+INCIDENTS = "incidents.parquet"
 # The layers that are drawn beneath the data, in the order of drawing, each with its `kind` in `backdrop`.
 BackdropLayer = Literal["parks", "water"]
 BACKDROP_KINDS: dict[BackdropLayer, str] = {"parks": "park", "water": "water"}
@@ -42,7 +47,7 @@ PARTS: dict[str, str] = {
     "skipped": SKIPPED,
     "areas": AREAS,
     "streets": STREETS,
-    **{kind: f"{kind}.parquet" for kind in (*PEOPLE_LAYERS, *BACKDROP_KINDS)},
+    **{kind: f"{kind}.parquet" for kind in (*POINT_LAYERS, *BACKDROP_KINDS)},
     "plans": PLANS,
     "works": WORKS,
     "marks": MARKS,
@@ -52,7 +57,7 @@ PARTS: dict[str, str] = {
 PLANNER_FILES = (PLANS, WORKS, MARKS, CHECKLIST)
 # The layers of named places, and then all the parts that a user can remove, by the user's word for them.
 LAYERS = {"districts": "areas", "streets": "streets"}
-REMOVABLE = LAYERS | {kind: kind for kind in (*PEOPLE_LAYERS, *BACKDROP_KINDS)}
+REMOVABLE = LAYERS | {kind: kind for kind in (*POINT_LAYERS, *BACKDROP_KINDS)}
 FILES = (INFO, *PARTS.values())
 
 _SETTINGS_OF_TEXTS: dict[str, Any] = {
@@ -63,6 +68,10 @@ _SETTINGS_OF_TEXTS: dict[str, Any] = {
     "joined": dict,
     "mapping": dict,
 }
+
+# The columns of each of the `POINT_LAYERS`, with what stands in them where the file did not say.
+POPULATION_COLUMNS = dict.fromkeys(("people", "low_income", "women", "children", "older"), math.nan)
+RECORD_COLUMNS = {"name": "", "source_id": "", "category": "", "weight": math.nan}
 
 # Numeric columns of the site table that are not measures.
 BOOKKEEPING = ("site", "lat", "lon", "photos", "heading", "visible")

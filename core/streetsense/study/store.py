@@ -175,9 +175,19 @@ class Study:
         ]
         return pd.concat(layers, ignore_index=True) if layers else None
 
-    def people_layer(self, kind: schema.PeopleLayer) -> "gpd.GeoDataFrame | None":
-        """Points or areas in WGS 84. Those of the population have `people` and a `low_income` share."""
-        return self._layer(kind)
+    def layer(self, kind: schema.PeopleLayer | schema.RecordLayer) -> "gpd.GeoDataFrame | None":
+        """Points or areas in WGS 84. What the user's file did not say is "", NaN or NaT.
+
+        The population has `people`, the `low_income` share, and counts of `women`, `children` and `older`
+        people. The others have `name`, `source_id`, `category`, `date` and `weight`, and incidents a `label`.
+        """
+        layer = self._layer(kind)
+        if layer is None:
+            return None
+        blanks = (
+            schema.POPULATION_COLUMNS if kind == "population" else schema.RECORD_COLUMNS | {"date": pd.NaT}
+        )
+        return layer.assign(**{name: blank for name, blank in blanks.items() if name not in layer})
 
     @_for_both_scorers
     def crs(self) -> Plane:

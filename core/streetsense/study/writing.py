@@ -53,6 +53,10 @@ class Parts(TypedDict, total=False):
     schools: gpd.GeoDataFrame | None
     stations: gpd.GeoDataFrame | None
     population: gpd.GeoDataFrame | None
+    lamps: gpd.GeoDataFrame | None
+    destinations: gpd.GeoDataFrame | None
+    counts: gpd.GeoDataFrame | None
+    incidents: gpd.GeoDataFrame | None
     parks: gpd.GeoDataFrame | None
     water: gpd.GeoDataFrame | None
     # Photo files to copy into the study, by their path within it.

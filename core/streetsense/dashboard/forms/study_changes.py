@@ -13,8 +13,9 @@ from streetsense.geo.datums import DATUMS
 from streetsense.study.backdrop import attach_backdrop, attach_extract_backdrop
 from streetsense.study.formats.columns import listed
 from streetsense.study.intake.layers import read_layer
+from streetsense.study.intake.roles import Declaration
+from streetsense.study.layers import open_layer_file, plan_layer, save_layer
 from streetsense.study.managing import attach_layer
-from streetsense.study.people import attach_people
 from streetsense.study.removing import removable_layers
 from streetsense.study.schema import BACKDROP_KINDS, PEOPLE_LAYERS
 from streetsense.study.store import Study
@@ -140,8 +141,7 @@ def offer_people(study: Study) -> None:
         pressed = st.button(f"{verb} the {kind}", type="primary", disabled=not files)
     if pressed:
         with on_disk(files) as path, st.spinner("Reading the layer"):
-            table = load_table(path, options)
-            changed, message = attach_people(
-                study, table, kind, placement=placement, people_column=people, low_income_column=poor
-            )
+            file = open_layer_file(path, kind, placement=placement, options=options)
+            declared = Declaration.from_options({"people_column": people, "low_income_column": poor})
+            changed, message = save_layer(study, plan_layer(study, file, declared))
         finish(message, showing=changed)

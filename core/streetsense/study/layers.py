@@ -1,0 +1,185 @@
+"""Giving a study a layer: reading the file, planning what would be kept, and saving that."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from scipy.spatial import KDTree
+
+from streetsense.errors import InputError, check_choice
+from streetsense.study import schema
+from streetsense.study.declarations import LayerRecord, earlier_declaration, with_record
+from streetsense.study.formats.columns import counted, listed
+from streetsense.study.intake.coordinates import Placement
+from streetsense.study.intake.declaring import read_roles
+from streetsense.study.intake.points import located_shapes, point_layer
+from streetsense.study.intake.roles import NO_COLUMN, Declaration, Reading
+from streetsense.study.store import Study
+from streetsense.study.tables import ReadOptions, Table, load_table
+from streetsense.study.writing import update_study
+
+# A file may cover a country, and nobody walks further than this.
+_WALKING_METRES = 3000
+_LONGEST_LABEL = 40
+
+
+@dataclass(frozen=True)
+class LayerFile:
+    """A user's file that is to be a layer of this kind, with its rows' shapes in WGS 84."""
+
+    kind: str
+    table: Table
+    shapes: gpd.GeoSeries
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        return pd.DataFrame(self.table.frame).select_dtypes(exclude="geometry")
+
+
+@dataclass(frozen=True)
+class LayerPlan:
+    """What a file would give the study. While its reading has questions, there is no `layer`."""
+
+    reading: Reading
+    record: LayerRecord
+    layer: gpd.GeoDataFrame | None
+
+
+def open_layer_file(
+    source: Path | str | pd.DataFrame,
+    kind: str,
+    *,
+    placement: Placement | None = None,
+    options: ReadOptions | None = None,
+) -> LayerFile:
+    """Read a file. Its cells stay text, so that an id such as 1.10 does."""
+    check_choice(kind, schema.POINT_LAYERS, "kind of layer")
+    table = load_table(source, replace(options or ReadOptions(), as_text=True))
+    return LayerFile(kind, table, located_shapes(table, placement or Placement()))
+
+
+def plan_layer(study: Study, file: LayerFile, declared: Declaration, *, label: str = "") -> LayerPlan:
+    """Settle the file's roles and keep what lies around the study. Nothing is saved."""
+    kind, cells, label = file.kind, file.cells, _checked_label(file.kind, label)
+    is_near = _is_near(study, file.shapes)
+    if not is_near.any():
+        raise lies_elsewhere(study, file.table.name, file.shapes)
+    earlier = earlier_declaration(study.info, kind, cells.columns)
+    reading = read_roles(cells, kind, declared, file=file.table.name, earlier=earlier)
+    record = LayerRecord(kind=kind, label=label, file=file.table.name, header=list(cells.columns))
+    if reading.questions:
+        return LayerPlan(reading, record, None)
+    reading.notes += file.table.notes
+    layer = point_layer(file.table, file.shapes, reading, declared)
+    is_near = _is_near(study, layer.geometry)
+    if not is_near.any():
+        raise lies_elsewhere(study, f"What is kept of {file.table.name}", layer.geometry)
+    if far := int((~is_near).sum()):
+        reading.notes.append(f"Left out {far:,} over {_WALKING_METRES // 1000} km from the sites.")
+    layer = layer[is_near].reset_index(drop=True)
+    unfilled = {*declared.columns, *(earlier.columns if earlier else ())} - {*reading.columns}
+    record = replace(
+        record,
+        rows=len(layer),
+        columns=dict.fromkeys(sorted(unfilled), NO_COLUMN) | reading.columns,
+        meanings=reading.meanings,
+        where={column: list(values) for column, values in declared.where.items()},
+        since=declared.since,
+        until=declared.until,
+    )
+    return LayerPlan(reading, record, layer)
+
+
+def save_layer(study: Study, plan: LayerPlan, *, overwrite: bool = True) -> tuple[Study, str]:
+    """Store a planned layer, and say what was done."""
+    plan.reading.require_answers()
+    assert plan.layer is not None
+    record, layer = plan.record, plan.layer
+    if not overwrite and has_layer(study, record.kind, record.label):
+        other = ", or give these another label" if record.label else ""
+        raise InputError(
+            f"{study.name} has its {record.label or record.kind} already: ask to replace the layer{other}.",
+            option="replace label" if record.label else "replace",
+        )
+    if record.label:
+        layer, others = layer.assign(label=record.label), study.layer("incidents")
+        if others is not None:
+            layer = pd.concat([others[others["label"] != record.label], layer], ignore_index=True)
+    parts: dict[str, Any] = {record.kind: layer}
+    saved = update_study(study, info=with_record(study.info, record), **parts)
+    return saved, " ".join([f"{study.name} now has {what_it_holds(plan)}.", *how_it_was_read(plan.reading)])
+
+
+def has_layer(study: Study, kind: str, label: str = "") -> bool:
+    """Whether saving a layer of this kind and label would replace one."""
+    if label:
+        incidents = study.layer("incidents")
+        return incidents is not None and bool((incidents["label"] == label).any())
+    return (study.folder / schema.PARTS[schema.REMOVABLE[kind]]).is_file()
+
+
+def what_it_holds(plan: LayerPlan) -> str:
+    """Such as "3,436 lamps"."""
+    record = plan.record
+    if record.kind == "population" and plan.layer is not None:
+        return f"{plan.layer['people'].sum():,.0f} residents in {counted(record.rows, 'place')}"
+    rows = counted(record.rows, record.kind.removesuffix("s"))
+    return f"{rows} labelled {record.label}" if record.label not in ("", record.kind) else rows
+
+
+def how_it_was_read(reading: Reading) -> list[str]:
+    """Sentences on which column had which role, and what was left out."""
+    noun = {"people": "residents" if reading.kind == "population" else "count", "older": "older people"}
+    roles = [
+        f"{noun.get(role, role.replace('_', ' '))} from {name}" for role, name in reading.columns.items()
+    ]
+    layout = f"It has the layout of {reading.layout}. " if reading.layout else ""
+    return [f"{layout}Read {listed(roles)}.", *reading.notes] if roles else reading.notes
+
+
+def lies_elsewhere(study: Study, name: str, shapes: gpd.GeoSeries) -> InputError:
+    """The error for a layer of another place, or in another coordinate system than was said."""
+    lon, lat = np.median(shapely.get_coordinates(shapes.to_numpy()), axis=0)
+    here_lon, here_lat = study.sites[["lon", "lat"]].median()
+    return InputError(
+        f"{name} lies nowhere near {study.name}: it is around latitude {lat:.2f}, longitude {lon:.2f}, and "
+        f"the study around {here_lat:.2f}, {here_lon:.2f}. Check the file and its coordinate system."
+    )
+
+
+def _checked_label(kind: str, label: str) -> str:
+    label = " ".join(label.split())
+    if kind != "incidents":
+        if label:
+            raise InputError("Only a layer of incidents has a label: leave it out.", option="label")
+        return ""
+    if len(label) > _LONGEST_LABEL:
+        raise InputError(f"A label has at most {_LONGEST_LABEL} letters: shorten it.", option="label")
+    return label or kind
+
+
+def _is_near(study: Study, shapes: gpd.GeoSeries) -> np.ndarray:
+    """Whether each shape is within a walk of a site."""
+    places = study.sites[["lon", "lat"]]
+    (west, south), (east, north) = places.min() - 1, places.max() + 1
+    left, bottom, right, top = shapely.bounds(shapes.to_numpy()).T
+    # The far side of the world cannot be projected.
+    rows = np.flatnonzero((right >= west) & (left <= east) & (top >= south) & (bottom <= north))
+    is_point = (left[rows] == right[rows]) & (bottom[rows] == top[rows])
+    points, areas = rows[is_point], rows[~is_point]
+    # One site in each square of 200 m is enough to tell what is near.
+    sites = np.unique(study.xy.round(-2) // 200 * 200, axis=0)
+    is_near = np.zeros(len(shapes), bool)
+    if len(points):
+        is_near[points] = (
+            KDTree(sites).query(study.crs.to_metres(left[points], bottom[points]))[0] <= _WALKING_METRES
+        )
+    if len(areas):
+        metric = study.crs.shapes_in_metres(shapes.iloc[areas])
+        found = shapely.STRtree(shapely.points(sites)).query_nearest(metric, max_distance=_WALKING_METRES)
+        is_near[areas[found[0]]] = True
+    return is_near
