@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 import streetsense as ss
+from streetsense.analysis.named_places import district_list
 from streetsense.api.planning import PlanResult
 from streetsense.dashboard.panels.goal_picker import choose_goal
 from streetsense.dashboard.plan import keeping, overview
@@ -18,7 +19,6 @@ from streetsense.dashboard.shell.links import show_link
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import plain
 from streetsense.inspection.records import records_stamp
-from streetsense.planning.candidates import district_list
 from streetsense.planning.plans import DEFAULT_METRES
 from streetsense.planning.wording import METHOD
 from streetsense.study.store import Study

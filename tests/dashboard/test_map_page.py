@@ -123,7 +123,7 @@ def test_a_bare_table_on_a_phone_keeps_its_text_as_text_and_says_what_is_gone(br
         assert "3 sites with a value, and no streets" in visit.text
         visit.page.locator(".ss-overlay[data-words]").wait_for()
         visit.click_map()
-        assert "Site at 1.0100, 2.0000" in visit.text
+        assert "Near 1.0100, 2.0000" in visit.text
         assert address(visit)["site"] == open_study(folder).sites["site"][1]
         assert "Add to the plan" not in visit.text
         assert visit.text.replace("\u2060", "").count(words) >= 2

@@ -102,6 +102,13 @@ def test_the_programme_adds_up_and_each_scheme_has_its_page(plan, report):
 
 
 @pytest.mark.slow
+def test_unproven_schemes_of_lone_sites_are_given_no_certainty_and_no_length(plan, page):
+    assert "worse" not in set(plan.table["standing"])
+    assert "but that is not proven" in page.text
+    assert not re.search(r"of the time|usually be chosen|do not explain|\d m of street", page.text)
+
+
+@pytest.mark.slow
 def test_the_summary_is_one_page(report):
     pdf = document_bytes(report, ".pdf")
     text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True).stdout

@@ -25,6 +25,12 @@ def district_names(sites: pd.DataFrame, areas: "gpd.GeoDataFrame") -> pd.Series:
     return pd.Series(np.append(areas["name"].fillna("").to_numpy(object), "")[area], sites.index, "str")
 
 
+def district_list(study: Study) -> list[str]:
+    """The names of the study's districts, from its layer or its own column."""
+    names = study.areas["name"] if study.areas is not None else own_names(study, "districts")
+    return [] if names is None else sorted(set(names.dropna()) - {""})
+
+
 def own_names(study: Study, kind: str) -> pd.Series | None:
     """Each site's district or street by the study's own column, or "". None if it names none."""
     column = find_column(study.sites, COLUMNS[kind])

@@ -63,7 +63,8 @@ def with_spots_cut_out(
 
     runs = [*_underpasses(study, along), *_dips(study, along, drive)]
     extents = pd.DataFrame([_extent(along, *run) for run in runs], columns=["row", "begin", "end"])
-    pieces, of_site = [], of_site.copy()
+    pieces: list[tuple[object, ...]] = []
+    of_site = of_site.copy()
     free_node = int(segments[["start", "end"]].max(axis=None)) + 1
     for row, own in extents.groupby("row"):
         cuts, is_spot = _cuts(own, lines[row].length)

@@ -7,11 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.analysis.candidates import SHORTEST_METRES, Candidates
-from streetsense.analysis.named_places import own_names
 from streetsense.network.stretches import grow_stretches
 from streetsense.network.walkways import Floats, Rows
 from streetsense.planning.works import segment_works
-from streetsense.study.store import Study
 
 # A candidate that does not fit in what is left of a budget is taken in part, a block at a time.
 _BLOCK_METRES = 150.0
@@ -70,12 +68,6 @@ def segment_worth(candidates: Candidates) -> Floats:
     totals = rows.groupby("candidate")[["need", "extent"]].transform("sum")
     even = rows["extent"] * totals["need"] / totals["extent"]
     return np.asarray((1 - _OWN_SHARE_OF_WORTH) * even + _OWN_SHARE_OF_WORTH * rows["need"], float)
-
-
-def district_list(study: Study) -> list[str]:
-    """The districts that can be given a share."""
-    names = study.areas["name"] if study.areas is not None else own_names(study, "districts")
-    return [] if names is None else sorted(set(names.dropna()) - {""})
 
 
 def _first_of_place(candidates: Candidates) -> Rows:

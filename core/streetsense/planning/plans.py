@@ -17,6 +17,7 @@ from streetsense.analysis.candidates import (
     passed_over_notes,
 )
 from streetsense.analysis.goals import Goal, directed
+from streetsense.analysis.named_places import district_list
 from streetsense.errors import InputError, check_choice
 from streetsense.estimation import verdicts
 from streetsense.measures import amounts
@@ -29,7 +30,6 @@ from streetsense.planning.candidates import (
     Costing,
     candidate_blocks,
     cost_works,
-    district_list,
     pinned_segments,
     segment_worth,
 )
@@ -298,7 +298,7 @@ def _budgets(choice: _BlockChoice, chosen: NDArray[np.bool_]) -> pd.DataFrame:
         problem = choice.knapsack(amount)
         if factor == 1 or choice.cost[choice.pinned].sum() + problem.floors.sum() <= amount:
             taken = chosen if factor == 1 else choice.taken(quick_choice(problem, worth))
-            length = taken @ lengths if lengths.any() else np.nan
+            length = np.nan if taken[choice.candidates.network.is_lone].any() else taken @ lengths
             bought.append((amount, length, taken @ need / (need.sum() or 1)))
     return pd.DataFrame(bought, columns=["budget", "length_m", "share"])
 

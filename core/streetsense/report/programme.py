@@ -14,6 +14,8 @@ from streetsense.report.subject import Subject
 from streetsense.study.formats.columns import counted
 
 _SCHEMES_IN_SUMMARY, _PHOTOS_IN_SUMMARY = 5, 3
+# Beside photos, the page has room for about this much of the schemes' names. Long ones leave fewer rows.
+_LETTERS_OF_NAMES = 250
 NO_PRICES = "No prices have been entered, so the programme has no costs."
 
 
@@ -32,7 +34,8 @@ def summary(subject: Subject, plan: Plan) -> list[Block]:
         (f"{plan.share:.0%}", "of the shortfall is here"),
         (f"{firm:,} of {len(schemes):,}", "clearly worse than typical"),
     ]
-    first = schemes.head(_SCHEMES_IN_SUMMARY)
+    fitting = int((schemes["name"].str.len().cumsum() <= _LETTERS_OF_NAMES).sum())
+    first = schemes.head(np.clip(fitting, 2, _SCHEMES_IN_SUMMARY))
     captions = {row.photo: f"{row.rank}. {row.name}" for row in first.head(_PHOTOS_IN_SUMMARY).itertuples()}
     # Class maps need their legends, and those need room.
     photos = [picture for picture in subject.photos(captions) if picture.kind == "jpeg"]

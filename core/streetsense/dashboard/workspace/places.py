@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.panels.gallery import show_sites
 from streetsense.dashboard.panels.readings import show_measures, show_scores
+from streetsense.dashboard.panels.site_lists import site_names
 from streetsense.dashboard.panels.site_panel import show_similar, show_site
 from streetsense.dashboard.shell.address import link
 from streetsense.dashboard.shell.links import anchor, show_places
@@ -51,13 +52,14 @@ def _show_heading(name: str, line: str) -> None:
 
 def _show_site(study: Study, measure: Measure, place: Selection) -> None:
     network = network_of(study)
-    row, is_alone = int(network.of_site[place.row]), network.source == "sites"
+    row = int(network.of_site[place.row])
+    is_alone = row >= 0 and network.is_lone[row]
     line = escape(f"{measure.label} {measure.format(study.sites[measure.column].iloc[place.row])}.")
     if row >= 0 and not is_alone:
         address = place_address("segment", network.segments["segment"].iloc[row])
-        street = anchor(sources.segment_names_of(study)[row], address)
-        line += f" On {street}, which has its findings."
-    _show_heading(f"Site at {place.shape.y:.4f}, {place.shape.x:.4f}", line)
+        line += f" {anchor('Its street', address)} has its findings."
+    [name] = site_names(study, [place.row])
+    _show_heading(name if is_alone else f"A site: {name}", line)
     if row >= 0:
         offer_planning(
             study, np.array([row]), "Add to the plan" if is_alone else "Add its street to the plan"
@@ -66,7 +68,7 @@ def _show_site(study: Study, measure: Measure, place: Selection) -> None:
     if is_left_out:
         show_site_standing(study, place.row)
     show_site(study, place.row, measure.column)
-    if is_alone and row >= 0:
+    if is_alone:
         show_findings(study, row)
     if not is_left_out:
         show_site_standing(study, place.row)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from streetsense.analysis.named_places import own_names
+from streetsense.analysis.named_places import district_list
 from streetsense.analysis.place_names import segment_names
 from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.shell.loaders import cached
@@ -119,8 +119,7 @@ def _findings(study: Study, stamp: object) -> pd.DataFrame:
 
 @cached
 def district_names(study: Study) -> list[str]:
-    names = study.areas["name"] if study.areas is not None else own_names(study, "districts")
-    return [] if names is None else sorted(set(names.dropna()) - {""})
+    return district_list(study)
 
 
 def districts_of(study: Study, column: str) -> Districts:

@@ -26,6 +26,8 @@ _VERDICTS = {
 _UNSCORED_STREET = "#d3d8da"
 # More sites than this would hide each other, and are gathered into squares.
 _MOST_DOTS = 3000
+# A dot as thin as a street could not be seen.
+_LONE_SITE_WIDTH = 3.5
 _FEW_DOTS = 30
 _MOST_NUMBERED = 60
 _COLOUR_STEPS = 24
@@ -151,7 +153,9 @@ class Atlas:
         width = _fitting_width(sheet, scored, width, 0.6)
         for verdict, (_, colour) in _VERDICTS.items():
             share = 1 if verdict in ("better", "worse") else 0.6
-            sheet.lines(self._streets[(verdicts == verdict).to_numpy()], colour, share * width)
+            has_it = (verdicts == verdict).to_numpy()
+            sheet.lines(self._streets[has_it], colour, share * width)
+            sheet.lines(self._streets[has_it & self.network.is_lone], colour, _LONE_SITE_WIDTH)
 
     def _draw_scores(self, sheet: Sheet, values: ArrayLike, measure: Measure) -> Legend:
         numbers = np.asarray(values, dtype=float)
