@@ -12,7 +12,7 @@ from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.downloads import download_name
 from streetsense.dashboard.shell.frame import explaining_errors, show_finding, start_study_page
 from streetsense.planning.exporting import workbook
-from streetsense.planning.works import bundled_works, keep_works, read_works, study_works
+from streetsense.planning.works import bundled_works, keep_works, read_works, study_works, work_links
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions
 
@@ -38,7 +38,8 @@ def offer_upload(study: Study) -> None:
         if st.form_submit_button("Use this file") and file:
             with on_disk([file]) as path:
                 options = ReadOptions(decimal=mark or None)
-                carry_out(lambda: keep_works(study, read_works(path, study_works(study), options)))
+                read = partial(read_works, path, options=options, links=work_links(study))
+                carry_out(lambda: keep_works(study, read(study_works(study))))
     with st.popover("Start afresh"):
         st.caption("Your prices and your own works go for good.")
         if st.button("Go back to the standard catalogue"):

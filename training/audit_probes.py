@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
@@ -106,12 +106,12 @@ class Probe:
 def prompt_direction(item: str) -> np.ndarray:
     """What the item's prompts say that "a street" does not."""
     if item in OPPOSITES:
-        return _meaning(ANY_STREET) - _meaning(PROMPTS[OPPOSITES[item]])
-    return _meaning(PROMPTS[item]) - 0.7 * _meaning(ANY_STREET)
+        return meaning_of(ANY_STREET) - meaning_of(PROMPTS[OPPOSITES[item]])
+    return meaning_of(PROMPTS[item]) - 0.7 * meaning_of(ANY_STREET)
 
 
 @functools.cache
-def _meaning(phrases: tuple[str, ...]) -> np.ndarray:
+def meaning_of(phrases: tuple[str, ...]) -> np.ndarray:
     mean = embed_texts([f"a photo of {phrase}." for phrase in phrases]).mean(0)
     return mean / np.linalg.norm(mean)
 
@@ -197,9 +197,9 @@ def accuracy_of(probes: dict[str, Probe]) -> dict[str, dict[str, float]]:
 
 
 def save(probes: dict[str, Probe]) -> None:
-    """The weights of the catalogue's items, and the accuracy of all that were tried."""
-    weights = {item: probes[item].weights.astype(np.float32) for item in ITEMS}
-    save_file(weights, PROBES, metadata={"encoder": ENCODER})
+    """The weights of the tested items, and the accuracy of all that were tried."""
+    weights = {name: probes[name].weights.astype(np.float32) for name, item in ITEMS.items() if item.tested}
+    save_file(load_file(PROBES) | weights, PROBES, metadata={"encoder": ENCODER})
     PROBES.with_name("accuracy.json").write_text(json.dumps(accuracy_of(probes), indent=1) + "\n")
 
 

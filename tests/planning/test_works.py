@@ -52,7 +52,7 @@ def test_a_bad_cost_file_is_refused_with_its_cause(tmp_path, text, cause):
 
 
 def test_an_edited_catalogue_comes_back_from_a_workbook_and_from_the_study(tmp_path):
-    works = bundled_works().assign(unit_cost=[1.234, *range(9), np.nan])
+    works = bundled_works().assign(unit_cost=[1.234, *range(len(bundled_works()) - 2), np.nan])
     works.loc[0, "work"], works.loc[1, "work"] = "=1+1", "{=A1}"
     write_catalogue(works, tmp_path / "works.xlsx")
     keep_works(ss.open_study("linz"), read_works(tmp_path / "works.xlsx", bundled_works()))

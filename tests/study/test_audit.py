@@ -36,12 +36,13 @@ def town():
 
 def test_the_catalogue_states_what_was_measured_and_shows_only_what_passed():
     measured = json.loads(PROBES.with_name("accuracy.json").read_text())
-    for name, item in ITEMS.items():
+    for name, item in FINDINGS.items():
         stated = [item.threshold, item.right, item.tested, item.recall]
         assert stated == [measured[name][key] for key in ("threshold", "right", "flagged", "recall")]
     passed = {name for name, m in measured.items() if m["flagged"] >= 30 and m["right"] >= 0.8 * m["flagged"]}
     assert set(FINDINGS) == passed
-    assert set(ITEMS) == passed | set(ALWAYS_SCORED)
+    assert set(ITEMS) >= passed | set(ALWAYS_SCORED)
+    assert not any(item.tested for name, item in ITEMS.items() if name not in passed)
 
 
 @pytest.mark.parametrize("count", [0, 1, 498])

@@ -13,7 +13,6 @@ from streetsense.analysis.copies import copies_of
 from streetsense.analysis.goals import Goal
 from streetsense.analysis.typologies import Typology
 from streetsense.errors import InputError, NotEnoughDataError
-from streetsense.inspection.findings import PROBLEMS
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 
@@ -75,8 +74,8 @@ def study_priorities(
     ranked = []
     for number, figures in enumerate(table.to_dict("records")):
         own = scores[place_of_site == number]
-        found = findings["finding"][place[findings["row"]] == number].value_counts()
-        causes = [PROBLEMS[name] for name in found.index]
+        found = findings["label"][place[findings["row"]] == number].value_counts()
+        causes = found.index.tolist()
         segments = np.flatnonzero(place == number)
         ranked.append(Place(own.index.to_numpy(), segments, score=own.mean(), causes=causes, **figures))
     notes = [*passed_over_notes(candidates), *shortfalls.notes]

@@ -15,7 +15,7 @@ from streetsense.errors import InputError
 from streetsense.planning import saved
 from streetsense.planning.exporting import plan_table, write_plan
 from streetsense.planning.plans import DEFAULT_METRES, Budget, Plan, make_plan
-from streetsense.planning.works import read_works, study_works
+from streetsense.planning.works import read_works, study_works, work_links
 from streetsense.study.outputs import check_output
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions
@@ -82,7 +82,7 @@ def plan(
     amount = budget if budget is not None else length if length is not None else DEFAULT_METRES
     limit = Budget(float(amount), budget is not None, dict(shares) if isinstance(shares, Mapping) else shares)
     study = study_named(study)
-    works = None if costs is None else read_works(costs, study_works(study), options)
+    works = None if costs is None else read_works(costs, study_works(study), options, links=work_links(study))
     found = make_plan(study, goal_named(study, goal), limit, works=works, progress=progress)
     return PlanResult(study, found, inputs=[Path(costs).absolute()] if isinstance(costs, str | Path) else ())
 

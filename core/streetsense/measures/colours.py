@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from streetsense.measures import Measure
-from streetsense.measures.findings import FINDING_COLUMNS
 
 # ColorBrewer's RdYlBu. Red is the bad end on every score, whichever way the score runs.
 BAD_TO_GOOD = ("#a50026", "#e34a33", "#fdae61", "#f5e6a0", "#abd9e9", "#5a97c6", "#313695")
@@ -80,7 +79,7 @@ def scale_for(measure: Measure, values: ArrayLike) -> Scale:
     """Scores and findings have one scale in every study; other measures span the middle 96% of `values`."""
     if measure.is_score:
         return Scale(*_SCORE_ENDS, BAD_TO_GOOD if measure.good == "high" else BAD_TO_GOOD[::-1], (0, 10))
-    if measure.column in FINDING_COLUMNS:
+    if measure.group == "Findings":
         return Scale(0, 1, LESS_TO_MORE, (0, 1))
     finite = _finite(values)
     low, high = np.percentile(finite, [2, 98])

@@ -9,6 +9,10 @@ ALWAYS_SCORED = ("blank_wall", "narrow_passage", "underpass", "building_works", 
 LEAST_PRECISION, FEWEST_TESTED = 0.8, 30
 # Far below the item's threshold: sending a planner to a motorway is worse than passing over one street.
 MOTOR_ROAD_DOUBT = 0.25
+# Qualities of a whole street. Every other problem, and all that a planner teaches, can be a short spot.
+ALONG_THE_STREET = ("wide_road", "heavy_traffic", "parked_cars", "no_greenery", "no_footway")
+# A probe's flag is not believed in a photo that shows its look-alike: nobody can add windows to a fence.
+MISTAKEN_FOR = {"blank_wall": "security_fence"}
 
 
 @dataclass(frozen=True)
@@ -17,16 +21,17 @@ class Item:
 
     A photo shows it from a probability of `threshold`. Of `tested` held-out photos so flagged, `right` did.
     `recall` is the share of the photos with it that are flagged, so its absence proves little.
+    One that was never tested starts from words alone, and is only ever suggested until it is checked.
     """
 
     name: str
     label: str
     phrase: str
     kind: Literal["problem", "asset"]
-    threshold: float
-    right: int
-    tested: int
-    recall: float
+    threshold: float = 0.5
+    right: int = 0
+    tested: int = 0
+    recall: float = 0.0
 
     @property
     def column(self) -> str:
@@ -48,7 +53,6 @@ class Item:
 # The figures are those of data/audit/accuracy.json.
 _ITEMS = (
     Item("blank_wall", "Blank wall", "a blank wall", "problem", 0.65, 37, 42, 0.22),
-    Item("narrow_passage", "Narrow passage", "a narrow passage", "problem", 0.5, 0, 1, 0.0),
     Item("underpass", "Underpass", "an underpass or a bridge overhead", "problem", 0.7, 34, 42, 0.57),
     Item("building_works", "Building works", "building works or roadworks", "problem", 0.85, 31, 34, 0.09),
     Item("motor_road", "Motor road", "a motorway, ramp or road tunnel", "problem", 0.7, 34, 42, 0.32),
@@ -59,6 +63,21 @@ _ITEMS = (
     Item("shopfronts", "Shopfronts", "shopfronts", "asset", 0.8, 35, 42, 0.23),
     Item("people", "People on foot", "several people on foot", "asset", 0.5, 40, 42, 0.39),
     Item("street_trees", "Street trees", "trees along the street", "asset", 0.5, 34, 42, 0.72),
+    Item("graffiti", "Graffiti", "graffiti", "problem"),
+    Item("shutters", "Shutters", "closed shutters or roller doors", "problem"),
+    Item("security_fence", "Security fence", "a security fence", "problem"),
+    Item("overgrowth", "Overgrowth", "dense or overgrown bushes beside the way", "problem"),
+    Item("narrow_passage", "Alley", "an alley or a narrow passage", "problem"),
+    Item("undercroft", "Undercroft", "a dark space under a building or a raised road", "problem"),
+    Item("waters_edge", "Water's edge", "a way along the water's edge", "problem"),
+    Item("vacant_land", "Vacant land", "vacant land", "problem"),
+    Item("dumping", "Dumping", "dumped rubbish or bins in the street", "problem"),
+    Item("no_footway", "No footway", "a road with no footway", "problem"),
+    Item("hard_crossing", "Hard crossing", "a wide junction that is hard to cross", "problem"),
+    Item("derelict_building", "Derelict building", "a derelict or boarded-up building", "problem"),
+    Item("car_park", "Car park", "an open car park beside the street", "problem"),
+    Item("industrial_frontage", "Industrial frontage", "warehouses, yards or loading bays", "problem"),
+    Item("broken_paving", "Broken paving", "broken or potholed paving", "problem"),
 )
 ITEMS = {item.name: item for item in _ITEMS}
 FINDINGS = {name: item for name, item in ITEMS.items() if item.is_shown}

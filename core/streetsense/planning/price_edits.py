@@ -1,15 +1,16 @@
 """Changes typed into the catalogue, cell by cell. A cell that cannot be read holds back no other."""
 
 import math
+from collections.abc import Mapping
 
 import pandas as pd
 
 from streetsense.errors import InputError
-from streetsense.planning.works import read_works, typed_price
+from streetsense.planning.works import LINKS, read_works, typed_price
 
 
 def with_edits(
-    stored: pd.DataFrame, before: pd.DataFrame, after: pd.DataFrame
+    stored: pd.DataFrame, before: pd.DataFrame, after: pd.DataFrame, links: Mapping[str, str] = LINKS
 ) -> tuple[pd.DataFrame, list[str]]:
     """The `stored` catalogue with what was typed, and a sentence on each thing that could not be taken.
 
@@ -34,6 +35,7 @@ def with_edits(
 
     added_elsewhere = stored[~stored["work"].isin([*before["work"], *after["work"]])]
     try:
-        return read_works(priced(pd.concat([after, added_elsewhere], ignore_index=True)), stored), problems
+        edited = priced(pd.concat([after, added_elsewhere], ignore_index=True))
+        return read_works(edited, stored, links=links), problems
     except InputError as error:
         return priced(stored), [*problems, f"Only the prices were kept. {error}"]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from streetsense.analysis.candidates import Candidates, describe_places
 from streetsense.estimation import verdicts
 from streetsense.geo.projection import WGS84
-from streetsense.inspection.findings import PROBLEMS, photo_segments
+from streetsense.inspection.seen import photo_segments
 from streetsense.network.spots import shape_of
 from streetsense.network.stretches import linked_groups
 from streetsense.network.walkways import Floats, Rows
@@ -44,18 +44,15 @@ def scheme_findings(candidates: Candidates, rank: Rows) -> pd.DataFrame:
     """
     found = candidates.findings
     found = found.assign(rank=rank[found["row"]]).query("rank > 0")
-    found = found.join(candidates.rows[["length_m", "segment"]], on="row").sort_values(
-        "certainty", ascending=False
-    )
-    table = found.groupby(["rank", "finding", "decision", "counts", "doubt"], as_index=False).agg(
+    found = found.join(candidates.rows["segment"], on="row").sort_values("certainty", ascending=False)
+    table = found.groupby(["rank", "finding", "label", "decision", "counts", "doubt"], as_index=False).agg(
         source=("source", "min"),
-        length_m=("length_m", "sum"),
+        length_m=("extent_m", "sum"),
         seen_in=("seen_in", "sum"),
         photo=("photo", "first"),
         segments=("segment", list),
     )
     table["length_m"] = table["length_m"].replace(0, np.nan)
-    table["label"] = table["finding"].map(PROBLEMS).astype("str")
     return table.sort_values(
         ["rank", "counts", "length_m", "seen_in"], ascending=[True, False, False, False], ignore_index=True
     )

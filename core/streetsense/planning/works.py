@@ -1,6 +1,8 @@
 """The catalogue of works: which answers each finding, in what unit, and at the planner's own price."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.errors import InputError
-from streetsense.inspection.findings import PROBLEMS
+from streetsense.inspection.findings import problem_labels
+from streetsense.inspection.mapped import MAP_PROBLEMS
+from streetsense.inspection.seen import problem_items
+from streetsense.measures.findings import ITEMS
 from streetsense.study import schema
 from streetsense.study.formats.cells import parse_numbers, unread_cells
 from streetsense.study.formats.columns import listed, plain_name
@@ -18,12 +23,18 @@ from streetsense.study.rewriting import rewriting
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions, Table, load_table
 from streetsense.system.folders import BUNDLED
+from streetsense.teaching.items import describe_item, latest_checklist
 
 BUNDLED_WORKS = BUNDLED / "works" / "catalogue.csv"
 # Stands for the finding of a segment that has none with a work.
 UNEXPLAINED = "unexplained"
-LINKS = {**PROBLEMS, UNEXPLAINED: "Nothing found"}
-# A metre of street, or once for each segment that has the finding.
+# What a work can answer in any study. `work_links` adds the planner's own items.
+LINKS = {
+    **{key: item.label for key, item in ITEMS.items() if item.kind == "problem" and key != "motor_road"},
+    **MAP_PROBLEMS,
+    UNEXPLAINED: "Nothing found",
+}
+# A metre of the finding's extent, or once for each segment that has the finding.
 UNITS = ("metre", "each")
 MOST_WORKS, MOST_PRICE = 500, 1e15
 _A_PRICE = "price: write a number, zero or more, of up to 15 digits"
@@ -32,15 +43,49 @@ _UNIT_NAMES = {
     **dict.fromkeys(("m", "metre", "meter", "metres", "meters", "perm", "permetre", "permeter"), "metre"),
     **dict.fromkeys(("each", "ea", "item", "no", "nr", "place", "segment"), "each"),
 }
-_FINDING_NAMES = {plain_name(name): key for key, label in LINKS.items() for name in (key, label)}
 # A sign, or a code such as GBP, on either side of the figure.
 _CURRENCY = r"[A-Z]{0,2}[$€£¥￥₹₩₽₺₪]|[A-Z]{3}|kr\.?|zł|元"
 
 
 def study_works(study: Study) -> pd.DataFrame:
     """The catalogue: `work`, `finding`, `unit`, `unit_cost` (NaN if none), `description`, `source`."""
-    own = planner_file(study.folder, schema.WORKS)
-    return read_works(own, bundled_works()) if own.is_file() else bundled_works()
+    own, bundled = planner_file(study.folder, schema.WORKS), bundled_works()
+    # Its own file may name an item that was removed since. The work and its price stay.
+    works = _read(own, bundled, ReadOptions(), work_links(study), is_own=True) if own.is_file() else bundled
+    for item in problem_items(study).values():
+        # A catalogue that was kept before an item was shipped gains its works once the planner answers for
+        # it.
+        is_lacking = bool(item.screens) and item.key not in works["finding"].to_numpy()
+        standard = bundled["work"][bundled["finding"] == item.key].tolist() if is_lacking else []
+        works = _with_ties(works, item.key, item.works or standard)
+    return works
+
+
+def work_links(study: Study) -> dict[str, str]:
+    """What the study's works can answer: each finding's label, by its key."""
+    return LINKS | problem_labels(study)
+
+
+def tie_works(study: Study, finding: str, names: Sequence[str]) -> None:
+    """Have an item call for these works and no others. One that the catalogue lacks is added, unpriced."""
+    names = [" ".join(name.split()) for name in names if name.strip()]
+    works = _with_ties(study_works(study), finding, names)
+    is_wanted = works["work"].map(plain_name).isin([plain_name(name) for name in names])
+    works = works[(works["finding"] != finding) | is_wanted]
+    keep_works(study, works)
+    describe_item(study, finding, works=works["work"][works["finding"] == finding].tolist())
+
+
+def _with_ties(works: pd.DataFrame, finding: str, names: Sequence[str]) -> pd.DataFrame:
+    """The catalogue with a row for each of these works against the finding, at the price that it has."""
+    for name in names:
+        known = pd.concat([works, bundled_works()])
+        same = known[known["work"].map(plain_name) == plain_name(name)]
+        if not ((works["finding"] == finding) & works["work"].isin(same["work"])).any():
+            new = {"work": name, "unit": "each", "unit_cost": np.nan, "description": "", "source": ""}
+            row = same.head(1) if len(same) else pd.DataFrame([new])
+            works = pd.concat([works, row.assign(finding=finding)], ignore_index=True)
+    return works
 
 
 def bundled_works() -> pd.DataFrame:
@@ -49,15 +94,32 @@ def bundled_works() -> pd.DataFrame:
 
 
 def read_works(
-    source: Path | str | pd.DataFrame, known: pd.DataFrame, options: ReadOptions | None = None
+    source: Path | str | pd.DataFrame,
+    known: pd.DataFrame,
+    options: ReadOptions | None = None,
+    *,
+    links: Mapping[str, str] = LINKS,
 ) -> pd.DataFrame:
     """A user's catalogue. A table that only prices works, by their name or finding, prices those `known`."""
+    in_use = {key: key for key in known["finding"]}
+    return _read(source, known, options or ReadOptions(), in_use | dict(links), is_own=False)
+
+
+def _read(
+    source: Path | str | pd.DataFrame,
+    known: pd.DataFrame,
+    options: ReadOptions,
+    links: Mapping[str, str],
+    *,
+    is_own: bool,
+) -> pd.DataFrame:
+    read = partial(_works_in, known=known, links=links, is_own=is_own)
     # 9999 is a price here, not a code for no data, and "inf" is a mistake, not an empty cell.
-    options = replace(options or ReadOptions(), no_data=("none",), as_text=True)
+    options = replace(options, no_data=("none",), as_text=True)
     table = load_table(source, options)
-    works = _works_in(table, known)
+    works = read(table)
     if table.decimal is None:
-        otherwise = _works_in(load_table(source, replace(options, decimal=",")), known)["unit_cost"]
+        otherwise = read(load_table(source, replace(options, decimal=",")))["unit_cost"]
         for row in works.index[otherwise > works["unit_cost"]]:
             raise InputError(
                 f"The price of {works['work'][row]!r} in {table.name} could be {works['unit_cost'][row]:g} "
@@ -67,7 +129,8 @@ def read_works(
     return works
 
 
-def _works_in(table: Table, known: pd.DataFrame) -> pd.DataFrame:
+def _works_in(table: Table, *, known: pd.DataFrame, links: Mapping[str, str], is_own: bool) -> pd.DataFrame:
+    findings = {plain_name(label): key for key, label in links.items()} | {plain_name(k): k for k in links}
     found = price_columns(table.frame)
     if not found:
         raise InputError(
@@ -82,13 +145,15 @@ def _works_in(table: Table, known: pd.DataFrame) -> pd.DataFrame:
     if "unit" in rows:
         rows["unit"] = _meant(table, rows["unit"], _UNIT_NAMES, f"unit: write {' or '.join(UNITS)}")
     if "finding" in rows:
-        rows["finding"] = _meant(table, rows["finding"], _FINDING_NAMES, f"finding: write {', '.join(LINKS)}")
+        if is_own:
+            findings = {plain_name(key): key for key in rows["finding"]} | findings
+        rows["finding"] = _meant(table, rows["finding"], findings, f"finding: write {', '.join(links)}")
     if {"work", "finding", "unit"} <= found.keys():
         _refuse(table, rows["work"], rows["work"] == "", "name for a work: give it one")
         _refuse_repeats(table, rows["work"], rows["work"].map(plain_name) + " " + rows["finding"])
         _refuse_two_prices(table, rows)
         return _whole(rows, known)
-    return _priced(table, rows, known)
+    return _priced(table, rows, known, findings)
 
 
 def keep_works(study: Study, works: pd.DataFrame) -> None:
@@ -98,6 +163,11 @@ def keep_works(study: Study, works: pd.DataFrame) -> None:
     content = table_bytes(works.assign(unit_cost=prices_as_text(works["unit_cost"])), "csv")
     with rewriting(study, schema.WORKS) as draft:
         draft.write_bytes(content)
+    # An item carries its works to other studies, so it follows what the catalogue now says.
+    for item in latest_checklist(study).values():
+        tied = tuple(works["work"][works["finding"] == item.key])
+        if item.works and item.works != tied:
+            describe_item(study, item.key, works=tied)
 
 
 def prices_as_text(prices: pd.Series) -> pd.Series:
@@ -124,11 +194,14 @@ def segment_works(findings: pd.DataFrame, works: pd.DataFrame, metres: NDArray[n
 
     `findings` is from `segment_findings`, and `metres` the length of every segment.
     """
-    needed = findings.loc[findings["counts"], ["row", "finding"]].merge(works, on="finding")
-    needed = needed.drop_duplicates(["row", "work"])
+    needed = findings.loc[findings["counts"], ["row", "finding", "extent_m"]].merge(works, on="finding")
+    # A work that answers two findings is done once, for the longer.
+    needed = needed.sort_values("extent_m", ascending=False, kind="stable").drop_duplicates(["row", "work"])
+    needed = needed.sort_index()
     rest = pd.DataFrame({"row": np.setdiff1d(np.arange(len(metres)), needed["row"]), "finding": UNEXPLAINED})
     needed = pd.concat([needed, rest.merge(works, on="finding")], ignore_index=True)
-    quantity = np.where(needed["unit"] == "metre", metres[needed["row"].to_numpy(int)], 1.0)
+    extent = np.minimum(needed.pop("extent_m").fillna(np.inf), metres[needed["row"].to_numpy(int)])
+    quantity = np.where(needed["unit"] == "metre", extent, 1.0)
     return needed.assign(quantity=quantity, cost=quantity * needed["unit_cost"])
 
 
@@ -184,9 +257,9 @@ def _whole(rows: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
     return rows.reset_index(drop=True)
 
 
-def _priced(table: Table, rows: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+def _priced(table: Table, rows: pd.DataFrame, known: pd.DataFrame, findings: dict[str, str]) -> pd.DataFrame:
     by = "work" if "work" in rows else "finding"
-    names = _FINDING_NAMES | {plain_name(name): name for name in known["work"]}
+    names = findings | {plain_name(name): name for name in known["work"]}
     what = (
         f"work of the catalogue ({listed(known['work'], most=3)}): add finding and unit columns for a new one"
     )

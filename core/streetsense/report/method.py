@@ -27,8 +27,9 @@ _UNPROVEN = (
     "A solver chose streets that hold much shortfall within the budget, but could not prove them best."
 )
 _FINDINGS = (
-    "Findings come from the photos, the map's tags, or the planner. Those from photos were tested on other "
-    "places, against model-labelled photos. Many cases are missed, so the absence of a finding proves little."
+    "Findings come from the photos, the map's tags, or the planner. Those from photos were checked by the "
+    "planner, or tested in other cities on model-labelled photos. Many cases are missed, so the absence of a "
+    "finding proves little."
 )
 _STATISTICS = (
     "Clusters are local Moran statistics, corrected for the false discovery rate. Drivers are SHAP values of "
@@ -41,7 +42,7 @@ def method_and_limits(subject: Subject, plan: Plan | None, lacking: list[str]) -
     """`lacking` says what was left out of the report, and why."""
     study, goal = subject.study, subject.goal
     recipe = f"The goal, {goal.label}, is {goal.recipe(study)}." if len(goal.shares) > 1 else ""
-    accuracy = [accuracy_table(plan)] if plan else []
+    accuracy = [accuracy_table(study, plan)] if plan else []
     return [
         Heading("Method and limits"),
         Paragraph(f"{_scoring(study)} {recipe}"),

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from streetsense.estimation import verdicts
-from streetsense.inspection.findings import PROBLEMS
 from streetsense.measures.amounts import metres, money, people, quantity, unit_price
 from streetsense.planning.plans import UNMEASURED, Plan
 from streetsense.planning.wording import budgets_sentence
@@ -105,8 +104,8 @@ def _falls_short(subject: Subject) -> str:
 
 def _main_points(subject: Subject, plan: Plan) -> list[str]:
     schemes, counting = plan.schemes, plan.findings[plan.findings["counts"].astype(bool)]
-    common = counting.groupby("finding")["rank"].nunique().sort_values(ascending=False, kind="stable").head(4)
-    problems = ", ".join(f"{PROBLEMS[str(name)].lower()} ({count})" for name, count in common.items())
+    common = counting.groupby("label")["rank"].nunique().sort_values(ascending=False, kind="stable").head(4)
+    problems = ", ".join(f"{str(name).lower()} ({count})" for name, count in common.items())
     unexplained = len(schemes) - plan.works.loc[plan.works["finding"] != UNEXPLAINED, "rank"].nunique()
     visits = f"At {counted(unexplained, 'scheme')}, no finding explains the score, so a visit comes first."
     unpriced = (

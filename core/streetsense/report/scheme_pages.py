@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from streetsense.inspection.findings import SOURCES, photo_segments
+from streetsense.inspection.findings import SOURCES
+from streetsense.inspection.seen import photo_segments
 from streetsense.measures.amounts import day, metres, money, people
-from streetsense.measures.findings import FINDINGS
 from streetsense.planning.plans import Plan
 from streetsense.planning.wording import score_sentence
 from streetsense.report.document import (
@@ -28,6 +28,7 @@ from streetsense.report.programme import works_table
 from streetsense.report.subject import Subject
 from streetsense.study.blurred_photos import is_blurred
 from streetsense.study.formats.columns import counted
+from streetsense.study.store import Study
 
 _FURTHER_PHOTOS = 3
 _SOURCES = SOURCES | {"planner": "the planner"}
@@ -121,13 +122,12 @@ def _findings_table(findings: pd.DataFrame) -> Table:
     return Table(columns, rows)
 
 
-def accuracy_table(plan: Plan) -> Table:
+def accuracy_table(study: Study, plan: Plan) -> Table:
     """How far to trust each finding that the plan takes from photos."""
     used = set(plan.findings.loc[plan.findings["source"] == "photo", "finding"])
     rows = [
-        [item.label, f"{item.right} of {item.tested}", f"about {item.recall:.0%}"]
-        for name, item in FINDINGS.items()
-        if name in used
+        [item.label, item.trust if item.is_finding else "Stated only where the planner saw it in a photo."]
+        for key, item in study.checklist.items()
+        if key in used
     ]
-    columns = ("Right, of test photos flagged", "Share of cases that it finds")
-    return Table([Column("Finding from photos"), *(Column(text, 1, "right") for text in columns)], rows)
+    return Table([Column("Finding from photos", 1), Column("How far to trust it", 3)], rows)

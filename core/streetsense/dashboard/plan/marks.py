@@ -1,4 +1,4 @@
-"""Controls that pin, exclude and annotate streets, and check their findings. Only the owner gets them."""
+"""Controls that pin, exclude and annotate streets, and add findings. Only the owner gets them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ import streetsense as ss
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.frame import explaining_errors
 from streetsense.dashboard.shell.text import plain
-from streetsense.inspection.findings import PROBLEMS
+from streetsense.inspection.findings import problem_labels
 from streetsense.planning.choices import MOST_NOTE_LETTERS, chosen_streets
 from streetsense.study.store import Study
 
@@ -47,7 +47,8 @@ def edit_scheme(study: Study, segments: Sequence[str], *, is_pinned: bool, note:
         if st.button("Exclude", icon=":material/block:", help="Spend its budget elsewhere."):
             carry_out(partial(ss.set_choice, study, segments, "excluded"))
         with st.popover("Add a finding", icon=":material/add:"):
-            finding = st.radio("What did you see?", list(PROBLEMS), format_func=PROBLEMS.__getitem__)
+            labels = problem_labels(study)
+            finding = st.selectbox("What did you see?", list(labels), format_func=labels.__getitem__)
             if st.button("Add it"):
                 carry_out(partial(ss.decide_finding, study, segments, finding, "confirmed"))
         with st.popover("Note", icon=":material/edit_note:"), st.form(f"note-{key}", border=False):
@@ -56,16 +57,3 @@ def edit_scheme(study: Study, segments: Sequence[str], *, is_pinned: bool, note:
             )
             if st.form_submit_button("Keep the note"):
                 carry_out(partial(ss.set_note, study, segments, text))
-
-
-def check_finding(study: Study, segments: Sequence[str], finding: str, decision: str) -> None:
-    """Confirm or dismiss a finding, or take that back."""
-    key, decide = f"{finding}-{segments[0]}", partial(ss.decide_finding, study, segments, finding)
-    if decision != "unchecked":
-        if st.button("Undo", key=f"undo-{key}", type="tertiary"):
-            carry_out(partial(decide, "unchecked"))
-        return
-    if st.button("Confirm", key=f"confirm-{key}", type="tertiary", icon=":material/check:"):
-        carry_out(partial(decide, "confirmed"))
-    if st.button("Dismiss", key=f"dismiss-{key}", type="tertiary", icon=":material/close:"):
-        carry_out(partial(decide, "dismissed"))

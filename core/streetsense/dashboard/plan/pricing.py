@@ -12,16 +12,17 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.errors import InputError
 from streetsense.measures.amounts import unit_price
 from streetsense.planning.price_edits import with_edits
-from streetsense.planning.works import LINKS, UNITS, keep_works, prices_as_text, study_works
+from streetsense.planning.works import UNITS, keep_works, prices_as_text, study_works, work_links
 from streetsense.study.store import Study
 
 _COLUMNS = {
     "work": st.column_config.TextColumn("Work", required=True, width=320),
-    "finding": st.column_config.SelectboxColumn(
-        "Answers", options=list(LINKS.values()), required=True, width=170
-    ),
     "unit": st.column_config.SelectboxColumn(
-        "Unit", options=UNITS, required=True, width=80, help="A metre of street, or once for each segment."
+        "Unit",
+        options=UNITS,
+        required=True,
+        width=80,
+        help="A metre of the finding, or once for each segment.",
     ),
     # Text, since a column of numbers drops 25,000 and 12,50 without a word.
     "unit_cost": st.column_config.TextColumn("Price a unit", alignment="right", width=120),
@@ -46,18 +47,22 @@ class _Editing:
 
 def edit_works(study: Study, works: pd.DataFrame) -> None:
     """Show the study's `works`, for the owner to change."""
+    links = {key: key for key in works["finding"]} | work_links(study)
+    answers = st.column_config.SelectboxColumn(
+        "Answers", options=list(links.values()), required=True, width=170
+    )
     editing: _Editing | None = st.session_state.get(_EDITING)
     is_open = editing is not None and editing.study_key == study.key and editing.key in st.session_state
     # What was refused just as the user left the page is said on their return.
     problems = editing.problems if editing and editing.study_key == study.key else []
     if editing is None or not is_open or not editing.stored.equals(works):
         table = works.assign(
-            finding=works["finding"].map(LINKS), unit_cost=prices_as_text(works["unit_cost"])
+            finding=works["finding"].map(links), unit_cost=prices_as_text(works["unit_cost"])
         )
         editing = st.session_state[_EDITING] = _Editing(study.key, works, table, table)
     st.data_editor(
         editing.first,
-        column_config=_COLUMNS,
+        column_config=_COLUMNS | {"finding": answers},
         hide_index=True,
         num_rows="dynamic",
         disabled=not is_owner(),
@@ -80,7 +85,7 @@ def _store(study: Study, editing: _Editing) -> None:
     table = _as_edited(editing)
     try:
         earlier = study_works(study)
-        works, editing.problems = with_edits(earlier, editing.latest, table)
+        works, editing.problems = with_edits(earlier, editing.latest, table, work_links(study))
         keep_works(study, works)
         editing.stored, editing.latest = study_works(study), table
     except InputError as error:

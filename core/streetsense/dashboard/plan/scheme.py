@@ -4,13 +4,16 @@ from datetime import date
 from functools import partial
 from typing import Any
 
+import numpy as np
 import streamlit as st
 
 import streetsense as ss
+from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.panels.gallery import show_photos
-from streetsense.dashboard.plan.marks import carry_out, check_finding, edit_scheme
+from streetsense.dashboard.plan.marks import carry_out, edit_scheme
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.text import plain
+from streetsense.dashboard.teach.findings import show_findings
 from streetsense.planning.plans import Plan
 from streetsense.planning.wording import finding_sentence, scheme_sentence, work_sentence
 from streetsense.study.store import Study
@@ -30,13 +33,13 @@ def show_scheme(study: Study, plan: Plan, rank: int, *, saved_as: str) -> None:
         if scheme.note:
             st.info(plain(scheme.note), icon=":material/edit_note:")
         st.markdown("**Findings**")
-        if findings.empty:
+        if not saved_as:
+            is_own = network_of(study).segments["segment"].isin(scheme.segments)
+            show_findings(study, np.flatnonzero(is_own), findings)
+        elif findings.empty:
             st.caption("None. Most problems go unseen, so that does not mean that there is none.")
-        for found in findings.itertuples():
-            with st.container(horizontal=True, vertical_alignment="center"):
-                st.markdown(plain(finding_sentence(found)), width="stretch")
-                if can_edit:
-                    check_finding(study, found.segments, found.finding, found.decision)
+        else:
+            st.markdown("\n\n".join(plain(finding_sentence(found)) for found in findings.itertuples()))
         lines = [f"- {plain(work_sentence(work))} {plain(work.description)}" for work in works.itertuples()]
         st.markdown("\n".join(["**Works**", *lines]))
         if can_edit:

@@ -25,6 +25,9 @@ document.addEventListener("click", (event) => {
   open(link.getAttribute("href"));
 });
 
+// Nobody is asked to judge a photo that did not load: the style sheet hides the buttons beside it.
+document.addEventListener("error", ({ target }) => target.closest?.(".ss-evidence")?.classList.add("ss-unseen"), true);
+
 // Streamlit hears no clicks on a plot that can be drawn on, so points are followed here.
 function openPoint({ points: [{ data, customdata }] }) {
   if (data.meta?.opens) open(data.meta.opens + encodeURIComponent([customdata].flat().at(-1)));

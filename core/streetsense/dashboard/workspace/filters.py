@@ -14,7 +14,7 @@ from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.workspace.sources import findings_of, group_means, values_of, walked_segments
 from streetsense.estimation.wording import verdict_words
-from streetsense.inspection.findings import PROBLEMS
+from streetsense.inspection.findings import problem_labels
 from streetsense.measures import Measure
 from streetsense.study.store import Study
 
@@ -82,7 +82,8 @@ def choose_filters(study: Study, measure: Measure, *, on_streets: bool) -> Filte
     if on_streets:
         words = {verdict: word for verdict, word in verdict_words(measure).items() if verdict != "no data"}
         verdicts = linked_choices("Only streets that are", words, key="verdict", placeholder="Any verdict")
-        findings = linked_choices("Only streets with", PROBLEMS, key="finding", placeholder="Any finding")
+        problems = problem_labels(study)
+        findings = linked_choices("Only streets with", problems, key="finding", placeholder="Any finding")
     labels = {name: study.describe(name).label for name in study.measures}
     others = linked_choices("Also filter by", labels, key="also", placeholder="Another measure")
     ranges = [_choose_range(study, column) for column in dict.fromkeys([measure.column, *others])]

@@ -21,7 +21,7 @@ from streetsense.dashboard.workspace.sources import (
     values_of,
     walked_segments,
 )
-from streetsense.inspection.findings import PROBLEMS
+from streetsense.inspection.findings import problem_labels
 from streetsense.measures import Measure
 from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
@@ -91,15 +91,15 @@ def worst_streets(
 
 def commonest_findings(study: Study, among: NDArray[np.bool_], *, linked: bool) -> str:
     """A line for `show_lines`. If `linked`, a finding of the whole study leads to its streets."""
-    found = findings_of(study)
+    found, labels = findings_of(study), problem_labels(study)
     counts = found["finding"][found["counts"] & (among & walked_segments(study))[found["row"]]].value_counts()
     if counts.empty:
         return "None." if study.has_findings else "Findings need photos, and this study has none to read."
     parts = [
         (
-            anchor(PROBLEMS[name], address_of("map", show="streets", finding=name))
+            anchor(labels[name], address_of("map", show="streets", finding=name))
             if linked and among.all()
-            else PROBLEMS[name]
+            else escape(labels[name])
         )
         + f" ({counted(int(count), 'segment' if linked else 'site')})"
         for name, count in counts.head(_NAMED).items()

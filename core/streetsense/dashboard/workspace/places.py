@@ -16,11 +16,13 @@ from streetsense.dashboard.shell.address import link
 from streetsense.dashboard.shell.links import anchor, show_places
 from streetsense.dashboard.shell.pickers import PLACES
 from streetsense.dashboard.shell.text import plain
+from streetsense.dashboard.teach.findings import findings_line, show_findings
 from streetsense.dashboard.workspace import overview, sources
-from streetsense.dashboard.workspace.checking import offer_planning, show_findings
+from streetsense.dashboard.workspace.checking import offer_planning
 from streetsense.dashboard.workspace.left_out import show_segment_standing, show_site_standing
 from streetsense.dashboard.workspace.selection import Selection, place_address
 from streetsense.dashboard.workspace.sources import StreetValues
+from streetsense.dashboard.workspace.strip import show_strip
 from streetsense.estimation.wording import standing_words, verdict_sentence
 from streetsense.measures import Measure
 from streetsense.study.formats.columns import counted
@@ -69,7 +71,7 @@ def _show_site(study: Study, measure: Measure, place: Selection) -> None:
         show_site_standing(study, place.row)
     show_site(study, place.row, measure.column)
     if is_alone:
-        show_findings(study, row)
+        show_findings(study, np.array([row]))
     if not is_left_out:
         show_site_standing(study, place.row)
 
@@ -97,6 +99,8 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
         meaning = verdict_sentence(own["standing"], own["evidence"], measure)
     typical = f"The typical street has {measure.format(streets.typical)}."
     line = f"<strong>{escape(answer)}</strong> {escape(typical)} {escape(meaning)}"
+    if found := findings_line(study, place.row):
+        line += f"<br><strong>{escape(found)}</strong>"
     name = sources.segment_names_of(study)[place.row]
     _show_heading(name, f"{line}<br>{escape(' · '.join(filter(None, facts)))}")
     offer_planning(study, np.array([place.row]))
@@ -105,7 +109,8 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
     if tab == "This street":
         _show_rest_of_street(study, measure, streets, place.row)
     elif tab == "Summary":
-        _show_sample(study, measure, sites, 2)
+        show_strip(study, measure, place.row)
+        show_findings(study, np.array([place.row]))
         scores = {
             f"{column}{suffix}": rows[part].iloc[place.row]
             for column, rows in (sources.street_scores(study) if len(sites) else {}).items()
@@ -113,7 +118,6 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
         }
         show_scores(pd.Series(scores, dtype=float))
         st.caption("Each range holds the street's true value 8 times in 10." * bool(own["sites"]))
-        show_findings(study, place.row)
         show_segment_standing(study, place.row)
     else:
         _show_other_tab(study, measure, sites, tab)

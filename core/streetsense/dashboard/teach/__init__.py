@@ -1,0 +1,1 @@
+"""Teaching the Map what to look for: screens of photos, the checklist, and findings to confirm."""

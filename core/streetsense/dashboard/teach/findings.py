@@ -1,0 +1,187 @@
+"""A place's findings and suggestions. To confirm or dismiss one is to answer for the photos that it shows."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+from numpy.typing import NDArray
+
+from streetsense.dashboard.maps.lines import network_of
+from streetsense.dashboard.shell.access import is_owner
+from streetsense.dashboard.shell.frame import explaining_errors
+from streetsense.dashboard.shell.loaders import cached
+from streetsense.dashboard.shell.remembering import wait_for_libraries
+from streetsense.dashboard.shell.text import plain
+from streetsense.dashboard.teach.photos import evidence_html, photo_source
+from streetsense.dashboard.workspace.sources import values_of
+from streetsense.inspection.findings import SOURCES, decide_finding, segment_findings
+from streetsense.inspection.records import records_stamp
+from streetsense.inspection.seen import likely_photos, photo_chances, photo_segments
+from streetsense.measures.amounts import metres
+from streetsense.study.formats.columns import counted
+from streetsense.study.store import Study
+from streetsense.teaching.answer_files import Said
+from streetsense.teaching.loop import answer_photos
+
+Rows = NDArray[np.intp]
+
+_MOST_SUGGESTIONS = 3
+# Dismissing answers no for each photo that is shown, so there are few enough to look at.
+_MOST_PHOTOS = 4
+_PHOTO_PX = 420
+_DISMISSED = "teach-dismissed"
+
+
+def findings_at(study: Study, rows: Rows) -> pd.DataFrame:
+    """The findings of these segments, the surest first, and then the few likeliest suggestions."""
+    found = _with_suggestions(study, records_stamp(study))
+    own = found[found["row"].isin(rows)].sort_values("certainty", ascending=False, kind="stable")
+    stated, suggested = own[~own["is_suggestion"]], own[own["is_suggestion"]].drop_duplicates("finding")
+    is_new = ~suggested["finding"].isin(stated["finding"]) & (suggested["decision"] != "dismissed")
+    return pd.concat([stated, suggested[is_new].head(_MOST_SUGGESTIONS)]).rename(
+        columns={"extent_m": "length_m"}
+    )
+
+
+def findings_line(study: Study, row: int) -> str:
+    """One segment's findings in a sentence, for the top of its panel."""
+    own = findings_at(study, np.array([row]))
+    labels = own["label"][~own["is_suggestion"] & (own["decision"] != "dismissed")]
+    parts = [f"Found: {', '.join(labels)}."] if len(labels) else []
+    if suggestions := int(own["is_suggestion"].sum()):
+        parts.append(f"{counted(suggestions, 'suggestion')} to look at.")
+    return " ".join(parts)
+
+
+def show_findings(study: Study, rows: Rows, stated: pd.DataFrame | None = None) -> None:
+    """The findings and suggestions of these segments. A scheme gives its own `stated` findings."""
+    own, segments = findings_at(study, rows), network_of(study).segments["segment"]
+    _offer_to_undo_dismissal(study, rows)
+    if stated is None:
+        stated = own[~own["is_suggestion"]]
+        stated = stated.assign(segments=[[segment] for segment in segments.iloc[stated["row"]]])
+    if stated.empty and study.has_findings:
+        st.caption("No findings. Most problems go unseen, so look for yourself.")
+    for found in stated.itertuples():
+        _show_finding(study, found, np.flatnonzero(segments.isin(found.segments)), rows)
+    for found in own[own["is_suggestion"]].itertuples():
+        _show_suggestion(study, found, rows)
+
+
+def _show_finding(study: Study, found: Any, rows: Rows, place: Rows) -> None:
+    sources = _evidence(study, found.finding, rows) if found.photo >= 0 else {}
+    is_seen, is_decided = found.source == "photo", found.decision != "unchecked"
+    source = counted(int(found.seen_in), "photo") if is_seen else SOURCES[found.source]
+    extent = "" if math.isnan(found.length_m) else f", along {metres(found.length_m)}"
+    doubt = f" It calls for no works until confirmed: {found.doubt}." if found.doubt else ""
+    key = f"{found.finding}-{found.decision}-{rows[0]}"
+    with _card(study, f"{'asked' if is_seen and not is_decided else 'told'}-{key}", sources):
+        st.markdown(
+            f"**{plain(found.label)}**" + (f", {found.decision}" if is_decided else ""),
+            help=plain(study.checklist[found.finding].trust) if is_seen else None,
+        )
+        st.caption(plain(f"From {source}{extent}.{doubt}"))
+        if is_decided:
+            _offer(key, {"Undo": partial(_take_back, study, found, rows)})
+        elif not is_seen:
+            decide = partial(decide_finding, study, found.segments, found.finding)
+            _offer(key, {"Confirm": partial(decide, "confirmed"), "Dismiss": partial(decide, "dismissed")})
+        elif sources:
+            _offer(key, _answering(study, found, list(sources), place, "Confirm"))
+
+
+def _show_suggestion(study: Study, found: Any, place: Rows) -> None:
+    if not (sources := _evidence(study, found.finding, place)):
+        return
+    key = f"{found.finding}-suggested-{place[0]}"
+    with _card(study, f"asked-{key}", sources):
+        st.markdown(f"*{plain(found.label)}?*")
+        st.caption(
+            plain(f"Only a suggestion. Does the large photo show {study.checklist[found.finding].phrase}?")
+        )
+        _offer(key, _answering(study, found, list(sources), place, "Accept"))
+
+
+def _card(study: Study, key: str, sources: dict[int, str]) -> Any:
+    """Draw the photos, and give the container for the words beside them."""
+    card = st.container(horizontal=True, wrap=False, key=key)
+    if sources:
+        card.html(evidence_html(study, sources), width=150)
+    return card.container(gap=None)
+
+
+def _evidence(study: Study, finding: str, rows: Rows) -> dict[int, str]:
+    """The addresses of the surest photos of a finding on these segments that can be shown, by their rows."""
+    if not study.has_findings or finding not in study.checklist:
+        return {}
+    photos = likely_photos(study, study.checklist[finding], _photos_on(study, rows))[:_MOST_PHOTOS]
+    return {int(row): source for row in photos if (source := photo_source(study, row, side=_PHOTO_PX))}
+
+
+def _answering(
+    study: Study, found: Any, photos: Sequence[int], place: Rows, yes: str
+) -> dict[str, Callable[[], object]]:
+    def dismiss() -> None:
+        _answer(study, found.finding, photos, "no")
+        st.session_state[_DISMISSED] = (study.folder, place.tolist(), found.finding, photos)
+
+    return {yes: partial(_answer, study, found.finding, photos[:1], "yes"), "Dismiss": dismiss}
+
+
+def _answer(study: Study, finding: str, photos: Sequence[int], said: Said) -> None:
+    answer_photos(study, finding, dict.fromkeys(study.photo_facts["file"].iloc[list(photos)], said))
+
+
+def _take_back(study: Study, found: Any, rows: Rows) -> None:
+    """The answers that confirm it, or else what was decided of the place."""
+    if found.source == "photo" or found.photo >= 0:
+        photos = _photos_on(study, rows)
+        confirmed = photos[photo_chances(study, study.checklist[found.finding])[photos] == 1]
+        if len(confirmed) and found.decision == "confirmed":
+            _answer(study, found.finding, confirmed.tolist(), "")
+            return
+    decide_finding(study, found.segments, found.finding, "unchecked")
+
+
+def _offer_to_undo_dismissal(study: Study, rows: Rows) -> None:
+    """A dismissed finding leaves the list, so the last one is offered here."""
+    folder, place, finding, photos = st.session_state.get(_DISMISSED, (None, None, "", []))
+    if (folder, place) != (study.folder, rows.tolist()) or finding not in study.checklist:
+        return
+
+    def undo() -> None:
+        _answer(study, finding, photos, "")
+        del st.session_state[_DISMISSED]
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(
+            plain(f"{study.checklist[finding].label}: you said no to {counted(len(photos), 'photo')}.")
+        )
+        _offer("dismissal", {"Undo": undo})
+
+
+def _offer(key: str, actions: Mapping[str, Callable[[], object]]) -> None:
+    if not is_owner():
+        return
+    with st.container(horizontal=True, width="content"):
+        for label, action in actions.items():
+            if st.button(label, key=f"{label}-{key}", type="tertiary"):
+                wait_for_libraries()
+                with explaining_errors():
+                    action()
+                    st.rerun()
+
+
+def _photos_on(study: Study, rows: Rows) -> Rows:
+    return np.flatnonzero(np.isin(photo_segments(study, network_of(study)), rows))
+
+
+@cached
+def _with_suggestions(study: Study, stamp: object) -> pd.DataFrame:
+    outcome = study.describe(study.likeliest_outcome())
+    merit = values_of(study, outcome.column) * (-1 if outcome.good == "low" else 1)
+    return segment_findings(study, merit, suggestions=True)

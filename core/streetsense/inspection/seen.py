@@ -1,0 +1,149 @@
+"""What the photos of each segment show: findings with their extents, and suggestions to look at."""
+
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+
+from streetsense.measures.findings import ALONG_THE_STREET, MISTAKEN_FOR
+from streetsense.network.segments import Network
+from streetsense.study.checklist import ChecklistItem
+from streetsense.study.store import Study
+
+COLUMNS = {
+    "row": int,
+    "finding": "str",
+    "photo": int,
+    "seen_in": int,
+    "certainty": float,
+    "extent_m": float,
+    "is_suggestion": bool,
+}
+# One photo in five is flagged wrongly, so unless one is sure it takes two, or a segment with hardly more.
+_FEWEST_PHOTOS, _FEW_PHOTOS = 2, 3
+# Low, since the probes miss most of what is there.
+_LEAST_SHARE = 0.15
+# A photo that is as likely as not to show a thing is worth a look, though it is too doubtful for a finding.
+_WORTH_A_LOOK = 0.5
+# A photo speaks for this much of the street before and behind it.
+REACH_METRES = 12.5
+# Two photos of a thing that are no further apart than this are taken to show all of the street between.
+_JOINED_METRES = 50.0
+
+
+def problem_items(study: Study) -> dict[str, ChecklistItem]:
+    """The items that works can answer. A motor road is none: nobody is sent to walk there."""
+    return {
+        key: item
+        for key, item in study.checklist.items()
+        if item.kind == "problem" and not item.leaves_out and key != "motor_road"
+    }
+
+
+def photo_segments(study: Study, network: Network) -> NDArray[np.int64]:
+    """Each photo's row in the network, or -1 if it is on no street or does not count."""
+    if not study.has_photos:
+        return np.empty(0, np.int64)
+    return np.where(study.photo_facts["included"], network.of_site[study.photo_sites], -1)
+
+
+def photo_chances(study: Study, item: ChecklistItem) -> NDArray[np.float32]:
+    """Each photo's probability of the item: 1 or 0 if a person said, and 0 if it shows a look-alike."""
+    chances: NDArray[np.float32] = study.audit[item.column].to_numpy()
+    if other := study.checklist.get(MISTAKEN_FOR.get(item.key, "")):
+        is_other = study.audit[other.column].to_numpy() >= other.probe.threshold
+        return np.where(is_other & (chances < 1), np.float32(0), chances)
+    return chances
+
+
+def stated_photos(study: Study, item: ChecklistItem) -> NDArray[np.bool_]:
+    """Which photos may be said to show the item. If it has passed no check, only those answered yes."""
+    return photo_chances(study, item) >= (item.probe.threshold if item.is_finding else 1)
+
+
+def likely_photos(study: Study, item: ChecklistItem, photos: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Those of these photos that make the item a finding or a suggestion, the surest first."""
+    chances = pd.Series(photo_chances(study, item)[photos], photos).sort_values(
+        ascending=False, kind="stable"
+    )
+    is_flagged = chances >= item.probe.threshold
+    return chances.index[is_flagged if is_flagged.any() else chances >= _WORTH_A_LOOK].to_numpy(np.intp)
+
+
+def metres_along(study: Study, network: Network, photos: NDArray[np.intp]) -> NDArray[np.float64]:
+    """How far along its segment each of these photos was taken; NaN at a site that stands alone."""
+    sites = study.photo_sites[photos]
+    rows, metres = network.of_site[sites], np.full(len(photos), np.nan)
+    is_on_line = (rows >= 0) & ~network.is_lone[rows]
+    if is_on_line.any():
+        used, line_of = np.unique(rows[is_on_line], return_inverse=True)
+        lines = study.crs.shapes_in_metres(shapely.from_wkb(network.shapes.iloc[used].to_numpy()))
+        points = shapely.points(study.xy[sites[is_on_line]])
+        metres[is_on_line] = shapely.line_locate_point(lines[line_of], points)
+    return metres
+
+
+def seen_in_photos(study: Study, network: Network) -> pd.DataFrame:
+    """A row for each problem that a segment's photos show or suggest, with `COLUMNS`."""
+    parts = [pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)]
+    if study.has_findings:
+        rows = photo_segments(study, network)
+        parts += [_item_seen(study, network, item, rows) for item in problem_items(study).values()]
+    return pd.concat(parts, ignore_index=True)
+
+
+def _item_seen(study: Study, network: Network, item: ChecklistItem, rows: NDArray[np.int64]) -> pd.DataFrame:
+    chances, threshold = photo_chances(study, item), item.probe.threshold
+    likely = np.flatnonzero((rows >= 0) & (chances >= min(threshold, _WORTH_A_LOOK)))
+    photos = pd.DataFrame({"row": rows[likely], "photo": likely, "certainty": chances[likely].astype(float)})
+    photos["is_stated"] = stated_photos(study, item)[likely]
+    by_segment = photos.sort_values("certainty", ascending=False, kind="stable").groupby("row")
+    table = by_segment.agg(
+        photo=("photo", "first"), certainty=("certainty", "first"), seen_in=("is_stated", "sum")
+    )
+    is_widespread = _is_widespread(study, item, rows, chances, table["seen_in"])
+    is_quality = item.key in ALONG_THE_STREET
+    # Half-way from the threshold to certainty. A quality of the whole street is no spot, unless a person
+    # says.
+    sure = (1 + threshold) / 2 if item.is_finding and not is_quality else 1
+    is_finding = is_widespread | (table["certainty"] >= sure)
+    extent = _extents(study, network, photos[photos["is_stated"]]).reindex(table.index)
+    whole = network.segments["length_m"].replace(0, np.nan).iloc[table.index]
+    return table.assign(
+        finding=item.key,
+        seen_in=table["seen_in"].where(is_finding, by_segment.size()),
+        extent_m=extent.mask(is_quality & is_finding, whole).where(is_finding),
+        is_suggestion=~is_finding,
+    ).reset_index()[list(COLUMNS)]
+
+
+def _is_widespread(
+    study: Study,
+    item: ChecklistItem,
+    rows: NDArray[np.int64],
+    chances: NDArray[np.float32],
+    seen_in: pd.Series,
+) -> pd.Series:
+    """For each segment in the index of `seen_in`, whether enough of its photos agree."""
+    counted = rows >= 0
+    photos = np.bincount(rows[counted])[seen_in.index]
+    is_so = ((seen_in >= _FEWEST_PHOTOS) | (photos <= _FEW_PHOTOS)) & (seen_in >= _LEAST_SHARE * photos)
+    # One is flagged, and most of the others lean that way.
+    is_so |= (seen_in > 0) & (np.bincount(rows[counted], chances[counted])[seen_in.index] >= photos / 2)
+    if item.key == "no_greenery":  # A gap in an avenue is no bare street.
+        trees = study.checklist["street_trees"]
+        is_leafy = photo_chances(study, trees)[counted] >= trees.probe.threshold
+        is_so &= seen_in > 2 * np.bincount(rows[counted], is_leafy)[seen_in.index]
+    return is_so
+
+
+def _extents(study: Study, network: Network, photos: pd.DataFrame) -> pd.Series:
+    """By segment, the metres that these photos cover. `photos` has `row` and `photo`."""
+    along = photos.assign(metres=metres_along(study, network, photos["photo"].to_numpy()))
+    along = along.dropna(subset="metres").sort_values(["row", "metres"])
+    starts_a_run = ~(along.groupby("row")["metres"].diff() <= _JOINED_METRES)
+    runs = along.groupby(starts_a_run.cumsum()).agg(
+        row=("row", "first"), first=("metres", "min"), last=("metres", "max")
+    )
+    ends = np.minimum(runs["last"] + REACH_METRES, network.segments["length_m"].to_numpy()[runs["row"]])
+    return (ends - (runs["first"] - REACH_METRES).clip(lower=0)).groupby(runs["row"]).sum()
