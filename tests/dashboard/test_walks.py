@@ -119,7 +119,7 @@ def test_a_town_s_clusters_and_districts_survive_back_other_pages_and_a_reload(p
     upload(planner, tmp_path / "wards.geojson")
     page.get_by_role("button", name="Use this layer").click()
     says(planner, "225 of 225 sites belong to these districts")
-    assert "below average" in page.get_by_role("row").filter(has_text=HOSTILE).inner_text()
+    assert "worse than average" in page.get_by_role("row").filter(has_text=HOSTILE).inner_text()
     planner.follow(HOSTILE)
     assert (page.locator("h1").inner_text(), address(planner)["district"]) == ("Map", HOSTILE)
     assert "is not here" not in planner.text
