@@ -7,7 +7,7 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from streetsense.dashboard.maps import layers
-from streetsense.dashboard.maps.drawing import show_map, show_switch
+from streetsense.dashboard.maps.drawing import offer_choices, show_legend, show_map
 from streetsense.dashboard.shell.address import link, linked_choice
 from streetsense.dashboard.shell.downloads import download_table
 from streetsense.dashboard.shell.frame import explaining_errors, show_method, start_study_page, toolbar
@@ -95,10 +95,7 @@ with map_place:
         notes=note_place,
     )
 with legend_place:
-    choices = {} if matches or is_routing else switching.other_scores(study, style, paint, context)
-    show_switch(
-        painted.legend, choices, key="map", chosen=measure.column, on_choice=lambda name: link(measure=name)
-    )
+    show_legend(painted.legend, key="map")
     if route:
         walks.show_route_legend(route)
 with note_place.container(horizontal=True, vertical_alignment="center"):
@@ -136,3 +133,7 @@ with panel:
 show_folds(study, measure)
 caution = "Scores say how a street looks by day, not how much crime it has." if study.info.scorer else ""
 st.caption(plain(f"{caution} {study.info.credits}"))
+
+# Last, so that nothing on the page waits for them.
+choices = {} if matches or is_routing else switching.other_scores(study, style, paint, context)
+offer_choices(choices, key="map", chosen=measure.column, on_choice=lambda name: link(measure=name))

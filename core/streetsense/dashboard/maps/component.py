@@ -36,8 +36,8 @@ export default async function (component) {{
 
 
 def mount(part: str, data: dict[str, Any], *, key: str, **settings: Any) -> None:
-    """Put the "map" or its "switch" on the page. `browser/component.js` is handed `data`."""
-    html, css = _FILES[f"{part}.html"], _FILES.get(f"{part}.css")
+    """Put the "map", its "legend" or its "switch" on the page. `browser/component.js` is handed `data`."""
+    html, css = _FILES.get(f"{part}.html"), _FILES.get(f"{part}.css")
     component = st.components.v2.component(
         f"streetsense_{part}", html=html, css=css, js=_LOADER, isolate_styles=False
     )

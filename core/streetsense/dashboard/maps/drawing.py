@@ -17,6 +17,7 @@ from streetsense.dashboard.maps.legends import legend_html
 from streetsense.dashboard.maps.packing import pack_shapes
 from streetsense.dashboard.maps.scenes import Consignment, active_layer
 from streetsense.dashboard.maps.theme import basemap_style, map_colours
+from streetsense.dashboard.shell.address import current_run
 from streetsense.dashboard.shell.downloads import download_name, page_credits, page_view
 from streetsense.dashboard.shell.parcels import publish
 from streetsense.report.maps.annotations import BAR_SHARE, MOST_NAMES, MOST_TRIES, SCALE_BARS
@@ -98,6 +99,7 @@ def show_map(
         "view": {"latitude": view.lat, "longitude": view.lon, "zoom": view.zoom},
         "selected": None if selected is None else consignment.data(pack_shapes([selected])),
         "isClickable": on_click is not None,
+        "run": current_run(),
         "session": st.session_state.setdefault("map-session", secrets.token_hex(4)),
         "clicks": st.session_state.get(clicks_key, 0),
         "basemap": basemap_style(),
@@ -122,10 +124,15 @@ class Choice:
     legend: Legend | None = None
 
 
-def show_switch(
-    legend: Legend, choices: dict[str, Choice], *, key: str, chosen: str, on_choice: Callable[[str], None]
+def show_legend(legend: Legend, *, key: str) -> None:
+    """The legend of the map of this `key`, which the browser changes with it when a choice is pressed."""
+    mount("legend", {"key": key, "legend": legend_html(legend)}, key=f"{key}-legend")
+
+
+def offer_choices(
+    choices: dict[str, Choice], *, key: str, chosen: str, on_choice: Callable[[str], None]
 ) -> None:
-    """The legend of the map of this `key`, which also gets a button for each choice.
+    """Put a button for each choice on the map of this `key`.
 
     `on_choice` runs before the page does, which must then draw that choice itself.
     """
@@ -147,5 +154,6 @@ def show_switch(
         for name, choice in choices.items()
     ]
     publish(switch_key, consignment.parcels)
-    data = {"key": key, "legend": legend_html(legend), "choices": offered, "chosen": chosen}
-    mount("switch", data, key=switch_key, on_choice_change=switched)
+    with st.container(key=f"scripts-{switch_key}"):
+        data = {"key": key, "run": current_run(), "choices": offered, "chosen": chosen}
+        mount("switch", data, key=switch_key, on_choice_change=switched)

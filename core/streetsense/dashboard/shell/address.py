@@ -27,12 +27,17 @@ def arrive(page: str) -> None:
     st.session_state.update(
         {"page-shown": page, "page-settings": {}, "page-notices": None, "page-credits": ""}
     )
-    st.session_state["page-said"] = set()
+    st.session_state.update({"page-said": set(), "page-run": current_run() + 1})
     _remember()
 
 
 def current_page() -> str:
     return str(st.session_state.get("page-shown", ""))
+
+
+def current_run() -> int:
+    """Counts the session's runs of a whole page."""
+    return int(st.session_state.get("page-run", 0))
 
 
 def link(**values: object) -> None:

@@ -87,7 +87,7 @@ def when_ready(step: str, compute: Callable[[Progress], Result], *key: object) -
 def _await_quietly(work: _Work, step: str) -> None:
     if work.outcome.done():
         st.rerun()
-    with st.container(key=f"working-{id(work)}"):
+    with st.container(key=f"working-{step}"):
         st.caption(f"{plain(step)}…")
 
 

@@ -1,6 +1,7 @@
 """What the Map page knows of a study's streets and districts, kept in memory."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,14 @@ from streetsense.analysis.named_places import district_list
 from streetsense.analysis.place_names import segment_names
 from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.shell.loaders import cached
-from streetsense.dashboard.shell.remembering import remembered, when_ready
+from streetsense.dashboard.shell.remembering import remembered, wait_for_libraries, when_ready
 from streetsense.errors import NotEnoughDataError
 from streetsense.inspection.findings import segment_findings
 from streetsense.inspection.records import records_stamp
 from streetsense.measures import MAIN_DIMENSIONS
-from streetsense.network.estimates import street_estimates
+from streetsense.network.estimates import has_stored_estimates, street_estimates
 from streetsense.study.store import Study
-from streetsense.system.progress import Progress
+from streetsense.system.progress import Progress, silent
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,10 @@ def group_means(values: NDArray[np.float64], of_site: NDArray[np.integer], count
 
 def street_values(study: Study, column: str) -> StreetValues:
     """A measure on the segments. The map does not wait for a first estimate: plain means stand in."""
-
-    def estimate(progress: Progress) -> StreetValues:
-        found = street_estimates(study, column, progress=progress)
-        return StreetValues(found.rows, found.typical, notes=tuple(found.notes))
-
+    if has_stored_estimates(study, column):
+        return _stored_values(study, column)
     try:
-        found = when_ready("Estimating each segment", estimate, study.key, column)
+        found = when_ready("Estimating each segment", partial(_estimated, study, column), study.key, column)
     except NotEnoughDataError as error:
         return _plain_means(study, column, f"These are plain means. {error}")
     return found or _plain_means(study, column, "These are plain means, until ranges and verdicts are ready.")
@@ -75,6 +73,8 @@ def street_values(study: Study, column: str) -> StreetValues:
 def street_scores(study: Study) -> dict[str, pd.DataFrame]:
     """The rows of `street_values` for each of the main scores that the study has."""
     columns = [d for d in MAIN_DIMENSIONS if d in study.measures and study.describe(d).is_score]
+    if all(has_stored_estimates(study, column) for column in columns):
+        return {column: _stored_values(study, column).rows for column in columns}
 
     def estimate(_: Progress) -> dict[str, pd.DataFrame]:
         return {column: street_estimates(study, column).rows for column in columns}
@@ -84,6 +84,18 @@ def street_scores(study: Study) -> dict[str, pd.DataFrame]:
     except NotEnoughDataError:
         found = None
     return found or {column: _plain_means(study, column, "").rows for column in columns}
+
+
+def _estimated(study: Study, column: str, progress: Progress = silent) -> StreetValues:
+    found = street_estimates(study, column, progress=progress)
+    return StreetValues(found.rows, found.typical, notes=tuple(found.notes))
+
+
+@cached
+def _stored_values(study: Study, column: str) -> StreetValues:
+    """Reading is quicker than drawing plain means first."""
+    wait_for_libraries()
+    return _estimated(study, column)
 
 
 @cached

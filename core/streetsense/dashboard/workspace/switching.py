@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import streamlit as st
-
 from streetsense.dashboard.maps.drawing import Choice
 from streetsense.dashboard.maps.layers import MapLayer
 from streetsense.dashboard.workspace import sources
@@ -28,18 +26,10 @@ def other_scores(
     can_load = style != "districts" and not has_ranges()
     choices = {}
     for measure in scores if len(scores) > 1 else ():
-        streets = _estimated(study, measure) if can_load and style == "streets" else None
-        if can_load and (streets or style != "streets"):
-            painted = paint(measure, streets)
+        is_on_streets = style == "streets"
+        if can_load and (not is_on_streets or has_stored_estimates(study, measure.column)):
+            painted = paint(measure, sources.street_values(study, measure.column) if is_on_streets else None)
             choices[measure.column] = Choice(measure.label, [*beneath, *painted.layers], painted.legend)
         else:
             choices[measure.column] = Choice(measure.label)
     return choices
-
-
-def _estimated(study: Study, measure: Measure) -> StreetValues | None:
-    if not has_stored_estimates(study, measure.column):
-        return None
-    with st.container(key=f"scripts-{measure.column}"):
-        streets = sources.street_values(study, measure.column)
-    return None if streets.caveat else streets

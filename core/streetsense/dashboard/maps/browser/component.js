@@ -3,8 +3,9 @@
 import { MapFrame } from "./map.js";
 import { allContents, tooltipsOf } from "./scenes.js";
 
-// Both by `show_map`'s key. A map and its switch arrive in either order.
+// All by `show_map`'s key. The parts of a map arrive in any order.
 const maps = new Map();
+const legends = new Map();
 const switches = new Map();
 
 function mountMap({ data, parentElement, setTriggerValue }) {
@@ -28,18 +29,23 @@ function mountMap({ data, parentElement, setTriggerValue }) {
   };
 }
 
+function mountLegend({ data, parentElement }) {
+  const element = parentElement.querySelector(".ss-shown-legend");
+  legends.set(data.key, element);
+  showLegend(data.key, data.legend);
+}
+
 function mountSwitch(component) {
-  const { key, legend } = component.data;
+  const { key } = component.data;
   switches.set(key, component);
-  showLegend(component, legend);
   offerChoices(key);
   loadChoices(key);
   return () => switches.get(key) === component && switches.delete(key);
 }
 
 // Python has escaped every word in it.
-function showLegend({ parentElement }, html) {
-  parentElement.querySelector(".ss-switch").innerHTML = html;
+function showLegend(key, html) {
+  if (legends.has(key)) legends.get(key).innerHTML = html;
 }
 
 // A button on the map for each choice. One that has its scene is shown before Python hears of it.
@@ -57,9 +63,10 @@ function offerChoices(key) {
     const button = buttons.children[at] ?? buttons.appendChild(document.createElement("button"));
     Object.assign(button, { name, textContent: label });
     button.onclick = () => {
-      if (scene) {
+      // Until the page has run to its end, the choices may be those of the study or style shown before.
+      if (scene && component.data.run === map.given.run) {
         map.show(scene);
-        showLegend(component, legend);
+        showLegend(key, legend);
         press(name);
       }
       // The map is drawn in the next frame, before the rest of the page starts to change.
@@ -80,5 +87,5 @@ function loadChoices(key) {
 }
 
 export default function (component) {
-  return { map: mountMap, switch: mountSwitch }[component.data.part](component);
+  return { map: mountMap, legend: mountLegend, switch: mountSwitch }[component.data.part](component);
 }
