@@ -1,4 +1,5 @@
 import shutil
+from types import SimpleNamespace
 
 import geopandas as gpd
 import numpy as np
@@ -7,9 +8,12 @@ import pytest
 import shapely
 
 import streetsense as ss
+from streetsense.building import rounds
+from streetsense.building.listing import completed
 from streetsense.building.spreading import farthest_first
 from streetsense.cli import main
 from streetsense.errors import InputError
+from streetsense.imagery.metadata import Recorded
 from streetsense.inspection.records import editing, read_records
 from streetsense.pipeline import add_photos, build_study, set_included
 from streetsense.planning.saved import save_plan
@@ -148,6 +152,26 @@ def test_a_first_map_of_video_comes_before_most_frames_are_cut(tmp_path, monkeyp
     assert not is_partial(resumed.info)
     pd.testing.assert_frame_equal(resumed.photos.drop(columns="path"), whole.photos.drop(columns="path"))
     assert all((resumed.folder / path).is_file() for path in resumed.photos["path"])
+
+
+def test_a_slow_machine_gets_its_first_map_by_the_clock(monkeypatch):
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+
+    def header(_):
+        clock.now += 0.001
+        return Recorded()
+
+    monkeypatch.setattr(rounds, "time", clock)
+    monkeypatch.setattr(rounds, "recorded_in", header)
+    names = np.arange(30_000).astype(str)
+    lat, lon = np.random.default_rng(0).uniform(48, 48.1, (2, len(names)))
+    files = completed(pd.DataFrame({"file": names, "path": names, "key": names, "lat": lat, "lon": lon}))
+    reading = rounds.Rounds(files)
+    for read, _ in enumerate(reading.order(np.zeros(len(files), bool)), 1):
+        clock.now += 0.5
+        if reading.is_due(read):
+            break
+    assert 7 * 60 < clock.now < 9 * 60
 
 
 def test_each_photo_is_the_farthest_from_those_before_it():

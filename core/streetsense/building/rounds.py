@@ -28,7 +28,7 @@ _LONGEST_FIRST_ROUND_S = 8 * 60
 _FEWEST_SHOWN = 150
 # A later round is saved only if it took this many times as long as the last saving, and the end is far.
 _READING_OVER_SAVING, _LATEST_SHARE = 100, 0.75
-# Beyond the first few headers, this many are read for each photo that is handed out, so no worker waits.
+# Beyond the first few headers, a photo is handed out after every so many, so that many machines never wait.
 _HEADERS_AT_ONCE, _HEADERS_A_PHOTO = 4000, 16
 # Of video, the first round is every fifth frame, or fewer if that is more than this many. Beyond a stride of
 # twelve, frames would lie too far apart for streets to be traced along them.
@@ -65,13 +65,21 @@ class Rounds:
         """The rows that have not been read. The first round's are spread out, and the rest follow evenly."""
         taken = is_read.copy()
         evenly = (row for row in strided(len(taken)).tolist() if not taken[row])
-        headers = []
+        headers, next_photo = [], 0.0
         for number, (key, path) in enumerate(zip(self._usable["key"], self._usable["path"], strict=True)):
             headers.append({"key": key} | facts_of(recorded_in(Path(path)), None))
-            if number > _HEADERS_AT_ONCE and number % _HEADERS_A_PHOTO == 0:
+            if (
+                number > _HEADERS_AT_ONCE
+                and number % _HEADERS_A_PHOTO == 0
+                and time.monotonic() >= next_photo
+            ):
+                handed_out = time.monotonic()
                 for row in islice(evenly, 1):
                     taken[row] = True
                     yield row
+                # Slow workers must not hold up the headers, which get as much time again as was spent
+                # waiting.
+                next_photo = 2 * time.monotonic() - handed_out
         self.located = located = self._described(headers)
         if len(located):
             rows = located.index.to_numpy()
