@@ -120,7 +120,10 @@ def test_a_local_clock_is_asked_about_and_placed_by_its_zone(folder, preview, na
     film(folder / name, LOCAL_CLOCKS[name])
     places, said = preview(folder)
     assert places is None
-    assert [*answers(said).values()] == [["--time-zone", f"{name}=UTC+0{hours}:00"] for hours in (2, 1, 3)]
+    zones = ["UTC+02:00", "UTC+01:00", "UTC+03:00"]
+    if name == "ride.mp4":  # It may have kept UTC, and been filmed after the track.
+        zones.insert(1, "UTC")
+    assert [*answers(said).values()] == [["--time-zone", f"{name}={zone}"] for zone in zones]
     assert preview(folder, "--time-zone", "Europe/Vienna")[0]["north"][0] == 27_000
 
 
@@ -144,6 +147,25 @@ def test_a_clip_that_starts_before_its_track_is_not_moved_by_an_hour(tmp_path, p
     places, said = preview(tmp_path)
     assert places is None
     assert right in ends_of_each_answer(preview, tmp_path, said)
+
+
+@pytest.mark.parametrize(("stamp", "starts"), [("14:10", [3_000, 39_000]), ("12:30", [None, 9_000])])
+def test_the_true_zone_does_not_settle_a_camera_that_may_write_utc(folder, preview, stamp, starts):
+    film(folder / "C0001.MP4", {"creation_time": f"2024-06-01T{stamp}:00Z"})
+    _, said = preview(folder, "--time-zone", "Europe/Vienna")
+    assert [ends and ends[0] for ends in ends_of_each_answer(preview, folder, said)] == starts
+    assert preview(folder, "--time-zone", "*=UTC")[0]["north"][0] == starts[1]
+
+
+@pytest.mark.parametrize("stamp", ["12:25", "14:25"])
+def test_a_clip_that_may_lie_wholly_off_its_track_is_not_moved_onto_it(tmp_path, preview, stamp):
+    film(tmp_path / "ride.mp4", {"creation_time": f"2024-06-01T{stamp}:00Z"})
+    log(tmp_path / "log.gpx", 2700)
+    ends = ends_of_each_answer(preview, tmp_path, preview(tmp_path)[1])
+    assert {each and each[0] for each in ends} == {None, 7_500}
+    # So short a track is seldom met by chance.
+    log(tmp_path / "log.gpx", 2400, first=1000)
+    assert preview(tmp_path)[0]["north"][0] == 7_500
 
 
 def test_an_android_clip_before_its_track_keeps_its_part_or_says_that_it_has_none(folder, preview):
@@ -297,3 +319,11 @@ def test_a_name_gives_its_time_and_lens(stem, lens):
 def test_the_way_back_is_no_rear_lens(folder, preview):
     film(folder / "the way back.mp4", KNOWN_CLOCKS["android.mp4"])
     assert set(preview(folder)[0]["heading"]) == {0}
+
+
+def test_a_short_clip_shows_an_unlikely_zone_only_by_matching_its_track_closely(tmp_path, preview):
+    film(tmp_path / "ride.mp4", {"creation_time": "2024-06-01T13:05:00Z"})
+    log(tmp_path / "log.gpx", 720)
+    assert None in ends_of_each_answer(preview, tmp_path, preview(tmp_path)[1])
+    log(tmp_path / "log.gpx", 340, first=280)
+    assert preview(tmp_path)[0]["north"][0] == 1_500

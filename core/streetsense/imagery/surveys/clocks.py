@@ -17,8 +17,13 @@ from streetsense.imagery.surveys.tracks import Floats, Stretch
 _ODD_HOURS = (-9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 9.5, 10.5, 12.75, 13.75)
 # People start a camera and a logger some minutes apart, and clocks drift.
 _SLACK_S = 600
+# A short clip needs a closer match than that to show an unlikely zone.
+_LEAST_SLACK_S = 120
 # A recording lies on a track if this share of it does.
 _MOSTLY = 0.9
+# A clip may have been filmed before or after its track, on the same trip. The longer the track, the likelier
+# that a wrong zone then puts the clip on it, so a trip is taken to reach this many track lengths each way.
+_TRIP_IN_TRACKS = 3
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,19 @@ class Reading:
         return bool(self.off_track_s.max() <= _SLACK_S)
 
     @property
-    def spans_its_track(self) -> bool:
-        """Whether the recording and the track begin and end together, which is seldom chance."""
+    def track_ends(self) -> Floats:
+        """When the tracks that the recording meets begin and end; NaN if it meets none."""
         first, last = self.seconds.min(), self.seconds.max()
         met = {each.track for each in self.stretches if each.seconds[0] <= last and each.seconds[-1] >= first}
         ends = [each.seconds[[0, -1]] for each in self.stretches if each.track in met]
-        return bool(ends) and max(abs(np.min(ends) - first), abs(np.max(ends) - last)) <= _SLACK_S
+        return np.array([np.min(ends), np.max(ends)] if ends else [np.nan, np.nan])
+
+    @property
+    def spans_its_track(self) -> bool:
+        """Whether the recording and the track begin and end together, which is seldom chance."""
+        first, last = self.seconds.min(), self.seconds.max()
+        slack_s = _SLACK_S if self.is_expected else np.clip(last - first, _LEAST_SLACK_S, _SLACK_S)
+        return bool(np.abs(self.track_ends - [first, last]).max() <= slack_s)
 
 
 def readings_of(
@@ -90,21 +102,18 @@ def readings_of(
 
     zones = _zones(times, first, stretches[0], own.time_zone, zone_of_all)
     readings = tried(times.by_source, zones)
-    if not any(each.share for each in readings):
-        if first.tzinfo and own.time_zone:  # The user knows that the camera's own zone was wrong.
-            plain = {
-                key: [each.replace(tzinfo=None) for each in value] for key, value in times.by_source.items()
-            }
-            readings = tried(plain, zones)
-        elif zone_of_all and not own.time_zone and times.clock != "shown":
-            readings += tried(times.by_source, {"UTC": True})
+    if first.tzinfo and own.time_zone and not any(each.share for each in readings):
+        # The user knows that the camera's own zone was wrong.
+        plain = {key: [each.replace(tzinfo=None) for each in value] for key, value in times.by_source.items()}
+        readings = tried(plain, zones)
     rivals = _rivals(readings)
     if times.if_ended and not any(each.share >= 0.5 and each.is_expected for each in rivals):
         ended = tried({"end": times.if_ended}, {name: True for name, likely in zones.items() if likely})
         if fitting := [each for each in ended if each.share >= _MOSTLY]:
             rivals = (rivals or [each for each in readings if each.is_expected and each.is_near]) + fitting
     if not rivals:
-        raise InputError(_mismatch(first, stretches, is_zone_known=len(zones) == 1 or bool(first.tzinfo)))
+        is_zone_known = bool(len(zones) == 1 or first.tzinfo or zone_of_all)
+        raise InputError(_mismatch(first, stretches, is_zone_known=is_zone_known))
     return rivals
 
 
@@ -129,11 +138,12 @@ def _rivals(readings: list[Reading]) -> list[Reading]:
     whole = [each for each in overlapping if each.share >= _MOSTLY or each.is_near]
     if not overlapping:
         return []
-    # A clip that just misses its track must not be moved by an hour, to where it happens to fit.
+    # A clip that misses its track must not be moved by an hour, to where it happens to fit.
+    trip_s = np.nanmax([_SLACK_S, *(_TRIP_IN_TRACKS * np.ptp(each.track_ends) for each in overlapping)])
     rivals = [
         each
         for each in readings
-        if each in (whole or overlapping) or (each.is_expected and (each.share or each.is_near))
+        if each in (whole or overlapping) or (each.is_expected and each.off_track_s.min() <= trip_s)
     ]
     if spanning := [each for each in rivals if each.spans_its_track]:
         return spanning
@@ -153,7 +163,8 @@ def _zones(
     if times.suggested and times.suggested == local:
         return {_name(local): True}
     if of_all:
-        return {of_all: True, "UTC": True} if times.clock == "either" else {of_all: True}
+        # The user gives the zone on the camera's screen, but many cameras write UTC inside their files.
+        return {of_all: True} if times.clock == "shown" else {"UTC": False, of_all: True}
     zones = {_name(offset): False for offset in (local, timedelta(0), *_offsets_near(stretch.lon[0], local))}
     expected = [local] if times.clock == "shown" else [local, timedelta(0)]
     return zones | {_name(offset): True for offset in (*expected, times.suggested or local)}
