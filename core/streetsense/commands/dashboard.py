@@ -33,6 +33,16 @@ def register(commands: Commands) -> None:
     parser.set_defaults(run=_run)
 
 
+def restart_advice(*, on_network: bool, host: str = "") -> str:
+    """How to start the dashboard so that it listens to the network, answers to `host`, or both."""
+    options = ["--address 0.0.0.0"] if on_network else []
+    if host:
+        options.append(f"--allow-host {host}")
+    return (
+        f"Stop it, and add {' '.join(options)} to the command streetsense dashboard when you start it again."
+    )
+
+
 def _run(arguments: argparse.Namespace) -> int:
     # A wheel carries the script inside the package and a checkout has it on top. Either way, Streamlit
     # reads the theme and the privacy settings from the .streamlit folder beside it.

@@ -10,6 +10,7 @@ from urllib.parse import urlencode, urlsplit
 
 import psutil
 
+from streetsense.commands.dashboard import restart_advice
 from streetsense.errors import InputError
 
 Reach = Literal["this computer", "this network", "anywhere"]
@@ -55,17 +56,12 @@ def refusal_of(link: str, *, is_accepted: bool, listening: str, port: int) -> st
     parts = urlsplit(link)
     host = parts.hostname or ""
     is_direct = parts.port == port and reach_of(host) == "this network"
-    if is_direct and host in _own_numbers() and listening not in ("0.0.0.0", "::", host):
-        cause, remedy = "it does not listen to that network", "--address 0.0.0.0"
-        remedy += "" if is_accepted else f" --allow-host {host}"
-    elif not is_accepted:
-        cause, remedy = f"it does not answer to the name {host}", f"--allow-host {host}"
-    else:
+    is_unheard = is_direct and host in _own_numbers() and listening not in ("0.0.0.0", "::", host)
+    if is_accepted and not is_unheard:
         return ""
-    return (
-        f"StreetSense would refuse phones at this address, because {cause}. Stop it, and add {remedy} to "
-        "the command streetsense dashboard when you start it again."
-    )
+    cause = "it does not listen to that network" if is_unheard else f"it does not answer to the name {host}"
+    remedy = restart_advice(on_network=is_unheard, host="" if is_accepted else host)
+    return f"StreetSense would refuse phones at this address, because {cause}. {remedy}"
 
 
 def likely_sites(page: str, *, listening: str, allowed: Sequence[str]) -> list[str]:
