@@ -1,12 +1,16 @@
-"""Plans, marks and prices outlive every way of replacing their study."""
+"""Plans, marks, prices, layers and joined columns outlive every way of replacing their study."""
 
+from dataclasses import replace
 from datetime import date
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 
 import streetsense as ss
+from streetsense.analysis.directions import store_direction
 from streetsense.cli import main
 from streetsense.errors import InputError
 from streetsense.inspection.records import read_records
@@ -15,6 +19,10 @@ from streetsense.planning.choices import segment_choices, set_choice, set_note
 from streetsense.planning.saved import built_schemes, mark_built, saved_plans
 from streetsense.planning.works import bundled_works, keep_works, read_works, study_works
 from streetsense.study.archives import read_archive, write_archive
+from streetsense.study.intake.ways import OSM_CREDIT
+from streetsense.study.joining import plan_join, save_join
+from streetsense.study.tables import load_table
+from streetsense.study.writing import update_study
 
 ROWS = np.arange(60)
 SITES = pd.DataFrame({"lat": 51 + ROWS // 10 / 300, "lon": ROWS % 10 / 200, "safe": 3 + ROWS / 20})
@@ -54,6 +62,42 @@ def test_an_import_over_a_study_keeps_its_plans_dates_prices_and_the_places_of_i
     assert prices(again) == {"Light the footway": 120}
     excluded = again.sites[segment_choices(again, study_network(again))["choice"] == "excluded"]
     np.testing.assert_allclose(excluded[["lat", "lon"]], SITES.loc[[7], ["lat", "lon"]])
+
+
+@pytest.fixture
+def added_to(tmp_path):
+    """A study with districts, streets from OpenStreetMap, and a joined column of which less is better."""
+    study = ss.import_table(SITES, "town", analyse=False)
+    wards = gpd.GeoDataFrame({"name": ["Docks"]}, geometry=[shapely.box(-1, 50, 1, 52)], crs=4326)
+    streets = gpd.GeoDataFrame(
+        {"name": ["Quay"]}, geometry=[shapely.LineString([(0, 51), (0.04, 51)])], crs=4326
+    )
+    study = update_study(
+        study, info=replace(study.info, credits=f"Us. {OSM_CREDIT}"), areas=wards, streets=streets
+    )
+    SITES[["lat", "lon"]].assign(crashes=ROWS).to_csv(tmp_path / "crashes.csv", index=False)
+    study = save_join(study, plan_join(study, load_table(tmp_path / "crashes.csv")))
+    return store_direction(study, "crashes", "low")
+
+
+def test_a_rebuild_keeps_layers_and_gives_joined_values_to_their_places(added_to):
+    said = []
+    moved = SITES.assign(lat=SITES["lat"] + (ROWS < 2) / 1000)[::-1]
+    again = ss.import_table(moved, "town", overwrite=True, analyse=False, notify=said.append)
+    assert (again.areas["name"].tolist(), again.streets["name"].tolist()) == (["Docks"], ["Quay"])
+    np.testing.assert_array_equal(again.sites["crashes"], np.where(ROWS < 2, np.nan, ROWS)[::-1])
+    assert (again.describe("crashes").good, again.info.credits) == ("low", OSM_CREDIT)
+    assert "2 sites at new places: join crashes.csv again" in said[-1]
+
+
+def test_a_rebuild_takes_nothing_that_it_has_itself_or_that_is_another_towns(added_to):
+    said = []
+    again = ss.import_table(SITES.assign(crashes=ROWS + 100), "town", overwrite=True, analyse=False)
+    assert again.sites["crashes"].min() == 100
+    elsewhere = SITES.assign(lon=SITES["lon"] + 9)
+    again = ss.import_table(elsewhere, "town", overwrite=True, analyse=False, notify=said.append)
+    assert (again.areas, again.streets, again.info.credits) == (None, None, "")
+    assert "far from the new sites" in said[-1]
 
 
 def test_a_study_that_takes_a_demos_name_takes_what_was_typed_for_the_demo():

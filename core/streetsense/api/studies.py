@@ -10,6 +10,7 @@ import pandas as pd
 from streetsense.analysis.directions import store_direction
 from streetsense.api.naming import AnyStudy, measure_named, study_named
 from streetsense.measures import Better
+from streetsense.study.additions import rebuild_notes
 from streetsense.study.importing import plan_import, save_import
 from streetsense.study.intake.coordinates import Order, Placement
 from streetsense.study.store import Study
@@ -54,6 +55,8 @@ def import_table(
     for line in (*plan.notes, plan.whereabouts):
         notify(line)
     study = save_import(plan, name, credit=credit, overwrite=overwrite)
+    for line in rebuild_notes(study.info):
+        notify(line)
     del plan  # It holds the table twice, and the analyses need the memory.
     if analyse:
         from streetsense.building.defaults import store_default_analyses

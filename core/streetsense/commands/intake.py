@@ -101,6 +101,7 @@ def _store_analyses(study: "Study", arguments: argparse.Namespace) -> None:
 
 
 def _import(arguments: argparse.Namespace) -> None:
+    from streetsense.study.additions import rebuild_notes
     from streetsense.study.archives import is_archive, read_archive
     from streetsense.study.formats.columns import counted
     from streetsense.study.importing import column_preview, plan_import
@@ -116,6 +117,8 @@ def _import(arguments: argparse.Namespace) -> None:
             study = read_archive(
                 arguments.table, arguments.out, overwrite=arguments.overwrite, progress=progress
             )
+        for line in rebuild_notes(study.info):
+            note(line)
         _store_analyses(study, arguments)
     elif arguments.preview:
         plan = plan_import(

@@ -11,6 +11,7 @@ import pandas as pd
 
 from streetsense.errors import InputError
 from streetsense.study import schema
+from streetsense.study.additions import carry_additions
 from streetsense.study.checklist import Screen, checklist_text, items_in
 from streetsense.study.locations import planner_file
 from streetsense.system.folders import LONGEST_NAME
@@ -19,11 +20,12 @@ SavedPlan = dict[str, Any]
 
 
 def carry_over(earlier: Path, draft: Path) -> None:
-    """Give a draft the planner's files of the study in `earlier`, which it will replace.
+    """Give a draft the planner's files, layers and columns of the study in `earlier`, which it will replace.
 
     A draft that was made from an archive may have its own. The two are then merged, and where they
     disagree the earlier study's word holds, since the archive still has the other.
     """
+    carry_additions(earlier, draft)
     merges: dict[str, Callable[[Path, Path], str]] = {
         schema.PLANS: _merged_plans,
         schema.WORKS: _merged_works,

@@ -228,11 +228,13 @@ def collect_study(
         reason=(gaps["outcome"] + ": " + gaps["reason"]).str.removesuffix(": "),
     )
     unread = study.skipped[~study.skipped["file"].str.fullmatch(r"point \S+")]
+    # The layers of a study that was replaced may cover less than this collection does.
+    takes_areas = gathered.areas is not None and (overwrite or study.areas is None)
     study = update_study(
         study,
         skipped=pd.concat([unread, gaps[["file", "reason", "lat", "lon"]]], ignore_index=True),
-        streets=gathered.streets if study.streets is None else study.streets,
-        areas=gathered.areas if study.areas is None else study.areas,
+        streets=gathered.streets if overwrite or study.streets is None else study.streets,
+        areas=gathered.areas if takes_areas else study.areas,
     )
     if not gathered.collection.count(FAILED):
         receipt.unlink()
