@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from streetsense.cli import main
 from streetsense.perception.anchors import find_anchors, list_anchors
 from streetsense.perception.views import list_surveys, load_views, make_views, study_of, why_lacking
 from streetsense.perception.votes.polls import delete_poll
@@ -57,6 +58,14 @@ def test_a_withdrawn_photo_leaves_its_study_its_sets_and_other_polls_for_good(po
     assert file not in poll_from_study("later", study, 300).sample.files
     set_withdrawn(twin, [file], withdrawn=False)
     assert not withdrawn_photos(study).any()
+
+
+def test_no_table_links_to_a_withdrawn_photo(poll, tmp_path, capsys):
+    link, other = poll.photos["url"][[3, 4]]
+    assert main(["votes", "photos", "town", "--withdraw", poll.photos["file"][3]]) == 0
+    assert main(["export", "linz", str(tmp_path / "photos.csv"), "--what", "photos"]) == 0
+    for table in (capsys.readouterr().out, (tmp_path / "photos.csv").read_text()):
+        assert (link in table, other in table) == (False, True)
 
 
 def test_a_photo_withdrawn_by_an_earlier_release_is_on_no_page(poll, monkeypatch):

@@ -229,6 +229,7 @@ def _photos(arguments: argparse.Namespace) -> None:
         if files:
             set_withdrawn(poll, files, withdrawn=withdrawn)
     table = poll.photos.assign(withdrawn=poll.photos.index.isin(poll.withdrawn()))
+    table["url"] = table["url"].mask(table["withdrawn"], "")
     print_table(table.assign(saved_as=save_pictures(poll, arguments.save)) if arguments.save else table)
 
 

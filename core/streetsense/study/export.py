@@ -19,6 +19,7 @@ from streetsense.study.outputs import check_output
 from streetsense.study.partial import partial_note, with_note
 from streetsense.study.schema import LAYERS
 from streetsense.study.store import Study
+from streetsense.study.withdrawn import withdrawn_photos
 from streetsense.system.atomic import replacing
 
 FORMATS = {".csv": "CSV", ".gpkg": "GeoPackage", ".geojson": "GeoJSON", ".parquet": "GeoParquet"}
@@ -35,6 +36,8 @@ def study_table(study: Study, part: str = "sites") -> pd.DataFrame:
         raise NotEnoughDataError(f"{study.name} has no {part} to export.")
     if part == "photos" and study.has_findings:
         table = table.assign(**study.audit)
+    if part == "photos" and "url" in table:
+        table = table.assign(url=table["url"].mask(withdrawn_photos(study), ""))
     if part in ("photos", "skipped"):
         table = without_folders(table.drop(columns="path", errors="ignore"))
     return table if part in LAYERS else with_note(table, partial_note(study))
