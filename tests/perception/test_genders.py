@@ -35,6 +35,8 @@ def read(path, **options):
         ("Sexo", "Mujer", "Varón", "Otro"),
         ("sex", "F", "M", "X"),
         ("Sexe", "F", "H", ""),
+        ("Vous êtes", "Une femme", "Un homme", "Autre"),
+        ("Gènere", "Dona", "Home", ""),
         ("Geschlecht", "w", "m", "d"),
         ("Płeć", "K", "M", ""),
         ("您的性别", "女", "男", ""),
@@ -49,6 +51,11 @@ def test_headings_words_and_initials_that_have_one_meaning(table, heading, woman
 @pytest.mark.parametrize("values", [("1", "2"), ("0", "1"), ("V", "M"), ("M", "M"), ("Moteris", "Vyras")])
 def test_a_code_that_could_mean_either_is_asked_about(table, values):
     assert read(table("gender", values)) == (["", ""], True)
+
+
+@pytest.mark.parametrize(("word", "is_unclear"), [("Gizona", True), ("Other", False), ("Rather not", False)])
+def test_a_word_that_may_hide_all_the_men_is_asked_about(table, word, is_unclear):
+    assert read(table("gender", ["Mujer", word])) == (["woman", ""], is_unclear)
 
 
 def test_the_user_can_name_the_column_and_its_values(table):

@@ -14,7 +14,7 @@ from streetsense.perception.votes.genders import (
     WOMAN,
     are_gender_words,
     gender_columns,
-    is_code,
+    may_name_a_gender,
     meanings_of,
 )
 from streetsense.perception.votes.layouts import group_values
@@ -39,7 +39,9 @@ class GenderReading:
     def is_unclear(self) -> bool:
         """Whether women or men may be hidden among the other values. "Prefer not to say" hides neither."""
         lacks_one = not (self.values_for(WOMAN) and self.values_for(MAN))
-        return lacks_one and (any(map(is_code, self.others)) or bool(self.others and not self.meanings))
+        return lacks_one and (
+            any(map(may_name_a_gender, self.others)) or bool(self.others and not self.meanings)
+        )
 
     @property
     def question(self) -> str:

@@ -25,7 +25,7 @@ _WORDS = {
     "perempuan wanita женский женщина жіноча γυναίκα أنثى 女 女性 여성 여자",
     MAN: "man men male masc boy hombre varón masculino homem homme masculin uomo maschio maschile mann "
     "männlich mannelijk mand mies mężczyzna muž erkek lakilaki pria мужской мужчина чоловіча άνδρας "
-    "ذكر 男 男性 남성 남자",
+    "home ذكر 男 男性 남성 남자",
 }
 # Initials for women and men. M is a man beside F or W, and a woman beside H (mujer and hombre). Beside V it
 # is either (vrouw and man; mujer and varón), and alone it is either.
@@ -39,8 +39,10 @@ _INITIALS = (
     ("v", "m"),
     ("m", "v"),
 )
-# Qualifiers that surveys add, as in "Woman (including trans woman)" or "1 - Female".
-_ASIDES = re.compile(r"\(.*\)|^\d+\W+(?=[^\W\d])")
+# What surveys add, as in "Woman (including trans woman)", "1 - Female" or "Une femme".
+_ASIDES = re.compile(r"\(.*\)|^\d+\W+(?=[^\W\d])|^(?:a|un[ae]?|uma?|eine?|een) (?=\w{3})", re.IGNORECASE)
+# The usual words for a third answer.
+_OTHER = "other others nonbinary otro otra outro outra altro autre divers diverse anders"
 
 
 def genders_of(answers: pd.DataFrame) -> pd.Series:
@@ -74,12 +76,12 @@ def meanings_of(values: Iterable[str]) -> dict[str, str]:
 
 def are_gender_words(values: Iterable[str]) -> bool:
     """Whether both genders are spelt out among these values."""
-    return {_GENDER_OF_WORD.get(_folded(value)) for value in values} >= {WOMAN, MAN}
+    return {_GENDER_OF_WORD.get(_folded(_ASIDES.sub("", value))) for value in values} >= {WOMAN, MAN}
 
 
-def is_code(value: str) -> bool:
-    """Whether this is a number or a single letter."""
-    return bool(re.fullmatch(r"-?\d+|\w", value))
+def may_name_a_gender(value: str) -> bool:
+    """Whether this is a number, a letter or a word that we do not know. "Prefer not to say" is none."""
+    return len(value.split()) == 1 and _folded(value) not in _OTHER.split()
 
 
 def _read_initials(present: set[str]) -> dict[str, str]:
