@@ -61,6 +61,14 @@ def test_a_study_keeps_its_view_where_the_set_is_gone_and_a_comparison_gives_the
     assert WOMEN in shown.err
 
 
+@pytest.mark.model
+def test_rescoring_and_searching_say_whose_view_the_study_now_has(women, capsys):
+    assert main(["rescore", "linz", "--anchors", women.name]) == 0
+    assert WOMEN in capsys.readouterr().out
+    assert main(["search", "linz", "trees"]) == 0
+    assert WOMEN in capsys.readouterr().err
+
+
 @pytest.mark.slow
 def test_a_saved_plan_keeps_its_view_on_the_page_and_in_its_files(women, tmp_path, monkeypatch):
     linz = ss.open_study("linz")

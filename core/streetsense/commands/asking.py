@@ -6,6 +6,7 @@ from pathlib import Path
 import streetsense as ss
 from streetsense.commands.terminal import (
     Commands,
+    begin_result,
     confirm_deleting,
     given,
     note,
@@ -71,6 +72,7 @@ def register(commands: Commands) -> None:
 def _search(arguments: argparse.Namespace) -> None:
     with progress_bar() as progress:
         found = ss.search(arguments.study, " ".join(arguments.words), count=arguments.top, progress=progress)
+    begin_result(found.whose_view, found.notes, arguments)
     print_table(found.table.drop(columns="geometry").round({"match": 2}))
 
 

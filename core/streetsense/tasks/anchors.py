@@ -11,7 +11,6 @@ from typing import Any
 import pandas as pd
 
 from streetsense.perception.anchors import check_destination, load_anchors, save_anchors
-from streetsense.perception.credit import whose_scores
 from streetsense.perception.fitting.evaluation import evaluate
 from streetsense.perception.fitting.local_anchors import Built, anchors_from_criteria, build_anchors
 from streetsense.perception.fitting.trainers import with_trained
@@ -25,6 +24,7 @@ from streetsense.perception.votes.answers import Group, Sample, of_group
 from streetsense.perception.votes.polls import open_poll
 from streetsense.perception.votes.ranking import BRADLEY_TERRY
 from streetsense.perception.votes.samples import poll_from_folder, poll_from_study
+from streetsense.perception.whose_view import whose_view
 from streetsense.study.locations import folder_meant
 from streetsense.study.store import open_study
 from streetsense.system.progress import Progress, part_of, silent
@@ -114,7 +114,7 @@ def rescore(
     )
     if analyse:
         store_default_analyses(done, progress=part_of(progress, end, 1))
-    return f"{done.name} is now scored with {done.info.anchors}. {whose_scores(done.info)}".strip()
+    return f"{done.name} is now scored with {done.info.anchors}. {whose_view(done)}"
 
 
 def judge_run(
