@@ -1,7 +1,7 @@
 """A study's streets: segment by segment, by kind, and as walks between two points."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from streetsense.analysis.directions import DirectionUnknownError
+from streetsense.analysis.facts import study_facts
 from streetsense.api.naming import AnyStudy, outcome_named, study_named
 from streetsense.api.results import StudyResult, placed
 from streetsense.errors import InputError
 from streetsense.estimation.estimates import Estimates
 from streetsense.geo.projection import WGS84
 from streetsense.network.estimates import covered_share, segment_table, street_estimates
+from streetsense.network.facts import FactValues
 from streetsense.network.segments import Network, study_network
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
@@ -34,11 +36,18 @@ class StreetsResult(StudyResult):
     of: str
     network: Network
     details: Estimates
+    facts: Sequence[FactValues] = ()
 
     @cached_property
     def table(self) -> "gpd.GeoDataFrame":
-        """A row a segment, with its line: what it is, its `estimate`, `low`, `high` and `verdict`."""
-        return segment_table(self.study, self.network, self.details)
+        """A row a segment, with its line: what it is, its `estimate`, `low`, `high` and `verdict`.
+
+        What the study's layers say of it follows, such as the `people` who walk it.
+        """
+        table = segment_table(self.study, self.network, self.details)
+        for fact in self.facts:
+            table = table.join(fact.columns)
+        return table[[*table.columns.drop("geometry"), "geometry"]]
 
     @property
     def unmatched(self) -> "gpd.GeoDataFrame":
@@ -63,7 +72,7 @@ class StreetsResult(StudyResult):
             notes.append(f"{covered:.1%} of the walkable length has data.")
         if measure.good is None:
             notes.append(f'{measure.label} has no good or bad end, so "worse" only means lower.')
-        return notes
+        return [*notes, *(fact.note for fact in self.facts if fact.note)]
 
 
 def streets(study: AnyStudy, of: str | None = None, *, progress: Progress = silent) -> StreetsResult:
@@ -71,7 +80,12 @@ def streets(study: AnyStudy, of: str | None = None, *, progress: Progress = sile
 
     `of` is by default the first score. The segments come from the study's street layer, else from its drives.
     """
-    study = study_named(study)
+    found = _estimated(study_named(study), of, part_of(progress, 0, 0.8))
+    facts = [fact.work(part_of(progress, 0.8, 1)) for fact in study_facts(found.study).values()]
+    return replace(found, facts=facts)
+
+
+def _estimated(study: Study, of: str | None, progress: Progress) -> StreetsResult:
     of = outcome_named(study, of)
     network = study_network(study, progress=part_of(progress, 0, 0.5))
     return StreetsResult(study, of, network, street_estimates(study, of, progress=part_of(progress, 0.5, 1)))
@@ -177,7 +191,7 @@ def route(
     from streetsense.network.routes import find_walks
 
     study, points = study_named(study), (_point(start), _point(end))
-    found = streets(study, of, progress=progress)
+    found = _estimated(study, of, progress)
     if (good := study.describe(found.of).good) is None:
         raise DirectionUnknownError(found.of)
     direction = 1 if good == "high" else -1
