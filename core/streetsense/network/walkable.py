@@ -15,8 +15,8 @@ from streetsense.measures.findings import ITEMS
 from streetsense.network.marks import read_marks
 from streetsense.network.network import Network
 from streetsense.network.off_street import BOAT, NIGHT, TRAIN, off_street_sites
-from streetsense.study.audit import on_motor_road
-from streetsense.study.checklist import PROBES, digest_of
+from streetsense.study.audit import found_in, on_motor_road
+from streetsense.study.checklist import PROBES, ChecklistItem, digest_of
 from streetsense.study.intake.ways import MOTORWAY, PATHS, is_on
 from streetsense.study.store import Study
 from streetsense.study.stored import Dependency
@@ -33,7 +33,7 @@ _NO_STREET = (TRAIN, BOAT, *MARKED.values())
 
 def _items_that_leave_out(study: Study) -> str:
     """Names the part of the checklist that the rule reads, so that teaching other items redraws no street."""
-    return digest_of(item for item in study.checklist.values() if item.leaves_out or item.key == "motor_road")
+    return digest_of([study.checklist["motor_road"], *_leaving_out(study)])
 
 
 # What the rule reads besides the network, for the key of a stored result.
@@ -95,6 +95,9 @@ def only_streets(study: Study, network: Network, *, with_motorways: bool = False
         seen_segments, seen_sites = _motor_roads_seen(study, network, is_put_back | (of_sites != ""))
         of_segments[seen_segments & (of_segments == "")] = SEEN_MOTOR_ROAD
         of_sites[seen_sites] = SEEN_MOTOR_ROAD
+
+    for item in _leaving_out(study):
+        of_sites[_shows(study, item) & (of_sites == "")] = f"{item.label[0].lower()}{item.label[1:]} in the photos"
 
     of_sites[is_put_back] = ""
     for mark, reason in MARKED.items():
@@ -181,11 +184,25 @@ def _motor_roads_seen(study: Study, network: Network, is_settled: Flags) -> tupl
     return is_seen & ~is_for_walkers.to_numpy(bool), shows_one | is_on_seen
 
 
+def _leaving_out(study: Study) -> list[ChecklistItem]:
+    """The items that the planner has taught to mean "leave these photos out"."""
+    return [item for item in study.checklist.values() if item.leaves_out and study.has_findings]
+
+
+def _shows(study: Study, item: ChecklistItem) -> Flags:
+    return _in_any_photo(study, found_in(study.audit, [item])[item.key].to_numpy())
+
+
+def _in_any_photo(study: Study, is_so: Flags) -> Flags:
+    """For each site, whether this holds of any of its photos that count."""
+    counts = is_so & study.photo_facts["included"].to_numpy(bool)
+    return np.bincount(study.photo_sites, counts, len(study.sites)) > 0
+
+
 def _shows_motor_road(study: Study) -> Flags:
     """Whether any photo that counts at each site shows one. An exported table remembers this too."""
     if study.has_findings:
-        shows = on_motor_road(study.audit) & study.photo_facts["included"].to_numpy(bool)
-        return np.bincount(study.photo_sites, shows, len(study.sites)) > 0
+        return _in_any_photo(study, on_motor_road(study.audit))
     if ITEMS["motor_road"].column in study.measures:
         return on_motor_road(study.sites)
     return np.zeros(len(study.sites), bool)

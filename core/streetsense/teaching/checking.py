@@ -5,6 +5,7 @@ a stratified random sample (Cochran 1977, Sampling Techniques, chapter 5), and i
 """
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,7 +59,7 @@ def check_rows(pool: Pool, item: ChecklistItem, draw: Draw, count: int) -> Rows:
     order = random.permutation(len(stratum))
     order = order[askable(pool, item)[order]]
     queues = [
-        [row for _, row in zip(range(count), showable(pool, order[stratum[order] == number]), strict=False)]
+        list(islice(showable(pool, order[stratum[order] == number]), count))
         for number in range(len(_ALLOCATION))
     ]
     checked = stratum[answers.index[answers["is_check"]]]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,8 @@ from streetsense.study.checklist import ChecklistItem
 from streetsense.study.withdrawn import every_withdrawn
 from streetsense.teaching.pool import Pool, Rows, can_be_shown
 
+# A rare thing is first met only among the likeliest photos, which are asked until this many show it.
+_FEWEST_EXAMPLES = 6
 # For each photo that is asked, this many are considered, so that neighbouring frames can be passed over.
 _CANDIDATES_EACH, _MOST_COMPARED = 8, 2000
 # A study whose first candidates are all missing has lost its photos: trying each would take minutes.
@@ -49,19 +52,17 @@ def refuse_if_nothing_to_show(pool: Pool, item: ChecklistItem, chosen: Rows) -> 
 
 
 def teaching_rows(pool: Pool, item: ChecklistItem, count: int) -> Rows:
-    """Up to `count` photos, the most useful first."""
+    """Up to `count` photos: the likeliest until there are a few examples, and then the most doubtful."""
     is_open = askable(pool, item)
     is_open[pool.rows_of(list(item.draw.files if item.draw else []))] = False
     rows = np.flatnonzero(is_open)
-    worth = teaching_worth(pool.chances(item.probe)[rows])
-    candidates = showable(pool, rows[np.argsort(-worth)])
+    has_examples = item.starts_taught or pool.lessons(item).sum() >= _FEWEST_EXAMPLES
+    chances = pool.chances(item.probe)[rows]
+    distance = np.abs(chances - item.probe.threshold) if has_examples else -chances
+    candidates = showable(pool, rows[np.argsort(distance)])
     wanted = max(count, min(count * _CANDIDATES_EACH, _MOST_COMPARED))
-    best = np.array([row for _, row in zip(range(wanted), candidates, strict=False)], np.intp)
+    best = np.fromiter(islice(candidates, wanted), np.intp)
     return best[:count] if len(best) <= count else best[spread_out(pool.are_neighbours(best), count)]
-
-
-def teaching_worth(chances: NDArray[np.float32]) -> NDArray[np.float32]:
-    return -np.abs(chances - np.float32(0.6))
 
 
 def spread_out(are_neighbours: NDArray[np.bool_], count: int) -> Rows:

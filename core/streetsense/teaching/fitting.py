@@ -1,67 +1,156 @@
-"""Fitting an item's probe: logistic regression with a Gaussian prior around what was known before."""
+"""Fitting an item's probe: Bayesian logistic regression, centred on what was known before the answers.
 
-from dataclasses import dataclass
+    log odds = prior + level + gain * standardised prior + w . half-whitened embedding + s . class shares
+
+`level`, `gain` and `w` have normal priors. Each of `s` has a Student's t prior, fitted by EM on the Laplace
+approximation, so that a class which tells much can take a large weight while the others stay small. The
+variances were chosen on LabelMeFacade alone (`python -m benchmarks.teaching`).
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.measures import SHARES
-from streetsense.study.audit import log_odds, probabilities, root_shares
+from streetsense.study.audit import root_shares
 from streetsense.study.checklist import Probe
+from streetsense.study.schema import EMBEDDING_WIDTH
 
 Floats = NDArray[np.float64]
 
-_WORDS_SLOPE, _WORDS_INTERCEPT = 1.5, -3.5
-_THRESHOLD = 0.5
+# Words alone give log odds of -3 to the average photo, and one more for each standard deviation of match.
+_WORDS_LEVEL, _WORDS_GAIN = -3.0, 1.0
+# Under a half, since answers go to the doubtful photos, which leaves the probabilities of the rest cautious.
+_THRESHOLD = 0.4
+# Prior variances of the log odds: from the level, the gain, the whole embedding and all the classes together.
+_LEVEL, _GAIN, _EMBEDDING, _CLASSES = 1.0, 0.3, 3.0, 5.0
+# What a class adds to its own variance when the item's words name it.
+_NAMED_CLASS = 2.0
+# An item that was taught elsewhere has less to learn, so its variances are this share of those above.
+_TAUGHT_BEFORE = 0.3
+# The degrees of freedom of the classes' prior, and the rounds of EM that fit it.
+_CLASS_FREEDOM, _EM_ROUNDS = 0.5, 3
+# Added to the spread of each root share, so that a class which is nearly always absent is not blown up.
+_LEAST_CLASS_SPREAD = 0.02
+_MOST_NEWTON_STEPS, _SETTLED_LOSS, _TINY = 50, 1e-6, 1e-9
+
+_EMBEDDED, _SHARED = slice(0, EMBEDDING_WIDTH), slice(EMBEDDING_WIDTH, None)
 
 
 @dataclass(frozen=True)
 class Space:
-    """How a study's photos vary. `covariance` is the prior of the weights on `features`."""
+    """How a study's photos vary: the `centre` of their features, and the `covariance` of their embeddings.
+
+    `whitening` evens out the embeddings' large axes, which are mostly light and camera, to a total variance
+    of 1. `class_spread` standardises the root shares.
+    """
 
     centre: Floats
     covariance: Floats
+    whitening: Floats
+    class_spread: Floats
 
 
 def features(embeddings: NDArray[np.floating], shares: pd.DataFrame) -> Floats:
+    """A row a photo: its embedding, and then the root of each class's share."""
     return np.column_stack([embeddings, root_shares(shares, SHARES)]).astype(float)
 
 
 def space_of(sample: Floats) -> Space:
-    return Space(sample.mean(axis=0), np.eye(sample.shape[1]) * 30)
+    """From the `features` of a sample of the photos."""
+    centre = sample.mean(axis=0)
+    centred = sample[:, _EMBEDDED] - centre[_EMBEDDED]
+    covariance = centred.T @ centred / len(sample)
+    variances, axes = np.linalg.eigh(covariance)
+    # Axes with less than the mean variance are mostly noise, so they are not stretched to match.
+    stretch = 1 / np.sqrt(variances + variances.mean() + _TINY)
+    stretch /= np.sqrt(max(variances @ stretch**2, 1.0))
+    return Space(centre, covariance, axes * stretch, sample[:, _SHARED].std(axis=0) + _LEAST_CLASS_SPREAD)
 
 
 def words_probe(direction: NDArray[np.floating], embeddings: NDArray[np.floating]) -> Probe:
+    """The probe that follows a direction in words, scaled on these photos."""
     match = embeddings.astype(np.float32) @ direction
-    slope = _WORDS_SLOPE / float(match.std() or 1)
-    return Probe(
-        tuple((slope * direction).tolist()), _WORDS_INTERCEPT - slope * float(match.mean()), _THRESHOLD
-    )
+    gain = _WORDS_GAIN / float(match.std() or 1)
+    return Probe(tuple((gain * direction).tolist()), _WORDS_LEVEL - gain * float(match.mean()), _THRESHOLD)
+
+
+def with_class(probe: Probe, space: Space, column: str) -> Probe:
+    """The probe of words that mean just this class, whose share then counts as much as their match."""
+    number = SHARES.index(column)
+    weight = _WORDS_GAIN / float(space.class_spread[number])
+    intercept = probe.intercept - weight * float(space.centre[_SHARED][number])
+    return replace(probe, intercept=intercept, shares={column: weight})
 
 
 def fit_probe(
     prior: Probe,
     space: Space,
-    embeddings: NDArray[np.floating],
-    shares: pd.DataFrame,
+    answered: Floats,
     is_shown: NDArray[np.bool_],
     *,
-    starts_taught: bool,
+    named_classes: Collection[str] = (),
+    starts_taught: bool = False,
 ) -> Probe:
-    if not len(is_shown):
-        return prior
-    x = features(embeddings, shares) - space.centre
-    offset = log_odds([prior], embeddings, shares)[:, 0]
-    kernel = x @ space.covariance @ x.T + 0.25
-    dual = np.zeros(len(x))
-    for _ in range(30):
-        p = probabilities(offset + kernel @ dual)
-        dual += 0.5 * np.linalg.solve(np.eye(len(x)) + (p * (1 - p))[:, None] * kernel, is_shown - p - dual)
-    change = space.covariance @ x.T @ dual
-    width = len(prior.weights)
-    weights = {
-        name: prior.shares.get(name, 0) + w for name, w in zip(SHARES, change[width:].tolist(), strict=True)
-    }
-    intercept = prior.intercept + float(0.25 * dual.sum() - change @ space.centre)
-    return Probe(tuple((prior.weights + change[:width]).tolist()), intercept, prior.threshold, weights)
+    """The posterior mode, given the `features` of the answered photos and whether each shows the thing."""
+    known = np.array([*prior.weights, *(prior.shares.get(column, 0.0) for column in SHARES)])
+    centred = answered - space.centre
+    # The mode lies in the span of the answered photos, which is far smaller than the embedding.
+    span = space.whitening @ np.linalg.qr((centred[:, _EMBEDDED] @ space.whitening).T)[0]
+    gain = known[_EMBEDDED] / np.sqrt(known[_EMBEDDED] @ space.covariance @ known[_EMBEDDED] + _TINY)
+    axes = np.column_stack([gain, span])
+    design = np.column_stack(
+        [np.ones(len(centred)), centred[:, _EMBEDDED] @ axes, centred[:, _SHARED] / space.class_spread]
+    )
+    of_classes = _CLASSES / len(SHARES) + np.where(np.isin(SHARES, list(named_classes)), _NAMED_CLASS, 0)
+    variances = np.array([_LEVEL, _GAIN, *np.full(span.shape[1], _EMBEDDING), *of_classes])
+    variances *= _TAUGHT_BEFORE if starts_taught else 1
+
+    mode = _fit_with_heavy_tails(design, answered @ known + prior.intercept, is_shown, variances)
+    change = np.concatenate([axes @ mode[1 : -len(SHARES)], mode[-len(SHARES) :] / space.class_spread])
+    weights = known + change
+    return Probe(
+        tuple(weights[_EMBEDDED].tolist()),
+        prior.intercept + float(mode[0] - change @ space.centre),
+        prior.threshold,
+        dict(zip(SHARES, weights[_SHARED].tolist(), strict=True)),
+    )
+
+
+def logistic_mode(
+    design: Floats, offset: Floats, is_shown: NDArray[np.bool_], variances: Floats
+) -> tuple[Floats, Floats]:
+    """The coefficients' posterior mode under independent normal priors, and the Hessian there.
+
+    Newton's method, with halved steps. scikit-learn's fit takes no offset, and gives no Hessian.
+    """
+    signs = np.where(is_shown, 1.0, -1.0)
+
+    def loss(coefficients: Floats) -> float:
+        misfit = np.logaddexp(0, -signs * (offset + design @ coefficients)).sum()
+        return float(misfit + (coefficients**2 / variances).sum() / 2)
+
+    mode = np.zeros(len(variances))
+    for _ in range(_MOST_NEWTON_STEPS):
+        chances = 0.5 + 0.5 * np.tanh((offset + design @ mode) / 2)
+        hessian = (design.T * (chances * (1 - chances))) @ design + np.diag(1 / variances)
+        step, before = np.linalg.solve(hessian, design.T @ (is_shown - chances) - mode / variances), loss(mode)
+        while loss(mode + step) > before + _TINY:
+            step /= 2
+        mode += step
+        if before - loss(mode) < _SETTLED_LOSS:
+            break
+    return mode, hessian
+
+
+def _fit_with_heavy_tails(design: Floats, offset: Floats, is_shown: NDArray[np.bool_], scales: Floats) -> Floats:
+    """The last columns are the classes', whose variances are drawn from their `scales` towards the data."""
+    classes, variances = slice(-len(SHARES), None), scales.copy()
+    for _ in range(_EM_ROUNDS):
+        mode, hessian = logistic_mode(design, offset, is_shown, variances)
+        mean_square = mode[classes] ** 2 + np.diag(np.linalg.inv(hessian))[classes]
+        variances[classes] = (_CLASS_FREEDOM * scales[classes] + mean_square) / (_CLASS_FREEDOM + 1)
+    return mode

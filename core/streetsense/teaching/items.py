@@ -26,9 +26,9 @@ from streetsense.study.rewriting import rewriting
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 from streetsense.teaching.checking import measure_item
-from streetsense.teaching.fitting import fit_probe, words_probe
+from streetsense.teaching.fitting import features, fit_probe, with_class, words_probe
 from streetsense.teaching.pool import Pool, pool_of
-from streetsense.teaching.words import checked_words, text_direction
+from streetsense.teaching.words import checked_words, class_meant, classes_named, text_direction
 
 # A name becomes a column, and a label in legends and tables.
 LONGEST_NAME = 60
@@ -98,7 +98,9 @@ def start_item(
 
 def prior_from_words(pool: Pool, words: str, *, progress: Progress = silent) -> Probe:
     """What these words alone say of the pool's photos."""
-    return words_probe(text_direction(words, progress=progress), pool.readings(pool.sample)[0])
+    probe = words_probe(text_direction(words, progress=progress), pool.readings(pool.sample)[0])
+    column = class_meant(words)
+    return with_class(probe, pool.space, column) if column else probe
 
 
 def describe_item(
@@ -139,19 +141,22 @@ def remove_item(study: Study, name: str) -> None:
 
 def refitted(pool: Pool, item: ChecklistItem) -> ChecklistItem:
     """The item with the probe that its answers give, and what its checks say of that probe."""
-    answers = pool.answers(item)
-    taught = answers[~answers["is_check"] & (answers["answer"] != "unsure")]["answer"]
-    item = replace(item, probe=taught_probe(pool, item.prior, taught, starts_taught=item.starts_taught))
+    item = replace(item, probe=taught_probe(pool, item, pool.lessons(item)))
     return replace(item, accuracy=measure_item(pool, item))
 
 
-def taught_probe(pool: Pool, prior: Probe, answers: pd.Series, *, starts_taught: bool) -> Probe:
-    """The probe that these answers give. They are "yes" or "no", by row."""
-    if answers.empty:
-        return prior
-    embeddings, shares = pool.readings(answers.index.to_numpy())
-    is_shown = (answers == "yes").to_numpy()
-    return fit_probe(prior, pool.space, embeddings, shares, is_shown, starts_taught=starts_taught)
+def taught_probe(pool: Pool, item: ChecklistItem, lessons: pd.Series) -> Probe:
+    """The probe that the item's prior and these of its `lessons` give."""
+    if lessons.empty:
+        return item.prior
+    return fit_probe(
+        item.prior,
+        pool.space,
+        features(*pool.readings(lessons.index.to_numpy())),
+        lessons.to_numpy(bool),
+        named_classes=classes_named(item.words),
+        starts_taught=item.starts_taught,
+    )
 
 
 def _checked_label(name: str) -> str:

@@ -81,6 +81,11 @@ class Pool:
         is_check = self.files.iloc[answers.index].isin(item.draw.files if item.draw else [])
         return pd.DataFrame({"answer": answers, "is_check": is_check})
 
+    def lessons(self, item: ChecklistItem) -> pd.Series:
+        """By row, whether each photo shows the thing, for the answers that teach: neither checks nor unsure."""
+        answers = self.answers(item)
+        return answers["answer"][~answers["is_check"] & (answers["answer"] != "unsure")] == "yes"
+
     def rows_of(self, files: list[str]) -> Rows:
         return np.flatnonzero(self.files.isin(files))
 

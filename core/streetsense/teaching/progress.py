@@ -24,15 +24,12 @@ def has_settled(study: Study, item: ChecklistItem) -> bool:
     This is the rule of stabilising predictions, on a sample of the study's photos.
     """
     pool = pool_of(study)
-    answers = pool.answers(item)
-    taught = answers[~answers["is_check"] & (answers["answer"] != "unsure")]["answer"]
-    if len(taught) < 2 * _LATEST_ANSWERS or taught.nunique() < 2:
+    lessons = pool.lessons(item)
+    if len(lessons) < 2 * _LATEST_ANSWERS or lessons.nunique() < 2:
         return False
-    teaching_files = set(pool.files.iloc[taught.index])
+    teaching_files = set(pool.files.iloc[lessons.index])
     latest = [file for file in item.answers if file in teaching_files][-_LATEST_ANSWERS:]
-    earlier = taught_probe(
-        pool, item.prior, taught.drop(pool.rows_of(latest)), starts_taught=item.starts_taught
-    )
+    earlier = taught_probe(pool, item, lessons.drop(pool.rows_of(latest)))
     flags = (
         probabilities(log_odds([earlier, item.probe], *pool.readings(pool.sample))) >= item.probe.threshold
     )
