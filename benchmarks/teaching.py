@@ -31,7 +31,7 @@ from streetsense.teaching.pool import pool_of
 from streetsense.teaching.progress import has_settled, teaching_notes
 from tests.support.photo_sets import photos_in
 from tests.support.synthetic import synthetic_study
-from tests.support.teaching import study_of
+from tests.support.teaching import answers_for, study_of
 
 Rows = Iterator[Sequence[object]]
 Flags = NDArray[np.bool_]
@@ -39,7 +39,8 @@ Flags = NDArray[np.bool_]
 SOURCES = ("labelmefacade", "camvid", "stanford_background")
 WORDS = {"pedestrian": "pedestrians", "bicyclist": "a cyclist", "fence": "a fence", "door": "a door"}
 WORDS |= {name: f"{name}s" for name in ("pole", "sign", "tree", "car", "window", "building", "mountain")}
-# Most classes are in most photos. An item is a class covering more than it does in all but this share of them.
+# Most classes are in most photos. An item is a class covering more than it does in all but this share of
+# them.
 COMMON, RARE = 0.2, 0.07
 LEAST_COVER, FEWEST_PHOTOS = 0.002, 15
 # CamVid's photos are frames of drives, in order. The other sources' are laid out as separate places.
@@ -66,17 +67,15 @@ def items_of(folder: Path, study: Study) -> Iterator[tuple[str, Flags]]:
     """Each item's words, and which photos show it by the masks."""
     classes = pd.read_csv(folder / "classes.csv", index_col="name")["id"]
     classes = classes.drop(["ignore", "foreground_object"], errors="ignore")
-    masks = (np.asarray(Image.open(folder / "masks" / f"{Path(file).stem}.png")) for file in study.photos["file"])
+    masks = (
+        np.asarray(Image.open(folder / "masks" / f"{Path(file).stem}.png")) for file in study.photos["file"]
+    )
     cover = np.array([np.bincount(mask.ravel(), minlength=256)[classes] / mask.size for mask in masks])
     for name, covered in zip(classes.index, cover.T, strict=True):
         least = {max(float(np.quantile(covered, 1 - share)), LEAST_COVER) for share in (COMMON, RARE)}
         for shows in (covered > each for each in sorted(least)):
             if shows.sum() >= FEWEST_PHOTOS:
                 yield WORDS.get(name, name), shows
-
-
-def answers_for(study: Study, rows: NDArray[np.intp], shows: Flags) -> dict[str, str]:
-    return dict(zip(study.photo_facts["file"].iloc[rows], np.where(shows[rows], "yes", "no").tolist(), strict=True))
 
 
 def recall_at_80(shows: Flags, chances: pd.Series) -> float:
@@ -108,12 +107,19 @@ def replay(study: Study, words: str, shows: Flags, runs: int) -> dict[str, float
 
 def check_once(study: Study, item: ChecklistItem, shows: Flags, seed: int) -> dict[str, float]:
     """Whether each range of one random check covers the truth, and the width of the share's."""
-    pool, draw = pool_of(study), Draw(item.probe, seed, ())
+    pool, draw = pool_of(study), Draw(item.probe, seed, len(shows), ())
     answers = answers_for(study, check_rows(pool, item, draw, CHECKS), shows)
     item = replace(item, draw=replace(draw, files=tuple(answers)), screens=(*item.screens, Screen(answers)))
     accuracy, found = measure_item(pool, item), photo_findings(study, item)["found"].to_numpy()
-    truths = {"share": shows.mean(), "precision": shows[found].sum() / max(found.sum(), 1), "recall": found[shows].mean()}
-    outcome = {"width": accuracy.share.high - accuracy.share.low, "error": accuracy.share.value - shows.mean()}
+    truths = {
+        "share": shows.mean(),
+        "precision": shows[found].sum() / max(found.sum(), 1),
+        "recall": found[shows].mean(),
+    }
+    outcome = {
+        "width": accuracy.share.high - accuracy.share.low,
+        "error": accuracy.share.value - shows.mean(),
+    }
     for name, truth in truths.items():
         estimate = getattr(accuracy, name)
         outcome[name] = estimate.low - 1e-9 <= truth <= estimate.high + 1e-9 if estimate else np.nan
@@ -155,10 +161,14 @@ def screen_times(sizes: Sequence[int]) -> Rows:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--studies", type=Path, default=cache() / "teaching", help="where the sources are kept")
+    parser.add_argument(
+        "--studies", type=Path, default=cache() / "teaching", help="where the sources are kept"
+    )
     parser.add_argument("--sources", nargs="*", choices=SOURCES, default=SOURCES)
     parser.add_argument("--runs", type=int, default=40, help="random checks of each item")
-    parser.add_argument("--sizes", nargs="*", type=int, default=[70_000, 700_000], help="photos, for the timing")
+    parser.add_argument(
+        "--sizes", nargs="*", type=int, default=[70_000, 700_000], help="photos, for the timing"
+    )
     arguments = parser.parse_args()
     if arguments.sources:
         table = replays(arguments.data, arguments.studies, arguments.sources, arguments.runs)
@@ -170,7 +180,11 @@ def main() -> None:
         if arguments.runs:
             least = table.groupby("source")[["taught share", "untaught share"]].min().reset_index()
             print_rows("The share's least coverage of any item", list(least), least.to_numpy())
-    print_rows("Seconds to the next screen", ("Photos", "Median", "Slowest", "Command"), screen_times(arguments.sizes))
+    print_rows(
+        "Seconds to the next screen",
+        ("Photos", "Median", "Slowest", "Command"),
+        screen_times(arguments.sizes),
+    )
 
 
 if __name__ == "__main__":

@@ -6,15 +6,20 @@ from typing import TypeAlias
 
 from streetsense.errors import InputError
 from streetsense.study.formats.columns import find_column, listed
-from streetsense.study.store import Study, open_study
+from streetsense.study.store import PAPER_SCORER, Study, open_study
 
 # A study, or its name or folder.
 AnyStudy: TypeAlias = Study | str | Path
 
 
 def study_named(study: AnyStudy) -> Study:
-    """The study itself, opened if need be."""
-    return study if isinstance(study, Study) else open_study(study)
+    """The study itself, opened if need be, and again if it was taught since it read its checklist."""
+    if not isinstance(study, Study):
+        return open_study(study)
+    is_behind = "checklist" in vars(study) and study.checklist != study.latest_checklist()
+    if is_behind and not (study.rescored or study.is_edited):
+        return open_study(study.folder).with_scorer(PAPER_SCORER if study.shows_knn else "")
+    return study
 
 
 def measure_named(study: Study, name: str) -> str:

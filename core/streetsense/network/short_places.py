@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from shapely.ops import substring
 
 from streetsense.measures.findings import ITEMS
+from streetsense.study.audit import audit_photos, site_findings
+from streetsense.study.checklist import shipped_items
 from streetsense.study.store import Study
 
 Floats = NDArray[np.float64]
@@ -85,12 +87,22 @@ def _underpasses(study: Study, along: _Along) -> list[tuple[int, int]]:
     item = ITEMS["underpass"]
     if item.column not in study.measures:
         return []
-    shows = study.sites[item.column].to_numpy(float, na_value=np.nan)[along.site] >= item.threshold
+    shows = _overhead(study)[along.site] >= item.threshold
     return [
         (first, last)
         for first, last in _runs(along, shows, _WINDOW_METRES)
         if shows[first : last + 1].sum() >= max(_FEWEST_UNDERPASS_SITES, (last + 1 - first) / 2)
     ]
+
+
+def _overhead(study: Study) -> NDArray[np.float64]:
+    """Each site's probability of an underpass, as shipped: an answer must not cut the segments anew."""
+    item = shipped_items()["underpass"]
+    if not (study.has_findings and study.checklist[item.key].digest):
+        return study.sites[item.column].to_numpy(float, na_value=np.nan)
+    counted_at = np.where(study.photo_facts["included"], study.photo_sites, -1)
+    means = site_findings(audit_photos(study.embeddings, [item]), counted_at, len(study.sites))
+    return means[item.column].to_numpy(float)
 
 
 def _dips(study: Study, along: _Along, drive: NDArray[np.intp]) -> list[tuple[int, int]]:

@@ -97,7 +97,9 @@ def only_streets(study: Study, network: Network, *, with_motorways: bool = False
         of_sites[seen_sites] = SEEN_MOTOR_ROAD
 
     for item in _leaving_out(study):
-        of_sites[_shows(study, item) & (of_sites == "")] = f"{item.label[0].lower()}{item.label[1:]} in the photos"
+        of_sites[_shows(study, item) & (of_sites == "")] = (
+            f"{item.label[0].lower()}{item.label[1:]} in the photos"
+        )
 
     of_sites[is_put_back] = ""
     for mark, reason in MARKED.items():

@@ -16,6 +16,7 @@ from streetsense.study import schema
 from streetsense.study.bare_photos import bare_photo
 from streetsense.study.belongings import KEPT_PHOTO
 from streetsense.study.blurred_photos import BLURRED_BY, STREETSENSE, are_blurred
+from streetsense.study.checklist import checklist_text
 from streetsense.study.export import without_folders
 from streetsense.study.formats.columns import counted
 from streetsense.study.formats.limits import MAX_ZIP_BYTES, MAX_ZIP_ENTRIES, check_size
@@ -92,7 +93,7 @@ def write_archive(
     finally:
         study.refuse_if_changed()
     held_back = (*schema.PLANNER_FILES, schema.INCIDENTS) if redaction else ()
-    names = [name for name in schema.PARTS.values() if name not in held_back]
+    names = [name for name in schema.PARTS.values() if name not in (*held_back, schema.CHECKLIST)]
     files = [file for name in names if (file := planner_file(study.folder, name)).is_file()]
     packing = plan_packing(study, for_others=bool(redaction)) if with_photos else Packing()
     size = packing.size + sum(file.stat().st_size for file in files)
@@ -105,6 +106,8 @@ def write_archive(
             photos, lacking = _pack_photos(archive, study, packing, redaction, progress)
             if not photos.equals(pd.read_parquet(study.folder / schema.PHOTOS)):
                 changed[schema.PHOTOS] = photos
+        if planner_file(study.folder, schema.CHECKLIST).is_file():
+            archive.writestr(schema.CHECKLIST, _packed_checklist(study, for_others=bool(redaction)))
         for file in files:
             if file.name in changed:
                 table = changed[file.name].to_parquet(index=False, write_page_checksum=True)
@@ -161,6 +164,18 @@ def _pack_photos(
     if "path" in photos:
         photos["path"] = paths
     return without_folders(photos), _lacking(sources[paths == ""])
+
+
+def _packed_checklist(study: Study, *, for_others: bool) -> str:
+    """Its answers name photos as the archive does. Only a backup has those on photos that were removed."""
+    files = study.photo_facts["file"].tolist()
+    if not for_others:
+        answered = {
+            file for item in study.checklist.values() for screen in item.screens for file in screen.answers
+        }
+        files += sorted(answered.difference(files))
+    names = dict(zip(files, without_folders(pd.DataFrame({"file": files}, dtype="str"))["file"], strict=True))
+    return checklist_text(item.with_files_renamed(names) for item in study.checklist.values())
 
 
 def is_archive(path: Path) -> bool:

@@ -1,18 +1,25 @@
 """What each photo shows of a checklist. It is read from what a study stores, so old studies have it too."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.measures.findings import FINDINGS, ITEMS, MOTOR_ROAD_DOUBT
-from streetsense.study.checklist import ChecklistItem, Probe, probes_encoder, shipped_items
+from streetsense.study.checklist import LOOK_WIDTH, ChecklistItem, Probe, probes_encoder, shipped_items
+from streetsense.study.schema import EMBEDDING_WIDTH
 
 # Few enough to stay in the processor's cache while they are widened to 32 bits and multiplied.
 _ROWS_AT_A_TIME = 256
 # Only a person's answer is certain, so it ranks above or below anything that a probe says.
 _LEAST_DOUBT = 1e-6
+# The median gap between two looks, in thousandths, up to which they are of one photo. Reading a file again
+# on another machine moves it by about 4, and different photos of a city are about 18 apart.
+_SAME_LOOK = 10
+# A study that has grown by more than a tenth holds too many photos that its check could not have drawn.
+_MOST_GROWTH = 1.1
 CERTAIN = {"yes": 1.0, "no": 0.0}
 
 
@@ -62,14 +69,36 @@ def audit_photos(
     chances = probabilities(log_odds([item.probe for item in items], embeddings, photos))
     for column, item in enumerate(items):
         if photos is not None and item.answers:
-            answers = answers_by_row(item, photos["file"]).map(CERTAIN).dropna()
+            answers = answers_by_row(item, photos["file"], embeddings).map(CERTAIN).dropna()
             chances[answers.index, column] = answers
     return pd.DataFrame(chances, columns=[item.column for item in items])
 
 
-def answers_by_row(item: ChecklistItem, files: pd.Series) -> pd.Series:
-    """The item's answers for those of these files that have one, by their row."""
-    return files[files.isin(list(item.answers))].map(item.answers).astype("str")
+def look_of(embeddings: NDArray[np.floating]) -> NDArray[np.int64]:
+    """For each photo a few values of its embedding, in thousandths, by which to know it again."""
+    return np.rint(1000 * embeddings[:, :: EMBEDDING_WIDTH // LOOK_WIDTH].astype(float)).astype(np.int64)
+
+
+def answers_by_row(item: ChecklistItem, files: pd.Series, embeddings: NDArray[np.floating]) -> pd.Series:
+    """The item's answers for those of these photos that have one, by their row."""
+    named = files[files.isin(list(item.answers))]
+    now = look_of(embeddings[named.index.to_numpy()])
+    then = np.array([item.looks.get(file, look) for file, look in zip(named, now, strict=True)])
+    is_same = np.median(np.abs(now - then.reshape(now.shape)), axis=1) <= _SAME_LOOK
+    return named[is_same].map(item.answers).astype("str")
+
+
+def without_lapsed_check(
+    item: ChecklistItem, files: pd.Series, embeddings: NDArray[np.floating]
+) -> ChecklistItem:
+    """A check speaks for the photos that it was drawn from. Once they are others, its answers only teach."""
+    if item.draw is None:
+        is_current = item.accuracy is None or len(files) <= _MOST_GROWTH * item.accuracy.photos
+    else:
+        present = set(files[answers_by_row(item, files, embeddings).index])
+        kept = [file in present for file in item.draw.files if file in item.answers]
+        is_current = len(files) <= _MOST_GROWTH * item.draw.photos and 2 * sum(kept) >= len(kept)
+    return item if is_current else replace(item, draw=None, accuracy=None)
 
 
 def found_in(audit: pd.DataFrame, items: Iterable[ChecklistItem] | None = None) -> pd.DataFrame:

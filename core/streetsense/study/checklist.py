@@ -8,7 +8,7 @@ import functools
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -19,10 +19,13 @@ from streetsense.errors import InputError
 from streetsense.measures import SHARES, Measure, finding_measure
 from streetsense.measures.findings import ITEMS, LEAST_PRECISION
 from streetsense.study.schema import EMBEDDING_WIDTH
+from streetsense.system.digests import current_digest
 from streetsense.system.folders import BUNDLED
 
 PROBES = BUNDLED / "audit" / "probes.safetensors"
 VERSION = 1
+# A photo is recognised by this many of its embedding's values.
+LOOK_WIDTH = 32
 # An item passes or fails its check only after this many random photos: three screens.
 FEWEST_CHECKS = 36
 # A pass also needs the range of the precision to rule out an item that is wrong about as often as right.
@@ -48,17 +51,22 @@ class Probe:
 
 @dataclass(frozen=True)
 class Screen:
-    """Answers that were given together, by file, and are undone together. "" takes an answer back."""
+    """Answers that were given together, by file, and are undone together. "" takes an answer back.
+
+    `looks` holds `audit.look_of` each photo, since after a rebuild its name may be another photo's.
+    """
 
     answers: dict[str, Answer | Literal[""]]
+    looks: dict[str, list[int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Draw:
-    """A random check. `probe` sorts the photos into strata, and stays as it was when the check began."""
+    """A random check, which began among this many `photos`. Its `probe` sorts them into strata."""
 
     probe: Probe
     seed: int
+    photos: int
     files: tuple[str, ...]
 
 
@@ -119,6 +127,21 @@ class ChecklistItem:
         """The latest answer for each file."""
         latest = {file: answer for screen in self.screens for file, answer in screen.answers.items()}
         return {file: answer for file, answer in latest.items() if answer != ""}
+
+    @functools.cached_property
+    def looks(self) -> dict[str, list[int]]:
+        """How each file looked when it was last answered for."""
+        return {file: look for screen in self.screens for file, look in screen.looks.items()}
+
+    def with_files_renamed(self, names: Mapping[str, str]) -> "ChecklistItem":
+        """The item with these names for its files, and without the answers for any others."""
+
+        def renamed(by_file: dict[str, Any]) -> dict[str, Any]:
+            return {names[file]: value for file, value in by_file.items() if file in names}
+
+        screens = [Screen(renamed(screen.answers), renamed(screen.looks)) for screen in self.screens]
+        draw = self.draw and replace(self.draw, files=tuple(renamed(dict.fromkeys(self.draw.files))))
+        return replace(self, screens=tuple(screen for screen in screens if screen.answers), draw=draw)
 
     @property
     def is_checked(self) -> bool:
@@ -204,6 +227,11 @@ def shipped_items() -> Checklist:
 
 def read_checklist(path: Path) -> Checklist:
     """The shipped items and those in this file, which need not exist, by their keys."""
+    return _read_checklist(path, current_digest(path))
+
+
+@functools.lru_cache(maxsize=8)
+def _read_checklist(path: Path, digest: str) -> Checklist:
     try:
         return {**shipped_items(), **items_in(path.read_bytes())}
     except FileNotFoundError:
@@ -223,14 +251,19 @@ def items_in(text: bytes) -> dict[str, ChecklistItem]:
         if stored["version"] > VERSION:
             raise InputError("This checklist was saved by a newer StreetSense: upgrade to use it.")
         return {item.key: item for item in map(_item, stored["items"])}
-    except (LookupError, TypeError, AttributeError, RecursionError) as error:
+    except (LookupError, TypeError, AttributeError, RecursionError, OverflowError) as error:
         raise ValueError("not a checklist") from error
 
 
 def checklist_text(items: Iterable[ChecklistItem]) -> str:
     """The file for these items, with a line for each that was touched."""
-    lines = [json.dumps(asdict(item), ensure_ascii=False) for item in items if item.digest]
+    lines = [json.dumps(item, default=_as_fields, ensure_ascii=False) for item in items if item.digest]
     return f'{{"version": {VERSION}, "items": [\n' + ",\n".join(lines) + "\n]}\n"
+
+
+def _as_fields(instance: Any) -> dict[str, Any]:
+    """In place of `asdict`, which would copy every weight."""
+    return {name: getattr(instance, name) for name in instance.__dataclass_fields__}
 
 
 def _item(fields: dict[str, Any]) -> ChecklistItem:
@@ -240,7 +273,8 @@ def _item(fields: dict[str, Any]) -> ChecklistItem:
         "probe": _probe(fields["probe"]),
         "works": tuple(fields["works"]),
         "screens": tuple(Screen(**screen) for screen in fields["screens"]),
-        "draw": draw and Draw(_probe(draw["probe"]), int(draw["seed"]), tuple(draw["files"])),
+        "draw": draw
+        and Draw(_probe(draw["probe"]), int(draw["seed"]), int(draw["photos"]), tuple(draw["files"])),
         "accuracy": accuracy and _accuracy(**accuracy),
     }
     if fields["origin"] == "shipped" and fields["key"] not in ITEMS:  # Another release shipped it.
@@ -249,6 +283,7 @@ def _item(fields: dict[str, Any]) -> ChecklistItem:
     if not (
         all(isinstance(text, str) for text in (item.key, item.label, item.words, *item.works))
         and item.key.replace("_", "").isalnum()
+        and all(np.array(look, int).shape == (LOOK_WIDTH,) for look in item.looks.values())
         and item.kind in get_args(Kind)
         and item.origin in get_args(Origin)
         and set(item.answers.values()) <= set(get_args(Answer))

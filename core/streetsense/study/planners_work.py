@@ -93,7 +93,9 @@ def _merged_checklists(our_file: Path, their_file: Path) -> str:
         if unseen and not ours[key].screens:
             del ours[key]
         elif unseen:
-            ours[key] = replace(ours[key], screens=(Screen({**unseen}), *ours[key].screens))
+            ours[key] = replace(
+                ours[key], screens=(Screen({**unseen}, theirs[key].looks), *ours[key].screens)
+            )
     return checklist_text((theirs | ours).values())
 
 

@@ -28,6 +28,7 @@ def removable_columns(study: Study) -> list[str]:
             "photos",
             *CATALOGUE,
             *SCORE_DETAILS,
+            *(item.column for item in study.checklist.values()),
             *study.photo_facts.columns.intersection(["date", "sequence", "camera"]),
         }
     return [column for column in study.sites if column not in fixed]

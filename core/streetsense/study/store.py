@@ -25,7 +25,7 @@ from streetsense.measures import (
     own_measure,
 )
 from streetsense.study import schema
-from streetsense.study.audit import audit_photos, can_audit, site_findings
+from streetsense.study.audit import audit_photos, can_audit, site_findings, without_lapsed_check
 from streetsense.study.checklist import Checklist, read_checklist
 from streetsense.study.dependencies import note_reading
 from streetsense.study.locations import DEMOS, current_info, folder_to_read, planner_file
@@ -132,7 +132,15 @@ class Study:
     @_for_both_scorers
     def checklist(self) -> Checklist:
         """What to look for in the photos, by key. Open the study again to see what was taught since."""
-        return read_checklist(planner_file(self.folder, schema.CHECKLIST))
+        return self.latest_checklist()
+
+    def latest_checklist(self) -> Checklist:
+        """The checklist as it is stored now, as far as it holds for these photos."""
+        items = read_checklist(planner_file(self.folder, schema.CHECKLIST))
+        if not (self.has_photos and any(item.draw or item.accuracy for item in items.values())):
+            return items
+        files, embeddings = self.photo_facts["file"][self.photo_facts["included"]], self.embeddings
+        return {key: without_lapsed_check(item, files, embeddings) for key, item in items.items()}
 
     @_for_both_scorers
     def photo_shares(self) -> pd.DataFrame:

@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.geo.projection import WGS84
-from streetsense.measures.findings import FINDING_COLUMNS
 from streetsense.study import schema
 from streetsense.study.belongings import copies_in, photos_used
 from streetsense.study.locations import (
@@ -111,7 +110,9 @@ def update_study(study: Study, *, info: schema.StudyInfo | None = None, **parts:
     folder = folder_to_write(study.folder.name) if study.is_demo else study.folder
     info = info or study.info
     if "sites" in parts and study.has_findings:  # They are read afresh from the embeddings each time.
-        parts["sites"] = parts["sites"].drop(columns=list(FINDING_COLUMNS), errors="ignore")
+        parts["sites"] = parts["sites"].drop(
+            columns=[item.column for item in study.checklist.values()], errors="ignore"
+        )
     outdated = {name for part, name in schema.PARTS.items() if part in parts}
     if parts.keys() & {"sites", "photos", "embeddings"}:
         info = replace(info, data_revision=uuid.uuid4().hex)

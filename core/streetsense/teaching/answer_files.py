@@ -94,12 +94,13 @@ def _column(frame: pd.DataFrame, source: str, *names: str) -> pd.Series:
 def _own_names(study: Study, item: ChecklistItem | None, files: pd.Series, source: str) -> pd.Series:
     """The study's name for each file. One that was answered for is known, even if it has left."""
     known = study.photo_facts["file"]
-    is_exact = files.isin(known[known.isin(files)]) | files.isin(list(item.answers if item else []))
+    is_exact = files.isin(known[known.isin(files)])
     if is_exact.all():
         return files
     index = PhotoIndex(known.tolist())
     found = files[~is_exact].map(index.find)
-    problems = found.str[1][found.str[1] != ""]
+    is_found = found.str[1] == ""
+    problems = found.str[1][~is_found & ~files[~is_exact].isin(list(item.answers if item else []))]
     if len(problems):
         others = (
             f", and {counted(len(problems) - 1, 'other row')} cannot be matched" if len(problems) > 1 else ""
@@ -108,4 +109,4 @@ def _own_names(study: Study, item: ChecklistItem | None, files: pd.Series, sourc
             f"{_NOTHING_TAKEN}, since in row {problems.index[0]} of {source} {problems.iloc[0]}{others}. "
             f"Name photos as the file column of {study.name} does, or delete those rows."
         )
-    return files.where(is_exact, found.str[0].map(known))
+    return found.str[0][is_found].map(known).reindex(files.index).fillna(files)

@@ -20,7 +20,7 @@ FLAGGED, NEAR, REST = range(3)
 _ALLOCATION = np.array([1, 1, 1]) / 3
 # The share of the photos that are not flagged which count as near.
 _NEAR_SHARE = 0.25
-_POSTERIOR_DRAWS = 4000
+_POSTERIOR_DRAWS, _JEFFREYS = 4000, 0.5
 
 
 @dataclass(frozen=True)
@@ -96,41 +96,43 @@ def estimate_accuracy(evidence: Evidence) -> Accuracy:
     """The posterior of the finite population: answered photos are known, and the others are simulated.
 
     In each stratum, flagged or not, the rate among the unanswered has a beta posterior from the checks there.
+    Its prior is worth one photo, at the probe's own mean. The probe may be badly wrong, so each range also
+    spans that from Jeffreys' prior, which knows nothing of it.
     """
-    random = np.random.default_rng(0)
     is_open = np.isnan(evidence.shows)
-    confirmed = int(np.nansum(evidence.shows))
-    right, missed = np.full(_POSTERIOR_DRAWS, confirmed), np.zeros(_POSTERIOR_DRAWS, int)
-    cell = 2 * evidence.stratum + evidence.is_flagged
+    confirmed, photos = int(np.nansum(evidence.shows)), len(is_open)
+    found = confirmed + int((evidence.is_flagged & is_open).sum())
+    right, missed = _unanswered_that_show(evidence)
+    right += confirmed
+    return Accuracy(
+        checks=int((evidence.weight > 0).sum()) if is_open.any() else photos,
+        photos=photos,
+        share=_estimate((right + missed) / photos),
+        precision=_estimate(right / found) if found else None,
+        recall=_estimate(right / (right + missed)) if confirmed else None,
+    )
+
+
+def _unanswered_that_show(evidence: Evidence) -> NDArray[np.int64]:
+    """Draws of their number, by whether they are flagged or missed, then by prior, and then by draw."""
+    random, is_open = np.random.default_rng(0), np.isnan(evidence.shows)
+    showing = np.zeros((2, 2, _POSTERIOR_DRAWS), np.int64)
+    cell = 2 * evidence.stratum + ~evidence.is_flagged
     for number in np.unique(cell[is_open]):
         is_here = cell == number
         checks = is_here & (evidence.weight > 0)
         yes = evidence.weight[checks] @ evidence.shows[checks]
-        no = evidence.weight[checks].sum() - yes
-        prior_yes, prior_no = _beta_prior(float(evidence.chance[is_here & is_open].mean()))
-        rate = random.beta(prior_yes + yes, prior_no + no, _POSTERIOR_DRAWS)
-        showing = random.binomial((is_here & is_open).sum(), rate)
-        if number % 2:
-            right += showing
-        else:
-            missed += showing
-    found, true = confirmed + int((evidence.is_flagged & is_open).sum()), right + missed
-    return Accuracy(
-        checks=int((evidence.weight > 0).sum()) if is_open.any() else len(cell),
-        photos=len(cell),
-        share=_estimate(true / len(cell)),
-        precision=_estimate(right / found) if found else None,
-        recall=_estimate(right / true) if confirmed else None,
-    )
-
-
-def _beta_prior(mean_chance: float) -> tuple[float, float]:
-    return 0.5, 0.5
+        no = evidence.weight[checks] @ (1 - evidence.shows[checks])
+        prior = np.array([[evidence.chance[is_here & is_open].mean()], [_JEFFREYS]], float)
+        rate = random.beta(prior + yes, 1 - prior + no, showing.shape[1:])
+        showing[number % 2] += random.binomial((is_here & is_open).sum(), rate)
+    return showing
 
 
 def _estimate(draws: NDArray[np.float64]) -> Estimate:
-    low, middle, high = np.quantile(draws, [0.025, 0.5, 0.975]).tolist()
-    return Estimate(middle, low, high)
+    """From a row of draws for each prior, the probe's first."""
+    low, high = np.quantile(draws, [0.025, 0.975], axis=1)
+    return Estimate(float(np.median(draws[0])), float(low.min()), float(high.max()))
 
 
 def _strata(pool: Pool, draw: Draw) -> NDArray[np.intp]:

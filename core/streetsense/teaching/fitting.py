@@ -137,7 +137,10 @@ def logistic_mode(
     for _ in range(_MOST_NEWTON_STEPS):
         chances = 0.5 + 0.5 * np.tanh((offset + design @ mode) / 2)
         hessian = (design.T * (chances * (1 - chances))) @ design + np.diag(1 / variances)
-        step, before = np.linalg.solve(hessian, design.T @ (is_shown - chances) - mode / variances), loss(mode)
+        step, before = (
+            np.linalg.solve(hessian, design.T @ (is_shown - chances) - mode / variances),
+            loss(mode),
+        )
         while loss(mode + step) > before + _TINY:
             step /= 2
         mode += step
@@ -146,7 +149,9 @@ def logistic_mode(
     return mode, hessian
 
 
-def _fit_with_heavy_tails(design: Floats, offset: Floats, is_shown: NDArray[np.bool_], scales: Floats) -> Floats:
+def _fit_with_heavy_tails(
+    design: Floats, offset: Floats, is_shown: NDArray[np.bool_], scales: Floats
+) -> Floats:
     """The last columns are the classes', whose variances are drawn from their `scales` towards the data."""
     classes, variances = slice(-len(SHARES), None), scales.copy()
     for _ in range(_EM_ROUNDS):

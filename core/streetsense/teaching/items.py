@@ -17,11 +17,9 @@ from streetsense.study.checklist import (
     Kind,
     Probe,
     checklist_text,
-    read_checklist,
     shipped_items,
 )
 from streetsense.study.formats.columns import listed
-from streetsense.study.locations import planner_file
 from streetsense.study.rewriting import rewriting
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
@@ -42,8 +40,8 @@ def item_key(name: str) -> str:
 
 
 def latest_checklist(study: Study) -> Checklist:
-    """The checklist as it is stored now. `study.checklist` is as it was when the study was opened."""
-    return read_checklist(planner_file(study.folder, schema.CHECKLIST))
+    """The checklist as it is stored now. `study.checklist` is as it was when the study first read it."""
+    return (pool_of(study).study if study.has_findings else study).latest_checklist()
 
 
 def find_item(checklist: Checklist, name: str) -> ChecklistItem | None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError, check_choice
-from streetsense.study.audit import CERTAIN
+from streetsense.study.audit import CERTAIN, look_of
 from streetsense.study.checklist import Answer, ChecklistItem, Draw, Screen
 from streetsense.study.formats.columns import counted, listed
 from streetsense.study.store import Study
@@ -40,7 +40,7 @@ def next_photos(
         return rows
     with editing(study) as checklist:
         item = item_named(checklist, name)
-        draw = _continued_draw(item, seed)
+        draw = _continued_draw(item, int(pool.counts.sum()), seed)
         rows = check_rows(pool, item, draw, count)
         refuse_if_nothing_to_show(pool, item, rows)
         checklist[item.key] = replace(item, draw=replace(draw, files=(*draw.files, *pool.files.iloc[rows])))
@@ -59,15 +59,22 @@ def answer_photos(study: Study, name: str, answers: Mapping[str, Answer | Litera
         check_choice(answer, get_args(Answer), "possible answer")
     with editing(study) as checklist:
         item = item_named(checklist, name)
-        known = {*pool.files.iloc[pool.rows_of(list(answers))], *item.answers}
-        if unknown := [file for file in answers if file not in known]:
+        rows = pool.rows_of(list(answers))
+        looks = dict(zip(pool.files.iloc[rows], look_of(study.embeddings[rows]).tolist(), strict=True))
+        if unknown := [file for file in answers if file not in looks and file not in item.answers]:
             raise InputError(
                 f"{study.name} lacks {counted(len(unknown), 'photo')} of those answered "
                 f"({listed(unknown, most=3)}), so no answer was taken: correct the names."
             )
-        news = {file: answer for file, answer in answers.items() if answer != item.answers.get(file, "")}
+        news = {
+            file: answer
+            for file, answer in answers.items()
+            if answer != item.answers.get(file, "")
+            or (answer and looks.get(file) not in (None, item.looks.get(file)))
+        }
         if news:
-            item = replace(item, screens=(*item.screens, Screen(news)))
+            screen = Screen(news, {file: look for file, look in looks.items() if file in news})
+            item = replace(item, screens=(*item.screens, screen))
         if len(item.answers) > MOST_ANSWERS:
             raise InputError(f"An item takes up to {MOST_ANSWERS:,} answers, so none was added: give fewer.")
         checklist[item.key] = item = refitted(pool, item)
@@ -101,9 +108,10 @@ def photo_findings(study: Study, item: ChecklistItem) -> pd.DataFrame:
     )
 
 
-def _continued_draw(item: ChecklistItem, seed: int | None) -> Draw:
+def _continued_draw(item: ChecklistItem, photos: int, seed: int | None) -> Draw:
     """The item's draw without its unanswered photos. Until one is answered, its strata follow the probe."""
-    if item.draw is None:
-        return Draw(item.probe, secrets.randbits(32) if seed is None else seed, ())
-    answered = tuple(file for file in item.draw.files if file in item.answers)
-    return Draw(item.draw.probe if answered else item.probe, item.draw.seed, answered)
+    if item.draw and (answered := tuple(file for file in item.draw.files if file in item.answers)):
+        return replace(item.draw, files=answered)
+    if seed is None:
+        seed = item.draw.seed if item.draw else secrets.randbits(32)
+    return Draw(item.probe, seed, photos, ())

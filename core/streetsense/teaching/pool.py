@@ -2,7 +2,8 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -77,12 +78,12 @@ class Pool:
 
     def answers(self, item: ChecklistItem) -> pd.DataFrame:
         """By row, the `answer` of each photo that has one, and whether it `is_check`: drawn at random."""
-        answers = answers_by_row(item, self.files)
+        answers = answers_by_row(item, self.files, self.study.embeddings)
         is_check = self.files.iloc[answers.index].isin(item.draw.files if item.draw else [])
         return pd.DataFrame({"answer": answers, "is_check": is_check})
 
     def lessons(self, item: ChecklistItem) -> pd.Series:
-        """By row, whether each photo shows the thing, for the answers that teach: neither checks nor unsure."""
+        """By row, whether each photo shows the thing, for the answers that teach: no check or unsure."""
         answers = self.answers(item)
         return answers["answer"][~answers["is_check"] & (answers["answer"] != "unsure")] == "yes"
 
@@ -98,22 +99,21 @@ class Pool:
         return (is_near & (vectors @ vectors.T >= _NEIGHBOUR_COSINE)) | np.eye(len(rows), dtype=bool)
 
 
-@lru_cache(maxsize=2)
-def _pool(folder: object, revision: str, holder: "_Holder") -> Pool:
-    return Pool(holder.study)
-
-
-@dataclass(frozen=True)
-class _Holder:
-    """Carries a study past a cache without being part of its key, which changes with every answer."""
-
-    study: Study = field(compare=False)
+# The latest pools, by folder and revision. A study's own key changes with every answer, and its photos do
+# not.
+_POOLS: dict[tuple[Path, str], Pool] = {}
+_MOST_POOLS = 2
 
 
 def pool_of(study: Study) -> Pool:
     """The study's pool, which is kept from one screen of answers to the next."""
     study.require_findings()
-    return _pool(study.folder, study.info.revision, _Holder(study.view_of or study))
+    key = (study.folder, study.info.revision)
+    pool = _POOLS.pop(key, None) or Pool(study.view_of or study)
+    _POOLS[key] = pool
+    for stale in list(_POOLS)[:-_MOST_POOLS]:
+        _POOLS.pop(stale, None)
+    return pool
 
 
 def can_be_shown(study: Study, row: int, withdrawn: list[KnownPhoto] | None = None) -> bool:

@@ -1,6 +1,7 @@
 """How the teaching of an item stands, in sentences: what its answers lack, and whether more would help."""
 
 import numpy as np
+import pandas as pd
 
 from streetsense.study.audit import log_odds, probabilities
 from streetsense.study.checklist import FEWEST_CHECKS, ChecklistItem
@@ -29,11 +30,15 @@ def has_settled(study: Study, item: ChecklistItem) -> bool:
         return False
     teaching_files = set(pool.files.iloc[lessons.index])
     latest = [file for file in item.answers if file in teaching_files][-_LATEST_ANSWERS:]
-    earlier = taught_probe(pool, item, lessons.drop(pool.rows_of(latest)))
+    earlier_lessons = lessons.drop(pool.rows_of(latest))
+    earlier = taught_probe(pool, item, earlier_lessons)
     flags = (
         probabilities(log_odds([earlier, item.probe], *pool.readings(pool.sample))) >= item.probe.threshold
     )
-    return bool((flags[:, 0] != flags[:, 1]).sum() <= _SETTLED_CHANGE * flags.any(axis=1).sum())
+    before, after = (pd.Series(column, pool.sample) for column in flags.T)
+    before.update(earlier_lessons)
+    after.update(lessons)
+    return bool((before != after).sum() <= _SETTLED_CHANGE * (before | after).sum())
 
 
 def teaching_notes(study: Study, item: ChecklistItem) -> list[str]:
