@@ -23,8 +23,8 @@ COLUMNS = {
 _FEWEST_PHOTOS, _FEW_PHOTOS = 2, 3
 # Low, since the probes miss most of what is there.
 _LEAST_SHARE = 0.15
-# A photo that is as likely as not to show a thing is worth a look, though it is too doubtful for a finding.
-_WORTH_A_LOOK = 0.5
+# Far too doubtful for a finding, but a suggestion costs the planner only a glance at its photo.
+_WORTH_A_LOOK = 0.3
 # A photo speaks for this much of the street before and behind it.
 REACH_METRES = 12.5
 # Two photos of a thing that are no further apart than this are taken to show all of the street between.

@@ -25,7 +25,7 @@ _LOGO = b64encode(_SVG.format(168, _ROAD + _NAME).encode()).decode()
 
 # Each entry's views: the file in pages/, which is also the address, and the tab's label.
 _ENTRIES = {
-    "Map": {"map": "Map"},
+    "Map": {"map": "Explore", "checklist": "Checklist"},
     "Score a photo": {"score_a_photo": "Score a photo"},
     "Compare": {"compare": "Side by side", "districts": "Ranking"},
     "Clusters": {"clusters": "Clusters"},

@@ -41,6 +41,9 @@ def findings_at(study: Study, rows: Rows) -> pd.DataFrame:
     found = _with_suggestions(study, records_stamp(study))
     own = found[found["row"].isin(rows)].sort_values("certainty", ascending=False, kind="stable")
     stated, suggested = own[~own["is_suggestion"]], own[own["is_suggestion"]].drop_duplicates("finding")
+    # Against each item's own threshold, or parked cars would always come before graffiti.
+    thresholds = np.array([study.checklist[key].probe.threshold for key in suggested["finding"]])
+    suggested = suggested.iloc[np.argsort(thresholds - suggested["certainty"].to_numpy(), kind="stable")]
     is_new = ~suggested["finding"].isin(stated["finding"]) & (suggested["decision"] != "dismissed")
     return pd.concat([stated, suggested[is_new].head(_MOST_SUGGESTIONS)]).rename(
         columns={"extent_m": "length_m"}

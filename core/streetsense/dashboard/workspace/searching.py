@@ -15,18 +15,21 @@ from streetsense.dashboard.maps.layers import measure_layer
 from streetsense.dashboard.maps.lines import backdrop_layers, network_of
 from streetsense.dashboard.maps.markers import rank_layers
 from streetsense.dashboard.panels.gallery import show_photos
+from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of, link, linked
 from streetsense.dashboard.shell.links import show_link, show_places
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.pickers import PLACES
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import plain
+from streetsense.dashboard.teach.checklist_view import open_item
 from streetsense.dashboard.workspace.painting import Painting, select_typical
 from streetsense.dashboard.workspace.selection import place_address
 from streetsense.dashboard.workspace.sources import district_names
 from streetsense.measures import Measure, colours
 from streetsense.report.maps.legends import measure_legend
 from streetsense.study.store import Study
+from streetsense.teaching.items import find_item
 from streetsense.teaching.searching import Matches, search_photos
 from streetsense.teaching.words import MOST_CHARACTERS
 
@@ -70,7 +73,9 @@ def photo_matches(study: Study, words: str, passing: Callable[[], NDArray[np.boo
     if not (words and study.has_photos):
         return None
     names = _names_like(study, words)
-    if (names.found or names.alike or looks_like_a_name(words)) and st.query_params.get("photos") != "1":
+    is_item = study.has_findings and find_item(study.checklist, words) is not None
+    is_name = not is_item and (names.found or names.alike or looks_like_a_name(words))
+    if is_name and st.query_params.get("photos") != "1":
         return None
     matches = remembered(
         "Searching", lambda progress: search_photos(study, words, progress=progress), study.key, words
@@ -121,7 +126,12 @@ def _show_photos_found(study: Study, matches: Matches) -> None:
         st.info("The filters leave no photo to search.")
         return
     st.markdown(plain(f"The photos that best match “{matches.words}”"))
-    st.caption("Some come first even when none shows what you asked for, so look before you rely on the map.")
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        if is_owner() and st.button(
+            "Teach it", type="primary", help="Answer yes or no on screens of twelve."
+        ):
+            open_item(study, matches.words)
+        st.caption("Some come first even when none shows it, so look before you rely on the map.")
     captions = [f"{rank}. Match {matches.photos[row]:.1f}" for rank, row in enumerate(best, 1)]
     show_photos(study, best, captions, columns=2)
 
