@@ -14,7 +14,7 @@ from streetsense.dashboard.shell.frame import explaining_errors, show_method, st
 from streetsense.dashboard.shell.pickers import PLACES, choose_measure
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import plain
-from streetsense.dashboard.workspace import painting, searching, selection, sources, switching, walks
+from streetsense.dashboard.workspace import facts, painting, searching, selection, sources, switching, walks
 from streetsense.dashboard.workspace.figures import show_folds
 from streetsense.dashboard.workspace.filters import choose_filters, clear_filters
 from streetsense.dashboard.workspace.overview import show_overview
@@ -42,6 +42,7 @@ with toolbar():
         resolution = linked_choice("Size", widths, key="size", default=fitting, width=105)
     with st.popover("Filter", icon=":material/filter_alt:"):
         filters = choose_filters(study, measure, on_streets=style == "streets")
+    overlay = facts.choose_overlay(study, on_streets=style == "streets")
 show_method(METHOD)
 
 map_column, side_column = st.columns([72, 28])
@@ -77,6 +78,8 @@ else:
 paint = partial(painting.paint, study, filters=filters, style=style, resolution=resolution)
 with map_place:
     painted = searching.paint_matches(study, matches, passing(), view) if matches else paint(measure, streets)
+    fact = facts.fact_values(study, overlay.fact) if overlay.fact and not matches else None
+    painted = facts.with_points(study, facts.paint_fact(study, fact, painted) if fact else painted, overlay)
     context = layers.context_layers(study)
     over = walks.route_layers(ends, route) if is_routing else []
 
@@ -99,7 +102,9 @@ with legend_place:
     if route:
         walks.show_route_legend(route)
 with note_place.container(horizontal=True, vertical_alignment="center"):
-    if streets and streets.caveat and painted.units == "segments":
+    if fact:
+        st.caption(plain(fact.note))
+    elif streets and streets.caveat and painted.units == "segments":
         st.caption(plain(streets.caveat))
     download_table(painted.table, painted.units, label=f"Download these {painted.units}", small=True)
 
@@ -135,5 +140,9 @@ caution = "Scores say how a street looks by day, not how much crime it has." if 
 st.caption(plain(f"{caution} {study.info.credits}"))
 
 # Last, so that nothing on the page waits for them.
-choices = {} if matches or is_routing else switching.other_scores(study, style, paint, context)
+choices = (
+    {}
+    if matches or is_routing or overlay != facts.Overlay()
+    else switching.other_scores(study, style, paint, context)
+)
 offer_choices(choices, key="map", chosen=measure.column, on_choice=lambda name: link(measure=name))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from html import escape
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -38,9 +37,9 @@ class Overlay:
     points: tuple[str, ...] = ()
 
 
-def choose_overlay(study: Study) -> Overlay:
+def choose_overlay(study: Study, *, on_streets: bool) -> Overlay:
     """The Layers menu, if the study has anything to put in it."""
-    facts, points = study_facts(study) if has_streets(study) else {}, study_points(study)
+    facts, points = study_facts(study) if on_streets else {}, study_points(study)
     if not facts and not points:
         return Overlay()
     with st.popover("Layers", icon=":material/layers:"):
@@ -66,7 +65,7 @@ def fact_values(study: Study, fact: Fact) -> FactValues:
 def paint_fact(study: Study, values: FactValues, painted: Painting) -> Painting:
     """The streets in a fact's colours. Filters apply as they do to the measure that is `painted`."""
     network, classes = lines.network_of(study), values.class_of
-    shown = painted.shown if painted.units == "segments" else np.ones(len(classes), bool)
+    shown = painted.shown
     colours = {label: colour for label, (_, colour) in values.classes.items()}
     fills = rgb([*colours.values()])[classes]
     drawn = lines.street_layers(study, fills, values.tips, known=classes >= 0, shown=shown)
@@ -91,9 +90,9 @@ def paint_fact(study: Study, values: FactValues, painted: Painting) -> Painting:
     )
 
 
-def with_points(study: Study, painted: Painting, keys: tuple[str, ...]) -> Painting:
-    """The same map, with these layers' dots on top and in its legend."""
-    chosen = [points for points in study_points(study).values() if points.key in keys]
+def with_points(study: Study, painted: Painting, overlay: Overlay) -> Painting:
+    """The same map, with the chosen layers' dots on top and in its legend."""
+    chosen = [points for points in study_points(study).values() if points.key in overlay.points]
     legend = replace(painted.legend, keys=[*painted.legend.keys, *(Key(p.label, p.colour) for p in chosen)])
     return replace(painted, layers=[*painted.layers, *(_dots(study, p.key) for p in chosen)], legend=legend)
 
@@ -103,8 +102,9 @@ def show_facts(study: Study, row: int) -> None:
     for fact in study_facts(study).values():
         values = when_ready(_step(fact), fact.work, study.key, fact.key)
         if values and (sentences := values.describe(row)):
-            link = anchor(fact.label, address_of("map", resume=True, colour=fact.key, draw=None))
-            st.html(f'<div class="ss-table"><strong>{link}.</strong> {escape(sentences)}</div>')
+            address = address_of("map", show=None, colour=fact.key, draw=None)
+            label = anchor(fact.label, address) if has_streets(study) else escape(fact.label)
+            st.html(f'<div class="ss-table"><strong>{label}.</strong> {escape(sentences)}</div>')
 
 
 def _step(fact: Fact) -> str:

@@ -19,6 +19,7 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.teach.findings import findings_line, show_findings
 from streetsense.dashboard.workspace import overview, sources
 from streetsense.dashboard.workspace.checking import offer_planning
+from streetsense.dashboard.workspace.facts import show_facts
 from streetsense.dashboard.workspace.left_out import show_segment_standing, show_site_standing
 from streetsense.dashboard.workspace.selection import Selection, place_address
 from streetsense.dashboard.workspace.sources import StreetValues
@@ -71,6 +72,7 @@ def _show_site(study: Study, measure: Measure, place: Selection) -> None:
         show_site_standing(study, place.row)
     show_site(study, place.row, measure.column)
     if is_alone:
+        show_facts(study, row)
         show_findings(study, np.array([row]))
     if not is_left_out:
         show_site_standing(study, place.row)
@@ -110,6 +112,7 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
         _show_rest_of_street(study, measure, streets, place.row)
     elif tab == "Summary":
         show_strip(study, measure, place.row)
+        show_facts(study, place.row)
         show_findings(study, np.array([place.row]))
         scores = {
             f"{column}{suffix}": rows[part].iloc[place.row]
