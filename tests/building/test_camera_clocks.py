@@ -179,6 +179,13 @@ def test_an_android_clip_before_its_track_keeps_its_part_or_says_that_it_has_non
     )
 
 
+def test_a_zone_for_a_pattern_does_not_move_a_phones_clip_onto_the_track(folder, preview):
+    film(folder / "after.mp4", ANDROID | {"creation_time": "2024-06-01T15:40:00Z"})
+    places, said = preview(folder, "--time-zone", "*=Europe/Vienna")
+    assert places is None
+    assert "set its clock offset" in said
+
+
 def test_each_video_takes_its_own_settings_and_one_answer_serves_a_dashcams_clips(folder, preview):
     for name in ("153000_001F", "153000_001R", "153010_002F", "153010_002R"):
         film(folder / f"2024_0601_{name}.MP4", {})

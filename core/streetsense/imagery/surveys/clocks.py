@@ -102,10 +102,6 @@ def readings_of(
 
     zones = _zones(times, first, stretches[0], own.time_zone, zone_of_all)
     readings = tried(times.by_source, zones)
-    if first.tzinfo and own.time_zone and not any(each.share for each in readings):
-        # The user knows that the camera's own zone was wrong.
-        plain = {key: [each.replace(tzinfo=None) for each in value] for key, value in times.by_source.items()}
-        readings = tried(plain, zones)
     rivals = _rivals(readings)
     if times.if_ended and not any(each.share >= 0.5 and each.is_expected for each in rivals):
         ended = tried({"end": times.if_ended}, {name: True for name, likely in zones.items() if likely})
