@@ -19,6 +19,7 @@ from streetsense.planning.choices import segment_choices, set_choice, set_note
 from streetsense.planning.saved import built_schemes, mark_built, saved_plans
 from streetsense.planning.works import bundled_works, keep_works, read_works, study_works
 from streetsense.study.archives import read_archive, write_archive
+from streetsense.study.declarations import layer_records
 from streetsense.study.intake.ways import OSM_CREDIT
 from streetsense.study.joining import plan_join, save_join
 from streetsense.study.tables import load_table
@@ -88,6 +89,14 @@ def test_a_rebuild_keeps_layers_and_gives_joined_values_to_their_places(added_to
     np.testing.assert_array_equal(again.sites["crashes"], np.where(ROWS < 2, np.nan, ROWS)[::-1])
     assert (again.describe("crashes").good, again.info.credits) == ("low", OSM_CREDIT)
     assert "2 sites at new places: join crashes.csv again" in said[-1]
+
+
+def test_a_rebuild_remembers_how_a_layer_was_read():
+    study = ss.import_table(SITES, "town", analyse=False)
+    before = layer_records(ss.add_layer(study, SITES[["lat", "lon"]], kind="incidents", label="falls").info)
+    again = ss.import_table(SITES, "town", overwrite=True, analyse=False)
+    assert (len(again.layer("incidents")), layer_records(again.info)) == (60, before)
+    assert before[0].name == "incidents:falls"
 
 
 def test_a_rebuild_takes_nothing_that_it_has_itself_or_that_is_another_towns(added_to):

@@ -12,11 +12,13 @@ import pyarrow as pa
 import shapely
 
 from streetsense.study import schema
+from streetsense.study.declarations import layer_records, with_record
 from streetsense.study.formats.columns import counted, listed
 from streetsense.study.locations import DEMOS, holds_study
+from streetsense.study.schema import StudyInfo
 
 # How each note on a rebuild starts.
-REBUILD_NOTE = "From the study that this one replaced"
+_REBUILD_NOTE = "From the study that this one replaced"
 # About 3 km. A layer with nothing so near the sites is another town's.
 _NEAR_DEGREES = 0.03
 # About 10 cm, so that a place survives being saved as text.
@@ -34,37 +36,30 @@ def carry_additions(earlier: Path, draft: Path) -> None:
     if earlier.parent == DEMOS or not holds_study(earlier):
         return
     info, sites = schema.read_info(draft), gpd.read_parquet(draft / schema.SITES)
-    kept, remarks = _carry_layers(earlier, draft, sites)
-    settings = dict(info.settings)
+    layers, remarks = _carry_layers(earlier, draft, sites)
+    values = pd.DataFrame(index=sites.index)
     with suppress(*_DAMAGE):
         before = schema.read_info(earlier)
-        if kept:
-            info = replace(info, credits=_with_osm_credits(info.credits, before.credits))
-        sources = before.settings.get("joined", {})
-        wanted = [name for name in sources if name not in sites]
-        old_sites = pd.read_parquet(earlier / schema.SITES, columns=["site", "lat", "lon", *wanted])
-        values = _values_at(sites, old_sites, wanted)
-        joined = list(values.dropna(axis="columns", how="all"))
-        if joined:
-            sites = sites.assign(**values[joined])
-            sites.to_parquet(draft / schema.SITES, index=False, write_page_checksum=True)
-            own = [name for name in before.settings.get("own_columns", ()) if name in joined]
-            settings["own_columns"] = [*settings.get("own_columns", ()), *own]
-            settings["joined"] = {name: sources[name] for name in joined} | settings.get("joined", {})
-        if better := {name: way for name, way in before.settings.get("better", {}).items() if name in sites}:
-            settings["better"] = better | settings.get("better", {})
-        kept += joined
-        remarks += _join_remarks(sites, old_sites, {name: sources[name] for name in wanted})
-    if kept or remarks:
-        opening = f"{REBUILD_NOTE}, it keeps {listed(kept, most=20) if kept else 'no layer or column'}."
-        notes = [note for note in settings.get("notes", ()) if not note.startswith(REBUILD_NOTE)]
-        settings["notes"] = [*notes, " ".join([opening, *remarks])]
-    replace(info, settings=settings).write(draft)
+        info = _with_layers_described(info, before, layers)
+        sources = {
+            name: table for name, table in before.settings.get("joined", {}).items() if name not in sites
+        }
+        old_sites = pd.read_parquet(earlier / schema.SITES, columns=["site", "lat", "lon", *sources])
+        values = _values_at(sites, old_sites, list(sources)).dropna(axis="columns", how="all")
+        info = _with_columns_described(info, before, joined=list(values), own=list(sites))
+        remarks += _join_remarks(sites, old_sites, sources)
+    if len(values.columns):
+        sites.assign(**values).to_parquet(draft / schema.SITES, index=False, write_page_checksum=True)
+    notes = [note for note in info.settings.get("notes", ()) if note not in rebuild_notes(info)]
+    if (kept := [*layers, *values]) or remarks:
+        opening = f"{_REBUILD_NOTE}, it keeps {listed(kept, most=20) if kept else 'no layer or column'}."
+        info = replace(info, settings=info.settings | {"notes": [*notes, " ".join([opening, *remarks])]})
+    info.write(draft)
 
 
-def rebuild_notes(info: schema.StudyInfo) -> list[str]:
+def rebuild_notes(info: StudyInfo) -> list[str]:
     """What the study kept of the one that it replaced, if it replaced one."""
-    return [note for note in info.settings.get("notes", ()) if note.startswith(REBUILD_NOTE)]
+    return [note for note in info.settings.get("notes", ()) if note.startswith(_REBUILD_NOTE)]
 
 
 def _carry_layers(earlier: Path, draft: Path, sites: pd.DataFrame) -> tuple[list[str], list[str]]:
@@ -87,10 +82,29 @@ def _carry_layers(earlier: Path, draft: Path, sites: pd.DataFrame) -> tuple[list
     return kept, [f"Left out as far from the new sites, or damaged: {listed(lost)}."] if lost else []
 
 
-def _with_osm_credits(own: str, earlier: str) -> str:
-    """The licence of OpenStreetMap asks that its credit stays with its layers."""
-    owed = [credit for credit in _OSM_CREDIT.findall(earlier) if credit not in own]
-    return " ".join([own, *owed]).strip()
+def _with_layers_described(info: StudyInfo, before: StudyInfo, layers: list[str]) -> StudyInfo:
+    """With how these layers were read, and the credit that OpenStreetMap's licence asks for."""
+    if not layers:
+        return info
+    for record in layer_records(before):
+        if record.kind in layers:
+            info = with_record(info, record)
+    owed = [credit for credit in _OSM_CREDIT.findall(before.credits) if credit not in info.credits]
+    return replace(info, credits=" ".join([info.credits, *owed]).strip())
+
+
+def _with_columns_described(
+    info: StudyInfo, before: StudyInfo, *, joined: list[str], own: list[str]
+) -> StudyInfo:
+    """With where the `joined` columns came from, and which way those and the study's `own` are better."""
+    settings, earlier = dict(info.settings), before.settings
+    if joined:
+        unmapped = [name for name in earlier.get("own_columns", ()) if name in joined]
+        settings["own_columns"] = [*settings.get("own_columns", ()), *unmapped]
+        settings["joined"] = {name: earlier["joined"][name] for name in joined} | settings.get("joined", {})
+    if better := {name: way for name, way in earlier.get("better", {}).items() if name in (*joined, *own)}:
+        settings["better"] = better | settings.get("better", {})
+    return replace(info, settings=settings)
 
 
 def _places(sites: pd.DataFrame) -> pd.DataFrame:
