@@ -45,22 +45,17 @@ COLUMNS = [
 
 # Each correction, and the city that should need it.
 CORRECTIONS = {
-    "caution": "Each street an outing",
-    "few outings": "Two outings of half",
+    "caution": "twice as large",
     "unknown outings": "hidden drives, a quarter",
     "autocorrelation": "One pass, frames much alike",
     "heavy tails": "heavy-tailed",
-    "own evidence": "Four outings a block",
-    "exceptions": "One frame a block",
     "spell": "One pass, frames much alike",
     "drift": "Clouds",
     "twilight": "Dusk over the last sixth",
-    "recording": "Two unnamed cameras",
-    "territory": "each twice over",
+    "recording": "An unnamed camera a street",
     "camera": "Four named cameras",
-    "stretch": "One frame a block",
     "street": "One pass, frames much alike",
-    "neighbourhood": "One frame a block",
+    "quarter": "each twice over",
 }
 
 
@@ -143,9 +138,7 @@ def without(name: str | None) -> AbstractContextManager[Any]:
     switches: dict[str | None, AbstractContextManager[Any]] = {
         None: nullcontext(),
         "caution": mock.patch.object(priors, "FREED_IF_CAUTIOUS", ()),
-        "few outings": mock.patch.object(priors, "PRIOR_OUTINGS", 1e-9),
         "exceptions": mock.patch.object(mixed_model.MixedModel, "allow_exceptions", return_value=None),
-        "own evidence": mock.patch.object(priors, "OWN_EVIDENCE_ERRORS", -np.inf),
         "autocorrelation": mock.patch.object(passes, "_autocorrelation_variance", return_value=0.0),
         "heavy tails": mock.patch.object(passes, "_excess_kurtosis", return_value=0.0),
         "unknown outings": mock.patch.object(fitting, "_variance_between_places", return_value=0.0),

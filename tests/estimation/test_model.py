@@ -1,5 +1,7 @@
 """The mixed model against independent answers, and on cities whose truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -202,7 +204,7 @@ def test_twenty_frames_of_one_outing_count_for_less_than_ten_visits(tmp_path):
 
 
 def test_nothing_is_shared_with_a_bridge_or_a_spot():
-    segments = pd.DataFrame({"start": range(4), "end": range(1, 5), "street": 0, "length_m": 100.0})
+    segments = pd.DataFrame({"street": [0] * 4, "length_m": 100.0})
     segments = segments.assign(road_class="", level=[0, 1, 0, 0], spot=[False, False, True, False])
     for effect in street_effects(segments, np.arange(4), np.arange(4)[:, None] * [100.0, 0]).values():
         shared = (effect @ effect.T).toarray() * (1 - np.eye(4))
@@ -226,3 +228,15 @@ def test_values_that_never_vary_are_typical(town, count):
     assert rows[["estimate", "low", "high", "verdict"]].drop_duplicates().to_numpy().tolist() == [
         [3, 3, 3, "unclear"]
     ]
+
+
+def test_a_small_gap_between_road_classes_is_not_shrunk_away(tmp_path):
+    city = street_city(across=16, drives=30, frames_a_block=1)
+    is_main = np.arange(len(city.streets)) % 3 == 0
+    streets = city.streets.assign(road_class=np.where(is_main, "primary", "residential"))
+    town = Town(tmp_path, replace(city, streets=streets))
+    on_main = is_main[city.street_of_block]
+    gaps = [
+        against_rest(town.estimate(TYPICAL - 0.4 * on_main, s), on_main[town.block] * 1) for s in range(4)
+    ]
+    assert np.mean([gap["gap"][1] for gap in gaps]) == pytest.approx(-0.4, abs=0.06)

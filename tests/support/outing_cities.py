@@ -24,11 +24,12 @@ class Shoot:
     lingering: float = 0.3
     tails: int | None = None
     day_offsets: float = 0.0
+    offsets: float = OFFSETS
 
     def seen(self, truth, rng):
         city = replace(self.city, drive=self.offset_group)
         values = city.seen(
-            truth, rng, offsets=OFFSETS, noise=NOISE, lingering=self.lingering, tails=self.tails
+            truth, rng, offsets=self.offsets, noise=NOISE, lingering=self.lingering, tails=self.tails
         )
         by_day = rng.normal(0, self.day_offsets, self.city.drive.max() + 1)[self.city.drive]
         return values[0] + self.light + by_day
@@ -129,10 +130,10 @@ def hidden_drives(seed, *, by="quarter", sequence_each=False):
     return Shoot(labelled(city, **({"sequence": city.sites["site"]} if sequence_each else {})), drive)
 
 
-def two_unnamed_cameras(seed):
-    """On one day, so that they count as one outing. Each takes every other street."""
+def unnamed_cameras(seed):
+    """On one day, so that they count as one outing. Each takes one street."""
     city = street_city(drives=None, seed=seed)
-    return Shoot(labelled(city, sequence=(city.drive % 2).astype(str), date=_FIRST_DAY), city.drive % 2)
+    return Shoot(labelled(city, sequence=city.drive.astype(str), date=_FIRST_DAY), city.drive)
 
 
 def drives(seed, *, lingering=0.0, tails=None, **driving):
@@ -151,7 +152,7 @@ SHOOTS = {
     "The same, unnamed and all on one day": lambda seed: a_camera_a_quarter(seed, one_day=True),
     "Four named cameras on short outings, a quarter each": lambda s: short_outings_by_quarter(s, named=True),
     "The same short outings, cameras unnamed": short_outings_by_quarter,
-    "Two unnamed cameras on one day": two_unnamed_cameras,
+    "An unnamed camera a street, on one day": unnamed_cameras,
     "Dusk over the last third": dusk,
     "Dusk over the last sixth, undated": lambda seed: dusk(seed, last=1 / 6, dated=False),
     "Clouds that come and go": clouds,
@@ -163,5 +164,8 @@ SHOOTS = {
     "The same, heavy-tailed frames": lambda seed: drives(seed, tails=4),
     "Six long outings": lambda seed: drives(seed, drives=6, blocks_a_drive=120, lingering=0.4),
     "Each street an outing of its own": lambda seed: drives(seed, drives=None),
+    "The same, with offsets twice as large": lambda seed: replace(
+        drives(seed, drives=None), offsets=2 * OFFSETS
+    ),
     "One frame a block": lambda seed: drives(seed, across=16, drives=30, frames_a_block=1),
 }

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from streetsense.estimation import priors
-from streetsense.estimation.groups import averaging, membership
+from streetsense.estimation.groups import membership
 from streetsense.estimation.matrices import (
     Effects,
     Floats,
@@ -28,12 +28,8 @@ def street_effects(segments: pd.DataFrame, rows: Labels, xy: Floats) -> Effects:
     """
     level, street = segments["level"].to_numpy(np.int64), segments["street"].to_numpy(np.int64)
     street = combined(np.where(street >= 0, street, -1 - np.arange(len(street))), level)
-    ends = segments[["start", "end"]].to_numpy(np.int64).ravel()
-    joints = _either_end(combined(ends, np.repeat(street, 2)))
-    adjoining = Matrix((joints @ joints.T).astype(bool).astype(float))
     classes = segments["road_class"].iloc[rows]
     along_streets = {
-        "stretch": adjoining[rows] @ adjoining,
         "street": membership(street[rows]),
         "road class": membership(pd.factorize(classes.mask(classes == ""))[0]),
     }
@@ -56,12 +52,6 @@ def surrounding_effects(xy: Floats) -> Effects:
     return {name: unit_rows(bilinear_spline(xy - xy.min(axis=0), metres)) for name, metres in scales.items()}
 
 
-def _either_end(of_end: Labels) -> Matrix:
-    """A row a segment, from the labels of its two ends in turn."""
-    ends = membership(of_end)
-    return Matrix(ends[0::2] + ends[1::2])
-
-
 def viewing_effects(seen: pd.DataFrame) -> Effects:
     """What light, weather and camera add to each of some rows of `viewings`. Unknown outings have none."""
     outing, recording = seen["outing"].to_numpy(), seen["recording"].to_numpy()
@@ -77,11 +67,6 @@ def viewing_effects(seen: pd.DataFrame) -> Effects:
         "recording": membership(np.where(has_others, recording, -1)),
         "outing": membership(outing),
     }
-    if len(np.unique(recording[is_known])) > 1:
-        near = unit_rows(_territories(seen[["x", "y"]].to_numpy(), recording))
-        along = seen.groupby("recording")["metres"]
-        is_long = (along.transform("max") - along.transform("min")).to_numpy() >= priors.SHORT_OUTING_METRES
-        effects["territory"] = scaled_rows(near, is_long)
     if seen["camera"][seen["camera"] >= 0].nunique() > 1:
         effects["camera"] = membership(seen["camera"].to_numpy())
     effects = {name: used_columns(scaled_rows(effect, is_known)) for name, effect in effects.items()}
@@ -93,12 +78,6 @@ def _twilight(progress: pd.Series, outing: Labels) -> Matrix:
     to_end = np.column_stack([progress, 1 - progress])
     ramps = [(1 - to_end[:, end] / share).clip(min=0) for share in priors.TWILIGHT_SHARES for end in (0, 1)]
     return side_by_side(scaled_rows(membership(outing), ramp) for ramp in ramps)
-
-
-def _territories(xy: Floats, recording: Labels) -> Matrix:
-    """Recordings share this effect as far as their middles lie near each other."""
-    middles = averaging(recording) @ (xy - xy.min(axis=0))
-    return Matrix(membership(recording) @ bilinear_spline(middles, _quarter_metres(xy)))
 
 
 def _quarter_metres(xy: Floats) -> float:

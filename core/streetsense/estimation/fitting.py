@@ -53,7 +53,7 @@ class _Bootstrap:
 # The matrices are small: threads would only wait for each other.
 @threadpool_limits.wrap(1)
 def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
-    """`segments` has `road_class`, `level`, `length_m`, `street`, `spot`, and the nodes `start` and `end`."""
+    """`segments` has `road_class`, `level`, `length_m`, `street` and `spot`."""
     rng = np.random.default_rng(0)
     rows, segment = np.unique(frames.segment, return_inverse=True)
     centre, unit = float(frames.values.mean()), float(frames.values.std())
@@ -82,7 +82,8 @@ def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
     # For a verdict, all that sets streets apart could be the unknown outings' doing.
     z = (estimate - typical) / np.sqrt(bootstrap.null_variance + doubt**2 + unknown**2 * between)
     net_means = passes.mean - model.viewing_from(weights)[:, 0]
-    p = np.where(estimator.supports(z, net_means - typical), _two_sided_p(z, passes, draws), 1.0)
+    # One lone photo is never enough.
+    p = np.where(lengths > 0, _two_sided_p(z, passes, draws), 1.0)
 
     error = np.sqrt(np.mean(bootstrap.errors**2, axis=1, dtype=float))
     seen = pd.DataFrame(
@@ -125,7 +126,6 @@ class _Estimator:
     def __init__(self, model: MixedModel, is_lone: NDArray[np.bool_]) -> None:
         self.model, self.is_lone = model, is_lone
         by_precision = Matrix(scaled_rows(membership(model.passes.segment), 1 / model.noise[:, 0]).T)
-        self.own_precision = by_precision.sum(axis=1)
         self.own_mean = summing_to_one(by_precision).astype(np.float32)
 
     def estimate(self, means: Floats | Floats32, weights: Floats32) -> Floats32:
@@ -156,11 +156,6 @@ class _Estimator:
 
     def _estimate_roughly(self, means: Floats32) -> Floats32:
         return self.estimate(means, means * 0 if self.is_lone.all() else self.model.solve(means, ROUGH))
-
-    def supports(self, z: Floats, gaps_of_passes: Floats) -> NDArray[np.bool_]:
-        """Whether each segment's own frames point the way that `z` does. One lone photo is never enough."""
-        own_z = (self.own_mean @ gaps_of_passes) * np.sqrt(self.own_precision)
-        return np.asarray((own_z * np.sign(z) > priors.OWN_EVIDENCE_ERRORS) & ~self.is_lone)
 
 
 def _variance_between_places(predictions: Floats32) -> float:

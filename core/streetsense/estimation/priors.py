@@ -15,7 +15,7 @@ class LogNormal:
     spread: float
 
 
-# Streets' effects, as shares of the variance of all the values. Six such effects share about half of it.
+# Streets' effects, as shares of the variance of all the values. Five such effects share about half of it.
 STREET = LogNormal(0.1, 1.5)
 # The cautious fit expects streets to be alike, so it gives the outings whatever variance could be theirs.
 STREET_IF_CAUTIOUS = LogNormal(0.003, 2.0)
@@ -33,17 +33,13 @@ VIEWING = {
     "recording": LogNormal(0.05, 1.5),
     # On London's revisits, this is 0.5 to 0.7.
     "outing": LogNormal(0.7, 0.6),
-    # Long outings in one part of town may share a camera that nobody named.
-    "territory": LogNormal(0.03, 1.5),
     # Two makes of camera may differ as much as two days do.
     "camera": LogNormal(0.7, 1.0),
 }
 # The cautious fit frees these. Were it to free those that last no longer than a street, one pass could find
-# nothing; were it to free the territory, no quarter of a town could be found worse than another.
+# nothing.
 FREED_IF_CAUTIOUS = ("drift", "twilight", "recording", "outing", "camera")
 BRIEF_EFFECTS = ("pass", "spell")
-# Two or three outings may agree by luck, so the prior's median counts as this many more of them.
-PRIOR_OUTINGS = 2
 
 # The frames' own noise is nearly always known from the data. Until then it is most of the variance.
 FRAME = LogNormal(0.7, 0.7)
@@ -54,8 +50,7 @@ LEVEL_VARIANCE = 10.0
 # A spot is left to its own photos in the same way.
 SPOT = LogNormal(LEVEL_VARIANCE, 0.01)
 
-# Outings that the study does not tell of are taken to differ by at most this multiple of the frames'
-# variance.
+# Outings that a study does not tell of differ by at most this multiple of the frames' variance.
 UNKNOWN_OUTING = 0.85
 # No unknown outing is taken to have seen less than this share of a study.
 EXCEPTIONAL_SHARE = 0.15
@@ -67,25 +62,22 @@ DRIFT_MINUTES = 20.0
 FEWEST_DRIFT_PIECES = 3
 # Outings start at dawn or end at dusk, and the light then changes over about these shares of them.
 TWILIGHT_SHARES = (1 / 2, 1 / 5)
-# A shorter outing sees too few streets to tell its camera from its neighbourhood.
-SHORT_OUTING_METRES = 2000.0
 # A bus ahead or a cloud lasts for a few blocks.
 SPELL_METRES = 300.0
-# A quarter, and a camera's territory, is about a third of the study across.
+# A quarter is about a third of the study across.
 QUARTERS_ACROSS = 3
 # Streets this near each other tend to be alike.
 NEIGHBOURHOOD_METRES = 500.0
 
 # A street this many standard errors from what the others predict is as likely as not an exception to them.
 EXCEPTION_ERRORS = 3.3
-# Neighbours may strengthen a segment's evidence, if its own photos lie this many standard errors that way.
-OWN_EVIDENCE_ERRORS = 1.28
 
 # Works that went where the first survey looked worst rebound by chance, and works sited in other ways do not.
 # The photos cannot tell which it was. This is the chance that it was the survey, as that is what it is for.
 SITED_BY_SURVEY = 0.8
-# The deviation of the slopes on the first survey: that on a block is left to the data, and wider ones are
-# small.
+# The deviations of the slopes on the first survey. A block's is left to the data, and wider ones are small.
 BLOCK_SLOPE, WIDER_SLOPE = 3.0, 0.3
 # Real revisits have heavy tails, so ranges of change use Student's t with at most these degrees of freedom.
 CHANGE_DEGREES_OF_FREEDOM = 20
+# Where schemes were seen on outings of their own, the prior of the outings counts as this many more of them.
+PRIOR_OUTINGS = 2

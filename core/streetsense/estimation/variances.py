@@ -38,13 +38,6 @@ def fit_variances(passes: Passes, street: Effects) -> tuple[Variances, Variances
     for name in set(viewing) & set(priors.FREED_IF_CAUTIOUS):
         cautious_priors[name] = LogNormal(usual[name].median, priors.VIEWING_SPREAD_IF_CAUTIOUS)
     cautious = likeliest | likelihood.maximise(cautious_priors, start=likeliest)
-
-    for name in {"outing", "camera"} & set(viewing):
-        # One is spent on the city's level, and one on the very contrast that is tested.
-        evidence = max(_effective_count(viewing[name].power(2).sum(axis=0)) - 2, 0)
-        for found in (likeliest, cautious):
-            pooled = np.average([found[name], usual[name].median], weights=[evidence, priors.PRIOR_OUTINGS])
-            found[name] = max(found[name], float(pooled))
     return likeliest, cautious
 
 
@@ -56,11 +49,6 @@ def _usual_priors(passes: Passes, street: Effects) -> dict[str, LogNormal]:
             median += passes.autocorrelation_variance / len(priors.BRIEF_EFFECTS)
         found[name] = LogNormal(max(median, _SMALLEST_VARIANCE), priors.VIEWING[name].spread)
     return found | {"frame": LogNormal(max(passes.frame_variance, _SMALLEST_VARIANCE), priors.FRAME.spread)}
-
-
-def _effective_count(sizes: Floats) -> float:
-    """Kish's effective number of groups of these sizes."""
-    return float(sizes.sum() ** 2 / (sizes @ sizes))
 
 
 @dataclass(frozen=True)
