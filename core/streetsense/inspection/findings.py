@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from streetsense.errors import check_choice
-from streetsense.inspection.mapped import MAP_PROBLEMS, seen_on_map
+from streetsense.inspection.mapped import MAP_PROBLEMS, seen_on_map, with_lamps_needed
 from streetsense.inspection.records import CHOICE, NOTE, Decision, Mark, add_mark, read_records
 from streetsense.inspection.seen import COLUMNS, problem_items, seen_in_photos
 from streetsense.measures.findings import ALONG_THE_STREET
@@ -31,7 +31,7 @@ def segment_findings(study: Study, merit: NDArray[np.float64], *, suggestions: b
 
     It has the network's `row`, `finding`, `label`, `source` (a key of `SOURCES`), the `photo` that shows it
     best (or -1) and that photo's `certainty`, the number of photos it is `seen_in`, its `extent_m` (NaN at a
-    lone site), the planner's `decision`, and whether it `counts` towards works.
+    lone site), any `lamps` that it needs, the planner's `decision`, and whether it `counts` towards works.
     An unchecked one does not while there is a `doubt`, in words.
 
     Only with `suggestions` does it have rows that may not be stated as facts: see `is_suggestion`.
@@ -58,7 +58,8 @@ def segment_findings(study: Study, merit: NDArray[np.float64], *, suggestions: b
     table = table.reset_index(drop=True)
     doubt = _doubts(study, merit, table).where(table["decision"] == "unchecked", "")
     counts = (table["decision"] != "dismissed") & (doubt == "") & ~table["is_suggestion"]
-    return table.assign(label=table["finding"].map(labels).astype("str"), doubt=doubt, counts=counts)
+    table = table.assign(label=table["finding"].map(labels).astype("str"), doubt=doubt, counts=counts)
+    return with_lamps_needed(study, table)
 
 
 def decide_finding(study: Study, segments: ArrayLike, finding: str, decision: Decision) -> None:

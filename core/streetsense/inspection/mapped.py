@@ -5,6 +5,7 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
+from streetsense.network.lamps import darkness, has_lamps, street_lighting
 from streetsense.network.segments import Network
 from streetsense.network.spots import spans_along
 from streetsense.study.intake.ways import NO_SIDEWALK, PATHS, is_on, level_of
@@ -12,6 +13,8 @@ from streetsense.study.store import Study
 
 # Those that are on no checklist. The layers also show some that are, such as an underpass.
 MAP_PROBLEMS = {"unlit": "No street lighting", "bridge": "Bridge with no frontage"}
+# What "unlit" is called where it was measured from the lamps.
+LAMP_GAP = "Long gap between lamps"
 # From the middle of a wide road to the middle of its sidewalk.
 _BESIDE_METRES = 15.0
 _LONGEST_SPAN_METRES = 500.0
@@ -23,13 +26,27 @@ def seen_on_map(study: Study, network: Network) -> pd.DataFrame:
     ways = network.segments
     has_traffic = ~ways["road_class"].isin((*PATHS, "pedestrian", "living_street"))
     tagged = {
-        "unlit": ways["lit"] == "no",
+        "unlit": darkness(study)["needed"] > 0,
         "no_footway": _with_no_path_beside(study, network, ways["sidewalk"].isin(NO_SIDEWALK) & has_traffic),
         "underpass": is_on(ways["tunnel"]),
         "bridge": _bridges(ways),
     }
     rows = {name: np.flatnonzero(is_so & ways["walkable"]) for name, is_so in tagged.items()}
     return pd.concat(pd.DataFrame({"row": rows[name], "finding": name}) for name in rows)
+
+
+def with_lamps_needed(study: Study, findings: pd.DataFrame) -> pd.DataFrame:
+    """The findings with any `lamps` that they need. A gap between lamps has its own extent and label."""
+    rows = findings["row"].to_numpy(int)
+    dark = darkness(study).iloc[rows].set_axis(findings.index)
+    is_dark = (findings["finding"] == "unlit") & (dark["needed"] > 0)
+    findings = findings.assign(
+        lamps=dark["needed"].where(is_dark), extent_m=findings["extent_m"].mask(is_dark, dark["dark_m"])
+    )
+    if not has_lamps(study):
+        return findings
+    is_measured = street_lighting(study).rows["dark_m"].notna().to_numpy()[rows]
+    return findings.assign(label=findings["label"].mask(is_dark & is_measured, LAMP_GAP))
 
 
 def _bridges(ways: pd.DataFrame) -> pd.Series:

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from streetsense.measures import incidents
 from streetsense.measures.elements import ELEMENTS, SALIENT_GROUPS
 from streetsense.measures.findings import FINDINGS
 
@@ -181,4 +182,8 @@ def is_named_a_score(column: str) -> bool:
 
 def describe(column: str) -> Measure:
     """The catalogue's entry for a column. `Study.describe` also checks that the values fit it."""
+    if label := incidents.label_of(column):
+        meaning = f"The street's count of {label} over that expected for its length and how busy it is."
+        name = f"{incidents.heading(label)} index"
+        return Measure(column, name, meaning, incidents.GROUP, "1 is as expected", good="low")
     return CATALOGUE.get(column) or own_measure(column)

@@ -18,7 +18,10 @@ def unit_price(amount: float) -> str:
 
 
 def quantity(amount: float, unit: str) -> str:
-    return metres(amount) if unit == "metre" else f"{amount:,.0f} place{'s' * (round(amount) != 1)}"
+    if unit == "metre":
+        return metres(amount)
+    noun = "lamp" if unit == "lamp" else "place"
+    return f"1 {noun}" if round(amount) == 1 else f"{amount:,.0f} {noun}s"
 
 
 def people(count: float) -> str:

@@ -14,6 +14,7 @@ from streetsense.inspection.findings import problem_labels
 from streetsense.inspection.mapped import MAP_PROBLEMS
 from streetsense.inspection.seen import problem_items
 from streetsense.measures.findings import ITEMS
+from streetsense.network.lamps import SPACING_METRES, has_lamps
 from streetsense.study import schema
 from streetsense.study.formats.cells import parse_numbers, unread_cells
 from streetsense.study.formats.columns import listed, plain_name
@@ -34,14 +35,15 @@ LINKS = {
     **MAP_PROBLEMS,
     UNEXPLAINED: "Nothing found",
 }
-# A metre of the finding's extent, or once for each segment that has the finding.
-UNITS = ("metre", "each")
+# A metre of the finding's extent, once for each segment that has the finding, or a lamp that it needs.
+UNITS = ("metre", "each", "lamp")
 MOST_WORKS, MOST_PRICE = 500, 1e15
 _A_PRICE = "price: write a number, zero or more, of up to 15 digits"
 
 _UNIT_NAMES = {
     **dict.fromkeys(("m", "metre", "meter", "metres", "meters", "perm", "permetre", "permeter"), "metre"),
     **dict.fromkeys(("each", "ea", "item", "no", "nr", "place", "segment"), "each"),
+    **dict.fromkeys(("lamp", "lamps", "perlamp", "column"), "lamp"),
 }
 # A sign, or a code such as GBP, on either side of the figure.
 _CURRENCY = r"[A-Z]{0,2}[$€£¥￥₹₩₽₺₪]|[A-Z]{3}|kr\.?|zł|元"
@@ -52,6 +54,9 @@ def study_works(study: Study) -> pd.DataFrame:
     own, bundled = planner_file(study.folder, schema.WORKS), bundled_works()
     # Its own file may name an item that was removed since. The work and its price stay.
     works = _read(own, bundled, ReadOptions(), work_links(study), is_own=True) if own.is_file() else bundled
+    if has_lamps(study):  # A price that was given for a metre stays one.
+        is_lighting = (works["finding"] == "unlit") & (works["unit"] == "metre") & works["unit_cost"].isna()
+        works = works.assign(unit=works["unit"].mask(works["work"].isin(works["work"][is_lighting]), "lamp"))
     for item in problem_items(study).values():
         # A catalogue that was kept before an item was shipped gains its works once the planner answers for
         # it.
@@ -143,7 +148,7 @@ def _works_in(table: Table, *, known: pd.DataFrame, links: Mapping[str, str], is
     texts = rows.drop(columns="unit_cost").astype("str").fillna("")
     rows = texts.assign(unit_cost=_prices(table, rows["unit_cost"].rename(found["unit_cost"])))
     if "unit" in rows:
-        rows["unit"] = _meant(table, rows["unit"], _UNIT_NAMES, f"unit: write {' or '.join(UNITS)}")
+        rows["unit"] = _meant(table, rows["unit"], _UNIT_NAMES, "unit: write metre or each, or lamp")
     if "finding" in rows:
         if is_own:
             findings = {plain_name(key): key for key in rows["finding"]} | findings
@@ -194,14 +199,17 @@ def segment_works(findings: pd.DataFrame, works: pd.DataFrame, metres: NDArray[n
 
     `findings` is from `segment_findings`, and `metres` the length of every segment.
     """
-    needed = findings.loc[findings["counts"], ["row", "finding", "extent_m"]].merge(works, on="finding")
+    needed = findings.loc[findings["counts"], ["row", "finding", "extent_m", "lamps"]].merge(
+        works, on="finding"
+    )
     # A work that answers two findings is done once, for the longer.
     needed = needed.sort_values("extent_m", ascending=False, kind="stable").drop_duplicates(["row", "work"])
     needed = needed.sort_index()
     rest = pd.DataFrame({"row": np.setdiff1d(np.arange(len(metres)), needed["row"]), "finding": UNEXPLAINED})
     needed = pd.concat([needed, rest.merge(works, on="finding")], ignore_index=True)
     extent = np.minimum(needed.pop("extent_m").fillna(np.inf), metres[needed["row"].to_numpy(int)])
-    quantity = np.where(needed["unit"] == "metre", extent, 1.0)
+    lamps = needed.pop("lamps").fillna(np.ceil(extent / SPACING_METRES))
+    quantity = np.select([needed["unit"] == "metre", needed["unit"] == "lamp"], [extent, lamps], 1.0)
     return needed.assign(quantity=quantity, cost=quantity * needed["unit_cost"])
 
 

@@ -22,7 +22,7 @@ _COLUMNS = {
         options=UNITS,
         required=True,
         width=80,
-        help="A metre of the finding, or once for each segment.",
+        help="A metre of the finding, once for each segment, or each lamp needed.",
     ),
     # Text, since a column of numbers drops 25,000 and 12,50 without a word.
     "unit_cost": st.column_config.TextColumn("Price a unit", alignment="right", width=120),

@@ -1,0 +1,80 @@
+"""Placing a layer's points along the segments."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from streetsense.network.segments import Network
+from streetsense.network.walkways import Floats, Rows
+from streetsense.study.store import Study
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+
+_STEP_METRES = 10.0
+
+
+def layer_metres(study: Study, layer: "gpd.GeoDataFrame") -> Floats:
+    """A layer's points, in the metres of `study.xy`."""
+    return study.crs.to_metres(*shapely.get_coordinates(layer.geometry.to_numpy()).T)
+
+
+class SegmentLines:
+    """A network's `shapes` in metres, also as short steps of equal length along each."""
+
+    def __init__(self, study: Study, network: Network) -> None:
+        self.shapes = study.crs.shapes_in_metres(shapely.from_wkb(network.shapes))
+        self.lengths = shapely.length(self.shapes)
+        self.is_lone = network.is_lone
+        self._steps = np.maximum(np.ceil(self.lengths / _STEP_METRES), 1).astype(np.intp)
+        self.step_rows = np.repeat(np.arange(len(self.shapes)), self._steps)
+        self.step_metres = (self.lengths / self._steps)[self.step_rows]
+
+    @cached_property
+    def step_middles(self) -> Floats:
+        """A lone site is one step, of no length."""
+        rows = self.step_rows
+        turn = np.arange(len(rows)) - (np.cumsum(self._steps) - self._steps)[rows]
+        places, on_line = self.shapes[rows], ~self.is_lone[rows]
+        metres = (turn + 0.5) * self.step_metres
+        places[on_line] = shapely.line_interpolate_point(places[on_line], metres[on_line])
+        return np.asarray(shapely.get_coordinates(places))
+
+    def share_of_steps(self, is_so: NDArray[np.bool_]) -> Floats:
+        """For each segment, the share of its steps of which something is so."""
+        return np.asarray(np.bincount(self.step_rows, is_so) / self._steps)
+
+    def _pairs(self, points: Floats, reach_m: float) -> tuple[Rows, Rows]:
+        """Each point with each line that is within reach of it, as their rows."""
+        lines = np.flatnonzero(~self.is_lone)
+        line, point = shapely.STRtree(shapely.points(points)).query(self.shapes[lines], "dwithin", reach_m)
+        return point, lines[line]
+
+    def nearest(self, points: Floats, reach_m: float) -> Rows:
+        """The row of the line nearest to each point, or -1 if none is within reach."""
+        point, row = self._pairs(points, reach_m)
+        order = np.lexsort((row, shapely.distance(shapely.points(points)[point], self.shapes[row]), point))
+        found, first = np.unique(point[order], return_index=True)
+        rows = np.full(len(points), -1)
+        rows[found] = row[order][first]
+        return rows
+
+    def positions(self, points: Floats, reach_m: float) -> tuple[Rows, Floats]:
+        """For each point and each line within its reach: the line's row, and the share of the way along."""
+        point, row = self._pairs(points, reach_m)
+        return row, shapely.line_locate_point(
+            self.shapes[row], shapely.points(points)[point], normalized=True
+        )
+
+    def totals(self, rows: Rows, weights: Floats) -> Floats:
+        """Each segment's sum of the weights in its row. Those of row -1 are dropped."""
+        return np.bincount(rows + 1, weights, len(self.shapes) + 1)[1:].astype(float)
+
+    def around_lone_sites(self, points: Floats, weights: Floats, reach_m: float) -> Floats:
+        """For each site that stands alone, the sum of the weights within reach of it. Lines get 0."""
+        lone = np.flatnonzero(self.is_lone)
+        site, point = shapely.STRtree(shapely.points(points)).query(self.shapes[lone], "dwithin", reach_m)
+        return self.totals(lone[site], weights[point])
