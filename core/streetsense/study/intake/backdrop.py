@@ -7,7 +7,6 @@ import shapely
 from numpy.typing import NDArray
 
 from streetsense.geo.projection import Plane
-from streetsense.study.intake.ways import is_on
 from streetsense.study.schema import BackdropLayer
 
 Shapes = NDArray[np.object_]
@@ -49,7 +48,7 @@ def osm_backdrop(
     tags = pd.DataFrame(features).reindex(columns=BACKDROP_COLUMNS).astype("str").fillna("")
     shapes = plane.shapes_in_metres(features.geometry)
     dimensions = shapely.get_dimensions(shapes)
-    is_open_air = ~is_on(tags["tunnel"]).to_numpy()
+    is_open_air = tags["tunnel"].isin(("", "no")).to_numpy()
     is_area, is_line = (dimensions == 2) & is_open_air, (dimensions == 1) & is_open_air
 
     widths = tags["waterway"].map(_WATERWAYS).to_numpy(float)
