@@ -143,7 +143,7 @@ else:
     )
     if is_owner():
         # Imported here, because it brings every file reader with it.
-        from streetsense.dashboard.forms.study_changes import offer_layer
+        from streetsense.dashboard.forms.layer_upload import offer_layer
 
         with explaining_errors():
             offer_layer(study)

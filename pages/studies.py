@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from streetsense.dashboard.forms import new_study, study_changes, study_exports, study_removal
+from streetsense.dashboard.forms import layer_upload, new_study, study_changes, study_exports, study_removal
 from streetsense.dashboard.forms.job_correction import offer_correction
 from streetsense.dashboard.forms.study_details import show_coverage, show_skipped
 from streetsense.dashboard.shell.access import is_owner
@@ -42,8 +42,7 @@ CHANGES: dict[str, Callable[[Study], None]] = {
     "Left out": show_skipped,
     "Add photos": study_changes.offer_photos,
     "Join a table": study_changes.offer_join,
-    "Districts and streets": study_changes.offer_layer,
-    "Who walks here": study_changes.offer_people,
+    "Layers": layer_upload.offer_layers,
     "Remove": study_removal.offer_removal,
     "Rename or delete": study_removal.offer_rename_and_delete,
 }

@@ -31,6 +31,7 @@ COLUMNS = [
     "evidence",
     "outings",
     "left_out",
+    "source_id",
 ]
 
 

@@ -1,7 +1,7 @@
 """Did it work? Change between two surveys, and the effect of schemes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from streetsense.perception.whose_view import whose_shared_view
 from streetsense.planning.change.evaluation import Evaluation, evaluate, with_placebos, with_schemes
 from streetsense.planning.change.surveys import Split, two_surveys
 from streetsense.planning.change.treated import plan_schemes, read_schemes
+from streetsense.study.intake.roles import Declaration
 from streetsense.study.tables import ReadOptions
 from streetsense.system.progress import Progress, part_of, silent
 
@@ -33,6 +34,8 @@ class ChangeResult(Result):
     low: float
     high: float
     details: Evaluation
+    # What was taken from a file of schemes.
+    how_read: Sequence[str] = ()
 
     @classmethod
     def of(cls, found: Evaluation) -> "ChangeResult":
@@ -78,7 +81,7 @@ class ChangeResult(Result):
 
     @property
     def notes(self) -> Sequence[str]:
-        return [*filter(None, [self.details.warning]), *self.details.notes]
+        return [*filter(None, [self.details.warning]), *self.how_read, *self.details.notes]
 
     def write_report(self, path: str | Path, *, fetch_photos: bool = False) -> None:
         """Save the evaluation as .docx, .pdf or .html. Only `fetch_photos` lets it use the network."""
@@ -100,6 +103,15 @@ def change(
     plan: str | None = None,
     within: float = WITHIN_METRES,
     crs: str | None = None,
+    name_column: str | None = None,
+    id_column: str | None = None,
+    date_column: str | None = None,
+    status_column: str | None = None,
+    open: Sequence[str] = (),  # noqa: A002 - named as its flag is
+    closed: Sequence[str] = (),
+    where: Mapping[str, str | Sequence[str]] | None = None,
+    since: str | None = None,
+    until: str | None = None,
     options: ReadOptions | None = None,
     progress: Progress = silent,
 ) -> ChangeResult:
@@ -107,15 +119,19 @@ def change(
 
     One study is parted on the date `split_on`, or `by` a column (by default `visit`) into its two values or
     into `parts`. `schemes` are lines or areas, read with `crs` and `options`; or `plan` names a saved plan,
-    whose built schemes are taken. Sites `within` so many metres are revisits.
+    whose built schemes are taken. Sites `within` so many metres are revisits. The options from `name_column`
+    to `until` say what the schemes' columns and values mean, as in `add_layer`.
     """
+    declared = Declaration.from_options(locals())
+    if schemes is None and declared != Declaration():
+        raise InputError("Columns and filters are those of a file of schemes: give one.", option="schemes")
     if schemes is not None and plan is not None:
         raise InputError("Give a file of schemes or a saved plan, not both.")
     first = study_named(before)
     second = first if after is None else study_named(after)
     of = outcome_named(first, of)
     second.require(of)
-    works = None if schemes is None else read_schemes(schemes, crs=crs, options=options)
+    works = None if schemes is None else read_schemes(schemes, crs=crs, declared=declared, options=options)
     if plan is not None:
         works = plan_schemes([first, second], plan)
     split = Split(by, tuple(map(str, parts)), split_on)
@@ -124,4 +140,4 @@ def change(
     if works is not None:
         progress(0.8, "Comparing the schemes with untreated streets")
         found = with_schemes(found, works)
-    return ChangeResult.of(found)
+    return replace(ChangeResult.of(found), how_read=() if works is None else works.attrs.get("notes", ()))

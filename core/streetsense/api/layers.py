@@ -8,11 +8,14 @@ from typing import Literal
 import pandas as pd
 
 from streetsense.api.naming import AnyStudy, study_named
+from streetsense.errors import InputError
 from streetsense.study import schema
+from streetsense.study.backdrop import attach_backdrop, attach_extract_backdrop
 from streetsense.study.declarations import LayerRecord, layer_records
 from streetsense.study.intake.coordinates import Order, Placement
+from streetsense.study.intake.layers import open_layer_file
 from streetsense.study.intake.roles import NO_COLUMN, Declaration
-from streetsense.study.layers import open_layer_file, plan_layer, save_layer
+from streetsense.study.layers import plan_layer, save_layer
 from streetsense.study.managing import rows_in
 from streetsense.study.removing import removable_layers
 from streetsense.study.store import Study
@@ -25,7 +28,7 @@ def add_layer(
     study: AnyStudy,
     layer: str | Path | pd.DataFrame,
     *,
-    kind: str,
+    kind: str | None = None,
     label: str = "",
     replace: bool = False,
     name_column: str | None = None,
@@ -59,6 +62,10 @@ def add_layer(
 ) -> Study:
     """Give a study a layer from a file, a DataFrame or a GeoDataFrame, and return the changed study.
 
+    Without a `kind`, lines are its streets and areas its districts. The other kinds are "schools",
+    "stations", "population", "lamps", "destinations", "counts", "incidents" (which take a `label`), "water"
+    and "parks".
+
     The `_column` options give columns their roles, and "none" says that no column has one. The options from
     `walkable` to `closed` give values their meanings, and `where`, `since` and `until` filter the rows. If
     the file leaves in doubt a role that changes the answer, an `InputError` offers the likely columns, and
@@ -67,15 +74,20 @@ def add_layer(
     """
     declared = Declaration.from_options(locals())
     study = study_named(study)
-    file = open_layer_file(
-        layer,
-        kind,
-        placement=Placement(crs=crs, datum=datum, lat=lat, lon=lon, order=order),
-        options=ReadOptions(
-            encoding=encoding, decimal=decimal, layer=sheet, no_data=tuple(map(str, no_data))
-        ),
-    )
-    study, message = save_layer(study, plan_layer(study, file, declared, label=label), overwrite=replace)
+    placement = Placement(crs=crs, datum=datum, lat=lat, lon=lon, order=order)
+    options = ReadOptions(encoding=encoding, decimal=decimal, layer=sheet, no_data=tuple(map(str, no_data)))
+    if kind == "water" or kind == "parks":
+        if label or declared != Declaration():
+            raise InputError(f"A layer of {kind} is only drawn, so it takes no columns, filters or label.")
+        study, message = attach_backdrop(
+            study, layer, kind, crs=crs, datum=datum, options=options, overwrite=replace
+        )
+    else:
+        file = open_layer_file(layer, kind, placement=placement, options=options)
+        study, message = save_layer(study, plan_layer(study, file, declared, label=label), overwrite=replace)
+        if not isinstance(layer, pd.DataFrame):
+            study, also = attach_extract_backdrop(study, layer)
+            message = f"{message} {also}".strip()
     notify(message)
     return study
 

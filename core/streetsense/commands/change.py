@@ -5,7 +5,9 @@ from pathlib import Path
 
 import streetsense as ss
 from streetsense.commands.reading import add_reading_options, read_options
+from streetsense.commands.roles import add_role_options, asking_in_flags, role_options
 from streetsense.commands.terminal import Commands, begin_result, given, note, print_json, progress_bar
+from streetsense.study.intake.roles import ROLES_OF
 
 
 def register(commands: Commands) -> None:
@@ -24,6 +26,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--out", type=Path, metavar="FILE", help="save the segments: .gpkg, .csv, ...")
     parser.add_argument("--report", type=Path, metavar="FILE", help="save a report: .docx, .pdf or .html")
     parser.add_argument("--fetch-photos", action="store_true", help="for the report, if the photos are links")
+    add_role_options(parser, ROLES_OF["schemes"])
     add_reading_options(parser, coordinates=False)
     parser.set_defaults(run=_change)
 
@@ -34,7 +37,8 @@ def _change(arguments: argparse.Namespace) -> None:
     if arguments.report:
         check_report_path(arguments.report)
     settings = given(arguments, "after", "of", "by", "parts", "split_on", "schemes", "plan", "crs", "within")
-    with progress_bar() as progress:
+    settings |= role_options(arguments)
+    with asking_in_flags(), progress_bar() as progress:
         found = ss.change(arguments.before, **settings, options=read_options(arguments), progress=progress)
     begin_result(
         found.whose_view, found.notes, arguments, table=lambda: found.table, in_words=not arguments.json

@@ -116,7 +116,7 @@ def _is_stray(study: Study, drives: Drives, of_site: Rows) -> NDArray[np.bool_]:
 def _lone_sites(study: Study, rows: NDArray[np.intp], first_node: int) -> pd.DataFrame:
     sites, nodes = study.sites.iloc[rows].reset_index(drop=True), first_node + np.arange(len(rows))
     blank = dict.fromkeys(
-        ("name", "road_class", "left_out", "lit", "sidewalk", "foot", "tunnel", "bridge"), ""
+        ("name", "road_class", "left_out", "lit", "sidewalk", "foot", "tunnel", "bridge", "source_id"), ""
     )
     return pd.DataFrame({"segment": sites["site"], **blank}).assign(
         walkable=True,

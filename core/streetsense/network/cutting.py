@@ -15,13 +15,14 @@ from streetsense.study.intake.ways import TAGS, level_of, unlisted
 LONGEST_METRES = 200.0
 DESCRIPTION = ["name", "road_class", "walkable", "left_out", "lit", "sidewalk", "foot", "tunnel", "bridge"]
 # A change in one of these ends a segment. Lighting and pavements take what holds for most of its length.
-_KIND = ["source", "name", "road_class", "walkable", "left_out", "level", "is_covered"]
+_KIND = ["source", "name", "road_class", "walkable", "left_out", "level", "is_covered", "source_id"]
 _NO_LENGTH = "Those street lines have no length. Check that it is the layer that you meant."
 
 
 def cut_segments(lines: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     """A row a segment in WGS 84: `segment`, the `DESCRIPTION`, `level`, `source`, `length_m`, `start`, `end`.
 
+    `source_id` is the id that the user's file gave its line: a segment never spans two.
     `start` and `end` number the nodes at a line's first and last point, and `level` is 1 on a bridge and -1
     in a tunnel. Neither the rows nor their ids depend on the order or direction of `lines`.
     """
@@ -72,7 +73,10 @@ def _ways(lines: gpd.GeoDataFrame) -> tuple[pd.DataFrame, NDArray[np.object_]]:
     """Single lines with all their tags, which older studies lack, in an order of their own."""
     shapes, row = _single_lines(lines.geometry.to_numpy())
     ways = (
-        pd.DataFrame(lines).reindex(columns=["source", "name", "road_class", *TAGS]).astype("str").fillna("")
+        pd.DataFrame(lines)
+        .reindex(columns=["source", "source_id", "name", "road_class", *TAGS])
+        .astype("str")
+        .fillna("")
     )
     left_out = closed_by_tags(ways)
     ways = ways.assign(
@@ -130,7 +134,7 @@ def _described(
     ways: pd.DataFrame, way: NDArray[np.intp], metres: NDArray[np.float64], chain: NDArray[np.intp]
 ) -> pd.DataFrame:
     """For each chain, the description that holds for the greatest length."""
-    columns = [*DESCRIPTION, "level", "source"]
+    columns = [*DESCRIPTION, "level", "source", "source_id"]
     _, example, alike = np.unique(ways.groupby(columns).ngroup(), return_index=True, return_inverse=True)
     totals = pd.DataFrame({"chain": chain, "way": example[alike][way], "metres": metres})
     totals = totals.groupby(["chain", "way"], as_index=False).sum()

@@ -114,4 +114,4 @@ def segment_table(study: Study, network: Network, estimates: Estimates) -> "gpd.
     """A row a segment, with its line, as it is exported."""
     drives = drives_on(study, network.of_site, len(network.segments))
     table = network.table.join(estimates.rows.assign(drives=drives)[_OF_ESTIMATE])
-    return table[[*_OF_SEGMENT, *_OF_ESTIMATE, "left_out", "geometry"]].round({"length_m": 1})
+    return table[[*_OF_SEGMENT, *_OF_ESTIMATE, "left_out", "source_id", "geometry"]].round({"length_m": 1})

@@ -32,6 +32,7 @@ class Network:
     `segments` has `segment`, `name`, `road_class`, `walkable`, `left_out` (why it is not walkable), `lit`,
     `sidewalk`, `foot`, `tunnel`, `bridge`, `level`, `length_m`, the nodes `start` and `end`, its own `source`
     ("layer", "traced" or "site"), the number of its `street`, and whether it is a `spot`: a short bad place.
+    `source_id` is the id of its line in the user's street file.
     Text that is not known is "". No site counts towards a segment that is not walkable.
     """
 

@@ -21,7 +21,7 @@ def match_to_lines(study: Study, lines: "gpd.GeoDataFrame") -> Network:
     return only_streets(study, _assembled(study, lines, silent))
 
 
-@stored(version=5, depends_on=["streets"], ignores_scores=True)
+@stored(version=6, depends_on=["streets"], ignores_scores=True)
 def street_network(study: Study, *, progress: Progress = silent) -> Network:
     """The study's segments, with its sites matched to them, before the photos and marks leave any out."""
     return _assembled(study, study.streets, progress)

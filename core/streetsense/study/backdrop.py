@@ -5,6 +5,7 @@ from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import shapely
 
 from streetsense.errors import InputError, check_choice
@@ -18,7 +19,7 @@ from streetsense.study.intake.backdrop import (
     osm_backdrop,
     own_backdrop,
 )
-from streetsense.study.intake.layers import shapes_in
+from streetsense.study.intake.shapes import shapes_in
 from streetsense.study.schema import BACKDROP_KINDS, PARTS, BackdropLayer, StudyInfo
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions, load_table
@@ -35,7 +36,7 @@ _NOUNS: dict[BackdropLayer, str] = {"parks": "park", "water": "water area"}
 
 def attach_backdrop(
     study: Study,
-    path: Path | str,
+    path: Path | str | pd.DataFrame,
     kind: BackdropLayer,
     *,
     crs: str | None = None,
@@ -47,8 +48,8 @@ def attach_backdrop(
     check_choice(kind, tuple(BACKDROP_KINDS), "kind of layer")
     if not overwrite and (study.folder / PARTS[kind]).is_file():
         raise InputError(f"{study.name} has its {kind} already: ask to replace the layer.", option="replace")
-    from_osm = is_extract(path)
-    if from_osm:
+    from_osm, name = False, "The table" if isinstance(path, pd.DataFrame) else Path(path).name
+    if not isinstance(path, pd.DataFrame) and (from_osm := is_extract(path)):
         areas = osm_backdrop(*_features_in(path), study.crs)[kind]
     else:
         shapes = shapes_in(load_table(path, options), crs=crs, datum=datum)
@@ -56,7 +57,7 @@ def attach_backdrop(
     layer, parts = _as_stored(study, areas, from_osm=from_osm), Parts()
     if layer.empty:
         raise InputError(
-            f"{Path(path).name} has no areas within {_AROUND_METRES // 1000} km of {study.name}. "
+            f"{name} has no areas within {_AROUND_METRES // 1000} km of {study.name}. "
             "Check the file and its coordinate system."
         )
     parts[kind] = layer

@@ -21,7 +21,7 @@ class LayerRecord:
     header: list[str] = field(default_factory=list)
     # Each role's column, or "none" where the user said so.
     columns: dict[str, str] = field(default_factory=dict)
-    meanings: dict[str, str] = field(default_factory=dict)
+    meanings: dict[str, dict[str, str]] = field(default_factory=dict)
     where: dict[str, list[str]] = field(default_factory=dict)
     since: str = ""
     until: str = ""
@@ -54,7 +54,10 @@ def earlier_declaration(info: StudyInfo, kind: str, header: Collection[str]) -> 
     """How the last file of this kind with the same columns was read. Its filters do not carry over."""
     for record in reversed(layer_records(info)):
         if record.kind == kind and set(record.header) == set(header):
-            meanings = {value.casefold(): meaning for value, meaning in record.meanings.items()}
+            meanings = {
+                role: {value.casefold(): meaning for value, meaning in values.items()}
+                for role, values in record.meanings.items()
+            }
             return Declaration(columns=record.columns, meanings=meanings)
     return None
 

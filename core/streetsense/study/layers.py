@@ -1,7 +1,6 @@
 """Giving a study a layer: reading the file, planning what would be kept, and saving that."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
@@ -10,34 +9,20 @@ import pandas as pd
 import shapely
 from scipy.spatial import KDTree
 
-from streetsense.errors import InputError, check_choice
+from streetsense.errors import InputError
 from streetsense.study import schema
 from streetsense.study.declarations import LayerRecord, earlier_declaration, with_record
-from streetsense.study.formats.columns import counted, listed
-from streetsense.study.intake.coordinates import Placement
+from streetsense.study.formats.columns import counted
 from streetsense.study.intake.declaring import read_roles
-from streetsense.study.intake.points import located_shapes, point_layer
+from streetsense.study.intake.layers import LayerFile, layer_of, only_streets
 from streetsense.study.intake.roles import NO_COLUMN, Declaration, Reading
+from streetsense.study.managing import attach_layer
 from streetsense.study.store import Study
-from streetsense.study.tables import ReadOptions, Table, load_table
 from streetsense.study.writing import update_study
 
 # A file may cover a country, and nobody walks further than this.
 _WALKING_METRES = 3000
 _LONGEST_LABEL = 40
-
-
-@dataclass(frozen=True)
-class LayerFile:
-    """A user's file that is to be a layer of this kind, with its rows' shapes in WGS 84."""
-
-    kind: str
-    table: Table
-    shapes: gpd.GeoSeries
-
-    @property
-    def cells(self) -> pd.DataFrame:
-        return pd.DataFrame(self.table.frame).select_dtypes(exclude="geometry")
 
 
 @dataclass(frozen=True)
@@ -47,51 +32,48 @@ class LayerPlan:
     reading: Reading
     record: LayerRecord
     layer: gpd.GeoDataFrame | None
+    credit: str = ""
 
 
-def open_layer_file(
-    source: Path | str | pd.DataFrame,
-    kind: str,
-    *,
-    placement: Placement | None = None,
-    options: ReadOptions | None = None,
-) -> LayerFile:
-    """Read a file. Its cells stay text, so that an id such as 1.10 does."""
-    check_choice(kind, schema.POINT_LAYERS, "kind of layer")
-    table = load_table(source, replace(options or ReadOptions(), as_text=True))
-    return LayerFile(kind, table, located_shapes(table, placement or Placement()))
+def roles_for(study: Study, file: LayerFile, declared: Declaration) -> Reading:
+    """How the study would read this file. One that lies elsewhere is refused before any question."""
+    if not _is_near(study, file.shapes).any():
+        raise _lies_elsewhere(study, file.table.name, file.shapes)
+    earlier = earlier_declaration(study.info, file.kind, file.cells.columns)
+    return read_roles(file.cells, file.kind, declared, file=file.table.name, earlier=earlier)
 
 
 def plan_layer(study: Study, file: LayerFile, declared: Declaration, *, label: str = "") -> LayerPlan:
     """Settle the file's roles and keep what lies around the study. Nothing is saved."""
     kind, cells, label = file.kind, file.cells, _checked_label(file.kind, label)
-    is_near = _is_near(study, file.shapes)
-    if not is_near.any():
-        raise lies_elsewhere(study, file.table.name, file.shapes)
-    earlier = earlier_declaration(study.info, kind, cells.columns)
-    reading = read_roles(cells, kind, declared, file=file.table.name, earlier=earlier)
+    reading = roles_for(study, file, declared)
     record = LayerRecord(kind=kind, label=label, file=file.table.name, header=list(cells.columns))
     if reading.questions:
         return LayerPlan(reading, record, None)
-    reading.notes += file.table.notes
-    layer = point_layer(file.table, file.shapes, reading, declared)
-    is_near = _is_near(study, layer.geometry)
-    if not is_near.any():
-        raise lies_elsewhere(study, f"What is kept of {file.table.name}", layer.geometry)
-    if far := int((~is_near).sum()):
-        reading.notes.append(f"Left out {far:,} over {_WALKING_METRES // 1000} km from the sites.")
-    layer = layer[is_near].reset_index(drop=True)
-    unfilled = {*declared.columns, *(earlier.columns if earlier else ())} - {*reading.columns}
+    layer = layer_of(file, reading, declared)
+    if kind in schema.POINT_LAYERS:
+        layer = _within_a_walk(study, layer, reading, file.table.name)
     record = replace(
         record,
-        rows=len(layer),
-        columns=dict.fromkeys(sorted(unfilled), NO_COLUMN) | reading.columns,
+        rows=len(only_streets(layer)),
+        columns=reading.columns | dict.fromkeys(reading.refused, NO_COLUMN),
         meanings=reading.meanings,
         where={column: list(values) for column, values in declared.where.items()},
         since=declared.since,
         until=declared.until,
     )
-    return LayerPlan(reading, record, layer)
+    return LayerPlan(reading, record, layer, file.credit)
+
+
+def _within_a_walk(study: Study, layer: gpd.GeoDataFrame, reading: Reading, file: str) -> gpd.GeoDataFrame:
+    is_near = _is_near(study, layer.geometry)
+    if not is_near.any():
+        raise _lies_elsewhere(study, f"What is kept of {file}", layer.geometry)
+    if far := int((~is_near).sum()):
+        reading.notes.append(
+            f"Left out {counted(far, 'row')} over {_WALKING_METRES // 1000} km from the sites."
+        )
+    return layer[is_near].reset_index(drop=True)
 
 
 def save_layer(study: Study, plan: LayerPlan, *, overwrite: bool = True) -> tuple[Study, str]:
@@ -99,6 +81,10 @@ def save_layer(study: Study, plan: LayerPlan, *, overwrite: bool = True) -> tupl
     plan.reading.require_answers()
     assert plan.layer is not None
     record, layer = plan.record, plan.layer
+    if record.kind in schema.LAYERS:
+        layer = only_streets(layer)
+        layer.attrs = {"credit": plan.credit, "notes": how_it_was_read(plan.reading)}
+        return attach_layer(study, layer, overwrite=overwrite, record=record)
     if not overwrite and has_layer(study, record.kind, record.label):
         other = ", or give these another label" if record.label else ""
         raise InputError(
@@ -127,7 +113,7 @@ def what_it_holds(plan: LayerPlan) -> str:
     record = plan.record
     if record.kind == "population" and plan.layer is not None:
         return f"{plan.layer['people'].sum():,.0f} residents in {counted(record.rows, 'place')}"
-    rows = counted(record.rows, record.kind.removesuffix("s"))
+    rows = counted(record.rows, "street line" if record.kind == "streets" else record.kind.removesuffix("s"))
     return f"{rows} labelled {record.label}" if record.label not in ("", record.kind) else rows
 
 
@@ -138,10 +124,10 @@ def how_it_was_read(reading: Reading) -> list[str]:
         f"{noun.get(role, role.replace('_', ' '))} from {name}" for role, name in reading.columns.items()
     ]
     layout = f"It has the layout of {reading.layout}. " if reading.layout else ""
-    return [f"{layout}Read {listed(roles)}.", *reading.notes] if roles else reading.notes
+    return [f"{layout}Read {', '.join(roles)}.", *reading.notes] if roles else reading.notes
 
 
-def lies_elsewhere(study: Study, name: str, shapes: gpd.GeoSeries) -> InputError:
+def _lies_elsewhere(study: Study, name: str, shapes: gpd.GeoSeries) -> InputError:
     """The error for a layer of another place, or in another coordinate system than was said."""
     lon, lat = np.median(shapely.get_coordinates(shapes.to_numpy()), axis=0)
     here_lon, here_lat = study.sites[["lon", "lat"]].median()

@@ -15,6 +15,7 @@ import shapely
 
 from streetsense.errors import InputError
 from streetsense.study import schema
+from streetsense.study.declarations import LayerRecord, with_record, without_records
 from streetsense.study.formats.columns import counted
 from streetsense.study.intake.ways import REACH_METRES
 from streetsense.study.locations import (
@@ -32,7 +33,7 @@ from streetsense.study.locations import (
 )
 from streetsense.study.partial import is_partial
 from streetsense.study.store import Study, open_study
-from streetsense.study.writing import update_study
+from streetsense.study.writing import Parts, update_study
 from streetsense.system.atomic import alone, beside
 from streetsense.system.folders import checked_name
 
@@ -105,34 +106,31 @@ def delete_study(study: str | Path) -> bool:
     return folder.exists()
 
 
-def attach_layer(study: Study, layer: gpd.GeoDataFrame, *, overwrite: bool = True) -> tuple[Study, str]:
-    """Store areas as the study's districts, or lines as its streets, and say what was done."""
-    dimensions = shapely.get_dimensions(layer.geometry.to_numpy())
-    if dimensions.max() < 1:
-        raise InputError("That layer holds only points. Join it to the study, or give areas or lines.")
-    is_areas = (dimensions == 2).sum() >= (dimensions == 1).sum()
-    is_kept = dimensions == (2 if is_areas else 1)
-    left_out, layer = layer.attrs.get("left_out", 0) + int((~is_kept).sum()), layer[is_kept]
-    check_replacing(study, "districts" if is_areas else "streets", overwrite=overwrite)
+def attach_layer(
+    study: Study, layer: gpd.GeoDataFrame, *, overwrite: bool = True, record: LayerRecord | None = None
+) -> tuple[Study, str]:
+    """Store areas as the study's districts, or lines as its streets, and say what was done.
+
+    The `record` says what file they came from, and how it was read.
+    """
+    is_areas = bool(shapely.get_dimensions(layer.geometry.to_numpy()).max() == 2)
+    kind: Literal["districts", "streets"] = "districts" if is_areas else "streets"
+    check_replacing(study, kind, overwrite=overwrite)
     sites = shapely.box(*study.sites[["lon", "lat"]].min(), *study.sites[["lon", "lat"]].max())
     if not layer.intersects(sites.buffer(0.001)).any():
         raise InputError(
             f"That layer lies nowhere near {study.name}. Check the file and its coordinate system."
         )
     remarks = list(layer.attrs.get("notes", ()))
-    if left_out:
-        remarks.append(f"Left out {counted(left_out, 'feature')} with no shape or another kind.")
-    if is_areas:
-        study = update_study(study, areas=layer[["name", layer.geometry.name]])
-    else:
-        credit, near = layer.attrs.get("credit", ""), _streets_near(study, layer)
-        if far := len(layer) - len(near):
-            remarks.append(f"Left out {counted(far, 'line')} over {_CITY_METRES // 1000} km from the sites.")
-        info = study.info
-        if credit not in info.credits:
-            info = replace(info, credits=f"{info.credits} {credit}".strip())
-        study, layer = update_study(study, info=info, streets=near), near
-    added = f"{study.name} now has {counted(len(layer), 'district' if is_areas else 'street line')}."
+    info, credit = study.info, layer.attrs.get("credit", "")
+    kept = layer[["name", layer.geometry.name]] if is_areas else _streets_near(study, layer)
+    if far := len(layer) - len(kept):
+        remarks.append(f"Left out {counted(far, 'line')} over {_CITY_METRES // 1000} km from the sites.")
+    if credit not in info.credits:
+        info = replace(info, credits=f"{info.credits} {credit}".strip())
+    info = with_record(info, replace(record, rows=len(kept))) if record else without_records(info, [kind])
+    study = update_study(study, info=info, **(Parts(areas=kept) if is_areas else Parts(streets=kept)))
+    added = f"{study.name} now has {counted(len(kept), 'district' if is_areas else 'street line')}."
     return study, " ".join([added, *remarks])
 
 

@@ -1,7 +1,9 @@
 """The one reader of users' tables: points to import, manifests, votes, ratings and map layers."""
 
+import json
 import tempfile
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -175,10 +177,24 @@ def _plain(column: pd.Series) -> pd.Series:
     if not pd.api.types.is_numeric_dtype(column):
         if pd.api.types.infer_dtype(column) == "bytes":
             return column.map(bytes.hex, na_action="ignore").astype("str")
+        if column.dtype == object and _holds_records(column):
+            return column.map(
+                partial(json.dumps, default=_as_json, ensure_ascii=False), na_action="ignore"
+            ).astype("str")
         return tidy_text(column)
     if is_identifier(str(column.name)) and (column.dropna().astype("float64") % 1 == 0).all():
         return column.astype("str").str.removesuffix(".0")
     return column.astype("float64") if column.hasnans or not isinstance(column.dtype, np.dtype) else column
+
+
+def _holds_records(column: pd.Series) -> bool:
+    """Whether its first cell is a record, or a list of them."""
+    first = next(iter(column.dropna()), None)
+    return isinstance(next(iter(first), None) if isinstance(first, list | np.ndarray) else first, dict)
+
+
+def _as_json(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
 def _load_zipped(path: Path, options: ReadOptions) -> Table:

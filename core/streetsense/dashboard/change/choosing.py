@@ -1,6 +1,7 @@
 """Choosing two surveys, and the schemes to evaluate."""
 
 from datetime import date
+from functools import partial
 from typing import Any
 
 import geopandas as gpd
@@ -8,6 +9,7 @@ import streamlit as st
 
 import streetsense as ss
 from streetsense.api.changes import ChangeResult
+from streetsense.dashboard.forms.roles import declare, show_questions
 from streetsense.dashboard.forms.table_upload import kept_in_session, on_disk, reading_settings, upload_table
 from streetsense.dashboard.shell.address import linked, linked_choice, share_with
 from streetsense.dashboard.shell.downloads import credit, say_whose_view
@@ -16,12 +18,15 @@ from streetsense.dashboard.shell.lacking import stop_lacking
 from streetsense.dashboard.shell.loaders import cached, load_alike, study_names
 from streetsense.dashboard.shell.pickers import choose_measure
 from streetsense.dashboard.shell.remembering import remembered
+from streetsense.dashboard.shell.text import plain
 from streetsense.geo.revisits import WITHIN_METRES
 from streetsense.perception.whose_view import whose_shared_view
 from streetsense.planning.change.showing import METHOD
 from streetsense.planning.change.surveys import Split, part_columns, visit_column, widest_gap
-from streetsense.planning.change.treated import plan_schemes, read_schemes
+from streetsense.planning.change.treated import open_schemes, plan_schemes, schemes_of
 from streetsense.planning.saved import built_schemes
+from streetsense.study.intake.declaring import read_roles
+from streetsense.study.intake.layers import LayerFile
 from streetsense.study.store import Study
 
 _BY_DATE, _FILE, _PLACEBO = "(date)", "(file)", "(placebo)"
@@ -96,17 +101,27 @@ def _uploaded() -> gpd.GeoDataFrame:
     options, placement = reading_settings(key="scheme-file")
     if not files:
         st.info(
-            "Add a file of your schemes, with their dates in a column called built if you have them. "
+            "Add a file of your schemes, with the dates on which they were built if you have them. "
             "Or save a plan under Plan, and mark its schemes as built.",
             icon=":material/info:",
         )
         st.stop()
 
-    def read() -> gpd.GeoDataFrame:
+    def read() -> LayerFile:
         with on_disk(files) as path:
-            return read_schemes(path, crs=placement.crs, datum=placement.datum, options=options)
+            return open_schemes(path, placement=placement, options=options)
 
-    return kept_in_session("schemes-read", ([file.file_id for file in files], options, placement), read)
+    source = repr(([file.file_id for file in files], options, placement))
+    file = kept_in_session("schemes-read", source, read)
+    roles_of = partial(read_roles, file.cells, "schemes", file=file.table.name)
+    declared = declare(file.cells, roles_of, key=f"schemes-{hash(source)}")
+    reading = roles_of(declared)
+    show_questions(reading)
+    if reading.questions:
+        st.stop()
+    schemes = schemes_of(file, reading, declared)
+    st.caption(plain(" ".join(schemes.attrs["notes"])))
+    return schemes
 
 
 def _choose_split(study: Study) -> Split | None:

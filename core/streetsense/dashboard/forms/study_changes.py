@@ -1,4 +1,4 @@
-"""What the owner can do with a study: add photos, tables and layers to it."""
+"""What the owner can do with a study: add photos and tables to it."""
 
 from typing import get_args
 
@@ -9,20 +9,10 @@ from streetsense.dashboard.forms.new_study import finish, form_key
 from streetsense.dashboard.forms.table_upload import kept_in_session, on_disk, reading_settings, upload_table
 from streetsense.dashboard.shell.frame import say_if_demo
 from streetsense.dashboard.shell.text import plain
-from streetsense.geo.datums import DATUMS
-from streetsense.study.backdrop import attach_backdrop, attach_extract_backdrop
 from streetsense.study.formats.columns import listed
-from streetsense.study.intake.layers import read_layer
-from streetsense.study.intake.roles import Declaration
-from streetsense.study.layers import open_layer_file, plan_layer, save_layer
-from streetsense.study.managing import attach_layer
-from streetsense.study.removing import removable_layers
-from streetsense.study.schema import BACKDROP_KINDS, PEOPLE_LAYERS
 from streetsense.study.store import Study
 from streetsense.study.tables import Table, load_table
-from streetsense.tasks.studies import prepare_analyses, start_fetching_streets
-
-_LAYER_KINDS = {"places": "Districts or streets", "water": "Water", "parks": "Parks"}
+from streetsense.tasks.studies import prepare_analyses
 
 
 def offer_photos(study: Study) -> None:
@@ -79,69 +69,3 @@ def offer_join(study: Study) -> None:
             joined = save_join(study, join)
         prepare_analyses(joined)
         finish(f"Added {listed(join.columns.columns)} to {joined.name}.", showing=joined)
-
-
-def offer_openstreetmap(study: Study) -> None:
-    replaces = " Its streets replace those that the study has." * (study.streets is not None)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        pressed = st.button("Get streets from OpenStreetMap", icon=":material/route:")
-        st.caption(f"This sends the study's outline to OpenStreetMap's server.{replaces}")
-    if pressed:
-        start_fetching_streets(study)
-        finish("Started. You can use other pages meanwhile.")
-
-
-def offer_layer(study: Study) -> None:
-    say_if_demo(study)
-    offer_openstreetmap(study)
-    kind = st.radio("The file holds", _LAYER_KINDS, format_func=_LAYER_KINDS.__getitem__, horizontal=True)
-    label = "Areas, lines or an OpenStreetMap extract (.osm.pbf)"
-    files = upload_table(label, key=form_key("layer"), also=[".pbf"])
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        column = st.text_input(
-            "Column of names", placeholder="found by itself", width=210, disabled=kind in BACKDROP_KINDS
-        ).strip()
-        crs = st.text_input(
-            "Coordinate system (CRS)", placeholder="if the file does not say", width=210
-        ).strip()
-        datum = st.selectbox("Datum", DATUMS, format_func=DATUMS.__getitem__, key="layer-datum", width=210)
-        pressed = st.button("Use this layer", type="primary", disabled=not files)
-    st.caption(
-        f"These replace the study's {kind}. Reports draw them, and so do maps that have no basemap."
-        if kind in BACKDROP_KINDS
-        else "Areas replace the study's districts, and lines its streets. Results are then summed up by "
-        "name. An extract of OpenStreetMap also brings its water and parks."
-    )
-    if pressed:
-        with on_disk(files) as path, st.spinner("Reading the layer"):
-            if kind in BACKDROP_KINDS:
-                changed, message = attach_backdrop(study, path, kind, crs=crs or None, datum=datum)
-            else:
-                layer = read_layer(path, crs=crs or None, datum=datum, name_column=column or None)
-                changed, message = attach_layer(study, layer)
-                changed, also = attach_extract_backdrop(changed, path)
-                message = f"{message} {also}".strip()
-        finish(message, showing=changed)
-
-
-def offer_people(study: Study) -> None:
-    say_if_demo(study)
-    st.caption("With these layers, streets rank by how many people walk them. That is a model, not a count.")
-    kind = st.radio("The file holds", PEOPLE_LAYERS, format_func=str.capitalize, horizontal=True)
-    files = upload_table("Points or areas", key=form_key("people"))
-    options, placement = reading_settings(key=form_key("people"))
-    people = poor = None
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        if kind == "population":
-            people, poor = (
-                st.text_input(label, placeholder="found by itself", width=210).strip() or None
-                for label in ("Column of residents", "Column of low income")
-            )
-        verb = "Replace" if kind in removable_layers(study) else "Add"
-        pressed = st.button(f"{verb} the {kind}", type="primary", disabled=not files)
-    if pressed:
-        with on_disk(files) as path, st.spinner("Reading the layer"):
-            file = open_layer_file(path, kind, placement=placement, options=options)
-            declared = Declaration.from_options({"people_column": people, "low_income_column": poor})
-            changed, message = save_layer(study, plan_layer(study, file, declared))
-        finish(message, showing=changed)

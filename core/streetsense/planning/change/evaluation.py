@@ -58,7 +58,7 @@ class Evaluation:
         """A row a segment of the first survey, on its row in the network."""
         described = ["segment", "name", "road_class", "walkable", "length_m"]
         table = self.revisits.network.table.join(self.changes.segments, how="inner")
-        return table[[*described, *self.changes.segments, "geometry"]].round({"length_m": 1})
+        return table[[*described, *self.changes.segments, "source_id", "geometry"]].round({"length_m": 1})
 
     @cached_property
     def schemes(self) -> gpd.GeoDataFrame:

@@ -1,7 +1,7 @@
 """Schemes from a file, and which revisits lie in them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import geopandas as gpd
@@ -14,9 +14,14 @@ from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.geo.projection import WGS84, Plane
 from streetsense.planning.change.revisited import Revisits
 from streetsense.planning.saved import built_schemes, saved_plans
-from streetsense.study.formats.columns import find_column
-from streetsense.study.formats.dates import parse_dates
-from streetsense.study.intake.layers import name_column_of, shapes_in
+from streetsense.study.formats.columns import words
+from streetsense.study.intake.coordinates import Placement
+from streetsense.study.intake.declaring import read_roles
+from streetsense.study.intake.layers import LayerFile
+from streetsense.study.intake.roles import Declaration, Reading
+from streetsense.study.intake.rows import dates_of, kept_rows, texts_of
+from streetsense.study.intake.shapes import shapes_in
+from streetsense.study.layers import how_it_was_read
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions, load_table
 
@@ -27,7 +32,6 @@ _ON_LINE_METRES = 25.0
 IN_SIGHT_METRES = 40.0
 # Far more than a city builds between two surveys. Each scheme is compared with the whole city.
 MOST_SCHEME_ROWS = 5_000
-_BUILT_NAMES = ("built", "date_built", "built_date", "built_on", "completed", "completion_date", "finished")
 
 
 @dataclass(frozen=True)
@@ -41,40 +45,66 @@ class Treatment:
     of_pair: NDArray[np.intp]
 
 
-def read_schemes(
+def open_schemes(
     source: Path | str | pd.DataFrame,
     *,
-    crs: str | None = None,
-    datum: str = "wgs84",
+    placement: Placement | None = None,
     options: ReadOptions | None = None,
-) -> gpd.GeoDataFrame:
-    """Lines or areas with a `name` and the day that each was `built`, if the file says."""
-    table = load_table(source, options)
+) -> LayerFile:
+    """A file of schemes, before its columns have their roles."""
+    table, placement = (
+        load_table(source, replace(options or ReadOptions(), as_text=True)),
+        placement or Placement(),
+    )
     if len(table.frame) > MOST_SCHEME_ROWS:
         raise InputError(
             f"{table.name} has {len(table.frame):,} rows of schemes, and the limit is {MOST_SCHEME_ROWS:,}. "
             "Keep only the works that were built in this city, and join the parts of each."
         )
-    shapes = shapes_in(table, crs=crs, datum=datum)
-    cells = pd.DataFrame(table.frame).drop(columns=shapes.name).loc[shapes.index]
-    built = find_column(cells, *_BUILT_NAMES)
-    scheme = find_column(cells, "scheme", "scheme_name", "scheme_id")
-    name = scheme or name_column_of(cells.drop(columns=built or []))
-    numbered = pd.Series([f"Scheme {number + 1}" for number in range(len(cells))], cells.index)
-    columns = {
-        "name": cells[name].astype("str").fillna(numbered) if name else numbered,
-        "built": parse_dates(cells[built]) if built else pd.Series(pd.NaT, cells.index),
-    }
-    if built and len(unread := cells[built][columns["built"].isna()].replace("", None).dropna()):
+    return LayerFile("schemes", table, shapes_in(table, crs=placement.crs, datum=placement.datum))
+
+
+def read_schemes(
+    source: Path | str | pd.DataFrame,
+    *,
+    crs: str | None = None,
+    datum: str = "wgs84",
+    declared: Declaration | None = None,
+    options: ReadOptions | None = None,
+) -> gpd.GeoDataFrame:
+    """Lines or areas with a `name` and the day that each was `built`, if the file says."""
+    file = open_schemes(source, placement=Placement(crs=crs, datum=datum), options=options)
+    declared = declared or Declaration()
+    return schemes_of(file, read_roles(file.cells, "schemes", declared, file=file.table.name), declared)
+
+
+def schemes_of(file: LayerFile, reading: Reading, declared: Declaration) -> gpd.GeoDataFrame:
+    """The file's schemes, once their roles are settled. `attrs["notes"]` says how they were read."""
+    reading.require_answers()
+    reading.notes += file.table.notes
+    cells = file.cells.loc[file.shapes.index]
+    cells = cells[kept_rows(cells, reading, declared, file=file.table.name)]
+    names, ids, days = (texts_of(cells, reading, role) for role in ("name", "id", "date"))
+    built = dates_of(cells, reading)
+    if len(unread := days[built.isna() & (days != "")]):
         raise InputError(
-            f"{str(unread.iloc[0])[:40]!r} in row {unread.index[0]} of {table.name} is not a date. "
-            f"Under {built}, give the day of each scheme that was built, and leave the others empty."
+            f"{unread.iloc[0][:40]!r} in row {unread.index[0]} of {file.table.name} is not a date. Under "
+            f"{reading.columns['date']}, give the day of each built scheme, and leave the others empty."
         )
-    schemes = gpd.GeoDataFrame(columns, geometry=shapes.rename("geometry"), crs=WGS84)
-    # A street's name may recur in unrelated works, but a scheme's joins its parts.
-    if scheme:
-        schemes = schemes.dissolve(["name", "built"], sort=False, dropna=False, as_index=False)
-    return schemes.reset_index(drop=True)
+    # A street's name may recur in unrelated works, but a scheme's name or id joins its parts.
+    is_scheme_name = "scheme" in words(reading.columns.get("name", ""))
+    keys = ids if "id" in reading.columns or not is_scheme_name else names
+    part_of = pd.factorize(keys.mask(keys == "", "row " + cells.index.astype("str")))[0]
+    names = names.mask(names == "", ids)
+    names = names.mask(names == "", [f"Scheme {number + 1}" for number in part_of])
+    columns = {"name": names, "built": built, "part_of": part_of}
+    schemes = gpd.GeoDataFrame(columns, geometry=file.shapes[cells.index].to_numpy(), crs=WGS84)
+    if schemes["part_of"].duplicated().any():
+        schemes = schemes.dissolve(["part_of", "built"], sort=False, dropna=False, as_index=False)
+    schemes = schemes[["name", "built", "geometry"]].reset_index(drop=True)
+    sentences = " ".join(how_it_was_read(reading))
+    schemes.attrs["notes"] = [f"{file.table.name}: {sentences}"] if sentences else []
+    return schemes
 
 
 def plan_schemes(studies: Sequence[Study], plan: str) -> gpd.GeoDataFrame:

@@ -18,6 +18,8 @@ from streetsense.study.formats.limits import MAX_TABLE_BYTES, check_shape, check
 # Real tables shrink tenfold or so. Any file may unpack to the floor.
 _MOST_TIMES_ITS_SIZE = 1_000
 _FLOOR_BYTES = 200_000_000
+# Other columns of records are left out, but these hold the names and rules of Overture's streets.
+_RECORDS_READ = ("names", "road_flags", "access_restrictions")
 
 
 def read_parquet(path: Path) -> tuple[pd.DataFrame, list[str]]:
@@ -28,9 +30,12 @@ def read_parquet(path: Path) -> tuple[pd.DataFrame, list[str]]:
         geo = json.loads((metadata.metadata or {}).get(b"geo", "{}")).get("columns", {})
         fields = metadata.schema.to_arrow_schema()
         lists = [each.name for each in fields if _is_list_of_text(each.type)]
-        _check_unpacked_size(path, metadata, lists)
+        records = [name for name in _RECORDS_READ if "subtype" in fields.names and name in fields.names]
+        _check_unpacked_size(path, metadata, [*lists, *records])
         nested = [
-            each.name for each in fields if pa.types.is_nested(each.type) and each.name not in (*geo, *lists)
+            each.name
+            for each in fields
+            if pa.types.is_nested(each.type) and each.name not in (*geo, *lists, *records)
         ]
         columns = [name for name in fields.names if name not in nested]
         if geo:
@@ -64,7 +69,7 @@ def _check_unpacked_size(path: Path, metadata: pq.FileMetaData, lists: list[str]
             chunk, column = metadata.row_group(group).column(number), metadata.schema.column(number)
             size += max(chunk.total_uncompressed_size, chunk.num_values * max(8, column.length or 0))
             if column.physical_type == "BYTE_ARRAY" and (
-                column.path == column.name or column.path.rsplit(".", 2)[0] in lists
+                column.path == column.name or column.path.startswith(tuple(f"{name}." for name in lists))
             ):
                 # No value is longer than its chunk. Text stored as differences has no dictionary to measure.
                 longest = int("DELTA_LENGTH_BYTE_ARRAY" in chunk.encodings)
@@ -84,6 +89,10 @@ def _check_unpacked_size(path: Path, metadata: pq.FileMetaData, lists: list[str]
 
 
 def _written_out(cells: pa.Array) -> int:
+    if pa.types.is_struct(cells.type):
+        return sum(map(_written_out, cells.flatten()))
+    if pa.types.is_map(cells.type):
+        return _written_out(cells.values)
     if pa.types.is_nested(cells.type):
         return _written_out(cells.flatten())
     if not pa.types.is_dictionary(cells.type):

@@ -27,7 +27,9 @@ _SAYS = {
     "older": "older( people)?|(over )?65( plus| (and )?over)?",
     "population people": "population|pop|residents|people|persons|inhabitants|einwohner|人口",
     "counts people": "people|pedestrians?( count)?|footfall|count",
+    "streets name": "name|street|nom|nombre|nome|naam|名称",
     "districts name": "name|nom|nombre|nome|naam|名称|(district|neighbou?rhood|ward)( name)?",
+    "schemes id": "(scheme|project) id",
     "schemes name": "name|scheme( name)?",
     "schemes date": "(date )?(built|completed|completion|finished|installed)( date)?|date",
     "incidents class": "(crime )?(class|type|category)",
@@ -46,6 +48,8 @@ _HINTS = {
 # These date the record, as a GIS stamps its edits, and not what it records.
 _BOOKKEEPING = re.compile("edit|creat|updat|upload|modif|extract")
 _FRACTION = re.compile("pct|percent|share|rate|fraction|proportion")
+# A GIS numbers the rows afresh with each export.
+_ROW_NUMBERS = ("fid", "oid", "gid", "objectid", "ogcfid")
 _SAMPLE = 300
 # Nearly all of a column's cells fit its role, since a few are always mistyped.
 _NEARLY_ALL = 0.8
@@ -88,6 +92,9 @@ def likely_columns(cells: pd.DataFrame, kind: str, role: str) -> list[str]:
     found = [name for name, sample in samples.items() if len(sample) and fits(sample)]
     if role == "id":
         found = [name for name in found if cells[name].nunique() >= _NEARLY_ALL * len(cells)]
+        found = [name for name in found if plain_name(name) not in _ROW_NUMBERS]
+    if role == "class":
+        found = [name for name in found if cells[name].nunique() <= MOST_CLASSES]
     return sorted(found, key=lambda name: (not says(kind, role, name), not hints_at(role, name)))
 
 
@@ -102,7 +109,7 @@ def _holds_amounts(sample: pd.Series) -> bool:
 
 
 def _holds_names(sample: pd.Series) -> bool:
-    return number_share(sample) < 0.5 and not sample.str.match(r"[\[{]|https?:|\d{4}-\d\d").any()
+    return number_share(sample) < 0.5 and not sample.str.match(r"\[?\{|https?:|\d{4}-\d\d").any()
 
 
 def _holds_ids(sample: pd.Series) -> bool:
@@ -110,7 +117,7 @@ def _holds_ids(sample: pd.Series) -> bool:
 
 
 def _holds_classes(sample: pd.Series) -> bool:
-    return sample.nunique() <= MOST_CLASSES and not sample.str.match(r"-?\d+\.\d{3}|\d{4}-\d\d").any()
+    return not sample.str.match(r"-?\d+\.\d{3}|\d{4}-\d\d").any()
 
 
 def _holds_dates(sample: pd.Series) -> bool:
@@ -133,6 +140,6 @@ _FITS: dict[str, Callable[[pd.Series], bool]] = {
     "name": _holds_names,
     "id": _holds_ids,
     "class": _holds_classes,
-    "status": lambda sample: _holds_names(sample) or _holds_classes(sample) or _holds_dates(sample),
+    "status": lambda sample: hints_at("status", str(sample.name)) or _holds_names(sample),
     "date": _holds_dates,
 }

@@ -5,34 +5,25 @@ known layout; a column whose name says the role and nothing else, or the only on
 does, and the role changes the answer, the reading has a question.
 """
 
-from collections.abc import Mapping
-from functools import partial
-
 import pandas as pd
 
 from streetsense.errors import InputError
 from streetsense.study.formats.columns import find_column, is_identifier, listed
-from streetsense.study.intake.candidates import as_texts, hints_at, is_fraction, likely_columns, says
-from streetsense.study.intake.layouts import layout_of
-from streetsense.study.intake.meanings import (
-    check_declared_values,
-    meanings_of,
-    question_on_values,
-    status_said,
-)
+from streetsense.study.intake.candidates import hints_at, is_fraction, likely_columns, says
+from streetsense.study.intake.layouts import class_reader, layout_of
 from streetsense.study.intake.roles import (
-    MEANINGS,
     NO_COLUMN,
     ROLES,
     ROLES_OF,
     Declaration,
-    Question,
     Reading,
+    question_on_column,
 )
+from streetsense.study.intake.statuses import read_status
+from streetsense.study.intake.street_roles import fill_class, fill_name, read_classes
 
-_MOST_OFFERED = 4
-# A status may stand among a few hundred trades, as "Vacant" does, but not among every row's own name.
-_MOST_STATUSES = 2000
+# What the manual calls a scheme's columns. They go before a street's `name` and any other `date`.
+_OF_SCHEMES = ("scheme", "scheme name", "built")
 
 
 def read_roles(
@@ -45,25 +36,35 @@ def read_roles(
 ) -> Reading:
     """How to read these cells as a layer of this kind. `earlier` is how a file like this one was read."""
     declared, earlier = declared or Declaration(), earlier or Declaration()
-    _check_roles(kind, declared)
+    check_roles(kind, declared)
     reading = Reading(kind)
-    given = {**earlier.columns, **declared.columns}
-    if layout := layout_of(cells, kind):
-        reading.layout = layout.publisher
-        found = {role: find_column(cells, *names) for role, names in layout.columns.items()}
-        given = {role: column for role, column in found.items() if column} | given
-    for role in ROLES_OF[kind]:
-        if role in given and (column := column_named(cells, given[role], file=file, may_be_none=True)):
+    given = {**_of_layout(cells, reading), **earlier.columns, **declared.columns}
+    for role in filter(given.__contains__, ROLES_OF[kind]):
+        if column := column_named(cells, given[role], file=file, may_be_none=True):
             reading.columns[role] = column
+        else:
+            reading.refused.append(role)
     for role in ROLES_OF[kind]:
-        free = cells.drop(columns=[column for other, column in reading.columns.items() if other != role])
-        reading.likely[role] = likely_columns(free, kind, role)
+        taken = [column for other, column in reading.columns.items() if other != role]
+        reading.likely[role] = likely_columns(cells.drop(columns=taken), kind, role)
+        values = declared.meanings.get(role, {})
+        is_as_before = given.get(role) == earlier.columns.get(role)
+        known = earlier.meanings.get(role, {}) if is_as_before else {}
         if role == "status":
-            is_same = given.get(role) == earlier.columns.get(role)
-            known = earlier.meanings if is_same else {}
-            _read_status(cells, reading, declared, known, is_given=role in given, file=file)
+            read_status(cells, reading, declared=values, known=known, is_given=role in given, file=file)
+        elif (kind, role) == ("streets", "class"):
+            if role not in given:
+                fill_class(cells, reading, class_reader(cells, reading), values, file=file)
+            if not reading.questions:
+                known = {**earlier.meanings.get("name", {}), **known}
+                read_classes(
+                    cells, reading, class_reader(cells, reading), declared=values, known=known, file=file
+                )
+        elif role not in given and (kind, role) == ("streets", "name"):
+            fill_name(cells, reading, file=file)
         elif role not in given:
             _fill(cells, reading, role, needs_dates=bool(declared.since or declared.until), file=file)
+    reading.columns = {role: reading.columns[role] for role in ROLES_OF[kind] if role in reading.columns}
     if (declared.since or declared.until) and "date" not in reading.columns and not reading.questions:
         raise InputError(
             f"A period needs dates: name the column of {file} that has them.", option="date_column"
@@ -79,29 +80,30 @@ def column_named(cells: pd.DataFrame, name: str, *, file: str, may_be_none: bool
     return column
 
 
-def question_on_column(role: str, what: str, likely: list[str], *, file: str, is_needed: bool) -> Question:
-    """Ask which column does `what`, as in "counts the residents"."""
-    offered = likely[:_MOST_OFFERED] + ([] if is_needed else [NO_COLUMN])
-    choice = f"choose from {listed(likely)}" if likely else "none seems to, so add one or name it"
-    return Question(
-        role,
-        f"It is not clear which column of {file} {what}: {choice}.",
-        [(f"{role}_column", column) for column in offered or ["COLUMN"]],
-    )
+def _of_layout(cells: pd.DataFrame, reading: Reading) -> dict[str, str]:
+    if (layout := layout_of(cells, reading.kind)) is None:
+        return {}
+    reading.layout = layout.publisher
+    found = {
+        role: find_column(cells, *names) if names else NO_COLUMN for role, names in layout.columns.items()
+    }
+    return {role: column for role, column in found.items() if column}
 
 
-def _check_roles(kind: str, declared: Declaration) -> None:
+def check_roles(kind: str, declared: Declaration) -> None:
+    """Refuse what cannot be declared of this kind of layer."""
     roles = ROLES_OF[kind]
     for role in declared.columns.keys() - {*roles}:
         raise InputError(
             f"A layer of {kind} has no column for {ROLES[role]}: leave that out.", option=f"{role}_column"
         )
-    allowed = MEANINGS["class"] if kind == "streets" else MEANINGS["status"] if "status" in roles else ()
-    for meaning in {*declared.meanings.values()} - {*allowed}:
-        raise InputError(
-            f"No value in a layer of {kind} can mean {meaning.replace('_', ' ')}: leave that out.",
-            option=meaning,
-        )
+    for role, values in declared.meanings.items():
+        if role not in roles or (role == "class" and kind != "streets"):
+            meaning = next(iter(values.values()))
+            raise InputError(
+                f"No value in a layer of {kind} can mean {meaning.replace('_', ' ')}: leave that out.",
+                option=meaning,
+            )
     if (declared.since or declared.until) and "date" not in roles:
         raise InputError(f"A layer of {kind} has no dates: leave the period out.", option="since until")
 
@@ -118,7 +120,7 @@ def _fill(cells: pd.DataFrame, reading: Reading, role: str, *, needs_dates: bool
     hinted = [name for name in likely if hints_at(role, name)]
     if role == "low_income":
         named, hinted = ([name for name in each if is_fraction(name)] or each for each in (named, hinted))
-    if exact := find_column(cells[named], role):
+    if exact := find_column(cells[named], *(_OF_SCHEMES if kind == "schemes" else ()), role):
         named = [exact]
     if len(named) == 1 or (named and _agree(cells, named)):
         reading.columns[role] = named[0]
@@ -160,71 +162,3 @@ def _matters(kind: str, role: str, likely: list[str], hinted: list[str], *, need
     if role == "date" and kind == "schemes" and likely:
         return "says when each scheme was built"
     return "holds the dates" if role == "date" and needs_dates else ""
-
-
-def _read_status(
-    cells: pd.DataFrame,
-    reading: Reading,
-    declared: Declaration,
-    known: Mapping[str, str],
-    *,
-    is_given: bool,
-    file: str,
-) -> None:
-    said = partial(status_said, kind=reading.kind)
-    if not is_given:
-        found = _status_columns(cells, reading, declared.meanings)
-        if len(found) > 1:
-            what = "says which rows are closed, gone or not yet built"
-            reading.questions.append(question_on_column("status", what, found, file=file, is_needed=False))
-            return
-        if found:
-            reading.columns["status"] = found[0]
-    if not (column := reading.columns.get("status")):
-        if declared.meanings:
-            raise InputError(
-                f"No column of {file} that could be its status holds {listed(declared.meanings)}: check the "
-                "spelling, or name the column.",
-                option="status_column",
-            )
-        return
-    values = as_texts(cells[column]).value_counts().index.tolist()
-    check_declared_values(declared.meanings, values, column)
-    if not declared.meanings and hints_at("status", column) and _is_closing_date(cells, reading, column):
-        reading.meanings = {value: "closed" if value else "open" for value in values}
-        return
-    # Among trades, "Vacant" is the only status. In a column of statuses, one that is unknown is in doubt.
-    is_among_others = not hints_at("status", column) and {*map(said, values)} - {None} == {"closed"}
-    reading.meanings = meanings_of(
-        "status",
-        values,
-        declared=declared.meanings,
-        said=lambda value: known.get(value.casefold()) or said(value),
-        others_count=is_among_others,
-    )
-    if unknown := [value for value in values if value not in reading.meanings]:
-        reading.questions.append(question_on_values("status", column, unknown))
-
-
-def _is_closing_date(cells: pd.DataFrame, reading: Reading, column: str) -> bool:
-    is_dates = bool(likely_columns(cells[[column]], reading.kind, "date"))
-    return is_dates and reading.kind != "schemes" and "clos" in column.casefold()
-
-
-def _status_columns(cells: pd.DataFrame, reading: Reading, declared: Mapping[str, str]) -> list[str]:
-    """The columns that say that some row is closed; failing those, the ones that might."""
-    closing, telling, doubtful = [], [], []
-    for column in reading.likely["status"]:
-        values = as_texts(cells[column].drop_duplicates()).tolist()
-        if len(values) > _MOST_STATUSES:
-            continue
-        if declared:
-            closing += [column] if declared.keys() <= {value.casefold() for value in values} else []
-            continue
-        meanings = {status_said(value, reading.kind) for value in values if value}
-        is_hinted = hints_at("status", column)
-        if "closed" in meanings:
-            (telling if is_hinted or "open" in meanings else closing).append(column)
-        elif is_hinted and None in meanings and len(values) > 1:
-            doubtful.append(column)
-    return telling or closing or doubtful

@@ -13,8 +13,8 @@ from streetsense.errors import InputError
 from streetsense.geo.projection import to_metres
 from streetsense.study.formats.columns import counted, find_column, listed, plain_name, words
 from streetsense.study.intake.coordinates import NoCoordinatesError, Placement, geometry_of, locate
-from streetsense.study.intake.layers import shapes_in
 from streetsense.study.intake.merging import KEY_SEPARATOR, MADE_UP_NAME, key_columns
+from streetsense.study.intake.shapes import shapes_in
 from streetsense.study.store import Study
 from streetsense.study.tables import Table
 

@@ -1,30 +1,10 @@
-"""What a column's values mean: as the user declared, or as their own words say. Codes say nothing."""
+"""What a column's values mean: as the user declared, or else as they say themselves."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 
 from streetsense.errors import InputError
-from streetsense.study.formats.columns import listed, words
-from streetsense.study.intake.roles import MEANINGS, Question
-
-_UNBUILT = "proposed|planned|pending|future|cancell?ed|abandoned|(under )?construction"
-# These are matched against a whole value, so "Closed Loop Records" is not closed.
-_OPEN = re.compile(r"open( but .*)?|active|operational|operating|existing|current|in (service|use)|working")
-_CLOSED = re.compile(
-    r"(permanently |temporarily )?closed( permanently| down)?|vacant( space| unit| premises)?|inactive"
-    rf"|removed|disused|demolished|decommissioned|retired|(out of|not in) (service|use)|{_UNBUILT}"
-    r"|proposed to open"
-)
-# A project that is "open" or "active" may be unbuilt, and one that is "closed" finished.
-_BUILT = re.compile("built|completed?|finished|installed|constructed|delivered|implemented|existing|done")
-_NOT_BUILT = re.compile(rf"{_UNBUILT}|(in )?(design|planning|progress)|on hold|not (built|started)")
-
-
-def status_said(value: str, kind: str) -> str | None:
-    """Whether a value says "open" or "closed" in words. For a scheme, that is built or not."""
-    is_open, is_closed = (_BUILT, _NOT_BUILT) if kind == "schemes" else (_OPEN, _CLOSED)
-    text = " ".join(words(value))
-    return "open" if is_open.fullmatch(text) else "closed" if is_closed.fullmatch(text) else None
+from streetsense.study.formats.columns import listed
+from streetsense.study.intake.roles import MEANINGS, NO_COLUMN, Question
 
 
 def check_declared_values(declared: Iterable[str], values: Iterable[str], column: str) -> None:
@@ -70,5 +50,5 @@ def question_on_values(role: str, column: str, unknown: list[str]) -> Question:
         role,
         f"The column {column} holds {listed(unknown, most=20)}, which do not say what they mean: "
         f"say which {which}.",
-        [*((meaning, "VALUE") for meaning in MEANINGS[role][1:]), (f"{role}_column", "none")],
+        [*((meaning, "VALUE") for meaning in MEANINGS[role][1:]), (f"{role}_column", NO_COLUMN)],
     )

@@ -11,8 +11,6 @@ from streetsense.errors import InputError
 from streetsense.geo.projection import WGS84
 from streetsense.study.formats.columns import counted, plain_name
 from streetsense.study.intake.candidates import is_fraction
-from streetsense.study.intake.coordinates import NoCoordinatesError, Placement, geometry_of, locate
-from streetsense.study.intake.layers import shapes_in
 from streetsense.study.intake.roles import Declaration, Reading
 from streetsense.study.intake.rows import amounts_of, dates_of, kept_rows, texts_of
 from streetsense.study.tables import Table
@@ -20,20 +18,6 @@ from streetsense.study.tables import Table
 _GROUPS = ("women", "children", "older")
 # These are counted along streets, so each is one point.
 _ONLY_POINTS = ("lamps", "counts", "incidents")
-
-
-def located_shapes(table: Table, placement: Placement) -> gpd.GeoSeries:
-    """The rows' shapes in WGS 84, on the table's index. Rows that have none are missing."""
-    try:
-        if not placement.lat:
-            geometry_of(table)
-            return shapes_in(table, crs=placement.crs, datum=placement.datum)
-    except NoCoordinatesError:
-        pass
-    points = locate(table, placement).points.query("problem == ''")
-    if points.empty:
-        raise InputError(f"No row of {table.name} has usable coordinates. Check the columns that hold them.")
-    return gpd.GeoSeries.from_xy(points["lon"], points["lat"], crs=WGS84)
 
 
 def point_layer(

@@ -21,7 +21,7 @@ ROLES = {
 }
 _PLACES = ("name", "id", "class", "people", "status")
 ROLES_OF: dict[str, tuple[str, ...]] = {
-    "streets": ("name", "id", "class"),
+    "streets": ("name", "id", "class", "status"),
     "districts": ("name",),
     "schools": _PLACES,
     "stations": _PLACES,
@@ -36,8 +36,10 @@ ROLES_OF: dict[str, tuple[str, ...]] = {
 }
 # The meanings that a role's values can have. The first is the one that counts in full.
 MEANINGS = {"class": ("walkable", "not_walkable", "no_street"), "status": ("open", "closed")}
+_ROLE_OF_MEANING = {meaning: role for role, meanings in MEANINGS.items() for meaning in meanings}
 # Declared as a role's column, this says that the file has none.
 NO_COLUMN = "none"
+_MOST_OFFERED = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,8 +47,8 @@ class Declaration:
     """What the user said. A role that is not in `columns` is left to the file."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
-    # By value, as the file spells it in any case.
-    meanings: Mapping[str, str] = field(default_factory=dict)
+    # For "class" and for "status", the meaning of each value, in lower case.
+    meanings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # Rows are kept that have one of the values in each of these columns, and a date within the period.
     where: Mapping[str, Sequence[str]] = field(default_factory=dict)
     since: str = ""
@@ -55,10 +57,10 @@ class Declaration:
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> "Declaration":
         """From options named as the flags are, such as `class_column` and `not_walkable`."""
-        meanings: dict[str, str] = {}
-        for meaning in (*MEANINGS["class"], *MEANINGS["status"]):
+        meanings: dict[str, dict[str, str]] = {}
+        for meaning, role in _ROLE_OF_MEANING.items():
             for value in _as_texts(options.get(meaning)):
-                if meanings.setdefault(value.casefold(), meaning) != meaning:
+                if meanings.setdefault(role, {}).setdefault(value.casefold(), meaning) != meaning:
                     raise InputError(f"{value!r} was given two meanings: keep one.")
         return cls(
             columns={role: str(name) for role in ROLES if (name := options.get(f"{role}_column"))},
@@ -86,8 +88,10 @@ class Reading:
     kind: str
     # Only the roles that are filled.
     columns: dict[str, str] = field(default_factory=dict)
-    # For each value of the class or status column, as the file spells it. Those in doubt are missing.
-    meanings: dict[str, str] = field(default_factory=dict)
+    # The roles that were said to have no column.
+    refused: list[str] = field(default_factory=list)
+    # By role, the meaning of each value of its column, as the file spells it. Those in doubt are missing.
+    meanings: dict[str, dict[str, str]] = field(default_factory=dict)
     # The known layout that the file has, if any.
     layout: str = ""
     # For each role, the columns that could fill it, the likeliest first.
@@ -101,7 +105,9 @@ class Reading:
             raise OpenQuestionsError(self.questions)
 
     def values_meaning(self, meaning: str) -> list[str]:
-        return [value for value, meant in self.meanings.items() if meant == meaning]
+        return [
+            value for values in self.meanings.values() for value, meant in values.items() if meant == meaning
+        ]
 
 
 class OpenQuestionsError(InputError):
@@ -111,6 +117,26 @@ class OpenQuestionsError(InputError):
         options = dict.fromkeys(option for question in questions for option, _ in question.answers)
         super().__init__(" ".join(question.sentence for question in questions), option=" ".join(options))
         self.questions = questions
+
+
+def question_on_column(
+    role: str,
+    what: str,
+    likely: list[str],
+    *,
+    file: str,
+    is_needed: bool = False,
+    described: Sequence[str] = (),
+) -> Question:
+    """Ask which column does `what`, as in "counts the residents"."""
+    offered = likely[:_MOST_OFFERED] + ([] if is_needed else [NO_COLUMN])
+    choices = ", ".join(described[:_MOST_OFFERED] or likely[: 2 * _MOST_OFFERED])
+    remedy = f"it could be {choices}" if likely else "none seems to, so add one or name it"
+    return Question(
+        role,
+        f"It is not clear which column of {file} {what}: {remedy}.",
+        [(f"{role}_column", column) for column in offered or ["COLUMN"]],
+    )
 
 
 def _as_texts(values: Any) -> list[str]:

@@ -1,4 +1,4 @@
-"""What a file says of its street lines, in OpenStreetMap's words: which are ways, and their tags."""
+"""OpenStreetMap's tags, in which a study keeps what is known of its street lines."""
 
 import ast
 import re
@@ -21,14 +21,7 @@ PATHS = ("footway", "path", "cycleway", "steps", "bridleway")
 NO_SIDEWALK = ("no", "none")
 MOTORWAY = r"motorway|freeway|expressway|interstate|autobahn|\bramps?\b|高速"
 
-_CLASSES = ("highway", "fclass", "road_class", "class", "function", "type")
-_OTHER_LINES = ("waterway", "railway", "barrier", "aerialway", "man_made")
-_NO_WAYS = (
-    *("proposed", "planned", "construction", "abandoned", "disused", "razed", "no", "raceway"),
-    *("platform", "bus_stop", "elevator", "corridor", "rest_area", "services", "street_lamp"),
-    *("river", "stream", "canal", "drain", "ditch", "ferry", "fence", "wall", "coastline", "boundary"),
-    *("rail", "railway", "railroad", "light_rail", "subway", "tram", "narrow_gauge", "funicular", "monorail"),
-)
+OTHER_LINES = ("waterway", "railway", "barrier", "aerialway", "man_made")
 _YES_OR_NO = dict.fromkeys(("t", "y", "true", "1", "1.0"), "yes") | dict.fromkeys(
     ("f", "n", "false", "0", "0.0"), "no"
 )
@@ -49,18 +42,18 @@ def unlisted(texts: pd.Series) -> pd.Series:
 
 
 def way_tags(attributes: pd.DataFrame) -> pd.DataFrame:
-    """`road_class` and the `TAGS` of the rows that are ways, in lower case, "" where the file is silent.
+    """`road_class`, from `highway`, and the `TAGS`, in lower case, "" where the file is silent.
 
     A square (`area=yes`) is a way too: it is walked along its edge, which joins the streets that meet there.
     """
     filled = attributes.dropna(how="all", axis="columns")
 
-    def text(*names: str) -> pd.Series:
-        column = find_column(filled, *names)
+    def text(name: str) -> pd.Series:
+        column = find_column(filled, name)
         if column:
             cells = filled[column]
         elif "other_tags" in filled:  # as GDAL and QGIS export what has no column
-            cells = filled["other_tags"].astype("str").str.extract(f'"{names[0]}"=>"([^"]*)"', expand=False)
+            cells = filled["other_tags"].astype("str").str.extract(f'"{name}"=>"([^"]*)"', expand=False)
         else:
             return pd.Series("", index=filled.index, dtype="str")
         return unlisted(cells).fillna("").str.normalize("NFKC").str.strip().str.lower().str.rstrip(".")
@@ -74,10 +67,8 @@ def way_tags(attributes: pd.DataFrame) -> pd.DataFrame:
     tags.loc[(tags["foot"] == "use_sidepath") & tags["sidewalk"].isin(("", *NO_SIDEWALK)), "sidewalk"] = (
         "separate"
     )
-    tags.insert(0, "road_class", text(*_CLASSES))
-    # In an export of all OpenStreetMap's lines, only those with a class are ways.
-    is_other = (tags["road_class"] == "") & attributes.columns.isin(_OTHER_LINES).any()
-    return tags[~(tags["road_class"].isin(_NO_WAYS) | is_other)]
+    tags.insert(0, "road_class", text("highway"))
+    return tags
 
 
 def _sidewalks(plain: pd.Series, left: pd.Series, right: pd.Series) -> pd.Series:
@@ -106,13 +97,6 @@ def with_squares_as_rings(frame: pd.DataFrame) -> pd.DataFrame:
     if not is_square.any():
         return frame
     return frame.set_geometry(frame.geometry.mask(is_square, frame.boundary))
-
-
-def without_tags(attributes: pd.DataFrame) -> pd.DataFrame:
-    """The columns that could hold a line's name."""
-    keys = {*_CLASSES, *OSM_TAGS, *_OTHER_LINES, "other_tags"} - {"name"}
-    tags = [find_column(attributes, key) for key in keys]
-    return attributes.drop(columns=[column for column in tags if column])
 
 
 def is_on(tag: pd.Series) -> pd.Series:
