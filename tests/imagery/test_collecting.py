@@ -264,6 +264,9 @@ def test_from_street_lines_to_a_study(town, tmp_path, home):
     assert study.streets["name"].tolist() == ["Rue B"]
     assert not any((home / "downloads").iterdir())
     assert not town.asked("/overpass")
+    # A new collection brings its own streets, which may reach further than the earlier ones.
+    assert main([*command, "--overwrite"]) == 0
+    assert open_study("paris").streets["name"].tolist() == ["Rue A"]
 
 
 @pytest.mark.parametrize(

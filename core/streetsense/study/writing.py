@@ -68,8 +68,8 @@ def check_destination(out: str | Path, *, overwrite: bool = False) -> Path:
     if holds_study(folder):
         if not overwrite:
             raise InputError(
-                f"The study {folder.name} exists. Replacing it keeps its plans, marks and prices: choose "
-                "another name, or ask to replace it.",
+                f"The study {folder.name} exists. Replacing it keeps its plans, marks, prices, layers and "
+                "joined columns: choose another name, or ask to replace it.",
                 option="overwrite",
             )
     elif demo_hidden_by(folder) and not overwrite:
@@ -133,7 +133,7 @@ def update_study(study: Study, *, info: schema.StudyInfo | None = None, **parts:
 
 @contextmanager
 def redrafting(folder: Path) -> Iterator[Path]:
-    """`drafting` for a new study. Of any study that it replaces, it gets the plans, marks and prices."""
+    """`drafting` for a new study. Of any study that it replaces, it gets what the user added."""
     earlier = folder if holds_study(folder) else demo_hidden_by(folder) or folder
     with drafting(folder, without={*schema.FILES, schema.ANALYSES}) as draft:
         yield draft
