@@ -165,3 +165,14 @@ def test_the_number_of_scheme_pages_does_not_change_the_budget(town):
     text = Path("plan.html").read_text("utf-8")
     assert "within a budget of 1,000 m" in text
     assert "Only the first 1 scheme" in text
+
+
+def test_no_export_replaces_answers_that_a_person_typed(tmp_path):
+    typed, results = tmp_path / "typed.csv", tmp_path / "results.csv"
+    typed.write_text("File;Answer\na.jpg;yes\n")
+    with pytest.raises(InputError, match="a list of your answers"):
+        write_table(pd.DataFrame({"file": ["a.jpg"]}), typed)
+    assert typed.read_text() == "File;Answer\na.jpg;yes\n"
+    for probability in (0.1, 0.2):
+        write_table(pd.DataFrame({"file": ["a.jpg"], "probability": probability, "answer": "no"}), results)
+    assert pd.read_csv(results)["probability"].tolist() == [0.2]
