@@ -133,6 +133,7 @@ def test_the_command_teaches_checks_exports_and_removes(town, tmp_path, capsys):
     kept = pd.read_csv(tmp_path / "kept.csv")
     kept.loc[0, "answer"] = "remove"
     kept.to_csv(tmp_path / "kept.csv", index=False)
+    assert "left as it is" in ask("--export", tmp_path / "kept.csv", status=2).err
     assert json.loads(ask("--answers", tmp_path / "kept.csv", "--json").out)["answers"] == 131
     assert json.loads(ask("--undo", "--json").out) == figures
     ask("--remove", "--yes")

@@ -97,7 +97,7 @@ def estimate_accuracy(evidence: Evidence) -> Accuracy:
 
     In each stratum, flagged or not, the rate among the unanswered has a beta posterior from the checks there.
     Its prior is worth one photo, at the probe's own mean. The probe may be badly wrong, so each range also
-    spans that from Jeffreys' prior, which knows nothing of it.
+    spans those from other priors, as in robust Bayesian analysis.
     """
     is_open = np.isnan(evidence.shows)
     confirmed, photos = int(np.nansum(evidence.shows)), len(is_open)
@@ -116,17 +116,23 @@ def estimate_accuracy(evidence: Evidence) -> Accuracy:
 def _unanswered_that_show(evidence: Evidence) -> NDArray[np.int64]:
     """Draws of their number, by whether they are flagged or missed, then by prior, and then by draw."""
     random, is_open = np.random.default_rng(0), np.isnan(evidence.shows)
-    showing = np.zeros((2, 2, _POSTERIOR_DRAWS), np.int64)
+    showing = np.zeros((2, len(_priors(_JEFFREYS)), _POSTERIOR_DRAWS), np.int64)
     cell = 2 * evidence.stratum + ~evidence.is_flagged
     for number in np.unique(cell[is_open]):
         is_here = cell == number
         checks = is_here & (evidence.weight > 0)
         yes = evidence.weight[checks] @ evidence.shows[checks]
         no = evidence.weight[checks] @ (1 - evidence.shows[checks])
-        prior = np.array([[evidence.chance[is_here & is_open].mean()], [_JEFFREYS]], float)
+        expected = float(evidence.chance[is_here & is_open].mean())
+        prior = np.array(_priors(expected))[:, None]
         rate = random.beta(prior + yes, 1 - prior + no, showing.shape[1:])
         showing[number % 2] += random.binomial((is_here & is_open).sum(), rate)
     return showing
+
+
+def _priors(expected: float) -> tuple[float, ...]:
+    """Prior rates: the probe's own, Jeffreys', and the lower and the higher of those, for errors that add up."""
+    return expected, _JEFFREYS, min(expected, _JEFFREYS), max(expected, _JEFFREYS)
 
 
 def _estimate(draws: NDArray[np.float64]) -> Estimate:
