@@ -14,7 +14,7 @@ from streetsense.study.checklist import Draw, Screen
 from streetsense.study.store import open_study
 from streetsense.study.withdrawn import KnownPhoto, erase_withdrawal, record_withdrawal
 from streetsense.teaching.checking import check_rows, measure_item
-from streetsense.teaching.fitting import logistic_mode
+from streetsense.teaching.fitting import Outcomes, logistic_mode
 from streetsense.teaching.items import start_item
 from streetsense.teaching.loop import answer_photos, next_photos, photo_findings, undo_answers
 from streetsense.teaching.pool import pool_of
@@ -33,8 +33,9 @@ def test_the_fit_agrees_with_scikit_learn():
     random = np.random.default_rng(0)
     design = random.normal(size=(80, 6))
     is_shown = design[:, 0] + random.normal(size=80) > 0
-    expected = LogisticRegression(C=3, fit_intercept=False, tol=1e-10).fit(design, is_shown).coef_[0]
-    mode, _ = logistic_mode(design, np.zeros(80), is_shown, np.full(6, 3.0))
+    weights = random.uniform(0.2, 1, 80)
+    expected = LogisticRegression(C=3, fit_intercept=False, tol=1e-10).fit(design, is_shown, weights).coef_[0]
+    mode, _ = logistic_mode(design, np.zeros(80), Outcomes(is_shown, weights), np.full(6, 3.0))
     np.testing.assert_allclose(mode, expected, atol=1e-4)
 
 
@@ -160,6 +161,13 @@ def test_a_shipped_item_learns_from_answers_and_can_go_back(town):
     assert pool_of(town.study).chances(item.probe)[5] > pool_of(town.study).chances(shipped.probe)[5]
     ss.remove_item(town.study, "underpass")
     assert town.study.latest_checklist()["underpass"] == shipped
+
+
+def test_one_dismissal_does_not_undo_a_shipped_item():
+    before = ss.ask("london", "blank_wall").table
+    after = ss.ask("london", "blank_wall", answers={before["file"][before["found"]].iloc[0]: "no"}).table
+    ss.remove_item("london", "blank_wall")
+    assert 0.9 * before["found"].sum() < after["found"].sum() < before["found"].sum()
 
 
 def test_words_name_classes():

@@ -220,7 +220,7 @@ def shipped_items() -> Checklist:
                 probe,
                 probe,
                 item.kind,
-                starts_taught=item.tested > 0,
+                starts_taught=item.is_shown,
             )
     return items
 

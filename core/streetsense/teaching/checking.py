@@ -81,15 +81,10 @@ def measure_item(pool: Pool, item: ChecklistItem) -> Accuracy | None:
     shows[answers.index] = answers["answer"] == "yes"
     stratum = _strata(pool, item.draw) if item.draw else np.zeros(len(shows), np.intp)
     if len(checks):
-        weight[checks] = check_weights(pool.are_neighbours(checks), stratum[checks])
+        weight[checks] = pool.observation_weights(checks, stratum[checks])
     chance = pool.chances(item.probe)
     columns = (stratum, chance, chance >= item.probe.threshold, shows, weight)
     return estimate_accuracy(Evidence(*(column[pool.counts] for column in columns)))  # type: ignore[arg-type]
-
-
-def check_weights(are_neighbours: NDArray[np.bool_], stratum: NDArray[np.intp]) -> NDArray[np.float64]:
-    """Neighbouring frames in one stratum together count as one observation."""
-    return np.asarray(1 / (are_neighbours & (stratum[:, None] == stratum)).sum(axis=1))
 
 
 def estimate_accuracy(evidence: Evidence) -> Accuracy:
@@ -131,7 +126,7 @@ def _unanswered_that_show(evidence: Evidence) -> NDArray[np.int64]:
 
 
 def _priors(expected: float) -> tuple[float, ...]:
-    """Prior rates: the probe's own, Jeffreys', and the lower and the higher of those, for errors that add up."""
+    """Prior rates: the probe's own, Jeffreys', and their lower and higher, for errors that add up."""
     return expected, _JEFFREYS, min(expected, _JEFFREYS), max(expected, _JEFFREYS)
 
 

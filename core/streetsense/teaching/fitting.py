@@ -29,8 +29,9 @@ _THRESHOLD = 0.4
 _LEVEL, _GAIN, _EMBEDDING, _CLASSES = 1.0, 0.3, 3.0, 5.0
 # What a class adds to its own variance when the item's words name it.
 _NAMED_CLASS = 2.0
-# An item that was taught elsewhere has less to learn, so its variances are this share of those above.
-_TAUGHT_BEFORE = 0.3
+# An item that was taught elsewhere has n / (n + this) of those variances after n answers. It then yields to a
+# few screens of answers, while one dismissal does not undo the hundreds of answers behind it.
+_EARLIER_ANSWERS = 200
 # The degrees of freedom of the classes' prior, and the rounds of EM that fit it.
 _CLASS_FREEDOM, _EM_ROUNDS = 0.5, 3
 # Added to the spread of each root share, so that a class which is nearly always absent is not blown up.
@@ -52,6 +53,14 @@ class Space:
     covariance: Floats
     whitening: Floats
     class_spread: Floats
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Whether each answered photo shows the thing, and the weight of that observation."""
+
+    is_shown: NDArray[np.bool_]
+    weights: Floats
 
 
 def features(embeddings: NDArray[np.floating], shares: pd.DataFrame) -> Floats:
@@ -90,7 +99,7 @@ def fit_probe(
     prior: Probe,
     space: Space,
     answered: Floats,
-    is_shown: NDArray[np.bool_],
+    outcomes: Outcomes,
     *,
     named_classes: Collection[str] = (),
     starts_taught: bool = False,
@@ -107,9 +116,10 @@ def fit_probe(
     )
     of_classes = _CLASSES / len(SHARES) + np.where(np.isin(SHARES, list(named_classes)), _NAMED_CLASS, 0)
     variances = np.array([_LEVEL, _GAIN, *np.full(span.shape[1], _EMBEDDING), *of_classes])
-    variances *= _TAUGHT_BEFORE if starts_taught else 1
+    if starts_taught:
+        variances *= outcomes.weights.sum() / (outcomes.weights.sum() + _EARLIER_ANSWERS)
 
-    mode = _fit_with_heavy_tails(design, answered @ known + prior.intercept, is_shown, variances)
+    mode = _fit_with_heavy_tails(design, answered @ known + prior.intercept, outcomes, variances)
     change = np.concatenate([axes @ mode[1 : -len(SHARES)], mode[-len(SHARES) :] / space.class_spread])
     weights = known + change
     return Probe(
@@ -121,26 +131,24 @@ def fit_probe(
 
 
 def logistic_mode(
-    design: Floats, offset: Floats, is_shown: NDArray[np.bool_], variances: Floats
+    design: Floats, offset: Floats, outcomes: Outcomes, variances: Floats
 ) -> tuple[Floats, Floats]:
     """The coefficients' posterior mode under independent normal priors, and the Hessian there.
 
     Newton's method, with halved steps. scikit-learn's fit takes no offset, and gives no Hessian.
     """
-    signs = np.where(is_shown, 1.0, -1.0)
+    signs = np.where(outcomes.is_shown, 1.0, -1.0)
 
     def loss(coefficients: Floats) -> float:
-        misfit = np.logaddexp(0, -signs * (offset + design @ coefficients)).sum()
+        misfit = outcomes.weights @ np.logaddexp(0, -signs * (offset + design @ coefficients))
         return float(misfit + (coefficients**2 / variances).sum() / 2)
 
     mode = np.zeros(len(variances))
     for _ in range(_MOST_NEWTON_STEPS):
         chances = 0.5 + 0.5 * np.tanh((offset + design @ mode) / 2)
-        hessian = (design.T * (chances * (1 - chances))) @ design + np.diag(1 / variances)
-        step, before = (
-            np.linalg.solve(hessian, design.T @ (is_shown - chances) - mode / variances),
-            loss(mode),
-        )
+        hessian = (design.T * (outcomes.weights * chances * (1 - chances))) @ design + np.diag(1 / variances)
+        gradient = design.T @ (outcomes.weights * (outcomes.is_shown - chances)) - mode / variances
+        step, before = np.linalg.solve(hessian, gradient), loss(mode)
         while loss(mode + step) > before + _TINY:
             step /= 2
         mode += step
@@ -149,13 +157,11 @@ def logistic_mode(
     return mode, hessian
 
 
-def _fit_with_heavy_tails(
-    design: Floats, offset: Floats, is_shown: NDArray[np.bool_], scales: Floats
-) -> Floats:
+def _fit_with_heavy_tails(design: Floats, offset: Floats, outcomes: Outcomes, scales: Floats) -> Floats:
     """The last columns are the classes', whose variances are drawn from their `scales` towards the data."""
     classes, variances = slice(-len(SHARES), None), scales.copy()
     for _ in range(_EM_ROUNDS):
-        mode, hessian = logistic_mode(design, offset, is_shown, variances)
+        mode, hessian = logistic_mode(design, offset, outcomes, variances)
         mean_square = mode[classes] ** 2 + np.diag(np.linalg.inv(hessian))[classes]
         variances[classes] = (_CLASS_FREEDOM * scales[classes] + mean_square) / (_CLASS_FREEDOM + 1)
     return mode

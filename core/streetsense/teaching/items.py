@@ -24,7 +24,7 @@ from streetsense.study.rewriting import rewriting
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 from streetsense.teaching.checking import measure_item
-from streetsense.teaching.fitting import features, fit_probe, with_class, words_probe
+from streetsense.teaching.fitting import Outcomes, features, fit_probe, with_class, words_probe
 from streetsense.teaching.pool import Pool, pool_of
 from streetsense.teaching.words import checked_words, class_meant, classes_named, text_direction
 
@@ -147,11 +147,12 @@ def taught_probe(pool: Pool, item: ChecklistItem, lessons: pd.Series) -> Probe:
     """The probe that the item's prior and these of its `lessons` give."""
     if lessons.empty:
         return item.prior
+    rows, is_shown = lessons.index.to_numpy(), lessons.to_numpy(bool)
     return fit_probe(
         item.prior,
         pool.space,
-        features(*pool.readings(lessons.index.to_numpy())),
-        lessons.to_numpy(bool),
+        features(*pool.readings(rows)),
+        Outcomes(is_shown, pool.observation_weights(rows, is_shown)),
         named_classes=classes_named(item.words),
         starts_taught=item.starts_taught,
     )

@@ -90,6 +90,10 @@ class Pool:
     def rows_of(self, files: list[str]) -> Rows:
         return np.flatnonzero(self.files.isin(files))
 
+    def observation_weights(self, rows: Rows, groups: NDArray[np.generic]) -> NDArray[np.float64]:
+        """1 for each of these photos, shared between neighbouring frames of one group: they count as one."""
+        return np.asarray(1 / (self.are_neighbours(rows) & (groups[:, None] == groups)).sum(axis=1))
+
     def are_neighbours(self, rows: Rows) -> NDArray[np.bool_]:
         """For each pair of these photos, whether they are frames of one view. Each is its own neighbour."""
         photos = self.study.photo_facts.iloc[rows]
