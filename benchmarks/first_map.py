@@ -69,7 +69,7 @@ def built(listing: pd.DataFrame, out: Path, mapper: Mapper) -> tuple[float, floa
 
 def agreement(first: Study, whole: Study) -> list[float]:
     """The share of the finally scored segments, and of their length, that has a score; then correlations."""
-    figures = []
+    figures: list[float] = []
     for column in MAIN_DIMENSIONS:
         early, late = (ss.streets(study, of=column).table.set_index("segment") for study in (first, whole))
         late = late[late["estimate"].notna()]
