@@ -72,10 +72,11 @@ def test_find_the_worst_street_check_it_plan_it_and_walk_round_it(browser, dashb
         visit.click_map(x=0.5 + east / chart["width"], y=0.5 - north / chart["height"])
         assert address(visit)["segment"] == network.segments["segment"][worst]
         assert (
-            "Safe {:.1f} ({:.1f} to {:.1f}). Worse".format(*rows.loc[worst, ["estimate", "low", "high"]])
+            "Safe {:.1f} ({:.1f} to {:.1f}).".format(*rows.loc[worst, ["estimate", "low", "high"]])
             in visit.text
         )
 
+        assert "It is clearly worse than the typical street" in visit.text
         assert "No street lighting" in visit.text
         press(visit, "Confirm")
         press(visit, "Add to the plan")
