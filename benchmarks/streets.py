@@ -17,7 +17,6 @@ import numpy as np
 
 import streetsense as ss
 from benchmarks.measuring import STREETSENSE, print_rows, timed
-from streetsense.network.exposure import walking_exposure
 from streetsense.network.segments import study_network
 from streetsense.study.writing import update_study
 from tests.support.street_cities import TYPICAL, street_city
@@ -54,7 +53,7 @@ def priorities(folder: Path, runs: int, cities: slice) -> Iterator[list[object]]
 
 
 def walking(folder: Path) -> Iterator[list[object]]:
-    """In one process, with the segments' estimates already stored."""
+    """In one process, with the segments' estimates and walkers already stored."""
     city, rng = (
         street_city(across=122, drives=700, blocks_a_drive=50, frames_a_block=2),
         np.random.default_rng(0),
@@ -62,9 +61,9 @@ def walking(folder: Path) -> Iterator[list[object]]:
     study = city.study(folder / "city", safe=np.clip(city.seen(city.patchy(rng), rng)[0], 0, 10))
     points = ss.streets(study).network.table[["geometry"]].sample(200, random_state=0)
     study = update_study(study, schools=points.set_geometry(points.representative_point()))
+    ss.streets(study)
     corners = study.sites[["lat", "lon"]].to_numpy()[[study.xy.sum(1).argmin(), study.xy.sum(1).argmax()]]
     for step, work in {
-        "Exposure": lambda: walking_exposure(study),
         "Priorities": lambda: ss.priorities(study),
         "A route across the city": lambda: ss.route(study, *corners),
     }.items():

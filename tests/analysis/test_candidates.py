@@ -60,7 +60,7 @@ def test_of_two_poor_streets_the_one_that_people_walk_comes_first(city, tmp_path
         study = update_study(study, population=homes)
         first = ss.priorities(study).details.ranked[0]
         assert first.name == name
-        assert 100 < first.people < 2000
+        assert (first.walkers, np.isnan(first.people)) == ("busy", True)
 
 
 def test_motorways_are_left_out_by_class_and_by_photo_unless_asked_for(city, tmp_path):

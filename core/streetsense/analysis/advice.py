@@ -39,7 +39,8 @@ class Place:
     standing: str
     evidence: str
     firmness: str
-    people: float
+    people: float  # NaN without counts
+    walkers: str  # such as "busy", or "" if nothing tells
     causes: list[str]  # the findings that count there, in words, the most widespread first
 
 
@@ -87,6 +88,7 @@ def priority_table(study: Study, priorities: Priorities) -> pd.DataFrame:
     places = priorities.ranked
     worst = [int(place.sites[0]) for place in places]
     figures = ("length_m", "score", "expected", "low", "high", "people")
+    words = ("standing", "evidence", "district", "walkers")
     return pd.DataFrame(
         {
             "rank": np.arange(1, len(places) + 1),
@@ -97,7 +99,7 @@ def priority_table(study: Study, priorities: Priorities) -> pd.DataFrame:
             "sites": [len(place.sites) for place in places],
             "firmness": [place.firmness for place in places],
             "held_back_by": ["; ".join(place.causes) for place in places],
-            **{name: [getattr(p, name) for p in places] for name in ("standing", "evidence", "district")},
+            **{name: [getattr(place, name) for place in places] for name in words},
         }
     )
 

@@ -16,6 +16,7 @@ from streetsense.inspection.findings import segment_findings
 from streetsense.measures.amounts import metres
 from streetsense.network.segments import Network
 from streetsense.network.stretches import WIDEST_PLACE_METRES, adjoining_pairs, grow_stretches
+from streetsense.network.walkers import level_words
 from streetsense.network.walkways import Floats, Rows, segment_middles
 from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
@@ -79,21 +80,27 @@ def find_candidates(
 def describe_places(candidates: Candidates, place: Rows) -> pd.DataFrame:
     """A row for each place, which is any group of segments numbered from 0, or -1 for none.
 
-    It has `name`, `district`, `length_m` (NaN for lone sites), `people` (the mean along it), `firmness`, and
-    from the stored estimates `sites`, `estimate`, `low`, `high`, `standing` and `evidence`.
+    It has `name`, `district`, `length_m` (NaN for lone sites), `firmness`, `people` (the mean along it; NaN
+    without counts), `walkers` (its level in words, or ""), and from the stored estimates `sites`, `estimate`,
+    `low`, `high`, `standing` and `evidence`.
     """
     rows = candidates.rows.assign(place=place)[place >= 0]
     by_place = rows.sort_values("extent", ascending=False, kind="stable").groupby("place")
-    walked = (rows["people"] * rows["extent"]).groupby(rows["place"]).sum(min_count=1)
     figures = summarise(candidates.shortfalls.estimates, place)
     is_worse, is_partly_worse = figures["standing"] == verdicts.WORSE, figures["worse_share"] > 0
     return figures[["sites", "estimate", "low", "high", "standing", "evidence"]].assign(
         name=pd.array(place_names(candidates.study, candidates.network, place), dtype="str"),
         district=by_place["district"].first(),
         length_m=by_place["length_m"].sum().replace(0, np.nan),
-        people=walked / by_place["extent"].sum(),
+        people=_mean_along(rows, "people"),
+        walkers=pd.array(level_words(_mean_along(rows, "busyness")), dtype="str"),
         firmness=np.select([is_worse, is_partly_worse], ["Firmly", "Probably"], "Possibly"),
     )
+
+
+def _mean_along(rows: pd.DataFrame, column: str) -> pd.Series:
+    extent = rows["extent"].where(rows[column].notna())
+    return (rows[column] * extent).groupby(rows["place"]).sum() / extent.groupby(rows["place"]).sum()
 
 
 def passed_over_notes(candidates: Candidates) -> list[str]:

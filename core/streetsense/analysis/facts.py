@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from streetsense.network.facts import Fact, Points
 from streetsense.network.record_facts import incident_facts, lamp_facts, lamp_points
-from streetsense.network.walker_facts import walker_points
+from streetsense.network.walker_facts import walker_facts, walker_points
 from streetsense.study.store import Study
 
-_FACTS: tuple[Callable[[Study], list[Fact]], ...] = (lamp_facts, incident_facts)
+_FACTS: tuple[Callable[[Study], list[Fact]], ...] = (walker_facts, lamp_facts, incident_facts)
 # In the order of drawing, the last on top.
 _POINTS: tuple[Callable[[Study], list[Points]], ...] = (lamp_points, walker_points)
 

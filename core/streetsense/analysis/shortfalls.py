@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from streetsense.analysis.goals import Goal, directed
 from streetsense.estimation.estimates import Estimates
 from streetsense.network.estimates import Blend, blend_estimates
-from streetsense.network.exposure import walking_exposure
 from streetsense.network.segments import Network, study_network
+from streetsense.network.walkers import street_walkers
 from streetsense.network.walkways import segment_metres
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
@@ -24,7 +24,8 @@ class Shortfalls:
 
     - the `estimate` and `standing` of the goal's score;
     - `shortfall`: points worse than the typical street; 0 if it is not, or has no data;
-    - `people` (a model; NaN without layers), and `weight`: its metres times how busy it is;
+    - `people` (NaN without counts) and `busyness` (1 on the average street; NaN if nothing tells);
+    - `weight`: its metres times how busy it is;
     - `need`: shortfall times weight, which adds up over segments.
     """
 
@@ -68,9 +69,9 @@ def study_shortfalls(
             f"and there are {count}",
             "add more sites",
         )
-    exposure = walking_exposure(study, progress=part_of(progress, 0.4, 0.6))
+    walkers = street_walkers(study, progress=part_of(progress, 0.4, 0.6))
     estimates = goal_estimates(study, goal, with_motorways=with_motorways, progress=part_of(progress, 0.6, 1))
-    busyness = exposure.busyness
+    busyness = walkers.relative
     if with_motorways:  # Nobody is modelled on one, so it counts as an average street.
         busyness = np.where(study_network(study).segments["walkable"], busyness, 1)
 
@@ -79,8 +80,9 @@ def study_shortfalls(
     # Sums of floats never come to quite nothing.
     shortfall = gap.where(gap > 1e-9 * abs(estimates.typical), 0.0)
     weight = segment_metres(study, network) * busyness
-    rows = rows.assign(shortfall=shortfall, people=exposure.people, weight=weight, need=shortfall * weight)
-    notes = [*network.notes, exposure.note]
+    rows = rows.assign(shortfall=shortfall, weight=weight, need=shortfall * weight)
+    rows = rows.assign(people=walkers.people, busyness=np.where(walkers.is_known, busyness, np.nan))
+    notes = [*network.notes, walkers.note]
     if not study.has_findings and (rows["road_class"] == "").all():
         notes.append("With no road classes and no photos, motorways cannot be told from streets.")
     return Shortfalls(goal, network, estimates, rows, notes)

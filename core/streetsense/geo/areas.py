@@ -1,7 +1,10 @@
-"""Which area holds each point."""
+"""Which area holds each point, and points that stand for an area."""
 
 import numpy as np
 from numpy.typing import NDArray
+
+# However large an area, its grid has no more points than this along a side.
+_MOST_ACROSS = 200
 
 
 def holding_areas(shapes: NDArray[np.object_], points: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -15,3 +18,28 @@ def holding_areas(shapes: NDArray[np.object_], points: NDArray[np.float64]) -> N
     found = np.full(len(points), -1)
     found[inside] = area[smallest_first][first]
     return found
+
+
+def spread_over(
+    shapes: NDArray[np.object_], *, spacing: float
+) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.float64]]:
+    """A grid of points in each shape: their coordinates, their shape's position, and their share of it.
+
+    A point, or an area that the grid misses, gets one point.
+    """
+    import shapely
+
+    bounds = shapely.bounds(shapes)
+    corner, size = bounds[:, :2], bounds[:, 2:] - bounds[:, :2]
+    across = np.clip(np.ceil(size / spacing), 1, _MOST_ACROSS).astype(np.intp)
+    counts = across.prod(axis=1)
+    row = np.repeat(np.arange(len(shapes)), counts)
+    number = np.arange(len(row)) - np.repeat(np.cumsum(counts) - counts, counts)
+    cell = np.column_stack(np.divmod(number, across[row, 1]))
+    xy = corner[row] + (cell + 0.5) * (size / across)[row]
+    shapely.prepare(shapes)
+    is_inside = shapely.intersects_xy(shapes[row], *xy.T)
+    missed = np.setdiff1d(np.arange(len(shapes)), row[is_inside])
+    xy = np.concatenate([xy[is_inside], shapely.get_coordinates(shapely.point_on_surface(shapes[missed]))])
+    row = np.concatenate([row[is_inside], missed])
+    return xy, row, 1 / np.bincount(row)[row]

@@ -12,9 +12,9 @@ from streetsense.errors import NotEnoughDataError
 from streetsense.estimation.rates import relative_rates
 from streetsense.geo.coverage import Coverage
 from streetsense.measures.incidents import heading
-from streetsense.network.exposure import walking_exposure
 from streetsense.network.segments import Network, study_network
 from streetsense.network.stretches import WIDEST_PLACE_METRES
+from streetsense.network.walkers import street_walkers
 from streetsense.network.walkways import Floats
 from streetsense.study import schema
 from streetsense.study.declarations import layer_records
@@ -108,7 +108,7 @@ def cite_incidents(study: Study, segments: ArrayLike) -> list[str]:
     return [f"{heading(label)}: {street_incidents(study, label).sentence(rows)}" for label in labels]
 
 
-@stored(version=1, depends_on=[study_network, walking_exposure, "incidents"], ignores_scores=True)
+@stored(version=1, depends_on=[study_network, street_walkers, "incidents"], ignores_scores=True)
 def street_incidents(study: Study, label: str, *, progress: Progress = silent) -> Incidents:
     """The incidents with this label, on the segments of `study_network`."""
     from streetsense.network.along import SegmentLines
@@ -119,7 +119,7 @@ def street_incidents(study: Study, label: str, *, progress: Progress = silent) -
             f"{study.name} has no incidents labelled {label}: add them.", command="layer"
         )
     network = study_network(study, progress=part_of(progress, 0, 0.4))
-    busyness = walking_exposure(study, progress=part_of(progress, 0.4, 0.8)).busyness
+    busyness = street_walkers(study, progress=part_of(progress, 0.4, 0.8)).relative
     progress(0.8, "Counting incidents along the streets")
     lines, places = SegmentLines(study, network), _places(study, layer)
     points, weights = places[["x", "y"]].to_numpy(), places["weight"].to_numpy()

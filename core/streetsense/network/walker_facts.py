@@ -1,11 +1,25 @@
 """Walkers in words and colours, and the layers that they come from as dots."""
 
 from functools import partial
+from itertools import pairwise
 
-from streetsense.network.facts import Points
+import numpy as np
+import pandas as pd
+
+from streetsense.measures.amounts import people
+from streetsense.network.facts import Fact, FactValues, Points
+from streetsense.network.residents import residents_near
+from streetsense.network.segments import Network, study_network
+from streetsense.network.walkers import LEVELS, Walkers, level_words, street_walkers
 from streetsense.network.walkways import Floats
 from streetsense.study import schema
 from streetsense.study.store import Study
+from streetsense.system.progress import Progress
+
+# ColorBrewer's YlGnBu, so that more walkers read as more ink.
+_COLOURS = ("#edf8b1", "#a1dab4", "#41b6c4", "#2c7fb8", "#081d58")
+# Further than this from any count, little but the layers speaks for a street.
+_FAR_FROM_COUNTS_METRES = 1000.0
 
 # Each layer's label, colour and width in pixels. No colour is on the walkers' own scale.
 _DOTS: dict[schema.PeopleLayer | schema.RecordLayer, tuple[str, str, float]] = {
@@ -16,6 +30,11 @@ _DOTS: dict[schema.PeopleLayer | schema.RecordLayer, tuple[str, str, float]] = {
 }
 
 
+def walker_facts(study: Study) -> list[Fact]:
+    """Every study has walkers, if only to say which layers would tell of them."""
+    return [Fact("walkers", "Walkers", partial(_values, study), points=tuple(_DOTS))]
+
+
 def walker_points(study: Study) -> list[Points]:
     """The layers that say where people walk, of those that the study has."""
     return [
@@ -23,6 +42,70 @@ def walker_points(study: Study) -> list[Points]:
         for kind, look in _DOTS.items()
         if (study.folder / schema.PARTS[kind]).exists()
     ]
+
+
+def _values(study: Study, progress: Progress) -> FactValues:
+    walkers = street_walkers(study, progress=progress)
+    levels, relative = walkers.levels, np.where(walkers.is_known, walkers.relative, np.nan)
+    factor = walkers.error.wide_factor if walkers.error else np.nan
+    columns = {
+        "people": walkers.people.round(),
+        "people_low": (walkers.people / factor).round(),
+        "people_high": (walkers.people * factor).round(),
+        "walkers": pd.array(levels, dtype="str"),
+        "walkers_relative": relative.round(3),
+    }
+    tips = np.char.capitalize(levels).tolist()
+    if walkers.error:
+        tips = [
+            f"{tip}: about {people(count)} people" for tip, count in zip(tips, walkers.people, strict=True)
+        ]
+    title = (
+        "Walkers (people, in the counts' period)" if walkers.error else "Walkers (times the average street)"
+    )
+    classes = zip(_class_labels(walkers), LEVELS.values(), _COLOURS, strict=True)
+    return FactValues(
+        pd.DataFrame(columns),
+        relative,
+        title,
+        {label: (lowest, colour) for label, lowest, colour in classes},
+        tips,
+        partial(_describe, study, study_network(study), walkers),
+        walkers.note,
+    )
+
+
+def _class_labels(walkers: Walkers) -> list[str]:
+    """Such as "Busy: 1.4 to 2.8", or with counts "Busy: 2,100 to 4,200"."""
+    cuts = [f"{lowest:g}" for lowest in LEVELS.values()][1:]
+    if walkers.error:
+        average = (walkers.people[walkers.is_known] / walkers.relative[walkers.is_known])[0]
+        cuts = [people(lowest * average) for lowest in LEVELS.values()][1:]
+    spans = [f"under {cuts[0]}", *(f"{low} to {high}" for low, high in pairwise(cuts)), f"over {cuts[-1]}"]
+    return [f"{level.capitalize()}: {span}" for level, span in zip(LEVELS, spans, strict=True)]
+
+
+def _describe(study: Study, network: Network, walkers: Walkers, row: int) -> str:
+    said = _walker_sentences(walkers, row) if walkers.is_known[row] else []
+    if residents := residents_near(study, [row], network=network):
+        said.append(residents.sentence)
+    return " ".join(said)
+
+
+def _walker_sentences(walkers: Walkers, row: int) -> list[str]:
+    level, count = level_words(walkers.relative[row]).item().capitalize(), walkers.people[row]
+    if not walkers.error:
+        source = (
+            "the street's place in the network" if walkers.basis == "centrality" else "the study's layers"
+        )
+        return [f"{level}, judging by {source} and not by counts."]
+    low, high = (people(count * walkers.error.wide_factor**power) for power in (-1, 1))
+    said = [f"{level}: about {people(count)} people ({low} to {high}), by a model fitted to the counts."]
+    if len(own := walkers.counts.loc[walkers.counts["row"] == row, "count"]):
+        said.append(f"Counted here: {own.mean():,.0f}.")
+    elif walkers.metres_to_count[row] > _FAR_FROM_COUNTS_METRES:
+        said.append("Nobody was counted within a kilometre, so it may be further out than that.")
+    return said
 
 
 def _degrees(study: Study, kind: schema.PeopleLayer | schema.RecordLayer) -> Floats:

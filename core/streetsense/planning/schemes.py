@@ -16,7 +16,7 @@ from streetsense.planning.candidates import Costing
 
 COLUMNS = [
     *("rank", "name", "length_m", "findings", "works", "people", "cost", "district"),
-    *("score", "low", "high", "standing", "evidence", "firmness", "holds"),
+    *("score", "low", "high", "standing", "evidence", "firmness", "holds", "walkers"),
     *("pinned", "note", "built", "photo", "segments", "geometry"),
 ]
 

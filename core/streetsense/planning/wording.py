@@ -7,6 +7,8 @@ from streetsense.estimation.wording import verdict_sentence
 from streetsense.inspection.findings import SOURCES
 from streetsense.measures import Measure
 from streetsense.measures.amounts import metres, money, people, quantity
+from streetsense.network.residents import residents_near
+from streetsense.network.segments import study_network
 from streetsense.planning.plans import Plan
 from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
@@ -32,11 +34,23 @@ def scheme_sentence(study: Study, plan: Plan, scheme: Any) -> str:
     parts.append(score_sentence(plan.goal.measure(study), plan, scheme))
     if scheme.people >= 1:
         parts.append(f"By the model, about {people(scheme.people)} people walk here.")
+    elif scheme.walkers:
+        parts.append(f"For walkers it is {scheme.walkers}, by a model that has no counts.")
+    if residents := residents_sentence(study, scheme):
+        parts.append(residents)
     if scheme.pinned:
         parts.append("It is pinned.")
     if scheme.built:
         parts.append(f"It was built by {scheme.built}.")
     return " ".join(parts)
+
+
+def residents_sentence(study: Study, scheme: Any) -> str:
+    """Who lives within a walk of a scheme, or "" if no population layer says."""
+    network = study_network(study)
+    rows = network.segments.index[network.segments["segment"].isin(scheme.segments)]
+    residents = residents_near(study, rows, network=network)
+    return residents.sentence if residents else ""
 
 
 def score_sentence(measure: Measure, plan: Plan, scheme: Any) -> str:

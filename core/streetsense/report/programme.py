@@ -5,6 +5,7 @@ import pandas as pd
 
 from streetsense.estimation import verdicts
 from streetsense.measures.amounts import metres, money, people, quantity, unit_price
+from streetsense.network.walkers import BUSY_LEVELS
 from streetsense.planning.plans import UNMEASURED, Plan
 from streetsense.planning.wording import budgets_sentence
 from streetsense.planning.works import UNEXPLAINED
@@ -111,16 +112,13 @@ def _main_points(subject: Subject, plan: Plan) -> list[str]:
     unpriced = (
         f"{metres(plan.unpriced_m)} of street that falls short was left out, as its works have no price."
     )
-    busiest = schemes["people"].max()
     basis = "Scores say how streets look in daytime photos, not how much crime they have. "
     found = [f"What was found, with the number of schemes: {problems}."] if problems else []
     points = [
         " ".join([*found, visits] if unexplained else found),
         "The shortfall adds up how far each street in the study is behind the typical one, over its length. "
         f"{budgets_sentence(plan)}",
-        f"An estimated {people(busiest)} residents use the busiest scheme on their everyday walks."
-        if pd.notna(busiest)
-        else "How many people use these streets is not known.",
+        _who_walks(schemes),
         _how_sure(plan),
         _provisional(plan),
         *([unpriced] if plan.unpriced_m else []),
@@ -129,6 +127,15 @@ def _main_points(subject: Subject, plan: Plan) -> list[str]:
         + "No gain in score is promised: visit each site, and ask its residents, before spending money.",
     ]
     return list(filter(None, points))
+
+
+def _who_walks(schemes: pd.DataFrame) -> str:
+    if pd.notna(busiest := schemes["people"].max()):
+        return f"An estimated {people(busiest)} people walk along the busiest scheme."
+    unknown = "How many people use these streets is not known."
+    if busy := int(schemes["walkers"].isin(BUSY_LEVELS).sum()):
+        return f"{unknown} A model puts {counted(busy, 'scheme')} on busier streets than average."
+    return unknown
 
 
 def _how_sure(plan: Plan) -> str:
@@ -168,6 +175,8 @@ def _scheme_table(plan: Plan, schemes: pd.DataFrame, *, is_whole: bool) -> Table
         parts[Column("Length", 1.05, "right")] = (length.map(metres), metres(length.sum()))
     if plan.schemes["people"].notna().any():
         parts[Column("People", 1.05, "right")] = (schemes["people"].map(people), "")
+    elif (plan.schemes["walkers"] != "").any():
+        parts[Column("Walkers", 1.15)] = (schemes["walkers"].str.capitalize(), "")
     if plan.schemes["cost"].notna().any():
         total = money(cost.sum()) if cost.notna().all() else "Not known"
         parts[Column("Cost", 1.45, "right")] = (cost.map(money), total)

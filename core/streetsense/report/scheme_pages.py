@@ -11,7 +11,7 @@ from streetsense.inspection.findings import SOURCES
 from streetsense.inspection.seen import photo_segments
 from streetsense.measures.amounts import day, metres, money, people
 from streetsense.planning.plans import Plan
-from streetsense.planning.wording import score_sentence
+from streetsense.planning.wording import residents_sentence, score_sentence
 from streetsense.report.document import (
     TEXT_WIDTH_MM,
     Block,
@@ -56,6 +56,7 @@ def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
         Pictures([*photos[:1], place], tallest_mm=66 * scale),
         Pictures([picture for picture in photos[1:] if picture.kind == "jpeg"], tallest_mm=34 * scale),
         Paragraph(f"The planner's note: {scheme.note}" if scheme.note else ""),
+        Paragraph(residents_sentence(subject.study, scheme)),
         Heading("What was found", 2),
         Paragraph(_how_sure(subject, plan, scheme)),
         _findings_table(findings),
@@ -96,11 +97,13 @@ def _views_along(subject: Subject, scheme: Any) -> list[int]:
 
 def _figures(subject: Subject, plan: Plan, scheme: Any) -> list[tuple[str, str]]:
     measure = subject.measure
-    walkers = (people(scheme.people), "residents walk here, by a model's estimate")
+    walkers = (people(scheme.people), "people walk here, by a model's estimate")
+    if pd.isna(scheme.people):
+        walkers = (scheme.walkers.capitalize(), "for walkers, by a model with no counts")
     return [
         *([(metres(scheme.length_m), "of street")] if pd.notna(scheme.length_m) else []),
         (measure.format(scheme.score), f"{measure.title}; typical is {measure.format(plan.typical)}"),
-        *([walkers] if pd.notna(scheme.people) else []),
+        *([walkers] if walkers[0] else []),
         *([(money(scheme.cost), "cost")] if pd.notna(scheme.cost) else []),
     ]
 

@@ -57,6 +57,7 @@ def show_plan_table(study: Study, plan: Plan) -> None:
         "Score": schemes["score"].map(measure.format),
         "Verdict": schemes["standing"].map(standing_words(measure)),
         "Works": schemes["works"],
+        "Walkers": schemes["walkers"].replace("", None),
         "People": schemes["people"],
         "Cost": schemes["cost"],
         "Built": schemes["built"].replace("", None),

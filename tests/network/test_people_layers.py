@@ -9,15 +9,13 @@ import shapely
 import streetsense as ss
 from streetsense.cli import main
 from streetsense.errors import InputError
-from streetsense.network.exposure import walking_exposure
-from streetsense.network.segments import study_network
+from streetsense.network.walkers import street_walkers
 from streetsense.study.archives import read_archive, write_archive
 from streetsense.study.intake.declaring import read_roles
 from streetsense.study.intake.points import residents
 from streetsense.study.intake.roles import Declaration
 from streetsense.study.tables import load_table
-from streetsense.study.writing import update_study
-from tests.support.street_cities import TYPICAL, site_table, street_city, street_lines, street_study
+from tests.support.street_cities import TYPICAL, site_table, street_city, street_lines
 
 
 def halves(**columns):
@@ -36,33 +34,6 @@ def town(city, tmp_path):
     return city.study(tmp_path / "town", safe=city.seen(truth, np.random.default_rng(0))[0])
 
 
-def test_without_layers_nobody_is_counted_and_central_streets_weigh_more(city, town):
-    exposure = walking_exposure(town)
-    assert exposure.basis == "centrality"
-    assert np.isnan(exposure.people).all()
-    assert "Nothing says who walks" in exposure.note
-    from_centre = np.abs(city.middles[city.blocks_of(study_network(town).table)] - 300).max(axis=1)
-    assert np.corrcoef(exposure.busyness, from_centre)[0, 1] < -0.25
-    assert walking_exposure(update_study(town, streets=None)).basis == "length"
-
-
-def test_a_station_draws_the_walkers_that_the_model_says(tmp_path):
-    road = street_lines(
-        [[(0, 0), (1000, 0)], [(0, 0), (0, 200)]], road_class=["residential", "motorway"], name=""
-    )
-    study = street_study(tmp_path / "road", site_table([(x, 0) for x in range(0, 1000, 50)]), road)
-    homes = street_lines([shapely.Point(900, 20)], people=[1000.0], low_income=[np.nan])
-    study = update_study(study, population=homes)
-    before = walking_exposure(study).people
-    after = walking_exposure(update_study(study, stations=street_lines([shapely.Point(0, 10)])))
-    middles = study.crs.shapes_in_metres(study_network(ss.open_study(study.folder)).table.geometry)
-    west_to_east = np.argsort(shapely.get_x(shapely.centroid(middles)))
-    walkers = 1000 * 0.5 * np.exp(-900 / 800)
-    assert (after.people - before)[west_to_east] == pytest.approx([0, *[walkers] * 5], rel=0.03)
-    assert after.people.max() <= 1500
-    assert "a model, not a count" in after.note
-
-
 def test_layers_are_added_compared_carried_and_removed(town, tmp_path, capsys):
     folder, areas = str(town.folder), tmp_path / "areas.gpkg"
     halves(GEOID=["1", "2"], ACSTOTPOP=[3000, 300], LOWINCPCT=[0.6, 0.1]).to_crs(3857).to_file(areas)
@@ -78,9 +49,9 @@ def test_layers_are_added_compared_carried_and_removed(town, tmp_path, capsys):
     poor = pd.read_csv(io.StringIO(capsys.readouterr().out)).set_index("group").loc["low-income areas"]
     assert poor["gap_low"] < -1 < poor["gap_high"] < 0
     write_archive(ss.open_study(folder), tmp_path / "town.zip")
-    assert walking_exposure(read_archive(tmp_path / "town.zip", tmp_path / "copy")).basis == "people"
+    assert street_walkers(read_archive(tmp_path / "town.zip", tmp_path / "copy")).basis == "layers"
     assert main(["remove", folder, "--layers", "schools", "population", "--yes"]) == 0
-    assert walking_exposure(ss.open_study(folder)).basis == "centrality"
+    assert street_walkers(ss.open_study(folder)).basis == "centrality"
 
 
 def test_a_bad_layer_changes_nothing(city, town, tmp_path, capsys):
