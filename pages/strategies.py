@@ -5,6 +5,7 @@ import streamlit as st
 
 from streetsense.analysis import advice
 from streetsense.analysis.dependence import caveat
+from streetsense.analysis.deserted import no_models_note
 from streetsense.analysis.features import short_label
 from streetsense.analysis.goals import Goal
 from streetsense.dashboard.charts.plotting import show_chart
@@ -14,7 +15,7 @@ from streetsense.dashboard.shell.frame import explaining_errors, show_finding, s
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import chart_text, plain
 from streetsense.measures import colours
-from streetsense.planning.strategies import region_advice, type_strategies
+from streetsense.planning.strategies import region_advice, study_best_mix, type_strategies
 from streetsense.study.store import Study
 
 
@@ -68,7 +69,7 @@ def show_types(study: Study, goal: Goal) -> None:
 study = start_study_page("Plan")
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     goal = choose_goal(study)
-mix = advice.best_mix(study.sites, goal)
+mix = remembered("Finding the best sites", lambda _: study_best_mix(study, goal), study.key, goal)
 show_finding(mix.sentence(study.describe))
 left, right = st.columns(2)
 with left:
@@ -78,4 +79,4 @@ with right, explaining_errors():
     show_regions(study, goal)
 with explaining_errors():
     show_types(study, goal)
-st.caption(caveat(study))
+st.caption(f"{no_models_note(study, goal)} {caveat(study)}".strip())

@@ -11,6 +11,7 @@ from .api.deciding import set_choice as set_choice
 from .api.deciding import set_note as set_note
 from .api.explaining import drivers as drivers
 from .api.explaining import street_types as street_types
+from .api.incidents import incidents as incidents
 from .api.layers import add_layer as add_layer
 from .api.layers import layers as layers
 from .api.listing import priorities as priorities

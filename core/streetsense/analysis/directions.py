@@ -6,6 +6,7 @@ from typing import get_args
 
 from streetsense.errors import InputError, check_choice
 from streetsense.measures import Better
+from streetsense.measures.incidents import label_of
 from streetsense.study.store import Study
 
 
@@ -21,8 +22,8 @@ class DirectionUnknownError(InputError):
 
 
 def open_directions(study: Study, columns: Iterable[str]) -> list[str]:
-    """Those of the columns whose direction is the user's to give: all but our scores."""
-    return [column for column in columns if not study.describe(column).is_score]
+    """Those of the columns whose direction is the user's to give: all but our scores and incidents."""
+    return [column for column in columns if not study.describe(column).is_score and not label_of(column)]
 
 
 def store_direction(study: Study, column: str, better: Better) -> Study:
@@ -34,7 +35,7 @@ def store_direction(study: Study, column: str, better: Better) -> Study:
     measure = study.describe(column)
     if measure.good == better:
         return study
-    if measure.is_score:
+    if not open_directions(study, [column]):
         raise InputError(
             f"The {measure.label} score is always better when {measure.good}: leave it as it is."
         )

@@ -13,6 +13,7 @@ from streetsense.analysis.directions import DirectionUnknownError, open_directio
 from streetsense.analysis.drivers import Drivers
 from streetsense.analysis.features import explainable_columns, in_sentence, require_workable
 from streetsense.errors import InputError, NotEnoughDataError, check_choice
+from streetsense.measures.incidents import label_of
 from streetsense.study.schema import BOOKKEEPING
 from streetsense.study.store import Study
 
@@ -174,6 +175,9 @@ def directed(study: Study, goal: Goal, better: Mapping[str, measures.Better] | N
         low, high = map(float, values[np.isfinite(values)].agg(["min", "max"]))
         high = high if high > low else low + abs(low) + 1
         ends[column] = (low, high) if good == "high" else (high, low)
+    for column in filter(label_of, goal.shares):
+        # A few streets have many times the expected count, and would leave the rest no room in a blend.
+        ends.setdefault(column, (max(float(study.sites[column].quantile(0.95)), 1.0), 0.0))
     return replace(goal, lower_is_better=False, ends=ends)
 
 

@@ -7,16 +7,18 @@ from typing import Literal
 
 import pandas as pd
 
-from streetsense.api.naming import AnyStudy, study_named
+from streetsense.api.naming import AnyStudy, opened
 from streetsense.errors import InputError
 from streetsense.study import schema
-from streetsense.study.backdrop import attach_backdrop, attach_extract_backdrop
+from streetsense.study.backdrop import attach_backdrop
 from streetsense.study.declarations import LayerRecord, layer_records
+from streetsense.study.formats.osm import is_extract
 from streetsense.study.intake.coordinates import Order, Placement
 from streetsense.study.intake.layers import open_layer_file
 from streetsense.study.intake.roles import NO_COLUMN, Declaration
 from streetsense.study.layers import plan_layer, save_layer
 from streetsense.study.managing import rows_in
+from streetsense.study.osm_lamps import attach_extract_lamps, attach_rest_of_extract
 from streetsense.study.removing import removable_layers
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions
@@ -73,7 +75,7 @@ def add_layer(
     was read.
     """
     declared = Declaration.from_options(locals())
-    study = study_named(study)
+    study = opened(study)
     placement = Placement(crs=crs, datum=datum, lat=lat, lon=lon, order=order)
     options = ReadOptions(encoding=encoding, decimal=decimal, layer=sheet, no_data=tuple(map(str, no_data)))
     if kind == "water" or kind == "parks":
@@ -82,11 +84,13 @@ def add_layer(
         study, message = attach_backdrop(
             study, layer, kind, crs=crs, datum=datum, options=options, overwrite=replace
         )
+    elif kind == "lamps" and not isinstance(layer, pd.DataFrame) and is_extract(layer):
+        study, message = attach_extract_lamps(study, layer, overwrite=replace)
     else:
         file = open_layer_file(layer, kind, placement=placement, options=options)
         study, message = save_layer(study, plan_layer(study, file, declared, label=label), overwrite=replace)
         if not isinstance(layer, pd.DataFrame):
-            study, also = attach_extract_backdrop(study, layer)
+            study, also = attach_rest_of_extract(study, layer)
             message = f"{message} {also}".strip()
     notify(message)
     return study
@@ -94,7 +98,7 @@ def add_layer(
 
 def layers(study: AnyStudy) -> pd.DataFrame:
     """A row a layer: `layer`, `rows`, its `file`, and how that was `read` and `filtered`."""
-    study = study_named(study)
+    study = opened(study)
     records = {record.name: record for record in layer_records(study.info)}
     rows = []
     for name in removable_layers(study):

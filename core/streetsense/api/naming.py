@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from streetsense.errors import InputError
+from streetsense.measures.incidents import label_of
 from streetsense.study.formats.columns import find_column, listed
+from streetsense.study.schema import INCIDENTS
 from streetsense.study.store import PAPER_SCORER, Study, open_study
 
 # A study, or its name or folder.
@@ -13,6 +15,16 @@ AnyStudy: TypeAlias = Study | str | Path
 
 
 def study_named(study: AnyStudy) -> Study:
+    """As `opened`, with any layers of incidents among its measures."""
+    study = opened(study)
+    if not (study.folder / INCIDENTS).is_file():
+        return study
+    from streetsense.network.incident_measures import with_incidents
+
+    return with_incidents(study)
+
+
+def opened(study: AnyStudy) -> Study:
     """The study itself, opened if need be, and again if it was taught since it read its checklist."""
     if not isinstance(study, Study):
         return open_study(study)
@@ -28,6 +40,7 @@ def measure_named(study: Study, name: str) -> str:
         return name
     name = name.strip()
     labels = {study.describe(column).label.casefold(): column for column in study.measures}
+    labels |= {label.casefold(): column for column in study.measures if (label := label_of(column))}
     found = find_column(study.sites.head(0)[study.measures], name) or labels.get(name.casefold())
     if found is None:
         choices = listed(study.measures, most=30)

@@ -17,6 +17,7 @@ from streetsense.estimation.estimates import Estimates
 from streetsense.geo.projection import WGS84
 from streetsense.network.estimates import covered_share, segment_table, street_estimates
 from streetsense.network.facts import FactValues
+from streetsense.network.lamps import SPACING_NOT_BRIGHTNESS
 from streetsense.network.segments import Network, study_network
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
@@ -138,6 +139,7 @@ class RouteResult(StudyResult):
     shortest: "Walk"
     better: "Walk"
     is_traced: bool
+    prefer_lit: bool = False
 
     @property
     def walks(self) -> "dict[str, Walk]":
@@ -157,6 +159,10 @@ class RouteResult(StudyResult):
     @property
     def summary(self) -> str:
         shortest = f"The shortest walk is {self._in_words(self.shortest)}."
+        if self.prefer_lit and self.better is self.shortest:
+            return f"{shortest}\nNo walk of a similar length was found to be better lit."
+        if self.prefer_lit:
+            return f"{shortest}\nOne that keeps to lit streets where it can is {self._in_words(self.better)}."
         if self.better is self.shortest:
             return f"{shortest}\nNo walk of a similar length was found to score better."
         return f"{shortest}\nOne that feels better is {self._in_words(self.better)}."
@@ -164,11 +170,22 @@ class RouteResult(StudyResult):
     @property
     def notes(self) -> Sequence[str]:
         traced = "Only streets traced from the drives are known, so there may be shorter ways."
-        return ["Scores say how streets looked in their photos, not what happens there."] + [
-            traced
-        ] * self.is_traced
+        notes = ["Scores say how streets looked in their photos, not what happens there."]
+        if self.prefer_lit:
+            notes.append(
+                f"Dark means unlit on the map, or in a long gap between lamps. {SPACING_NOT_BRIGHTNESS}"
+            )
+        return [*notes, traced] if self.is_traced else notes
 
     def _in_words(self, walk: "Walk") -> str:
+        if not self.prefer_lit:
+            return self._scored(walk)
+        unknown = (
+            f" and {walk.lighting_unknown_m:,.0f} m has no lamp data" if walk.lighting_unknown_m >= 1 else ""
+        )
+        return f"{self._scored(walk)}; {walk.dark_m:,.0f} m of it is dark{unknown}"
+
+    def _scored(self, walk: "Walk") -> str:
         measure = self.study.describe(self.of)
         if np.isnan(walk.score):
             return f"{walk.length_m:,.0f} m, with no data"
@@ -182,11 +199,13 @@ def route(
     end: "Point | str",
     of: str | None = None,
     *,
+    prefer_lit: bool = False,
     progress: Progress = silent,
 ) -> RouteResult:
     """The shortest walk between two points, and one at most half as long again that scores better.
 
-    A point is `(lat, lon)` or "lat,lon". `of` is by default the first score.
+    A point is `(lat, lon)` or "lat,lon". `of` is by default the first score. With `prefer_lit`, the second
+    walk avoids long gaps between lamps, and streets that the map says are unlit.
     """
     from streetsense.network.routes import find_walks
 
@@ -195,8 +214,12 @@ def route(
     if (good := study.describe(found.of).good) is None:
         raise DirectionUnknownError(found.of)
     direction = 1 if good == "high" else -1
-    walks = find_walks(study, found.network, found.details, *points, direction=direction)
-    return RouteResult(study, found.of, *walks, is_traced=found.network.source == "traced")
+    walks = find_walks(
+        study, found.network, found.details, *points, direction=direction, prefer_lit=prefer_lit
+    )
+    return RouteResult(
+        study, found.of, *walks, is_traced=found.network.source == "traced", prefer_lit=prefer_lit
+    )
 
 
 def _point(given: "Point | str") -> "Point":

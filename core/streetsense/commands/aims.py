@@ -29,6 +29,7 @@ def study_and_goal(arguments: argparse.Namespace) -> "tuple[Study, Goal]":
     from streetsense.analysis.directions import DirectionUnknownError, open_directions
     from streetsense.analysis.goals import directed
     from streetsense.api.explaining import goal_named
+    from streetsense.api.naming import study_named
 
     try:
         pairs = [part.split("=") for part in arguments.weights.split(",")] if arguments.weights else []
@@ -36,13 +37,13 @@ def study_and_goal(arguments: argparse.Namespace) -> "tuple[Study, Goal]":
     except ValueError:
         raise InputError("The weights cannot be read: write them as safe=2,lively=1.") from None
     weights = once_each(typed, "--weights")
-    study = ss.open_study(arguments.study)
+    study = study_named(arguments.study)
     goal = goal_named(study, weights or arguments.goal)
     own = open_directions(study, goal.shares)
     # In a blend of several, a flag speaks for the columns whose direction is still open.
     unknown = [column for column in own if not study.describe(column).good]
     for column in (unknown or own or goal.shares) if arguments.better else ():
-        study = ss.set_direction(study, column, better=arguments.better)
+        study = study_named(ss.set_direction(study, column, better=arguments.better))
     try:
         goal = directed(study, goal)
     except DirectionUnknownError as error:

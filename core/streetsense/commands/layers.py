@@ -27,7 +27,7 @@ def register(commands: Commands) -> None:
         "file", type=Path, nargs="?", help="CSV, Excel, GeoJSON, GeoPackage, shapefile, Parquet or .osm.pbf"
     )
     parser.add_argument(
-        "--osm", action="store_true", help="fetch streets, water and parks from OpenStreetMap instead"
+        "--osm", action="store_true", help="fetch streets, water, parks and lamps from OpenStreetMap instead"
     )
     parser.add_argument(
         "--as",

@@ -18,6 +18,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--from", dest="start", required=True, metavar="LAT,LON")
     parser.add_argument("--to", dest="end", required=True, metavar="LAT,LON")
     parser.add_argument("--of", metavar="COLUMN", help="what should feel better; default: the first score")
+    parser.add_argument("--prefer-lit", action="store_true", help="avoid long gaps between lamps")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument("--out", type=Path, metavar="FILE", help="save both lines: .gpkg, .geojson, ...")
     parser.set_defaults(run=_route)
@@ -25,7 +26,9 @@ def register(commands: Commands) -> None:
 
 def _route(arguments: argparse.Namespace) -> None:
     with progress_bar() as progress:
-        found = ss.route(arguments.study, **given(arguments, "start", "end", "of"), progress=progress)
+        found = ss.route(
+            arguments.study, **given(arguments, "start", "end", "of", "prefer_lit"), progress=progress
+        )
     begin_result(
         found.whose_view, found.notes, arguments, table=lambda: found.table, in_words=not arguments.json
     )

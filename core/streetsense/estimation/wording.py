@@ -1,7 +1,7 @@
 """Verdicts in words, the same on every page and in every report."""
 
 from streetsense.estimation import verdicts
-from streetsense.measures import Measure
+from streetsense.measures import Measure, incidents
 
 UNKNOWN_OUTINGS_NOTE = (
     "The study does not say which photos were taken together, so ranges are widened for light and camera. "
@@ -40,6 +40,8 @@ def verdict_sentence(standing: str, evidence: str, measure: Measure) -> str:
     """A place's standing, and whether light and camera are ruled out."""
     worse, better = ("worse", "better") if measure.good else ("lower", "higher")
     side = worse if standing in (verdicts.WORSE, verdicts.LIKELY_WORSE) else better
+    if measure.group == incidents.GROUP:  # Records owe nothing to light or camera.
+        return f"{standing_words(measure)[standing]}, going by what was recorded."
     if standing in (verdicts.WORSE, verdicts.BETTER):
         return f"It is clearly {side} than the typical street. {_EVIDENCE[evidence]}"
     if standing in (verdicts.LIKELY_WORSE, verdicts.LIKELY_BETTER):

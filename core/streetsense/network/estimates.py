@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 from streetsense.errors import InputError, check_choice
 from streetsense.estimation.estimates import Estimates, Fit
 from streetsense.measures import Better
+from streetsense.measures.incidents import label_of
 from streetsense.network.drives import drive_names
+from streetsense.network.incident_measures import index_estimates, without_incidents
 from streetsense.network.segments import Network, study_network
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
@@ -38,13 +40,19 @@ def street_estimates(
     """One of the study's measures on the segments of `study_network`."""
     study.require(column)
     measure = study.describe(column)
-    fit = street_fit(study, Blend({column: 1.0}), with_motorways, progress=progress)
-    return Estimates(fit, measure.good or "high", measure.bounds)
+    return blend_estimates(
+        study,
+        Blend({column: 1.0}),
+        good=measure.good or "high",
+        bounds=measure.bounds,
+        with_motorways=with_motorways,
+        progress=progress,
+    )
 
 
 def has_stored_estimates(study: Study, column: str) -> bool:
     """Whether `street_estimates` would answer at once."""
-    return street_fit.is_stored(study, Blend({column: 1.0}), False)
+    return street_fit.is_stored(without_incidents(study), Blend({column: 1.0}), False)
 
 
 def blend_estimates(
@@ -60,6 +68,11 @@ def blend_estimates(
     study.require(*blend.coefficients)
     check_choice(good, get_args(Better), "end of the scale")
     blend = Blend({name: float(size) for name, size in blend.coefficients.items()}, float(blend.constant))
+    labels = [label_of(column) for column in blend.coefficients]
+    if not any(labels):
+        study = without_incidents(study)
+    elif len(labels) == 1:
+        return index_estimates(study, labels[0])
     return Estimates(street_fit(study, blend, with_motorways, progress=progress), good, bounds)
 
 

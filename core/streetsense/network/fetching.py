@@ -5,13 +5,14 @@ import shapely
 
 from streetsense.errors import NotEnoughDataError, ServiceError
 from streetsense.geo.projection import to_degrees
-from streetsense.imagery.providers.overpass import osm_features, osm_ways
+from streetsense.imagery.providers.overpass import osm_features, osm_nodes, osm_ways
 from streetsense.network.segments import study_network
 from streetsense.study.backdrop import attach_osm_backdrop
 from streetsense.study.intake.backdrop import BACKDROP_COLUMNS, BACKDROP_TAGS
 from streetsense.study.intake.layers import read_layer
 from streetsense.study.intake.ways import OSM_CREDIT
 from streetsense.study.managing import attach_layer, check_replacing
+from streetsense.study.osm_lamps import LAMP_TAG, attach_osm_lamps
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
 
@@ -20,7 +21,7 @@ _MARGIN_METRES = 300
 
 
 def fetch_streets(study: Study, *, overwrite: bool = True, progress: Progress = silent) -> tuple[Study, str]:
-    """Give the study OpenStreetMap's roads, paths, water and parks, and say what was done.
+    """Give the study OpenStreetMap's roads, paths, water, parks and lamps, and say what was done.
 
     It sends the study's outline to Overpass.
     """
@@ -42,5 +43,10 @@ def fetch_streets(study: Study, *, overwrite: bool = True, progress: Progress = 
         study, also = attach_osm_backdrop(study, features, outline)
     except ServiceError:  # The streets are worth having without them.
         also = "The server did not send its water and parks: fetch the streets again later to get them."
+    progress(0.6, "Fetching lamps from OpenStreetMap")
+    try:
+        study, lamps = attach_osm_lamps(study, osm_nodes(outline, *LAMP_TAG))
+    except ServiceError:
+        lamps = "The server did not send its lamps: fetch the streets again later to get them."
     study_network(study, progress=part_of(progress, 0.7, 1))
-    return study, f"{message} {also}".strip()
+    return study, " ".join(filter(None, [message, also, lamps]))

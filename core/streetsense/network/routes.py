@@ -1,6 +1,6 @@
 """The shortest walk between two points, and one a little longer that feels better."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from shapely.ops import substring
 
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.estimation.estimates import Estimates
+from streetsense.network.lamps import darkness
 from streetsense.network.segments import Network
 from streetsense.network.walkways import Floats, Walkways
 from streetsense.study.store import Study
@@ -26,6 +27,11 @@ _LEEWAY_METRES = 50.0
 _AVERSIONS = (0.1, 0.25, 0.5, 1.0, 2.0)
 # In standard deviations. Without it, a walk would escape the poor streets by those that nobody has seen.
 _UNSEEN_WORSE_BY = 0.25
+# Where lit streets are preferred: how much worse a dark one is, in the same unit, and what scores still
+# weigh.
+_DARK_WORSE_BY, _SCORE_WEIGHT_BY_NIGHT = 4.0, 0.25
+# A street with no lamp data is not taken for dark, but one that is known to be lit is better.
+_UNKNOWN_DARK_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,9 @@ class Walk:
     no_data_share: float
     streets: list[str]  # their names, in order
     line: shapely.LineString  # in WGS 84
+    # The metres that are unlit or in long gaps between lamps, and those of which that is not known.
+    dark_m: float = 0.0
+    lighting_unknown_m: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -50,9 +59,19 @@ _Legs = list[tuple[int, float, float]]
 
 
 def find_walks(
-    study: Study, network: Network, estimates: Estimates, start: Point, end: Point, *, direction: int
+    study: Study,
+    network: Network,
+    estimates: Estimates,
+    start: Point,
+    end: Point,
+    *,
+    direction: int,
+    prefer_lit: bool = False,
 ) -> tuple[Walk, Walk]:
-    """The shortest walk, and the best-scoring of some at most half as long again, which may be the same."""
+    """The shortest walk, and the best-scoring of some at most half as long again, which may be the same.
+
+    With `prefer_lit`, darkness weighs more than any score, and the second walk is never the darker.
+    """
     if network.source == "sites":
         raise NotEnoughDataError(
             f"{study.name} has no streets to walk along: add them from OpenStreetMap or a file.",
@@ -67,22 +86,41 @@ def find_walks(
     score = estimates.rows["estimate"].to_numpy()
     worse_by = direction * (estimates.typical - score) / (np.nanstd(score) or 1)
     worse_by = np.clip(np.nan_to_num(worse_by, nan=_UNSEEN_WORSE_BY), -1, 4)
+    dark_share = (darkness(study)["dark_m"] / segments["length_m"]).to_numpy()
+    if prefer_lit:
+        if np.isnan(dark_share).all():
+            raise NotEnoughDataError(
+                f"Nothing says which streets of {study.name} are lit: add its lamps.", command="layer"
+            )
+        # Scores only part streets that are equally lit.
+        worse_by = _SCORE_WEIGHT_BY_NIGHT * worse_by + _DARK_WORSE_BY * np.nan_to_num(
+            dark_share, nan=_UNKNOWN_DARK_SHARE
+        )
     walks, feelings = [], []
     for aversion in (0, *_AVERSIONS):
         legs = _cheapest(segments, length * np.exp(aversion * worse_by), usable, first, last)
         rows = [row for row, _, _ in legs]
         metres = length[rows] * [abs(to - at) for _, at, to in legs]
-        walks.append(_walk(study, legs, lines, metres, score[rows], segments["name"].iloc[rows]))
+        walk = _walk(study, legs, lines, metres, score[rows], segments["name"].iloc[rows])
+        dark, unknown = np.nansum(metres * dark_share[rows]), metres[np.isnan(dark_share[rows])].sum()
+        walks.append(replace(walk, dark_m=float(dark), lighting_unknown_m=float(unknown)))
         feelings.append(-metres @ worse_by[rows] / max(metres.sum(), 1e-9))
     shortest, better, best = walks[0], walks[0], feelings[0]
     for walk, feeling in zip(walks, feelings, strict=True):
         is_near = walk.length_m <= (1 + LONGEST_DETOUR) * shortest.length_m
-        scores_better = direction * (walk.score - np.nan_to_num(shortest.score, nan=estimates.typical)) > 0
+        is_better = direction * (walk.score - np.nan_to_num(shortest.score, nan=estimates.typical)) > 0
+        if prefer_lit:
+            lighter_by = round(_likely_dark_m(shortest) - _likely_dark_m(walk))
+            is_better = lighter_by > 0 or (lighter_by == 0 and is_better)
         # A longer way must earn its metres, or a trifling gain would send people round the block.
         feeling -= 0.25 * (walk.length_m / max(shortest.length_m, 1e-9) - 1)
-        if is_near and scores_better and feeling > best:
+        if is_near and is_better and feeling > best:
             better, best = walk, feeling
     return shortest, better
+
+
+def _likely_dark_m(walk: Walk) -> float:
+    return walk.dark_m + _UNKNOWN_DARK_SHARE * walk.lighting_unknown_m
 
 
 def _ends(

@@ -6,17 +6,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from streetsense.analysis.advice import rank_types
+from streetsense.analysis.advice import BestMix, best_mix, rank_types
+from streetsense.analysis.deserted import no_models_for, no_models_note
 from streetsense.analysis.features import short_label
 from streetsense.analysis.goals import Goal, directed
 from streetsense.analysis.regression.ols import fit_ols
 from streetsense.analysis.typologies import study_types
+from streetsense.errors import NotEnoughDataError
 from streetsense.estimation.offsets import Labels, drives_of
 from streetsense.network.segments import study_network
 from streetsense.network.walkways import Floats
 from streetsense.study.store import Study
 
 _BEST_TYPES, _EXAMPLES = 2, 3
+_MOST_OF_A_TYPE = 0.5
 # What a planner can change, as more of it and as less. Each is read against buildings and roadway.
 _LEVERS = {
     "gvi": ("more greenery", "less greenery"),
@@ -39,22 +42,35 @@ class Strategy:
     sentence: str
 
 
+def study_best_mix(study: Study, goal: Goal) -> BestMix:
+    """`best_mix` of those sites that may be models for the goal."""
+    rows = np.flatnonzero(~no_models_for(study, goal))
+    try:
+        mix = best_mix(study.sites.iloc[rows], goal)
+    except NotEnoughDataError as error:
+        raise NotEnoughDataError(f"{error} {no_models_note(study, goal)}".strip()) from None
+    return BestMix(mix.table, rows[mix.sites])
+
+
 def type_strategies(study: Study, goal: Goal) -> list[Strategy]:
     """The Shenzhen paper's strategies: the mix of elements in the types that best meet a goal."""
     goal, types = directed(study, goal), study_types(study)
     strategies, measure = [], goal.measure(study)
     of = "What draws the eye there" if types.kind == "salient" else "Its mix"
+    is_no_model = no_models_for(study, goal)
     ranked = rank_types(study.sites, types, goal)
-    for name, score in ranked.head(min(_BEST_TYPES, len(ranked) - 1)).items():
+    is_mostly_so = pd.Series(is_no_model).groupby(types.site_types, observed=True).mean() > _MOST_OF_A_TYPE
+    # The poorest type is no model either.
+    ranked = ranked.iloc[:-1].drop(is_mostly_so.index[is_mostly_so], errors="ignore")
+    no_examples = np.union1d(np.flatnonzero(is_no_model), study_network(study).left_out_sites.index)
+    for name, score in ranked.head(_BEST_TYPES).items():
         mix = types.profile.loc[name, types.columns].sort_values(ascending=False)
         parts = [
             f"{short_label(study.describe(c)).lower()} {study.describe(c).format(mix[c])}" for c in mix.index
         ]
         sentence = f"“{name}” scores {measure.format(score)} on average. {of}: {', '.join(parts[:6])}."
         typical = types.typical[types.names.index(name)]
-        examples = np.setdiff1d(typical, study_network(study).left_out_sites.index, assume_unique=True)[
-            :_EXAMPLES
-        ]
+        examples = np.setdiff1d(typical, no_examples, assume_unique=True)[:_EXAMPLES]
         strategies.append(Strategy(str(name), score, mix, examples, sentence))
     return strategies
 
@@ -67,11 +83,14 @@ def region_advice(study: Study, goal: Goal) -> pd.DataFrame:
     """
     goal, regions = directed(study, goal), study_types(study, "regions")
     scores, drives, rows = goal.score(study.sites), drives_of(study.sites), []
+    scores = np.where(no_models_for(study, goal), np.nan, scores)
     for label, name in enumerate(regions.names):
         inside = np.flatnonzero((regions.labels == label) & np.isfinite(scores))
         levers = study.sites[[c for c in _LEVERS if c not in goal.weights]].iloc[inside].astype(float)
         levers = levers.loc[:, levers.std() > 1e-6]
         advice = "Too few sites to tell."
+        if len(inside) < _FEWEST_SITES <= (regions.labels == label).sum() and "safe" in goal.shares:
+            advice = "Too few of its sites are lit or overlooked to learn from."
         if len(inside) >= _FEWEST_SITES:
             merit, alpha = goal.direction * scores[inside], _ALPHA / len(_LEVERS) / len(regions.names)
             ways = ", ".join(_clear_levers(study.xy[inside], merit, levers, drives[inside], alpha))

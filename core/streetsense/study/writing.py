@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.geo.projection import WGS84
+from streetsense.measures.incidents import label_of
 from streetsense.study import schema
 from streetsense.study.belongings import copies_in, photos_used
 from streetsense.study.locations import (
@@ -109,6 +110,8 @@ def update_study(study: Study, *, info: schema.StudyInfo | None = None, **parts:
         raise InputError("This view shows the K-NN scores: open the study as stored before changing it.")
     folder = folder_to_write(study.folder.name) if study.is_demo else study.folder
     info = info or study.info
+    if "sites" in parts:  # Incidents are counted afresh from their layer.
+        parts["sites"] = parts["sites"].drop(columns=list(filter(label_of, parts["sites"].columns)))
     if "sites" in parts and study.has_findings:  # They are read afresh from the embeddings each time.
         parts["sites"] = parts["sites"].drop(
             columns=[item.column for item in study.checklist.values()], errors="ignore"

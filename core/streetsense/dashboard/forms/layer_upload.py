@@ -20,7 +20,7 @@ from streetsense.dashboard.maps.legends import category_legend
 from streetsense.dashboard.maps.lines import line_layers
 from streetsense.dashboard.shell.frame import say_if_demo
 from streetsense.dashboard.shell.text import plain
-from streetsense.study.backdrop import attach_backdrop, attach_extract_backdrop
+from streetsense.study.backdrop import attach_backdrop
 from streetsense.study.intake.layers import LayerFile, open_layer_file
 from streetsense.study.layers import (
     has_layer,
@@ -30,6 +30,7 @@ from streetsense.study.layers import (
     save_layer,
     what_it_holds,
 )
+from streetsense.study.osm_lamps import attach_rest_of_extract
 from streetsense.study.schema import BACKDROP_KINDS
 from streetsense.study.store import Study
 from streetsense.tasks.studies import start_fetching_streets
@@ -118,7 +119,7 @@ def _offer_file(study: Study, file: LayerFile, uploads: Sequence[UploadedFile], 
     if _is_confirmed(study, file.kind, plan.record.label):
         with on_disk(uploads) as path, st.spinner("Saving the layer"):
             changed, message = save_layer(study, plan)
-            changed, also = attach_extract_backdrop(changed, path)
+            changed, also = attach_rest_of_extract(changed, path)
         finish(f"{message} {also}".strip(), showing=changed)
 
 

@@ -6,6 +6,7 @@ import streamlit as st
 from numpy.typing import ArrayLike
 
 from streetsense.analysis.descriptives import percentile_among
+from streetsense.analysis.deserted import WARNING, deserted_sites
 from streetsense.analysis.likeness.similar import similar_sites
 from streetsense.dashboard.panels.gallery import show_photos, shown_photo
 from streetsense.dashboard.panels.readings import (
@@ -15,6 +16,8 @@ from streetsense.dashboard.panels.readings import (
     show_pictures,
     show_scores,
 )
+from streetsense.dashboard.shell.loaders import cached
+from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
 from streetsense.measures import DIMENSIONS
 from streetsense.study.store import Study
@@ -90,7 +93,18 @@ def show_similar(
         f"{measure.label} {measure.format(value)}\n{lat:.4f}, {lon:.4f}"
         for value, lat, lon in sites[[column, "lat", "lon"]].to_numpy()
     ]
+    if column == "safe":
+        is_deserted = _deserted(study)[found["row"]]
+        captions = [
+            f"{words}\n{WARNING}" if so else words for words, so in zip(captions, is_deserted, strict=True)
+        ]
     show_photos(study, found["photo"], captions, columns=columns)
+
+
+@cached
+def _deserted(study: Study) -> np.ndarray:
+    wait_for_libraries()
+    return deserted_sites(study)
 
 
 def _caption(photo: pd.Series) -> str:

@@ -11,7 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 from streetsense.dashboard.shell.access import is_owner, was_owner
 from streetsense.dashboard.shell.downloads import credit
 from streetsense.dashboard.shell.lacking import say_lacking
-from streetsense.dashboard.shell.loaders import load_study, study_names
+from streetsense.dashboard.shell.loaders import load_study, study_names, with_counts
 from streetsense.dashboard.shell.navigation import show_tabs
 from streetsense.dashboard.shell.pickers import choose_scorer, choose_study_name
 from streetsense.dashboard.shell.text import plain
@@ -49,6 +49,7 @@ def start_study_page(title: str, sentence: str = "") -> Study:
         with settings():
             study = load_study(name, scorer=choose_scorer())
     credit(study)
+    study = with_counts(study)
     if study.info.synthetic:
         st.warning("This study is synthetic: it describes no real place.", icon=":material/science:")
     return study

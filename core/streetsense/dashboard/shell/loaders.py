@@ -6,10 +6,10 @@ from typing import ParamSpec, TypeVar, cast
 
 import streamlit as st
 
-from streetsense.dashboard.shell.remembering import KEPT_S, wait_for_libraries
+from streetsense.dashboard.shell.remembering import KEPT_S, remembered, wait_for_libraries
 from streetsense.errors import InputError
 from streetsense.study.locations import list_studies
-from streetsense.study.schema import read_info
+from streetsense.study.schema import INCIDENTS, read_info
 from streetsense.study.store import PAPER_SCORER, Study, open_study
 from streetsense.system.folders import checked_name
 
@@ -65,6 +65,21 @@ def load_study(name: str, *, scorer: str = "") -> Study:
         anchors = load_anchors(checked_name(scorer.removeprefix(BY_SET)))
         return _seen_by(study, anchors.name, anchors.identity)
     return _first_opened(study.with_scorer(scorer))
+
+
+def with_counts(study: Study) -> Study:
+    """The study with its layers of incidents among its measures. The page waits while they are counted."""
+    if not (study.folder / INCIDENTS).is_file():
+        return study
+
+    def count(_: object) -> Study:
+        from streetsense.network.incident_measures import with_incidents
+
+        counted = with_incidents(study)
+        counted.require(*counted.measures)  # Which counts them here, and not on the page's own thread.
+        return counted
+
+    return remembered("Counting the incidents", count, study.key)
 
 
 def load_alike(name: str, study: Study) -> Study:

@@ -27,7 +27,7 @@ _LOGO = b64encode(_SVG.format(168, _ROAD + _NAME).encode()).decode()
 _ENTRIES = {
     "Map": {"map": "Explore", "checklist": "Checklist"},
     "Score a photo": {"score_a_photo": "Score a photo"},
-    "Compare": {"compare": "Side by side", "districts": "Ranking"},
+    "Compare": {"compare": "Side by side", "districts": "Ranking", "incidents": "Incidents"},
     "Clusters": {"clusters": "Clusters"},
     "Drivers": {"drivers": "Whole city", "local_effects": "Place by place"},
     "Street types": {"look_alikes": "Look-alikes", "street_types": "Typologies", "classes": "Score classes"},

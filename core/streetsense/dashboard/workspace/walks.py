@@ -21,6 +21,7 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.workspace.searching import places_named
 from streetsense.dashboard.workspace.selection import map_view
 from streetsense.errors import InputError
+from streetsense.network.lamps import has_lamps
 from streetsense.study.store import Study
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 Point = tuple[float, float]
 
 _ENDS = {"from": "A", "to": "B"}
+_LIT = "lit"
 _BETTER = "#00875a"
 _COORDINATES = re.compile(r"(-?\d{1,2}(?:\.\d+)?)\s*,\s*(-?\d{1,3}(?:\.\d+)?)")
 
@@ -45,6 +47,8 @@ def choose_ends(study: Study) -> dict[str, Point]:
             ends[letter] = point
         elif text.strip():
             st.warning(plain(f"No street of {study.name} is called “{text}”. Click one on the map instead."))
+    if has_lamps(study):
+        linked(st.toggle, "Prefer lit streets", key=_LIT, default=False)
     if len(ends) < 2 and network_of(study).source == "traced":
         st.caption("A walk can use only the streets drawn here, so choose two that are joined.")
     return ends
@@ -72,13 +76,19 @@ def route_view(study: Study, ends: dict[str, Point], found: "RouteResult | None"
 def find_route(study: Study, column: str, ends: dict[str, Point]) -> "RouteResult | None":
     """The walks, once both ends are chosen. If there are none, the page says why."""
 
+    prefer_lit = has_lamps(study) and st.query_params.get(_LIT) == "1"
+
     def find(_: object) -> "RouteResult":
         from streetsense.api.walking import route
 
-        return route(study, ends["A"], ends["B"], column)
+        return route(study, ends["A"], ends["B"], column, prefer_lit=prefer_lit)
 
     try:
-        return remembered("Finding the walks", find, study.key, column, ends) if len(ends) == 2 else None
+        return (
+            remembered("Finding the walks", find, study.key, column, ends, prefer_lit)
+            if len(ends) == 2
+            else None
+        )
     except InputError as error:
         st.info(plain(error))
         return None

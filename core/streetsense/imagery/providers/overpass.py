@@ -15,6 +15,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import NDArray
 
 from streetsense.errors import InputError, ServiceError
 from streetsense.geo.projection import WGS84, local_crs
@@ -63,6 +64,15 @@ def osm_features(
     table = pd.DataFrame(rows, columns=list(tags)).astype("str")
     features = gpd.GeoDataFrame(table, geometry=shapes, crs=WGS84)
     return features[~features.is_empty]
+
+
+def osm_nodes(area: shapely.Geometry, key: str, value: str) -> NDArray[np.float64]:
+    """The longitude and latitude of each node in `area` that has this tag."""
+    elements = osm_elements(area, [f'node["{key}"="{value}"]'])
+    nodes = [
+        node for (kind, _), node in elements.items() if kind == "node" and dig(node, "tags", key) == value
+    ]
+    return np.array([(node["lon"], node["lat"]) for node in nodes], float).reshape(-1, 2)
 
 
 def osm_elements(

@@ -10,6 +10,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import NDArray
 
 from streetsense.errors import InputError
 from streetsense.geo.projection import WGS84
@@ -83,6 +84,16 @@ def read_features(
             box.bottom_left.lon, box.bottom_left.lat, box.top_right.lon, box.top_right.lat
         )
     return found, shapely.GeometryCollection(list(found.geometry)).envelope
+
+
+def read_nodes(path: Path, key: str, value: str) -> NDArray[np.float64]:
+    """The longitude and latitude of each node that has this tag."""
+    import osmium
+
+    with _opened(path) as file:
+        nodes = osmium.FileProcessor(file, osmium.osm.NODE).with_filter(osmium.filter.TagFilter((key, value)))
+        degrees = [(node.lon, node.lat) for node in nodes if isinstance(node, osmium.osm.Node)]
+    return np.array(degrees, float).reshape(-1, 2)
 
 
 @contextmanager
