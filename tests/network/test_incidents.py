@@ -137,7 +137,8 @@ def test_an_archive_for_others_has_the_counts_and_no_record(troubled, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_view_says_where_the_two_differ(troubled):
+def test_the_view_says_where_the_two_differ(troubled, monkeypatch):
+    monkeypatch.setenv("STREETSENSE_ACCESS", "visitor")
     page = open_view("incidents", study="town")
     assert "Street 5" in "".join(element.proto.body for element in page.get("html"))
     assert "has no incidents" in open_view("incidents", study="linz").info[0].value

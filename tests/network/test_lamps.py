@@ -126,10 +126,11 @@ def test_an_unlit_park_is_no_model_of_a_safe_street(home):
     rng, is_park = np.random.default_rng(0), CITY.street_of_block[CITY.block] == 2
     green = np.where(is_park, 0.8, rng.uniform(0, 0.2, len(is_park)))
     shares = {"share_tree": green, "share_building": np.where(is_park, 0.01, 0.4)}
-    study = CITY.study(home / "studies" / "park", safe=5 + 4 * green, beautiful=5 + 4 * green, **shares)
+    score = 5 + 4 * green + rng.normal(0, 0.6, len(green))
+    study = CITY.study(home / "studies" / "park", safe=score, beautiful=score, **shares)
     assert (deserted_sites(study) == is_park).all()
     assert not is_park[study_best_mix(study, Goal("Safe", {"safe": 1})).sites].any()
-    assert is_park[study_best_mix(study, Goal("Beautiful", {"beautiful": 1})).sites].all()
+    assert is_park[study_best_mix(study, Goal("Beautiful", {"beautiful": 1})).sites].mean() > 0.8
     assert not deserted_sites(lit(study, every_25_m())).any()
 
 

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
@@ -47,27 +48,25 @@ class SegmentLines:
         """For each segment, the share of its steps of which something is so."""
         return np.asarray(np.bincount(self.step_rows, is_so) / self._steps)
 
-    def _pairs(self, points: Floats, reach_m: float) -> tuple[Rows, Rows]:
-        """Each point with each line that is within reach of it, as their rows."""
-        lines = np.flatnonzero(~self.is_lone)
-        line, point = shapely.STRtree(shapely.points(points)).query(self.shapes[lines], "dwithin", reach_m)
-        return point, lines[line]
-
     def nearest(self, points: Floats, reach_m: float) -> Rows:
         """The row of the line nearest to each point, or -1 if none is within reach."""
-        point, row = self._pairs(points, reach_m)
-        order = np.lexsort((row, shapely.distance(shapely.points(points)[point], self.shapes[row]), point))
-        found, first = np.unique(point[order], return_index=True)
-        rows = np.full(len(points), -1)
-        rows[found] = row[order][first]
+        pairs, rows = self._pairs(points, reach_m).drop_duplicates("point"), np.full(len(points), -1)
+        rows[pairs["point"]] = pairs["row"]
         return rows
 
-    def positions(self, points: Floats, reach_m: float) -> tuple[Rows, Floats]:
-        """For each point and each line within its reach: the line's row, and the share of the way along."""
-        point, row = self._pairs(points, reach_m)
-        return row, shapely.line_locate_point(
-            self.shapes[row], shapely.points(points)[point], normalized=True
-        )
+    def positions(self, points: Floats, reach_m: float, streets: Rows) -> tuple[Rows, Floats]:
+        """Where each point stands on each street within its reach: a row, and the share of the way along it."""
+        pairs = self._pairs(points, reach_m)
+        pairs = pairs.assign(street=streets[pairs["row"]]).drop_duplicates(["point", "street"])
+        rows, places = pairs["row"].to_numpy(), shapely.points(points[pairs["point"]])
+        return rows, shapely.line_locate_point(self.shapes[rows], places, normalized=True)
+
+    def _pairs(self, points: Floats, reach_m: float) -> pd.DataFrame:
+        """Each `point` with the `row` of each line within its reach, the nearest first."""
+        lines, places = np.flatnonzero(~self.is_lone), shapely.points(points)
+        line, point = shapely.STRtree(places).query(self.shapes[lines], "dwithin", reach_m)
+        order = np.argsort(shapely.distance(places[point], self.shapes[lines[line]]), kind="stable")
+        return pd.DataFrame({"point": point[order], "row": lines[line[order]]})
 
     def totals(self, rows: Rows, weights: Floats) -> Floats:
         """Each segment's sum of the weights in its row. Those of row -1 are dropped."""

@@ -51,7 +51,7 @@ def has_lamps(study: Study) -> bool:
     return (study.folder / schema.PARTS["lamps"]).is_file()
 
 
-@stored(version=1, depends_on=[study_network, "lamps"], ignores_scores=True)
+@stored(version=2, depends_on=[study_network, "lamps"], ignores_scores=True)
 def street_lighting(study: Study, *, progress: Progress = silent) -> Lighting:
     """The study's lamps on the segments of `study_network`."""
     from streetsense.network.along import SegmentLines, layer_metres
@@ -72,7 +72,7 @@ def street_lighting(study: Study, *, progress: Progress = silent) -> Lighting:
     rows["lamps"] = lines.totals(lines.nearest(points, REACH_METRES), weights)
     rows["lamps"] += lines.around_lone_sites(points, weights, WIDEST_PLACE_METRES / 2)
 
-    positions = lines.positions(points, REACH_METRES)
+    positions = lines.positions(points, REACH_METRES, network.segments["street"].to_numpy())
     is_known = lines.share_of_steps(is_inside) >= _COVERED_SHARE
     # A street that has the register's lamps is in its area between them, whatever lies around.
     is_between = _is_between_lamps(network.segments, _pieces(network.segments, ~network.is_lone, *positions))
