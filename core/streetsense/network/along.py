@@ -55,7 +55,7 @@ class SegmentLines:
         return rows
 
     def positions(self, points: Floats, reach_m: float, streets: Rows) -> tuple[Rows, Floats]:
-        """Where each point stands on each street within its reach: a row, and the share of the way along it."""
+        """Where each point is on each street within its reach: a row, and the share of the way along."""
         pairs = self._pairs(points, reach_m)
         pairs = pairs.assign(street=streets[pairs["row"]]).drop_duplicates(["point", "street"])
         rows, places = pairs["row"].to_numpy(), shapely.points(points[pairs["point"]])

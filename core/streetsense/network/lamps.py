@@ -135,9 +135,9 @@ def _pieces(segments: pd.DataFrame, is_known: NDArray[np.bool_], row: Rows, shar
 
 def _is_between_lamps(segments: pd.DataFrame, pieces: pd.DataFrame) -> NDArray[np.bool_]:
     gaps = pieces.groupby("gap")[["metres", "lamps"]].transform("sum")
-    is_between = ((gaps["lamps"] == 2) & (gaps["metres"] <= _LONGEST_KNOWN_GAP_METRES)) | (
-        pieces["metres"] == 0
-    )
+    # A street may run on a little beyond its last lamp.
+    longest = gaps["lamps"].map({2: _LONGEST_KNOWN_GAP_METRES, 1: SPACING_METRES})
+    is_between = gaps["metres"] <= longest
     return is_between.groupby(pieces["row"]).all().reindex(segments.index, fill_value=False).to_numpy(bool)
 
 
