@@ -13,6 +13,7 @@ for name in (
     "map_speed",
     "scale",
     "tables",
+    "layers",
     "report",
     "many_machines",
     "ballot_speed",

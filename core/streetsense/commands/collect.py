@@ -1,10 +1,13 @@
 """`streetsense collect`."""
 
 import argparse
+from dataclasses import asdict
 from pathlib import Path
 
+from streetsense.commands.roles import add_role_options, asking_in_flags, role_options
 from streetsense.commands.terminal import Commands, note, progress_bar
 from streetsense.errors import InputError
+from streetsense.study.intake.roles import ROLES_OF, Declaration
 
 
 def register(commands: Commands) -> None:
@@ -32,6 +35,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--no-analyses", action="store_true", help="leave the pages' analyses until first use"
     )
+    add_role_options(parser, ROLES_OF["streets"])
     parser.set_defaults(run=_collect)
 
 
@@ -46,6 +50,7 @@ def _collect(arguments: argparse.Namespace) -> None:
         boundary=arguments.boundary,
         streets=arguments.streets,
         crs=arguments.crs,
+        street_roles=asdict(Declaration.from_options(role_options(arguments))),
         provider=arguments.provider,
         spacing_metres=arguments.spacing,
         season=arguments.season,
@@ -53,7 +58,7 @@ def _collect(arguments: argparse.Namespace) -> None:
         until=arguments.until,
     )
     folder = arguments.folder and arguments.folder.expanduser()
-    with progress_bar() as progress:
+    with asking_in_flags(), progress_bar() as progress:
         if arguments.out:
             study, collection = collect_study(
                 request,

@@ -31,7 +31,10 @@ _VALUES = {
 
 
 def add_role_options(parser: argparse.ArgumentParser, roles: Sequence[str] = tuple(ROLES)) -> None:
-    """Add a flag for each role, for each meaning that its values can have, and for filters."""
+    """Add a flag for each role, for each meaning that its values can have, and for filters.
+
+    `--since` and `--until` come only with the role of a date.
+    """
     group = parser.add_argument_group("what the columns and values mean (a COLUMN can be none)")
     for role in roles:
         group.add_argument(_flag(f"{role}_column"), metavar="COLUMN", help=_COLUMNS[role])
@@ -44,6 +47,8 @@ def add_role_options(parser: argparse.ArgumentParser, roles: Sequence[str] = tup
         metavar="COLUMN=VALUE",
         help="keep only such rows; repeat it for more values or columns",
     )
+    if "date" not in roles:
+        return
     group.add_argument("--since", metavar="DATE", help="keep rows from this year, month or day: 2024-06")
     group.add_argument("--until", metavar="DATE", help="and up to the end of this one")
 
@@ -55,7 +60,9 @@ def role_options(arguments: argparse.Namespace) -> dict[str, Any]:
         if not (column and equals):
             raise InputError("Write --where as COLUMN=VALUE, such as --where type=robbery.")
         where.setdefault(column, []).append(value)
-    names = [*(f"{role}_column" for role in ROLES), *_VALUES, "since", "until"]
+    names = [*(f"{role}_column" for role in ROLES), *_VALUES]
+    if "date_column" in arguments:
+        names += ["since", "until"]
     return {name: getattr(arguments, name) for name in names if name in arguments} | {"where": where}
 
 

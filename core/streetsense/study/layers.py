@@ -7,6 +7,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from streetsense.errors import InputError
@@ -16,7 +17,7 @@ from streetsense.study.formats.columns import counted
 from streetsense.study.intake.declaring import read_roles
 from streetsense.study.intake.layers import LayerFile, layer_of, only_streets
 from streetsense.study.intake.roles import NO_COLUMN, Declaration, Reading
-from streetsense.study.managing import attach_layer
+from streetsense.study.managing import CITY_METRES, attach_layer
 from streetsense.study.store import Study
 from streetsense.study.writing import update_study
 
@@ -52,7 +53,7 @@ def plan_layer(study: Study, file: LayerFile, declared: Declaration, *, label: s
         return LayerPlan(reading, record, None)
     layer = layer_of(file, reading, declared)
     if kind in schema.POINT_LAYERS:
-        layer = _within_a_walk(study, layer, reading, file.table.name)
+        layer = _around(study, layer, reading, file.table.name)
     record = replace(
         record,
         rows=len(only_streets(layer)),
@@ -65,15 +66,15 @@ def plan_layer(study: Study, file: LayerFile, declared: Declaration, *, label: s
     return LayerPlan(reading, record, layer, file.credit)
 
 
-def _within_a_walk(study: Study, layer: gpd.GeoDataFrame, reading: Reading, file: str) -> gpd.GeoDataFrame:
-    is_near = _is_near(study, layer.geometry)
-    if not is_near.any():
+def _around(study: Study, layer: gpd.GeoDataFrame, reading: Reading, file: str) -> gpd.GeoDataFrame:
+    """Records are kept as far out as streets are, since a street beyond them would seem to have none."""
+    if not _is_near(study, layer.geometry).any():
         raise _lies_elsewhere(study, f"What is kept of {file}", layer.geometry)
-    if far := int((~is_near).sum()):
-        reading.notes.append(
-            f"Left out {counted(far, 'row')} over {_WALKING_METRES // 1000} km from the sites."
-        )
-    return layer[is_near].reset_index(drop=True)
+    metres = _WALKING_METRES if reading.kind in schema.PEOPLE_LAYERS else CITY_METRES
+    is_kept = _is_near(study, layer.geometry, metres)
+    if far := int((~is_kept).sum()):
+        reading.notes.append(f"Left out {counted(far, 'row')} over {metres // 1000} km from the sites.")
+    return layer[is_kept].reset_index(drop=True)
 
 
 def save_layer(study: Study, plan: LayerPlan, *, overwrite: bool = True) -> tuple[Study, str]:
@@ -148,8 +149,8 @@ def _checked_label(kind: str, label: str) -> str:
     return label or kind
 
 
-def _is_near(study: Study, shapes: gpd.GeoSeries) -> np.ndarray:
-    """Whether each shape is within a walk of a site."""
+def _is_near(study: Study, shapes: gpd.GeoSeries, metres: float = _WALKING_METRES) -> NDArray[np.bool_]:
+    """Whether each shape is about this near a site."""
     places = study.sites[["lon", "lat"]]
     (west, south), (east, north) = places.min() - 1, places.max() + 1
     left, bottom, right, top = shapely.bounds(shapes.to_numpy()).T
@@ -161,11 +162,9 @@ def _is_near(study: Study, shapes: gpd.GeoSeries) -> np.ndarray:
     sites = np.unique(study.xy.round(-2) // 200 * 200, axis=0)
     is_near = np.zeros(len(shapes), bool)
     if len(points):
-        is_near[points] = (
-            KDTree(sites).query(study.crs.to_metres(left[points], bottom[points]))[0] <= _WALKING_METRES
-        )
+        is_near[points] = KDTree(sites).query(study.crs.to_metres(left[points], bottom[points]))[0] <= metres
     if len(areas):
         metric = study.crs.shapes_in_metres(shapes.iloc[areas])
-        found = shapely.STRtree(shapely.points(sites)).query_nearest(metric, max_distance=_WALKING_METRES)
+        found = shapely.STRtree(shapely.points(sites)).query_nearest(metric, max_distance=metres)
         is_near[areas[found[0]]] = True
     return is_near

@@ -38,7 +38,7 @@ from streetsense.system.atomic import alone, beside
 from streetsense.system.folders import checked_name
 
 # How far beyond its sites a study keeps streets.
-_CITY_METRES = 20_000
+CITY_METRES = 20_000
 
 
 def study_overview() -> pd.DataFrame:
@@ -125,7 +125,7 @@ def attach_layer(
     info, credit = study.info, layer.attrs.get("credit", "")
     kept = layer[["name", layer.geometry.name]] if is_areas else _streets_near(study, layer)
     if far := len(layer) - len(kept):
-        remarks.append(f"Left out {counted(far, 'line')} over {_CITY_METRES // 1000} km from the sites.")
+        remarks.append(f"Left out {counted(far, 'line')} over {CITY_METRES // 1000} km from the sites.")
     if credit not in info.credits:
         info = replace(info, credits=f"{info.credits} {credit}".strip())
     info = with_record(info, replace(record, rows=len(kept))) if record else without_records(info, [kind])
@@ -143,7 +143,7 @@ def check_replacing(study: Study, kind: Literal["districts", "streets"], *, over
 def _streets_near(study: Study, lines: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     """The lines of the study's own city, as a file may cover a country. Some site must stand on one."""
     metric = study.crs.shapes_in_metres(lines.geometry)
-    around = shapely.box(*study.xy.min(axis=0) - _CITY_METRES, *study.xy.max(axis=0) + _CITY_METRES)
+    around = shapely.box(*study.xy.min(axis=0) - CITY_METRES, *study.xy.max(axis=0) + CITY_METRES)
     is_near = shapely.intersects(metric, around)
     usable = metric[is_near & (shapely.length(metric) > 1)]
     if not shapely.STRtree(shapely.points(study.xy)).query(usable, "dwithin", distance=REACH_METRES).size:

@@ -3,10 +3,11 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 import geopandas as gpd
 import pandas as pd
@@ -31,6 +32,7 @@ from streetsense.imagery.providers.sampling import (
 )
 from streetsense.imagery.providers.web import Web
 from streetsense.study.intake.layers import read_layer
+from streetsense.study.intake.roles import NO_COLUMN, Declaration, OpenQuestionsError
 from streetsense.study.intake.ways import OSM_CREDIT
 from streetsense.study.locations import CLAIM, downloads_of, folder_to_write, holds_study
 from streetsense.study.partial import holds_partial
@@ -53,6 +55,8 @@ class Request:
     boundary: str | None = None
     streets: str | None = None
     crs: str | None = None
+    # The fields of a `Declaration` of the file of lines.
+    street_roles: Mapping[str, Any] = field(default_factory=dict)
     provider: str = "panoramax"
     spacing_metres: float = DEFAULT_SPACING_METRES
     season: str | None = None
@@ -68,6 +72,10 @@ class Request:
             raise InputError(f"{self.season!r} is not a season. Choose from {', '.join(SEASONS)}.")
         if (self.box and self.boundary) or not (self.box or self.boundary or self.streets):
             raise InputError("Say where to collect: a box or a boundary, street lines, or both.")
+        if any(self.street_roles.values()) and not self.streets:
+            raise InputError(
+                "Columns and classes are those of a file of streets: give one.", option="streets"
+            )
         if self.box:
             west, south, east, north = self.box
             if not (-180 <= west < east <= 180 and -90 <= south < north <= 90):
@@ -114,10 +122,13 @@ def key_for(provider: str, given: str = "") -> str:
 def gather(request: Request, folder: Path, *, key: str = "", progress: Progress = silent) -> Gathered:
     """Collect photos and their manifest into `folder`."""
     source, key = PROVIDERS[request.provider], key_for(request.provider, key)
-    areas = read_layer(request.boundary, kind="areas", crs=request.crs) if request.boundary else None
+    areas = _boundary(request.boundary, request.crs) if request.boundary else None
     outline = areas.union_all() if areas is not None else shapely.box(*request.box) if request.box else None
     if request.streets:
-        streets = read_layer(request.streets, kind="lines", crs=request.crs, without_motorways=True)
+        declared = Declaration(**request.street_roles)
+        streets = read_layer(
+            request.streets, kind="lines", crs=request.crs, declared=declared, without_motorways=True
+        )
     else:
         progress(0, "Fetching streets from OpenStreetMap")
         streets = _streets_kept_in(folder, outline)
@@ -142,6 +153,14 @@ def gather(request: Request, folder: Path, *, key: str = "", progress: Progress 
             f"{source.label} has no imagery at any of the {len(points):,} points{dates}. Try another source."
         )
     return Gathered(collection, streets if outline is None else streets[streets.intersects(outline)], areas)
+
+
+def _boundary(file: str, crs: str | None) -> gpd.GeoDataFrame:
+    """Names do not change where photos are collected, so areas are numbered if theirs are in doubt."""
+    try:
+        return read_layer(file, kind="areas", crs=crs)
+    except OpenQuestionsError:
+        return read_layer(file, kind="areas", crs=crs, declared=Declaration(columns={"name": NO_COLUMN}))
 
 
 def _streets_kept_in(folder: Path, outline: shapely.Geometry) -> gpd.GeoDataFrame:

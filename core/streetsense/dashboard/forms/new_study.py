@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from streetsense.dashboard.forms.roles import declare_streets
 from streetsense.dashboard.forms.survey_preview import Checked, preview_source, preview_uploads
 from streetsense.dashboard.forms.table_upload import (
     kept_in_session,
@@ -26,6 +27,7 @@ from streetsense.study.archives import is_archive, read_archive
 from streetsense.study.formats.columns import counted
 from streetsense.study.importing import Import, column_preview, plan_import, save_import
 from streetsense.study.intake.mapping import are_numbered, likely_classes
+from streetsense.study.intake.roles import Declaration
 from streetsense.study.locations import list_studies
 from streetsense.study.partial import holds_partial
 from streetsense.study.store import Study
@@ -176,17 +178,21 @@ def from_area() -> None:
     with st.expander("Expert settings"), st.container(horizontal=True):
         spacing = st.number_input("Metres between points", 5, 5000, 40, 5, width=210)
         crs = st.text_input("Coordinate system (CRS)", placeholder="if the file does not say", width=210)
+    declared = declare_streets(files, crs.strip() or None) if kind == "streets" and files else Declaration()
     services = source.label if kind == "streets" else f"OpenStreetMap, for its streets, and to {source.label}"
     st.caption(
         f"The best photo is taken every {spacing} m along streets, without motorways. "
         f"The area is sent to {services}."
     )
-    if name := _confirmed_name(None, is_ready=bool(box or files), key="area", action="Collect and build"):
+    if name := _confirmed_name(
+        None, is_ready=bool(declared and (box or files)), key="area", action="Collect and build"
+    ):
         key_for(provider, key)
         folder = new_upload_folder()
         where: dict[str, Any] = (
             {"box": parse_box(box)} if box else {kind: str(main_file(keep_uploads(files, folder)))}
         )
+        where["street_roles"] = asdict(declared or Declaration())
         request = Request(**where, **when, provider=provider, spacing_metres=spacing, crs=crs.strip() or None)
         arguments = {"study": name, "request": asdict(request), "uploads": str(folder)}
         _start(collect_task, arguments, {"key": key} if key else {})

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 import streamlit as st
+from streamlit.typing import UploadedFile
 
-from streetsense.dashboard.forms.table_upload import kept_in_session
+from streetsense.dashboard.forms.table_upload import kept_in_session, on_disk
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import InputError
+from streetsense.study.intake.coordinates import Placement
+from streetsense.study.intake.declaring import read_roles
+from streetsense.study.intake.layers import LayerFile, open_layer_file
 from streetsense.study.intake.roles import MEANINGS, NO_COLUMN, ROLES_OF, Declaration, Reading
 from streetsense.study.intake.street_roles import commonest_values
 
@@ -66,6 +71,22 @@ def declare(cells: pd.DataFrame, read: Callable[[Declaration], Reading], *, key:
         columns={**declared.columns, **reading.columns},
         meanings={role: values for role, values in meanings.items() if values},
     )
+
+
+def declare_streets(uploads: Sequence[UploadedFile], crs: str | None) -> Declaration | None:
+    """`declare` for street lines that no study has yet. It gives None while a question is open."""
+
+    def read() -> LayerFile:
+        with on_disk(uploads) as path:
+            return open_layer_file(path, "streets", placement=Placement(crs=crs))
+
+    source = repr(([upload.file_id for upload in uploads], crs))
+    file = kept_in_session("layer-file", source, read)
+    roles_of = partial(read_roles, file.cells, "streets", file=file.table.name)
+    declared = declare(file.cells, roles_of, key=f"streets-{hash(source)}")
+    reading = kept_in_session("streets-read", (source, declared), lambda: roles_of(declared))
+    show_questions(reading)
+    return None if reading.questions else declared
 
 
 def show_questions(reading: Reading) -> None:
