@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from streetsense.errors import NotEnoughDataError
 from streetsense.estimation.rates import relative_rates
 from streetsense.geo.coverage import Coverage
+from streetsense.geo.projection import WGS84
 from streetsense.measures.incidents import heading
 from streetsense.network.segments import Network, study_network
 from streetsense.network.stretches import WIDEST_PLACE_METRES
 from streetsense.network.walkers import street_walkers
-from streetsense.network.walkways import Floats
+from streetsense.network.walkways import Floats, segment_middles
 from streetsense.study import schema
 from streetsense.study.declarations import layer_records
 from streetsense.study.store import Study
@@ -121,7 +122,51 @@ def street_incidents(study: Study, label: str, *, progress: Progress = silent) -
     network = study_network(study, progress=part_of(progress, 0, 0.4))
     busyness = street_walkers(study, progress=part_of(progress, 0.4, 0.8)).relative
     progress(0.8, "Counting incidents along the streets")
-    lines, places = SegmentLines(study, network), _places(study, layer)
+    lines = SegmentLines(study, network)
+    if "period" in layer and layer["period"].notna().all():
+        counts, is_snapped, period = _as_shared(study, lines, layer)
+    else:
+        (counts, is_snapped), period = _counted(study, lines, layer), _period(layer["date"])
+    rows, elasticity = _rated(network, counts, busyness)
+    rated = rows.dropna()
+    per_100m = 100 * rated["index"] * rated["expected"] / rated["metres"]
+    typical = float(rated["index"].median()), float(per_100m.median())
+    return Incidents(
+        label, rows, float(layer["weight"].fillna(1).sum()), period, is_snapped, elasticity, *typical
+    )
+
+
+def shareable_counts(study: Study) -> "gpd.GeoDataFrame":
+    """A layer of incidents that others may have: a point in the middle of each segment, with its count."""
+    import geopandas as gpd
+
+    middles, tables = study.crs.to_degrees(segment_middles(study, study_network(study))), []
+    for label in incident_labels(study):
+        found = street_incidents(study, label)
+        facts = {
+            "label": label,
+            "weight": found.rows["count"],
+            "period": found.period,
+            "is_snapped": found.is_snapped,
+        }
+        table = gpd.GeoDataFrame(facts, geometry=gpd.points_from_xy(*middles.T), crs=WGS84)
+        tables.append(table.dropna(subset="weight"))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _as_shared(study: Study, lines: "SegmentLines", layer: "gpd.GeoDataFrame") -> tuple[Floats, bool, str]:
+    """The counts that `shareable_counts` wrote, whether they were snapped, and their period."""
+    import shapely
+
+    points = study.crs.shapes_in_metres(layer.geometry)
+    point, row = shapely.STRtree(lines.shapes).query_nearest(points, REACH_METRES, all_matches=False)
+    counts = layer["weight"].iloc[point].groupby(row).sum().reindex(range(len(lines.shapes)))
+    return counts.to_numpy(float), bool(layer["is_snapped"].all()), layer["period"].iloc[0]
+
+
+def _counted(study: Study, lines: "SegmentLines", layer: "gpd.GeoDataFrame") -> tuple[Floats, bool]:
+    """Each segment's count, and whether the records were snapped."""
+    places = _places(study, layer)
     points, weights = places[["x", "y"]].to_numpy(), places["weight"].to_numpy()
     records = places["records"]
     is_snapped = bool(records[records >= _FEWEST_AT_A_SNAPPED_PLACE].sum() > _SNAPPED_SHARE * len(layer))
@@ -130,13 +175,7 @@ def street_incidents(study: Study, label: str, *, progress: Progress = silent) -
     counts = _spread(lines, points, weights, nearest) if is_snapped else lines.totals(nearest, weights)
     counts += lines.around_lone_sites(points, weights, WIDEST_PLACE_METRES / 2)
     counts[~_is_covered(lines, points) & (counts == 0)] = np.nan
-    rows, elasticity = _rated(network, counts, busyness)
-    rated = rows.dropna()
-    per_100m = 100 * rated["index"] * rated["expected"] / rated["metres"]
-    typical = float(rated["index"].median()), float(per_100m.median())
-    return Incidents(
-        label, rows, float(weights.sum()), _period(layer["date"]), is_snapped, elasticity, *typical
-    )
+    return counts, is_snapped
 
 
 def _places(study: Study, layer: "gpd.GeoDataFrame") -> pd.DataFrame:

@@ -137,7 +137,7 @@ def _is_between_lamps(segments: pd.DataFrame, pieces: pd.DataFrame) -> NDArray[n
     gaps = pieces.groupby("gap")[["metres", "lamps"]].transform("sum")
     # A street may run on a little beyond its last lamp.
     longest = gaps["lamps"].map({2: _LONGEST_KNOWN_GAP_METRES, 1: SPACING_METRES})
-    is_between = gaps["metres"] <= longest
+    is_between = (gaps["metres"] <= longest) | (pieces["metres"] == 0)
     return is_between.groupby(pieces["row"]).all().reindex(segments.index, fill_value=False).to_numpy(bool)
 
 

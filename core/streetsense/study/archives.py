@@ -41,7 +41,7 @@ class Redaction:
     """What others get in place of the owner's own: a row's photo as a JPEG, and the planner's files."""
 
     blurred_copy: Callable[[int], bytes | None]
-    planner_files: Mapping[str, str]
+    planner_files: Mapping[str, str | bytes]
 
 
 @dataclass(frozen=True)

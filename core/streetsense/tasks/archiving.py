@@ -1,8 +1,10 @@
 """Saving a whole study as one zip: a copy for others, or a backup."""
 
+import io
 from pathlib import Path
 
 from streetsense.imagery.encoding import jpeg_bytes
+from streetsense.network.incidents import incident_labels, shareable_counts
 from streetsense.planning.redacting import public_records
 from streetsense.study import schema
 from streetsense.study.archives import Redaction, write_archive
@@ -33,9 +35,16 @@ def save_archive(
         return jpeg_bytes(public.image, longest_side=SHARED_SIDE) if public.image else None
 
     records = public_records(study)
-    redaction = Redaction(blurred_copy, {schema.PLANS: records.text})
+    files: dict[str, str | bytes] = {schema.PLANS: records.text}
+    if incident_labels(study):
+        counts = io.BytesIO()
+        shareable_counts(study).to_parquet(counts, index=False, write_page_checksum=True)
+        files[schema.INCIDENTS] = counts.getvalue()
+    redaction = Redaction(blurred_copy, files)
     lacking = write_archive(study, path, with_photos=with_photos, redaction=redaction, progress=progress)
     remarks = [FOR_OTHERS, lacking]
+    if schema.INCIDENTS in files:
+        remarks.append("Of the incidents it has each segment's count, and no single record.")
     if records.priced_plans:
         remarks.append(f"Plans with a budget in money are left out: {listed(records.priced_plans)}.")
     return " ".join(filter(None, remarks))
