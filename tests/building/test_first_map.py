@@ -154,11 +154,12 @@ def test_a_first_map_of_video_comes_before_most_frames_are_cut(tmp_path, monkeyp
     assert all((resumed.folder / path).is_file() for path in resumed.photos["path"])
 
 
-def test_a_slow_machine_gets_its_first_map_by_the_clock(monkeypatch):
+@pytest.mark.parametrize(("header_s", "has_every_site"), [(0.001, True), (0.03, False)])
+def test_a_slow_machine_gets_its_first_map_by_the_clock(monkeypatch, header_s, has_every_site):
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
 
     def header(_):
-        clock.now += 0.001
+        clock.now += header_s
         return Recorded()
 
     monkeypatch.setattr(rounds, "time", clock)
@@ -172,6 +173,7 @@ def test_a_slow_machine_gets_its_first_map_by_the_clock(monkeypatch):
         if reading.is_due(read):
             break
     assert 7 * 60 < clock.now < 9 * 60
+    assert (reading.located is not None) == has_every_site
 
 
 def test_each_photo_is_the_farthest_from_those_before_it():

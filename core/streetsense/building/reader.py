@@ -46,14 +46,20 @@ class Reader:
         """Every file, saving first maps on the way. One of `shown` files may be there from an earlier run."""
         rounds = Rounds(self._usable, shown=shown)
         for done in self._reading(rounds.order(self._was_read)):
-            if rounds.located is not None and rounds.is_due(done):
+            if rounds.is_due(done):
                 # A first map that cannot be saved, perhaps as every file so far was refused, ends no build.
                 with rounds.ending_round(done), suppress(InputError):
-                    read, located = self._assembled(), rounds.located
-                    unread = located[~located["key"].isin([*read.photos["key"], *self._problems])]
-                    destination.save_first_map(read, self.journal, unread, self.listing)
+                    self._save(destination, rounds.located)
             self._report(progress, done)
         return self._assembled()
+
+    def _save(self, destination: Destination, located: pd.DataFrame | None) -> None:
+        read = self._assembled()
+        if located is None:  # On a slow disk, the time can be up before every header is read.
+            destination.save_sample(read, self.journal, len(self._usable))
+        else:
+            unread = located[~located["key"].isin([*read.photos["key"], *self._problems])]
+            destination.save_first_map(read, self.journal, unread, self.listing)
 
     def _reading(self, rows: Iterable[int]) -> Iterator[int]:
         """Read these rows into the journal. After each shard, yield how many files have been read in all."""

@@ -94,11 +94,11 @@ class Rounds:
     def is_due(self, read: int) -> bool:
         """Whether to save the study, now that this many files have been read."""
         count, round_s = len(self._usable), time.monotonic() - self._round_began
-        if self.located is None or read >= count:
+        if read >= count:
             return False
         if not self._shown:
             is_late = round_s > _LONGEST_FIRST_ROUND_S and read >= _FEWEST_SHOWN
-            return is_late or read >= first_round_size(count)
+            return is_late or (self.located is not None and read >= first_round_size(count))
         is_cheap = round_s > _READING_OVER_SAVING * self._saving_s
         return is_cheap and 2 * self._shown <= read <= _LATEST_SHARE * count
 
