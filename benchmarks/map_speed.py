@@ -11,10 +11,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import Browser
+from playwright.sync_api import TimeoutError as TimedOut
 
 from benchmarks.measuring import print_rows
 from streetsense.network.estimates import street_estimates
@@ -109,9 +111,10 @@ class TimedVisit(Visit):
         # Along a row, until a tooltip shows that the mouse is on something.
         for across in range(spot, spot + 200, 7):
             self.page.mouse.move(across, spot)
-            self.page.wait_for_timeout(1200)
-            if self.page.locator(".deck-tooltip, .ss-tooltip").filter(visible=True).count():
+            with suppress(TimedOut):
+                self.page.locator(".deck-tooltip, .ss-tooltip").filter(visible=True).wait_for(timeout=4000)
                 break
+        self.page.wait_for_timeout(1500)  # or a click may queue behind the pointer's own drawing
         self.page.mouse.click(across, spot, delay=80)
         return self.seconds_until("answered")
 
@@ -140,7 +143,11 @@ def timed_version(python: Path, home: Path, styles: list[str]) -> dict[tuple[str
     command = (str(python), "-m", "streetsense", "dashboard", "--no-browser", "--port")
     environment = {"STREETSENSE_BASEMAP": "none"}
     with chromium() as browser, serving(home, command=command, environment=environment) as server:
-        return dict(waits(browser, server.url, styles))
+        found = {}
+        for wait, seconds in waits(browser, server.url, styles):
+            print(f"{home.name}, {', '.join(wait)}: {seconds:.2f} s", file=sys.stderr)
+            found[wait] = seconds
+        return found
 
 
 def _python_of(checkout: Path) -> Path:
