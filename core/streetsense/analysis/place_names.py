@@ -35,13 +35,16 @@ def place_names(study: Study, network: Network, group: Rows) -> list[str]:
         is_whole=_is_whole(segments, members, main),
         near=_nearest_names(segments, middles, main),
         district=segment_districts(study, network)[main["row"]],
-        position=[f"{y:.4f}, {x:.4f}" for x, y in zip(lon, lat, strict=True)],
+        position=[f"{y:.4f}, {x:.4f}" for x, y in zip(lon.tolist(), lat.tolist(), strict=True)],
     )
     places = places.join(_cross_streets(segments, members, main)).fillna({"one_end": "", "other_end": ""})
-    names = pd.Series([_in_words(place) for place in places.to_dict("records")], places.index, "str")
+    # Whole columns as lists, since reading pandas' text a cell at a time takes seconds in a large city.
+    columns = {column: places[column].tolist() for column in places}
+    records = (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
+    names = pd.Series([_in_words(place) for place in records], places.index, "str")
     repeat = names.groupby(names).cumcount()
     names = names.where(repeat == 0, names + " (" + (repeat + 1).astype("str") + ")")
-    return list(names.reindex(range(group.max() + 1), fill_value=""))
+    return list(names.reindex(range(group.max() + 1), fill_value="").to_numpy(object))
 
 
 def segment_names(study: Study, network: Network, rows: ArrayLike | None = None) -> list[str]:
