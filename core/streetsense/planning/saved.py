@@ -133,8 +133,8 @@ def _opened(study: Study, records: Records, name: str) -> Plan:
         ends = {column: (worst, best) for column, (worst, best) in stored["goal"]["ends"].items()}
         goal, budget = Goal(**stored["goal"] | {"ends": ends}), Budget(**stored["budget"])
         schemes = with_standings(tables["schemes"], stored["typical"], goal.direction)
-        # Plans made before walkers had levels have none.
-        schemes = schemes.assign(walkers=schemes.get("walkers", ""))
+        # Plans made before walkers had levels, or segments the council's ids, have none.
+        schemes = schemes.assign(**{column: schemes.get(column, "") for column in ("walkers", "source_id")})
         shapes = gpd.GeoSeries.from_wkt(schemes["geometry"], crs=WGS84)
         tables["schemes"] = gpd.GeoDataFrame(schemes[COLUMNS[:-1]], geometry=shapes)
         view = Viewpoint(**stored["view"]) if "view" in stored else _view_in(stored["notes"])

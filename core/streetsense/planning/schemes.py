@@ -17,7 +17,7 @@ from streetsense.planning.candidates import Costing
 COLUMNS = [
     *("rank", "name", "length_m", "findings", "works", "people", "cost", "district"),
     *("score", "low", "high", "standing", "evidence", "firmness", "holds", "walkers"),
-    *("pinned", "note", "built", "photo", "segments", "geometry"),
+    *("pinned", "note", "built", "photo", "segments", "source_id", "geometry"),
 ]
 
 
@@ -83,6 +83,7 @@ def scheme_table(
     table.index = pd.RangeIndex(1, len(table) + 1, name="rank")
     members = [rows.index[at] for _, at in sorted(rows.groupby("rank").indices.items())]
     shapes = [shape_of(candidates.network, at) for at in members]
+    ids = rows[["rank"]].join(candidates.network.segments["source_id"]).query("source_id != ''")
     table = table.assign(
         findings=_listed(findings[findings["counts"]], "label", table.index),
         works=_listed(works, "work", table.index),
@@ -93,6 +94,7 @@ def scheme_table(
         built="",
         photo=_photos(candidates, rank, findings, table.index),
         segments=by_scheme["segment"].agg(list),
+        source_id=_listed(ids, "source_id", table.index),
         geometry=gpd.GeoSeries(shapes, index=table.index, crs=WGS84),
     )
     return gpd.GeoDataFrame(table.round({"people": 0, "holds": 2}).reset_index()[COLUMNS], crs=WGS84)

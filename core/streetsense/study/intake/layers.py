@@ -11,7 +11,7 @@ from streetsense.errors import InputError, check_choice
 from streetsense.geo.projection import WGS84
 from streetsense.study.formats.columns import counted
 from streetsense.study.formats.osm import is_extract, read_highways
-from streetsense.study.intake.coordinates import Placement
+from streetsense.study.intake.coordinates import Placement, geometry_of
 from streetsense.study.intake.declaring import read_roles
 from streetsense.study.intake.layouts import OVERTURE, has_columns_of
 from streetsense.study.intake.overture import with_plain_columns
@@ -64,9 +64,9 @@ def open_layer_file(
         return LayerFile(kind, table, located_shapes(table, placement))
     kind = kind or _kind_of(table, placement)
     if kind == "streets":
-        frame = with_squares_as_rings(table.frame)
-        is_overture = isinstance(frame, gpd.GeoDataFrame) and has_columns_of(OVERTURE, frame)
-        table = replace(table, frame=with_plain_columns(frame) if is_overture else frame)
+        table = replace(table, frame=with_squares_as_rings(table.frame))
+        if has_columns_of(OVERTURE, table.frame):
+            table = replace(table, frame=with_plain_columns(table.frame, geometry_of(table)))
     shapes = shapes_in(table, kind=_SHAPES_OF[kind], crs=placement.crs, datum=placement.datum)
     return LayerFile(kind, table, shapes, credit)
 

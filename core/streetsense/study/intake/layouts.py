@@ -53,7 +53,9 @@ OVERTURE = Layout(
     # schema/transportation/segment.yaml. `overture.py` first turns its records into columns.
     "Overture",
     "streets",
-    signatures=(("subtype", "class", "names"), ("subtype", "class", "names.primary")),
+    signatures=tuple(
+        ("subtype", "class", other) for other in ("names", "names.primary", "connectors", "road_flags")
+    ),
     columns={"name": ("names", "names.primary"), "class": ("class",), "id": ("id",)},
     classes={
         "parking_aisle|driveway|alley": _as("service"),

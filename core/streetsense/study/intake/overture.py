@@ -17,8 +17,11 @@ _FOOTWAYS = {"sidewalk": "sidewalk", "crosswalk": "crossing"}
 _RULE_COLUMNS = ("road_flags", "access_restrictions")
 
 
-def with_plain_columns(segments: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+def with_plain_columns(frame: pd.DataFrame, lines: gpd.GeoSeries) -> gpd.GeoDataFrame:
     """With each `names` as its primary one, and OpenStreetMap's tags. A line is cut where a rule ends."""
+    segments = gpd.GeoDataFrame(
+        pd.DataFrame(frame).drop(columns=[lines.name]), geometry=lines.rename("geometry")
+    )
     given = (
         segments.reindex(columns=["subtype", "class", "subclass", *_RULE_COLUMNS]).astype("str").fillna("")
     )
@@ -34,11 +37,11 @@ def with_plain_columns(segments: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
             middle = (start + end) / 2
             tags.append(_tags(cells, _holding_at(flags, middle), _holding_at(access, middle)))
     pieces = segments.iloc[rows].reset_index(drop=True).set_geometry(shapes, crs=segments.crs)
-    pieces = pieces.drop(columns=["subtype", *_RULE_COLUMNS], errors="ignore")
+    pieces = pieces.drop(columns=list(_RULE_COLUMNS), errors="ignore")
     if "names" in pieces:
         pieces["names"] = pieces["names"].map(_primary_name, na_action="ignore").astype("str")
     plain = pd.DataFrame(tags).astype("str")
-    return pieces.assign(**plain, subtype=given["subtype"].to_numpy()[rows]).set_axis(pieces.index + 1)
+    return pieces.assign(**plain).set_axis(pieces.index + 1)
 
 
 def _parsed(cell: str) -> Any:

@@ -13,6 +13,7 @@ from streetsense.study.intake.roles import Reading, question_on_column
 from streetsense.study.intake.way_classes import (
     TUNNEL,
     WayClass,
+    class_said,
     is_street_name,
     level_said,
     ranks_streets,
@@ -38,6 +39,7 @@ def fill_name(cells: pd.DataFrame, reading: Reading, *, file: str) -> None:
     """Find the column of whole names, as "Alder St" and not "Alder". Ask if several differ."""
     likely = [name for name in _without_tags(reading.likely["name"]) if not _holds_codes(cells[name])]
     whole = [name for name in likely if _share(cells[name], is_street_name) >= _LEAST_SHARE_OF_NAMES]
+    likely = [name for name in likely if name in whole or not _is_worded(cells[name], class_said)]
     whole.sort(key=lambda name: -cells[name].count())
     varied = [name for name in likely if cells[name].nunique() > min(MOST_CLASSES, len(cells) / 2)]
     exact = find_column(cells.dropna(how="all", axis="columns"), "name")
