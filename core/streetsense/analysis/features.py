@@ -33,7 +33,9 @@ def own_columns(sites: pd.DataFrame) -> list[str]:
     """The numeric columns that the user brought, without constants and row numbers."""
     known = {*schema.BOOKKEEPING, *measures.SCORE_DETAILS, *measures.CATALOGUE}
     numeric = sites.select_dtypes(["number", "bool"]).columns
-    inspected = _inspected(sites, [column for column in numeric if column not in known])
+    # Like a shipped finding, an item that was taught explains a score only when it is asked for.
+    own = [column for column in numeric if column not in known and not column.startswith("audit_")]
+    inspected = _inspected(sites, own)
     return [column for column, values in inspected.items() if not _counts_rows(values.dropna())]
 
 

@@ -17,6 +17,8 @@ from streetsense.study.store import Study
 
 SOURCES = {"photo": "photos", "map": "the map", "planner": "your own check"}
 _LEAST_CORRELATION = 0.1
+# More than these at one place would not be looked at.
+_MOST_SUGGESTIONS = 3
 _KEYS = ["row", "finding"]
 
 
@@ -60,6 +62,16 @@ def segment_findings(study: Study, merit: NDArray[np.float64], *, suggestions: b
     counts = (table["decision"] != "dismissed") & (doubt == "") & ~table["is_suggestion"]
     table = table.assign(label=table["finding"].map(labels).astype("str"), doubt=doubt, counts=counts)
     return with_lamps_needed(study, table)
+
+
+def likeliest_suggestions(study: Study, found: pd.DataFrame) -> pd.DataFrame:
+    """The few suggestions to show, of one place's rows of `segment_findings`."""
+    is_settled = found["finding"].isin(found["finding"][~found["is_suggestion"]])
+    suggested = found[~is_settled & (found["decision"] != "dismissed")]
+    # Against each item's own threshold, or parked cars would always come before graffiti.
+    thresholds = np.array([study.checklist[key].probe.threshold for key in suggested["finding"]])
+    order = np.argsort(thresholds - suggested["certainty"].to_numpy(), kind="stable")
+    return suggested.iloc[order].drop_duplicates("finding").head(_MOST_SUGGESTIONS)
 
 
 def decide_finding(study: Study, segments: ArrayLike, finding: str, decision: Decision) -> None:

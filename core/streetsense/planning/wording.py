@@ -17,8 +17,9 @@ METHOD = (
     "A street's shortfall is how far it scores below the study's typical street, times its length and how "
     "busy it is. Adjoining segments that fall short alike make one stretch, and the plan is the choice of "
     "stretches that "
-    "takes in the most shortfall. Works follow from findings, and a finding from photos counts only if it "
-    "goes with poorer scores in this study, or you confirm it. Scores say how a street looks by day: they "
+    "takes in the most shortfall. Works follow from findings, and a quality of a whole street, such as "
+    "no greenery, counts only if it goes with poorer scores in this study, or you confirm it. "
+    "Scores say how a street looks by day: they "
     "do not measure crime, nor show what works would change."
 )
 

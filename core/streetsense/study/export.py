@@ -14,6 +14,7 @@ import pyarrow.csv
 
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.geo.projection import WGS84
+from streetsense.measures.findings import ALWAYS_SCORED
 from streetsense.study.formats.columns import unique_names
 from streetsense.study.outputs import check_output
 from streetsense.study.partial import partial_note, with_note
@@ -35,7 +36,9 @@ def study_table(study: Study, part: str = "sites") -> pd.DataFrame:
     if table is None or (part == "photos" and not study.has_photos):
         raise NotEnoughDataError(f"{study.name} has no {part} to export.")
     if part == "photos" and study.has_findings:
-        table = table.assign(**study.audit)
+        # A suggestion that nobody has looked at is no measure of the study.
+        items = [item for key, item in study.checklist.items() if item.is_measure or key in ALWAYS_SCORED]
+        table = table.assign(**study.audit[[item.column for item in items]])
     if part == "photos" and "url" in table:
         table = table.assign(url=table["url"].mask(withdrawn_photos(study), ""))
     if part in ("photos", "skipped"):

@@ -26,7 +26,14 @@ document.addEventListener("click", (event) => {
 });
 
 // Nobody is asked to judge a photo that did not load: the style sheet hides the buttons beside it.
-document.addEventListener("error", ({ target }) => target.closest?.(".ss-evidence")?.classList.add("ss-unseen"), true);
+function markUnseen() {
+  for (const image of document.querySelectorAll(".ss-evidence img")) {
+    if (image.complete && !image.naturalWidth) image.parentElement.classList.add("ss-unseen");
+  }
+}
+
+document.addEventListener("error", markUnseen, true);
+markUnseen(); // This script may arrive after the photos have failed.
 
 // Streamlit hears no clicks on a plot that can be drawn on, so points are followed here.
 function openPoint({ points: [{ data, customdata }] }) {

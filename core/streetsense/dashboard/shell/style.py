@@ -58,14 +58,15 @@ STYLE = """<style>
 .ss-photo span {position: absolute; left: .3rem; bottom: .3rem; padding: 0 .35rem; border-radius: .25rem;
     font-size: .7rem; color: #fff; background: rgba(20,28,30,.72)}
 .ss-photo div {position: absolute; inset: 0; background: center/cover no-repeat}
-.ss-evidence {display: grid; grid-template-columns: repeat(3, 1fr); gap: 2px; font-size: .75rem}
+.ss-evidence {display: grid; grid-template-columns: repeat(2, 1fr); gap: 2px; font-size: .75rem}
 .ss-evidence img {width: 100%; min-width: 0; border-radius: .25rem}
 .ss-evidence :is(img:first-child, small) {grid-column: 1 / -1}
-.ss-unseen img:not(:first-child), [class*=st-key-asked-]:has(.ss-unseen) [data-testid=stButton],
-    [class*=st-key-asked-][class*=-suggested-]:has(.ss-unseen) {display: none}
+.ss-unseen img:not(:first-child),
+    [class*=st-key-asked-]:has(.ss-unseen) [data-testid=stButton] {display: none}
 .ss-strip {display: flex; gap: .35rem; overflow-x: auto; padding-bottom: .3rem}
 .ss-strip figure {flex: 0 0 7.2rem}
 .ss-strip figcaption {font-size: .78rem}
+.ss-strip small {display: block; white-space: nowrap; overflow: hidden; text-overflow: ellipsis}
 .ss-along {display: grid; grid-template-columns: auto 1fr; gap: .15rem .5rem; align-items: center;
     font-size: .78rem; line-height: 1.1}
 .ss-along .ss-track {height: .7rem; overflow: hidden}

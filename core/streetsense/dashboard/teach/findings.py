@@ -13,41 +13,34 @@ from numpy.typing import NDArray
 from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.frame import explaining_errors
-from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.teach.photos import evidence_html, photo_source
-from streetsense.dashboard.workspace.sources import values_of
-from streetsense.inspection.findings import SOURCES, decide_finding, segment_findings
-from streetsense.inspection.records import records_stamp
+from streetsense.dashboard.workspace.sources import findings_of
+from streetsense.inspection.findings import SOURCES, decide_finding, likeliest_suggestions
 from streetsense.inspection.seen import likely_photos, photo_chances, photo_segments
 from streetsense.measures.amounts import metres
 from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.teaching.answer_files import Said
 from streetsense.teaching.loop import answer_photos
+from streetsense.teaching.pool import can_be_shown
 
 Rows = NDArray[np.intp]
 
-_MOST_SUGGESTIONS = 3
 # Dismissing answers no for each photo that is shown, so there are few enough to look at.
-_MOST_PHOTOS = 4
+_MOST_PHOTOS = 3
 _PHOTO_PX = 420
 _DISMISSED = "teach-dismissed"
 
 
 def findings_at(study: Study, rows: Rows) -> pd.DataFrame:
     """The findings of these segments, the surest first, and then the few likeliest suggestions."""
-    found = _with_suggestions(study, records_stamp(study))
+    found = findings_of(study)
     own = found[found["row"].isin(rows)].sort_values("certainty", ascending=False, kind="stable")
-    stated, suggested = own[~own["is_suggestion"]], own[own["is_suggestion"]].drop_duplicates("finding")
-    # Against each item's own threshold, or parked cars would always come before graffiti.
-    thresholds = np.array([study.checklist[key].probe.threshold for key in suggested["finding"]])
-    suggested = suggested.iloc[np.argsort(thresholds - suggested["certainty"].to_numpy(), kind="stable")]
-    is_new = ~suggested["finding"].isin(stated["finding"]) & (suggested["decision"] != "dismissed")
-    return pd.concat([stated, suggested[is_new].head(_MOST_SUGGESTIONS)]).rename(
-        columns={"extent_m": "length_m"}
-    )
+    suggested = likeliest_suggestions(study, own)
+    suggested = suggested[np.array([can_be_shown(study, photo) for photo in suggested["photo"]], bool)]
+    return pd.concat([own[~own["is_suggestion"]], suggested]).rename(columns={"extent_m": "length_m"})
 
 
 def findings_line(study: Study, row: int) -> str:
@@ -104,7 +97,7 @@ def _show_suggestion(study: Study, found: Any, place: Rows) -> None:
     with _card(study, f"asked-{key}", sources):
         st.markdown(f"*{plain(found.label)}?*")
         st.caption(
-            plain(f"Only a suggestion. Does the large photo show {study.checklist[found.finding].phrase}?")
+            plain(f"Only a suggestion. Does the first photo show {study.checklist[found.finding].phrase}?")
         )
         _offer(key, _answering(study, found, list(sources), place, "Accept"))
 
@@ -113,7 +106,7 @@ def _card(study: Study, key: str, sources: dict[int, str]) -> Any:
     """Draw the photos, and give the container for the words beside them."""
     card = st.container(horizontal=True, wrap=False, key=key)
     if sources:
-        card.html(evidence_html(study, sources), width=150)
+        card.html(evidence_html(study, sources), width=170)
     return card.container(gap=None)
 
 
@@ -141,7 +134,7 @@ def _answer(study: Study, finding: str, photos: Sequence[int], said: Said) -> No
 
 def _take_back(study: Study, found: Any, rows: Rows) -> None:
     """The answers that confirm it, or else what was decided of the place."""
-    if found.source == "photo" or found.photo >= 0:
+    if found.photo >= 0 and found.finding in study.checklist:
         photos = _photos_on(study, rows)
         confirmed = photos[photo_chances(study, study.checklist[found.finding])[photos] == 1]
         if len(confirmed) and found.decision == "confirmed":
@@ -181,10 +174,3 @@ def _offer(key: str, actions: Mapping[str, Callable[[], object]]) -> None:
 
 def _photos_on(study: Study, rows: Rows) -> Rows:
     return np.flatnonzero(np.isin(photo_segments(study, network_of(study)), rows))
-
-
-@cached
-def _with_suggestions(study: Study, stamp: object) -> pd.DataFrame:
-    outcome = study.describe(study.likeliest_outcome())
-    merit = values_of(study, outcome.column) * (-1 if outcome.good == "low" else 1)
-    return segment_findings(study, merit, suggestions=True)

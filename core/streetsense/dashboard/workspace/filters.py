@@ -1,6 +1,6 @@
 """The Map page's filters, which apply to whatever it shows: streets, sites or districts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -32,7 +32,7 @@ class Filters:
 
     def sites(self, study: Study) -> NDArray[np.bool_]:
         """Which sites pass."""
-        shown = self._in_time(study)
+        shown = self._in_time(study) & self._with_findings(study)[network_of(study).of_site]
         for column, low, high in self.ranges:
             values = values_of(study, column)
             shown &= (values >= low) & (values <= high)
@@ -46,6 +46,9 @@ class Filters:
         shown = np.ones(len(own), bool)
         if self.days:
             shown &= group_means(self._in_time(study).astype(float), of_site, len(own)) > 0
+        if self.findings:
+            is_found = self._with_findings(study)[network_of(study).of_site]
+            shown &= group_means(is_found.astype(float), of_site, len(own)) > 0
         for name, low, high in self.ranges:
             values = own if name == column else group_means(values_of(study, name), of_site, len(own))
             shown &= (values >= low) & (values <= high)
@@ -53,14 +56,13 @@ class Filters:
 
     def streets(self, study: Study, column: str, rows: pd.DataFrame) -> NDArray[np.bool_]:
         """Which segments pass, given their estimates of `column`."""
-        shown = self.groups(study, network_of(study).of_site, column, rows["estimate"])
+        # A segment may have a finding from the map, and no site.
+        shown = replace(self, findings=()).groups(study, network_of(study).of_site, column, rows["estimate"])
+        shown &= self._with_findings(study)[:-1]
         if self.verdicts or self.findings:  # As the overview counts them.
             shown &= walked_segments(study)
         if self.verdicts:
             shown &= rows["verdict"].isin(self.verdicts).to_numpy()
-        if self.findings:
-            found = findings_of(study)
-            shown &= rows.index.isin(found["row"][found["counts"] & found["finding"].isin(self.findings)])
         return shown
 
     def sites_on_streets(self, study: Study, column: str, rows: pd.DataFrame) -> NDArray[np.bool_]:
@@ -68,6 +70,14 @@ class Filters:
         is_passed = np.append(self.streets(study, column, rows), self == Filters())
         shown: NDArray[np.bool_] = is_passed[network_of(study).of_site] & self._in_time(study)
         return shown
+
+    def _with_findings(self, study: Study) -> NDArray[np.bool_]:
+        """Which segments have one of the findings. A last entry stands for the sites that are on none."""
+        is_passed = np.full(len(network_of(study).segments) + 1, not self.findings)
+        if self.findings:
+            found = findings_of(study)
+            is_passed[found["row"][found["counts"] & found["finding"].isin(self.findings)]] = True
+        return is_passed
 
     def _in_time(self, study: Study) -> NDArray[np.bool_]:
         days = _days(study)
@@ -82,8 +92,9 @@ def choose_filters(study: Study, measure: Measure, *, on_streets: bool) -> Filte
     if on_streets:
         words = {verdict: word for verdict, word in verdict_words(measure).items() if verdict != "no data"}
         verdicts = linked_choices("Only streets that are", words, key="verdict", placeholder="Any verdict")
-        problems = problem_labels(study)
-        findings = linked_choices("Only streets with", problems, key="finding", placeholder="Any finding")
+    if on_streets or study.has_findings:
+        problems, label = problem_labels(study), "Only streets with" if on_streets else "Only places with"
+        findings = linked_choices(label, problems, key="finding", placeholder="Any finding")
     labels = {name: study.describe(name).label for name in study.measures}
     others = linked_choices("Also filter by", labels, key="also", placeholder="Another measure")
     ranges = [_choose_range(study, column) for column in dict.fromkeys([measure.column, *others])]

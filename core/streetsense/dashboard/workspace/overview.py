@@ -90,15 +90,15 @@ def worst_streets(
 
 
 def commonest_findings(study: Study, among: NDArray[np.bool_], *, linked: bool) -> str:
-    """A line for `show_lines`. If `linked`, a finding of the whole study leads to its streets."""
+    """A line for `show_lines`. A whole study's finding leads to its sites, or streets if `linked`."""
     found, labels = findings_of(study), problem_labels(study)
     counts = found["finding"][found["counts"] & (among & walked_segments(study))[found["row"]]].value_counts()
     if counts.empty:
         return "None." if study.has_findings else "Findings need photos, and this study has none to read."
     parts = [
         (
-            anchor(labels[name], address_of("map", show="streets", finding=name))
-            if linked and among.all()
+            anchor(labels[name], address_of("map", show="streets" if linked else None, finding=name))
+            if among.all()
             else escape(labels[name])
         )
         + f" ({counted(int(count), 'segment' if linked else 'site')})"

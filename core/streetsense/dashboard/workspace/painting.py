@@ -90,7 +90,7 @@ def paint(
 
 
 def paint_streets(study: Study, measure: Measure, values: StreetValues, filters: Filters) -> Painting:
-    network, rows, scale = lines.network_of(study), values.rows, _street_scale(study, measure, values.typical)
+    network, rows, scale = lines.network_of(study), values.rows, street_scale(study, measure, values.typical)
     shown = filters.streets(study, measure.column, rows)
     low, high = ("worse", "better") if measure.good == "high" else ("better", "worse")
     legend = measure_legend(scale, replace(measure, low_word=low, high_word=high))
@@ -159,7 +159,7 @@ def select_typical(study: Study, values: NDArray[np.floating], rows: NDArray[np.
     select("site", study.sites["site"].iloc[(own - own.mean()).abs().fillna(np.inf).idxmin()])
 
 
-def _street_scale(study: Study, measure: Measure, typical: float) -> Scale:
+def street_scale(study: Study, measure: Measure, typical: float) -> Scale:
     """A score's colours turn at the typical street, so that they agree with the verdicts."""
     scale = measure_scale(study, measure.column)
     if not measure.is_score or np.isnan(typical):

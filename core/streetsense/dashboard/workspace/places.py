@@ -61,6 +61,8 @@ def _show_site(study: Study, measure: Measure, place: Selection) -> None:
     if row >= 0 and not is_alone:
         address = place_address("segment", network.segments["segment"].iloc[row])
         line += f" {anchor('Its street', address)} has its findings."
+    if is_alone:
+        line += f" <strong>{escape(findings_line(study, row))}</strong>"
     [name] = site_names(study, [place.row])
     _show_heading(name if is_alone else f"A site: {name}", line)
     if row >= 0:
@@ -111,7 +113,7 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
     if tab == "This street":
         _show_rest_of_street(study, measure, streets, place.row)
     elif tab == "Summary":
-        show_strip(study, measure, place.row)
+        show_strip(study, measure, place.row, streets.typical)
         show_facts(study, place.row)
         show_findings(study, np.array([place.row]))
         scores = {

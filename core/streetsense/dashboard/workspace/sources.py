@@ -119,14 +119,15 @@ def walked_segments(study: Study) -> NDArray[np.bool_]:
 
 
 def findings_of(study: Study) -> pd.DataFrame:
-    """`segment_findings`, with the planner's latest checks."""
+    """`segment_findings`, with suggestions, which never count, and the planner's latest checks."""
     return _findings(study, records_stamp(study))
 
 
 @cached
 def _findings(study: Study, stamp: object) -> pd.DataFrame:
     outcome = study.describe(study.likeliest_outcome())
-    return segment_findings(study, values_of(study, outcome.column) * (-1 if outcome.good == "low" else 1))
+    merit = values_of(study, outcome.column) * (-1 if outcome.good == "low" else 1)
+    return segment_findings(study, merit, suggestions=True)
 
 
 @cached

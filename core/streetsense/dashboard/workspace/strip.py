@@ -10,17 +10,17 @@ from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.panels.gallery import figure, photo_address, photo_tile
 from streetsense.dashboard.teach.findings import findings_at
 from streetsense.dashboard.teach.photos import photo_credit
+from streetsense.dashboard.workspace.painting import street_scale
 from streetsense.dashboard.workspace.sources import values_of
 from streetsense.inspection.seen import REACH_METRES, metres_along, photo_segments, stated_photos
 from streetsense.measures import Measure
-from streetsense.measures.colours import scale_for
 from streetsense.study.store import Study
 
 _MOST_PHOTOS = 12
 _FINDING_COLOUR = "#5b4a9e"
 
 
-def show_strip(study: Study, measure: Measure, row: int) -> None:
+def show_strip(study: Study, measure: Measure, row: int, typical: float) -> None:
     """The photos of the segment in this row, over a diagram of where its values and findings lie."""
     network = network_of(study)
     rows = np.flatnonzero(photo_segments(study, network) == row)
@@ -50,7 +50,7 @@ def show_strip(study: Study, measure: Measure, row: int) -> None:
         figures.append(figure(tile, "\n".join(lines), photo_credit(study, photo), address=address))
     html = f'<div class="ss-gallery ss-strip" tabindex="0">{"".join(figures)}</div>'
     if (length := network.segments["length_m"].iloc[row]) > 0:
-        colours = pd.Series(scale_for(measure, values).hex(photos["value"]), photos.index)
+        colours = pd.Series(street_scale(study, measure, typical).hex(photos["value"]), photos.index)
         tracks = [_track(measure.label, photos["metres"], colours, length)]
         for label, is_shown in shows.items():
             marks = pd.Series(_FINDING_COLOUR, photos.index[is_shown])
