@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from streetsense.estimation.estimates import Estimates, Fit
+from streetsense.estimation.estimates import RANGE_ERRORS, Estimates, Fit
 from streetsense.estimation.rates import two_sided_p
 from streetsense.measures import Measure, describe
 from streetsense.measures.incidents import column_of, label_of
@@ -87,6 +88,11 @@ class _IndexEstimates(Estimates):
     def notes(self) -> list[str]:
         """Records owe nothing to the outings on which the photos were taken."""
         return [self.note]
+
+    def judged(
+        self, places: pd.DataFrame, passes: pd.DataFrame, *, is_clear: ArrayLike, errors: float = RANGE_ERRORS
+    ) -> pd.DataFrame:
+        return super().judged(places, passes, is_clear=is_clear, errors=errors).assign(evidence="records")
 
 
 def index_estimates(study: Study, label: str) -> Estimates:
