@@ -21,7 +21,7 @@ from streetsense.dashboard.shell.pickers import choose_measure
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import plain
 from streetsense.measures.colours import rgb
-from streetsense.measures.incidents import heading, label_of
+from streetsense.measures.incidents import column_of, heading, label_of
 from streetsense.network.incidents import amount, incident_labels
 from streetsense.study.store import Study
 
@@ -113,8 +113,10 @@ with map_column:
     counts = found.rows["flagged_by"].value_counts()
     category_legend(
         {f"{found.classes[flag]}: {counts.get(flag, 0):,}": colour for flag, colour in COLOURS.items()},
-        title="Segments",
+        title="Segments with photos",
     )
+    every_street = map_address(study, colour=column_of(result.label))
+    show_link("See the counts on every street", every_street)
 with side_column:
     if row is not None:
         show_segment(study, found, row)

@@ -68,6 +68,13 @@ def test_gaps_run_on_across_segments_and_their_lamps_add_up(home, seed):
     assert rows["needed"].sum() == (np.ceil(gaps[gaps > 60] / 30) - 1).sum()
 
 
+def test_lamps_between_two_carriageways_light_both(home):
+    sites = site_table([(x, 0) for x in range(0, 300, 10)], safe=np.random.default_rng(0).normal(5, 1, 30))
+    ways = street_lines([[(0, 0), (300, 0)], [(0, 0), (10, 24), (290, 24), (300, 0)]], name=["Avenue"] * 2)
+    study = lit(street_study(home / "studies" / "avenue", sites, ways), [(x, 10) for x in range(0, 301, 25)])
+    assert street_lighting(study).rows["dark_m"].sum(skipna=False) == 0
+
+
 def test_beyond_the_register_there_is_no_data(town):
     lamps = every_25_m()
     table = ss.streets(lit(town, lamps[lamps[:, 0] <= 200])).table
@@ -86,6 +93,14 @@ def test_a_street_with_no_lamps_is_dark_unless_they_are_likely_another_owners(to
     study = lit(update_study(town, streets=streets), lamps[lamps[:, 1] != 200])
     dark_m = street_lighting(study).rows["dark_m"][study_network(study).segments["name"] == "Street 3"]
     assert dark_m.sum() == pytest.approx(400, abs=1) if is_dark else dark_m.isna().all()
+
+
+def test_a_district_of_streets_with_no_lamps_is_not_taken_for_dark(town):
+    lamps = every_25_m()
+    # Only the streets that run north have lamps, and none at a junction.
+    rows = street_lighting(lit(town, lamps[lamps[:, 1] % 100 != 0])).rows
+    assert rows["needed"].sum() == 0
+    assert rows["longest_gap_m"].notna().sum() == len(rows) / 2
 
 
 def test_a_gap_reaches_the_plan_as_lamps(town):

@@ -21,6 +21,11 @@ _LONGEST_SPAN_METRES = 500.0
 _NAMED_A_BRIDGE = r"(?i)\b(?:bridge|viaduct|flyover|overpass)$"
 
 
+def map_problems(study: Study) -> dict[str, str]:
+    """`MAP_PROBLEMS`, as they are called in this study."""
+    return MAP_PROBLEMS | {"unlit": f"{LAMP_GAP}, or none"} if has_lamps(study) else MAP_PROBLEMS
+
+
 def seen_on_map(study: Study, network: Network) -> pd.DataFrame:
     """A row for each problem on each segment: the network's `row`, and the `finding`."""
     ways = network.segments

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import geopandas as gpd
 
 _STEP_METRES = 10.0
+_AT_THE_END = 1e-9
 
 
 def layer_metres(study: Study, layer: "gpd.GeoDataFrame") -> Floats:
@@ -57,9 +58,12 @@ class SegmentLines:
     def positions(self, points: Floats, reach_m: float, streets: Rows) -> tuple[Rows, Floats]:
         """Where each point is on each street within its reach: a row, and the share of the way along."""
         pairs = self._pairs(points, reach_m)
-        pairs = pairs.assign(street=streets[pairs["row"]]).drop_duplicates(["point", "street"])
         rows, places = pairs["row"].to_numpy(), shapely.points(points[pairs["point"]])
-        return rows, shapely.line_locate_point(self.shapes[rows], places, normalized=True)
+        shares = shapely.line_locate_point(self.shapes[rows], places, normalized=True)
+        # A point beyond a segment's end is not at that end if it stands beside the street's next segment.
+        is_nearest = ~pairs.assign(street=streets[rows]).duplicated(["point", "street"]).to_numpy()
+        is_kept = is_nearest | ((shares > _AT_THE_END) & (shares < 1 - _AT_THE_END))
+        return rows[is_kept], shares[is_kept]
 
     def _pairs(self, points: Floats, reach_m: float) -> pd.DataFrame:
         """Each `point` with the `row` of each line within its reach, the nearest first."""

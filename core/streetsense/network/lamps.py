@@ -1,6 +1,7 @@
 """Each segment's lamps, and the longest gap between them. This is spacing, not brightness."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,13 @@ from streetsense.network.segments import Network, study_network
 from streetsense.network.stretches import WIDEST_PLACE_METRES
 from streetsense.network.walkways import Floats, Rows
 from streetsense.study import schema
-from streetsense.study.intake.ways import is_on
+from streetsense.study.intake.ways import PATHS, is_on
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.progress import Progress, part_of, silent
+
+if TYPE_CHECKING:
+    from streetsense.network.along import SegmentLines
 
 # From the middle of a wide street to the back of its footway.
 REACH_METRES = 20.0
@@ -33,6 +37,8 @@ _START, _LAMP, _END = range(3)
 _MAIN_ROADS = r"^(?:motorway|trunk|primary)"
 # A street whose lamps are in a register has at least one in this many metres.
 _SPARSEST_METRES = 100.0
+# A register is patchy where over this share of the road within so many metres has next to no lamps.
+_PATCHY_SHARE, _DISTRICT_METRES = 0.25, 400.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ def has_lamps(study: Study) -> bool:
     return (study.folder / schema.PARTS["lamps"]).is_file()
 
 
-@stored(version=2, depends_on=[study_network, "lamps"], ignores_scores=True)
+@stored(version=4, depends_on=[study_network, "lamps"], ignores_scores=True)
 def street_lighting(study: Study, *, progress: Progress = silent) -> Lighting:
     """The study's lamps on the segments of `study_network`."""
     from streetsense.network.along import SegmentLines, layer_metres
@@ -78,6 +84,7 @@ def street_lighting(study: Study, *, progress: Progress = silent) -> Lighting:
     is_between = _is_between_lamps(network.segments, _pieces(network.segments, ~network.is_lone, *positions))
     is_known |= is_between & ~_is_sparse(network.segments, rows["lamps"])
     is_known &= ~_is_unrecorded(network, rows["lamps"], from_osm=from_osm)
+    is_known &= ~_is_in_patchy_area(network, lines, is_known, _is_sparse(network.segments, rows["lamps"]))
     gaps = _gaps(_pieces(network.segments, is_known & ~network.is_lone, *positions))
     rows[gaps.columns] = gaps
     rows["lamps"] = rows["lamps"].where(is_known | (rows["lamps"] > 0))
@@ -109,6 +116,23 @@ def _is_unrecorded(network: Network, lamps: pd.Series, *, from_osm: bool) -> NDA
     if from_osm:  # Volunteers map the lamps of some streets, or of a part of one, and not the rest.
         is_unrecorded |= (is_sparse | (lamps == 0)) & (ways["lit"] != "no")
     return np.asarray(is_unrecorded)
+
+
+def _is_in_patchy_area(
+    network: Network, lines: "SegmentLines", is_known: NDArray[np.bool_], is_sparse: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """Streets with next to no lamps, among many like them. A utility's poles may carry that district's."""
+    ways, rows = network.segments, lines.step_rows
+    is_road = is_known & ~ways["road_class"].isin((*PATHS, "service", "pedestrian")).to_numpy()
+    doubtful, first_step = np.unique(rows, return_index=True)
+    doubtful = doubtful[is_known & is_sparse & (ways["lit"] != "no").to_numpy() & ~network.is_lone]
+    roads, sparse_roads = (
+        scipy.spatial.KDTree(lines.step_middles[is_so[rows]]).query_ball_point(
+            lines.step_middles[first_step[doubtful]], _DISTRICT_METRES, return_length=True
+        )
+        for is_so in (is_road, is_road & is_sparse)
+    )
+    return np.isin(ways.index, doubtful[sparse_roads > _PATCHY_SHARE * roads])
 
 
 def _pieces(segments: pd.DataFrame, is_known: NDArray[np.bool_], row: Rows, share: Floats) -> pd.DataFrame:

@@ -30,14 +30,12 @@ _INDEX_CLASSES = {
 
 
 def lamp_facts(study: Study) -> list[Fact]:
-    return (
-        [Fact("lamps", "Lamps", partial(_lamp_values, study), ("lamps",))] if lamps.has_lamps(study) else []
-    )
+    return [Fact("lamps", "Lamps", partial(_lamp_values, study))] if lamps.has_lamps(study) else []
 
 
 def lamp_points(study: Study) -> list[Points]:
     return (
-        [Points("lamps", "Lamps", "#0072b2", 2, partial(_lamps_at, study))] if lamps.has_lamps(study) else []
+        [Points("lamps", "Lamps", "#0072b2", 3, partial(_lamps_at, study))] if lamps.has_lamps(study) else []
     )
 
 

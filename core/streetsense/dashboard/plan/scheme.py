@@ -14,6 +14,7 @@ from streetsense.dashboard.plan.marks import carry_out, edit_scheme
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.teach.findings import show_findings
+from streetsense.network.incidents import cite_incidents
 from streetsense.planning.plans import Plan
 from streetsense.planning.wording import finding_sentence, scheme_sentence, work_sentence
 from streetsense.study.store import Study
@@ -30,6 +31,8 @@ def show_scheme(study: Study, plan: Plan, rank: int, *, saved_as: str) -> None:
     words, pictures = st.columns(2) if shown else (st.container(), None)
     with words:
         st.markdown(plain(scheme_sentence(study, plan, scheme)))
+        for sentence in cite_incidents(study, scheme.segments):
+            st.markdown(plain(sentence))
         if scheme.note:
             st.info(plain(scheme.note), icon=":material/edit_note:")
         st.markdown("**Findings**")
