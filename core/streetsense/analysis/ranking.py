@@ -58,7 +58,7 @@ class Ranking:
 
     @property
     def finding(self) -> str:
-        """The answer in one sentence."""
+        """The answer in brief. The first place has its own standing, lest its range belie the count."""
         rated, kind, measure = self.rated, self.places.kind, self.measure
         if rated.empty:
             return f"None of the {kind} has enough sites for a value."
@@ -66,8 +66,9 @@ class Ranking:
         mean, low, high = (measure.format(first[name]) for name in ("mean", "low", "high"))
         clear = int(rated["verdict"].isin([BELOW, ABOVE]).sum())
         return (
-            f"{measure.label} is {end} in {first['name']}, at {mean} ({low} to {high}); "
-            f"{clear or 'none'} of the {len(rated):,} rated {kind} clearly "
+            f"{measure.label} is {end} in {first['name']}, at {mean} ({low} to {high}): "
+            f"{self.words[first.name].lower()}. "
+            f"{clear or 'None'} of the {counted(len(rated), 'rated ' + kind.removesuffix('s'))} clearly "
             f"{'differ' if clear > 1 else 'differs'} from the {self.than} street, "
             f"at {measure.format(self.reference)}."
         )

@@ -19,6 +19,7 @@ from streetsense.network.estimates import covered_share, segment_table, street_e
 from streetsense.network.facts import FactValues
 from streetsense.network.lamps import SPACING_NOT_BRIGHTNESS
 from streetsense.network.segments import Network, study_network
+from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
 
@@ -58,10 +59,10 @@ class StreetsResult(StudyResult):
     @property
     def summary(self) -> str:
         measure, verdicts = self.study.describe(self.of), self.details.rows["verdict"]
-        unit = "sites" if self.network.source == "sites" else "segments"
+        unit = "site" if self.network.source == "sites" else "segment"
         return (
             f"{measure.label}: the typical street has {measure.format(self.details.typical)}. "
-            f"Of {(verdicts != 'no data').sum():,} {unit} with data, clearly worse: "
+            f"Of {counted(int((verdicts != 'no data').sum()), unit)} with data, clearly worse: "
             f"{(verdicts == 'worse').sum():,}; clearly better: {(verdicts == 'better').sum():,}."
         )
 

@@ -24,7 +24,8 @@ class Fit:
 
     `seen` is on the rows of the segments with data: `sites`, `length_m`, `mean` (plain), `estimate`, `p`
     (that it is typical), the standard error `model_error`, and `hidden_error` for outings that are not known.
-    `passes` has each known `outing`'s `value` on each `segment`, net of its light and camera.
+    `passes` has each known `outing`'s `value` on each `segment`, net of the light and camera that its other
+    streets show.
     """
 
     segments: int
@@ -74,7 +75,7 @@ class Estimates:
         error = np.hypot(seen["model_error"], seen["hidden_error"])
         table = self.judged(
             seen[["sites", "mean", "estimate", "p"]].assign(error=error),
-            passes.rename(columns={"segment": "place"}),
+            passes.rename(columns={"segment": "place"}).assign(share=1.0),
             is_clear=verdicts.discoveries(seen["p"].to_numpy()),
         )
         return with_unseen(table, self.fit.segments)
@@ -100,22 +101,23 @@ class Estimates:
     ) -> pd.DataFrame:
         """Add a range of so many `errors` and a verdict to places that have an `estimate` and an `error`.
 
-        `passes` has each outing's `value` at each `place`. A place that `is_clear` has passed its test.
+        `passes` has each outing's `value` at each `place`, and the `share` of it that it saw. A place that
+        `is_clear` has passed its test.
         """
         estimate, margin = places["estimate"], errors * places["error"]
         gap = estimate - self.typical
-        agrees = (passes["value"] - self.typical) * gap.reindex(passes["place"]).to_numpy() > 0
-        counts = agrees.groupby(passes["place"]).agg(["size", "sum"]).reindex(places.index, fill_value=0)
         standing = verdicts.standings(self.is_worse(estimate), gap.abs() > margin, is_clear)
         least, most = self.bounds or (-np.inf, np.inf)
         return places.assign(
-            outings=counts["size"],
+            outings=passes["place"].value_counts().reindex(places.index, fill_value=0),
             estimate=estimate.clip(least, most),
             low=(estimate - margin).clip(least, most),
             high=(estimate + margin).clip(least, most),
             verdict=verdicts.verdicts_of(standing),
             standing=standing,
-            evidence=verdicts.evidence(counts["size"], counts["sum"]),
+            evidence=verdicts.evidence(
+                gap.where(standing != verdicts.UNCLEAR, 0), passes.assign(gap=passes["value"] - self.typical)
+            ),
         )
 
 

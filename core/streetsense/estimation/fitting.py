@@ -20,6 +20,7 @@ from streetsense.estimation.matrices import (
     Floats,
     Labels,
     Matrix,
+    combined,
     scaled_rows,
     side_by_side,
     summing_to_one,
@@ -30,6 +31,8 @@ from streetsense.estimation.variances import Variances, fit_variances
 
 # Small studies can afford more draws.
 _FEWEST_DRAWS, _MOST_DRAWS, _DRAWN_PASSES = 48, 200, 1_000_000
+# A street of sites that stand alone is tested if it has this many, among this many such streets.
+_FEWEST_LONE_SITES, _FEWEST_LONE_STREETS = 5, 4
 
 
 @dataclass(frozen=True)
@@ -81,9 +84,10 @@ def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
     hidden = unknown * np.sqrt(min(between, priors.UNKNOWN_OUTING * variances["frame"]))
     # For a verdict, all that sets streets apart could be the unknown outings' doing.
     z = (estimate - typical) / np.sqrt(bootstrap.null_variance + doubt**2 + unknown**2 * between)
-    net_means = passes.mean - model.viewing_from(weights)[:, 0]
-    # One lone photo is never enough.
-    p = np.where(lengths > 0, _two_sided_p(z, passes, draws), 1.0)
+    of_street = segments["street"].to_numpy()[rows]
+    lone_p = _p_of_lone_streets(np.where(lengths > 0, -1, of_street), estimate - typical, bootstrap, doubts)
+    p = np.where(lengths > 0, _two_sided_p(z, passes, draws), lone_p)
+    net_means = passes.mean - _viewing_elsewhere(passes, model.viewing_from(weights)[:, 0], of_street)
 
     error = np.sqrt(np.mean(bootstrap.errors**2, axis=1, dtype=float))
     seen = pd.DataFrame(
@@ -158,7 +162,39 @@ class _Estimator:
         return self.estimate(means, means * 0 if self.is_lone.all() else self.model.solve(means, ROUGH))
 
 
-def _variance_between_places(predictions: Floats32) -> float:
+def _viewing_elsewhere(passes: Passes, viewing: Floats32, street: Labels) -> Floats:
+    """For each pass, the mean of what the viewing adds to its outing's passes on other streets, or else zero.
+
+    What was fitted here is whatever makes the outings agree here, so their agreeing would prove nothing.
+    """
+    outing = combined(passes.outing)
+    here = combined(outing, np.where(street >= 0, street, -1 - np.arange(len(street)))[passes.segment])
+    total, count = (
+        np.bincount(outing, part)[outing] - np.bincount(here, part)[here]
+        for part in (viewing, np.ones(len(viewing)))
+    )
+    return np.asarray(total / count.clip(min=1))
+
+
+def _p_of_lone_streets(street: Labels, gap: Floats, bootstrap: _Bootstrap, doubts: Floats32) -> Floats:
+    """One lone site is never enough, so it has the p of its `street`, if it lies on that street's side.
+
+    Nothing says how such a street was photographed, so it must stand out from the spread of the others too.
+    """
+    has_enough = (street >= 0) & (np.bincount(street + 1)[street + 1] >= _FEWEST_LONE_SITES)
+    street, tested = pd.factorize(pd.Series(street).where(has_enough))
+    if len(tested) < _FEWEST_LONE_STREETS:
+        return np.ones(len(gap))
+    to_street = averaging(street)
+    gaps = to_street @ gap
+    errors = to_street @ bootstrap.errors - bootstrap.errors.mean(axis=0)
+    variance = np.mean(errors**2, axis=1) + np.mean((to_street @ doubts) ** 2, axis=1)
+    t = np.abs(gaps) / np.sqrt(variance + _variance_between_places(gaps))
+    p = 2 * special.stdtr(min(len(tested) - 1, doubts.shape[1]), -t)
+    return np.where(has_enough & (gap * gaps[street] > 0), p[street], 1.0)
+
+
+def _variance_between_places(predictions: Floats | Floats32) -> float:
     """From quantiles, so that one bad street or district does not hide itself by adding to it."""
     low, high = np.quantile(predictions, [priors.EXCEPTIONAL_SHARE, 1 - priors.EXCEPTIONAL_SHARE])
     return float(((high - low) / (2 * special.ndtri(priors.EXCEPTIONAL_SHARE))) ** 2)

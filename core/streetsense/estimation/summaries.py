@@ -58,10 +58,13 @@ def against_average(estimates: Estimates, parts: Matrix) -> tuple[pd.DataFrame, 
     return with_unseen(table, parts.shape[0]), average
 
 
-def against_rest(estimates: Estimates, group_of_segment: Labels) -> pd.DataFrame:
+def against_rest(
+    estimates: Estimates, group_of_segment: Labels, area_of_segment: Labels | None = None
+) -> pd.DataFrame:
     """The same for a few kinds of street, with 95% ranges and without verdicts.
 
     Each has its `gap` to all the others, with `gap_low` and `gap_high`. Kinds without data have no row.
+    Where whole areas are of one kind, the range also allows for the gaps that any sharing out of them leaves.
     """
     fit, parts = estimates.fit, Matrix(membership(group_of_segment).T)
     table = _means(estimates, parts)
@@ -70,7 +73,11 @@ def against_rest(estimates: Estimates, group_of_segment: Labels) -> pd.DataFrame
     weights, others = summing_to_one(lengths), summing_to_one(Matrix(1 - np.eye(len(table))) @ lengths)
     gap = (weights - others) @ fit.seen["estimate"].to_numpy() if len(table) > 1 else np.nan
     hidden = _hidden(fit, weights) ** 2 + _hidden(fit, others) ** 2
-    margin = WIDE_RANGE_ERRORS * np.sqrt(_gap_variance(fit, weights, others) + hidden)
+    variance = _gap_variance(fit, weights, others) + hidden
+    if area_of_segment is not None:
+        areas = membership(area_of_segment[fit.seen.index])
+        variance += sum(_variance_between_areas(fit, side, areas) for side in (weights, others))
+    margin = WIDE_RANGE_ERRORS * np.sqrt(variance)
     table = table.drop(columns=["verdict", "standing"])
     return table.assign(gap=gap, gap_low=gap - margin, gap_high=gap + margin)
 
@@ -113,6 +120,14 @@ def _gap_variance(fit: Fit, weights: Matrix, others: Matrix) -> Floats:
     )
 
 
+def _variance_between_areas(fit: Fit, weights: Matrix, areas: Matrix) -> Floats:
+    """The cluster-robust variance of weighted means, with Bell and McCaffrey's correction for large areas."""
+    estimate = fit.seen["estimate"].to_numpy()
+    shares, sums = (weights @ areas).toarray(), (Matrix(weights * estimate[None]) @ areas).toarray()
+    residuals = sums - shares * (weights @ estimate)[:, None]
+    return np.asarray((residuals**2 / (1 - shares).clip(min=1e-6)).sum(axis=1))
+
+
 def _hidden(fit: Fit, weights: Matrix) -> Floats:
     """A whole street or district may have been one unknown outing's, so that error does not average out."""
     return np.asarray(weights @ fit.seen["hidden_error"].to_numpy())
@@ -124,7 +139,10 @@ def _share_with_verdict(estimates: Estimates, table: pd.DataFrame) -> Floats:
 
 
 def _passes(fit: Fit, parts: Matrix) -> pd.DataFrame:
-    """Each outing's mean `value` at each `place`."""
-    place, segment = parts.nonzero()
-    passes = pd.DataFrame({"place": place, "segment": segment}).merge(fit.passes, on="segment")
-    return passes.groupby(["place", "outing"], as_index=False)["value"].mean()
+    """Each outing's mean `value` at each `place`, and the `share` of that place's length that it saw."""
+    shares = summing_to_one(_lengths(fit, parts)).tocoo()
+    passes = pd.DataFrame({"place": shares.row, "segment": fit.seen.index[shares.col], "share": shares.data})
+    passes = passes.merge(fit.passes, on="segment")
+    passes["value"] *= passes["share"]
+    totals = passes.groupby(["place", "outing"], as_index=False)[["value", "share"]].sum()
+    return totals.assign(value=totals["value"] / totals["share"])

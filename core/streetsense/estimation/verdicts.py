@@ -15,6 +15,10 @@ UNKNOWN_OUTINGS, ONE_OUTING, REPEATED = "unknown outings", "one outing", "repeat
 
 # It is under the usual 5% because the model's variances are themselves estimates.
 FALSE_DISCOVERIES = 0.03
+# An outing bears a place's gap out if it shows this share of it. Merely falling on its side is a toss-up.
+_SHARE_OF_GAP = 1 / 2
+# And the outings that do so, but for the one that saw most, must have seen this share of its length.
+_SHARE_OF_LENGTH = 1 / 3
 
 
 def discoveries(p: NDArray[np.float64], rate: float = FALSE_DISCOVERIES) -> NDArray[np.bool_]:
@@ -34,6 +38,15 @@ def verdicts_of(standing: NDArray[np.str_]) -> NDArray[np.str_]:
     return np.where(np.isin(standing, [LIKELY_WORSE, LIKELY_BETTER]), UNCLEAR, standing)
 
 
-def evidence(outings: pd.Series, agreeing: pd.Series) -> NDArray[np.str_]:
-    """From how many known outings saw each place, and how many put it on its estimate's side of typical."""
-    return np.select([agreeing >= 2, outings >= 1], [REPEATED, ONE_OUTING], UNKNOWN_OUTINGS)
+def evidence(gap: pd.Series, passes: pd.DataFrame) -> NDArray[np.str_]:
+    """What each place's `gap` from the typical value rests on. Any outing bears out a gap of zero.
+
+    `passes` has a row for each known outing at each `place`: its own `gap`, and the `share` that it saw.
+    """
+    claimed = gap.reindex(passes["place"]).to_numpy()
+    bears_out = passes["gap"] * claimed >= _SHARE_OF_GAP * claimed**2
+    shares = passes["share"].where(bears_out, 0).groupby(passes["place"])
+    seen_again = (shares.sum() - shares.max()).reindex(gap.index)
+    return np.select(
+        [seen_again >= _SHARE_OF_LENGTH, seen_again.notna()], [REPEATED, ONE_OUTING], UNKNOWN_OUTINGS
+    )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import NotEnoughDataError, check_choice
+from streetsense.estimation.matrices import Labels
 from streetsense.estimation.summaries import against_rest
 from streetsense.geo.areas import holding_areas
 from streetsense.measures import Measure
@@ -76,12 +77,15 @@ def scores_by_group(study: Study, column: str, by: Grouping, *, progress: Progre
     check_choice(by, get_args(Grouping), "grouping")
     study.require(column)
     network = study_network(study, progress=progress)
-    groups, note = _income_groups(study, network) if by == "income" else _road_classes(study, network)
+    if by == "income":
+        groups, areas, note = _income_groups(study, network)
+    else:
+        (groups, note), areas = _road_classes(study, network), None
     of_segment, names = pd.factorize(groups.mask(groups == ""))
     estimates = street_estimates(study, column, progress=progress)
     if (of_segment[estimates.fit.seen.index] < 0).all():
         raise NotEnoughDataError(f"No site of {study.name} with a value stands on such a street: add photos.")
-    table = against_rest(estimates, of_segment)
+    table = against_rest(estimates, of_segment, areas)
     drives = drives_on(study, np.append(of_segment, -1)[network.of_site], len(names))
     table = table.assign(group=names[table.index], drives=drives, mean=table["estimate"])
     table = table[["group", *_COUNTS, *_VALUES]].sort_values("mean", ignore_index=True)
@@ -98,7 +102,8 @@ def _road_classes(study: Study, network: Network) -> tuple[pd.Series, str]:
     return classes, "Ramps count with their road. Only walkable streets count."
 
 
-def _income_groups(study: Study, network: Network) -> tuple[pd.Series, str]:
+def _income_groups(study: Study, network: Network) -> tuple[pd.Series, Labels, str]:
+    """Each segment's group and its area in the population layer, and what the groups mean."""
     from scipy.spatial import KDTree
 
     layer = study.layer("population")
@@ -119,7 +124,8 @@ def _income_groups(study: Study, network: Network) -> tuple[pd.Series, str]:
     average = np.average(share, weights=layer["people"])
     counts = network.segments["walkable"] & (area >= 0)
     groups = pd.Series(np.where(share[area] > average, LOW_INCOME, OTHER)).where(counts, "")
-    return groups, (
+    note = (
         f"Low-income areas are those where more than {average:.0%} of residents have a low income, which is "
         "the share around the study as a whole. Only walkable streets count."
     )
+    return groups, area, note
