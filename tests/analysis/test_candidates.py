@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,7 +44,7 @@ def test_priorities_the_plan_and_the_map_give_one_answer(city, tmp_path, seed):
     plan = ss.plan(study, length=listed["length_m"].sum() + 1).details.schemes
     assert plan["name"].tolist() == listed["place"].tolist()
     assert plan["standing"].tolist() == listed["standing"].tolist()
-    assert plan[["score", "low", "high"]].to_numpy() == pytest.approx(listed[["expected", "low", "high"]])
+    assert plan[["score", "low", "high"]].to_numpy() == pytest.approx(listed[["score", "low", "high"]])
 
     on_map = ss.streets(study).table.set_index("segment")
     for scheme in plan.itertuples():
@@ -147,3 +149,21 @@ def test_the_alley_in_cambridge_is_not_averaged_with_the_streets_around_it(share
     first = ss.priorities(study).details.ranked[0]
     assert len(set(first.sites) & set(study.sites["safe"].nsmallest(7).index)) >= 4
     assert first.expected < 4.5
+
+
+def test_the_short_tail_of_a_poor_street_is_no_scheme_and_a_short_poor_piece_is(tmp_path):
+    cuts, rng = [0, 150, 300, 330, 480, 630], np.random.default_rng(0)
+    lines = [[(start, 100 * row), (end, 100 * row)] for row in range(10) for start, end in pairwise(cuts)]
+    x, row, day = (axis.ravel() for axis in np.meshgrid(np.arange(3, 630, 6.0), range(10), range(3)))
+    is_short = (x > 300) & (x < 330)
+    drop = 4 * ((row == 2) & (x < 300)) + 2 * (is_short & np.isin(row, [2, 7]))
+    safe = TYPICAL - drop + rng.normal(0, 0.4, len(x))
+    sites = site_table(np.column_stack([x, 100 * row + day]), date=pd.to_datetime(day, unit="D"), safe=safe)
+    turnings = [[(cut, 100 * row), (cut, 100 * row + 50)] for row in range(10) for cut in cuts]
+    streets = street_lines([*lines, *turnings], name=[*np.repeat(list("ABCDEFGHIJ"), 5), *["Turning"] * 60])
+    study = street_study(tmp_path / "town", sites, streets)
+    short = ss.streets(study).table.query("length_m < 40 and verdict == 'worse'")
+    assert short["name"].tolist() == ["C", "H"]
+    clear = ss.priorities(study).table.query("standing == 'worse'")
+    assert clear["length_m"].tolist() == pytest.approx([300, 30], abs=1)
+    assert clear["place"].str.contains(r"\bH\b").tolist() == [False, True]

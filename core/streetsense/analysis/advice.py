@@ -87,7 +87,9 @@ def priority_table(study: Study, priorities: Priorities) -> pd.DataFrame:
     """A row a place. `lat` and `lon` are those of its worst site."""
     places = priorities.ranked
     worst = [int(place.sites[0]) for place in places]
-    figures = ("length_m", "score", "expected", "low", "high", "people")
+    # `score` is the estimate, as in a plan's table. A place's own `score` is the plain mean of its sites.
+    figures = {"length_m": "length_m", "score": "expected", "site_mean": "score"}
+    figures |= {name: name for name in ("expected", "low", "high", "people")}
     words = ("standing", "evidence", "district", "walkers")
     return pd.DataFrame(
         {
@@ -95,7 +97,7 @@ def priority_table(study: Study, priorities: Priorities) -> pd.DataFrame:
             "place": [place.name for place in places],
             "lat": study.sites["lat"].to_numpy()[worst],
             "lon": study.sites["lon"].to_numpy()[worst],
-            **{name: np.array([getattr(place, name) for place in places], float) for name in figures},
+            **{name: np.array([getattr(p, field) for p in places], float) for name, field in figures.items()},
             "sites": [len(place.sites) for place in places],
             "firmness": [place.firmness for place in places],
             "held_back_by": ["; ".join(place.causes) for place in places],

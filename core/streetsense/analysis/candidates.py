@@ -126,7 +126,7 @@ def _in_order_of_need(rows: pd.DataFrame, findings: pd.DataFrame, stretch: Rows)
     street_metres = rows.groupby("street")["length_m"].transform("sum")
     is_sure = (
         rows["spot"]
-        | (rows["standing"] == verdicts.WORSE)
+        | ((rows["standing"] == verdicts.WORSE) & ~_is_tail(rows))
         | ((rows["standing"] == verdicts.LIKELY_WORSE) & (street_metres < SHORTEST_METRES))
         | rows.index.isin(findings.loc[findings["counts"] & is_checked, "row"])
     )
@@ -134,6 +134,13 @@ def _in_order_of_need(rows: pd.DataFrame, findings: pd.DataFrame, stretch: Rows)
     kept = totals[(totals["extent"] >= SHORTEST_METRES) | (totals["is_sure"] > 0)]
     order = (kept["need"] / kept["extent"]).sort_values(ascending=False, kind="stable").index
     return np.asarray(order.get_indexer(stretch), np.intp)
+
+
+def _is_tail(rows: pd.DataFrame) -> pd.Series:
+    """Whether a segment meets a worse one of its own street. Alone, it would only use up a budget."""
+    ends = rows.melt(["street", "shortfall"], ["start", "end"], value_name="node", ignore_index=False)
+    worst = ends.groupby(["street", "node"])["shortfall"].transform("max")
+    return (worst > ends["shortfall"]).groupby(level=0).any()
 
 
 def _is_seen(study: Study, network: Network) -> NDArray[np.bool_]:
