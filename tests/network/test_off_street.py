@@ -92,3 +92,13 @@ def test_a_real_train_ride_is_left_out(shared_data):
     study = ss.build_study(shared_data / "off_street" / "manifest.csv", "ride")
     assert (off_street_sites(study) == TRAIN).mean() >= 0.95
     assert not study_network(study).segments["walkable"].any()
+
+
+def test_a_comparison_leaves_out_the_railway_and_the_night_and_says_so():
+    town = railway_town()
+    on_streets = town.sites[town.sites["street"] != ""]
+    other = ss.import_table(on_streets[["lat", "lon", "safe"]].rename(columns={"safe": "kerb"}), "other")
+    town = update_study(town, sites=town.sites.assign(kerb=town.sites["safe"]))
+    found = ss.compare(town, other, of="kerb")
+    assert found.differences["difference"][0] == pytest.approx(0, abs=1e-6)
+    assert "Left out as showing no public street by day: 60 sites of town." in found.notes

@@ -164,9 +164,8 @@ class Comparison:
         counts = {side: int(np.isfinite(members[:, 0]).sum()) for side, members in typed.items()}
         means = {side: members for side, members in typed.items() if counts[side] >= FEWEST_SITES}
         thin = [f"{side.name} has {count}" for side, count in counts.items() if side not in means]
-        lacking = f"A mix of street types takes {FEWEST_SITES} sites to judge: {', '.join(thin)}." * bool(
-            thin
-        )
+        needed = f"A mix of street types takes {FEWEST_SITES} sites to judge"
+        lacking = f"{needed}: {', '.join(thin)}." if thin else ""
         if len(means) < 2:
             return lacking
         gaps = self._gaps(means, self._types.names)
