@@ -28,7 +28,7 @@ with right:
             (ranked.reset_index().index < MOST_LISTED) | (ranked["segment"] == st.query_params.get("segment"))
         ]
         labels = {row.segment: f"{row.name}: {evaluation.signed(row.change)}" for row in listed.itertuples()}
-        segment = linked_choice("Segment, by the size of its change", labels, key="segment")
+        segment = linked_choice("Segment, with the clearest changes first", labels, key="segment")
         chosen = listed[listed["segment"] == segment].iloc[0]
         amount = evaluation.ranged(*chosen[["change", "low", "high"]])
         st.markdown(

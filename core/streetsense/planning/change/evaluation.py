@@ -7,6 +7,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
+from streetsense.analysis.place_names import segment_names
 from streetsense.geo.projection import WGS84
 from streetsense.geo.revisits import WITHIN_METRES
 from streetsense.measures import Measure
@@ -101,11 +102,12 @@ class Evaluation:
                 "These are placebo schemes: the segments that looked worst at first, where nothing is known "
                 "to have been built. A sound method should find no effect."
             )
-        is_demo = self.surveys.before.study.is_demo and self.surveys.after.study.is_demo
+        if not (self.surveys.before.study.is_demo and self.surveys.after.study.is_demo):
+            return ""
         return (
             "No works are known between these visits, so this shows the noise of a resurvey. The scorer "
             "learnt from them, so expect more noise in your own."
-        ) * is_demo
+        )
 
     @property
     def missed(self) -> str:
@@ -119,7 +121,7 @@ class Evaluation:
         """For a legend or an axis."""
         measure = self.measure
         unit = "percentage points" if measure.shown_factor == 100 else "points" if measure.is_score else ""
-        return f"Change in {measure.label}" + f", in {unit}" * bool(unit)
+        return f"Change in {measure.label}, in {unit}" if unit else f"Change in {measure.label}"
 
     @property
     def _unit(self) -> str:
@@ -131,7 +133,8 @@ class Evaluation:
         floor, pairs = self.signed(self.changes.floor).lstrip("+"), self.pairs
         lines = [
             f"From {self.surveys.before.name} to {self.surveys.after.name}, {pairs['changed'].sum():,} of "
-            f"{counted(len(pairs), 'revisit')} changed by more than {floor}, beyond light and camera. "
+            f"{counted(len(pairs), 'revisit')} changed by more than {floor}, "
+            "after allowing for each outing's light and camera. "
             "Light, weather and traffic alone do that to up to one in ten."
         ]
         if effect := self.effect:
@@ -165,6 +168,11 @@ class Evaluation:
                 "The overall change cannot tell a city that changed from a new camera or another season. "
                 "Segments are measured against it, and schemes against untreated streets, which can."
             )
+            if self.changes.segments["verdict"].isin(["rose", "fell"]).any():
+                notes.append(
+                    "Light that changed on one street alone can pass for a change there. Look at its photos, "
+                    "or photograph it on another day."
+                )
         paired = self.pairs["before"].nunique(), len(self.pairs)
         for survey, count in zip((surveys.before, surveys.after), paired, strict=True):
             if count < len(survey.sites):
@@ -197,5 +205,6 @@ def with_placebos(evaluation: Evaluation) -> Evaluation:
     seen = evaluation.segments.query("pairs > 0")
     worst = seen.sort_values("before", ascending=evaluation.measure.good != "low")
     worst = worst.head(min(PLACEBO_SCHEMES, len(seen) // 4 + 1))
-    names = [f"Placebo: {name}" if name else "Placebo" for name in worst["name"]]
+    revisits = evaluation.revisits
+    names = [f"Placebo: {n}" for n in segment_names(revisits.street_study, revisits.network, worst.index)]
     return replace(with_schemes(evaluation, worst.assign(name=names, built=pd.NaT)), is_placebo=True)

@@ -129,7 +129,7 @@ def _on_one_scale(
     footing = on_one_footing(studies, progress=progress)
     if any(of not in table for table in footing.sites):
         raise InputError(f"The anchor set that both would share has no {of} score: rescore them alike.")
-    return footing.sites, [footing.note] * bool(footing.note)
+    return footing.sites, [footing.note] if footing.note else []
 
 
 def _revisit_floor(studies: Sequence[Study], of: str) -> float:
