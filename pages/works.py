@@ -5,6 +5,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
+import streetsense as ss
 from streetsense.dashboard.forms.table_upload import on_disk
 from streetsense.dashboard.plan.marks import carry_out
 from streetsense.dashboard.plan.pricing import edit_works
@@ -12,7 +13,6 @@ from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.downloads import download_name
 from streetsense.dashboard.shell.frame import explaining_errors, show_finding, start_study_page
 from streetsense.planning.exporting import workbook
-from streetsense.planning.works import bundled_works, keep_works, read_works, study_works, work_links
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions
 
@@ -38,16 +38,15 @@ def offer_upload(study: Study) -> None:
         if st.form_submit_button("Use this file") and file:
             with on_disk([file]) as path:
                 options = ReadOptions(decimal=mark or None)
-                read = partial(read_works, path, options=options, links=work_links(study))
-                carry_out(lambda: keep_works(study, read(study_works(study))))
+                carry_out(lambda: ss.set_works(study, path, options=options))
     with st.popover("Start afresh"):
         st.caption("Your prices and your own works go for good.")
         if st.button("Go back to the standard catalogue"):
-            carry_out(lambda: keep_works(study, bundled_works()))
+            carry_out(lambda: ss.set_works(study, None))
 
 
 study = start_study_page("Plan")
 with explaining_errors():
-    show_catalogue(study, study_works(study))
+    show_catalogue(study, ss.works_catalogue(study))
 if is_owner():
     offer_upload(study)

@@ -20,6 +20,7 @@ from .api.photos import score_photos as score_photos
 from .api.planning import plan as plan
 from .api.planning import saved_plan as saved_plan
 from .api.planning import saved_plans as saved_plans
+from .api.planning import set_works as set_works
 from .api.planning import works_catalogue as works_catalogue
 from .api.ranking import ranking as ranking
 from .api.reporting import write_report as write_report

@@ -38,3 +38,12 @@ def test_a_price_is_kept_as_it_is_typed_even_on_the_way_to_another_tab(visit, da
     visit.page.get_by_text("works have a price").wait_for()
     prices = pd.read_csv(study.folder / "works_catalogue.csv")["unit_cost"]
     assert prices.dropna().to_dict() == {0: 25_000, 2: 12.5}
+
+
+def test_prices_are_set_and_cleared_without_the_page():
+    study = ss.import_table(pd.DataFrame({"lat": [48.3, 48.31], "lon": 14.3, "safe": [4, 6]}), "priced")
+    work = ss.works_catalogue(study)["work"][0]
+    ss.set_works(study, pd.DataFrame({"work": [work], "unit_cost": [120]}))
+    assert ss.works_catalogue(study).set_index("work")["unit_cost"].dropna().to_dict() == {work: 120}
+    ss.set_works(study, None)
+    assert ss.works_catalogue(study)["unit_cost"].isna().all()

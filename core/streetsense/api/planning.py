@@ -15,7 +15,7 @@ from streetsense.errors import InputError
 from streetsense.planning import saved
 from streetsense.planning.exporting import plan_table, write_plan
 from streetsense.planning.plans import DEFAULT_METRES, Budget, Plan, make_plan
-from streetsense.planning.works import read_works, study_works, work_links
+from streetsense.planning.works import bundled_works, keep_works, read_works, study_works, work_links
 from streetsense.study.outputs import check_output
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions
@@ -82,7 +82,7 @@ def plan(
     amount = budget if budget is not None else length if length is not None else DEFAULT_METRES
     limit = Budget(float(amount), budget is not None, dict(shares) if isinstance(shares, Mapping) else shares)
     study = study_named(study)
-    works = None if costs is None else read_works(costs, study_works(study), options, links=work_links(study))
+    works = None if costs is None else _works_from(study, costs, options)
     found = make_plan(study, goal_named(study, goal), limit, works=works, progress=progress)
     return PlanResult(study, found, inputs=[Path(costs).absolute()] if isinstance(costs, str | Path) else ())
 
@@ -101,3 +101,15 @@ def saved_plans(study: AnyStudy) -> list[str]:
 def works_catalogue(study: AnyStudy) -> pd.DataFrame:
     """The study's works: `work`, `finding`, `unit`, `unit_cost` (NaN if none), `description` and `source`."""
     return study_works(study_named(study))
+
+
+def set_works(
+    study: AnyStudy, costs: str | Path | pd.DataFrame | None, *, options: ReadOptions | None = None
+) -> None:
+    """Keep prices, or a whole catalogue, with the study. None brings back the standard one, unpriced."""
+    study = study_named(study)
+    keep_works(study, bundled_works() if costs is None else _works_from(study, costs, options))
+
+
+def _works_from(study: Study, costs: str | Path | pd.DataFrame, options: ReadOptions | None) -> pd.DataFrame:
+    return read_works(costs, study_works(study), options, links=work_links(study))
