@@ -42,7 +42,6 @@ with toolbar():
         resolution = linked_choice("Size", widths, key="size", default=fitting, width=105)
     with st.popover("Filter", icon=":material/filter_alt:"):
         filters = choose_filters(study, measure, on_streets=style == "streets")
-    overlay = facts.choose_overlay(study, on_streets=style == "streets")
 show_method(METHOD)
 
 map_column, side_column = st.columns([72, 28])
@@ -50,6 +49,7 @@ map_column, side_column = st.columns([72, 28])
 map_place, legend_place, note_place = (map_column.container() for _ in range(3))
 with side_column.container(horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"):
     words = searching.choose_words(study)
+    overlay = facts.choose_overlay(study, on_streets=style == "streets")
     if has_streets:
         change = dict.fromkeys([*PLACES, "words", "from", "to"]) | {"route": None if is_routing else 1}
         st.button("End route" if is_routing else "Route", on_click=link, kwargs=change)

@@ -16,8 +16,15 @@ from streetsense.study import schema
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress
 
-# ColorBrewer's YlGnBu, so that more walkers read as more ink.
-_COLOURS = ("#edf8b1", "#a1dab4", "#41b6c4", "#2c7fb8", "#081d58")
+# Each class's lowest relative level and its colour, from ColorBrewer's YlGnBu, so that more reads as more
+# ink. The top level is cut in three, or a whole city centre would be one colour.
+_CLASSES = dict(
+    zip(
+        (*LEVELS.values(), 5.6, 11.2),
+        ("#edf8b1", "#c7e9b4", "#7fcdbb", "#41b6c4", "#1d91c0", "#2a47a8", "#081d58"),
+        strict=True,
+    )
+)
 # Further than this from any count, little but the layers speaks for a street.
 _FAR_FROM_COUNTS_METRES = 1000.0
 
@@ -63,12 +70,12 @@ def _values(study: Study, progress: Progress) -> FactValues:
     title = (
         "Walkers (people, in the counts' period)" if walkers.error else "Walkers (times the average street)"
     )
-    classes = zip(_class_labels(walkers), LEVELS.values(), _COLOURS, strict=True)
+    classes = dict(zip(_class_labels(walkers), _CLASSES.items(), strict=True))
     return FactValues(
         pd.DataFrame(columns),
         relative,
         title,
-        {label: (lowest, colour) for label, lowest, colour in classes},
+        classes,
         tips,
         partial(_describe, study, study_network(study), walkers),
         walkers.note,
@@ -77,12 +84,14 @@ def _values(study: Study, progress: Progress) -> FactValues:
 
 def _class_labels(walkers: Walkers) -> list[str]:
     """Such as "Busy: 1.4 to 2.8", or with counts "Busy: 2,100 to 4,200"."""
-    cuts = [f"{lowest:g}" for lowest in LEVELS.values()][1:]
+    cuts = [f"{lowest:g}" for lowest in _CLASSES][1:]
     if walkers.error:
         average = (walkers.people[walkers.is_known] / walkers.relative[walkers.is_known])[0]
-        cuts = [people(lowest * average) for lowest in LEVELS.values()][1:]
+        cuts = [people(lowest * average) for lowest in _CLASSES][1:]
     spans = [f"under {cuts[0]}", *(f"{low} to {high}" for low, high in pairwise(cuts)), f"over {cuts[-1]}"]
-    return [f"{level.capitalize()}: {span}" for level, span in zip(LEVELS, spans, strict=True)]
+    return [
+        f"{level.capitalize()}: {span}" for level, span in zip(level_words([*_CLASSES]), spans, strict=True)
+    ]
 
 
 def _describe(study: Study, network: Network, walkers: Walkers, row: int) -> str:

@@ -42,7 +42,7 @@ def choose_overlay(study: Study, *, on_streets: bool) -> Overlay:
     facts, points = study_facts(study) if on_streets else {}, study_points(study)
     if not facts and not points:
         return Overlay()
-    with st.popover("Layers", icon=":material/layers:"):
+    with st.popover("Layers"):
         choices = {_BY_MEASURE: "The measure"} | {key: plain(fact.label) for key, fact in facts.items()}
         fact = facts.get(
             linked_choice("Colour the streets by", choices, key="colour", widget=st.radio, clears=["draw"])
