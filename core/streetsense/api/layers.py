@@ -78,11 +78,11 @@ def add_layer(
     study = opened(study)
     placement = Placement(crs=crs, datum=datum, lat=lat, lon=lon, order=order)
     options = ReadOptions(encoding=encoding, decimal=decimal, layer=sheet, no_data=tuple(map(str, no_data)))
-    if kind == "water" or kind == "parks":
+    if drawn := next((each for each in schema.BACKDROP_KINDS if each == kind), None):
         if label or declared != Declaration():
             raise InputError(f"A layer of {kind} is only drawn, so it takes no columns, filters or label.")
         study, message = attach_backdrop(
-            study, layer, kind, crs=crs, datum=datum, options=options, overwrite=replace
+            study, layer, drawn, crs=crs, datum=datum, options=options, overwrite=replace
         )
     elif kind == "lamps" and not isinstance(layer, pd.DataFrame) and is_extract(layer):
         study, message = attach_extract_lamps(study, layer, overwrite=replace)

@@ -111,7 +111,7 @@ def _choose_column(cells: pd.DataFrame, proposed: Reading, role: str, key: str) 
     return choice
 
 
-def _choose_meanings(cells: pd.DataFrame, reading: Reading, role: str, key: str) -> Mapping[str, str]:
+def _choose_meanings(cells: pd.DataFrame, reading: Reading, role: str, key: str) -> dict[str, str]:
     """Every value's meaning, once the planner has changed one or said that all count."""
     column, known = reading.columns[role], reading.meanings[role]
     values, (counts, *others) = commonest_values(cells, column)[:_MOST_VALUES], MEANINGS[role]

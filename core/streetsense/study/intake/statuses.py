@@ -85,7 +85,9 @@ def _is_closing_date(cells: pd.DataFrame, reading: Reading, column: str) -> bool
 
 def _status_columns(cells: pd.DataFrame, reading: Reading, declared: Mapping[str, str]) -> list[str]:
     """The columns that say that some row is closed; failing those, the ones that might."""
-    telling, closing, doubtful = [], [], []
+    telling: list[str] = []
+    closing: list[str] = []
+    doubtful: list[str] = []
     is_all_open = False
     for column in reading.likely["status"]:
         values = as_texts(cells[column].drop_duplicates()).tolist()

@@ -132,7 +132,9 @@ def read_classes(
         "class",
         values,
         declared={value: meaning for value, meaning in declared.items() if value in classes},
-        said=lambda value: known.get(value.casefold()) or ((found := class_of(value)) and found.meaning),
+        said=lambda value: (
+            known.get(value.casefold()) or (found.meaning if (found := class_of(value)) else None)
+        ),
         others_count=_is_worded(cells[column], class_of),
     )
     if unknown := [value for value in values if value not in reading.meanings["class"]]:
