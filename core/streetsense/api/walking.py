@@ -184,7 +184,8 @@ class RouteResult(StudyResult):
         unknown = (
             f" and {walk.lighting_unknown_m:,.0f} m has no lamp data" if walk.lighting_unknown_m >= 1 else ""
         )
-        return f"{self._scored(walk)}; {walk.dark_m:,.0f} m of it is dark{unknown}"
+        length = f"{walk.length_m:,.0f} m" if np.isnan(walk.score) else self._scored(walk)
+        return f"{length}; {walk.dark_m:,.0f} m of it is dark{unknown}"
 
     def _scored(self, walk: "Walk") -> str:
         measure = self.study.describe(self.of)

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from streetsense.errors import check_choice
-from streetsense.inspection.mapped import MAP_PROBLEMS, seen_on_map, with_lamps_needed
+from streetsense.inspection.mapped import map_problems, seen_on_map, with_lamps_needed
 from streetsense.inspection.records import CHOICE, NOTE, Decision, Mark, add_mark, read_records
 from streetsense.inspection.seen import COLUMNS, problem_items, seen_in_photos
 from streetsense.measures.findings import ALONG_THE_STREET
@@ -25,7 +25,7 @@ _KEYS = ["row", "finding"]
 def problem_labels(study: Study) -> dict[str, str]:
     """What each problem that works can answer is called, by its key. The planner's own items come first."""
     items = sorted(problem_items(study).values(), key=lambda item: item.origin == "shipped")
-    return {item.key: item.label for item in items} | MAP_PROBLEMS
+    return {item.key: item.label for item in items} | map_problems(study)
 
 
 def segment_findings(study: Study, merit: NDArray[np.float64], *, suggestions: bool = False) -> pd.DataFrame:

@@ -62,7 +62,7 @@ class Incidents:
     def note(self) -> str:
         """What the figures rest on."""
         words = [
-            f"{heading(self.label)} counts what was recorded, which is not all that happened.",
+            f"{heading(self.label)}: this is what was recorded, not all that happened.",
             "Outside the area of the records there is no data.",
         ]
         if self.is_snapped:

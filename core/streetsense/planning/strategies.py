@@ -58,7 +58,7 @@ def type_strategies(study: Study, goal: Goal) -> list[Strategy]:
     strategies, measure = [], goal.measure(study)
     of = "What draws the eye there" if types.kind == "salient" else "Its mix"
     is_no_model = no_models_for(study, goal)
-    ranked = rank_types(study.sites, types, goal)
+    ranked = rank_types(study.sites[list(goal.shares)].mask(pd.Series(is_no_model), axis=0), types, goal)
     is_mostly_so = pd.Series(is_no_model).groupby(types.site_types, observed=True).mean() > _MOST_OF_A_TYPE
     # The poorest type is no model either.
     ranked = ranked.iloc[:-1].drop(is_mostly_so.index[is_mostly_so], errors="ignore")

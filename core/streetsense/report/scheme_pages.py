@@ -10,6 +10,7 @@ import shapely
 from streetsense.inspection.findings import SOURCES
 from streetsense.inspection.seen import photo_segments
 from streetsense.measures.amounts import day, metres, money, people
+from streetsense.network.incidents import cite_incidents
 from streetsense.planning.plans import Plan
 from streetsense.planning.wording import residents_sentence, score_sentence
 from streetsense.report.document import (
@@ -57,6 +58,7 @@ def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
         Pictures([picture for picture in photos[1:] if picture.kind == "jpeg"], tallest_mm=34 * scale),
         Paragraph(f"The planner's note: {scheme.note}" if scheme.note else ""),
         Paragraph(residents_sentence(subject.study, scheme)),
+        *map(Paragraph, cite_incidents(subject.study, scheme.segments)),
         Heading("What was found", 2),
         Paragraph(_how_sure(subject, plan, scheme)),
         _findings_table(findings),
