@@ -12,6 +12,8 @@ WORSE, LIKELY_WORSE, UNCLEAR = "worse", "likely worse", "unclear"
 LIKELY_BETTER, BETTER, NO_DATA = "likely better", "better", "no data"
 # What a verdict rests on. Only a second outing that agrees can rule out light and camera.
 UNKNOWN_OUTINGS, ONE_OUTING, REPEATED = "unknown outings", "one outing", "repeated"
+# Counts of incidents rest on no photo.
+RECORDS = "records"
 
 # It is under the usual 5% because the model's variances are themselves estimates.
 FALSE_DISCOVERIES = 0.03

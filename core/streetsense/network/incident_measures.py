@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from streetsense.estimation.estimates import RANGE_ERRORS, Estimates, Fit
 from streetsense.estimation.rates import two_sided_p
+from streetsense.estimation.verdicts import RECORDS
 from streetsense.measures import Measure, describe
 from streetsense.measures.incidents import column_of, label_of
 from streetsense.network.incidents import incident_labels, street_incidents
@@ -92,7 +93,7 @@ class _IndexEstimates(Estimates):
     def judged(
         self, places: pd.DataFrame, passes: pd.DataFrame, *, is_clear: ArrayLike, errors: float = RANGE_ERRORS
     ) -> pd.DataFrame:
-        return super().judged(places, passes, is_clear=is_clear, errors=errors).assign(evidence="records")
+        return super().judged(places, passes, is_clear=is_clear, errors=errors).assign(evidence=RECORDS)
 
 
 def index_estimates(study: Study, label: str) -> Estimates:

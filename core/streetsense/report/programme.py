@@ -143,7 +143,11 @@ def _how_sure(plan: Plan) -> str:
     is_clear = schemes["standing"] == verdicts.WORSE
     if repeated := int((is_clear & (schemes["evidence"] == verdicts.REPEATED)).sum()):
         sentences.append(f"At {counted(repeated, 'scheme')}, a second outing rules out light and camera.")
-    if once := int(is_clear.sum()) - repeated:
+    if recorded := int((is_clear & (schemes["evidence"] == verdicts.RECORDS)).sum()):
+        sentences.append(
+            f"At {counted(recorded, 'scheme')}, the records clearly exceed the typical street's."
+        )
+    if once := int(is_clear.sum()) - repeated - recorded:
         sentences.append(
             f"At {counted(once, 'scheme')}, the score is clearly poor, but light or camera may play a part."
         )
