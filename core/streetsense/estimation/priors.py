@@ -27,10 +27,11 @@ VIEWING = {
     # A bus ahead, or a cloud. What the likeness of successive frames implies is added to these two medians.
     "pass": LogNormal(0.03, 1.0),
     "spell": LogNormal(0.03, 1.0),
-    # The next three are usually absent, so the photos must show them.
+    # The next two are usually absent, so the photos must show them.
     "drift": LogNormal(0.05, 1.5),
     "twilight": LogNormal(0.1, 1.5),
-    "recording": LogNormal(0.05, 1.5),
+    # Recordings of one day may be one camera's, or several that nobody named.
+    "recording": LogNormal(0.35, 1.0),
     # On London's revisits, this is 0.5 to 0.7.
     "outing": LogNormal(0.7, 0.6),
     # Two makes of camera may differ as much as two days do.

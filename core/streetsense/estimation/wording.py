@@ -11,7 +11,7 @@ ONE_OUTING_NOTE = (
     "Nearly every street was seen on one outing only. Only a second outing can rule out light and camera."
 )
 _EVIDENCE = {
-    verdicts.REPEATED: "Two or more outings agree, so light and camera do not explain it.",
+    verdicts.REPEATED: "Two or more outings agree, so one day's light or camera cannot explain it.",
     verdicts.ONE_OUTING: "Only one outing shows it, so light or camera may play a part: photograph it again.",
     verdicts.UNKNOWN_OUTINGS: "The outings are not known, so light or camera may play a part.",
 }
