@@ -111,6 +111,7 @@ def check_once(study: Study, item: ChecklistItem, shows: Flags, seed: int) -> di
     answers = answers_for(study, check_rows(pool, item, draw, CHECKS), shows)
     item = replace(item, draw=replace(draw, files=tuple(answers)), screens=(*item.screens, Screen(answers)))
     accuracy, found = measure_item(pool, item), photo_findings(study, item)["found"].to_numpy()
+    assert accuracy
     truths = {
         "share": shows.mean(),
         "precision": shows[found].sum() / max(found.sum(), 1),

@@ -13,6 +13,7 @@ from streetsense.study.schema import read_info
 from streetsense.study.sites import sites_from_photos
 from streetsense.study.store import Study
 from streetsense.study.writing import create_study
+from streetsense.teaching.answer_files import Said
 from tests.support.synthetic import synthetic_photos
 
 
@@ -40,11 +41,11 @@ class Town:
     shows: NDArray[np.bool_]
     words: NDArray[np.float32]
 
-    def answers(self, rows: NDArray[np.intp]) -> dict[str, str]:
+    def answers(self, rows: NDArray[np.intp]) -> dict[str, Said]:
         return answers_for(self.study, rows, self.shows)
 
 
-def answers_for(study: Study, rows: NDArray[np.intp], shows: NDArray[np.bool_]) -> dict[str, str]:
+def answers_for(study: Study, rows: NDArray[np.intp], shows: NDArray[np.bool_]) -> dict[str, Said]:
     """What a planner who is always right would say of these photos."""
     said = np.where(shows[rows], "yes", "no").tolist()
     return dict(zip(study.photo_facts["file"].iloc[rows], said, strict=True))

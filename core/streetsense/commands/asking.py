@@ -77,8 +77,6 @@ def _search(arguments: argparse.Namespace) -> None:
 
 
 def _ask(arguments: argparse.Namespace) -> None:
-    from streetsense.teaching.answer_files import check_holds_no_new_answers
-
     _check_options(arguments)
     if arguments.remove:
         item = ss.ask(arguments.study, arguments.item).details
@@ -89,8 +87,6 @@ def _ask(arguments: argparse.Namespace) -> None:
         return
     with progress_bar() as progress:
         asked = ss.ask(arguments.study, arguments.item, **given(arguments, *_CHANGES), progress=progress)
-    for path in filter(None, (arguments.out, arguments.export)):
-        check_holds_no_new_answers(asked.details, path)
     if arguments.out:
         note(save_table(asked.table.drop(columns="answer"), arguments.out, arguments))
     if arguments.export:

@@ -158,7 +158,7 @@ class ChecklistItem:
     @property
     def is_measure(self) -> bool:
         """Whether the study's sites have its column: a finding, or anything that the planner works on."""
-        return self.origin != "shipped" or ITEMS[self.key].is_shown or bool(self.screens)
+        return self.is_finding or bool(self.digest)
 
     @property
     def phrase(self) -> str:
@@ -268,7 +268,7 @@ def _as_fields(instance: Any) -> dict[str, Any]:
 
 def _item(fields: dict[str, Any]) -> ChecklistItem:
     draw, accuracy = fields["draw"], fields["accuracy"]
-    nested = {
+    nested: dict[str, Any] = {
         "prior": _probe(fields["prior"]),
         "probe": _probe(fields["probe"]),
         "works": tuple(fields["works"]),

@@ -11,7 +11,7 @@ from streetsense.perception.votes.photo_names import PhotoIndex
 from streetsense.study.checklist import Answer, ChecklistItem
 from streetsense.study.formats.columns import counted, find_column, listed, plain_name
 from streetsense.study.store import Study
-from streetsense.study.tables import ReadOptions, Table, load_table
+from streetsense.study.tables import ReadOptions, load_table
 
 Said = Answer | Literal[""]
 
@@ -43,7 +43,8 @@ def read_answers(
 ) -> GivenAnswers:
     """A table with `file` and `answer`. If any row cannot be used, none is, so that it can be given again."""
     table = load_table(source, ReadOptions(encoding=encoding, as_text=True, no_data=("none",)))
-    files, said = _columns(table)
+    files = _column(table.frame, table.name, "file", "filename", "photo", "image")
+    said = _column(table.frame, table.name, "answer", "answers")
     notes = list(table.notes)
     if waiting := int(((said == "") & (files != "")).sum()):
         notes.append(f"Passed over {counted(waiting, 'row')} with no answer.")
@@ -51,7 +52,7 @@ def read_answers(
     if said.empty:
         raise InputError(f"{table.name} has no answers: put yes, no or unsure in its answer column.")
 
-    answers = _meanings(said)
+    answers = said.str.normalize("NFKC").str.casefold().str.rstrip(".!").map(_MEANINGS)
     if len(unread := said[answers.isna()]):
         raise InputError(
             f"{_NOTHING_TAKEN}, since row {unread.index[0]} of {table.name} says {unread.iloc[0][:40]!r}: "
@@ -74,29 +75,6 @@ def answers_table(item: ChecklistItem) -> pd.DataFrame:
     drawn = set(item.draw.files if item.draw else ())
     rows = [(file, answer, "check" if file in drawn else "teach") for file, answer in item.answers.items()]
     return pd.DataFrame(rows, columns=["file", "answer", "purpose"], dtype="str")
-
-
-def check_holds_no_new_answers(item: ChecklistItem, path: Path) -> None:
-    """Refuse to write over a table of answers that the item has not taken: a person filled it in."""
-    try:
-        table = load_table(path, ReadOptions(as_text=True, no_data=("none",)))
-        files, said = _columns(table)
-    except InputError:  # It is no table of answers, or there is no such file yet.
-        return
-    if (_meanings(said) != files.map(item.answers))[said != ""].any():
-        raise InputError(
-            f"{path.name} holds answers that {item.label} does not have, so it was left as it is: "
-            "give it as answers first, choose another name, or delete it."
-        )
-
-
-def _meanings(said: pd.Series) -> pd.Series:
-    return said.str.normalize("NFKC").str.casefold().str.rstrip(".!").map(_MEANINGS)
-
-
-def _columns(table: Table) -> tuple[pd.Series, pd.Series]:
-    files = _column(table.frame, table.name, "file", "filename", "photo", "image")
-    return files, _column(table.frame, table.name, "answer", "answers")
 
 
 def _column(frame: pd.DataFrame, source: str, *names: str) -> pd.Series:

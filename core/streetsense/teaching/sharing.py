@@ -19,7 +19,7 @@ def portable(item: ChecklistItem) -> ChecklistItem:
     has_learnt = item.probe != item.prior
     return replace(
         item,
-        origin="saved" if has_learnt else item.origin,
+        origin="saved" if has_learnt and item.origin == "words" else item.origin,
         prior=item.probe,
         starts_taught=item.starts_taught or has_learnt,
         screens=(),
