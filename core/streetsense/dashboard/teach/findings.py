@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.frame import explaining_errors
+from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.teach.photos import evidence_html, photo_source
-from streetsense.dashboard.workspace.sources import findings_of
-from streetsense.inspection.findings import SOURCES, decide_finding, likeliest_suggestions
+from streetsense.inspection.findings import SOURCES, decide_finding, likeliest_suggestions, segment_findings
+from streetsense.inspection.records import records_stamp
 from streetsense.inspection.seen import likely_photos, photo_chances, photo_segments
 from streetsense.measures.amounts import metres
 from streetsense.study.formats.columns import counted
@@ -32,6 +33,18 @@ Rows = NDArray[np.intp]
 _MOST_PHOTOS = 3
 _PHOTO_PX = 420
 _DISMISSED = "teach-dismissed"
+
+
+def findings_of(study: Study) -> pd.DataFrame:
+    """`segment_findings`, with suggestions, which never count, and the planner's latest checks."""
+    return _findings(study, records_stamp(study))
+
+
+@cached
+def _findings(study: Study, stamp: object) -> pd.DataFrame:
+    outcome = study.describe(study.likeliest_outcome())
+    values = study.sites[outcome.column].to_numpy(float, na_value=np.nan)
+    return segment_findings(study, -values if outcome.good == "low" else values, suggestions=True)
 
 
 def findings_at(study: Study, rows: Rows) -> pd.DataFrame:
@@ -96,9 +109,7 @@ def _show_suggestion(study: Study, found: Any, place: Rows) -> None:
     key = f"{found.finding}-suggested-{place[0]}"
     with _card(study, f"asked-{key}", sources):
         st.markdown(f"*{plain(found.label)}?*")
-        st.caption(
-            plain(f"Only a suggestion. Does the first photo show {study.checklist[found.finding].phrase}?")
-        )
+        st.caption(plain(f"Only a suggestion. Does this show {study.checklist[found.finding].phrase}?"))
         _offer(key, _answering(study, found, list(sources), place, "Accept"))
 
 

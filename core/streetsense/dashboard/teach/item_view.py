@@ -2,6 +2,7 @@
 
 import math
 from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,11 @@ def _show_step(study: Study, item: ChecklistItem) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(width="stretch"):
             heading = st.empty()
-        look = {"widget": st.segmented_control, "required": True, "label_visibility": "collapsed"}
+        look: dict[str, Any] = {
+            "widget": st.segmented_control,
+            "required": True,
+            "label_visibility": "collapsed",
+        }
         step = linked_choice("Step", _STEPS, key="step", width="content", **look)
     with heading:
         show_finding(f"Which photos show {item.phrase}?" if step in ("teach", "check") else item.label)

@@ -12,7 +12,8 @@ from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.shell.address import link, linked, linked_choices
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.text import plain
-from streetsense.dashboard.workspace.sources import findings_of, group_means, values_of, walked_segments
+from streetsense.dashboard.teach.findings import findings_of
+from streetsense.dashboard.workspace.sources import group_means, values_of, walked_segments
 from streetsense.estimation.wording import verdict_words
 from streetsense.inspection.findings import problem_labels
 from streetsense.measures import Measure

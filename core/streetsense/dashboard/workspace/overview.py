@@ -12,11 +12,11 @@ from streetsense.dashboard.panels.site_lists import site_names
 from streetsense.dashboard.shell.address import address_of
 from streetsense.dashboard.shell.links import anchor
 from streetsense.dashboard.shell.text import plain
+from streetsense.dashboard.teach.findings import findings_of
 from streetsense.dashboard.workspace.left_out import left_out_line
 from streetsense.dashboard.workspace.selection import place_address
 from streetsense.dashboard.workspace.sources import (
     StreetValues,
-    findings_of,
     segment_names_of,
     values_of,
     walked_segments,

@@ -97,7 +97,9 @@ def paint_streets(study: Study, measure: Measure, values: StreetValues, filters:
     legend = replace(legend, keys=lines.verdict_keys(rows["verdict"], scale, measure))
 
     def table() -> pd.DataFrame:
-        facts = network.table[["segment", "name", "road_class", "walkable", "length_m", "geometry"]]
+        facts = network.table[
+            ["segment", "source_id", "name", "road_class", "walkable", "length_m", "geometry"]
+        ]
         return facts.join(rows[["sites", "estimate", "low", "high", "verdict"]])[shown]
 
     drawn = _street_layers(study, measure.column, scale, values.caveat, shown.tobytes(), rows)

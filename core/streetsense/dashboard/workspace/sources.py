@@ -13,8 +13,6 @@ from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.remembering import remembered, wait_for_libraries, when_ready
 from streetsense.errors import NotEnoughDataError
-from streetsense.inspection.findings import segment_findings
-from streetsense.inspection.records import records_stamp
 from streetsense.measures import MAIN_DIMENSIONS
 from streetsense.network.estimates import has_stored_estimates, street_estimates
 from streetsense.study.store import Study
@@ -116,18 +114,6 @@ def segment_names_of(study: Study) -> list[str]:
 def walked_segments(study: Study) -> NDArray[np.bool_]:
     is_walkable: NDArray[np.bool_] = network_of(study).segments["walkable"].to_numpy(bool)
     return is_walkable
-
-
-def findings_of(study: Study) -> pd.DataFrame:
-    """`segment_findings`, with suggestions, which never count, and the planner's latest checks."""
-    return _findings(study, records_stamp(study))
-
-
-@cached
-def _findings(study: Study, stamp: object) -> pd.DataFrame:
-    outcome = study.describe(study.likeliest_outcome())
-    merit = values_of(study, outcome.column) * (-1 if outcome.good == "low" else 1)
-    return segment_findings(study, merit, suggestions=True)
 
 
 @cached
