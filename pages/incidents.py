@@ -115,8 +115,8 @@ with map_column:
         {f"{found.classes[flag]}: {counts.get(flag, 0):,}": colour for flag, colour in COLOURS.items()},
         title="Segments with photos",
     )
-    every_street = map_address(study, colour=column_of(result.label))
-    show_link("See the counts on every street", every_street)
+    if lines.network_of(study).source == "layer":
+        show_link("See the counts on every street", map_address(study, colour=column_of(result.label)))
 with side_column:
     if row is not None:
         show_segment(study, found, row)

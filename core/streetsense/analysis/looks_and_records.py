@@ -21,6 +21,8 @@ POOR_SHARE = 0.25
 _FEWEST_SEGMENTS = 10
 # Rank correlations below these sizes are called none and weak.
 _NONE, _WEAK = 0.1, 0.3
+# Nor is a link claimed within so many standard errors of none. Two are too few, as neighbours are alike.
+_STANDARD_ERRORS = 3
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,10 @@ class LooksAndRecords:
         counts, size = self.rows["flagged_by"].value_counts(), abs(self.correlation)
         both, looks, records = (counts.get(name, 0) for name in (BOTH, LOOKS_ONLY, RECORDS_ONLY))
         way = f"Streets that look worse have {'more' if self.correlation > 0 else 'fewer'} records"
-        link = "Looks say next to nothing of the records" if not size >= _NONE else way
-        if _NONE <= size < _WEAK:
+        compared = len(self.rows) - counts.get(NO_DATA, 0)
+        least = max(_NONE, _STANDARD_ERRORS / np.sqrt(compared))
+        link = way if size >= least else "There is no clear link between looks and records"
+        if least <= size < _WEAK:
             link += ", but the link is weak"
         return (
             f"Of the {both + looks:,} segments that look {self.looks}, {both:,} have more records of "

@@ -65,7 +65,7 @@ class Measure:
             return "<0.1%" if value > 0 else "0%"
         if self.shown_factor == 100:
             return f"{value:.1%}" if abs(value) < 0.1 else f"{value:.0%}"
-        if self.is_score:
+        if self.is_score or self.group == incidents.GROUP:
             return f"{value:z.1f}"
         return f"{value:,.0f}" if 999.5 <= abs(value) < 1e15 else f"{value:z.3g}"
 
