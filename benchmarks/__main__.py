@@ -14,6 +14,7 @@ for name in (
     "scale",
     "tables",
     "layers",
+    "teaching",
     "report",
     "many_machines",
     "ballot_speed",
