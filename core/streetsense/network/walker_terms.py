@@ -26,9 +26,10 @@ NEARNESS_DECAY_METRES, NEARNESS_REACH_METRES = 200.0, 800.0
 # Nearness is summed on a grid, a tile at a time, so that its cost follows the area and not the pairs.
 _CELL_METRES, _TILE_METRES = 20.0, 4000.0
 # Nobody's door is further than this from a junction or a bend of their street.
-_DOORSTEP_METRES = 200.0
-# A station or a school has several doors: up to so many nodes, this much further off than the nearest.
-_MOST_DOORS, _DOORS_APART_METRES = 8, 60.0
+_DOORSTEP_METRES = 300.0
+# A station or a school is given by its middle, and has doors on all sides. So many nodes share its walkers,
+# and their shares fall to 1/e in half a platform's length.
+_MOST_DOORS, _DOOR_DECAY_METRES = 128, 100.0
 # Origins in one square of this side set out together, which bounds the work where paths are dense.
 _ORIGIN_SQUARE_METRES = 75.0
 _HOMES_APART_METRES = 60.0
@@ -130,9 +131,9 @@ def _at_nodes(kind: str, sources: Sources, node_xy: Floats, is_usable: NDArray[n
     gap, nearest = scipy.spatial.KDTree(node_xy[nodes]).query(
         sources.xy, k=range(1, doors + 1), distance_upper_bound=_DOORSTEP_METRES
     )
-    is_door = np.isfinite(gap) & (gap <= gap[:, :1] + _DOORS_APART_METRES)
+    is_door, weights = np.isfinite(gap), np.exp(-gap / _DOOR_DECAY_METRES)
     source = np.nonzero(is_door)[0]
-    shares = sources.sizes[source] / is_door.sum(axis=1)[source]
+    shares = sources.sizes[source] * weights[is_door] / weights.sum(axis=1)[source]
     return np.asarray(np.bincount(nodes[nearest[is_door]], shares, len(node_xy)), float)
 
 

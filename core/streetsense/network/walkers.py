@@ -71,7 +71,7 @@ def level_words(relative: ArrayLike) -> NDArray[np.str_]:
     return np.where(np.isnan(values), "", np.array([*LEVELS])[np.digitize(values, [*LEVELS.values()][1:])])
 
 
-@stored(version=1, depends_on=[study_network, *LAYERS, "counts"], ignores_scores=True)
+@stored(version=2, depends_on=[study_network, *LAYERS, "counts"], ignores_scores=True)
 def street_walkers(study: Study, *, progress: Progress = silent) -> Walkers:
     """Who walks each of the study's segments, whether or not it has photos."""
     network = study_network(study, progress=part_of(progress, 0, 0.4))
