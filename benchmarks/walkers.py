@@ -3,8 +3,8 @@
 python -m benchmarks.walkers accuracy
 python -m benchmarks.walkers speed
 
-The model's form was chosen on the first, third, fifth... rows of each file of counts. The other rows were
-not looked at, and "Unseen half" predicts them from those.
+The model's form was chosen on the first, third, fifth... rows of each file of counts. "The other half"
+predicts the remaining rows from those.
 """
 
 import argparse
@@ -36,7 +36,7 @@ def accuracy(folder: Path, data: Path) -> Iterator[list[object]]:
         study, counts = counted_city(name, data, folder / str(number))
         yield [name, "No counts", *_compared(study, counts, street_walkers(study).relative)[:2], ""]
         half = ss.add_layer(study, counts.iloc[::2], kind="counts", people_column="count", notify=len)
-        yield [name, "Unseen half", *_compared(half, counts.iloc[1::2], street_walkers(half).people)]
+        yield [name, "The other half", *_compared(half, counts.iloc[1::2], street_walkers(half).people)]
         whole = ss.add_layer(half, counts, kind="counts", people_column="count", replace=True, notify=len)
         _, places, rows, _ = model_inputs(whole, study_network(whole))
         for blocks in (5, 10, 20):

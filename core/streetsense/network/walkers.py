@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from streetsense.network.segments import Network, study_network
 from streetsense.network.walker_fit import HeldOutError, Places, held_out_error, predict_counts
 from streetsense.network.walker_terms import LAYERS, MAIN_ROAD, layer_points, layer_sources, walker_terms
-from streetsense.network.walkways import Floats, segment_metres, segment_middles
+from streetsense.network.walkways import Floats, Rows, segment_metres, segment_middles
 from streetsense.study.formats.columns import counted, listed
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
@@ -26,6 +26,8 @@ FEWEST_COUNTS = 3
 _MOST_COUNTS = 1000
 # A count further than this from any walkable segment is of a path that the streets lack.
 _ON_STREET_METRES = 40.0
+# A counter on a wide street's footway may be this much nearer to a side lane than to its own centre line.
+_HALF_STREET_METRES = 10.0
 # A count of nobody has no logarithm, so none is taken as less than this share of the median.
 _LEAST_COUNT_SHARE = 0.02
 # Assumptions: what each term adds to the logarithm of walkers. Those that a study has are scaled to sum to 1.
@@ -102,7 +104,7 @@ def model_inputs(
     study: Study, network: Network, progress: Progress = silent
 ) -> tuple[Places, Places, pd.DataFrame, list[str]]:
     """The segments and the counted places as the fit sees them, the counts, and the layers that were used."""
-    sources, counts = layer_sources(study), _counts(study, network)
+    sources, counts = layer_sources(study), _counts(study)
     xy = np.concatenate([segment_middles(study, network), counts[["x", "y"]].to_numpy()])
     terms = walker_terms(study, network, sources, xy, progress)
     slopes = pd.Series(_SLOPES).reindex(terms.columns)
@@ -110,6 +112,7 @@ def model_inputs(
     street = np.append(network.segments["street"], np.full(len(counts), -1))
     places = Places(xy, street, terms.to_numpy(float), terms.to_numpy(float) @ slopes.to_numpy())
     size = len(network.segments)
+    counts["row"] = _counted_segments(study, network, xy[size:], places.expected)
     # A count on a street stands for its segment, and any other for its own place.
     rows = np.where(counts["row"] >= 0, counts["row"], size + np.arange(len(counts)))
     return places.take(slice(size)), places.take(rows), counts[["count", "row"]], list(sources)
@@ -126,26 +129,35 @@ def log_counts(counts: pd.DataFrame) -> Floats:
     return np.asarray(np.log(np.maximum(people, _LEAST_COUNT_SHARE * np.median(people[people > 0]))))
 
 
-def _counts(study: Study, network: Network) -> pd.DataFrame:
-    """A row a place: `x`, `y`, the mean `count` of its rows, and its segment's `row` or -1."""
+def _counts(study: Study) -> pd.DataFrame:
+    """A row a place: `x`, `y` and the mean `count` of its rows."""
     layer = study.layer("counts")
     if layer is None:
-        return pd.DataFrame({"x": [], "y": [], "count": [], "row": np.empty(0, np.intp)})
-    import shapely
-
+        return pd.DataFrame({"x": [], "y": [], "count": []})
     x, y = layer_points(study, layer).round().T
     rows = pd.DataFrame({"x": x, "y": y, "count": layer["weight"].to_numpy(float)})
     places = rows[rows["count"] >= 0].groupby(["x", "y"], as_index=False).mean()
     if len(places) > _MOST_COUNTS:
         places = places.sample(_MOST_COUNTS, random_state=0, ignore_index=True)
+    return places
+
+
+def _counted_segments(study: Study, network: Network, xy: Floats, expected: Floats) -> Rows:
+    """Each count's segment, or -1. Of those about as near as the nearest, it is the likely busiest."""
+    import shapely
+
+    rows = np.full(len(xy), -1)
+    if not len(xy):
+        return rows
     walkable = np.flatnonzero(network.segments["walkable"])
-    tree = shapely.STRtree(study.crs.shapes_in_metres(network.table.geometry.iloc[walkable]))
-    place, nearest = tree.query_nearest(
-        shapely.points(places[["x", "y"]].to_numpy()), max_distance=_ON_STREET_METRES, all_matches=False
-    )
-    row = np.full(len(places), -1)
-    row[place] = walkable[nearest]
-    return places.assign(row=row)
+    lines, points = study.crs.shapes_in_metres(network.table.geometry.iloc[walkable]), shapely.points(xy)
+    place, line = shapely.STRtree(lines).query(points, "dwithin", _ON_STREET_METRES)
+    gap = pd.Series(shapely.distance(points[place], lines[line]))
+    pairs = pd.DataFrame({"place": place, "row": walkable[line], "expected": expected[walkable[line]]})
+    pairs = pairs[gap <= gap.groupby(place).transform("min") + _HALF_STREET_METRES]
+    best = pairs.sort_values("expected", kind="stable").drop_duplicates("place", keep="last")
+    rows[best["place"]] = best["row"]
+    return rows
 
 
 def _note(
