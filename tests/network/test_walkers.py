@@ -180,9 +180,10 @@ def test_the_map_shows_walkers_with_their_layers_and_their_error(city, town, mon
     monkeypatch.setenv("STREETSENSE_ACCESS", "visitor")
     study = with_counts(city, town)
     segment = ss.streets(study).table.nlargest(1, "people")["segment"].iloc[0]
-    said = words(open_view("map", study="town", colour="walkers", segment=segment))
-    for expected in ("Very busy: over", "Stations", "Counts", "held out in turn", "Very busy: about"):
-        assert expected in said
+    app = open_view("map", study="town", colour="walkers", segment=segment)
+    assert app.session_state["draw"] == ["stations", "counts"]
+    assert "held out in turn" in words(app)
+    assert "Very busy: about" in words(app)
 
 
 @pytest.mark.slow

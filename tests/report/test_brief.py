@@ -157,6 +157,13 @@ def test_people_pins_notes_and_a_budget_that_buys_nothing(tmp_path):
     town = city.study(tmp_path / "town", safe=city.seen(city.patchy(rng), rng)[0])
     town = update_study(town, stations=street_lines([shapely.Point(200, 200)]))
     assert "No schemes are proposed" in text_of(plan_report(town, ss.plan(town, length=1).details))
+    uncounted = text_of(plan_report(town, ss.plan(town, length=500).details))
+    assert "for walkers, by a model with no counts" in uncounted
+    assert not re.search(r"An estimated|people walk here", uncounted)
+
+    counts = street_lines(shapely.points([(50, 0), (250, 200), (400, 350)]), weight=[300.0, 2000, 500])
+    homes = street_lines([shapely.box(0, 0, 400, 400)], people=[900.0], low_income=[0.3])
+    town = update_study(town, counts=counts, population=homes)
 
     streets = ss.streets(town, "safe").table
     unseen = streets.loc[streets["estimate"].isna(), "segment"].head(1)
@@ -165,7 +172,9 @@ def test_people_pins_notes_and_a_budget_that_buys_nothing(tmp_path):
     plan = ss.plan(town, length=500)
     plan.save("Spring")
     text = text_of(plan_report(town, ss.saved_plan(town, "Spring").details))
-    assert f"An estimated {float(f'{plan.table.people.max():.2g}'):,.0f} residents" in text
+    assert f"An estimated {float(f'{plan.table.people.max():.2g}'):,.0f} people walk" in text
+    assert "30% are people on low incomes" in text
+    assert "held out in turn" in text
     assert "It has no score. The planner chose this scheme" in text
     assert f"The planner's note: Ask {HOSTILE}" in text
     assert not re.search(r"\bnan\b", text, re.IGNORECASE)

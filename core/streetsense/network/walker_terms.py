@@ -78,7 +78,7 @@ def walker_terms(
     ways, node_xy = Walkways(segments, lengths, is_mapped), node_positions(study, network)
     street_metres = np.bincount(ends.ravel(), np.repeat(lengths[is_mapped] / 2, 2), ways.nodes)
     sizes = {kind: _at_nodes(kind, layer, node_xy, street_metres > 0) for kind, layer in sources.items()}
-    homes = sizes.setdefault("population", street_metres)
+    homes = sizes.setdefault("population", street_metres.astype(float))
     errands = sizes.get("destinations", homes)
     for done, (kind, origins) in enumerate(sizes.items()):
         progress(done / len(sizes), "Sending walkers along the streets")
