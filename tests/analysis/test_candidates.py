@@ -161,6 +161,7 @@ def test_the_short_tail_of_a_poor_street_is_no_scheme_and_a_short_poor_piece_is(
     sites = site_table(np.column_stack([x, 100 * row + day]), date=pd.to_datetime(day, unit="D"), safe=safe)
     turnings = [[(cut, 100 * row), (cut, 100 * row + 50)] for row in range(10) for cut in cuts]
     streets = street_lines([*lines, *turnings], name=[*np.repeat(list("ABCDEFGHIJ"), 5), *["Turning"] * 60])
+    streets = streets.assign(road_class="primary", sidewalk=np.where(streets["name"] == "C", "no", ""))
     study = street_study(tmp_path / "town", sites, streets)
     short = ss.streets(study).table.query("length_m < 40 and verdict == 'worse'")
     assert short["name"].tolist() == ["C", "H"]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
 
 from streetsense.analysis.goals import Goal
@@ -25,6 +26,8 @@ from streetsense.system.progress import Progress, silent
 LONGEST_METRES = 500.0
 # A shorter stretch is a scrap, unless something more than a low estimate speaks for it.
 SHORTEST_METRES = 40.0
+# From middle to middle, this reaches the next segment, also on a carriageway that shares no junction with it.
+_TAIL_METRES = 150.0
 # Of the road and footway that the study's typical segment has in view.
 _LEAST_GROUND = 0.25
 
@@ -73,7 +76,7 @@ def find_candidates(
     stretch = grow_stretches(pairs, shortfall, lengths, middles, longest_metres=LONGEST_METRES)
     sites_in_place = np.where(stretch >= 0, np.bincount(stretch + 1)[stretch + 1], 1)
     rows["extent"] = np.where(network.is_lone, WIDEST_PLACE_METRES / sites_in_place, lengths)
-    rows["candidate"] = _in_order_of_need(rows, findings, stretch)
+    rows["candidate"] = _in_order_of_need(rows, findings, stretch, middles)
     return Candidates(study, shortfalls, findings, rows, pairs, middles)
 
 
@@ -120,15 +123,16 @@ def amount_of(segments: pd.DataFrame) -> str:
     return " and ".join(filter(None, parts))
 
 
-def _in_order_of_need(rows: pd.DataFrame, findings: pd.DataFrame, stretch: Rows) -> Rows:
+def _in_order_of_need(rows: pd.DataFrame, findings: pd.DataFrame, stretch: Rows, middles: Floats) -> Rows:
     """The stretches numbered afresh, without the scraps. A subway or an alley is short, and is no scrap."""
-    is_checked = (findings["source"] != "photo") | (findings["decision"] == "confirmed")
+    counting = findings[findings["counts"]]
+    is_mapped = rows.index.isin(counting["row"][counting["source"] != "photo"])
     street_metres = rows.groupby("street")["length_m"].transform("sum")
     is_sure = (
         rows["spot"]
-        | ((rows["standing"] == verdicts.WORSE) & ~_is_tail(rows))
+        | (((rows["standing"] == verdicts.WORSE) | is_mapped) & ~_is_tail(rows, middles))
         | ((rows["standing"] == verdicts.LIKELY_WORSE) & (street_metres < SHORTEST_METRES))
-        | rows.index.isin(findings.loc[findings["counts"] & is_checked, "row"])
+        | rows.index.isin(counting["row"][counting["decision"] == "confirmed"])
     )
     totals = rows[["need", "extent"]].assign(is_sure=is_sure).groupby(stretch).sum().drop(-1, errors="ignore")
     kept = totals[(totals["extent"] >= SHORTEST_METRES) | (totals["is_sure"] > 0)]
@@ -136,11 +140,14 @@ def _in_order_of_need(rows: pd.DataFrame, findings: pd.DataFrame, stretch: Rows)
     return np.asarray(order.get_indexer(stretch), np.intp)
 
 
-def _is_tail(rows: pd.DataFrame) -> pd.Series:
-    """Whether a segment meets a worse one of its own street. Alone, it would only use up a budget."""
-    ends = rows.melt(["street", "shortfall"], ["start", "end"], value_name="node", ignore_index=False)
-    worst = ends.groupby(["street", "node"])["shortfall"].transform("max")
-    return (worst > ends["shortfall"]).groupby(level=0).any()
+def _is_tail(rows: pd.DataFrame, middles: Floats) -> NDArray[np.bool_]:
+    """Whether a worse part of a segment's own street lies beside it. Alone, it would only use up a budget."""
+    short = np.flatnonzero((rows["shortfall"] > 0) & (rows["length_m"] > 0))
+    # Streets are a third axis, on which no two are near enough to pair.
+    points = np.column_stack([middles, 2 * _TAIL_METRES * rows["street"]])[short]
+    one, other = short[scipy.spatial.KDTree(points).query_pairs(_TAIL_METRES, output_type="ndarray")].T
+    shortfall = rows["shortfall"].to_numpy()
+    return np.asarray(rows.index.isin(np.where(shortfall[one] < shortfall[other], one, other)))
 
 
 def _is_seen(study: Study, network: Network) -> NDArray[np.bool_]:
