@@ -58,16 +58,16 @@ def study_places(study: Study, kind: str = "districts", *, progress: Progress = 
             f"{study.name} has no {kind} yet: add a layer of them, or a column called {COLUMNS[kind]}."
         )
     progress(0, f"Finding the {kind} of the sites")
+    of_segments = pd.Series([], dtype="str")
     if kind == "streets":
         network = study_network(study, progress=progress)
         named = of_segments = _street_of_segments(study, network)
         of_sites = named.reindex(network.of_site)
     elif study.areas is None:
         named = of_sites = own_names(study, kind)
-        of_segments = named[:0]
     else:
         layer = _district_layer(study)
-        named, of_sites, of_segments = layer["name"], district_names(study.sites, layer), layer["name"][:0]
+        named, of_sites = layer["name"], district_names(study.sites, layer)
     names = pd.Index(sorted(set(named.dropna()) - {""}), dtype="str")
     of_site, of_segment = (names.get_indexer(found).astype(np.int32) for found in (of_sites, of_segments))
     if (of_site < 0).all():
