@@ -55,8 +55,9 @@ def test_a_named_street_without_a_line_can_stand_out_in_every_view(unordered):
     ranking = ss.ranking(unordered, "safe", kind="streets")
     assert ranking.table["verdict"].tolist() == ["below average", *["no clear difference"] * (ROWS - 1)]
     assert "clearly worse than typical. 1 of the 10 rated streets" in ranking.summary
-    first = ss.plan(unordered, length=100).table.iloc[0]
-    assert first[["standing", "evidence"]].tolist() == ["worse", "unknown outings"]
+    plan = ss.plan(unordered, length=100)
+    assert plan.table.iloc[0][["standing", "evidence"]].tolist() == ["worse", "unknown outings"]
+    assert "does not say which photos were taken together" in str(plan)
 
 
 def test_hidden_outings_of_a_street_each_rarely_earn_such_a_street_a_verdict(unordered):

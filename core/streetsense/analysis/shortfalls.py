@@ -82,7 +82,7 @@ def study_shortfalls(
     weight = segment_metres(study, network) * busyness
     rows = rows.assign(shortfall=shortfall, weight=weight, need=shortfall * weight)
     rows = rows.assign(people=walkers.people, busyness=np.where(walkers.is_known, busyness, np.nan))
-    notes = [*network.notes, walkers.note]
+    notes = [*network.notes, *estimates.notes, walkers.note]
     if not study.has_findings and (rows["road_class"] == "").all():
         notes.append("With no road classes and no photos, motorways cannot be told from streets.")
     return Shortfalls(goal, network, estimates, rows, notes)

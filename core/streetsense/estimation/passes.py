@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streetsense.estimation import priors
 from streetsense.estimation.groups import averaging
@@ -17,7 +16,7 @@ _AUTOCORRELATIONS = np.linspace(0, 0.9, 46)[:, None]
 class Passes:
     """A row a pass. Values are standardised: less their mean, and over their standard deviation."""
 
-    segment: NDArray[np.intp]
+    segment: Labels
     outing: Labels  # -1 if unknown
     frames: Floats  # how many, or as many independent ones as they are worth
     mean: Floats
