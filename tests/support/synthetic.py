@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 from numpy.typing import NDArray
+from safetensors.numpy import load_file
 
 from streetsense import measures
 from streetsense.geo.projection import WGS84, local_crs, to_degrees
@@ -18,6 +19,7 @@ from streetsense.study.schema import read_info
 from streetsense.study.sites import sites_from_photos
 from streetsense.study.store import Study
 from streetsense.study.writing import create_study
+from streetsense.vision.scenes import PHRASES
 
 _METRES_A_SITE = 70
 _COMMON_ELEMENTS = {"sky": 3.0, "building": 2.8, "road": 2.7, "tree": 2.3, "sidewalk": 1.2, "car": 1.2}
@@ -68,10 +70,13 @@ def synthetic_embeddings(photos: pd.DataFrame, *, seed: int = 0) -> NDArray[np.f
     rng = np.random.default_rng(seed)
     shares = np.sqrt(photos[list(measures.SHARES)].to_numpy(np.float32))
     mixing = rng.standard_normal((shares.shape[1], 512), dtype=np.float32)
+    # A random vector now and then looks like night or a train, and its site would be left out.
+    scenes = np.linalg.qr(load_file(PHRASES)["vectors"].astype(np.float32).T)[0]
     embeddings = np.empty((len(photos), 512), np.float16)
     for start in range(0, len(photos), 50_000):
         block = shares[start : start + 50_000] @ mixing
         block += 0.15 * rng.standard_normal(block.shape, dtype=np.float32)
+        block -= block @ scenes @ scenes.T
         embeddings[start : start + 50_000] = block / np.linalg.norm(block, axis=1, keepdims=True)
     return embeddings
 
