@@ -99,7 +99,7 @@ def test_looks_and_records_differ_where_they_were_made_to(troubled, capsys):
     assert flags["Street 2"] <= {"looks only", "both"}
     assert flags["Street 5"] <= {"records only", "both"}
     assert main(["incidents", "town"]) == 0
-    assert "more records of crime than expected" in capsys.readouterr().out
+    assert "Records of crime are more than expected on" in capsys.readouterr().out
     assert main(["incidents", "town", "--label", "theft"]) == 2
 
 

@@ -68,6 +68,16 @@ def test_gaps_run_on_across_segments_and_their_lamps_add_up(home, seed):
     assert rows["needed"].sum() == (np.ceil(gaps[gaps > 60] / 30) - 1).sum()
 
 
+def test_a_lit_block_does_not_take_on_the_gap_of_the_dark_one_beside_it(town):
+    x, y = (lamps := every_25_m()).T
+    # Street 3 has no lamp between x = 75 and x = 225, so only its second block is dark.
+    study = lit(town, lamps[~((y == 200) & (x >= 100) & (x <= 200))])
+    table = ss.streets(study).table.to_crs(CRS).query("name == 'Street 3'")
+    table = table.iloc[table.centroid.x.argsort()]
+    assert table["longest_gap_m"].tolist() == pytest.approx([25, 150, 25, 25], abs=0.2)
+    assert table["lamps_needed"].tolist() == [0, 4, 0, 0]
+
+
 def test_lamps_between_two_carriageways_light_both(home):
     sites = site_table([(x, 0) for x in range(0, 300, 10)], safe=np.random.default_rng(0).normal(5, 1, 30))
     ways = street_lines([[(0, 0), (300, 0)], [(0, 0), (10, 24), (290, 24), (300, 0)]], name=["Avenue"] * 2)

@@ -6,6 +6,7 @@ import streetsense as ss
 from streetsense.errors import InputError
 from streetsense.planning.exporting import write_catalogue
 from streetsense.planning.works import LINKS, bundled_works, keep_works, read_works, study_works
+from streetsense.study.tables import ReadOptions
 
 
 def prices(tmp_path, text):
@@ -57,3 +58,20 @@ def test_an_edited_catalogue_comes_back_from_a_workbook_and_from_the_study(tmp_p
     write_catalogue(works, tmp_path / "works.xlsx")
     keep_works(ss.open_study("linz"), read_works(tmp_path / "works.xlsx", bundled_works()))
     pd.testing.assert_frame_equal(study_works(ss.open_study("linz")), works)
+
+
+def test_a_workbook_is_priced_from_its_one_sheet_of_prices_and_two_are_a_question(tmp_path):
+    def read(sheets, **options):
+        with pd.ExcelWriter(tmp_path / "rates.xlsx") as writer:
+            for name, table in sheets.items():
+                table.to_excel(writer, sheet_name=name, index=False)
+        works = read_works(tmp_path / "rates.xlsx", bundled_works(), ReadOptions(**options))
+        return works["unit_cost"].dropna().tolist()
+
+    old = pd.DataFrame({"work": ["Visit the site", "Light the footway"], "unit_cost": [10, 20]})
+    new = pd.DataFrame({"work": ["Visit the site"], "unit_cost": [15]})
+    staff = pd.DataFrame({"who": list("abcdef"), "room": range(6)})
+    assert read({"Staff": staff, "Empty": pd.DataFrame(), "2026": new}) == [15]
+    with pytest.raises(InputError, match="on the sheets 2025, 2026"):
+        read({"2025": old, "2026": new})
+    assert read({"2025": old, "2026": new}, layer="2026") == [15]

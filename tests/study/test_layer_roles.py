@@ -1,5 +1,6 @@
 """Point layers: their columns' roles, their filters, and what the study keeps."""
 
+import re
 import shlex
 
 import geopandas as gpd
@@ -171,3 +172,19 @@ def test_real_registers(shared_data, tmp_path):
         counts["weight"].sum()
         == pd.read_csv(shared_data / "records/melbourne_counts.csv")["pedestrians"].sum()
     )
+
+
+def test_a_column_that_says_how_many_lamps_a_post_has_is_read(town):
+    posts = points(LampNo=[7, 8, 9], NumLamps=[2, 0, 1])
+    assert added(town, posts, "lamps")["weight"].tolist() == [2, 0, 1]
+
+
+def test_sizes_that_go_unread_and_counts_that_are_averaged_are_mentioned(town, capsys):
+    stations = points(name=["North", "South"], weekday_entries=[300, 9000])
+    added(town, stations, "stations")
+    assert "their sizes: weekday_entries" in capsys.readouterr().out
+    added(town, stations, "stations", people_column="weekday_entries")
+    added(town, points(count=[5, 9]), "counts")
+    assert not re.search("count alike|averaged", capsys.readouterr().out)
+    added(town, pd.concat([points(count=[5, 9])] * 2, ignore_index=True), "counts")
+    assert "averaged" in capsys.readouterr().out

@@ -65,8 +65,9 @@ class LooksAndRecords:
         if least <= size < _WEAK:
             link += ", but the link is weak"
         return (
-            f"Of the {both + looks:,} segments that look {self.looks}, {both:,} have more records of "
-            f"{self.incidents.label} than expected. So do {records:,} that look better. "
+            f"Records of {self.incidents.label} are more than expected on {both:,} of the {both + looks:,} "
+            f"segments that look {self.looks}, and on {records:,} of the {compared - both - looks:,} "
+            "that look better. "
             f"{link} (rank correlation {np.nan_to_num(self.correlation):z.2f})."
         )
 

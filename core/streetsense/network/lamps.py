@@ -170,11 +170,14 @@ def _gaps(pieces: pd.DataFrame) -> pd.DataFrame:
     by_gap = pieces.groupby("gap")["metres"]
     gap_m = by_gap.transform("sum")
     is_long = gap_m.round(1) > LONG_GAP_METRES
-    # A gap's new lamps are shared among its pieces in whole numbers.
-    a_metre = ((np.ceil(gap_m.round(1) / SPACING_METRES) - 1) / gap_m).where(is_long, 0)
-    so_far = np.floor(by_gap.cumsum() * a_metre + 0.5)
+    # The few metres past a lit segment's last lamp do not make the next segment's long gap its own.
+    is_by_a_lamp = is_long & (pieces["lamps"] == 1) & (pieces["metres"] <= SPACING_METRES)
+    # A gap's new lamps are shared among its other pieces in whole numbers.
+    to_light = pieces["metres"].mask(is_by_a_lamp, 0).groupby(pieces["gap"])
+    a_metre = ((np.ceil(gap_m.round(1) / SPACING_METRES) - 1) / to_light.transform("sum")).where(is_long, 0)
+    so_far = np.floor(to_light.cumsum() * a_metre + 0.5)
     pieces = pieces.assign(
-        gap_m=gap_m.where(pieces["metres"] > 0, 0),
+        gap_m=gap_m.mask(is_by_a_lamp | (pieces["metres"] == 0), pieces["metres"]),
         dark_m=pieces["metres"].where(is_long, 0),
         needed=so_far - so_far.groupby(pieces["gap"]).shift(fill_value=0),
     )

@@ -1,6 +1,7 @@
 """The catalogue of works: which answers each finding, in what unit, and at the planner's own price."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from streetsense.study import schema
 from streetsense.study.formats.cells import parse_numbers, unread_cells
 from streetsense.study.formats.columns import listed, plain_name
 from streetsense.study.formats.price_lists import HEADINGS, price_columns
+from streetsense.study.formats.workbooks import sheet_names
 from streetsense.study.locations import planner_file
 from streetsense.study.rewriting import rewriting
 from streetsense.study.store import Study
@@ -110,6 +112,22 @@ def read_works(
     return _read(source, known, options or ReadOptions(), in_use | dict(links), is_own=False)
 
 
+def _sheet_of_prices(path: Path) -> str | None:
+    """A workbook's one sheet of prices. Its fullest sheet could be last year's, or hold something else."""
+    priced = []
+    for sheet in sheet_names(path):
+        with suppress(InputError):  # An empty sheet, or one of notes, is no table.
+            if price_columns(load_table(path, ReadOptions(layer=sheet, as_text=True)).frame):
+                priced.append(sheet)
+    if len(priced) > 1:
+        raise InputError(
+            f"{path.name} has prices on the sheets {listed(priced)}: keep only the one that you mean, or "
+            "name it.",
+            option="layer",
+        )
+    return priced[0] if priced else None
+
+
 def _read(
     source: Path | str | pd.DataFrame,
     known: pd.DataFrame,
@@ -122,6 +140,9 @@ def _read(
     # 9999 is a price here, not a code for no data, and "inf" is a mistake, not an empty cell.
     options = replace(options, no_data=("none",), as_text=True)
     table = load_table(source, options)
+    if table.notes and options.layer is None and not isinstance(source, pd.DataFrame):
+        options = replace(options, layer=_sheet_of_prices(Path(source).expanduser()))
+        table = load_table(source, options)
     works = read(table)
     if table.decimal is None:
         otherwise = read(load_table(source, replace(options, decimal=",")))["unit_cost"]

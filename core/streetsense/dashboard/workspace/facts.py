@@ -76,7 +76,9 @@ def paint_fact(study: Study, values: FactValues, painted: Painting) -> Painting:
     keys += [key for key in left_out_keys if key.symbol == "dashed"]
 
     def table() -> pd.DataFrame:
-        own = network.table[["segment", "name", "road_class", "walkable", "length_m", "geometry"]]
+        own = network.table[
+            ["segment", "source_id", "name", "road_class", "walkable", "length_m", "geometry"]
+        ]
         return own.join(values.columns)[shown]
 
     ids = network.segments["segment"]

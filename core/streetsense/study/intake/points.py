@@ -9,8 +9,8 @@ import shapely
 
 from streetsense.errors import InputError
 from streetsense.geo.projection import WGS84
-from streetsense.study.formats.columns import counted, plain_name
-from streetsense.study.intake.candidates import is_fraction
+from streetsense.study.formats.columns import counted, listed, plain_name
+from streetsense.study.intake.candidates import hints_at, is_fraction
 from streetsense.study.intake.roles import Declaration, Reading
 from streetsense.study.intake.rows import amounts_of, dates_of, kept_rows, texts_of
 from streetsense.study.tables import Table
@@ -18,6 +18,8 @@ from streetsense.study.tables import Table
 _GROUPS = ("women", "children", "older")
 # These are counted along streets, so each is one point.
 _ONLY_POINTS = ("lamps", "counts", "incidents")
+# Each of these draws walkers in proportion to its size.
+_SIZED = ("stations", "schools", "destinations")
 
 
 def point_layer(
@@ -51,7 +53,18 @@ def point_layer(
         if is_repeat.any():
             reading.notes.append(f"Left out {counted(int(is_repeat.sum()), 'repeated row')}.")
         layer = layer[~is_repeat]
+    reading.notes += _notes_on_weights(layer, reading)
     return layer.reset_index(drop=True)
+
+
+def _notes_on_weights(layer: gpd.GeoDataFrame, reading: Reading) -> list[str]:
+    """What a user might not expect: sizes that went unread, and counts that are averaged."""
+    if reading.kind == "counts" and layer.geometry.to_wkb().duplicated().any():
+        return ["Rows at one place are averaged, so add up hourly rows first if you want people a day."]
+    sizes = [name for name in reading.likely["people"] if hints_at("people", name)]
+    if reading.kind in _SIZED and sizes and "people" not in (*reading.columns, *reading.refused):
+        return [f"All count alike. To weigh them, name the column of their sizes: {listed(sizes, most=4)}."]
+    return []
 
 
 def _records(table: Table, reading: Reading) -> pd.DataFrame:
