@@ -44,6 +44,8 @@ def test_screens_are_answered_undone_and_checked(visit, dashboard, browser, tmp_
     page.get_by_role("button", name="Check it on").click()
     page.get_by_text("drawn at random").wait_for()
     visit.settle()
+    # The last screen taught, and could not be shown again here.
+    assert page.get_by_role("button", name="Undo").is_disabled()
     page.get_by_role("button", name="No to the other 12").click()
     page.get_by_text("From 12 random checks").wait_for()
     assert "Your answers: 2 yes, 21 no, 1 unsure" in visit.text
@@ -52,6 +54,10 @@ def test_screens_are_answered_undone_and_checked(visit, dashboard, browser, tmp_
         visitor.open("checklist?study=taught&item=graffiti&step=check")
         assert "From 12 random checks" in visitor.text
         assert not visitor.page.locator(".ss-screen").count()
+
+    visit.open("checklist?study=taught&item=graffiti&step=answers")
+    page.get_by_role("button", name="Undo the last change, to 12 answers").click()
+    page.get_by_text("Your answers: 2 yes, 9 no, 1 unsure").wait_for()
 
 
 def test_a_photo_that_does_not_load_is_not_asked_about(visit, dashboard):

@@ -1,5 +1,9 @@
 """From photos to findings, suggestions and works, on a street whose photos are made to order."""
 
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,9 +12,13 @@ from scipy.special import logit
 import streetsense as ss
 from streetsense.analysis.features import explaining_columns
 from streetsense.inspection.findings import problem_labels, segment_findings
-from streetsense.planning.works import keep_works, segment_works, study_works, tie_works
+from streetsense.inspection.mapped import MAP_PROBLEMS
+from streetsense.inspection.records import CHOICE, NOTE
+from streetsense.network.segments import study_network
+from streetsense.planning.works import UNEXPLAINED, keep_works, segment_works, study_works, tie_works
 from streetsense.study.checklist import shipped_items
 from streetsense.study.export import study_table
+from streetsense.study.locations import DEMOS
 from streetsense.study.sites import sites_from_photos
 from streetsense.study.writing import update_study
 from streetsense.teaching.loop import answer_photos
@@ -118,3 +126,62 @@ def test_a_catalogue_from_before_an_item_was_shipped_gains_its_work_when_it_is_a
     keep_works(study, study_works(study).query("finding != 'graffiti'"))
     say(study, "graffiti", 7, "yes")
     assert "Remove the graffiti" in study_works(ss.open_study(study.folder))["work"].tolist()
+
+
+def test_an_unchecked_item_is_named_as_a_possibility(town):
+    assert ss.open_study(town.study.folder).describe("audit_murals").label == "Possible murals"
+    assert ss.ask(town.study, "murals").summary.startswith("Murals: suggested in")
+
+
+def test_a_finding_does_not_share_its_label_with_a_score():
+    renamed = replace(shipped_items()["people"], label="Lively")
+    assert renamed.measure.label == "Lively (taught)"
+
+
+@pytest.mark.parametrize("name", [*MAP_PROBLEMS, UNEXPLAINED, CHOICE, NOTE])
+def test_an_item_is_not_taken_for_what_plans_mean_by_its_name(town, name):
+    ss.ask(town.study, name, words="a mural")
+    say(town.study, name, int(np.argmax(town.shows)), "yes")
+    [found] = found_on(town.study).query("decision == 'confirmed'").itertuples()
+    assert found.label == name.capitalize()
+    assert found.finding not in study_works(ss.open_study(town.study.folder))["finding"].tolist()
+
+
+def test_names_that_differ_only_in_their_vowel_signs_are_two_items(town):
+    names = ["कूड़ा", "काड़ी"]
+    for name in names:
+        ss.ask(town.study, name, words="a mural")
+    assert ss.checklist(town.study)["label"].tolist()[-2:] == names
+
+
+def test_the_tests_of_a_shipped_finding_do_not_vouch_for_what_it_was_retaught(tmp_path):
+    boston, salzburg = (shutil.copytree(DEMOS / name, tmp_path / name) for name in ("boston", "salzburg"))
+    wall = ss.ask(boston, "blank_wall")
+    surest = wall.table.nlargest(5, "probability")[["file"]]
+    assert ss.ask(boston, "blank_wall", answers=surest.assign(answer="yes")).details.is_finding
+    for _ in range(5):
+        ss.ask(boston, "blank_wall", answers=wall.next(24).assign(answer="yes"))
+    ss.checklist(boston, save=tmp_path / "saved.json")
+    ss.checklist(salzburg, use=tmp_path / "saved.json")
+    assert "far more than it did in its tests" in ss.ask(salzburg, "blank_wall").summary
+    assert "blank_wall" not in found_on(ss.open_study(salzburg))["finding"].tolist()
+
+
+def test_decisions_that_an_earlier_release_stored_hold_at_their_places(tmp_path):
+    london = shutil.copytree(DEMOS / "london", tmp_path / "london")
+    shutil.copy(Path(__file__).parents[1] / "fixtures" / "released_marks" / "plans.json", london)
+    study = ss.open_study(london)
+    decided = found_on(study).query("decision != 'unchecked'")
+    assert (decided["counts"] == (decided["decision"] == "confirmed")).all()
+    # A site in the middle of each segment, as that release drew them.
+    for site, finding, decision in [
+        ("51.5117405,-0.1574445 run013", "heavy_traffic", "confirmed"),
+        ("51.5117405,-0.1574445 run013", "wide_road", "dismissed"),
+        ("51.514382,-0.150083 run024", "no_greenery", "confirmed"),
+        ("51.4978185,-0.1428831 run026", "building_works", "dismissed"),
+        ("51.4877417,-0.1271667 run055", "bridge", "dismissed"),
+        ("51.5059478,-0.1663725 run009", "unlit", "confirmed"),
+    ]:
+        [row] = study_network(study).of_site[study.sites["site"] == site]
+        here = decided[(decided["row"] == row) & (decided["finding"] == finding)]
+        assert here["decision"].tolist() == [decision], finding

@@ -10,10 +10,10 @@ from sklearn.metrics import average_precision_score
 
 import streetsense as ss
 from streetsense.errors import InputError, NotEnoughDataError
-from streetsense.study.checklist import Draw, Screen
+from streetsense.study.checklist import Draw, Estimate, Screen
 from streetsense.study.store import open_study
 from streetsense.study.withdrawn import KnownPhoto, erase_withdrawal, record_withdrawal
-from streetsense.teaching.checking import check_rows, measure_item
+from streetsense.teaching.checking import REST, Evidence, check_rows, estimate_accuracy, measure_item
 from streetsense.teaching.fitting import Outcomes, logistic_mode
 from streetsense.teaching.items import start_item
 from streetsense.teaching.loop import answer_photos, next_photos, photo_findings, undo_answers
@@ -178,3 +178,17 @@ def test_words_name_classes():
         None,
     ]
     assert classes_named("graffiti on a wall") == ["share_wall"]
+
+
+def test_a_few_checks_that_are_all_no_do_not_mean_that_nothing_is_missed():
+    shows, weight = np.full(3000, np.nan), np.zeros(3000)
+    shows[:10] = 1
+    shows[10:19] = 0
+    weight[10:19] = 1
+    chance = np.full(3000, 0.03, np.float32)
+    accuracy = estimate_accuracy(Evidence(np.full(3000, REST), chance, shows == 1, shows, weight))
+    # The mean of Beta(0.03, 9.97), among the photos with no answer.
+    missed = 0.003 * 2981
+    assert accuracy.recall.value == pytest.approx(10 / (10 + missed), abs=0.05)
+    assert accuracy.share.value == pytest.approx((10 + missed) / 3000, abs=0.001)
+    assert str(Estimate(0.004, 0.003, 0.24)) == "0.4% (0.3% to 24%)"

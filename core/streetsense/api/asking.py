@@ -69,8 +69,9 @@ class AskResult(StudyResult):
     @property
     def summary(self) -> str:
         item, accuracy = self.details, self.details.accuracy
+        verb = "found" if item.is_finding else "suggested"
         lines = [
-            f"{item.label}: found in {self._counted['found'].sum():,} of "
+            f"{item.label}: {verb} in {self._counted['found'].sum():,} of "
             f"{counted(len(self._counted), 'photo')}, after {counted(len(item.answers), 'answer')}."
         ]
         if accuracy:
@@ -78,7 +79,7 @@ class AskResult(StudyResult):
                 f"By {counted(accuracy.checks, 'random check')}, {accuracy.share} of the photos show it."
             )
         if accuracy and accuracy.precision:
-            lines.append(f"It is right in {accuracy.precision} of the photos in which it is found.")
+            lines.append(f"It is right in {accuracy.precision} of the photos that it flags.")
         if accuracy and accuracy.recall:
             lines.append(f"It finds {accuracy.recall} of the photos that show it.")
         if item.leaves_out:

@@ -13,6 +13,8 @@ MOTOR_ROAD_DOUBT = 0.25
 ALONG_THE_STREET = ("wide_road", "heavy_traffic", "parked_cars", "no_greenery", "no_footway")
 # A probe's flag is not believed in a photo that shows its look-alike: nobody can add windows to a fence.
 MISTAKEN_FOR = {"blank_wall": "security_fence"}
+# Keys that mean something else among a place's findings, works and marks, so that no item may take them.
+RESERVED_KEYS = ("bridge", "unlit", "unexplained", "choice", "note")
 
 
 @dataclass(frozen=True)

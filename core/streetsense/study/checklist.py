@@ -16,7 +16,7 @@ import numpy as np
 from safetensors import safe_open
 
 from streetsense.errors import InputError
-from streetsense.measures import SHARES, Measure, finding_measure
+from streetsense.measures import CATALOGUE, SHARES, Measure, finding_measure
 from streetsense.measures.findings import ITEMS, LEAST_PRECISION
 from streetsense.study.schema import EMBEDDING_WIDTH
 from streetsense.system.digests import current_digest
@@ -79,7 +79,11 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.0%} ({self.low:.0%} to {self.high:.0%})"
+        # A rare thing would otherwise be in 0% of the photos.
+        value, low, high = (
+            f"{p:.1%}" if 0 < p < 0.1 else f"{p:.0%}" for p in (self.value, self.low, self.high)
+        )
+        return f"{value} ({low} to {high})"
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,8 @@ class ChecklistItem:
     screens: tuple[Screen, ...] = field(default=(), repr=False)
     draw: Draw | None = field(default=None, repr=False)
     accuracy: Accuracy | None = None
+    # Whether answers have moved a shipped finding so far that its tests no longer speak for it.
+    has_outgrown_tests: bool = False
 
     @property
     def column(self) -> str:
@@ -153,7 +159,7 @@ class ChecklistItem:
         """Whether it may be stated as a fact. Otherwise it is a suggestion, save where a person said yes."""
         if self.accuracy and self.is_checked and (precision := self.accuracy.precision):
             return precision.value >= LEAST_PRECISION and precision.low >= _LEAST_LOW_PRECISION
-        return self.origin == "shipped" and ITEMS[self.key].is_shown
+        return self.origin == "shipped" and ITEMS[self.key].is_shown and not self.has_outgrown_tests
 
     @property
     def is_measure(self) -> bool:
@@ -178,7 +184,13 @@ class ChecklistItem:
 
     @property
     def measure(self) -> Measure:
-        return finding_measure(self.column, self.label, self.phrase, self.trust, self.kind)
+        """Maps, charts and reports print its label with no room for a caveat, so a suggestion's has one."""
+        label = self.label
+        if not self.is_finding:
+            label = f"Possible {label[0].lower() + label[1:] if label[1:].islower() else label}"
+        elif any(other.label == label and other.column != self.column for other in CATALOGUE.values()):
+            label = f"{label} (taught)"
+        return finding_measure(self.column, label, self.phrase, self.trust, self.kind)
 
     @functools.cached_property
     def digest(self) -> str:

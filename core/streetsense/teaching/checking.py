@@ -102,9 +102,9 @@ def estimate_accuracy(evidence: Evidence) -> Accuracy:
     return Accuracy(
         checks=int((evidence.weight > 0).sum()) if is_open.any() else photos,
         photos=photos,
-        share=_estimate((right + missed) / photos),
-        precision=_estimate(right / found) if found else None,
-        recall=_estimate(right / (right + missed)) if confirmed else None,
+        share=_estimate(right + missed, photos),
+        precision=_estimate(right, found) if found else None,
+        recall=_estimate(right, right + missed) if confirmed else None,
     )
 
 
@@ -130,10 +130,16 @@ def _priors(expected: float) -> tuple[float, ...]:
     return expected, _JEFFREYS, min(expected, _JEFFREYS), max(expected, _JEFFREYS)
 
 
-def _estimate(draws: NDArray[np.float64]) -> Estimate:
-    """From a row of draws for each prior, the probe's first."""
-    low, high = np.quantile(draws, [0.025, 0.975], axis=1)
-    return Estimate(float(np.median(draws[0])), float(low.min()), float(high.max()))
+def _estimate(part: NDArray[np.int64], whole: NDArray[np.int64] | int) -> Estimate:
+    """A proportion, from a row of drawn counts for each prior, the probe's first.
+
+    Its value is the ratio of the expected counts. A median would say that nothing is missed whenever the few
+    checks among thousands of unflagged photos are all no.
+    """
+    whole = np.broadcast_to(whole, part.shape)
+    lows, highs = np.quantile(part / whole, [0.025, 0.975], axis=1)
+    value = float(part[0].sum() / whole[0].sum())
+    return Estimate(value, min(value, float(lows.min())), max(value, float(highs.max())))
 
 
 def _strata(pool: Pool, draw: Draw) -> NDArray[np.intp]:

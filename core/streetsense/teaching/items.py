@@ -1,16 +1,18 @@
 """Starting, describing and removing the items of a study's checklist."""
 
-import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import get_args
 
+import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError, check_choice
+from streetsense.measures.findings import FINDINGS, RESERVED_KEYS
 from streetsense.study import schema
+from streetsense.study.audit import log_odds, probabilities
 from streetsense.study.checklist import (
     Checklist,
     ChecklistItem,
@@ -32,11 +34,22 @@ from streetsense.teaching.words import checked_words, class_meant, classes_named
 LONGEST_NAME = 60
 # Every item is read for every photo whenever the study is opened.
 MOST_ITEMS = 200
+# In a small study, one confirmation may double a shipped finding's few flags. This many new ones prove
+# nothing.
+_FEW_NEW_FLAGS = 5
 
 
 def item_key(name: str) -> str:
     """The key of the item with this name: "Security fence" and "security-fence" give "security_fence"."""
-    return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()))
+    key = "_".join("".join(map(_in_key, unicodedata.normalize("NFKC", name).casefold())).split())
+    return f"{key}_in_photos" if key in RESERVED_KEYS else key
+
+
+def _in_key(character: str) -> str:
+    """Vowel signs and tone marks are no letters, but tell Hindi or Thai words apart: their codes are kept."""
+    if unicodedata.category(character).startswith("M"):
+        return f"{ord(character):x}"
+    return character if character.isalnum() else " "
 
 
 def latest_checklist(study: Study) -> Checklist:
@@ -140,7 +153,19 @@ def remove_item(study: Study, name: str) -> None:
 def refitted(pool: Pool, item: ChecklistItem) -> ChecklistItem:
     """The item with the probe that its answers give, and what its checks say of that probe."""
     item = replace(item, probe=taught_probe(pool, item, pool.lessons(item)))
-    return replace(item, accuracy=measure_item(pool, item))
+    return replace(
+        item, accuracy=measure_item(pool, item), has_outgrown_tests=_has_outgrown_tests(pool, item)
+    )
+
+
+def _has_outgrown_tests(pool: Pool, item: ChecklistItem) -> bool:
+    """Whether a shipped finding flags more new, unanswered photos than its tested probe flags in all."""
+    if item.origin != "shipped" or item.key not in FINDINGS:
+        return False
+    odds = log_odds([shipped_items()[item.key].probe, item.probe], *pool.readings(pool.sample))
+    was_flagged, is_flagged = (probabilities(odds) >= item.probe.threshold).T
+    is_new = is_flagged & ~was_flagged & ~np.isin(pool.sample, pool.answers(item).index)
+    return bool(is_new.sum() > max(was_flagged.sum(), _FEW_NEW_FLAGS))
 
 
 def taught_probe(pool: Pool, item: ChecklistItem, lessons: pd.Series) -> Probe:

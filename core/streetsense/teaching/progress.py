@@ -65,7 +65,10 @@ def standing(item: ChecklistItem) -> str:
     if item.is_checked:
         return "It has not passed its check, so it stays a suggestion: teach it more, or check more photos."
     lacking = FEWEST_CHECKS - (item.accuracy.checks if item.accuracy else 0)
-    return f"It is a suggestion until it passes a check: answer {counted(lacking, 'more random photo')}."
+    remedy = f"a suggestion until it passes a check: answer {counted(lacking, 'more random photo')}."
+    if item.has_outgrown_tests:
+        return f"It now flags far more than it did in its tests, so it is {remedy}"
+    return f"It is {remedy}"
 
 
 def _one_sided(item: ChecklistItem, answers: list[str]) -> str:

@@ -97,7 +97,7 @@ def _offer_using(study: Study) -> None:
         others = {key: other for key, other in photo_studies().items() if other.folder != study.folder}
         name = st.selectbox("That of another study", others, None, format_func=lambda key: others[key].name)
         file = st.file_uploader("Or one that was saved", ["json"])
-        st.caption("Its items are suggestions here until you check them here.")
+        st.caption("A check in another study does not count here: check its items again.")
         if not st.form_submit_button("Use it"):
             return
         with explaining_errors():

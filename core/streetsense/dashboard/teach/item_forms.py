@@ -13,7 +13,7 @@ from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.teaching.answer_files import answers_table, read_answers
 from streetsense.teaching.items import LONGEST_NAME, describe_item, remove_item, start_item
-from streetsense.teaching.loop import answer_photos
+from streetsense.teaching.loop import answer_photos, undo_answers
 from streetsense.teaching.words import MOST_CHARACTERS
 
 MEANINGS = {"problem": "A problem", "asset": "An asset", "leave out": "Photos to leave out"}
@@ -75,6 +75,16 @@ def offer_answer_files(study: Study, item: ChecklistItem) -> None:
             given = read_answers(study, item, path)
             answer_photos(study, item.key, given.answers)
             st.toast(plain(" ".join([f"Took {counted(len(given.answers), 'answer')}.", *given.notes])))
+            st.rerun()
+
+
+def offer_undoing(study: Study, item: ChecklistItem) -> None:
+    """For a file or a correction, which no screen can show again."""
+    if item.screens and st.button(
+        f"Undo the last change, to {counted(len(item.screens[-1].answers), 'answer')}"
+    ):
+        with explaining_errors():
+            undo_answers(study, item.key)
             st.rerun()
 
 

@@ -17,7 +17,12 @@ from streetsense.dashboard.shell.address import address_of, link, linked_choice
 from streetsense.dashboard.shell.frame import explaining_errors, show_finding
 from streetsense.dashboard.shell.links import show_link
 from streetsense.dashboard.shell.text import plain
-from streetsense.dashboard.teach.item_forms import edit_meaning, offer_answer_files, offer_removal
+from streetsense.dashboard.teach.item_forms import (
+    edit_meaning,
+    offer_answer_files,
+    offer_removal,
+    offer_undoing,
+)
 from streetsense.dashboard.teach.screens import ask_next, review_answers
 from streetsense.measures.colours import scale_for
 from streetsense.study.checklist import FEWEST_CHECKS, ChecklistItem
@@ -78,6 +83,7 @@ def _show_answers(study: Study, item: ChecklistItem) -> None:
         page = linked_choice("Answers, with yes first", pages, key="page", width=200)
         review_answers(study, item, answers.iloc[(page - 1) * SCREEN_PHOTOS : page * SCREEN_PHOTOS])
     offer_answer_files(study, item)
+    offer_undoing(study, item)
 
 
 def _show_result(study: Study, item: ChecklistItem) -> None:
@@ -96,7 +102,8 @@ def _show_result(study: Study, item: ChecklistItem) -> None:
     said = photos["answer"].value_counts()
     tally = ", ".join(f"{said[answer]:,} {answer}" for answer in ("yes", "no", "unsure") if answer in said)
     verb = "Found" if item.is_finding else "Suggested"
-    st.markdown(f"**{verb} in {found}.** " + (f"Your answers: {tally}. " if tally else "") + standing(item))
+    answers = f"{'Your answers' if is_owner() else 'Answers'}: {tally}. " if tally else ""
+    st.markdown(f"**{verb} in {found}.** {answers}{standing(item)}")
     _show_accuracy(item)
     if not is_owner():
         return

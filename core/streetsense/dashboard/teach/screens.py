@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Literal
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -91,7 +90,7 @@ def _show(study: Study, item: ChecklistItem, step: Step, screen: _Screen) -> Non
         "screen": screen.name,
         "photos": photos,
         "isReview": step == "answers",
-        "canUndo": bool(item.screens) and step != "answers",
+        "canUndo": bool(_last_screen(study, item, step)),
         "keyWords": _KEY_WORDS,
         "blankWords": _BLANK_WORDS,
     }
@@ -122,14 +121,19 @@ def _take(study: Study, item: ChecklistItem, step: Step, screen: _Screen) -> Non
 
 def _undone(study: Study, item: ChecklistItem, step: Step, screen: _Screen) -> _Screen:
     """Take back the last screen, and show it again as it was answered, so that one slip costs one click."""
-    pool, before = pool_of(study), item_named(latest_checklist(study), item.key)
+    answers = _last_screen(study, item_named(latest_checklist(study), item.key), step)
+    if not answers:  # Others were given since, from elsewhere.
+        return screen
     item = undo_answers(study, item.key)
-    last = before.screens[-1].answers
-    rows = pd.Index(pool.files).get_indexer(list(last))
-    answers = {
-        int(row): answer for row, answer in zip(rows, last.values(), strict=True) if row >= 0 and answer
-    }
-    was_check = bool(item.draw and np.isin(list(last), item.draw.files).all())
-    if not 0 < len(answers) <= SCREEN_PHOTOS or was_check != (step == "check"):
-        return _Screen((*screen.purpose, "undone"), [], unseen=screen.unseen)
-    return _Screen(_purpose(study, item, step), list(answers), dict(answers), screen.unseen)
+    return _Screen(_purpose(study, item, step), list(answers), answers, screen.unseen)
+
+
+def _last_screen(study: Study, item: ChecklistItem, step: Step) -> dict[int, str]:
+    """The last answers by their rows, if this step can show them again. One key must not lose any others."""
+    last = item.screens[-1].answers if item.screens else {}
+    is_check = set(last) <= set(item.draw.files if item.draw else ())
+    if step != ("check" if is_check else "teach") or len(last) > SCREEN_PHOTOS or "" in last.values():
+        return {}
+    pool = pool_of(study)
+    row_of = {pool.files.iloc[row]: int(row) for row in pool.rows_of(list(last))}
+    return {row_of[file]: answer for file, answer in last.items()} if len(row_of) == len(last) else {}
