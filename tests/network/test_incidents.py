@@ -8,9 +8,10 @@ import pytest
 import streetsense as ss
 from streetsense.api.naming import study_named
 from streetsense.cli import main
+from streetsense.errors import InputError
 from streetsense.estimation import verdicts
 from streetsense.estimation.rates import relative_rates, two_sided_p
-from streetsense.network.incidents import cite_incidents, street_incidents
+from streetsense.network.incidents import amount, cite_incidents, street_incidents
 from streetsense.network.segments import study_network
 from streetsense.study.archives import read_archive
 from streetsense.study.writing import update_study
@@ -142,3 +143,30 @@ def test_the_view_says_where_the_two_differ(troubled, monkeypatch):
     page = open_view("incidents", study="town")
     assert "Street 5" in "".join(element.proto.body for element in page.get("html"))
     assert "has no incidents" in open_view("incidents", study="linz").info[0].value
+
+
+def test_an_archive_opens_whole_when_a_layer_covers_none_of_the_streets(troubled, tmp_path):
+    study = recorded(troubled, scattered(100, np.random.default_rng(0)) + 2000, label="beyond")
+    assert main(["export", str(study.folder), str(tmp_path / "shared.zip")]) == 0
+    assert main(["import", str(tmp_path / "shared.zip"), "--out", "copy"]) == 0
+    table, own = ss.streets("copy").table, ss.streets(study).table
+    assert table["beyond_count"].isna().all()
+    assert table["crime_count"].tolist() == own["crime_count"].tolist()
+    assert street_incidents(ss.open_study("copy"), "beyond").total == 0
+
+
+def test_a_label_in_another_case_is_the_same_layer(troubled):
+    with pytest.raises(InputError, match="has its crime already"):
+        recorded(troubled, [(10, 0)], label="Crime")
+
+
+def test_rows_that_stand_for_several_incidents_are_added_up_and_none_is_refused(town):
+    said, options = [], {"kind": "incidents", "people_column": "hurt"}
+    with pytest.raises(InputError, match="counts no incidents"):
+        ss.add_layer(town, points_at([(10, 0), (90, 0)], hurt=[0, 0]), **options)
+    ss.add_layer(town, points_at([(10, 0), (90, 0)], hurt=[3, 4]), notify=said.append, **options)
+    assert "has 7 incidents" in said[0]
+
+
+def test_a_small_count_is_not_written_as_zero():
+    assert [amount(count) for count in (0, 0.03, 0.26, 1234.5)] == ["0", "under 0.1", "0.3", "1,234"]

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -5,7 +7,9 @@ import pytest
 
 import streetsense as ss
 from streetsense.analysis.deserted import deserted_sites
+from streetsense.analysis.facts import study_facts
 from streetsense.analysis.goals import Goal
+from streetsense.dashboard.workspace.facts import paint_fact
 from streetsense.errors import InputError
 from streetsense.geo.projection import WGS84, to_degrees
 from streetsense.network.lamps import street_lighting
@@ -13,6 +17,7 @@ from streetsense.network.segments import study_network
 from streetsense.planning.strategies import study_best_mix
 from streetsense.study.osm_lamps import attach_osm_lamps
 from streetsense.study.writing import update_study
+from streetsense.system.progress import silent
 from tests.support.street_cities import CRS, site_table, street_city, street_lines, street_study
 
 # Its streets run 400 m east or north, 100 m apart. Street 3 lies along y = 200.
@@ -121,6 +126,15 @@ def test_a_gap_reaches_the_plan_as_lamps(town):
     assert plan.findings[["label", "length_m"]].round().to_numpy().tolist() == [
         ["Long gap between lamps", 200]
     ]
+    assert "spacing, not brightness" in " ".join(plan.notes)
+
+
+def test_a_map_of_the_lamps_downloads_with_the_councils_ids(town):
+    ids = [f"{row:04}" for row in range(len(CITY.streets))]
+    study = lit(update_study(town, streets=CITY.streets.assign(source_id=ids)), every_25_m())
+    values = study_facts(study)["lamps"].work(silent)
+    table = paint_fact(study, values, SimpleNamespace(shown=np.ones(len(values.columns), bool))).table()
+    assert set(table["source_id"]) == set(ids)
 
 
 def test_a_route_can_prefer_lit_streets(town):

@@ -43,7 +43,7 @@ def test_layers_are_added_compared_carried_and_removed(town, tmp_path, capsys):
     assert main(["layer", folder, str(tmp_path / "schools.csv"), "--as", "schools"]) == 0
     said = capsys.readouterr().out
     assert "3,300 residents" in said
-    assert "1 school. Left out 1 over 3 km" in said
+    assert "1 school. Left out 1 row over 3 km" in said
 
     assert main(["streets", folder, "--by", "income"]) == 0
     poor = pd.read_csv(io.StringIO(capsys.readouterr().out)).set_index("group").loc["low-income areas"]

@@ -82,7 +82,7 @@ class Incidents:
         when = f" ({self.period})" if self.period else ""
         where = "here" if len(here) == len(asked) else "on the part that the records cover"
         count, typical = here["count"].sum(), self.typical_per_100m * here["metres"].sum() / 100
-        figure = f"About {amount(count)}" if self.is_snapped else amount(count)
+        figure = f"About {amount(count)}" if self.is_snapped and count >= 0.1 else amount(count).capitalize()
         words = f"{figure} recorded {where}{when}, against {amount(typical)} on as much typical street."
         if not (expected := here["expected"].sum()):
             return words
@@ -109,7 +109,7 @@ def cite_incidents(study: Study, segments: ArrayLike) -> list[str]:
     return [f"{heading(label)}: {street_incidents(study, label).sentence(rows)}" for label in labels]
 
 
-@stored(version=1, depends_on=[study_network, street_walkers, "incidents"], ignores_scores=True)
+@stored(version=2, depends_on=[study_network, street_walkers, "incidents"], ignores_scores=True)
 def street_incidents(study: Study, label: str, *, progress: Progress = silent) -> Incidents:
     """The incidents with this label, on the segments of `study_network`."""
     from streetsense.network.along import SegmentLines
@@ -125,19 +125,20 @@ def street_incidents(study: Study, label: str, *, progress: Progress = silent) -
     lines = SegmentLines(study, network)
     if "period" in layer and layer["period"].notna().all():
         counts, is_snapped, period = _as_shared(study, lines, layer)
+        total = layer["weight"].sum()
     else:
-        (counts, is_snapped), period = _counted(study, lines, layer), _period(layer["date"])
+        counts, is_snapped = _counted(study, lines, layer)
+        period = _period(layer["date"])
+        total = layer["weight"].fillna(1).sum()
     rows, elasticity = _rated(network, counts, busyness)
     rated = rows.dropna()
     per_100m = 100 * rated["index"] * rated["expected"] / rated["metres"]
     typical = float(rated["index"].median()), float(per_100m.median())
-    return Incidents(
-        label, rows, float(layer["weight"].fillna(1).sum()), period, is_snapped, elasticity, *typical
-    )
+    return Incidents(label, rows, float(total), period, is_snapped, elasticity, *typical)
 
 
 def shareable_counts(study: Study) -> "gpd.GeoDataFrame":
-    """A layer of incidents that others may have: a point in the middle of each segment, with its count."""
+    """A layer of incidents that others may have: a point in each segment, with its count or NaN."""
     import geopandas as gpd
 
     middles, tables = study.crs.to_degrees(segment_middles(study, study_network(study))), []
@@ -149,8 +150,7 @@ def shareable_counts(study: Study) -> "gpd.GeoDataFrame":
             "period": found.period,
             "is_snapped": found.is_snapped,
         }
-        table = gpd.GeoDataFrame(facts, geometry=gpd.points_from_xy(*middles.T), crs=WGS84)
-        tables.append(table.dropna(subset="weight"))
+        tables.append(gpd.GeoDataFrame(facts, geometry=gpd.points_from_xy(*middles.T), crs=WGS84))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -160,7 +160,7 @@ def _as_shared(study: Study, lines: "SegmentLines", layer: "gpd.GeoDataFrame") -
 
     points = study.crs.shapes_in_metres(layer.geometry)
     point, row = shapely.STRtree(lines.shapes).query_nearest(points, REACH_METRES, all_matches=False)
-    counts = layer["weight"].iloc[point].groupby(row).sum().reindex(range(len(lines.shapes)))
+    counts = layer["weight"].iloc[point].groupby(row).sum(min_count=1).reindex(range(len(lines.shapes)))
     return counts.to_numpy(float), bool(layer["is_snapped"].all()), layer["period"].iloc[0]
 
 
@@ -233,4 +233,6 @@ def amount(count: float) -> str:
     """A count, which is not whole where a point was spread."""
     if np.isnan(count):
         return "none"
+    if 0 < count < 0.1:
+        return "under 0.1"
     return f"{count:,.0f}" if count >= 10 or count % 1 == 0 else f"{count:.1f}"

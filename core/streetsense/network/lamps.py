@@ -57,7 +57,7 @@ def has_lamps(study: Study) -> bool:
     return (study.folder / schema.PARTS["lamps"]).is_file()
 
 
-@stored(version=4, depends_on=[study_network, "lamps"], ignores_scores=True)
+@stored(version=5, depends_on=[study_network, "lamps"], ignores_scores=True)
 def street_lighting(study: Study, *, progress: Progress = silent) -> Lighting:
     """The study's lamps on the segments of `study_network`."""
     from streetsense.network.along import SegmentLines, layer_metres

@@ -20,7 +20,9 @@ from streetsense.analysis.goals import Goal, directed
 from streetsense.analysis.named_places import district_list
 from streetsense.errors import InputError, check_choice
 from streetsense.estimation import verdicts
+from streetsense.inspection.mapped import LAMP_GAP
 from streetsense.measures import amounts
+from streetsense.network.lamps import SPACING_NOT_BRIGHTNESS
 from streetsense.network.stretches import WIDEST_PLACE_METRES
 from streetsense.network.walkways import Floats, Rows
 from streetsense.perception.credit import rater_remarks
@@ -174,6 +176,8 @@ def make_plan(
     if not study.has_findings:
         notes.append("Findings need photos, so only the map and your own checks can name works here.")
     notes += [*choice.notes(), *candidates.shortfalls.notes]
+    if (findings["label"] == LAMP_GAP).any():
+        notes.append(f"Gaps between lamps come from the lamps on record. {SPACING_NOT_BRIGHTNESS}")
     notes += rater_remarks(study.info)
     if not solution.is_exact:
         notes.append(UNPROVEN)

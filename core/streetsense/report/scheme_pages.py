@@ -8,9 +8,11 @@ import pandas as pd
 import shapely
 
 from streetsense.inspection.findings import SOURCES
+from streetsense.inspection.mapped import LAMP_GAP
 from streetsense.inspection.seen import photo_segments
 from streetsense.measures.amounts import day, metres, money, people
 from streetsense.network.incidents import cite_incidents
+from streetsense.network.lamps import SPACING_NOT_BRIGHTNESS
 from streetsense.planning.plans import Plan
 from streetsense.planning.wording import residents_sentence, score_sentence
 from streetsense.report.document import (
@@ -62,6 +64,7 @@ def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
         Heading("What was found", 2),
         Paragraph(_how_sure(subject, plan, scheme)),
         _findings_table(findings),
+        Paragraph(SPACING_NOT_BRIGHTNESS if (findings["label"] == LAMP_GAP).any() else "", "small"),
         Paragraph("" if findings["counts"].any() else "No finding explains its score."),
         Heading("Works", 2),
         works_table(works, is_priced=works["cost"].notna().any()),

@@ -12,10 +12,11 @@ from scipy.spatial import KDTree
 
 from streetsense.errors import InputError
 from streetsense.study import schema
-from streetsense.study.declarations import LayerRecord, earlier_declaration, with_record
+from streetsense.study.declarations import LayerRecord, earlier_declaration, layer_records, with_record
 from streetsense.study.formats.columns import counted
 from streetsense.study.intake.declaring import read_roles
 from streetsense.study.intake.layers import LayerFile, layer_of, only_streets
+from streetsense.study.intake.points import TALLIED
 from streetsense.study.intake.roles import NO_COLUMN, Declaration, Reading
 from streetsense.study.managing import CITY_METRES, attach_layer
 from streetsense.study.store import Study
@@ -46,7 +47,7 @@ def roles_for(study: Study, file: LayerFile, declared: Declaration) -> Reading:
 
 def plan_layer(study: Study, file: LayerFile, declared: Declaration, *, label: str = "") -> LayerPlan:
     """Settle the file's roles and keep what lies around the study. Nothing is saved."""
-    kind, cells, label = file.kind, file.cells, _checked_label(file.kind, label)
+    kind, cells, label = file.kind, file.cells, _checked_label(study, file.kind, label)
     reading = roles_for(study, file, declared)
     record = LayerRecord(kind=kind, label=label, file=file.table.name, header=list(cells.columns))
     if reading.questions:
@@ -114,7 +115,10 @@ def what_it_holds(plan: LayerPlan) -> str:
     record = plan.record
     if record.kind == "population" and plan.layer is not None:
         return f"{plan.layer['people'].sum():,.0f} residents in {counted(record.rows, 'place')}"
-    rows = counted(record.rows, "street line" if record.kind == "streets" else record.kind.removesuffix("s"))
+    count = record.rows
+    if record.kind in TALLIED and plan.layer is not None:
+        count = round(plan.layer["weight"].fillna(1).sum())
+    rows = counted(count, "street line" if record.kind == "streets" else record.kind.removesuffix("s"))
     return f"{rows} labelled {record.label}" if record.label not in ("", record.kind) else rows
 
 
@@ -138,7 +142,7 @@ def _lies_elsewhere(study: Study, name: str, shapes: gpd.GeoSeries) -> InputErro
     )
 
 
-def _checked_label(kind: str, label: str) -> str:
+def _checked_label(study: Study, kind: str, label: str) -> str:
     label = " ".join(label.split())
     if kind != "incidents":
         if label:
@@ -146,7 +150,10 @@ def _checked_label(kind: str, label: str) -> str:
         return ""
     if len(label) > _LONGEST_LABEL:
         raise InputError(f"A label has at most {_LONGEST_LABEL} letters: shorten it.", option="label")
-    return label or kind
+    label = label or kind
+    # Labels that differ only by case would have one heading, and one column in a GeoPackage.
+    spellings = {record.label.casefold(): record.label for record in layer_records(study.info)}
+    return spellings.get(label.casefold(), label)
 
 
 def _is_near(study: Study, shapes: gpd.GeoSeries, metres: float = _WALKING_METRES) -> NDArray[np.bool_]:

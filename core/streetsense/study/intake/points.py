@@ -18,6 +18,8 @@ from streetsense.study.tables import Table
 _GROUPS = ("women", "children", "older")
 # These are counted along streets, so each is one point.
 _ONLY_POINTS = ("lamps", "counts", "incidents")
+# A row of these stands for as many as its weight says, or for one.
+TALLIED = ("lamps", "incidents")
 # Each of these draws walkers in proportion to its size.
 _SIZED = ("stations", "schools", "destinations")
 
@@ -45,6 +47,11 @@ def point_layer(
     layer = gpd.GeoDataFrame(
         columns[is_usable], geometry=shapes.loc[is_usable.index[is_usable]].to_numpy(), crs=WGS84
     )
+    if kind in TALLIED and (layer["weight"] == 0).all():
+        raise InputError(
+            f"The column {reading.columns['people']} of {table.name} counts no {kind}: name one that does.",
+            option="people_column",
+        )
     if kind in _ONLY_POINTS and shapely.get_type_id(layer.geometry.to_numpy()).any():
         layer = layer.explode() if (layer.geom_type == "MultiPoint").all() else layer
         layer = layer.set_geometry(layer.representative_point())
