@@ -104,6 +104,12 @@ def test_a_toll_road_with_no_class_is_known_by_its_ramps():
     assert walkable(streets) == {"Skylink": False, "Exit": False, "The Parade": True, "Oak Street": True}
 
 
+def test_a_class_that_says_only_road_does_not_open_a_freeway_to_walkers():
+    names = ["Eastern Freeway", "Oak Street", "Wend", "Eastern Expressway"]
+    streets = rows(name=names, form=["road", "road", "bridge", "Local"])
+    assert walkable(streets, class_column="form") == dict(zip(names, [False, True, True, True], strict=True))
+
+
 @pytest.mark.parametrize("suffix", [".parquet", ".geojson", ".csv", ""])
 def test_overtures_records_are_read_and_a_rule_may_hold_for_part_of_a_line(tmp_path, suffix):
     def denied(**when):

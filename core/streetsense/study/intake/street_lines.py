@@ -10,7 +10,14 @@ from streetsense.study.formats.columns import counted, listed
 from streetsense.study.intake.layouts import class_reader
 from streetsense.study.intake.roles import Reading
 from streetsense.study.intake.rows import texts_of
-from streetsense.study.intake.way_classes import MOTOR_ROAD, STREET, WayClass, level_said, names_a_motor_road
+from streetsense.study.intake.way_classes import (
+    MOTOR_ROAD,
+    STREET,
+    WayClass,
+    is_street_name,
+    level_said,
+    names_a_motor_road,
+)
 from streetsense.study.intake.ways import MOTORWAY, OTHER_LINES, unlisted, way_tags
 
 # How a user's word overrules what the class says.
@@ -20,6 +27,8 @@ _NO_NAMES = ("unnamed", "unknown", "no name", "noname")
 _MOST_FORMS = 12
 # A street passes a motorway now and then, while a road that meets one at every third junction is one.
 _MOTOR_JUNCTIONS, _MOTOR_SHARE = 3, 1 / 3
+# These say how a line is built, and nothing of who may use it.
+_VAGUE_CLASSES = ("road", "bridge")
 _STEPS_A_DEGREE = 10**6
 
 
@@ -39,13 +48,14 @@ def street_lines(cells: pd.DataFrame, shapes: gpd.GeoSeries, reading: Reading) -
 
     is_unnamed = names.str.lower().isin(_NO_NAMES)
     declared = reading.meanings.get("name", {})
-    unclassed = names[(values == "") & (meanings == "walkable") & ~is_unnamed & ~names.isin(["", *declared])]
+    is_unclassed = _is_unclassed(names, values)
+    unclassed = names[is_unclassed & (meanings == "walkable") & ~is_unnamed & ~names.isin(["", *declared])]
     if motor_roads := _unclassed_motor_roads(unclassed, shapes, tags):
         rows = unclassed.index[unclassed.isin(motor_roads)]
         meanings[rows] = MOTOR_ROAD.meaning
         _tag(tags, rows, MOTOR_ROAD, MOTOR_ROAD.meaning)
         reading.notes.append(
-            f"With no class, but motor roads by their names or junctions: {listed(motor_roads)}."
+            f"With no telling class, but motor roads by their names or junctions: {listed(motor_roads)}."
         )
     for name, meaning in declared.items():
         meanings[names == name] = meaning
@@ -73,6 +83,17 @@ def _add_levels(tags: pd.DataFrame, cells: pd.DataFrame) -> None:
         for value in values if len(values) <= _MOST_FORMS else ():
             if tag := level_said(value):
                 tags.loc[(column == value) & (tags[tag] == ""), tag] = "yes"
+
+
+def _is_unclassed(names: pd.Series, classes: pd.Series) -> pd.Series:
+    """Lines with no class, or with one that a motorway has too and a name that is no ordinary street's."""
+    # In a column of the ends of names, "Road" is as telling as "Freeway".
+    is_ending = names.str.lower().str.split().str[-1] == classes.str.lower()
+    is_vague = classes.str.lower().isin(_VAGUE_CLASSES) & ~is_ending
+    doubtful = [
+        name for name in names[is_vague].unique() if names_a_motor_road(name) or not is_street_name(name)
+    ]
+    return (classes == "") | (is_vague & names.isin(doubtful))
 
 
 def _unclassed_motor_roads(names: pd.Series, shapes: gpd.GeoSeries, tags: pd.DataFrame) -> list[str]:
