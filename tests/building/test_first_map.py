@@ -15,6 +15,8 @@ from streetsense.cli import main
 from streetsense.errors import InputError
 from streetsense.imagery.metadata import Recorded
 from streetsense.inspection.records import editing, read_records
+from streetsense.perception.anchors import save_anchors
+from streetsense.perception.fitting.local_anchors import build_anchors
 from streetsense.pipeline import add_photos, build_study, set_included
 from streetsense.planning.saved import save_plan
 from streetsense.study.archives import read_archive
@@ -25,9 +27,12 @@ from streetsense.study.removing import remove_from_study
 from streetsense.study.soundness import check_study
 from streetsense.study.store import open_study
 from streetsense.study.writing import update_study
+from streetsense.vision.analyser import FIRST_SEGMENTATION, head_name
 from tests.support.fake_services import place
 from tests.support.large_builds import FRAMES, STREETS, TownMapper, demo_views, write_town
+from tests.support.made_up_answers import sample_of, two_groups_votes
 from tests.support.video_files import counting_frames, northward, write_gpx, write_video
+from tests.support.views import open_view, words
 
 pytestmark = pytest.mark.model
 
@@ -134,6 +139,14 @@ def test_a_first_map_is_carried_on_by_its_own_photos_only(build, listing, views,
     assert not is_partial(whole.info)
 
 
+def test_a_first_map_carried_on_with_another_segmenter_is_recorded_as_measured_with_it(build):
+    with pytest.raises(KeyboardInterrupt):
+        build(meanwhile=stop)
+    earlier_head = head_name(FIRST_SEGMENTATION)
+    assert open_study("town").info.segmenter != earlier_head
+    assert build(segmenter=earlier_head).info.segmenter == earlier_head
+
+
 @pytest.mark.slow
 def test_a_first_map_of_video_comes_before_most_frames_are_cut(tmp_path, monkeypatch):
     monkeypatch.setattr("streetsense.building.rounds.FEWEST_FILES", 10)
@@ -188,7 +201,7 @@ def test_each_photo_is_the_farthest_from_those_before_it():
 
 
 @pytest.mark.slow
-def test_every_export_of_a_first_map_says_what_it_is(build, tmp_path, capsys):
+def test_every_export_of_a_first_map_says_what_it_is(build, tmp_path, capsys, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         build(meanwhile=stop)
     note, out = partial_note(open_study("town")), tmp_path / "out"
@@ -196,10 +209,22 @@ def test_every_export_of_a_first_map_says_what_it_is(build, tmp_path, capsys):
         ["export", "town"],
         ["streets", "town", "--out"],
         ["plan", "town", "--length", "300", "--out"],
+        ["ask", "town", "underpass", "--out"],
     ):
         assert main([*command, str(out / f"{command[0]}.csv")]) == 0
         assert note in "".join(capsys.readouterr())
         assert set(pd.read_csv(out / f"{command[0]}.csv")["partial_study"]) == {note}
+    sample = sample_of(100)
+    votes = two_groups_votes(sample.embeddings, np.linspace(-1, 1, 100), (4, 4))
+    for group in "ab":
+        save_anchors(build_anchors(sample, votes, group={"group": [group]}).anchors, group)
+    for command in (["gap", "town", "a", "b"], ["screened", "town"], ["mark", "town"]):
+        assert main(command) == 0
+        assert note in capsys.readouterr().err
+    monkeypatch.setenv("STREETSENSE_ACCESS", "owner")
+    on_the_map = words(open_view("map", study="town"))
+    assert "Partial study" in on_the_map
+    assert "until its build has ended" in " ".join(on_the_map.split())
     assert main(["report", "town", str(out / "report.html")]) == 0
     assert note in (out / "report.html").read_text()
     assert main(["export", "town", str(out / "town.zip"), "--no-photos"]) == 0

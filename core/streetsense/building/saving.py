@@ -51,7 +51,7 @@ class Destination:
     def announcing(self, progress: Progress) -> Progress:
         """Progress that says when there is a first map."""
         return lambda fraction, step: progress(
-            fraction, f"{step}. A first map is ready" if self.begun else step
+            fraction, f"A first map is ready. {step}" if self.begun else step
         )
 
     def resume(self, journal: Journal, listing: pd.DataFrame) -> schema.StudyInfo | None:
@@ -144,12 +144,17 @@ class Destination:
         return update_study(partial, info=info, **parts)
 
     def _merged_with(self, partial: schema.StudyInfo) -> schema.StudyInfo:
-        """A layer or a join may have added to the partial study's credits and settings."""
+        """A layer or a join may have added to the partial study's credits and settings.
+
+        The models are this run's, which need not be those of the run that was stopped.
+        """
         credit = "" if self.info.credits in partial.credits else self.info.credits
         return replace(
             partial,
             name=partial.name if self.info.name == self.folder.name else self.info.name,
             credits=f"{credit} {partial.credits}".strip(),
+            encoder=self.info.encoder,
+            segmenter=self.info.segmenter,
             settings=partial.settings | self.info.settings,
         )
 

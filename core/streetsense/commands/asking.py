@@ -77,6 +77,8 @@ def _search(arguments: argparse.Namespace) -> None:
 
 
 def _ask(arguments: argparse.Namespace) -> None:
+    from streetsense.study.partial import partial_note
+
     _check_options(arguments)
     if arguments.remove:
         item = ss.ask(arguments.study, arguments.item).details
@@ -87,8 +89,11 @@ def _ask(arguments: argparse.Namespace) -> None:
         return
     with progress_bar() as progress:
         asked = ss.ask(arguments.study, arguments.item, **given(arguments, *_CHANGES), progress=progress)
+    # What a photo shows is nobody's view, so of a result's heading only this part applies.
+    if partial := partial_note(asked.study):
+        note(partial)
     if arguments.out:
-        note(save_table(asked.table.drop(columns="answer"), arguments.out, arguments))
+        note(save_table(asked.table.drop(columns="answer"), arguments.out, arguments, partial))
     if arguments.export:
         note(save_table(asked.answers, arguments.export, arguments))
     if arguments.next is not None:

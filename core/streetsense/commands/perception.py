@@ -175,11 +175,13 @@ def _gap(arguments: argparse.Namespace) -> None:
     from streetsense.perception.anchors import load_anchors
     from streetsense.perception.rescoring import study_gap
     from streetsense.perception.whose_view import whose_sets
+    from streetsense.study.partial import partial_note
     from streetsense.study.store import open_study
 
     first, second = map(load_anchors, arguments.sets)
-    gap = study_gap(open_study(arguments.study), first, second, arguments.of)
-    note(whose_sets(first, second))
+    study = open_study(arguments.study)
+    gap = study_gap(study, first, second, arguments.of)
+    note(f"{whose_sets(first, second)} {partial_note(study)}".strip())
     print_table(gap.places.round(dict.fromkeys(["first", "second", "gap", "low", "high"], 3)))
     note(gap.sentence(first.name, second.name))
 

@@ -31,6 +31,7 @@ def register(commands: Commands) -> None:
 
 def _screened(arguments: argparse.Namespace) -> None:
     print_table(ss.screened(arguments.study, put_back=arguments.put_back, leave_out=arguments.leave_out))
+    _note_if_partial(arguments.study)
 
 
 def _mark(arguments: argparse.Namespace) -> None:
@@ -43,7 +44,16 @@ def _mark(arguments: argparse.Namespace) -> None:
         raise InputError("Say what the place is: --as street, private, no-street or none.")
     with progress_bar() as progress:
         found = ss.left_out(arguments.study, progress=progress)
+    _note_if_partial(arguments.study)
     for line in found.summary.splitlines():
         note(line)
     table = pd.concat([pd.DataFrame(found.segments), pd.DataFrame(found.sites)])
     print_table(table[["segment", "name", "length_m", "site", "lat", "lon", "left_out", "mark"]])
+
+
+def _note_if_partial(name: str) -> None:
+    """More will be left out once the rest of the photos are read."""
+    from streetsense.study.partial import partial_note
+
+    if partial := partial_note(ss.open_study(name)):
+        note(partial)

@@ -24,6 +24,7 @@ from streetsense.dashboard.workspace.sources import (
 from streetsense.inspection.findings import problem_labels
 from streetsense.measures import Measure
 from streetsense.study.formats.columns import counted
+from streetsense.study.partial import is_partial
 from streetsense.study.store import Study
 
 _NAMED = 3
@@ -146,6 +147,9 @@ def _worst_sites(study: Study, measure: Measure) -> dict[str, str]:
 
 
 def _next_step(study: Study, streets: StreetValues | None) -> str:
+    if is_partial(study.info):
+        build = anchor("its build", address_of("studies", resume=False))
+        return f"Look around, but draw no conclusions from this first map until {build} has ended."
     if streets is None:
         add = anchor("Add streets", address_of("studies", resume=False))
         return f"{add} from OpenStreetMap or a file, to see each street's score with its range."

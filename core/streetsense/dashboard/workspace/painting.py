@@ -22,6 +22,7 @@ from streetsense.measures import Measure
 from streetsense.measures.colours import Scale, scale_for
 from streetsense.report.maps.annotations import area_labels
 from streetsense.report.maps.legends import Legend, dot_legend, measure_legend
+from streetsense.study.partial import is_partial
 from streetsense.study.store import Study
 
 # In points. Streets differ less than single photos do.
@@ -119,7 +120,8 @@ def paint_sites(
         legend = dot_legend(class_colours(measure, scale), title=measure.title)
     else:
         has_grey = not layer.note and np.isnan(values[shown]).any()
-        legend = measure_legend(scale, measure, missing="No value" if has_grey else "")
+        grey = "No value yet" if is_partial(study.info) else "No value"
+        legend = measure_legend(scale, measure, missing=grey if has_grey else "")
     columns = list(dict.fromkeys(["site", "lat", "lon", measure.column]))
     return Painting(
         [*lines.backdrop_layers(study), layer],
