@@ -118,6 +118,42 @@ def test_the_map_reads_offline_and_answers_while_the_server_does_not(browser, da
         assert visit.errors == []
 
 
+def test_the_data_stays_when_the_backdrop_cannot_be_read(browser, dashboard):
+    town(dashboard.home / "studies" / "replaced")
+    refused = []
+
+    def as_if_the_study_had_changed(route):
+        reply = route.fetch()
+        # Packed shapes begin with their dimension, and this map's only areas are its backdrop.
+        if reply.body().startswith(np.int32([2, 1]).tobytes()):
+            refused.append(route.request.url)
+            route.fulfill(status=410)
+        else:
+            route.fulfill(response=reply)
+
+    with Visit(browser, dashboard.url, width=1200, height=800) as visit:
+        visit.page.route("**/parcels/*", as_if_the_study_had_changed)
+        visit.open("map?study=replaced")
+        assert refused
+        assert reds_less_blues(pixels(visit)) > 1000
+        assert visit.page.locator(".ss-trouble").text_content() == ""
+        visit.page.unroute_all(behavior="ignoreErrors")
+
+
+def test_maps_that_were_left_do_not_stay_in_memory(browser, dashboard):
+    town(dashboard.home / "studies" / "passing")
+    with Visit(browser, dashboard.url, width=1200, height=600) as visit:
+        page = visit.page
+        visit.open("map?study=passing")
+        page.evaluate("void (window.first = new WeakRef(document.querySelector('.ss-map')))")
+        # The latest map or two may be held until others take their place.
+        for _ in range(2):
+            visit.follow("Score a photo", "Map")
+        page.request_gc()
+        assert page.evaluate("first.deref() === undefined")
+        assert visit.errors == []
+
+
 def test_a_visitor_is_served_only_what_a_visitors_page_has_shown(browser, dashboard):
     town(dashboard.home / "studies" / "guarded")
     with (

@@ -80,6 +80,14 @@ def test_every_measure_and_filter_draws_on_the_same_geometry(study):
     assert len({layer.data["fills"].parcel.address for layer in drawn}) == 3
 
 
+def test_sites_without_a_value_hide_none_that_has_one(study):
+    values, measure = study.sites["safe"].where(study.sites.index % 5 == 0), study.describe("safe")
+    layer = measure_layer(study, values, measure, scale_for(measure, values))
+    order = np.frombuffer(layer.data["rows"].parcel.contents(), np.int32)
+    assert sorted(order) == list(range(len(values)))
+    assert values.iloc[order].notna().is_monotonic_increasing
+
+
 def test_the_backdrop_goes_under_all_else_and_leaves_out_streets_that_are_drawn_anyway(study):
     def kinds(layers):
         scene = Consignment().scene(layers)["layers"]

@@ -123,6 +123,9 @@ def test_a_bare_table_on_a_phone_keeps_its_text_as_text_and_says_what_is_gone(br
         assert "asks for “z”, which is not here" in visit.text
         assert "3 sites with a value, and no streets" in visit.text
         visit.page.locator(".ss-overlay[data-words]").wait_for()
+        # The controls share rows, so that they leave the first screen to the map.
+        study, measure = (box.bounding_box() for box in visit.page.get_by_test_id("stSelectbox").all()[:2])
+        assert study["y"] == measure["y"]
         visit.click_map()
         assert "Near 1.0100, 2.0000" in visit.text
         assert address(visit)["site"] == open_study(folder).sites["site"][1]

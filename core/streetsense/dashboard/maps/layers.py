@@ -95,6 +95,8 @@ def measure_layer(
     rows = _rows(study, shown)
     title = packing.literal(measure.label)
     if not cells and len(rows) <= most_points:
+        # Grey sites go underneath. In a first map they are most of the sites, and would hide the others.
+        rows = rows[np.argsort(np.isfinite(numbers[rows]), kind="stable")]
         columns, unit = packing.number_columns(measure, numbers)
         return _points(study, rows, scale.rgb(numbers), Tooltips([f"{title}: {{0}}{unit}"], columns))
 

@@ -1,7 +1,7 @@
 """Data that a page hands to the browser by address, so that it travels once however often the page runs.
 
-An address cannot be guessed, and lasts only while some session's page shows its parcel. What only the owner's
-pages have shown is served only to the owner.
+An address cannot be guessed, and lasts only while a session or a cache holds its parcel. What only the
+owner's pages have shown is served only to the owner.
 """
 
 import hashlib

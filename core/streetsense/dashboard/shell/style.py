@@ -44,6 +44,12 @@ STYLE = """<style>
     [data-testid=stButtonGroup] [role=radiogroup] button {padding-inline: .6rem}
     .ss-gallery.ss-across-6 {grid-template-columns: repeat(3, 1fr) !important}
 }
+@media (max-width: 640px) {
+    .st-key-heading {gap: .4rem .5rem}
+    .st-key-heading > [data-testid=stLayoutWrapper]:has(> .stHorizontalBlock),
+        .st-key-heading .stHorizontalBlock {display: contents}
+    .st-key-heading [data-testid=stElementContainer]:has(> .stSelectbox) {flex: 1 1 40%}
+}
 .ss-legend {font-size: .86rem; display: flex; flex-wrap: wrap; gap: .3rem 1.1rem; align-items: center}
 .ss-legend img {margin-right: .35rem; vertical-align: -.08rem}
 .ss-ramp {flex: 0 1 22rem}

@@ -75,6 +75,8 @@ function offerChoices(key) {
   });
   while (buttons.children.length > choices.length) buttons.lastChild.remove();
   press(chosen);
+  // The buttons come last, and names that were written already must make way.
+  map.annotate();
 }
 
 // Only once the map itself is drawn, which they must not hold up.

@@ -33,6 +33,7 @@ export class MapFrame {
     this.deck.setProps({
       viewState: this.viewState,
       onViewStateChange: ({ viewState }) => this.look(viewState),
+      onDeviceInitialized: (device) => (this.device = device),
       onAfterRender: () => this.afterRender(),
       onError: (error) => this.say(`The map cannot be drawn (${error.message}). Reload the page.`),
       getCursor: () => "inherit",
@@ -107,8 +108,9 @@ export class MapFrame {
       if (!isCurrent()) return;
       const named = wanted.findLast((layer) => layer.labels);
       const [all, labels, tooltips] = await Promise.all([
-        this.load(wanted),
-        named ? contentsOf(named.labels) : NO_LABELS,
+        // Both are read from the study only now, when a build may have replaced it. The data stands without.
+        this.load(wanted).catch(() => layers),
+        named ? contentsOf(named.labels).catch(() => NO_LABELS) : NO_LABELS,
         active?.tooltips && tooltipsOf(active.tooltips),
       ]);
       if (!isCurrent()) return;
@@ -156,7 +158,7 @@ export class MapFrame {
   }
 
   get view() {
-    return this.deck.isInitialized ? this.deck.getViewports()[0] : null;
+    return this.deck?.isInitialized ? this.deck.getViewports()[0] : null;
   }
 
   afterRender() {
@@ -169,7 +171,8 @@ export class MapFrame {
     if (!view) return;
     const lettered = [...this.drawn.values()].filter((layer) => layer instanceof globalThis.deck.TextLayer);
     const discs = lettered.flatMap(({ props }) => props.data.map(([lon, lat]) => view.project([lon, lat])));
-    const state = [view.width, view.height, this.viewState, discs, this.given.colours];
+    const choices = this.part(".ss-choices").textContent;
+    const state = [view.width, view.height, this.viewState, discs, choices, this.given.colours];
     const before = this.annotated;
     if (labels === before?.labels && this.active === before.active && same(state, before.state)) return;
     this.annotated = { labels, active: this.active, discs, state };
@@ -276,5 +279,7 @@ export class MapFrame {
   remove() {
     this.turn = null;
     this.deck?.finalize();
+    // deck.gl leaves this watching the screen's pixel ratio, which would keep the whole map in memory for good.
+    this.device?.canvasContext.destroy();
   }
 }
