@@ -35,10 +35,12 @@ def fit_variances(passes: Passes, street: Effects) -> tuple[Variances, Variances
     likeliest = {name: prior.median for name, prior in usual.items()} | likelihood.maximise(usual)
 
     cautious_priors = usual | dict.fromkeys(set(street) - {"spot"}, priors.STREET_IF_CAUTIOUS)
-    for name in set(viewing) & set(priors.FREED_IF_CAUTIOUS):
+    freed = set(viewing) & set(priors.FREED_IF_CAUTIOUS)
+    for name in freed:
         cautious_priors[name] = LogNormal(usual[name].median, priors.VIEWING_SPREAD_IF_CAUTIOUS)
     cautious = likeliest | likelihood.maximise(cautious_priors, start=likeliest)
-    return likeliest, cautious
+    # Two outings that agree by luck would pull a freed variance down.
+    return likeliest, cautious | {name: max(likeliest[name], cautious[name]) for name in freed}
 
 
 def _usual_priors(passes: Passes, street: Effects) -> dict[str, LogNormal]:
