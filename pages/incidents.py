@@ -86,7 +86,7 @@ with toolbar():
         label = linked_choice("Incidents", labels, key="incidents", width=170)
 result = remembered(
     "Counting incidents along the streets",
-    lambda progress: ss.incidents(study, label, column, progress=progress),
+    lambda progress: ss.incidents(study, column, label=label, progress=progress),
     study.key,
     label,
     column,

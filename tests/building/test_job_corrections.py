@@ -42,7 +42,7 @@ def test_a_renamed_study_still_gets_its_failed_points(tmp_path, home, monkeypatc
 def test_a_folder_sent_without_a_preview_stops_at_its_question(tmp_path):
     write_video(tmp_path / "ride.mp4", counting_frames(50), tags={"creation_time": "2024-06-01T14:00:30Z"})
     write_gpx(tmp_path / "log.gpx", northward(range(0, 5000, 10)))
-    with pytest.raises(InputError, match=r"ride\.mp4: its time can be read in 2 ways"):
+    with pytest.raises(InputError, match=r"ride\.mp4: its time can be read in 3 ways"):
         tasks.build_task(study="town", add=False, source=str(tmp_path), progress=silent)
 
 

@@ -13,8 +13,7 @@ def test_a_planner_checks_prices_saves_and_builds_a_plan(visit, tmp_path):
     visit.open("priorities?study=london")
     assert "within a budget of 1,000 m" in visit.text
     press("Add a finding")
-    visit.page.get_by_text("No street lighting").click()
-    visit.settle()
+    visit.choose("What did you see?", "No street lighting")
     press("Add it")
     assert "Light the footway" in visit.text
 
@@ -23,7 +22,7 @@ def test_a_planner_checks_prices_saves_and_builds_a_plan(visit, tmp_path):
     visit.page.locator("input[type=file]").set_input_files(tmp_path / "costs.csv")
     visit.settle()
     press("Use this file")
-    assert "2 of 11 works have a price" in visit.text
+    assert "2 of 25 works have a price" in visit.text
 
     visit.open("plan?study=london&unit=money")
     assert "left out for want of a price" in visit.text

@@ -28,7 +28,7 @@ def test_a_question_is_answered_on_the_map_and_a_failed_build_is_corrected(visit
     assert build.is_disabled()
 
     page.locator("input[type=file]").set_input_files([track])
-    page.get_by_text("its time can be read in 2 ways").wait_for()
+    page.get_by_text("its time can be read in 3 ways").wait_for()
     visit.settle()
     assert "starting 18,000 m away" in visit.text
     assert build.is_disabled()

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist, pdist
 from streetsense.analysis.likeness.layout import Layout, neighbour_gaps, photo_grid
 from streetsense.dashboard.charts.interval_chart import interval_chart
 from streetsense.dashboard.charts.plotting import drawn_values
+from streetsense.network.segments import study_network
 from streetsense.study.store import open_study
 from tests.support.planted import HOSTILE, green_city, photo_study, table_study
 from tests.support.views import grid_town, markup, open_view, words
@@ -145,7 +146,8 @@ def test_the_layout_s_figures_agree_with_every_pair_and_its_grid_with_every_cell
 
 @pytest.mark.slow
 def test_the_map_names_the_worst_sites_and_switches_to_the_papers_scores():
-    sites = open_study("boston").sites
+    boston = open_study("boston")
+    sites = boston.sites[study_network(boston).site_left_out == ""]
     usual, paper = (words(open_view("map", study="boston", scores=scores)) for scores in ("standard", "knn"))
     assert f"Safe {sites['safe'].median():.1f} out of 10" in usual
     assert f"Safe {sites['safe_knn'].median():.1f} out of 10" in paper
@@ -155,6 +157,6 @@ def test_the_map_names_the_worst_sites_and_switches_to_the_papers_scores():
 @pytest.mark.model
 @pytest.mark.slow
 def test_words_searched_for_stay_text():
-    app = open_view("map", study="linz", words=HOSTILE)
+    app = open_view("map", study="linz", words=HOSTILE, photos="1")
     assert "best match" in words(app)
     assert HOSTILE not in markup(app) + "".join(element.value for element in app.markdown)

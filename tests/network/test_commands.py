@@ -32,6 +32,11 @@ COLUMNS = [
     "outings",
     "left_out",
     "source_id",
+    "people",
+    "people_low",
+    "people_high",
+    "walkers",
+    "walkers_relative",
 ]
 
 

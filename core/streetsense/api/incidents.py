@@ -46,7 +46,7 @@ class IncidentsResult(StudyResult):
 
 
 def incidents(
-    study: AnyStudy, label: str | None = None, of: str | None = None, *, progress: Progress = silent
+    study: AnyStudy, of: str | None = None, *, label: str | None = None, progress: Progress = silent
 ) -> IncidentsResult:
     """Where streets look poor, where incidents are recorded, and where the two differ.
 
