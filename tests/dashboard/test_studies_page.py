@@ -5,6 +5,7 @@ import geopandas as gpd
 import pandas as pd
 import pytest
 import shapely
+from playwright.sync_api import expect
 
 from streetsense.study.managing import rename_study
 from streetsense.study.store import open_study
@@ -72,7 +73,11 @@ def test_a_table_is_imported_joined_exported_renamed_and_deleted(visit, dashboar
     press(visit, "Join a table", role="tab")
     upload(visit, tmp_path / "rents.csv")
     press(visit, "Add to the study", until="Added rent")
-    press(visit, "Export", role="tab")
+    # A job that ends runs the page again, and Streamlit then forgets a download that was being clicked.
+    expect(visit.page.get_by_role("button", name="Cancel", exact=True)).to_have_count(0, timeout=180_000)
+    visit.settle()
+    press(visit, "Export", role="tab", until="A backup for me")
+    visit.settle()
     press(visit, "Sites")
     with visit.page.expect_download() as download:
         press(visit, "CSV, for a spreadsheet")

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from contextlib import nullcontext, suppress
 from urllib.parse import parse_qs, urlsplit
 
 import geopandas as gpd
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 import shapely
 from PIL import Image
+from playwright.sync_api import TimeoutError as TimedOut
 
 from streetsense.dashboard.shell.navigation import menu
 from streetsense.study.store import open_study
@@ -184,10 +186,14 @@ def test_a_photo_is_scored_kept_and_placed_among_its_look_alikes(planner, dashbo
     assert 20 < chosen < 220
     assert f"of the {chosen} chosen photos" in planner.text
     tile = page.locator(".imagelayer image").nth(10)
-    tile.hover(force=True)
-    page.get_by_text("Open on the map", exact=True).wait_for()
-    tile.click(force=True, delay=80)
-    page.wait_for_url("**/map?study=linz&site=*")
+    # Plotly drops a click that comes while it is redrawing.
+    for patience_ms in (5000, 20_000, None):
+        tile.hover(force=True)
+        page.get_by_text("Open on the map", exact=True).wait_for()
+        tile.click(force=True, delay=80)
+        with suppress(TimedOut) if patience_ms else nullcontext():
+            page.wait_for_url("**/map?study=linz&site=*", timeout=patience_ms)
+            break
 
     planner.settle()
     planner.follow("Score a photo")
