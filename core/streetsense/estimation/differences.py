@@ -111,13 +111,13 @@ class Counterfactual:
     """
 
     def __init__(self, model: Differences, groups: Matrix, covariates: Floats | None = None) -> None:
-        street, variances, passes = model.street, model.variances, model.passes
+        street, variances = model.street, model.variances
         if covariates is not None:
             street = street | {"covariates": Matrix(covariates / (model.unit or 1))}
             variances = variances | {"covariates": 1.0}
         self._model, self._to_group = model, Matrix(groups @ model.to_piece)
         self._is_treated = self._to_group.sum(axis=0) > 0
-        self._whole = MixedModel(passes, street, variances)
+        self._street, self._variances = street, variances
         self._untreated = MixedModel(model.untreated, street, variances)
 
     @threadpool_limits.wrap(1)
@@ -131,8 +131,9 @@ class Counterfactual:
         """The standard errors of `effects`, from cities drawn from the model in which nothing was done."""
         draws, rng = draws_for(self._model.passes), np.random.default_rng(0)
         variance = np.zeros(self._to_group.shape[0])
-        for columns in self._whole.batches(draws):
-            means = self._whole.draw(len(columns), rng)[1]
+        whole = MixedModel(self._model.passes, self._street, self._variances)
+        for columns in whole.batches(draws):
+            means = whole.draw(len(columns), rng)[1]
             variance += (self._unexpected(means, ROUGH) ** 2).sum(axis=1) / draws
         return self._model.unit * np.sqrt(variance)
 

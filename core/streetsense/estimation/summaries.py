@@ -24,11 +24,7 @@ def summarise(estimates: Estimates, group_of_segment: Labels, count: int = 0) ->
     `length_m` and `worse_share` of that. Its verdict is that of most of its length, since only the segments'
     verdicts allow for picking the worst of many.
     """
-    return summarise_parts(estimates, Matrix(membership(np.asarray(group_of_segment), count).T))
-
-
-def summarise_parts(estimates: Estimates, parts: Matrix) -> pd.DataFrame:
-    """The same where `parts` has a row a group, with the share of each segment that is in it."""
+    parts = Matrix(membership(np.asarray(group_of_segment), count).T)
     table = _means(estimates, parts)
     is_clear = _share_with_verdict(estimates, table) >= _MOST_OF_IT
     table = estimates.judged(table, _passes(estimates.fit, parts), is_clear=is_clear)
@@ -38,8 +34,9 @@ def summarise_parts(estimates: Estimates, parts: Matrix) -> pd.DataFrame:
 def against_average(estimates: Estimates, parts: Matrix) -> tuple[pd.DataFrame, float]:
     """The same for districts, beside the study's average, which is also returned.
 
-    They were not picked for their scores, so they get a test of their own. Ranges are 95% ones, and leave out
-    an error that the whole study shares.
+    `parts` has a row a district, with the share of each segment that is in it. Districts were not picked for
+    their scores, so they get a test of their own. Ranges are 95% ones, and leave out an error that the whole
+    study shares.
     """
     fit, table = estimates.fit, _means(estimates, parts)
     lengths, whole = _lengths(fit, parts)[table.index], _lengths(fit, Matrix(np.ones((1, fit.segments))))

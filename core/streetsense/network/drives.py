@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.study.formats.columns import HEADING_NAMES, find_column
+from streetsense.study.outings import texts_of, times_of
 from streetsense.study.store import Study
 
 # Beyond this, two frames of a drive say nothing of the way between them.
@@ -25,30 +26,21 @@ class Drives:
 
 def drive_names(sites: pd.DataFrame) -> pd.Series:
     """Each site's `sequence`, or else its day, as text; missing where it has neither."""
-    names = _sequences(sites)
-    if _has_dates(sites) and names.hasnans:
-        days, known = pd.factorize(sites["date"].dt.normalize())
+    names, times = texts_of(sites, "sequence").replace("", None), times_of(sites)
+    if names.hasnans and times.count():
+        days, known = pd.factorize(times.dt.normalize())
         names = names.fillna(pd.Series(known.strftime("%Y-%m-%d")).reindex(days).set_axis(sites.index))
     return names
-
-
-def _sequences(sites: pd.DataFrame) -> pd.Series:
-    return sites.reindex(columns=["sequence"])["sequence"].astype("str").replace("", None)
-
-
-def _has_dates(sites: pd.DataFrame) -> bool:
-    return "date" in sites and pd.api.types.is_datetime64_any_dtype(sites["date"])
 
 
 def study_drives(study: Study) -> Drives:
     """Frames are in the order of their times, and else of their rows."""
     sites = study.sites
-    has_dates, is_ordered = _has_dates(sites), _sequences(sites).notna()
-    if has_dates:
-        is_ordered |= sites["date"] > sites["date"].dt.normalize()
+    times = times_of(sites)
+    is_ordered = (texts_of(sites, "sequence") != "") | (times > times.dt.normalize())
     of_site, names = pd.factorize(drive_names(sites), sort=True)
-    times = sites["date"].rank(method="dense").groupby(of_site).ffill().fillna(0) if has_dates else of_site
-    return Drives(names.tolist(), of_site, np.lexsort((times, of_site)), is_ordered.to_numpy())
+    turns = times.rank(method="dense").groupby(of_site).ffill().fillna(0)
+    return Drives(names.tolist(), of_site, np.lexsort((turns, of_site)), is_ordered.to_numpy())
 
 
 def follows_on(xy: NDArray[np.float64], drives: Drives) -> NDArray[np.bool_]:

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from streetsense.estimation.groups import membership
 from streetsense.estimation.offsets import drives_differ
+from streetsense.estimation.verdicts import discoveries
 
 _FALSE_DISCOVERIES = 0.05
 
@@ -51,4 +52,4 @@ def clearly_help(agreements: pd.DataFrame) -> NDArray[np.bool_]:
     from scipy import stats
 
     p = stats.t.sf((agreements.mean() / agreements.sem()).fillna(0), len(agreements) - 1)
-    return stats.false_discovery_control(p) <= _FALSE_DISCOVERIES
+    return discoveries(p, _FALSE_DISCOVERIES)
