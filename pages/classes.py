@@ -12,8 +12,8 @@ from streetsense.dashboard.shell.frame import settings, show_finding, show_metho
 from streetsense.dashboard.shell.pickers import choose_measure
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import NotEnoughDataError
+from streetsense.grammar import counted
 from streetsense.measures import CLASS_BOUNDS
-from streetsense.study.formats.columns import counted
 
 ACROSS = 6
 

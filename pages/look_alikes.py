@@ -38,8 +38,8 @@ from streetsense.dashboard.shell.frame import (
 from streetsense.dashboard.shell.links import open_site
 from streetsense.dashboard.shell.loaders import load_alike, study_names
 from streetsense.dashboard.shell.remembering import remembered, wait_for_libraries
+from streetsense.grammar import counted
 from streetsense.measures import Measure, colours
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 
 PHOTOS_SHOWN = 12

@@ -16,7 +16,7 @@ from streetsense.dashboard.shell.loaders import load_study, study_names
 from streetsense.dashboard.shell.pickers import choose_study_name
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import InputError
-from streetsense.study.formats.columns import counted
+from streetsense.grammar import counted
 from streetsense.study.locations import list_studies
 from streetsense.study.managing import study_overview
 from streetsense.study.partial import holds_partial

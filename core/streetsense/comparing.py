@@ -11,6 +11,7 @@ from streetsense import measures
 from streetsense.analysis.comparison import Comparison, Side
 from streetsense.analysis.districts import study_places
 from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.grammar import counted, listed
 from streetsense.network.segments import study_network
 from streetsense.network.walkable import FOR_MOTORS
 from streetsense.perception.anchors import find_anchors
@@ -20,7 +21,6 @@ from streetsense.perception.footing import (
     rescoring_note,
     why_scales_differ,
 )
-from streetsense.study.formats.columns import counted, listed
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.progress import Progress, silent

@@ -12,6 +12,7 @@ from streetsense.analysis.place_names import place_names, segment_districts
 from streetsense.analysis.shortfalls import Shortfalls, study_shortfalls
 from streetsense.estimation import verdicts
 from streetsense.estimation.summaries import summarise
+from streetsense.grammar import counted
 from streetsense.inspection.choices import segment_choices
 from streetsense.inspection.findings import segment_findings
 from streetsense.measures.amounts import metres
@@ -19,7 +20,6 @@ from streetsense.network.segments import Network
 from streetsense.network.stretches import WIDEST_PLACE_METRES, adjoining_pairs, grow_stretches
 from streetsense.network.walkers import level_words
 from streetsense.network.walkways import Floats, Rows, segment_middles
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 

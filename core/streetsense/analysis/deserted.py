@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streetsense.analysis.goals import Goal
+from streetsense.grammar import counted
 from streetsense.network.lamps import darkness
 from streetsense.network.segments import study_network
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 
 WARNING = "May be unlit or unwatched after dark"

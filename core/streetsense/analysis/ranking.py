@@ -13,10 +13,10 @@ from streetsense.estimation.groups import averaging, membership
 from streetsense.estimation.matrices import Matrix
 from streetsense.estimation.summaries import against_average, summarise
 from streetsense.estimation.wording import standing_words
+from streetsense.grammar import counted
 from streetsense.measures import Measure
 from streetsense.network.estimates import drives_on, street_estimates
 from streetsense.network.segments import study_network
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
 

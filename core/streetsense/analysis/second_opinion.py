@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from streetsense.analysis.local_effects import Effects, local_effects
 from streetsense.analysis.multiscale import MOST_PREDICTORS, Multiscale, multiscale_effects
-from streetsense.study.formats.columns import listed
+from streetsense.grammar import listed
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 

@@ -11,8 +11,8 @@ import pandas as pd
 from streetsense.api.naming import AnyStudy, study_named
 from streetsense.api.results import StudyResult
 from streetsense.errors import InputError
+from streetsense.grammar import counted
 from streetsense.study.checklist import Answer, ChecklistItem, Estimate, Kind
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 from streetsense.teaching import items, loop, sharing

@@ -21,7 +21,7 @@ from streetsense.analysis.typologies import KindName, TypeFit, Typology, default
 from streetsense.api.naming import AnyStudy, measure_named, measures_named, study_named
 from streetsense.api.results import StudyResult, placed
 from streetsense.errors import InputError
-from streetsense.study.formats.columns import counted
+from streetsense.grammar import counted
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 

@@ -10,7 +10,7 @@ from streetsense.api.explaining import AnyGoal, goal_named
 from streetsense.api.naming import AnyStudy, study_named
 from streetsense.api.results import StudyResult, placed
 from streetsense.estimation.wording import standing_words
-from streetsense.study.formats.columns import counted
+from streetsense.grammar import counted
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 from streetsense.teaching.searching import Matches, search_photos

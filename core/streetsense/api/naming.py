@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from streetsense.errors import InputError
+from streetsense.grammar import listed
 from streetsense.measures.incidents import label_of
-from streetsense.study.formats.columns import find_column, listed
+from streetsense.study.formats.columns import find_column
 from streetsense.study.schema import INCIDENTS
 from streetsense.study.store import PAPER_SCORER, Study, open_study
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from streetsense import appraisal
 from streetsense.api.results import Result, placed
+from streetsense.grammar import counted
 from streetsense.measures import MAIN_DIMENSIONS, describe
 from streetsense.perception.anchors import load_anchors
 from streetsense.perception.scoring import DEFAULT_SCORER
 from streetsense.perception.whose_view import Viewpoint, set_viewpoint
-from streetsense.study.formats.columns import counted
 from streetsense.system.progress import Progress, silent
 
 

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from streetsense.api.naming import AnyStudy, study_named
 from streetsense.api.results import StudyResult, placed
 from streetsense.errors import InputError
+from streetsense.grammar import counted, listed
 from streetsense.inspection import places
 from streetsense.network.marks import read_marks
 from streetsense.network.off_street import off_street_sites
 from streetsense.network.segments import Network, study_network
 from streetsense.network.spots import rows_named
-from streetsense.study.formats.columns import counted, listed
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 

@@ -15,11 +15,11 @@ from streetsense.api.results import StudyResult, placed
 from streetsense.errors import InputError
 from streetsense.estimation.estimates import Estimates
 from streetsense.geo.projection import WGS84
+from streetsense.grammar import counted
 from streetsense.network.estimates import covered_share, segment_table, street_estimates
 from streetsense.network.facts import FactValues
 from streetsense.network.lamps import SPACING_NOT_BRIGHTNESS
 from streetsense.network.segments import Network, study_network
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
 

@@ -15,8 +15,8 @@ from streetsense.building.clips import Clip
 from streetsense.building.listing import position_names
 from streetsense.building.parts import Read
 from streetsense.errors import InputError
+from streetsense.grammar import counted
 from streetsense.imagery.finding import study_photo
-from streetsense.study.formats.columns import counted
 from streetsense.study.outings import texts_of
 from streetsense.study.sites import left_out_by_hand, site_names
 from streetsense.study.store import Study

@@ -8,11 +8,11 @@ from string import ascii_uppercase
 import pandas as pd
 from pyproj import Geod
 
+from streetsense.grammar import counted
 from streetsense.imagery.surveys.clocks import Reading, local_zone
 from streetsense.imagery.surveys.settings import CameraSettings
 from streetsense.imagery.surveys.tracks import Stretch
 from streetsense.measures.amounts import metres
-from streetsense.study.formats.columns import counted
 
 ASK_FOR_PREVIEW = "Preview them"
 _SOURCES = {

@@ -25,6 +25,7 @@ from streetsense.building.copies import A_COPY, copied_photos
 from streetsense.building.placing import clock_of, faced, on_track
 from streetsense.building.questions import Question, and_more, clock_note, clock_question
 from streetsense.errors import InputError
+from streetsense.grammar import counted
 from streetsense.imagery.finding import A_TRACK, A_VIDEO
 from streetsense.imagery.metadata import context_of, exif_tags, read_metadata
 from streetsense.imagery.photos import FORMATS, open_photo
@@ -33,7 +34,6 @@ from streetsense.imagery.surveys.gpx import read_gpx
 from streetsense.imagery.surveys.settings import CameraSettings, PerFile, settings_by_file, shared_by
 from streetsense.imagery.surveys.subtitles import subtitles_of
 from streetsense.imagery.surveys.tracks import Stretch, covered, places_at
-from streetsense.study.formats.columns import counted
 from streetsense.study.outings import UNKNOWN, outings_of
 
 _IN_GAP = (

@@ -101,9 +101,9 @@ def _store_analyses(study: "Study", arguments: argparse.Namespace) -> None:
 
 
 def _import(arguments: argparse.Namespace) -> None:
+    from streetsense.grammar import counted
     from streetsense.study.additions import rebuild_notes
     from streetsense.study.archives import is_archive, read_archive
-    from streetsense.study.formats.columns import counted
     from streetsense.study.importing import column_preview, plan_import
     from streetsense.study.tables import load_table
     from streetsense.study.writing import check_destination
@@ -142,7 +142,7 @@ def _import(arguments: argparse.Namespace) -> None:
 
 
 def _join(arguments: argparse.Namespace) -> None:
-    from streetsense.study.formats.columns import listed
+    from streetsense.grammar import listed
     from streetsense.study.joining import plan_join, save_join
     from streetsense.study.store import open_study
     from streetsense.study.tables import load_table

@@ -53,7 +53,7 @@ def _delete(arguments: argparse.Namespace) -> None:
 
 
 def _remove(arguments: argparse.Namespace) -> None:
-    from streetsense.study.formats.columns import listed
+    from streetsense.grammar import listed
     from streetsense.study.removing import remove_from_study
     from streetsense.study.store import open_study
 

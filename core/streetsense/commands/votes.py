@@ -172,9 +172,9 @@ def _imports(arguments: argparse.Namespace) -> None:
 
 
 def _remove(arguments: argparse.Namespace) -> None:
+    from streetsense.grammar import counted
     from streetsense.perception.votes.imports import remove_import
     from streetsense.perception.votes.polls import open_poll
-    from streetsense.study.formats.columns import counted
 
     poll, rater = open_poll(arguments.poll), arguments.rater
     whose = f"the import {arguments.imported}" if rater is None else f"the rater {rater!r}"

@@ -10,11 +10,11 @@ from streetsense.errors import NotEnoughDataError, check_choice
 from streetsense.estimation.matrices import Labels
 from streetsense.estimation.summaries import against_rest
 from streetsense.geo.areas import holding_areas
+from streetsense.grammar import listed
 from streetsense.measures import Measure
 from streetsense.network.estimates import drives_on, street_estimates
 from streetsense.network.segments import Network, study_network
 from streetsense.network.walkways import segment_middles
-from streetsense.study.formats.columns import listed
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from streetsense.errors import NotEnoughDataError
 from streetsense.geo.projection import WGS84
-from streetsense.study.formats.columns import counted
+from streetsense.grammar import counted
 
 if TYPE_CHECKING:
     import geopandas as gpd

@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
+from streetsense.grammar import counted
 from streetsense.measures.incidents import column_of, heading
 from streetsense.network import lamps
 from streetsense.network.facts import Fact, FactValues, Points
 from streetsense.network.incidents import amount, incident_labels, street_incidents
 from streetsense.network.segments import study_network
 from streetsense.network.walkways import Floats
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress
 

@@ -8,11 +8,11 @@ import pandas as pd
 import scipy
 from numpy.typing import ArrayLike, NDArray
 
+from streetsense.grammar import counted, listed
 from streetsense.network.segments import Network, study_network
 from streetsense.network.walker_fit import HeldOutError, Places, held_out_error, predict_counts
 from streetsense.network.walker_terms import LAYERS, MAIN_ROAD, layer_points, layer_sources, walker_terms
 from streetsense.network.walkways import Floats, Rows, segment_metres, segment_middles
-from streetsense.study.formats.columns import counted, listed
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.progress import Progress, part_of, silent

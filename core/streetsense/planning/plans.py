@@ -20,6 +20,7 @@ from streetsense.analysis.goals import Goal, directed
 from streetsense.analysis.named_places import district_list
 from streetsense.errors import InputError, check_choice
 from streetsense.estimation import verdicts
+from streetsense.grammar import counted, listed
 from streetsense.inspection.mapped import LAMP_GAP
 from streetsense.measures import amounts
 from streetsense.network.lamps import SPACING_NOT_BRIGHTNESS
@@ -37,7 +38,6 @@ from streetsense.planning.candidates import (
 )
 from streetsense.planning.solver import UNPROVEN, Knapsack, best_choice, quick_choice
 from streetsense.planning.works import study_works
-from streetsense.study.formats.columns import counted, listed
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
 

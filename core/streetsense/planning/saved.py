@@ -13,13 +13,13 @@ import pandas as pd
 from streetsense.analysis.goals import Goal
 from streetsense.errors import InputError
 from streetsense.geo.projection import WGS84
+from streetsense.grammar import listed
 from streetsense.inspection.records import Records, editing, read_records, refusing_damage
 from streetsense.measures import DIMENSIONS
 from streetsense.perception.anchors import DEFAULT_NAME
 from streetsense.perception.whose_view import Viewpoint, named_viewpoint
 from streetsense.planning.plans import Budget, Plan
 from streetsense.planning.schemes import COLUMNS, with_standings
-from streetsense.study.formats.columns import listed
 from streetsense.study.partial import require_whole
 from streetsense.study.store import Study
 from streetsense.system.folders import checked_name

@@ -4,13 +4,13 @@ import math
 from typing import Any
 
 from streetsense.estimation.wording import verdict_sentence
+from streetsense.grammar import counted
 from streetsense.inspection.findings import SOURCES
 from streetsense.measures import Measure
 from streetsense.measures.amounts import metres, money, people, quantity
 from streetsense.network.residents import residents_near
 from streetsense.network.segments import study_network
 from streetsense.planning.plans import Plan
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 
 METHOD = (

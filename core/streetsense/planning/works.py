@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.errors import InputError
+from streetsense.grammar import listed
 from streetsense.inspection.findings import problem_labels
 from streetsense.inspection.mapped import MAP_PROBLEMS
 from streetsense.inspection.seen import problem_items
@@ -18,7 +19,7 @@ from streetsense.measures.findings import ITEMS
 from streetsense.network.lamps import SPACING_METRES, has_lamps
 from streetsense.study import schema
 from streetsense.study.formats.cells import parse_numbers, unread_cells
-from streetsense.study.formats.columns import listed, plain_name
+from streetsense.study.formats.columns import plain_name
 from streetsense.study.formats.price_lists import HEADINGS, price_columns
 from streetsense.study.formats.workbooks import sheet_names
 from streetsense.study.locations import planner_file

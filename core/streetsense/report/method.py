@@ -5,6 +5,7 @@ from datetime import date
 import pandas as pd
 
 from streetsense.analysis.dependence import caveat
+from streetsense.grammar import counted
 from streetsense.measures.amounts import day
 from streetsense.perception.credit import whose_scores
 from streetsense.planning.plans import Plan
@@ -12,7 +13,6 @@ from streetsense.planning.solver import was_proven
 from streetsense.report.document import Block, Bullets, Heading, Paragraph
 from streetsense.report.scheme_pages import accuracy_table
 from streetsense.report.subject import Subject
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 
 _PLAN = (

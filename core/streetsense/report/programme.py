@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from streetsense.estimation import verdicts
+from streetsense.grammar import counted
 from streetsense.measures.amounts import metres, money, people, quantity, unit_price
 from streetsense.network.walkers import BUSY_LEVELS
 from streetsense.planning.plans import UNMEASURED, Plan
@@ -11,7 +12,6 @@ from streetsense.planning.wording import budgets_sentence
 from streetsense.planning.works import UNEXPLAINED
 from streetsense.report.document import Block, Bullets, Column, Figures, Heading, Paragraph, Pictures, Table
 from streetsense.report.subject import Subject
-from streetsense.study.formats.columns import counted
 
 _SCHEMES_IN_SUMMARY, _PHOTOS_IN_SUMMARY = 5, 3
 # Beside photos, the page has room for about this much of the schemes' names. Long ones leave fewer rows.

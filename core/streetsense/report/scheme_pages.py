@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from streetsense.grammar import counted
 from streetsense.inspection.findings import SOURCES
 from streetsense.inspection.mapped import LAMP_GAP
 from streetsense.inspection.seen import photo_segments
@@ -30,7 +31,6 @@ from streetsense.report.document import (
 from streetsense.report.programme import works_table
 from streetsense.report.subject import Subject
 from streetsense.study.blurred_photos import is_blurred
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 
 _FURTHER_PHOTOS = 3

@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 import shapely
 
+from streetsense.grammar import counted, listed
 from streetsense.study import schema
 from streetsense.study.declarations import layer_records, with_record
-from streetsense.study.formats.columns import counted, listed
 from streetsense.study.locations import DEMOS, holds_study
 from streetsense.study.schema import StudyInfo
 

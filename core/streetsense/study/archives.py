@@ -12,13 +12,13 @@ from pathlib import Path, PureWindowsPath
 import pandas as pd
 
 from streetsense.errors import InputError
+from streetsense.grammar import counted
 from streetsense.study import schema
 from streetsense.study.bare_photos import bare_photo
 from streetsense.study.belongings import KEPT_PHOTO
 from streetsense.study.blurred_photos import BLURRED_BY, STREETSENSE, are_blurred
 from streetsense.study.checklist import checklist_text
 from streetsense.study.export import without_folders
-from streetsense.study.formats.columns import counted
 from streetsense.study.formats.limits import MAX_ZIP_BYTES, MAX_ZIP_ENTRIES, check_size
 from streetsense.study.formats.zips import is_content, unpack
 from streetsense.study.locations import changing, planner_file, spelled

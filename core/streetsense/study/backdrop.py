@@ -10,7 +10,7 @@ import shapely
 
 from streetsense.errors import InputError, check_choice
 from streetsense.geo.projection import WGS84
-from streetsense.study.formats.columns import counted
+from streetsense.grammar import counted
 from streetsense.study.formats.osm import is_extract, read_features
 from streetsense.study.intake.backdrop import (
     BACKDROP_COLUMNS,

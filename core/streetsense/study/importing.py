@@ -9,16 +9,10 @@ import pandas as pd
 
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.geo.whereabouts import whereabouts
+from streetsense.grammar import counted, listed
 from streetsense.measures import CATALOGUE, DIMENSIONS
 from streetsense.study.formats.cells import number_share, parse_numbers, unread_cells
-from streetsense.study.formats.columns import (
-    HEADING_NAMES,
-    counted,
-    find_column,
-    is_identifier,
-    listed,
-    unique_names,
-)
+from streetsense.study.formats.columns import HEADING_NAMES, find_column, is_identifier, unique_names
 from streetsense.study.formats.dates import parse_dates
 from streetsense.study.formats.no_data import without_codes
 from streetsense.study.intake.coordinates import Placement, locate

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.grammar import counted, listed
 from streetsense.measures import CATALOGUE, SCORE_DETAILS
-from streetsense.study.formats.columns import counted, listed, unique_names
+from streetsense.study.formats.columns import unique_names
 from streetsense.study.importing import read_values
 from streetsense.study.intake.coordinates import Placement
 from streetsense.study.intake.long_layouts import widen

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from streetsense.errors import InputError
+from streetsense.grammar import counted
 from streetsense.study import schema
 from streetsense.study.declarations import LayerRecord, earlier_declaration, layer_records, with_record
-from streetsense.study.formats.columns import counted
 from streetsense.study.intake.declaring import read_roles
 from streetsense.study.intake.layers import LayerFile, layer_of, only_streets
 from streetsense.study.intake.points import TALLIED

@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 import shapely
 
 from streetsense.errors import InputError
+from streetsense.grammar import counted
 from streetsense.study import schema
 from streetsense.study.declarations import LayerRecord, with_record, without_records
-from streetsense.study.formats.columns import counted
 from streetsense.study.intake.ways import REACH_METRES
 from streetsense.study.locations import (
     DEMOS,

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from streetsense.errors import InputError
 from streetsense.geo.projection import WGS84
+from streetsense.grammar import counted
 from streetsense.study.backdrop import attach_extract_backdrop
 from streetsense.study.declarations import LayerRecord, with_record
-from streetsense.study.formats.columns import counted
 from streetsense.study.formats.osm import is_extract, read_nodes
 from streetsense.study.store import Study
 from streetsense.study.writing import update_study

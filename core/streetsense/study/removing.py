@@ -10,10 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from streetsense.errors import InputError
+from streetsense.grammar import listed
 from streetsense.measures import CATALOGUE, SCORE_DETAILS
 from streetsense.study import schema
 from streetsense.study.declarations import layer_records, without_records
-from streetsense.study.formats.columns import listed
 from streetsense.study.partial import require_whole
 from streetsense.study.sites import sites_from_photos
 from streetsense.study.store import Study

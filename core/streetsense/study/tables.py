@@ -10,15 +10,9 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError
+from streetsense.grammar import listed
 from streetsense.study.formats.cells import decimal_mark, tidy_text, typed_column
-from streetsense.study.formats.columns import (
-    LATITUDES,
-    LONGITUDES,
-    is_identifier,
-    listed,
-    plain_name,
-    unique_names,
-)
+from streetsense.study.formats.columns import LATITUDES, LONGITUDES, is_identifier, plain_name, unique_names
 from streetsense.study.formats.delimited import read_delimited
 from streetsense.study.formats.grids import table_in
 from streetsense.study.formats.limits import MAX_TABLE_BYTES, check_shape, check_size

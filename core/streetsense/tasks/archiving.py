@@ -3,12 +3,12 @@
 import io
 from pathlib import Path
 
+from streetsense.grammar import listed
 from streetsense.imagery.encoding import jpeg_bytes
 from streetsense.network.incidents import incident_labels, shareable_counts
 from streetsense.planning.redacting import public_records
 from streetsense.study import schema
 from streetsense.study.archives import Redaction, write_archive
-from streetsense.study.formats.columns import listed
 from streetsense.study.store import Study, open_study
 from streetsense.system.progress import Progress, silent
 from streetsense.vision.privacy.regions import SHARED_SIDE

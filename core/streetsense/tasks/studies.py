@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import pandas as pd
 
 from streetsense.errors import InputError
-from streetsense.study.formats.columns import counted
+from streetsense.grammar import counted
 from streetsense.study.formats.zips import unpack
 from streetsense.study.locations import CLAIM, downloads_of, folder_meant
 from streetsense.study.store import Study, StudyChangedError, open_study

@@ -7,9 +7,10 @@ from typing import Literal
 import pandas as pd
 
 from streetsense.errors import InputError
+from streetsense.grammar import counted, listed
 from streetsense.perception.votes.photo_names import PhotoIndex
 from streetsense.study.checklist import Answer, ChecklistItem
-from streetsense.study.formats.columns import counted, find_column, listed, plain_name
+from streetsense.study.formats.columns import find_column, plain_name
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions, load_table
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError, check_choice
+from streetsense.grammar import listed
 from streetsense.measures.findings import FINDINGS, RESERVED_KEYS
 from streetsense.study import schema
 from streetsense.study.audit import log_odds, probabilities
@@ -21,7 +22,6 @@ from streetsense.study.checklist import (
     checklist_text,
     shipped_items,
 )
-from streetsense.study.formats.columns import listed
 from streetsense.study.rewriting import rewriting
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent

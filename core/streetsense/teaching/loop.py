@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError, check_choice
+from streetsense.grammar import counted, listed
 from streetsense.study.audit import CERTAIN, look_of
 from streetsense.study.checklist import Answer, ChecklistItem, Draw, Screen
-from streetsense.study.formats.columns import counted, listed
 from streetsense.study.store import Study
 from streetsense.teaching.checking import check_rows
 from streetsense.teaching.choosing import refuse_if_nothing_to_show, teaching_rows

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from streetsense.grammar import counted, listed
 from streetsense.study.audit import log_odds, probabilities
 from streetsense.study.checklist import FEWEST_CHECKS, ChecklistItem
-from streetsense.study.formats.columns import counted, listed
 from streetsense.study.store import Study
 from streetsense.teaching.items import taught_probe
 from streetsense.teaching.loop import SCREEN_PHOTOS

@@ -13,11 +13,11 @@ from streetsense.dashboard.shell.frame import explaining_errors
 from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import InputError
+from streetsense.grammar import counted
 from streetsense.measures import DIMENSIONS
 from streetsense.perception.votes.answers import groups_in
 from streetsense.perception.votes.genders import MAN, WOMAN
 from streetsense.perception.votes.polls import Poll
-from streetsense.study.formats.columns import counted
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -22,9 +22,9 @@ from streetsense.dashboard.shell.address import link
 from streetsense.dashboard.shell.frame import progress_bar
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import InputError
+from streetsense.grammar import counted
 from streetsense.measures import CATALOGUE
 from streetsense.study.archives import is_archive, read_archive
-from streetsense.study.formats.columns import counted
 from streetsense.study.importing import Import, column_preview, plan_import, save_import
 from streetsense.study.intake.mapping import are_numbered, likely_classes
 from streetsense.study.intake.roles import Declaration

@@ -11,8 +11,8 @@ from streetsense.dashboard.shell.loaders import load_study, photo_studies, study
 from streetsense.dashboard.shell.pickers import FIRST_STUDY
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import NotEnoughDataError
+from streetsense.grammar import counted
 from streetsense.perception.votes.polls import Poll, list_polls, open_poll
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.system.jobs import forget_job, list_jobs
 

@@ -8,10 +8,10 @@ import streamlit as st
 from streetsense.dashboard.shell.address import link
 from streetsense.dashboard.shell.frame import explaining_errors
 from streetsense.dashboard.shell.text import plain
+from streetsense.grammar import counted
 from streetsense.perception.anchors import delete_anchors, list_anchors
 from streetsense.perception.votes.imports import list_imports, remove_import
 from streetsense.perception.votes.polls import Poll, delete_poll, list_polls
-from streetsense.study.formats.columns import counted
 
 
 def offer_deleting(label: str, targets: dict[str, Callable[[], object]], *, key: str, effect: str) -> None:

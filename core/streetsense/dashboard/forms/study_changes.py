@@ -9,7 +9,7 @@ from streetsense.dashboard.forms.new_study import finish, form_key
 from streetsense.dashboard.forms.table_upload import kept_in_session, on_disk, reading_settings, upload_table
 from streetsense.dashboard.shell.frame import say_if_demo
 from streetsense.dashboard.shell.text import plain
-from streetsense.study.formats.columns import listed
+from streetsense.grammar import listed
 from streetsense.study.store import Study
 from streetsense.study.tables import Table, load_table
 from streetsense.tasks.studies import prepare_analyses

@@ -12,9 +12,9 @@ from streetsense.dashboard.shell.frame import progress_bar
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import InputError
+from streetsense.grammar import counted
 from streetsense.study.archives import Packing, plan_packing
 from streetsense.study.export import study_table
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.tasks.archiving import save_archive
 from streetsense.vision.privacy.sharing import prepare_study

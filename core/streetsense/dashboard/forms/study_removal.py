@@ -10,7 +10,7 @@ from streetsense.dashboard.shell.frame import say_if_demo
 from streetsense.dashboard.shell.loaders import study_names
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import InputError
-from streetsense.study.formats.columns import counted, listed
+from streetsense.grammar import counted, listed
 from streetsense.study.managing import delete_study, rename_study
 from streetsense.study.removing import photo_files, removable_columns, removable_layers, remove_from_study
 from streetsense.study.store import Study

@@ -15,7 +15,7 @@ from streetsense.dashboard.maps.drawing import show_map, view_of
 from streetsense.dashboard.maps.layers import MapLayer
 from streetsense.errors import InputError
 from streetsense.geo.datums import DATUMS
-from streetsense.study.formats.columns import listed
+from streetsense.grammar import listed
 from streetsense.study.intake.coordinates import Placement
 from streetsense.study.intake.geometry_cells import Order
 from streetsense.study.tables import TABLE_SUFFIXES, ReadOptions

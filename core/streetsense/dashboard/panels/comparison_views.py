@@ -20,8 +20,8 @@ from streetsense.dashboard.shell.links import open_site
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import chart_text, plain
 from streetsense.errors import NotEnoughDataError
+from streetsense.grammar import counted
 from streetsense.measures import INDICES, Measure, colours
-from streetsense.study.formats.columns import counted
 
 # All the maps together must fit in one page.
 _MOST_POINTS = 60_000

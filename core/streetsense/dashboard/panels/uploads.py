@@ -17,10 +17,10 @@ from streetsense.dashboard.shell.links import map_address, show_link
 from streetsense.dashboard.shell.loaders import load_study, photo_studies
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import InputError
+from streetsense.grammar import counted
 from streetsense.imagery.metadata import FileContext
 from streetsense.imagery.panorama import views_of
 from streetsense.imagery.photos import open_photo
-from streetsense.study.formats.columns import counted
 from streetsense.system.folders import checked_name
 from streetsense.vision.analyser import WORKING_SIZE
 

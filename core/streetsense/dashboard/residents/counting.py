@@ -9,10 +9,10 @@ from streetsense.dashboard.forms.removal import offer_deleting_poll, offer_remov
 from streetsense.dashboard.residents.inviting import show_state
 from streetsense.dashboard.shell.downloads import download_table
 from streetsense.dashboard.shell.frame import explaining_errors, show_finding
+from streetsense.grammar import counted
 from streetsense.perception.votes.polls import COMPARE, Poll
 from streetsense.perception.votes.ranking import rater_agreement
 from streetsense.perception.votes.turnout import FEWEST_RATERS, Turnout, turnout
-from streetsense.study.formats.columns import counted
 
 _LABELS = {"everyone": "Everyone", "women": "Women", "men": "Men, for the gap"}
 _LOOK_EVERY_S = 5

@@ -22,6 +22,7 @@ from streetsense.dashboard.shell.loaders import BY_SET
 from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.grammar import counted
 from streetsense.perception.anchors import AnchorSet, anchors_path, list_anchors, load_anchors
 from streetsense.perception.credit import whose_scores
 from streetsense.perception.scoring import TRAINABLE, scorers_of
@@ -30,7 +31,6 @@ from streetsense.perception.votes.answers import describe_group, groups_in, of_g
 from streetsense.perception.votes.polls import list_polls
 from streetsense.perception.votes.ranking import METHODS
 from streetsense.perception.votes.turnout import named_raters
-from streetsense.study.formats.columns import counted
 from streetsense.system.folders import checked_name
 from streetsense.system.jobs import start_job
 from streetsense.tasks.studies import job_target

@@ -19,9 +19,9 @@ from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.teach.item_forms import MEANINGS, meaning_of
 from streetsense.errors import InputError
+from streetsense.grammar import counted
 from streetsense.study.audit import found_in
 from streetsense.study.checklist import ChecklistItem
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.teaching.items import LONGEST_NAME, find_item, latest_checklist, start_item
 from streetsense.teaching.sharing import read_saved_checklist, saved_checklist, use_checklist

@@ -17,11 +17,11 @@ from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.teach.photos import evidence_html, photo_source
+from streetsense.grammar import counted
 from streetsense.inspection.findings import SOURCES, decide_finding, likeliest_suggestions, segment_findings
 from streetsense.inspection.records import records_stamp
 from streetsense.inspection.seen import likely_photos, photo_chances, photo_segments
 from streetsense.measures.amounts import metres
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.teaching.answer_files import Said
 from streetsense.teaching.loop import answer_photos

@@ -8,8 +8,8 @@ from streetsense.dashboard.shell.downloads import download_table
 from streetsense.dashboard.shell.frame import explaining_errors
 from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
+from streetsense.grammar import counted
 from streetsense.study.checklist import ChecklistItem
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.teaching.answer_files import answers_table, read_answers
 from streetsense.teaching.items import LONGEST_NAME, describe_item, remove_item, start_item

@@ -24,9 +24,9 @@ from streetsense.dashboard.teach.item_forms import (
     offer_undoing,
 )
 from streetsense.dashboard.teach.screens import ask_next, review_answers
+from streetsense.grammar import counted
 from streetsense.measures.colours import scale_for
 from streetsense.study.checklist import FEWEST_CHECKS, ChecklistItem
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.teaching.loop import SCREEN_PHOTOS, photo_findings
 from streetsense.teaching.pool import pool_of

@@ -17,10 +17,10 @@ from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.workspace.selection import place_address
+from streetsense.grammar import counted
 from streetsense.inspection.places import Marking, left_out_segments, left_out_sites
 from streetsense.network.drives import drive_names
 from streetsense.report.maps.legends import Key
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 
 # A dark slate, which is on none of the measures' scales.

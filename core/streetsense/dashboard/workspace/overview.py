@@ -21,9 +21,9 @@ from streetsense.dashboard.workspace.sources import (
     values_of,
     walked_segments,
 )
+from streetsense.grammar import counted
 from streetsense.inspection.findings import problem_labels
 from streetsense.measures import Measure
-from streetsense.study.formats.columns import counted
 from streetsense.study.partial import is_partial
 from streetsense.study.store import Study
 

@@ -25,8 +25,8 @@ from streetsense.dashboard.workspace.selection import Selection, place_address
 from streetsense.dashboard.workspace.sources import StreetValues
 from streetsense.dashboard.workspace.strip import show_strip
 from streetsense.estimation.wording import standing_words, verdict_sentence
+from streetsense.grammar import counted
 from streetsense.measures import Measure
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 
 _PHOTOS, _MOST_AVERAGED = 4, 200

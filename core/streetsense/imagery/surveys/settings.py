@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args
 from zoneinfo import ZoneInfo, available_timezones
 
 from streetsense.errors import InputError, check_choice
-from streetsense.study.formats.columns import listed
+from streetsense.grammar import listed
 
 # The time in a video's name is its start. The one inside it is its start or its end.
 TimeFrom = Literal["name", "start", "end"]

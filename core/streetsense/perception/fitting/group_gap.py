@@ -8,13 +8,13 @@ import pandas as pd
 from scipy import sparse, special
 
 from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.grammar import counted
 from streetsense.perception.anchors import AnchorSet
 from streetsense.perception.basis import Basis
 from streetsense.perception.calibration import on_scale
 from streetsense.perception.fitting.rater_clusters import Raters, common_clusters, count_shared
 from streetsense.perception.neighbours import row_blocks
 from streetsense.perception.votes.turnout import FEWEST_RATERS
-from streetsense.study.formats.columns import counted
 
 CONFIDENCE = 0.95
 _DRAWS, _PLACES_TOGETHER, _TINY = 500, 128, 1e-12

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import special
 
 from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.grammar import counted
 from streetsense.measures import DIMENSIONS
 from streetsense.perception.anchors import SCORER_VERSION, AnchorSet, load_anchors
 from streetsense.perception.calibration import (
@@ -33,7 +34,6 @@ from streetsense.perception.votes.ranking import (
 )
 from streetsense.perception.votes.turnout import named_raters
 from streetsense.perception.wording import CRITERIA, Criteria
-from streetsense.study.formats.columns import counted
 from streetsense.study.withdrawn import are_among, every_withdrawn
 from streetsense.system.progress import Progress, silent
 

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.grammar import listed
 from streetsense.perception.features import CLIP, ImageAt, features_of
 from streetsense.perception.votes.genders import GENDER, MAN, WOMAN, genders_of
-from streetsense.study.formats.columns import find_column, listed
+from streetsense.study.formats.columns import find_column
 from streetsense.system.progress import Progress, silent
 
 # A row an answer. `left` and `right` are rows of a `Sample`. For a vote, `value` is 1 if the left photo won,

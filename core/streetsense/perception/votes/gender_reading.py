@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from streetsense.errors import InputError
+from streetsense.grammar import listed
 from streetsense.perception.votes.answers import groups_in
 from streetsense.perception.votes.genders import (
     COUNTED_AS,
@@ -18,7 +19,7 @@ from streetsense.perception.votes.genders import (
     meanings_of,
 )
 from streetsense.perception.votes.layouts import group_values
-from streetsense.study.formats.columns import find_column, listed
+from streetsense.study.formats.columns import find_column
 
 # These mean the same in any file, so they can share a poll's column with other files' values.
 _ENGLISH_INITIALS = {"f": WOMAN, "w": WOMAN, "m": MAN}

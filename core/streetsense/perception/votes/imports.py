@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError
+from streetsense.grammar import counted, listed
 from streetsense.perception.votes.answer_rows import insert_answers, now, stored_answers
 from streetsense.perception.votes.polls import Poll
 from streetsense.perception.votes.repeats import NO_ANSWER, matching, repeated
 from streetsense.perception.votes.vote_files import Imported
-from streetsense.study.formats.columns import counted, listed
 
 # What to do with a file in which the same raters answer the same questions otherwise.
 Changed = Literal["ask", "replace", "add"]

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from streetsense.errors import InputError
+from streetsense.grammar import listed
 from streetsense.measures import DIMENSIONS
 from streetsense.perception.votes.answers import NO_PHOTO
 from streetsense.perception.votes.photo_names import PhotoIndex
 from streetsense.perception.wording import CRITERIA
-from streetsense.study.formats.columns import find_column, listed, plain_name, words
+from streetsense.study.formats.columns import find_column, plain_name, words
 
 _PHOTO_WORDS = ("image", "photo", "img", "file", "picture")
 _PEOPLE = ("rater", "voter", "participant", "respondent", "user", "worker", "subject", "annotator", "person")

@@ -21,12 +21,12 @@ import pandas as pd
 from PIL import Image
 
 from streetsense.errors import InputError
+from streetsense.grammar import listed
 from streetsense.measures import DIMENSIONS
 from streetsense.perception.votes.answer_rows import insert_answers, insert_once, stored_answers
 from streetsense.perception.votes.answers import COLUMNS, EQUAL, LEFT, NO_PHOTO, RIGHT, Sample
 from streetsense.perception.votes.asking import checked_texts
 from streetsense.perception.votes.repeats import NO_ANSWER, repeated
-from streetsense.study.formats.columns import listed
 from streetsense.study.withdrawn import KnownPhoto, are_among, every_withdrawn, record_withdrawal
 from streetsense.system.atomic import replacing
 from streetsense.system.folders import checked_name, home

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError
+from streetsense.grammar import listed
 from streetsense.measures import DIMENSIONS
 from streetsense.perception.votes.answers import COLUMNS, EQUAL, LEFT, NO_PHOTO, RIGHT
 from streetsense.perception.votes.gender_reading import GenderReading, read_genders, with_genders
@@ -17,7 +18,7 @@ from streetsense.perception.votes.layouts import Layout, cell_text, dimension_in
 from streetsense.perception.votes.photo_names import PhotoIndex
 from streetsense.perception.votes.scales import FULL_SCALE, checked_scale, on_our_scale
 from streetsense.study.formats.cells import parse_numbers
-from streetsense.study.formats.columns import listed, plain_name
+from streetsense.study.formats.columns import plain_name
 from streetsense.study.tables import ReadOptions, Table, load_table
 
 _WINNERS = {

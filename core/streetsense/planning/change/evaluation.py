@@ -10,6 +10,7 @@ import pandas as pd
 from streetsense.analysis.place_names import segment_names
 from streetsense.geo.projection import WGS84
 from streetsense.geo.revisits import WITHIN_METRES
+from streetsense.grammar import counted, listed
 from streetsense.measures import Measure
 from streetsense.planning.change.effect import Effect, scheme_effect
 from streetsense.planning.change.revisited import (
@@ -22,7 +23,6 @@ from streetsense.planning.change.revisited import (
 )
 from streetsense.planning.change.surveys import Surveys
 from streetsense.planning.change.treated import Treatment, place_schemes
-from streetsense.study.formats.columns import counted, listed
 from streetsense.system.progress import Progress, part_of, silent
 
 PLACEBO_SCHEMES = 8

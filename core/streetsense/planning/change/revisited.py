@@ -12,9 +12,9 @@ from streetsense.estimation.differences import Differences, revisit_frames
 from streetsense.estimation.groups import averaging
 from streetsense.estimation.matrices import Floats, Labels
 from streetsense.geo.revisits import WITHIN_DEGREES, WITHIN_METRES, pair_revisits
+from streetsense.grammar import counted
 from streetsense.network.segments import Network, match_to_lines, study_network
 from streetsense.planning.change.surveys import Survey, Surveys
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 

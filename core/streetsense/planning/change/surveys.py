@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.estimation.viewings import viewings
+from streetsense.grammar import counted, listed
 from streetsense.measures import SEGMENTED
 from streetsense.network.drives import study_drives
 from streetsense.network.segments import study_network
 from streetsense.perception.anchors import find_anchors
 from streetsense.perception.footing import common_scale, differing_segmenters, on_one_footing
-from streetsense.study.formats.columns import counted, find_column, listed
+from streetsense.study.formats.columns import find_column
 from streetsense.study.formats.dates import parse_dates
 from streetsense.study.intake.manifest import VISIT_NAMES
 from streetsense.study.store import Study

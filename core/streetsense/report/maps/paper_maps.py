@@ -8,12 +8,12 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
+from streetsense.grammar import counted
 from streetsense.measures import Measure, colours
 from streetsense.network.segments import study_network
 from streetsense.report.document import INK, TEXT_WIDTH_MM, Picture
 from streetsense.report.maps.legends import Legend, dot_legend, measure_ramp
 from streetsense.report.maps.sheets import Floats, Shapes, Sheet
-from streetsense.study.formats.columns import counted
 from streetsense.study.store import Study
 
 HALF_WIDTH_MM = 85

@@ -73,15 +73,3 @@ def unique_names(names: Iterable[str], *, ignore_case: bool = False, taken: Iter
         used.add(fold(candidate))
         result.append(candidate)
     return result
-
-
-def listed(names: Iterable[object], *, most: int = 8) -> str:
-    """The first few of `names`, for a message."""
-    every = list(names)
-    more = f" and {len(every) - most:,} more" if len(every) > most else ""
-    return ", ".join(" ".join(str(name).split())[:40] for name in every[:most]) + more
-
-
-def counted(number: int, noun: str) -> str:
-    """Such as "1 row" or "1,200 rows"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"

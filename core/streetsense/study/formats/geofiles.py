@@ -17,7 +17,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj.exceptions import CRSError
 
 from streetsense.errors import InputError
-from streetsense.study.formats.columns import listed
+from streetsense.grammar import listed
 from streetsense.study.formats.delimited import encoding_of, guess_notes
 from streetsense.study.formats.limits import check_shape
 from streetsense.study.formats.mapinfo import MAPINFO_START, check_mapinfo

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from streetsense.errors import InputError
-from streetsense.study.formats.columns import listed
+from streetsense.grammar import listed
 
 MAPINFO_START = rb"(?i)(\xef\xbb\xbf)?\s*!table\b"
 # Views and seamless tables are made of other files, which may lie anywhere.

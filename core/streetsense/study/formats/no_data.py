@@ -6,7 +6,8 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from streetsense.study.formats.columns import counted, is_coordinate, listed
+from streetsense.grammar import counted, listed
+from streetsense.study.formats.columns import is_coordinate
 
 # Declared as a code, this says that every number is meant.
 NO_CODES = "none"

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from pyproj.exceptions import CRSError
 
 from streetsense.errors import InputError
-from streetsense.study.formats.columns import listed
+from streetsense.grammar import listed
 from streetsense.study.formats.limits import MAX_TABLE_BYTES, check_shape, check_size
 
 # Real tables shrink tenfold or so. Any file may unpack to the floor.

@@ -10,7 +10,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from streetsense.errors import InputError
-from streetsense.study.formats.columns import listed
+from streetsense.grammar import listed
 from streetsense.study.formats.limits import MAX_WORKBOOK_CELLS, check_shape, check_size
 
 

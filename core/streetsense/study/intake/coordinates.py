@@ -12,8 +12,9 @@ import shapely
 from streetsense.errors import InputError
 from streetsense.geo.datums import DATUMS, to_wgs84
 from streetsense.geo.projection import WGS84
+from streetsense.grammar import listed
 from streetsense.study.formats.cells import parse_numbers, unread_cells
-from streetsense.study.formats.columns import LATITUDES, LONGITUDES, find_column, listed, words
+from streetsense.study.formats.columns import LATITUDES, LONGITUDES, find_column, words
 from streetsense.study.intake.geometry_cells import Order, pair_in_cells, shapes_in_cells
 from streetsense.study.tables import Table
 

@@ -8,7 +8,8 @@ does, and the role changes the answer, the reading has a question.
 import pandas as pd
 
 from streetsense.errors import InputError
-from streetsense.study.formats.columns import find_column, is_identifier, listed
+from streetsense.grammar import listed
+from streetsense.study.formats.columns import find_column, is_identifier
 from streetsense.study.intake.candidates import hints_at, is_fraction, likely_columns, says
 from streetsense.study.intake.layouts import class_reader, layout_of
 from streetsense.study.intake.roles import (

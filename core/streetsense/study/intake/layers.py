@@ -9,7 +9,7 @@ import shapely
 
 from streetsense.errors import InputError, check_choice
 from streetsense.geo.projection import WGS84
-from streetsense.study.formats.columns import counted
+from streetsense.grammar import counted
 from streetsense.study.formats.osm import is_extract, read_highways
 from streetsense.study.intake.coordinates import Placement, geometry_of
 from streetsense.study.intake.declaring import read_roles

@@ -5,16 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from streetsense.grammar import counted, listed
 from streetsense.measures import CATALOGUE
 from streetsense.study.formats.cells import number_share, parse_numbers, unread_cells
-from streetsense.study.formats.columns import (
-    counted,
-    find_column,
-    is_coordinate,
-    is_identifier,
-    listed,
-    unique_names,
-)
+from streetsense.study.formats.columns import find_column, is_coordinate, is_identifier, unique_names
 from streetsense.study.formats.limits import check_shape
 from streetsense.study.tables import Table
 

@@ -8,17 +8,11 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError
+from streetsense.grammar import listed
 from streetsense.study.blurred_photos import BLURRED_BY, blurrers
 from streetsense.study.cameras import camera_name
 from streetsense.study.formats.cells import parse_numbers
-from streetsense.study.formats.columns import (
-    HEADING_NAMES,
-    LATITUDES,
-    LONGITUDES,
-    find_column,
-    listed,
-    plain_name,
-)
+from streetsense.study.formats.columns import HEADING_NAMES, LATITUDES, LONGITUDES, find_column, plain_name
 from streetsense.study.formats.dates import parse_dates
 from streetsense.study.intake.coordinates import Placement, locate
 from streetsense.study.sites import site_names

@@ -10,10 +10,11 @@ from collections.abc import Mapping
 import pandas as pd
 
 from streetsense.errors import InputError
+from streetsense.grammar import listed
 from streetsense.measures import CATALOGUE, DIMENSIONS, SHARES, STREET_FORM, Measure
 from streetsense.measures.elements import ELEMENTS, element_for_label
 from streetsense.measures.indices import indices_from_shares
-from streetsense.study.formats.columns import find_column, listed, plain_name, words
+from streetsense.study.formats.columns import find_column, plain_name, words
 
 # The names in ZenSVI's output and in Global Streetscapes, besides our own.
 _OTHER_NAMES = {

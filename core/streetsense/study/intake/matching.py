@@ -11,7 +11,8 @@ from scipy.spatial import KDTree
 
 from streetsense.errors import InputError
 from streetsense.geo.projection import to_metres
-from streetsense.study.formats.columns import counted, find_column, listed, plain_name, words
+from streetsense.grammar import counted, listed
+from streetsense.study.formats.columns import find_column, plain_name, words
 from streetsense.study.intake.coordinates import NoCoordinatesError, Placement, geometry_of, locate
 from streetsense.study.intake.merging import KEY_SEPARATOR, MADE_UP_NAME, key_columns
 from streetsense.study.intake.shapes import shapes_in

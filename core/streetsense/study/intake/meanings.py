@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from streetsense.errors import InputError
-from streetsense.study.formats.columns import listed
+from streetsense.grammar import listed
 from streetsense.study.intake.roles import MEANINGS, NO_COLUMN, Question
 
 

@@ -9,7 +9,8 @@ import shapely
 
 from streetsense.errors import InputError
 from streetsense.geo.projection import WGS84
-from streetsense.study.formats.columns import counted, listed, plain_name
+from streetsense.grammar import counted, listed
+from streetsense.study.formats.columns import plain_name
 from streetsense.study.intake.candidates import hints_at, is_fraction
 from streetsense.study.intake.roles import Declaration, Reading
 from streetsense.study.intake.rows import amounts_of, dates_of, kept_rows, texts_of

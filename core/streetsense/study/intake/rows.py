@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import InputError
+from streetsense.grammar import counted, listed
 from streetsense.study.formats.cells import parse_numbers
-from streetsense.study.formats.columns import counted, listed
 from streetsense.study.formats.dates import parse_dates
 from streetsense.study.formats.no_data import without_codes
 from streetsense.study.intake.candidates import as_texts

@@ -7,7 +7,8 @@ from functools import partial
 import pandas as pd
 
 from streetsense.errors import InputError
-from streetsense.study.formats.columns import listed, words
+from streetsense.grammar import listed
+from streetsense.study.formats.columns import words
 from streetsense.study.intake.candidates import as_texts, hints_at, likely_columns
 from streetsense.study.intake.meanings import check_declared_values, meanings_of, question_on_values
 from streetsense.study.intake.roles import Reading, question_on_column

@@ -6,7 +6,7 @@ import pandas as pd
 import shapely
 
 from streetsense.geo.projection import WGS84
-from streetsense.study.formats.columns import counted, listed
+from streetsense.grammar import counted, listed
 from streetsense.study.intake.layouts import class_reader
 from streetsense.study.intake.roles import Reading
 from streetsense.study.intake.rows import texts_of

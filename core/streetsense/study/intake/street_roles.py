@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 import pandas as pd
 
 from streetsense.errors import InputError
-from streetsense.study.formats.columns import find_column, is_identifier, listed, plain_name
+from streetsense.grammar import listed
+from streetsense.study.formats.columns import find_column, is_identifier, plain_name
 from streetsense.study.intake.candidates import MOST_CLASSES, as_texts, hints_at, sample_of, says
 from streetsense.study.intake.meanings import check_declared_values, meanings_of, question_on_values
 from streetsense.study.intake.roles import Reading, question_on_column
