@@ -94,3 +94,23 @@ def test_the_menu_has_ten_entries_and_every_page_but_the_ballot():
     )
     files = {path.stem for path in page_file("map").parent.glob("[!_]*.py")}
     assert {name for views in menu().values() for name in views} == files - {BALLOT}
+
+
+@pytest.mark.browser
+def test_a_link_is_sent_again_when_a_later_run_of_the_page_replaces_it(visit):
+    to_lose = []
+
+    def relay(socket):
+        server = socket.connect_to_server()
+        socket.on_message(lambda message: to_lose.pop() if to_lose else server.send(message))
+
+    visit.page.route_web_socket("**/_stcore/stream", relay)
+    visit.open("studies?study=linz")
+    to_lose.append("the link")
+    visit.follow("Score a photo")
+    assert not to_lose
+    assert visit.page.locator("h1").inner_text() == "Studies"
+
+    visit.page.get_by_role("tab", name="Left out").click()
+    visit.page.get_by_role("heading", name="Score a photo").wait_for()
+    assert "/score_a_photo" in visit.page.url

@@ -94,6 +94,7 @@ def follow_links(views: Mapping[str, Path]) -> None:
         link = st.session_state["page-script"].get("open")
         if not link or link["page"] not in views:
             return
+        st.session_state["page-heard"] = link["number"]
         query = parse_qs(link["query"], keep_blank_values=True)
         if link["page"] == current_page():
             st.query_params.from_dict(query)
@@ -101,8 +102,9 @@ def follow_links(views: Mapping[str, Path]) -> None:
             st.switch_page(views[link["page"]], query_params=query)
 
     address = st.session_state.pop("page-next", None)
-    order = {"address": address, "order": secrets.token_hex(4)} if address else None
+    heard = st.session_state.get("page-heard")
+    run = {"run": secrets.token_hex(4), "page": current_page(), "heard": heard, "address": address}
     script = st.components.v2.component("streetsense_page", js=_SCRIPT, isolate_styles=False)
-    script(data=order, key="page-script", on_open_change=opened)
-    if order:
+    script(data=run, key="page-script", on_open_change=opened)
+    if address:
         st.stop()

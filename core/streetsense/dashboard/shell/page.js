@@ -1,7 +1,11 @@
 // What every page needs in the browser: links that keep the session, and pictures to save.
 
 let tellPython;
-let lastOrder;
+let lastRun;
+// The link that was followed, until Python shows its view.
+let awaited;
+let linksFollowed = 0;
+const MOST_REPEATS = 3;
 
 // As Python's `urlencode` writes it, or Streamlit would take the same address for a new step of history.
 function spelled(address) {
@@ -12,11 +16,25 @@ function spelled(address) {
 
 // Python changes the view. `st.switch_page` sets the query and then the path, which would be two steps of
 // history with a page between them that nobody asked for. With the address set here, it adds neither.
-function open(address) {
+function open(address, repeats = 0, number = ++linksFollowed) {
   const { path, query } = spelled(address);
+  const page = path.split("/").at(-1);
   if (path !== location.pathname) history.pushState({}, "", query ? `${path}?${query}` : path);
-  tellPython("open", { page: path.split("/").at(-1), query });
+  awaited = { address, page, repeats, number };
+  tellPython("open", { page, query, number });
 }
+
+// Streamlit lets a later request to run the page, such as the tick of a job's progress bar, replace the one
+// that carries a link. The old view is then drawn again, and the link has to be sent once more.
+function repeatIfLost({ page, heard }) {
+  if (!awaited) return;
+  const { address, repeats, number } = awaited;
+  const hasArrived = page === awaited.page && heard === number;
+  if (hasArrived || repeats === MOST_REPEATS) awaited = undefined;
+  else open(address, repeats + 1, number);
+}
+
+window.addEventListener("popstate", () => (awaited = undefined));
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest?.('a[href^="./"]');
@@ -96,10 +114,12 @@ document.addEventListener("click", async (event) => {
   window.ssSavePicture([picture], button.dataset, theme.backgroundColor, theme.color);
 });
 
-// `data` is an order from `go_to`, if there is one. Streamlit may hand over the same one twice.
+// `data` tells of one run of the page, with the address from `go_to` if there is one. Streamlit may hand over
+// the same run twice.
 export default function ({ data, setTriggerValue }) {
   tellPython = setTriggerValue;
-  if (!data || data.order === lastOrder) return;
-  lastOrder = data.order;
-  open(data.address);
+  if (data.run === lastRun) return;
+  lastRun = data.run;
+  if (data.address) open(data.address);
+  else repeatIfLost(data);
 }
