@@ -14,10 +14,16 @@ settings.register_profile("quick", derandomize=True, database=None, deadline=Non
 settings.load_profile("quick")
 
 RESEARCH_DATA = Path(__file__).parents[2] / "shared" / "data"
+# A click can land while Streamlit replaces the element, and the test then waits in vain. It gets one more
+# try, which the summary lists as RERUN. A failed assertion gets none.
+_RETRY_A_TIMEOUT = pytest.mark.flaky(reruns=1, only_rerun=["TimeoutError"])
 
 
 def pytest_collection_modifyitems(config, items):
-    """Give the workers the heaviest files first, so that neither is left alone with one at the end."""
+    for item in items:
+        if item.get_closest_marker("browser"):
+            item.add_marker(_RETRY_A_TIMEOUT)
+    # The workers get the heaviest files first, so that neither is left alone with one at the end.
     if hasattr(config, "workerinput"):
         heavy = Counter(item.path for item in items if {"browser", "model", "slow"} & set(item.keywords))
         items.sort(key=lambda item: -heavy[item.path])
