@@ -1,5 +1,6 @@
 """Marks on a map: a ring round a chosen place, and numbered discs for a ranking."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,11 +13,9 @@ from numpy.typing import ArrayLike
 from streetsense.dashboard.maps.drawing import MapView
 from streetsense.dashboard.maps.layers import MapLayer, dot_layer, rgba
 from streetsense.dashboard.maps.lines import INK, PAPER, line_layers
-from streetsense.geo.spacing import spread_apart
+from streetsense.geo.spacing import discs_beside
 
 _RADIUS_PX = 11
-# East and north of its place, in pixels, so that a disc does not hide what it numbers.
-_ASIDE_PX = 19
 _POSITION = {"get_position": "[this[0],this[1]]"}
 
 
@@ -39,12 +38,19 @@ def ring_layers(lon: ArrayLike, lat: ArrayLike) -> list[MapLayer]:
     ]
 
 
-def rank_layers(places: pd.DataFrame, view: MapView) -> list[MapLayer]:
-    """Discs numbered from 1, each beside its place, clear of the others, and on a line to it."""
+def rank_layers(
+    places: pd.DataFrame, view: MapView, *, numbers: Sequence[int] = (), clear_of: ArrayLike = ()
+) -> list[MapLayer]:
+    """Discs with these `numbers`, or from 1, each on a line to its place.
+
+    None covers a place, another disc or one of the shapes in `clear_of`.
+    """
     spots, squeeze = places[["lon", "lat"]].to_numpy(float), (1, np.cos(np.radians(view.lat)))
-    pixel = view.degrees_a_pixel
-    aside = spread_apart(spots / squeeze + _ASIDE_PX * pixel, 2.3 * _RADIUS_PX * pixel) * squeeze
-    discs = [[lon, lat, str(rank)] for rank, (lon, lat) in enumerate(aside.round(6).tolist(), 1)][::-1]
+    shapes = np.append(shapely.points(spots), np.asarray(clear_of, object))
+    on_screen = shapely.transform(shapes, lambda degrees: degrees / squeeze)
+    aside = discs_beside(spots / squeeze, on_screen, _RADIUS_PX * view.degrees_a_pixel) * squeeze
+    labels = map(str, numbers or range(1, len(spots) + 1))
+    discs = [[*spot, label] for spot, label in zip(aside.round(6).tolist(), labels, strict=True)][::-1]
     (leaders,) = line_layers(shapely.linestrings(np.stack([spots, aside], axis=1)), INK, pixels=1.2)
     return [replace(leaders, settings=leaders.settings | {"edge_pixels": 0.6}), *lettered_layers(discs)]
 

@@ -14,6 +14,7 @@ from streetsense.dashboard.maps.layers import MapLayer
 from streetsense.dashboard.maps.packing import pack_labels
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.workspace import sources
+from streetsense.dashboard.workspace.excluded import excluded_layers
 from streetsense.dashboard.workspace.filters import Filters
 from streetsense.dashboard.workspace.left_out import left_out_layers
 from streetsense.dashboard.workspace.selection import select
@@ -86,8 +87,9 @@ def paint(
     dashes, dots, keys = left_out_layers(study, on_streets=on_streets)
     # On a street that has a score without them, a night drive's dots would hide its colour.
     drawn = [*dots, *painted.layers, *dashes] if on_streets else [*painted.layers, *dots]
-    legend = replace(painted.legend, keys=[*painted.legend.keys, *keys])
-    return replace(painted, layers=drawn, legend=legend)
+    excluded, excluded_keys = excluded_layers(study)
+    legend = replace(painted.legend, keys=[*painted.legend.keys, *keys, *excluded_keys])
+    return replace(painted, layers=[*drawn, *excluded], legend=legend)
 
 
 def paint_streets(study: Study, measure: Measure, values: StreetValues, filters: Filters) -> Painting:
