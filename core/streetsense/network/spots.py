@@ -72,6 +72,13 @@ def rows_at(study: Study, network: Network, spots: list[Spot]) -> list[NDArray[n
     return found
 
 
+def rows_of_places(study: Study, network: Network, places: pd.DataFrame) -> list[NDArray[np.intp]]:
+    """`rows_at` for a table with `segments` and `geometry`, such as a plan's schemes."""
+    shapes = shapely.to_wkt(places["geometry"].to_numpy(), rounding_precision=7)
+    spots = [Spot(list(ids), shape) for ids, shape in zip(places["segments"], shapes, strict=True)]
+    return rows_at(study, network, spots)
+
+
 def _is_elsewhere(network: Network, rows: NDArray[np.intp], spot: Spot) -> bool:
     return bool(network.is_lone[rows].any()) and spot_of(network, rows).shape != spot.shape
 

@@ -105,6 +105,13 @@ def find_revisits(
         owner, network = after.study, match_to_lines(before.study, after.study.streets)
     else:
         owner, network = before.study, study_network(before.study, progress=progress)
+    return revisits_of(before, after, found, owner, network)
+
+
+def revisits_of(
+    before: Survey, after: Survey, found: pd.DataFrame, owner: Study, network: Network
+) -> Revisits:
+    """`found` pairs the surveys' sites by their positions, `before` and `after`, so many `metres` apart."""
     first = _on_streets(before, network)
     kept = ["row", "value", "drive", "date"]
     parts = [

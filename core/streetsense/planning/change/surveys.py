@@ -94,6 +94,11 @@ def two_surveys(
     return Surveys(of, first, second, _revisit_floor(studies, of), notes)
 
 
+def whole_survey(study: Study, of: str) -> Survey:
+    """All of a study, as the first survey of a second that is still to come."""
+    return _survey(study.name, study, study.sites, of, np.ones(len(study.sites), bool), 0)
+
+
 def visit_column(study: Study) -> str | None:
     """The column that, by its name, tells a study's surveys apart."""
     return find_column(study.sites, *VISIT_NAMES)

@@ -5,6 +5,7 @@ import io
 import json
 import queue
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,6 +69,14 @@ def public_photo(study: Study, row: int, *, shortest_side: int, wait: bool = Tru
         return PublicPhoto(None)
     except ModelUnavailableError as error:
         return PublicPhoto(None, NOT_BLURRED, error)
+
+
+def start_blurring(study: Study, rows: Iterable[int]) -> None:
+    """Find what to blur in these photos in the background, so that a report need not wait for it."""
+    for row in rows:
+        photo = study.photo_facts.iloc[row]
+        if not is_blurred(study.photo_facts, row) and (path := photo_path(study, photo)):
+            _ask_for(path, float(photo.get("turn", np.nan)))
 
 
 def blurred_photo(path: Path, *, turn: float = np.nan, shortest_side: int) -> Image.Image:

@@ -1,0 +1,121 @@
+"""The few photos that show a scheme's problem, for the page and for the paper."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from streetsense.inspection.seen import photo_segments, stated_photos
+from streetsense.network.segments import study_network
+from streetsense.network.spots import rows_of_places
+from streetsense.network.walkways import Floats, Rows
+from streetsense.planning.plans import Plan
+from streetsense.study.outings import times_of
+from streetsense.study.store import Study
+from streetsense.study.withdrawn import is_withdrawn
+
+MOST_PHOTOS = 4
+# Two frames this alike, by the cosine of their embeddings, show one view.
+_SAME_VIEW = 0.95
+# So do two that were taken this near each other and face the same way.
+_SAME_PLACE_METRES, _SAME_WAY_DEGREES = 12.0, 45.0
+# In choosing, a photo that is as like an earlier one as can be loses this much of its merit, which is 0 to 1.
+_REPETITION = 0.6
+# More are never needed to find four, and a long street may have thousands.
+_MOST_CONSIDERED = 400
+
+
+@dataclass(frozen=True)
+class SchemePhoto:
+    """A `row` of the study's photos. The caption names the findings that it shows, and its month."""
+
+    row: int
+    caption: str
+
+
+def scheme_photos(study: Study, plan: Plan, rank: int, *, count: int = MOST_PHOTOS) -> list[SchemePhoto]:
+    """The photos that the planner chose for a scheme, or else those that `place_photos` finds."""
+    scheme = plan.schemes[plan.schemes["rank"] == rank]
+    findings = plan.findings[(plan.findings["rank"] == rank) & plan.findings["counts"].astype(bool)]
+    if "photos" in scheme and len(chosen := [row for row in scheme["photos"].iloc[0] if row >= 0]):
+        return _captioned(study, chosen[:count], _shows(study, np.array(chosen), findings))
+    [rows] = rows_of_places(study, study_network(study), scheme)
+    return place_photos(study, plan, rows, findings, count=count)
+
+
+def place_photos(
+    study: Study, plan: Plan, rows: Rows, findings: pd.DataFrame, *, count: int = MOST_PHOTOS
+) -> list[SchemePhoto]:
+    """Photos of these rows of the network: one for each of the `findings`, then other poor views.
+
+    Each is the best that is unlike those before it (maximal marginal relevance), and none repeats a view.
+    """
+    photos = np.flatnonzero(np.isin(photo_segments(study, study_network(study)), rows))
+    if not len(photos):
+        return []
+    shows = _shows(study, photos, findings)
+    merit = _merit(study, plan, photos) + shows.any(axis=1)
+    merit = merit.nlargest(_MOST_CONSIDERED)
+    photos, shows = merit.index.to_numpy(), shows.loc[merit.index]
+    vectors = _unit_vectors(study, photos)
+    likeness = vectors @ vectors.T
+    is_repeat = (likeness >= _SAME_VIEW) | _is_same_place(study, photos)
+    repetition = (likeness - likeness.min()) / max(1 - likeness.min(), 1e-9)
+    chosen: list[int] = []
+    is_open = np.ones(len(photos), bool)
+    while len(chosen) < count and is_open.any():
+        unshown = shows.loc[:, ~shows.iloc[chosen].any()]
+        # The findings come with the main one first, which so gets the first photo.
+        news = (unshown * 2.0 ** -np.arange(unshown.shape[1])).max(axis=1).fillna(0)
+        worth = merit + 4 * news - _REPETITION * repetition[:, chosen].max(axis=1, initial=0)
+        best = int(np.argmax(np.where(is_open, worth, -np.inf)))
+        is_open[best] = False
+        if not is_withdrawn(study, int(photos[best])):
+            chosen.append(best)
+            is_open &= ~is_repeat[best]
+    return _captioned(study, photos[chosen].tolist(), shows)
+
+
+def _shows(study: Study, photos: Rows, findings: pd.DataFrame) -> pd.DataFrame:
+    """Whether each photo shows each finding, under its label."""
+    shows = pd.DataFrame(index=photos)
+    for found in findings.itertuples():
+        item = study.checklist.get(found.finding) if study.has_findings else None
+        is_shown = stated_photos(study, item)[photos] if item else np.zeros(len(photos), bool)
+        # A finding from the map or a visit may carry a photo that only hints at it.
+        is_shown |= (photos == found.photo) & (found.source == "photo")
+        shows[found.label] = shows.get(found.label, False) | is_shown
+    return shows
+
+
+def _merit(study: Study, plan: Plan, photos: Rows) -> pd.Series:
+    """From 0 to 1: poor, and like the place's other photos, since the very worst is often a mishap."""
+    vectors = _unit_vectors(study, photos)
+    usual = pd.Series(vectors @ vectors.mean(axis=0), photos).rank(pct=True)
+    if not set(plan.goal.shares) <= set(study.sites):
+        return usual
+    scores = plan.goal.direction * plan.goal.score(study.sites.iloc[study.photo_sites[photos]])
+    return (usual + 2 * pd.Series(-scores, photos).rank(pct=True).fillna(0)) / 3
+
+
+def _unit_vectors(study: Study, photos: Rows) -> Floats:
+    vectors = study.embeddings[photos].astype(float)
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9))
+
+
+def _is_same_place(study: Study, photos: Rows) -> np.ndarray:
+    xy = study.xy[study.photo_sites[photos]]
+    heading = study.photo_facts.reindex(columns=["heading"])["heading"].to_numpy(float)[photos]
+    is_near = np.linalg.norm(xy[:, None] - xy, axis=2) < _SAME_PLACE_METRES
+    turn = np.abs((heading[:, None] - heading + 180) % 360 - 180)
+    return np.asarray(is_near & (turn < _SAME_WAY_DEGREES))
+
+
+def _captioned(study: Study, photos: Iterable[int], shows: pd.DataFrame) -> list[SchemePhoto]:
+    taken, found = times_of(study.photo_facts), []
+    for row in photos:
+        what = "; ".join(shows.columns[shows.loc[row].to_numpy(bool)]) or "General view"
+        when = "" if pd.isna(taken.iloc[row]) else f", {taken.iloc[row]:%B %Y}"
+        found.append(SchemePhoto(int(row), what + when))
+    return found
