@@ -14,6 +14,7 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.errors import NotEnoughDataError
 from streetsense.grammar import counted
 from streetsense.measures import CLASS_BOUNDS
+from streetsense.network.counting import counted_sites, left_out_notes
 
 ACROSS = 6
 
@@ -38,7 +39,7 @@ show_method(
     "lowest score to its highest, and not picked by eye."
 )
 
-values = study.sites[measure.column].to_numpy(dtype=float)
+values = counted_sites(study)[measure.column].to_numpy(dtype=float)
 classes, (lower, upper) = score_classes(values), CLASS_BOUNDS
 words = ["dangerous" if measure.column == "safe" else measure.low_word, "neutral", measure.high_word]
 ranges = [f"below {lower:g}", f"{lower:g} to {upper:g}", f"above {upper:g}"]
@@ -62,6 +63,6 @@ for code, (word, span, size) in enumerate(zip(words, ranges, sizes, strict=True)
         show_sites(study, rows, captions, columns=ACROSS)
     else:
         list_sites(study, rows, {measure.label: figures})
-st.caption(plain(page_credits()))
+st.caption(plain(" ".join([*left_out_notes(study), page_credits()])))
 table = study.sites[["site", "lat", "lon", measure.column]]
 download_table(lambda: table.assign(score_class=np.take([*words, ""], classes)), "score_classes")

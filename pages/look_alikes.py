@@ -40,6 +40,7 @@ from streetsense.dashboard.shell.loaders import load_alike, study_names
 from streetsense.dashboard.shell.remembering import remembered, wait_for_libraries
 from streetsense.grammar import counted
 from streetsense.measures import Measure, colours
+from streetsense.network.counting import counted_sites
 from streetsense.study.store import Study
 
 PHOTOS_SHOWN = 12
@@ -76,7 +77,7 @@ def colour_options(studies: list[Study]) -> dict[str, str]:
 def pooled_types(studies: list[Study], kind: str) -> Typology:
     if len(studies) == 1:
         return study_types(studies[0], kind)
-    return street_types(pd.concat([s.sites[list(KINDS[kind].columns)] for s in studies]), kind=kind)
+    return street_types(pd.concat([counted_sites(s)[list(KINDS[kind].columns)] for s in studies]), kind=kind)
 
 
 def by_point(layout: Layout, of_photos: list[Any]) -> NDArray[Any]:

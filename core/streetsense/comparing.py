@@ -5,15 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from streetsense import measures
 from streetsense.analysis.comparison import Comparison, Side
 from streetsense.analysis.districts import study_places
 from streetsense.errors import InputError, NotEnoughDataError
-from streetsense.grammar import counted, listed
-from streetsense.network.segments import study_network
-from streetsense.network.walkable import FOR_MOTORS
+from streetsense.grammar import listed
+from streetsense.network.counting import counted_sites, left_out_notes
 from streetsense.perception.anchors import find_anchors
 from streetsense.perception.footing import (
     common_scale,
@@ -80,12 +78,8 @@ def compare(
         _side(study, district, name, rescored.get(study.key))
         for (study, district), name in zip(parts, _names(parts), strict=True)
     ]
-    if left_out := [
-        f"{counted(count, 'site')} of {side.name}"
-        for side in sides
-        if (count := int(_is_off_street(side.study)[side.rows].sum()))
-    ]:
-        notes.append(f"Left out as showing no public street by day: {listed(left_out)}.")
+    for study in {study.key: study for study, _ in parts}.values():
+        notes += left_out_notes(study)
     if any((key, "") in keys for key, district in keys if district):
         notes.append(
             "A district is part of its own study, so the intervals between the two are on the wide side."
@@ -131,15 +125,8 @@ def _names(parts: Sequence[tuple[Study, str]]) -> list[str]:
     ]
 
 
-def _is_off_street(study: Study) -> NDArray[np.bool_]:
-    """The sites that streets leave out, as on a train. Motor roads stay: they are part of a city's look."""
-    return ~study_network(study).site_left_out.isin(["", *FOR_MOTORS]).to_numpy()
-
-
 def _side(study: Study, district: str, name: str, scores: pd.DataFrame | None) -> Side:
-    sites = study.sites if scores is None else study.sites.assign(**scores)
-    if (is_off_street := _is_off_street(study)).any():
-        sites = sites.assign(**{column: sites[column].mask(is_off_street) for column in study.measures})
+    sites = counted_sites(study, None if scores is None else study.sites.assign(**scores))
     if not district:
         return Side(name, study, np.arange(len(sites)), sites, scores is not None)
     places = study_places(study.view_of or study)  # Which sites lie where is the same for both scorers.

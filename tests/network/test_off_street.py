@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 import streetsense as ss
 from benchmarks.off_street import demo_photos
+from streetsense.analysis.regression.design import regression_design
 from streetsense.network.off_street import NIGHT, TRAIN, in_scene, off_street_sites
 from streetsense.network.segments import study_network
 from streetsense.study.writing import update_study
@@ -94,6 +95,9 @@ def test_a_real_train_ride_is_left_out(shared_data):
     assert not study_network(study).segments["walkable"].any()
 
 
+_LEFT_OUT = "Left out of town, as on the Map: 30 sites (seen from a train); 30 sites (taken at night)."
+
+
 def test_a_comparison_leaves_out_the_railway_and_the_night_and_says_so():
     town = railway_town()
     on_streets = town.sites[town.sites["street"] != ""]
@@ -101,4 +105,25 @@ def test_a_comparison_leaves_out_the_railway_and_the_night_and_says_so():
     town = update_study(town, sites=town.sites.assign(kerb=town.sites["safe"]))
     found = ss.compare(town, other, of="kerb")
     assert found.differences["difference"][0] == pytest.approx(0, abs=1e-6)
-    assert "Left out as showing no public street by day: 60 sites of town." in found.notes
+    assert _LEFT_OUT in found.notes
+
+
+def test_the_papers_analyses_count_the_same_sites_as_the_map():
+    town = railway_town()
+    chance = np.random.default_rng(1)
+    columns = {name: chance.normal(size=len(town.sites)) for name in ("kerb", "width")}
+    town = update_study(town, sites=town.sites.assign(**columns))
+    on_streets = town.sites["street"] != ""
+    alone = ss.import_table(town.sites.loc[on_streets, ["lat", "lon", "sequence", "safe", *columns]], "alone")
+
+    clusters, types = ss.clusters(town, "safe"), ss.street_types(town, kind="columns", count=2)
+    assert clusters.moran_i == pytest.approx(ss.clusters(alone, "safe").moran_i)
+    assert (types.table["type"].notna() == on_streets).all()
+    drivers = ss.drivers(town, "safe", on=list(columns))
+    assert drivers.details.sites == on_streets.sum()
+    design = regression_design(town, "safe", list(columns))
+    assert design.rows.tolist() == np.flatnonzero(on_streets).tolist()
+    assert all(_LEFT_OUT in found.notes for found in (clusters, types, drivers, design))
+
+    ss.mark(town, "private", streets="Mill Lane")
+    assert ss.clusters(town, "safe").details.places == on_streets.sum() // 2

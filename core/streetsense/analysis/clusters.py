@@ -19,6 +19,7 @@ from streetsense.estimation.bootstrap import FEWEST_SITES
 from streetsense.estimation.offsets import DrivenSites, driven_sites, drives_of
 from streetsense.geo.hexagons import fitting_resolution, hexagons_of
 from streetsense.measures import Measure, colours
+from streetsense.network.counting import counted_sites, left_out_digest, left_out_notes, left_out_reasons
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.progress import Progress, silent
@@ -80,8 +81,8 @@ def find_clusters(
     return find(study, column, neighbourhood, seed, progress)
 
 
-# Stored apart, so that a new layer or a mark leaves the clusters of sites and hexagons as they are.
-@stored(version=2)
+# Stored apart, so that new districts leave the clusters of sites and hexagons as they are.
+@stored(version=2, depends_on=[left_out_digest])
 def _site_clusters(
     study: Study, column: str, neighbourhood: Neighbourhood, seed: int, progress: Progress = silent
 ) -> Clusters:
@@ -102,7 +103,7 @@ def _clusters(
     require_workable(study.sites, column)
     label, among = study.describe(column).label, neighbourhood.among
     progress(0, "Finding neighbours")
-    values = at_sites = study.sites[column].to_numpy(dtype=float, na_value=np.nan)
+    values = at_sites = counted_sites(study)[column].to_numpy(dtype=float, na_value=np.nan)
     of_site: NDArray[np.integer]
     if among == "sites":
         names, of_site = study.sites["site"], np.arange(len(values))
@@ -128,7 +129,9 @@ def _clusters(
         raise NotEnoughDataError(
             f"{label} is the same everywhere, so it has no clusters: choose another measure."
         )
-    notes = [f"Left out for having no value: {(~known).sum():,}."] if not known.all() else []
+    notes = left_out_notes(study)
+    if unknown := (~known).sum() - (len(left_out_reasons(study)) if among == "sites" else 0):
+        notes.append(f"Left out for having no value: {unknown:,}.")
     names = names[known].reset_index(drop=True)
     if among == "sites":
         links, wording = _site_links(study.xy[known], neighbourhood)

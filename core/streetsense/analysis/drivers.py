@@ -25,6 +25,7 @@ from streetsense.errors import InputError, NotEnoughDataError, check_choice
 from streetsense.estimation.blocks import spatial_blocks
 from streetsense.estimation.offsets import drives_differ, drives_of, shared_drives
 from streetsense.measures import describe
+from streetsense.network.counting import counted_sites, left_out_digest
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.libraries import load_xgboost
@@ -216,7 +217,7 @@ def fit_drivers(
     )
 
 
-@stored(version=7)
+@stored(version=7, depends_on=[left_out_digest])
 def study_drivers(
     study: Study,
     of: str,
@@ -225,9 +226,9 @@ def study_drivers(
     preset: Preset = DEFAULT_PRESET,
     progress: Progress = silent,
 ) -> Drivers:
-    """`fit_drivers` on all of a study's sites."""
+    """`fit_drivers` on the study's sites that count."""
     study.require(of, *(on or ()))
-    sites = without_sources(study, keeping=[of, *(on or ())])
+    sites = counted_sites(study, without_sources(study, keeping=[of, *(on or ())]))
     return fit_drivers(sites, study.xy, of=of, on=on, preset=preset, progress=progress)
 
 

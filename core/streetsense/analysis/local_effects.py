@@ -17,6 +17,7 @@ from streetsense.analysis.stats.autocorrelation import ALPHA, autocorrelation
 from streetsense.analysis.stats.weights import nearest_links
 from streetsense.errors import check_choice
 from streetsense.estimation.offsets import driven_sites, drives_of
+from streetsense.network.counting import left_out_digest
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.progress import Progress, part_of, silent
@@ -83,7 +84,7 @@ class LocalEffects(Effects):
         )
 
 
-@stored(version=7)
+@stored(version=7, depends_on=[left_out_digest])
 def local_effects(
     study: Study,
     outcome: str,

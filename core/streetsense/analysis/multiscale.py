@@ -12,6 +12,7 @@ from streetsense.analysis.regression.design import regression_design
 from streetsense.analysis.regression.ols import fit_ols
 from streetsense.errors import InputError
 from streetsense.estimation.offsets import drives_of
+from streetsense.network.counting import left_out_digest
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.progress import Progress, part_of, silent
@@ -34,7 +35,7 @@ class Multiscale(Effects):
         return super().site_table(study).assign(**bandwidths, bandwidth_unit="neighbours")
 
 
-@stored(version=6)
+@stored(version=6, depends_on=[left_out_digest])
 def multiscale_effects(
     study: Study, outcome: str, predictors: Sequence[str], *, seed: int = 0, progress: Progress = silent
 ) -> Multiscale:

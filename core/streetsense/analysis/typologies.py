@@ -20,6 +20,7 @@ from streetsense.analysis.features import (
 )
 from streetsense.errors import InputError, NotEnoughDataError, check_choice
 from streetsense.measures import colours
+from streetsense.network.counting import counted_sites, left_out_digest
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.progress import Progress, part_of, silent
@@ -185,18 +186,18 @@ def street_types(
 
 
 def study_type_fit(study: Study, kind: str, *, progress: Progress = silent) -> TypeFit:
-    """`fit_types` on all of a study's sites. Only the safety types change with the scores that are shown."""
+    """`fit_types` on the sites that count. Only the safety types change with the scores that are shown."""
     return _type_fit(study if kind == "safety" else study.view_of or study, kind, progress=progress)
 
 
-@stored(version=2)
+@stored(version=2, depends_on=[left_out_digest])
 def _type_fit(study: Study, kind: str, *, progress: Progress = silent) -> TypeFit:
-    return fit_types(without_sources(study), study.xy, kind=kind, progress=progress)
+    return fit_types(counted_sites(study, without_sources(study)), study.xy, kind=kind, progress=progress)
 
 
 def study_types(study: Study, kind: str | None = None, *, count: int | None = None) -> Typology:
     """A study's types, by default of the first kind for which it has the columns."""
-    return study_type_fit(study, kind or default_kind(study.sites)).cut(study.sites, count)
+    return study_type_fit(study, kind or default_kind(study.sites)).cut(counted_sites(study), count)
 
 
 def _lacking(sites: pd.DataFrame, kind: str) -> list[str]:
@@ -215,7 +216,8 @@ def _free_columns(sites: pd.DataFrame) -> list[str]:
     columns = [column for column in columns if column not in copies]
     # Standardised, a column that is nearly always the same would make a type of every exception.
     ends = sites[columns].astype(float).quantile([0.1, 0.9])
-    return [c for c in columns if ends[c].nunique() == 2 and sites[c].notna().mean() > 0.5]
+    filled = sites[columns].dropna(how="all").notna().mean()
+    return [c for c in columns if ends[c].nunique() == 2 and filled[c] > 0.5]
 
 
 def _checked_columns(sites: pd.DataFrame, kind: str) -> list[str]:

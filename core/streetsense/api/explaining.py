@@ -22,6 +22,7 @@ from streetsense.api.naming import AnyStudy, measure_named, measures_named, stud
 from streetsense.api.results import StudyResult, placed
 from streetsense.errors import InputError
 from streetsense.grammar import counted
+from streetsense.network.counting import counted_sites, left_out_notes, left_out_reasons
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 
@@ -64,7 +65,7 @@ class DriversResult(StudyResult):
 
     @property
     def notes(self) -> Sequence[str]:
-        return self.details.notes
+        return [*left_out_notes(self.study), *self.details.notes]
 
 
 def drivers(
@@ -115,8 +116,9 @@ class StreetTypesResult(StudyResult):
 
     @property
     def notes(self) -> Sequence[str]:
-        untyped = (self.details.labels < 0).sum()
-        return [f"Sites left out for lack of values: {untyped:,}."] if untyped else []
+        untyped = (self.details.labels < 0).sum() - len(left_out_reasons(self.study))
+        lacking = [f"Sites left out for lack of values: {untyped:,}."] if untyped else []
+        return [*left_out_notes(self.study), *lacking]
 
 
 def street_types(
@@ -129,7 +131,7 @@ def street_types(
     """
     study = study_named(study)
     fit = study_type_fit(study, kind or default_kind(study.sites), progress=progress)
-    return StreetTypesResult(study, fit.cut(study.sites, count), fit)
+    return StreetTypesResult(study, fit.cut(counted_sites(study), count), fit)
 
 
 def goal_named(study: Study, goal: AnyGoal) -> Goal:

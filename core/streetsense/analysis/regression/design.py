@@ -16,6 +16,7 @@ from streetsense.analysis.features import (
 )
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.measures import CATALOGUE, INDICES, SHARE_UNIT, SHARES
+from streetsense.network.counting import left_out_notes, left_out_reasons
 from streetsense.study.store import Study
 
 MOST_PREDICTORS = 40
@@ -81,7 +82,7 @@ def paper_predictors(study: Study, outcome: str) -> tuple[str, ...]:
 
 
 def regression_design(study: Study, outcome: str, predictors: Sequence[str]) -> Design:
-    """Drop incomplete sites, and predictors that are constant or repeat others, with a sentence for each."""
+    """Drop left-out and incomplete sites, and predictors that are constant or repeat others, and say so."""
     predictors = list(dict.fromkeys(predictors))
     study.require(outcome, *predictors)
     labels = [study.describe(column).label for column in (*predictors, outcome)]
@@ -96,9 +97,11 @@ def regression_design(study: Study, outcome: str, predictors: Sequence[str]) -> 
         raise InputError(f"{repeated[0]} Choose other predictors.")
     predictors = [column for column in predictors if column not in copies]
     labels = [study.describe(column).label for column in (*predictors, outcome)]
-    values = study.sites[[*predictors, outcome]].to_numpy(dtype=float, na_value=np.nan)
-    rows, notes = _complete_rows(values, labels)
+    counting = np.delete(np.arange(len(study.sites)), left_out_reasons(study).index)
+    values = study.sites[[*predictors, outcome]].to_numpy(dtype=float, na_value=np.nan)[counting]
+    rows, notes = _complete_rows(values, labels, left_out_notes(study))
     values = values[rows]
+    rows = counting[rows]
     spread = values.std(axis=0)
     varies = spread > 1e-12 * np.abs(values).max(axis=0)
     if not varies[-1]:
@@ -131,7 +134,9 @@ def remainder_sentence(study: Study, predictors: Sequence[str]) -> str:
     )
 
 
-def _complete_rows(values: NDArray[np.float64], labels: list[str]) -> tuple[NDArray[np.intp], list[str]]:
+def _complete_rows(
+    values: NDArray[np.float64], labels: list[str], left_out: list[str]
+) -> tuple[NDArray[np.intp], list[str]]:
     missing = ~np.isfinite(values)
     rows = np.flatnonzero(~missing.any(axis=1))
     # A site without the outcome often lacks everything, so it is counted once.
@@ -139,13 +144,14 @@ def _complete_rows(values: NDArray[np.float64], labels: list[str]) -> tuple[NDAr
     gaps = ", ".join(f"{label} at {count:,}" for label, count in counts if count)
     needed = max(12, 2 * len(labels) + 4)
     if len(rows) < needed:
-        cause = f" Values are missing for {gaps}." if gaps else ""
+        causes = [*left_out, f"Values are missing for {gaps}."] if gaps else left_out
+        cause = "".join(f" {sentence}" for sentence in causes)
         raise NotEnoughDataError(
             f"This model needs {needed} sites with every value, and there are {len(rows)}.{cause} "
             "Use fewer predictors or add sites."
         )
     note = f"{len(values) - len(rows):,} of {len(values):,} sites are left out for missing values ({gaps})."
-    return rows, [note] if gaps else []
+    return rows, [*left_out, note] if gaps else left_out
 
 
 def _independent_columns(
