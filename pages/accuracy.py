@@ -78,7 +78,7 @@ def show_metrics(result: Evaluation) -> None:
 
 
 def show_k_curve(result: Evaluation) -> None:
-    figure = go.Figure(layout={"xaxis_title": "K, the number of nearest anchors", "yaxis_title": "R²"})
+    figure = go.Figure(layout={"xaxis_title": "K, the number of similar rated photos", "yaxis_title": "R²"})
     for colour, (name, curve) in zip(CATEGORIES, result.k_curve.items(), strict=False):
         figure.add_scatter(x=curve.index, y=curve, name=name, mode="lines+markers", line_color=colour)
     ticks = {"type": "log", "tickvals": list(result.k_curve.index)}

@@ -180,11 +180,11 @@ def show_report(run: JudgeRun) -> None:
             effect="The model is asked afresh when you next send.",
         )
     if report.objection:
-        st.warning(plain(f"It yields no anchor set. {report.objection}"), icon=":material/block:")
-    elif name := name_for_new_set("Save as an anchor set"):
+        st.warning(plain(f"It yields no rating set. {report.objection}"), icon=":material/block:")
+    elif name := name_for_new_set("Save as a rating set"):
         with st.spinner("Ranking the photos"):
             saved = save_anchors(anchors_from_judge(run).anchors, name)
-        st.success(plain(f"Saved {saved.name}. Score a study with it under Files and anchor sets."))
+        st.success(plain(f"Saved {saved.name}. Score a study with it under Files and rating sets."))
 
 
 pickers = start_page(

@@ -59,7 +59,7 @@ def stop_unless_chosen(names: list[str]) -> None:
 
 start_page("Residents")
 stop_if_owners_step()
-steps = (OWNERS_STEPS if is_owner() else {"see": "Results"}) | {"sets": "Files and anchor sets"}
+steps = (OWNERS_STEPS if is_owner() else {"see": "Results"}) | {"sets": "Files and rating sets"}
 with st.container(horizontal=True, vertical_alignment="center"):
     step = linked_choice(
         "Step",

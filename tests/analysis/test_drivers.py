@@ -28,6 +28,8 @@ def test_a_planted_threshold_is_recovered(threshold):
     assert found.shape == "rises"
     assert found.crossing == pytest.approx(threshold, abs=0.02)
     assert found.plateau == pytest.approx(threshold, abs=0.04)
+    share_above = (sites["b"] > found.crossing).mean()
+    assert f"({share_above:.0%} of sites are above that)" in dependence_sentence(drivers, "b")
 
 
 def test_a_peak_a_fall_and_an_interaction_are_recovered():

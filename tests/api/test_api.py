@@ -54,6 +54,11 @@ def test_a_result_has_placed_rows_and_reads_as_words(town, ask, column, words):
     assert words in repr(result)
 
 
+@pytest.mark.parametrize("label", ["Footway", "Sidewalk"])
+def test_the_footway_answers_to_both_its_names(label):
+    assert "sv" in ss.compare("linz", "salzburg", of=label).table
+
+
 def test_compare_takes_names_and_gives_each_sides_sites():
     found = ss.compare("linz", "salzburg", of="Greenery")
     means = found.table.groupby("side")["gvi"].mean()

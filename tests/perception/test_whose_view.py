@@ -72,10 +72,10 @@ def test_a_set_is_credited_for_what_it_rates_and_known_by_its_content(home):
     assert first.about["people"] == {"safe": 2}
     info = credited(StudyInfo("Town"), first, "kernel")
     assert whose_scores(info) == (
-        "The scores for safe follow the anchor set “ours”. The others follow the worldwide default."
+        "The scores for safe follow the rating set “ours”. The others follow the worldwide default."
     )
     save_anchors(rated_set(1), "ours", overwrite=True)
-    assert "for safe follow an earlier anchor set called “ours”" in whose_scores(info)
+    assert "for safe follow an earlier rating set called “ours”" in whose_scores(info)
     with pytest.raises(InputError, match="rescore"):
         anchors_of(info)
     save_anchors(first, "copy")

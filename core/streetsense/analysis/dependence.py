@@ -92,6 +92,10 @@ def dependence_sentence(drivers: Drivers, feature: str, *, describe: Describe = 
     crossing = "" if found.crossing is None else measure.format(found.crossing)
     if found.crossing is not None:
         when = "as soon as there is any" if measure.is_trace(found.crossing) else f"above about {crossing}"
+        if measure.shown_factor == 1:
+            # Unlike a share of the view, a bare index means little until it is set among the sites.
+            share_above = (drivers.values[feature].dropna() > found.crossing).mean()
+            when += f" ({share_above:.0%} of sites are above that)"
         turns.append(f"turns {sign} {when}")
     plateau = found.plateau
     if plateau is not None and not measure.is_trace(plateau) and measure.format(plateau) != crossing:
@@ -109,7 +113,7 @@ def fit_sentence(drivers: Drivers) -> str:
     """How far to trust the model."""
     if drivers.r2 > 0 and not drivers.holds_within_drives:
         return (
-            "The model tells drives apart, but not the sites of one drive. It may only have learnt their "
+            "The model tells outings apart, but not the sites of one outing. It may only have learnt their "
             "cameras and weather, so no drivers are shown."
         )
     if not drivers.is_valid:

@@ -41,6 +41,8 @@ def measure_named(study: Study, name: str) -> str:
         return name
     name = name.strip()
     labels = {study.describe(column).label.casefold(): column for column in study.measures}
+    # American readers, and the papers, call a footway a sidewalk.
+    labels |= {label.replace("footway", "sidewalk"): column for label, column in labels.items()}
     labels |= {label.casefold(): column for column in study.measures if (label := label_of(column))}
     found = find_column(study.sites.head(0)[study.measures], name) or labels.get(name.casefold())
     if found is None:

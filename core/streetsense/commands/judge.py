@@ -26,7 +26,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--concurrency", type=int, default=4, help="requests at once; default: 4")
     parser.add_argument("--yes", action="store_true", help="start without asking")
     parser.add_argument("--forget", action="store_true", help="delete this model's stored replies, and stop")
-    parser.add_argument("--out", metavar="SET", help="save an anchor set, if the judge is consistent")
+    parser.add_argument("--out", metavar="SET", help="save a rating set, if the judge is consistent")
     parser.add_argument("--overwrite", action="store_true", help="replace a set of that name")
     parser.add_argument("--method", choices=["bradley-terry", "tally"], default="bradley-terry")
     parser.add_argument(
@@ -61,7 +61,7 @@ def _judge(arguments: argparse.Namespace) -> None:
             raise InputError("Name the new set with --out SET.")
         chosen = {dimension: criteria[dimension]} if arguments.dimension else criteria
         saved = save_anchors(anchors_from_criteria(chosen), arguments.out, overwrite=arguments.overwrite)
-        note(f"Saved the anchor set {saved.name}. {saved.description}")
+        note(f"Saved the rating set {saved.name}. {saved.description}")
         return
     if not (arguments.poll and arguments.url and arguments.model):
         raise InputError(

@@ -27,13 +27,13 @@ _TRAINABLE = ("gist-ranknet", "two-stage-resnet", "two-stage-clip")
 
 def register(commands: Commands) -> None:
     anchors = commands.add_parser(
-        "anchors", help="make an anchor set from votes or ratings, or list or delete sets"
+        "anchors", help="make a rating set from votes or ratings, or list or delete sets"
     )
     anchors.add_argument("source", nargs="?", metavar="VOTES_OR_RATINGS", help=_SOURCE_HELP)
     anchors.add_argument("--delete", metavar="SET", help="delete a set of your own")
     anchors.add_argument("--yes", action="store_true", help="delete without asking")
     anchors.set_defaults(run=_anchors, scorers=[])
-    train = commands.add_parser("train", help="make an anchor set that also has the papers' trained networks")
+    train = commands.add_parser("train", help="make a rating set that also has the papers' trained networks")
     train.add_argument("source", metavar="VOTES_OR_RATINGS", help=_SOURCE_HELP)
     train.add_argument("--scorer", dest="scorers", nargs="+", choices=_TRAINABLE, default=_TRAINABLE)
     train.set_defaults(run=_anchors, delete=None)
@@ -46,12 +46,12 @@ def register(commands: Commands) -> None:
 
     rescore = commands.add_parser("rescore", help="score a study again, from its stored embeddings")
     rescore.add_argument("study", metavar="STUDY")
-    rescore.add_argument("--anchors", default="default", metavar="SET", help="an anchor set's name or file")
+    rescore.add_argument("--anchors", default="default", metavar="SET", help="a rating set's name or file")
     rescore.add_argument("--scorer", default="kernel", metavar="NAME", help="such as knn or gist-ranknet")
     rescore.add_argument("--analyses", action="store_true", help="store the pages' analyses again now")
     rescore.set_defaults(run=_rescore)
 
-    gap = commands.add_parser("gap", help="how two groups' anchor sets score a study's sites, as CSV")
+    gap = commands.add_parser("gap", help="how two groups' rating sets score a study's sites, as CSV")
     gap.add_argument("study", metavar="STUDY")
     gap.add_argument("sets", nargs=2, metavar="SET", help="the gap is the first less the second")
     gap.add_argument("--of", choices=DIMENSIONS, default="safe")
@@ -133,9 +133,9 @@ def _anchors(arguments: argparse.Namespace) -> None:
     if arguments.delete:
         if arguments.source or arguments.out:
             raise InputError("Delete a set or make one, but not both at once.")
-        confirm_deleting(f"the anchor set {arguments.delete}", arguments)
+        confirm_deleting(f"the rating set {arguments.delete}", arguments)
         delete_anchors(arguments.delete)
-        note(f"Deleted the anchor set {arguments.delete}. Studies keep their scores until they are rescored.")
+        note(f"Deleted the rating set {arguments.delete}. Studies keep their scores until they are rescored.")
         return
     if arguments.source is None and not arguments.out:
         _list_sets()

@@ -55,7 +55,7 @@ def register(commands: Commands) -> None:
 
 
 def _add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--anchors", default="default", metavar="SET", help="an anchor set's name or file")
+    parser.add_argument("--anchors", default="default", metavar="SET", help="a rating set's name or file")
     parser.add_argument("--scorer", metavar="NAME", help="such as knn; default: the most accurate")
     parser.add_argument("--segmenter", metavar="NAME_OR_FOLDER", help="a Hugging Face segmentation model")
 

@@ -115,7 +115,7 @@ def tell_of(imported: "Imported") -> None:
 def tell_of_set(built: "Built") -> None:
     for line in built.notes:
         note(line)
-    note(f"Saved the anchor set {built.anchors.name}. {built.anchors.description}")
+    note(f"Saved the rating set {built.anchors.name}. {built.anchors.description}")
 
 
 def _list(arguments: argparse.Namespace) -> None:
@@ -181,7 +181,7 @@ def _remove(arguments: argparse.Namespace) -> None:
     confirm_deleting(f"the answers of {whose}", arguments)
     removed = remove_import(poll, arguments.imported) if rater is None else poll.remove_rater(rater)
     print(
-        f"Removed {counted(removed, 'answer')} from {poll.name}. Anchor sets made earlier still reflect them."
+        f"Removed {counted(removed, 'answer')} from {poll.name}. Rating sets made earlier still reflect them."
     )
 
 

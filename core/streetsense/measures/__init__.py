@@ -71,7 +71,7 @@ class Measure:
 
 
 def _score(column: str, low_word: str, good: Better) -> Measure:
-    meaning = f"How {column} the street looks to people, from 0 to 10, on one scale for each anchor set."
+    meaning = f"How {column} the street looks to people, from 0 to 10, on one scale for each rating set."
     return Measure(
         column, column.capitalize(), meaning, "Perception", SCORE_UNIT, (0, 10), good, low_word, column
     )
@@ -99,7 +99,7 @@ _INDICES = (
     _share("bvi", "Buildings and walls", "Building view index: buildings and walls."),
     _share("mvr", "Motor vehicles", "Cars, trucks and buses."),
     _share("fv", "Street facilities", "Poles, signs, lights and other street furniture."),
-    _share("sv", "Sidewalk", "The share of the photo that is sidewalk."),
+    _share("sv", "Footway", "The share of the photo that is footway."),
     _share("rv", "Roadway", "The share of the photo that is carriageway."),
     _fraction("ve", "Visual variety", "Entropy of the grey levels: 0 is a blank view.", "Street indices"),
 )

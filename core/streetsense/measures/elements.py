@@ -9,7 +9,7 @@ ELEMENTS = {
     "wall": "Walls",
     "fence": "Fences",
     "road": "Road",
-    "sidewalk": "Sidewalk",
+    "sidewalk": "Footway",
     "tree": "Trees",
     "grass": "Grass",
     "plant": "Shrubs and flowers",

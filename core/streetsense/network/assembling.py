@@ -67,7 +67,7 @@ def _along_lines(
         layer = layer.assign(source="layer")
         progress(0, "Matching sites to streets")
         segments, of_site = _matched(study, layer, drives)
-    progress(0.4, "Tracing streets from the drives")
+    progress(0.4, "Tracing streets from the outings")
     column = find_column(study.sites, "street")
     names = study.sites[column].astype("str").fillna("") if column else pd.Series("", study.sites.index)
     traced = trace_lines(study.xy, drives, study.crs, names.to_numpy(object), of_site < 0)

@@ -96,17 +96,17 @@ class Network:
     def _origins(self) -> list[str]:
         if self.source == "sites":
             return [
-                f"There are no streets, nor drives to trace them from, so each site stands alone. {_ADVICE}."
+                f"There are no streets, nor outings to trace them from, so each site stands alone. {_ADVICE}."
             ]
         notes, sources = [], self.segments["source"].reindex(self.matched_to)
         if self.source == "traced":
             notes.append(
-                f"Streets were traced from the study's drives. {_ADVICE} to see those that have no photos."
+                f"Streets were traced from the study's outings. {_ADVICE} to see those that have no photos."
             )
         elif traced := int((sources == "traced").sum()):
             notes.append(
                 f"The street layer misses {counted(traced, 'site')} of {len(sources):,}. "
-                "Streets were traced from the drives there."
+                "Streets were traced from the outings there."
             )
         if alone := int(self.is_lone.sum()):
             notes.append(

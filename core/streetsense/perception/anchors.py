@@ -1,4 +1,4 @@
-"""Anchor sets: photos' embeddings, the scores people gave them, and the scorers fitted to those.
+"""Rating sets: photos' embeddings, the scores people gave them, and the scorers fitted to those.
 
 A set is one safetensors file: plain arrays and a JSON header, with nothing in it that can run.
 """
@@ -130,7 +130,7 @@ def load_anchors(name_or_path: str | Path = DEFAULT_NAME) -> AnchorSet:
     path = anchors_path(name_or_path)
     if not path.is_file():
         raise InputError(
-            f"There is no anchor set {str(name_or_path)!r}: choose one of {', '.join(list_anchors())}, "
+            f"There is no rating set {str(name_or_path)!r}: choose one of {', '.join(list_anchors())}, "
             "or give the path of its file."
         )
     if path.resolve() == anchors_path(DEFAULT_NAME).resolve():
@@ -182,7 +182,7 @@ def delete_anchors(name: str) -> None:
     own = list_anchors()[1:]
     if name not in own:
         choices = f"choose one of {', '.join(own)}" if own else "you have made none"
-        raise InputError(f"{name!r} is not an anchor set of your own: {choices}.")
+        raise InputError(f"{name!r} is not a rating set of your own: {choices}.")
     (home() / "anchors" / f"{name}{SUFFIX}").unlink(missing_ok=True)
 
 
@@ -190,14 +190,12 @@ def check_destination(name_or_path: str | Path, *, overwrite: bool = False) -> P
     """The file that a new set would take. Call it before long work, to refuse early."""
     path = anchors_path(name_or_path)
     if path.resolve().parent == ANCHOR_DATA.resolve():
-        raise InputError("The default anchor set cannot be replaced: choose another name.")
+        raise InputError("The default rating set cannot be replaced: choose another name.")
     if path.is_dir():
-        raise InputError(
-            f"{path.name} is a folder, and an anchor set is one file: give a name or a new file."
-        )
+        raise InputError(f"{path.name} is a folder, and a rating set is one file: give a name or a new file.")
     if path.exists() and not overwrite:
         raise InputError(
-            f"The anchor set {path.stem} exists: choose another name, or ask to replace it.",
+            f"The rating set {path.stem} exists: choose another name, or ask to replace it.",
             option="overwrite",
         )
     return path
@@ -254,7 +252,7 @@ def _read(path: Path, stamp: tuple[int, int, int]) -> AnchorSet:
         )
     except (SafetensorError, OSError, KeyError, TypeError, json.JSONDecodeError) as error:
         raise InputError(
-            f"{path.name} is not an anchor set, or is damaged: delete it, or make it again."
+            f"{path.name} is not a rating set, or is damaged: delete it, or make it again."
         ) from error
 
 

@@ -80,7 +80,7 @@ def version_note(info: StudyInfo) -> str:
     """What to say of a study that an earlier version scored; "" for any other. Only `kernel` has changed."""
     if info.scorer != "kernel" or scorer_version(info) >= SCORER_VERSION:
         return ""
-    remedy = "Rescore it" if info.anchors == DEFAULT_NAME else "Make its anchor set again, and rescore it,"
+    remedy = "Rescore it" if info.anchors == DEFAULT_NAME else "Make its rating set again, and rescore it,"
     return (
         f"{info.name} was scored by version {scorer_version(info)} of the scorer. {remedy} for version "
         f"{SCORER_VERSION}, which light, weather and camera move less."
@@ -92,7 +92,7 @@ def anchors_of(info: StudyInfo) -> AnchorSet:
     if anchors := find_anchors(info.anchors_identity, info.anchors):
         return anchors
     raise InputError(
-        f"The anchor set {set_name_in(info)} has changed or gone since {info.name} was scored: "
+        f"The rating set {set_name_in(info)} has changed or gone since {info.name} was scored: "
         "rescore it first."
     )
 
@@ -103,11 +103,11 @@ def whose_scores(info: StudyInfo) -> str:
         return ""
     anchors = find_anchors(info.anchors_identity, info.anchors)
     if anchors:
-        source = f"the anchor set “{anchors.name}”"
+        source = f"the rating set “{anchors.name}”"
     elif set_name_in(info) in list_anchors():
-        source = f"an earlier anchor set called “{set_name_in(info)}”, not the one that now has that name"
+        source = f"an earlier rating set called “{set_name_in(info)}”, not the one that now has that name"
     else:
-        source = f"an anchor set called “{set_name_in(info)}”, which is not on this computer"
+        source = f"a rating set called “{set_name_in(info)}”, which is not on this computer"
     rated = [
         d for d in DIMENSIONS if d in (anchors.rated if anchors else info.settings.get("anchors_rated", ()))
     ]

@@ -38,7 +38,7 @@ def why_scales_differ(first: Study, second: Study) -> str:
     if scorer_version(first.info) != scorer_version(second.info):
         means = "different versions of the scorer"
     else:
-        means = "different scorers" if _scale(first)[0] == _scale(second)[0] else "different anchor sets"
+        means = "different scorers" if _scale(first)[0] == _scale(second)[0] else "different rating sets"
     return f"{first.name} and {second.name} were scored by {means}."
 
 
@@ -88,8 +88,8 @@ def common_scale(studies: Sequence[Study]) -> tuple[AnchorSet, str, list[Study]]
 def rescoring_note(rescored: Sequence[Study], anchors: AnchorSet) -> str:
     return (
         f"So that all scores share one scale, {' and '.join(study.name for study in rescored)} "
-        f"{'was' if len(rescored) == 1 else 'were'} scored again on the anchors “{anchors.name}” (scorer "
-        f"version {anchors.version}), for this comparison only."
+        f"{'was' if len(rescored) == 1 else 'were'} scored again with the rating set “{anchors.name}” "
+        f"(scorer version {anchors.version}), for this comparison only."
     )
 
 

@@ -21,7 +21,7 @@ from streetsense.system.progress import Progress, silent
 
 DEFAULT_SCORER = "kernel"
 KNN = "knn"
-# Every anchor set has these.
+# Every rating set has these.
 SCORERS = {
     DEFAULT_SCORER: "Kernel regression (standard)",
     KNN: "Nearest anchors (the paper's K-NN)",
@@ -108,7 +108,7 @@ def check_scorer(anchors: AnchorSet, scorer: str, *, has_features: bool = True) 
         raise InputError(f"There is no scorer {scorer!r}: choose one of {', '.join(scorers_of(anchors))}.")
     if scorer not in scorers_of(anchors):
         raise InputError(
-            f"The anchor set {anchors.name} has no {scorer} scorer: train one on your votes, "
+            f"The rating set {anchors.name} has no {scorer} scorer: train one on your votes, "
             f"or choose one of {', '.join(scorers_of(anchors))}.",
             command="train",
         )

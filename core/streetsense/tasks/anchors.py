@@ -1,4 +1,4 @@
-"""Making polls and anchor sets from start to finish. Commands call these, and pages run them as jobs.
+"""Making polls and rating sets from start to finish. Commands call these, and pages run them as jobs.
 
 Arguments and results are plain JSON values, since a job crosses into another process.
 """
@@ -68,7 +68,7 @@ def anchors_from_words(
 ) -> str:
     progress(0, "Matching the criteria to photos")
     saved = save_anchors(anchors_from_criteria({dimension: edited_criteria(dimension, raises, lowers)}), out)
-    return f"Saved {saved.name}. Score a study with it under Files and anchor sets."
+    return f"Saved {saved.name}. Score a study with it under Files and rating sets."
 
 
 def new_poll(

@@ -129,7 +129,7 @@ def import_form(poll: Poll) -> None:
 
     label = (
         "Votes (columns left, right, winner) or ratings (file, and a column such as safe) on this poll's "
-        "photos. For other photos, use Files and anchor sets."
+        "photos. For other photos, use Files and rating sets."
     )
     with explaining_errors(), uploaded_answers(label, key=f"import-{poll.name}-{poll.identity}") as path:
         options = choose_vote_options(path, poll.sample.files)

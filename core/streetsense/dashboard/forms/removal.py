@@ -1,4 +1,4 @@
-"""Taking back what an owner added: an import, a rater, a poll, an anchor set or a judge's replies."""
+"""Taking back what an owner added: an import, a rater, a poll, a rating set or a judge's replies."""
 
 from collections.abc import Callable
 from functools import partial
@@ -40,7 +40,7 @@ def offer_removing_answers(poll: Poll) -> None:
         f"Rater {rater}" if rater else "Answers without a name": partial(poll.remove_rater, rater)
         for rater in sorted(poll.answers()["rater"].unique())
     }
-    effect = "Anchor sets made earlier still reflect these answers."
+    effect = "Rating sets made earlier still reflect these answers."
     key = f"remove-{poll.name}-{poll.identity}"
     offer_deleting("Remove an import or a rater", {**imports, **raters}, key=key, effect=effect)
 
@@ -50,7 +50,7 @@ def offer_deleting_poll() -> None:
         delete_poll(name)
         link(poll=None)
 
-    effect = "All its answers go with it. Its maps stay until you delete their anchor sets."
+    effect = "All its answers go with it. Its maps stay until you delete their rating sets."
     with st.expander("Delete a poll"):
         polls: dict[str, Callable[[], object]] = {name: partial(delete, name) for name in list_polls()}
         offer_deleting("Poll to delete", polls, key="delete-poll", effect=effect)

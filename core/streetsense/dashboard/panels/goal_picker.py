@@ -19,7 +19,7 @@ def choose_goal(study: Study) -> Goal:
     """A single measure, which is Safe at first; one of the three blends; or the user's own weights."""
     goals = _goals(study)
     [first] = default_goal(study).weights
-    options = {key: goal.label if key in GOALS else f"{goal.label} alone" for key, goal in goals.items()}
+    options = {key: goal.label for key, goal in goals.items()}
     if has_main_scores(study):
         options = (
             {key: options[key] for key in (first, *GOALS) if key in options}

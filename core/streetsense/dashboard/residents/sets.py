@@ -1,4 +1,4 @@
-"""Anchor sets by hand: from a file or any group of raters, for a whole study, or against one another."""
+"""Rating sets by hand: from a file or any group of raters, for a whole study, or against one another."""
 
 from pathlib import Path
 
@@ -49,7 +49,7 @@ def show_sets() -> None:
     for name in list_anchors():
         with explaining_errors():
             sets[name] = load_anchors(name)
-    st.caption("An anchor set is whose judgement the scores follow: the world's, residents' or a model's.")
+    st.caption("A rating set says whose judgement the scores follow: the world's, residents' or a model's.")
     with st.expander(f"All {counted(len(sets), 'set')}"):
         rows = [
             {
@@ -148,7 +148,7 @@ def _rescore(sets: dict[str, AnchorSet]) -> None:
     with st.container(horizontal=True):
         study = choose_study_with_photos()
         names = {name: name for name in sets}
-        anchors = sets[linked_choice("Anchor set", names, key="set", default=list(sets)[-1])]
+        anchors = sets[linked_choice("Rating set", names, key="set", default=list(sets)[-1])]
         scorer = linked_choice("Scorer", scorers_of(anchors), key="scorer")
     borrowed = ", ".join(dimension for dimension in anchors.dimensions if dimension not in anchors.rated)
     st.caption(

@@ -26,7 +26,7 @@ def choose_scorer() -> str:
         widget=st.segmented_control,
         required=True,
         help="Standard: the scorer that the study was built with, by default the most accurate one. "
-        "Paper's K-NN: the mean score of the ten most similar anchor photos.",
+        "Paper's K-NN: the mean score of the ten most similar rated photos.",
     )
 
 

@@ -1,4 +1,4 @@
-"""Making an anchor set from a city's own votes or ratings."""
+"""Making a rating set from a city's own votes or ratings."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -76,7 +76,7 @@ def build_anchors(
     rankings, notes = _rankings(answers, withdrawn, method)
     judged = np.unique(np.concatenate([ranking.index for ranking in rankings.values()]))
     if len(judged) > MOST_PHOTOS:
-        raise InputError(f"An anchor set holds up to {MOST_PHOTOS:,} photos: use a part of the votes.")
+        raise InputError(f"A rating set holds up to {MOST_PHOTOS:,} photos: use a part of the votes.")
     default, fits, influence = load_anchors(), [], []
     given = {dimension: answers[answers["dimension"] == dimension] for dimension in rankings}
     from_ratings = [dimension for dimension, own in given.items() if ratings_set_scale(own)]
@@ -207,7 +207,7 @@ def _rankings(
             )
     if not rankings:
         raise NotEnoughDataError(
-            f"An anchor set needs answers that tell at least {FEWEST_PHOTOS} photos apart: collect more."
+            f"A rating set needs answers that tell at least {FEWEST_PHOTOS} photos apart: collect more."
         )
     return rankings, notes
 

@@ -112,7 +112,7 @@ class JudgeReport:
 
     @property
     def objection(self) -> str:
-        """Why this judge yields no anchor set, or "" if it does."""
+        """Why this judge yields no rating set, or "" if it does."""
         agreed = round(self.consistency * self.pairs) if self.pairs else 0
         if self.pairs and self.consistency < LEAST_CONSISTENCY:
             return (
@@ -292,7 +292,7 @@ def anchors_from_judge(run: JudgeRun, *, method: str = BRADLEY_TERRY) -> Built:
     """The judge's own set, owing nothing to the default's scores. An inconsistent judge is refused."""
     report = report_on(run)
     if report.objection:
-        raise NotEnoughDataError(f"No anchor set was made. {report.objection}")
+        raise NotEnoughDataError(f"No rating set was made. {report.objection}")
     description = (
         f"Model-labelled: {len(report.votes):,} comparisons by {run.endpoint.model}, which agreed with "
         f"itself in {report.consistency:.0%} of pairs."

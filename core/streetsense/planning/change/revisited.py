@@ -97,7 +97,7 @@ def find_revisits(
     if len(found) < _FEWEST_PAIRS:
         raise NotEnoughDataError(
             f"{after.name} has {counted(len(found), 'revisit')} of {before.name}, and {_FEWEST_PAIRS} are "
-            f"needed: sites of another drive within {within:g} m and {WITHIN_DEGREES:g} degrees. "
+            f"needed: sites of another outing within {within:g} m and {WITHIN_DEGREES:g} degrees. "
             "Survey the same streets in the same direction, or allow a longer distance.",
             option="within",
         )

@@ -134,7 +134,7 @@ def _on_one_scale(
         return tables, []
     footing = on_one_footing(studies, progress=progress)
     if any(of not in table for table in footing.sites):
-        raise InputError(f"The anchor set that both would share has no {of} score: rescore them alike.")
+        raise InputError(f"The rating set that both would share has no {of} score: rescore them alike.")
     return footing.sites, [footing.note] if footing.note else []
 
 
