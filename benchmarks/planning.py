@@ -12,7 +12,7 @@ from streetsense.study.store import Study
 from tests.support.street_cities import street_city
 from tests.support.synthetic import synthetic_photos
 
-COSTS = pd.DataFrame({"work": ["Visit the site"], "unit_cost": [137.0]})
+COSTS = pd.DataFrame({"work": ["Light the footway"], "unit_cost": [137.0]})
 
 
 def large_city(folder: Path) -> Study:
@@ -26,6 +26,7 @@ def large_city(folder: Path) -> Study:
     city.sites[["lon", "lat"]] = city.sites[["lon", "lat"]].transform(
         lambda at: at + 2e-4 * np.sin(at * 900 + at**2)
     )
+    city.streets["lit"] = np.where(rng.random(len(city.streets)) < 0.5, "no", "yes")
     wards = np.char.add("Ward ", (city.middles[city.block] // 3100 @ (1, 4)).astype(int).astype(str))
     shown = synthetic_photos(len(city.sites)).filter(regex=r"^(share_|salient_|(gvi|svf|bvi|mvr|fv|sv|rv)$)")
     print(f"{len(city.sites):,} sites, {city.blocks:,} segments")

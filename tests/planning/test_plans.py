@@ -57,8 +57,9 @@ def test_the_worst_street_comes_first_as_one_scheme_with_the_maps_finding(town):
 
 
 def test_money_buys_by_price_and_a_work_without_one_is_not_free(town):
-    table = ss.plan(town, budget=90_000, costs=COSTS).table.set_index("name")
-    assert table["cost"][["Street 2", "Street 4"]].tolist() == pytest.approx([40_000, 4_000], rel=0.01)
+    plan = ss.plan(town, budget=90_000, costs=COSTS)
+    assert plan.table[["name", "cost"]].to_numpy().tolist() == [["Street 2", 40_000]]
+    assert plan.details.to_look_at["name"][0] == "Street 4"
     unpriced = ss.plan(town, budget=90_000, costs=COSTS.tail(1))
     assert "Street 2" not in unpriced.table["name"].tolist()
     assert "400 m was left out for want of a price" in unpriced.summary

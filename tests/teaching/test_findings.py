@@ -10,12 +10,15 @@ import pytest
 from scipy.special import logit
 
 import streetsense as ss
+from streetsense.analysis.candidates import find_candidates
 from streetsense.analysis.features import explaining_columns
+from streetsense.analysis.goals import default_goal
 from streetsense.inspection.findings import problem_labels, segment_findings
 from streetsense.inspection.mapped import MAP_PROBLEMS
 from streetsense.inspection.records import CHOICE, NOTE
 from streetsense.network.segments import study_network
-from streetsense.planning.works import UNEXPLAINED, keep_works, segment_works, study_works, tie_works
+from streetsense.planning.quantities import segment_works
+from streetsense.planning.works import UNEXPLAINED, keep_works, study_works, tie_works
 from streetsense.study.checklist import shipped_items
 from streetsense.study.export import study_table
 from streetsense.study.locations import DEMOS
@@ -46,6 +49,12 @@ def found_on(study, **options):
     return segment_findings(study, study.sites["safe"].to_numpy(float), **options)
 
 
+def works_on(study):
+    study = ss.open_study(study.folder)
+    candidates = find_candidates(study, default_goal(study))
+    return segment_works(candidates, study_works(study), np.zeros(len(candidates.rows), int))
+
+
 def say(study, item, photo, answer):
     answer_photos(study, item, {study.photo_facts["file"][photo]: answer})
 
@@ -56,7 +65,7 @@ def test_one_sure_view_is_a_finding_with_its_own_extent(tmp_path, views):
     [wall] = found_on(study).itertuples()
     assert (wall.finding, wall.photo, wall.counts) == ("blank_wall", 7 * views, True)
     assert wall.extent_m == pytest.approx(25, abs=0.5)
-    works = segment_works(found_on(study), study_works(study), np.full(wall.row + 1, 140.0))
+    works = works_on(study)
     assert works.query("finding == 'blank_wall'")["quantity"].tolist() == pytest.approx([25], abs=0.5)
 
 
@@ -109,8 +118,7 @@ def test_a_taught_item_calls_for_the_planners_works_whose_prices_outlast_it(town
     study = ss.open_study(study.folder)
     works = study_works(study)
     keep_works(study, works.assign(unit_cost=works["work"].map({"Commission an artist": 900.0})))
-    found = found_on(study).query("finding == 'murals'")
-    needed = segment_works(found, study_works(study), np.full(found["row"].max() + 1, 100.0))
+    needed = works_on(study)
     costs = needed.query("finding == 'murals'").set_index("work")["cost"].fillna(-1).to_dict()
     assert costs == {"Remove the graffiti": -1, "Commission an artist": 900}
     assert study.checklist["murals"].works == ("Remove the graffiti", "Commission an artist")

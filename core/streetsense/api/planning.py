@@ -14,7 +14,8 @@ from streetsense.api.results import Result
 from streetsense.errors import InputError
 from streetsense.planning import saved
 from streetsense.planning.exporting import plan_table, write_plan
-from streetsense.planning.plans import DEFAULT_METRES, Budget, Plan, make_plan
+from streetsense.planning.plans import DEFAULT_METRES, Budget, Plan
+from streetsense.planning.proposing import make_plan
 from streetsense.planning.works import bundled_works, keep_works, read_works, study_works, work_links
 from streetsense.study.outputs import check_output
 from streetsense.study.store import Study

@@ -8,13 +8,27 @@ def metres(length: float) -> str:
     return "Not known" if math.isnan(length) else f"{length:,.0f} m"
 
 
-def money(amount: float) -> str:
-    """With no sign, as the currency is the planner's."""
-    return "No price" if math.isnan(amount) else f"{amount:,.0f}"
+def money(amount: float, currency: str = "") -> str:
+    """In whole units, such as "£79,800". `currency` is an ISO 4217 code, or "" for a bare figure."""
+    return "No price" if math.isnan(amount) else _with_sign(f"{amount:,.0f}", currency)
 
 
-def unit_price(amount: float) -> str:
-    return "No price" if math.isnan(amount) else f"{amount:,.2f}".removesuffix(".00")
+def unit_price(amount: float, currency: str = "") -> str:
+    """With the decimals that it has, so that a reader can multiply it."""
+    if math.isnan(amount):
+        return "No price"
+    return _with_sign(f"{amount:,.4f}".removesuffix("00").removesuffix(".00"), currency)
+
+
+def _with_sign(figure: str, currency: str) -> str:
+    if not currency:
+        return figure
+    from babel.numbers import get_currency_symbol
+
+    sign = get_currency_symbol(currency, locale="en")
+    space = " " if sign[-1].isalpha() else ""
+    minus = "-" if figure.startswith("-") else ""
+    return f"{minus}{sign}{space}{figure.removeprefix('-')}"
 
 
 def quantity(amount: float, unit: str) -> str:

@@ -1,45 +1,22 @@
-"""A plan: the schemes that take in the most shortfall, for the most people, within a budget."""
+"""A plan and its budget, as values. They hold no study, so that they can be saved as they are."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import geopandas as gpd
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from streetsense.analysis.candidates import (
-    SHORTEST_METRES,
-    Candidates,
-    amount_of,
-    find_candidates,
-    passed_over_notes,
-)
-from streetsense.analysis.goals import Goal, directed
-from streetsense.analysis.named_places import district_list
-from streetsense.errors import InputError, check_choice
+from streetsense.analysis.goals import Goal
+from streetsense.errors import InputError
 from streetsense.estimation import verdicts
-from streetsense.grammar import counted, listed
-from streetsense.inspection.mapped import LAMP_GAP
+from streetsense.geo.projection import WGS84
+from streetsense.grammar import counted
 from streetsense.measures import amounts
-from streetsense.network.lamps import SPACING_NOT_BRIGHTNESS
 from streetsense.network.stretches import WIDEST_PLACE_METRES
-from streetsense.network.walkways import Floats, Rows
-from streetsense.perception.credit import rater_remarks
-from streetsense.perception.whose_view import Viewpoint, study_viewpoint
-from streetsense.planning import schemes
-from streetsense.planning.candidates import (
-    Costing,
-    candidate_blocks,
-    cost_works,
-    pinned_segments,
-    segment_worth,
-)
-from streetsense.planning.solver import UNPROVEN, Knapsack, best_choice, quick_choice
-from streetsense.planning.works import study_works
-from streetsense.study.store import Study
-from streetsense.system.progress import Progress, part_of, silent
+from streetsense.perception.whose_view import Viewpoint
+from streetsense.planning.currencies import currency_code
+from streetsense.planning.sums import NO_DISTRICT, Totals, allowance, district_amounts, whole
 
 DEFAULT_METRES = 1000.0
 # More street than any city has, and more money than any spends, in any currency.
@@ -47,21 +24,29 @@ MOST_METRES, MOST_MONEY = 1e8, 1e15
 UNMEASURED = (
     f"A place with no street line has no length, so it takes {WIDEST_PLACE_METRES:.0f} m of the budget."
 )
-_OTHER_BUDGETS = (0.25, 0.5, 0.75, 1, 1.5, 2, 3)
-_REDRAWS = 64
-_BY_THE_PLACE = 'add streets, or give those works the unit "each" and a price for one place'
+# What `to_look_at` and `reserves` say of a place. Its `rank` is its turn in that list.
+PLACE_COLUMNS = [
+    *("rank", "name", "length_m", "findings", "works", "people", "cost", "district"),
+    *("score", "low", "high", "standing", "evidence", "walkers", "photo", "segments", "geometry"),
+]
 
 
 @dataclass(frozen=True)
 class Budget:
-    """An `amount` of metres of street or, if `is_money`, of the catalogue's currency.
+    """An `amount` of metres of street or, if `is_money`, of money. `currency` is an ISO 4217 code, or "".
 
-    `shares` is the least part of it, from 0 to 1, for each district: one figure for all, or one a name.
+    `shares` is the least part of the works, from 0 to 1, for each district: one for all, or one a name.
+    `fees` and `contingency` are shares of the works' cost, and `reserve` is one sum that is held for the
+    places to look at. A budget in money covers all three.
     """
 
     amount: float = DEFAULT_METRES
     is_money: bool = False
     shares: float | dict[str, float] = 0.0
+    currency: str = ""
+    fees: float = 0.0
+    contingency: float = 0.0
+    reserve: float = 0.0
 
     def __post_init__(self) -> None:
         if not (math.isfinite(self.amount) and self.amount > 0):
@@ -69,19 +54,54 @@ class Budget:
         shares = list(self.shares.values()) if isinstance(self.shares, Mapping) else [self.shares]
         if not all(0 <= share <= 1 for share in shares):
             raise InputError("A district's share is a part of the budget: give one from 0% to 100%.")
+        object.__setattr__(self, "currency", currency_code(self.currency))
+        for name, share in (("Fees", self.fees), ("Contingency", self.contingency)):
+            if not 0 <= share <= 1:
+                raise InputError(f"{name} cannot be {share:.0%} of the works: give from 0% to 100%.")
+        if not 0 <= self.reserve <= MOST_MONEY:
+            raise InputError(f"The reserve is {self.reserve:g}: give a sum of zero or more.")
+        if self.is_money and self.reserve >= self.amount:
+            raise InputError(
+                f"A reserve of {self.money(self.reserve)} leaves nothing of a budget of "
+                f"{self.money(self.amount)}: lower it."
+            )
 
     def format(self, amount: float) -> str:
-        return amounts.money(amount) if self.is_money else amounts.metres(amount)
+        """An amount in the budget's own unit."""
+        return self.money(amount) if self.is_money else amounts.metres(amount)
+
+    def money(self, amount: float) -> str:
+        return amounts.money(amount, self.currency)
+
+    def price(self, amount: float) -> str:
+        """A price for one unit, with any decimals."""
+        return amounts.unit_price(amount, self.currency)
+
+    def with_extras(self, works: float) -> float:
+        """What works of this cost take of a budget in money: with fees, contingency and the reserve."""
+        return works + allowance(works, self.fees) + allowance(works, self.contingency) + whole(self.reserve)
+
+    def taken_by(self, schemes: pd.DataFrame) -> pd.Series:
+        """What each scheme takes, in the budget's own unit."""
+        return schemes["cost"] if self.is_money else schemes["length_m"].fillna(WIDEST_PLACE_METRES)
+
+
+def no_places() -> gpd.GeoDataFrame:
+    """An empty list of places."""
+    return gpd.GeoDataFrame(columns=PLACE_COLUMNS, geometry="geometry", crs=WGS84)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The tables and words of a plan. It holds no study, so that it can be saved as it is.
+    """The tables and words of a plan. Its totals are worked out from the tables, whenever they are read.
 
     `schemes` has `schemes.COLUMNS`: `holds` is its share of the plans made from redrawn estimates, `photo` a
-    row of the study's photos or -1, and `built` a date or "". `findings` and `works` have rows by `rank`.
-    A scheme of lone sites has no `length_m`.
-    `budgets` has what others would buy, roughly: `budget`, `length_m` and the `share` of all shortfall.
+    row of the study's photos or -1, and `built` a date or "". It also has its `share` of the study's need,
+    and `districts`, the part of it in each. A scheme of lone sites has no `length_m`.
+    `findings` and `works` have rows by `rank`. A work costs its `lump_sum`, or else `quantity` times
+    `unit_cost`, and is `provisional` if its length is an allowance. `to_look_at` lists poor places with no
+    known cause, and `reserves` the schemes that would come next. `budgets` has what others would buy,
+    roughly: `budget`, `length_m` and the `share` of all need.
     """
 
     goal: Goal
@@ -91,19 +111,67 @@ class Plan:
     works: pd.DataFrame
     budgets: pd.DataFrame
     typical: float  # the goal's score on the typical street
-    share: float  # of the study's shortfall, weighted by who meets it, that lies on these schemes
+    share: float = 0.0  # of the study's need that lies on the schemes; always the sum of their own
     notes: list[str] = field(default_factory=list)
-    unpriced_m: float = 0.0  # of street that falls short, and was left out for want of a price
+    unpriced_m: float = 0.0  # of poor street that was left out for want of a price
     view: Viewpoint = field(default_factory=Viewpoint)  # A saved plan outlives the view that it was made in.
+    to_look_at: gpd.GeoDataFrame = field(default_factory=no_places)
+    reserves: gpd.GeoDataFrame = field(default_factory=no_places)
+    name: str = ""
+    author: str = ""
+    adopted: str = ""  # a date, or "" for a draft
+    dropped: pd.DataFrame = field(default_factory=pd.DataFrame)
+    catalogue: pd.DataFrame | None = None  # the works that priced it, if they were not the study's own
+
+    def __post_init__(self) -> None:
+        # Earlier releases kept one share for a plan and one district for a scheme, and had no lump sums.
+        schemes, works = self.schemes, self.works
+        if "share" not in schemes:
+            lengths = schemes["length_m"].fillna(WIDEST_PLACE_METRES)
+            schemes = schemes.assign(share=self.share * lengths / lengths.sum())
+        if "districts" not in schemes:
+            schemes = schemes.assign(districts=[{name: 1.0} for name in schemes["district"]])
+        works = works.assign(
+            lump_sum=works.get("lump_sum", math.nan), provisional=works.get("provisional", False)
+        )
+        object.__setattr__(self, "schemes", schemes)
+        object.__setattr__(self, "works", works)
+        object.__setattr__(self, "share", float(schemes["share"].sum()))
 
     @property
     def spent(self) -> float:
-        taken = (
-            self.schemes["cost"]
-            if self.budget.is_money
-            else self.schemes["length_m"].fillna(WIDEST_PLACE_METRES)
-        )
-        return float(taken.sum())
+        """What it takes of the budget, in the budget's own unit."""
+        taken = float(self.budget.taken_by(self.schemes).sum())
+        return self.budget.with_extras(float(whole(taken))) if self.budget.is_money else taken
+
+    @property
+    def totals(self) -> Totals:
+        budget, costs = self.budget, self.schemes["cost"]
+        works, reserve = float(whole(costs.sum())), float(whole(budget.reserve))
+        fees, contingency = allowance(works, budget.fees), allowance(works, budget.contingency)
+        total = budget.with_extras(works)
+        lines = [("Works", works)]
+        if budget.fees:
+            lines.append((f"Fees, {100 * budget.fees:g}% of the works", fees))
+        if budget.contingency:
+            lines.append((f"Contingency, {100 * budget.contingency:g}% of the works", contingency))
+        if reserve:
+            lines.append(("Reserve for the places to look at", reserve))
+        left = float(whole(budget.amount) - whole(self.spent))
+        unpriced = int(costs.isna().sum())
+        lines.append(("Total", total))
+        return Totals(works, fees, contingency, reserve, total, left, self._why_left(left), unpriced, lines)
+
+    @property
+    def by_district(self) -> pd.DataFrame:
+        """A row a `district`: its `schemes`, their `amount` in the budget's unit, and its `share` of all.
+
+        A scheme that crosses a boundary is split, and counts on both sides. In money, the amounts add up to
+        the works. It is empty for a study without districts.
+        """
+        table = district_amounts(self.budget.taken_by(self.schemes), self.schemes["districts"])
+        table["share"] = table["amount"] / (table["amount"].sum() or 1)
+        return table.head(0) if (table["district"] == NO_DISTRICT).all() else table
 
     @property
     def extent(self) -> str:
@@ -118,211 +186,50 @@ class Plan:
     @property
     def summary(self) -> str:
         """It says how much of the problem the plan reaches, and never how much a score will rise."""
-        allowed = self.budget.format(self.budget.amount)
+        budget, totals = self.budget, self.totals
+        allowed = budget.format(budget.amount)
         if self.schemes.empty:
-            sentences = [f"No street that falls short of the typical one fits a budget of {allowed}."]
+            return f"There is no scheme for a budget of {allowed}. {totals.why_left}"
+        cost = f"for {budget.format(self.spent)} of" if budget.is_money else "for"
+        sentences = [f"{self.extent}, {cost} a budget of {allowed}."]
+        if self.schemes["length_m"].hasnans and not budget.is_money:
+            sentences.append(UNMEASURED)
+        if budget.is_money and totals.unpriced:
+            sentences.append(f"That leaves out {counted(totals.unpriced, 'scheme')} with no cost yet.")
+        clear = int((self.schemes["standing"] == verdicts.WORSE).sum())
+        sentences.append(
+            f"{clear or 'None'} of them {'are' if clear > 1 else 'is'} clearly worse than typical."
+        )
+        sentences.append(
+            f"They take in {self.share:.0%} of all that the study's streets fall below typical on "
+            f"{self.goal.label}."
+        )
+        return " ".join([*sentences, totals.why_left]).strip()
+
+    def _why_left(self, left: float) -> str:
+        budget = self.budget
+        if left < 0:
+            return f"The plan is {budget.format(-left)} over its budget."
+        if left == 0:
+            return ""
+        taken = float(budget.taken_by(self.schemes).sum())
+        with_one_more = [taken + more for more in budget.taken_by(self.reserves).dropna()]
+        if budget.is_money:
+            with_one_more = [budget.with_extras(works) for works in with_one_more]
+        more_is_on_offer = self.budgets["share"][self.budgets["budget"] >= budget.amount].nunique() > 1
+        if not with_one_more and more_is_on_offer:  # A plan of an earlier release has no reserves.
+            sentences = [f"{budget.format(left)} is left."]
+        elif not with_one_more:
+            lacks = "poor and has a known cause" if budget.is_money else "poor"
+            lacks += " with a price" if self.unpriced_m else ""
+            sentences = [f"{budget.format(left)} is left, as no other place is clearly {lacks}."]
+        elif min(with_one_more) > budget.amount:
+            sentences = [f"{budget.format(left)} is left, which is too little for any scheme in reserve."]
         else:
-            cost = f"for {self.budget.format(self.spent)} of" if self.budget.is_money else "within"
-            clear = int((self.schemes["standing"] == verdicts.WORSE).sum())
-            sentences = [
-                f"{self.extent}, {cost} a budget of {allowed}.",
-                f"That takes in {self.share:.0%} of the study's shortfall on {self.goal.label}.",
-                f"{clear or 'None'} of them {'are' if clear > 1 else 'is'} clearly worse than typical.",
-            ]
-        if self.schemes["length_m"].hasnans and not self.budget.is_money:
-            sentences.insert(1, UNMEASURED)
+            sentences = [f"{budget.format(left)} is left, which is enough for a scheme in reserve."]
         if self.unpriced_m:
             sentences.append(f"{amounts.metres(self.unpriced_m)} was left out for want of a price.")
+        if len(self.to_look_at) and budget.is_money:
+            places = counted(len(self.to_look_at), "poor place")
+            sentences.append(f"The list to look at has {places} with no known cause.")
         return " ".join(sentences)
-
-
-def make_plan(
-    study: Study,
-    goal: Goal,
-    budget: Budget,
-    *,
-    works: pd.DataFrame | None = None,
-    progress: Progress = silent,
-) -> Plan:
-    """Choose schemes, keeping to the planner's pins, exclusions and checks. Nothing is saved.
-
-    `works` is a catalogue to use in place of the study's own.
-    """
-    # Not a rule of `Budget`, since a plan may have been saved with more.
-    most = MOST_MONEY if budget.is_money else MOST_METRES
-    if budget.amount > most:
-        raise InputError(f"The budget is {budget.amount:g}: give at most {budget.format(most)}.")
-    goal, works = directed(study, goal), study_works(study) if works is None else works
-    if budget.is_money and works["unit_cost"].isna().all():
-        raise InputError(
-            "No work has a price yet: enter unit costs in the catalogue, or set the budget in metres.",
-            option="costs length",
-        )
-    candidates = find_candidates(study, goal, progress=part_of(progress, 0, 0.8))
-    progress(0.8, "Choosing schemes")
-    rows, costing, pinned = candidates.rows, cost_works(candidates, works), pinned_segments(candidates)
-    cost, need = costing.price if budget.is_money else rows["extent"].to_numpy(), rows["need"].to_numpy()
-    uncosted = (rows["candidate"] >= 0).to_numpy() & np.isnan(cost)
-    is_open = ((rows["choice"] == "open") & rows["is_seen"]).to_numpy() & ~pinned & np.isfinite(cost)
-    choice = _BlockChoice(candidates, budget, cost, pinned, candidate_blocks(candidates, is_open))
-    _check_costs(choice, costing, uncosted)
-    solution = best_choice(choice.knapsack(budget.amount), choice.totals(segment_worth(candidates)))
-    chosen = choice.taken(solution.chosen) > 0
-
-    rank = schemes.scheme_ranks(candidates, chosen, pinned)
-    findings, needed = schemes.scheme_findings(candidates, rank), schemes.scheme_works(costing, rank)
-    table = schemes.scheme_table(candidates, rank, findings, needed, _holds(choice, is_open))
-    notes = [*_cost_notes(candidates, costing, uncosted, needed), *passed_over_notes(candidates)]
-    if not study.has_findings:
-        notes.append("Findings need photos, so only the map and your own checks can name works here.")
-    notes += [*choice.notes(), *candidates.shortfalls.notes]
-    if (findings["label"] == LAMP_GAP).any():
-        notes.append(f"Gaps between lamps come from the lamps on record. {SPACING_NOT_BRIGHTNESS}")
-    notes += rater_remarks(study.info)
-    if not solution.is_exact:
-        notes.append(UNPROVEN)
-    share = float(need[chosen].sum() / (need.sum() or 1))
-    unpriced_m = float(rows["length_m"][uncosted].sum())
-    budgets, typical = _budgets(choice, chosen), candidates.shortfalls.estimates.typical
-    view = study_viewpoint(study)
-    return Plan(goal, budget, table, findings, needed, budgets, typical, share, notes, unpriced_m, view)
-
-
-@dataclass(frozen=True)
-class _BlockChoice:
-    """The knapsack problem over blocks of segments. Pinned segments are paid for first."""
-
-    candidates: Candidates
-    budget: Budget
-    cost: Floats
-    pinned: NDArray[np.bool_]
-    block: Rows
-
-    def totals(self, values: Floats) -> Floats:
-        return np.bincount(self.block[self.block >= 0], values[self.block >= 0]).astype(float)
-
-    def taken(self, of_block: NDArray[np.generic]) -> Floats:
-        """How much of each segment is in a plan."""
-        return np.asarray(np.append(of_block, 0.0)[self.block] + self.pinned)
-
-    def knapsack(self, amount: float) -> Knapsack:
-        district, owed, held = self._districts(amount)
-        left = max(amount - self.cost[self.pinned].sum(), 0)
-        return Knapsack(self.totals(self.cost), district, np.clip(owed.to_numpy(), 0, held), left)
-
-    def notes(self) -> list[str]:
-        _, owed, held = self._districts(self.budget.amount)
-        short = owed.index[owed > held]
-        lacking = f"Too few streets fall short to use the whole share of {listed(short)}: all that do are in."
-        return [lacking] if len(short) else []
-
-    def _districts(self, amount: float) -> tuple[Rows, pd.Series, Floats]:
-        """Each block's district, what each district is owed beyond its pins, and what its blocks cost."""
-        of_segment, names = pd.factorize(self.candidates.rows["district"])
-        # A block on a boundary counts towards the district of its longest segment.
-        order = np.argsort(self.candidates.rows["extent"].to_numpy(), kind="stable")
-        district = np.zeros(self.block.max() + 2, np.intp)
-        district[self.block[order]] = of_segment[order]
-        held = np.bincount(district[:-1], self.totals(self.cost), len(names)).astype(float)
-        shares = _shares(self.candidates.study, self.budget, names[held > 0].drop("", errors="ignore"))
-        paid = np.bincount(of_segment[self.pinned], self.cost[self.pinned], len(names))
-        return district[:-1], shares.reindex(names, fill_value=0.0) * amount - paid, held
-
-
-def _shares(study: Study, budget: Budget, in_need: pd.Index) -> pd.Series:
-    if not budget.shares:
-        return pd.Series(dtype=float)
-    districts = district_list(study)
-    if not districts:
-        raise InputError(f"{study.name} has no districts to share among: add them first.", command="layer")
-    shares = pd.Series(budget.shares, None if isinstance(budget.shares, Mapping) else in_need, float)
-    for name in shares.index:
-        check_choice(name, districts, f"district of {study.name}")
-    if shares.sum() > 1 + 1e-9:
-        raise InputError(
-            f"The shares of {counted(len(shares), 'district')} add up to {shares.sum():.0%} of the budget: "
-            "lower them."
-        )
-    return shares
-
-
-def _check_costs(choice: _BlockChoice, costing: Costing, uncosted: NDArray[np.bool_]) -> None:
-    """Refuse pins that cannot be paid for, and a plan in money where no price can be used."""
-    budget, pinned = choice.budget, choice.pinned
-    paid = choice.cost[pinned].sum()
-    if np.isnan(paid) and (unpriced := _unpriced(costing, pinned)):
-        raise InputError(
-            f"A pinned street needs works that have no price ({listed(unpriced)}): price them, or unpin it."
-        )
-    has_nothing = (choice.block < 0).all() and not pinned.any()
-    if unmeasured := _unmeasured(costing, uncosted if has_nothing else pinned & np.isnan(choice.cost)):
-        raise InputError(
-            f"Places with no street line have no length, so works by the metre "
-            f"({listed(unmeasured, most=3)}) cannot be costed there: {_BY_THE_PLACE}."
-        )
-    if paid > budget.amount * (1 + 1e-9):
-        raise InputError(
-            f"The pinned streets take {budget.format(math.ceil(paid))}, and the budget is "
-            f"{budget.format(budget.amount)}: raise it, or unpin some."
-        )
-
-
-def _unpriced(costing: Costing, segments: NDArray[np.bool_]) -> list[str]:
-    works = costing.works
-    return sorted(set(works.loc[segments[works["row"]] & works["unit_cost"].isna(), "work"]))
-
-
-def _unmeasured(costing: Costing, segments: NDArray[np.bool_]) -> list[str]:
-    works = costing.works
-    return sorted(set(works.loc[segments[works["row"]] & works["quantity"].isna(), "work"]))
-
-
-def _holds(choice: _BlockChoice, is_open: NDArray[np.bool_]) -> Floats:
-    """Each segment's share of the plans from the estimates' draws, in which one now at par may get in."""
-    rows = choice.candidates.rows
-    is_rival = is_open & (rows["shortfall"] == 0) & rows["estimate"].notna()
-    is_rival &= rows["extent"] >= SHORTEST_METRES
-    block = np.where(is_rival, choice.block.max() + np.cumsum(is_rival), choice.block)
-    own, rivals = choice.knapsack(choice.budget.amount), choice.cost[is_rival]
-    # Rivals count towards no floor.
-    district = np.r_[own.district, np.full(len(rivals), len(own.floors))]
-    problem = Knapsack(np.r_[own.cost, rivals], district, np.r_[own.floors, 0], own.budget)
-    wider, weight = replace(choice, block=block), rows["weight"].to_numpy()
-    draws = choice.candidates.shortfalls.draws()[:_REDRAWS]
-    return wider.taken(
-        np.mean([quick_choice(problem, wider.totals(draw * weight)) for draw in draws], axis=0)
-    )
-
-
-def _budgets(choice: _BlockChoice, chosen: NDArray[np.bool_]) -> pd.DataFrame:
-    need, lengths = (choice.candidates.rows[column].to_numpy() for column in ("need", "length_m"))
-    worth, bought = choice.totals(segment_worth(choice.candidates)), []
-    for factor in _OTHER_BUDGETS:
-        amount = factor * choice.budget.amount
-        problem = choice.knapsack(amount)
-        if factor == 1 or choice.cost[choice.pinned].sum() + problem.floors.sum() <= amount:
-            taken = chosen if factor == 1 else choice.taken(quick_choice(problem, worth))
-            length = np.nan if taken[choice.candidates.network.is_lone].any() else taken @ lengths
-            bought.append((amount, length, taken @ need / (need.sum() or 1)))
-    return pd.DataFrame(bought, columns=["budget", "length_m", "share"])
-
-
-def _cost_notes(
-    candidates: Candidates, costing: Costing, uncosted: NDArray[np.bool_], needed: pd.DataFrame
-) -> list[str]:
-    notes = []
-    if uncosted.any():
-        remedies = []
-        if unpriced := _unpriced(costing, uncosted):
-            remedies.append(f"To let it in, price: {'; '.join(unpriced)}.")
-        if _unmeasured(costing, uncosted):
-            remedies.append(f"Works by the metre cannot be costed without a street line: {_BY_THE_PLACE}.")
-        left_out = amount_of(candidates.rows[uncosted])
-        notes.append(
-            f"No work is ever taken to be free, so this was left out: {left_out}. {' '.join(remedies)}"
-        )
-    elif needed["cost"].isna().any() and needed["unit_cost"].notna().any():
-        notes.append(
-            "A scheme has no cost while one of its works has no price, or is by the metre and has no length."
-        )
-    return notes

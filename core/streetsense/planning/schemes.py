@@ -1,5 +1,8 @@
 """Chosen segments as schemes: their names, findings, works and photos."""
 
+from collections import defaultdict
+from dataclasses import dataclass
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -12,13 +15,24 @@ from streetsense.inspection.seen import photo_segments
 from streetsense.network.spots import shape_of
 from streetsense.network.stretches import linked_groups
 from streetsense.network.walkways import Floats, Rows
-from streetsense.planning.candidates import Costing
+from streetsense.planning.plans import Budget
+from streetsense.planning.quantities import SITE_VISIT, segment_works
+from streetsense.planning.sums import line_cost
 
 COLUMNS = [
     *("rank", "name", "length_m", "findings", "works", "people", "cost", "district"),
     *("score", "low", "high", "standing", "evidence", "firmness", "holds", "walkers"),
     *("pinned", "note", "built", "photo", "segments", "source_id", "geometry"),
 ]
+
+
+@dataclass(frozen=True)
+class Schemes:
+    """The three tables that a `Plan` has by these names."""
+
+    schemes: gpd.GeoDataFrame
+    findings: pd.DataFrame
+    works: pd.DataFrame
 
 
 def scheme_ranks(candidates: Candidates, chosen: NDArray[np.bool_], pinned: NDArray[np.bool_]) -> Rows:
@@ -58,46 +72,79 @@ def scheme_findings(candidates: Candidates, rank: Rows) -> pd.DataFrame:
     )
 
 
-def scheme_works(costing: Costing, rank: Rows) -> pd.DataFrame:
-    """A row for each work of each scheme: `rank`, the catalogue's columns, `quantity` and `cost`."""
-    works = costing.works.assign(rank=rank[costing.works["row"]]).query("rank > 0")
+def describe_schemes(
+    candidates: Candidates, rank: Rows, catalogue: pd.DataFrame, budget: Budget, holds: Floats | None = None
+) -> Schemes:
+    """The tables for any groups of segments. `rank` is each segment's scheme, or 0 for none; it may skip.
+
+    `holds` is each segment's share of the redrawn plans, if that is known.
+    """
+    needs = segment_works(candidates, catalogue, rank - 1)
+    findings = scheme_findings(candidates, rank)
+    works = _scheme_works(needs.assign(rank=rank[needs["row"]]), rank, catalogue)
+    rows = candidates.rows.assign(rank=rank, cost=np.bincount(needs["row"], needs["cost"], len(rank)))
+    rows["held"] = rows["extent"] * (np.nan if holds is None else holds)
+    return Schemes(_scheme_table(candidates, rows, findings, works, budget), findings, works)
+
+
+def _scheme_works(needs: pd.DataFrame, rank: Rows, catalogue: pd.DataFrame) -> pd.DataFrame:
+    """A row for each work of each scheme. One that has none is to be visited, which takes no money."""
     facts = {
         column: (column, "first") for column in ("finding", "unit", "unit_cost", "description", "source")
     }
-    table = works.groupby(["rank", "work"], as_index=False, sort=False).agg(
-        quantity=("quantity", "sum"), **facts
+    table = needs.groupby(["rank", "work"], as_index=False, sort=False).agg(
+        quantity=("quantity", "sum"), provisional=("provisional", "any"), **facts
     )
-    # Metres of work at a lone site are not known, which is not the same as none.
-    table["quantity"] = table["quantity"].replace(0, np.nan)
-    table["cost"] = table["quantity"] * table["unit_cost"]
+    visits = pd.DataFrame({"rank": np.setdiff1d(rank[rank > 0], table["rank"]), **SITE_VISIT})
+    visits["unit_cost"] = 0.0 if catalogue["unit_cost"].notna().any() else np.nan
+    table = pd.concat([table, visits], ignore_index=True) if len(visits) else table
+    table = table.assign(quantity=table["quantity"].round().clip(lower=1), lump_sum=np.nan)
+    table["cost"] = line_cost(table["quantity"], table["unit_cost"], table["lump_sum"])
     return table.sort_values("rank", kind="stable", ignore_index=True)
 
 
-def scheme_table(
-    candidates: Candidates, rank: Rows, findings: pd.DataFrame, works: pd.DataFrame, holds: Floats
+def _scheme_table(
+    candidates: Candidates, rows: pd.DataFrame, findings: pd.DataFrame, works: pd.DataFrame, budget: Budget
 ) -> gpd.GeoDataFrame:
-    """A row a scheme, with `COLUMNS`. `holds` is each segment's share of the redrawn plans."""
-    rows = candidates.rows.assign(rank=rank, held=holds * candidates.rows["extent"])[rank > 0]
+    """`rows` is the candidates' own, with each segment's `rank`, `cost` and `held` metres."""
+    rank, whole_need = rows["rank"].to_numpy(), rows["need"].sum()
+    rows = rows[rank > 0]
+    ranks = pd.Index(np.unique(rows["rank"]), name="rank")
     by_scheme = rows.sort_values("length_m", ascending=False, kind="stable").groupby("rank")
-    table = describe_places(candidates, rank - 1).rename(columns={"estimate": "score"})
-    table.index = pd.RangeIndex(1, len(table) + 1, name="rank")
+    table = describe_places(candidates, ranks.get_indexer(rank)).rename(columns={"estimate": "score"})
+    table.index = ranks
     members = [rows.index[at] for _, at in sorted(rows.groupby("rank").indices.items())]
     shapes = [shape_of(candidates.network, at) for at in members]
     ids = rows[["rank"]].join(candidates.network.segments["source_id"]).query("source_id != ''")
     table = table.assign(
-        findings=_listed(findings[findings["counts"]], "label", table.index),
-        works=_listed(works, "work", table.index),
-        note=_listed(rows[rows["note"] != ""], "note", table.index),
+        findings=_listed(findings[findings["counts"]], "label", ranks),
+        works=_listed(works, "work", ranks),
+        note=_listed(rows[rows["note"] != ""], "note", ranks),
         cost=works.groupby("rank")["cost"].sum(skipna=False),
-        holds=by_scheme["held"].sum() / by_scheme["extent"].sum(),
+        holds=by_scheme["held"].sum(skipna=False) / by_scheme["extent"].sum(),
         pinned=(rows["choice"] == "pinned").groupby(rows["rank"]).any(),
         built="",
-        photo=_photos(candidates, rank, findings, table.index),
+        photo=_photos(candidates, rank, findings, ranks),
         segments=by_scheme["segment"].agg(list),
-        source_id=_listed(ids, "source_id", table.index),
-        geometry=gpd.GeoSeries(shapes, index=table.index, crs=WGS84),
+        source_id=_listed(ids, "source_id", ranks),
+        share=by_scheme["need"].sum() / (whole_need or 1),
+        districts=_district_parts(rows, budget),
+        geometry=gpd.GeoSeries(shapes, index=ranks, crs=WGS84),
     )
-    return gpd.GeoDataFrame(table.round({"people": 0, "holds": 2}).reset_index()[COLUMNS], crs=WGS84)
+    table = table.round({"people": 0, "holds": 2}).reset_index()
+    return gpd.GeoDataFrame(table[[*COLUMNS[:-1], "share", "districts", "geometry"]], crs=WGS84)
+
+
+def _district_parts(rows: pd.DataFrame, budget: Budget) -> pd.Series:
+    """For each scheme, the part of it in each district: by where its money goes, or else by its length."""
+    has_cost = rows.groupby("rank")["cost"].transform("sum", skipna=False) > 0
+    weight = rows["cost"].where(has_cost & budget.is_money, rows["extent"])
+    weight /= weight.groupby(rows["rank"]).transform("sum")
+    parts: dict[int, dict[str, float]] = defaultdict(dict)
+    for (rank, district), part in weight.groupby([rows["rank"], rows["district"]]).sum().items():
+        if part > 0:
+            parts[rank][district] = part
+    return pd.Series(parts, dtype=object)
 
 
 def with_standings(schemes: pd.DataFrame, typical: float, direction: int) -> pd.DataFrame:

@@ -78,11 +78,11 @@ def finding_sentence(found: Any) -> str:
     return f"{found.label}, {source}.{fate}"
 
 
-def work_sentence(work: Any) -> str:
+def work_sentence(work: Any, currency: str = "") -> str:
     """A row of `plan.works`, with its quantity and any cost."""
     if math.isnan(work.quantity):
         return f"{work.work}: the length is to be measured."
-    cost = "" if math.isnan(work.cost) else f", costing {money(work.cost)}"
+    cost = "" if math.isnan(work.cost) else f", costing {money(work.cost, currency)}"
     return f"{work.work}: {quantity(work.quantity, work.unit)}{cost}."
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from streetsense.errors import InputError
 from streetsense.grammar import listed
@@ -16,7 +15,7 @@ from streetsense.inspection.findings import problem_labels
 from streetsense.inspection.mapped import MAP_PROBLEMS
 from streetsense.inspection.seen import problem_items
 from streetsense.measures.findings import ITEMS
-from streetsense.network.lamps import SPACING_METRES, has_lamps
+from streetsense.network.lamps import has_lamps
 from streetsense.study import schema
 from streetsense.study.formats.cells import parse_numbers, unread_cells
 from streetsense.study.formats.columns import plain_name
@@ -214,25 +213,6 @@ def typed_price(text: str) -> float:
     if otherwise > price:
         raise InputError(f"{text!r} could be {price:g} or {otherwise:.0f}: type one of those.")
     return price
-
-
-def segment_works(findings: pd.DataFrame, works: pd.DataFrame, metres: NDArray[np.float64]) -> pd.DataFrame:
-    """A row for each work on each segment: its `row`, the catalogue's columns, `quantity` and `cost`.
-
-    `findings` is from `segment_findings`, and `metres` the length of every segment.
-    """
-    needed = findings.loc[findings["counts"], ["row", "finding", "extent_m", "lamps"]].merge(
-        works, on="finding"
-    )
-    # A work that answers two findings is done once, for the longer.
-    needed = needed.sort_values("extent_m", ascending=False, kind="stable").drop_duplicates(["row", "work"])
-    needed = needed.sort_index()
-    rest = pd.DataFrame({"row": np.setdiff1d(np.arange(len(metres)), needed["row"]), "finding": UNEXPLAINED})
-    needed = pd.concat([needed, rest.merge(works, on="finding")], ignore_index=True)
-    extent = np.minimum(needed.pop("extent_m").fillna(np.inf), metres[needed["row"].to_numpy(int)])
-    lamps = needed.pop("lamps").fillna(np.ceil(extent / SPACING_METRES))
-    quantity = np.select([needed["unit"] == "metre", needed["unit"] == "lamp"], [extent, lamps], 1.0)
-    return needed.assign(quantity=quantity, cost=quantity * needed["unit_cost"])
 
 
 def _prices(table: Table, cells: pd.Series) -> pd.Series:

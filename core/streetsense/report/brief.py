@@ -12,7 +12,8 @@ from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.measures.amounts import day
 from streetsense.perception.credit import rater_remarks
 from streetsense.perception.whose_view import seen_from, study_viewpoint
-from streetsense.planning.plans import Budget, Plan, make_plan
+from streetsense.planning.plans import Budget, Plan
+from streetsense.planning.proposing import make_plan
 from streetsense.report.background import background_parts
 from streetsense.report.document import Block, Document, Heading, PageBreak, Paragraph, Pictures
 from streetsense.report.files import check_report_path, write_document

@@ -1,15 +1,11 @@
-"""The candidates as the solver meets them: cut into blocks, each with its works and their cost."""
-
-from dataclasses import dataclass
+"""The candidates as the solver meets them: cut into blocks, each with its worth."""
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.analysis.candidates import SHORTEST_METRES, Candidates
 from streetsense.network.stretches import grow_stretches
 from streetsense.network.walkways import Floats, Rows
-from streetsense.planning.works import segment_works
 
 # A candidate that does not fit in what is left of a budget is taken in part, a block at a time.
 _BLOCK_METRES = 150.0
@@ -17,30 +13,9 @@ _BLOCK_METRES = 150.0
 _OWN_SHARE_OF_WORTH = 0.02
 
 
-@dataclass(frozen=True)
-class Costing:
-    """`works` has a row for each work on each segment, and `price` is NaN where one of them has none.
-
-    A place of lone sites gets each work once, on its first site, and cannot be given a number of metres.
-    """
-
-    works: pd.DataFrame
-    price: Floats
-
-
-def cost_works(candidates: Candidates, catalogue: pd.DataFrame) -> Costing:
-    """The works that the findings call for, at the catalogue's prices."""
-    rows, first = candidates.rows, _first_of_place(candidates)
-    findings = candidates.findings.assign(row=first[candidates.findings["row"]])
-    works = segment_works(findings, catalogue, np.where(candidates.network.is_lone, np.nan, rows["length_m"]))
-    works = works[first[works["row"]] == works["row"]]
-    price = np.bincount(works["row"], works["cost"], len(rows))
-    return Costing(works, np.where(np.isnan(price[first]), np.nan, price))
-
-
 def pinned_segments(candidates: Candidates) -> NDArray[np.bool_]:
     """Those that every plan takes. A pin on a lone site holds for its whole place."""
-    first = _first_of_place(candidates)
+    first = first_of_place(candidates)
     return np.isin(first, first[candidates.rows["choice"] == "pinned"])
 
 
@@ -70,7 +45,7 @@ def segment_worth(candidates: Candidates) -> Floats:
     return np.asarray((1 - _OWN_SHARE_OF_WORTH) * even + _OWN_SHARE_OF_WORTH * rows["need"], float)
 
 
-def _first_of_place(candidates: Candidates) -> Rows:
+def first_of_place(candidates: Candidates) -> Rows:
     """For a lone site in a candidate, the row of that candidate's first site. For all else, its own row."""
     rows = candidates.rows
     first = rows.index.to_series().groupby(rows["candidate"]).transform("first")

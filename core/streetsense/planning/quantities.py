@@ -1,0 +1,59 @@
+"""How much of each work a place needs: over the extent of its finding, and no further."""
+
+import numpy as np
+import pandas as pd
+
+from streetsense.analysis.candidates import Candidates
+from streetsense.network.lamps import SPACING_METRES
+from streetsense.network.stretches import linked_groups
+from streetsense.network.walkways import Rows
+from streetsense.planning.works import UNEXPLAINED
+
+# Allowed at a place with no street line until someone measures it: half of the most that a place can span.
+PROVISIONAL_METRES = 50.0
+# What a scheme with no known cause has in place of works.
+SITE_VISIT = {
+    "work": "Visit the site",
+    "quantity": 1.0,
+    "provisional": False,
+    "finding": UNEXPLAINED,
+    "unit": "each",
+    "description": "No finding explains the score. Walk the street by day and after dark, then choose works.",
+    "source": "",
+}
+
+
+def segment_works(candidates: Candidates, catalogue: pd.DataFrame, group: Rows) -> pd.DataFrame:
+    """A row for each work on each segment: its `row`, the catalogue's columns, `quantity` and `cost`.
+
+    `group` numbers the places from 0, and is -1 for a segment in none. Within a place, a work by the item is
+    bought once for segments that adjoin, and lone sites share one `provisional` length. The first segment
+    bears it, so that the rows can be added up.
+    """
+    rows, findings = candidates.rows, candidates.findings
+    findings = findings[findings["counts"] & (group[findings["row"]] >= 0)]
+    needs = findings[["row", "finding", "extent_m", "lamps"]].merge(catalogue, on="finding")
+    # A work that answers two findings is done once, for the longer.
+    needs = needs.sort_values("extent_m", ascending=False, kind="stable").drop_duplicates(["row", "work"])
+    needs = needs.sort_index().reset_index(drop=True)
+    row = needs["row"].to_numpy(int)
+    is_lone = candidates.network.is_lone[row]
+    is_first = ~pd.Series(_runs(rows, needs, group[row], is_lone)).duplicated().to_numpy()
+
+    measured = np.fmin(needs.pop("extent_m"), rows["length_m"].to_numpy()[row])
+    metres = np.where(is_lone, PROVISIONAL_METRES * is_first, measured)
+    lamps = needs.pop("lamps").fillna(pd.Series(np.ceil(metres / SPACING_METRES)))
+    quantity = np.select([needs["unit"] == "metre", needs["unit"] == "lamp"], [metres, lamps], is_first)
+    return needs.assign(
+        quantity=quantity, provisional=is_lone & (needs["unit"] != "each"), cost=quantity * needs["unit_cost"]
+    )
+
+
+def _runs(rows: pd.DataFrame, needs: pd.DataFrame, place: Rows, is_lone: np.ndarray) -> Rows:
+    """A number for each need, which it shares with the same work on adjoining segments of its place."""
+    nodes = rows[["start", "end"]].to_numpy()[needs["row"].to_numpy(int)]
+    nodes[is_lone] = -1  # The lone sites of a place count as adjoining.
+    ends = pd.DataFrame({"place": place, "work": pd.factorize(needs["work"])[0]})
+    ends = ends.loc[ends.index.repeat(2)].assign(node=nodes.ravel()).reset_index(names="need")
+    first_there = ends.groupby(["place", "work", "node"])["need"].transform("first")
+    return linked_groups(np.column_stack([ends["need"], first_there]), len(needs))
