@@ -10,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 from safetensors.numpy import save_file
+from scipy.stats import percentileofscore
 from sklearn.neighbors import KNeighborsRegressor
 
+from streetsense.analysis.descriptives import percentile_among
 from streetsense.errors import InputError
 from streetsense.measures import DIMENSIONS, MAIN_DIMENSIONS
 from streetsense.perception import neighbours
@@ -92,7 +94,11 @@ def test_the_default_beats_knn_and_its_intervals_cover_unseen_places(shared_data
             <= people.clip(0, 10).between(scored[f"{dimension}_low"], scored[f"{dimension}_high"]).mean()
             <= 0.83
         )
-    assert table["safe_percentile"].quantile([0.1, 0.5, 0.9]).tolist() == pytest.approx([10, 50, 90], abs=3)
+    # These places are drawn from the same poll as the anchors, so their own ranks are an independent answer.
+    scored = table.dropna()
+    for dimension in MAIN_DIMENSIONS:
+        ranks = percentileofscore(scored[dimension], scored[dimension], kind="mean")
+        np.testing.assert_allclose(scored[f"{dimension}_percentile"], ranks, atol=4)
 
 
 @pytest.mark.parametrize("scorer", SCORERS)
@@ -103,7 +109,6 @@ def test_scores_lie_in_their_intervals_and_ignore_the_other_photos(scorer):
     scored = table.dropna()
     for d in DIMENSIONS:
         assert (np.diff(scored[[f"{d}_low", d, f"{d}_high"]].assign(top=10), prepend=0) >= 0).all()
-        assert scored.sort_values(d)[f"{d}_percentile"].is_monotonic_increasing
     alone = score_embeddings(embeddings[7], load_anchors(), scorer=scorer)
     np.testing.assert_allclose(alone[list(DIMENSIONS)], table.loc[[7], list(DIMENSIONS)], atol=1e-3)
 
@@ -130,6 +135,13 @@ def test_the_least_and_most_safe_streets_are_told_apart():
     change = score_change(linz[safety.idxmin()], linz[safety.idxmax()], load_anchors()).loc["safe"]
     assert change["detectable"]
     assert change["change"] == pytest.approx(safety.max() - safety.min(), abs=1e-3)
+
+
+def test_a_percentile_within_a_study_counts_ties_as_half_and_skips_gaps():
+    scores = np.r_[np.random.default_rng(0).integers(0, 11, 200), np.nan, np.nan]
+    for score in (-1, 0, 3, 6.5, 10, 11):
+        expected = percentileofscore(scores, score, kind="mean", nan_policy="omit")
+        assert percentile_among(scores, score) == pytest.approx(expected)
 
 
 def test_a_photo_drawn_towards_a_criterion_matches_it():
