@@ -12,7 +12,7 @@ from PIL import Image
 from benchmarks.measuring import print_rows
 from streetsense.perception.votes.polls import PollPhoto, create_poll
 from tests.support.browser import Visit, chromium, serving
-from tests.support.made_up_answers import sample_of, simulated_votes
+from tests.support.made_up_answers import add_answers, sample_of, simulated_votes
 
 TAPS, PAUSE_MS = 20, 700
 # Milliseconds until the frame after both new photos can be chosen, and until the server has the vote.
@@ -46,7 +46,7 @@ def _poll(photos: int, votes: int) -> str:
         PollPhoto(file, row, jpeg()) for file, row in zip(sample.files, sample.embeddings, strict=True)
     )
     poll = create_poll(f"of-{photos}", pictures, is_open=True)
-    poll.add_answers(simulated_votes(rng.normal(size=photos), votes))
+    add_answers(poll, simulated_votes(rng.normal(size=photos), votes))
     return poll.name
 
 

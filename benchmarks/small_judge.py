@@ -18,6 +18,7 @@ from streetsense.perception.votes.samples import poll_from_folder
 from streetsense.perception.votes.vote_files import read_answers
 from streetsense.perception.wording import CRITERIA
 from tests.support.chat_server import Request, Response, chat_server, completion
+from tests.support.made_up_answers import add_answers
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
@@ -45,7 +46,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home, chat_server(answer) as url:
         os.environ["STREETSENSE_HOME"] = home
         poll, _ = poll_from_folder("rio", rio / "images", arguments.photos)
-        poll.add_answers(read_answers(rio / "ratings.csv", poll.sample.files).answers)
+        add_answers(poll, read_answers(rio / "ratings.csv", poll.sample.files).answers)
         run = JudgeRun(poll, Endpoint(url, MODEL), "safe", CRITERIA["safe"], opponents=2)
         report = run_judge(run, concurrency=1)
         rows = [*report.sentences(), report.objection or "It yields an anchor set."]

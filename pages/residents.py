@@ -65,7 +65,6 @@ with st.container(horizontal=True, vertical_alignment="center"):
         "Step",
         steps,
         key="step",
-        default="sets" if "task" in st.query_params else None,
         widget=st.segmented_control,
         required=True,
         label_visibility="collapsed",

@@ -90,17 +90,13 @@ def test_an_error_names_its_flag_only_where_the_command_has_it(tmp_path, capsys)
     assert pickle.loads(pickle.dumps(InputError("No.", option="crs"))).option == "crs"
 
 
-@pytest.mark.parametrize(
-    ("credit", "districts", "bare"),
-    [("--credits", "districts", "--no-photos"), ("--credit", "areas", "--without-photos")],
-)
-def test_the_released_spellings_mean_the_same(tmp_path, monkeypatch, credit, districts, bare):
+def test_a_table_keeps_its_credits_and_its_districts_can_be_exported(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("points.csv").write_text("lat,lon,noise\n48.3,14.3,1\n48.31,14.3,2\n")
     gpd.GeoDataFrame({"name": ["All"]}, geometry=[shapely.box(14, 48, 15, 49)], crs=4326).to_file("a.gpkg")
-    assert cli.main(["import", "points.csv", "--out", "town", "--no-analyses", credit, "The city"]) == 0
+    assert cli.main(["import", "points.csv", "--out", "town", "--no-analyses", "--credits", "The city"]) == 0
     assert cli.main(["layer", "town", "a.gpkg"]) == 0
-    assert cli.main(["export", "town", "out.geojson", "--what", districts]) == 0
-    assert cli.main(["export", "town", "out.zip", bare]) == 0
+    assert cli.main(["export", "town", "out.geojson", "--what", "districts"]) == 0
+    assert cli.main(["export", "town", "out.zip", "--no-photos"]) == 0
     assert "The city" in (open_study("town").folder / "study.json").read_text()
     assert gpd.read_file("out.geojson")["name"].tolist() == ["All"]

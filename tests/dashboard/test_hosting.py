@@ -62,7 +62,8 @@ def dashboard(tmp_path_factory):
 
 @pytest.mark.browser
 @pytest.mark.parametrize(
-    "address", ["studies?view=new&from=folder", "judge", "anchors?task=make", "residents?step=ask", "rate"]
+    "address",
+    ["studies?view=new&from=folder", "judge", "residents?step=sets&task=make", "residents?step=ask", "rate"],
 )
 def test_a_visitor_gets_nowhere_to_type_a_path_or_start_work(visit, dashboard, address):
     visit.open(address)

@@ -19,7 +19,7 @@ from streetsense.study.store import open_study
 from streetsense.system.jobs import list_jobs
 from tests.support.browser import Visit, serving
 from tests.support.chat_server import chat_server, completion
-from tests.support.made_up_answers import grey_poll, ratings_table
+from tests.support.made_up_answers import add_answers, grey_poll, ratings_table
 from tests.support.views import finished, open_view, words
 
 QUESTION = "Wo gehst du nachts lieber <b>allein</b>?"
@@ -150,7 +150,7 @@ def see_and_plan(laptop):
 
 def rescore_and_take_back(laptop, poll):
     before = open_study("Hangzhou").sites
-    laptop.open("anchors?task=make&study=Hangzhou")
+    laptop.open("residents?step=sets&task=make&study=Hangzhou")
     laptop.choose("Whose answers", "Gender woman")
     fill(laptop, "Name of the new set", "Residents")
     laptop.settle()
@@ -307,7 +307,7 @@ def test_a_file_makes_sets_from_every_photo_that_it_names(monkeypatch):
 def test_the_judge_says_what_it_will_send_keeps_its_settings_and_reports(monkeypatch):
     monkeypatch.setenv("STREETSENSE_ACCESS", "owner")
     poll, requests = grey_poll("judged", 6, questions={"safe": QUESTION}), []
-    poll.add_answers(ratings_table(np.arange(6), np.arange(6), rater="ana"))
+    add_answers(poll, ratings_table(np.arange(6), np.arange(6), rater="ana"))
 
     def reply(request):
         requests.append(request)

@@ -18,7 +18,7 @@ from streetsense.perception.judge.prompt import criteria_text, read_criteria, re
 from streetsense.perception.votes.ranking import components
 from streetsense.perception.wording import CRITERIA
 from tests.support.chat_server import Response, chat_server, completion
-from tests.support.made_up_answers import grey_poll, ratings_table, votes_table
+from tests.support.made_up_answers import add_answers, grey_poll, ratings_table, votes_table
 
 SAFE = CRITERIA["safe"]
 KEY = "sk-made-up-for-this-test"
@@ -96,7 +96,7 @@ def test_a_sound_judge_is_asked_both_orders_once_and_yields_its_ranking(monkeypa
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_ORG_ID", KEY)
     with judged_by(lambda *_: None, photos=11) as (run, requests):
-        run.poll.add_answers(ratings_table(np.arange(11), np.arange(11), rater="ana"))
+        add_answers(run.poll, ratings_table(np.arange(11), np.arange(11), rater="ana"))
         assert "44 requests" in run.statement()
         assert "on this computer" in run.statement()
         report = run_judge(run)

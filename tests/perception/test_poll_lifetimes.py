@@ -12,7 +12,7 @@ from streetsense.perception.votes.withdrawing import set_withdrawn
 from streetsense.study.store import open_study
 from streetsense.study.withdrawn import withdrawn_photos
 from streetsense.tasks.anchors import new_poll
-from tests.support.made_up_answers import simulated_votes
+from tests.support.made_up_answers import add_answers, simulated_votes
 from tests.support.views import open_view
 
 
@@ -20,7 +20,7 @@ from tests.support.views import open_view
 def poll(monkeypatch):
     monkeypatch.delenv("STREETSENSE_PHOTOS", raising=False)
     poll = poll_from_study("town", open_study("linz"), 12)
-    poll.add_answers(simulated_votes(np.arange(12) / 3, 150))
+    add_answers(poll, simulated_votes(np.arange(12) / 3, 150))
     return poll
 
 

@@ -13,7 +13,7 @@ from streetsense.perception.votes.polls import delete_poll, list_polls, open_pol
 from streetsense.perception.votes.samples import poll_from_study
 from streetsense.study.store import open_study
 from streetsense.system.sqlite_files import sqlite_address
-from tests.support.made_up_answers import grey_poll, ratings_table, votes_table
+from tests.support.made_up_answers import add_answers, grey_poll, ratings_table, votes_table
 
 
 @pytest.mark.slow
@@ -66,10 +66,10 @@ def test_impossible_answers_are_refused(photos, value, rater):
 
 def test_importing_again_adds_only_what_is_new():
     poll, votes = grey_poll("town", 6), votes_table([(0, 1, 1), (0, 1, 1), (2, 3, None), (4, 5, 0)], sex="f")
-    assert [poll.add_answers(table) for table in (votes[:3], votes[:3], votes)] == [3, 0, 1]
+    assert [add_answers(poll, table) for table in (votes[:3], votes[:3], votes)] == [3, 0, 1]
     assert poll.answers()["sex"].tolist() == ["f"] * 4
-    assert poll.add_answers(votes_table([(0, 1, 1), (1, 2, 0)], sex="f")) == 2
-    assert poll.add_answers(votes.assign(sex="m")) == 4
+    assert add_answers(poll, votes_table([(0, 1, 1), (1, 2, 0)], sex="f")) == 2
+    assert add_answers(poll, votes.assign(sex="m")) == 4
 
 
 def test_a_poll_is_never_replaced_and_a_newer_or_damaged_one_is_refused():
@@ -154,7 +154,7 @@ def test_an_import_by_the_first_release_can_be_removed():
         database.execute("UPDATE answers SET time = '2020-01-01T00:00:00+00:00'")
         database.execute("DELETE FROM settings WHERE name = 'identity'")
     poll = open_poll("town")
-    poll.add_answers(ratings_table(range(6), range(6), rater="ana"))
+    add_answers(poll, ratings_table(range(6), range(6), rater="ana"))
     assert (remove_import(poll, 1), poll.answers()["rater"].tolist()) == (6, ["cy"])
 
 

@@ -14,7 +14,7 @@ from streetsense.perception.votes.turnout import Turnout, turnout
 from streetsense.study.store import open_study
 from streetsense.study.writing import update_study
 from streetsense.vision.privacy import regions
-from tests.support.made_up_answers import grey_poll, ratings_table, simulated_votes, votes_table
+from tests.support.made_up_answers import add_answers, grey_poll, ratings_table, simulated_votes, votes_table
 
 
 @pytest.fixture(autouse=True)
@@ -24,9 +24,9 @@ def nobody_to_blur():
 
 def test_turnout_counts_what_each_view_still_needs():
     poll = grey_poll("town", 6)
-    poll.add_answers(votes_table([(0, 1, 1), (1, 2, 0.5), (2, 3, np.nan)], rater="a", gender="woman"))
-    poll.add_answers(ratings_table([0, 1], [3, 4], rater="b", gender="Female"))
-    poll.add_answers(votes_table([(4, 5, 0)], rater="c"))
+    add_answers(poll, votes_table([(0, 1, 1), (1, 2, 0.5), (2, 3, np.nan)], rater="a", gender="woman"))
+    add_answers(poll, ratings_table([0, 1], [3, 4], rater="b", gender="Female"))
+    add_answers(poll, votes_table([(4, 5, 0)], rater="c"))
     assert turnout(poll) == {
         "everyone": Turnout(5, 3, 53, 0),
         "women": Turnout(4, 2, 54, 1),
@@ -37,7 +37,7 @@ def test_turnout_counts_what_each_view_still_needs():
 @pytest.mark.slow
 def test_a_view_scores_as_rescoring_would_names_its_question_and_cannot_be_saved():
     poll = grey_poll("town", 12, questions={"safe": " Où marcher\nla nuit ? "})
-    poll.add_answers(simulated_votes(np.arange(12) / 3, 150).assign(gender="woman"))
+    add_answers(poll, simulated_votes(np.arange(12) / 3, 150).assign(gender="woman"))
     views = make_views("town", poll.sample, poll.answers(), state=poll.state)
     stored = open_study("linz")
     seen = seen_by(stored.with_scorer("knn"), views["women"])

@@ -7,8 +7,10 @@ import pandas as pd
 from PIL import Image
 
 from streetsense.perception.anchors import load_anchors
+from streetsense.perception.votes.answer_rows import insert_answers, stored_answers
 from streetsense.perception.votes.answers import NO_PHOTO, Sample
 from streetsense.perception.votes.polls import PollPhoto, create_poll
+from streetsense.perception.votes.repeats import NO_ANSWER, repeated
 
 
 def sample_of(count):
@@ -23,6 +25,13 @@ def votes_table(rows, **columns):
 
 def ratings_table(photos, values, **columns):
     return votes_table(np.column_stack([photos, np.full(len(photos), NO_PHOTO), values]), **columns)
+
+
+def add_answers(poll, answers):
+    """Put a table of answers into a poll, and return how many of them were new."""
+    with poll.transaction() as database:
+        new = answers[repeated(stored_answers(database), answers) == NO_ANSWER]
+        return len(insert_answers(database, new))
 
 
 def simulated_votes(truth, count, *, seed=0, tie_margin=0.3):

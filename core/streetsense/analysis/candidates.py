@@ -16,7 +16,7 @@ from streetsense.grammar import counted
 from streetsense.inspection.choices import segment_choices
 from streetsense.inspection.findings import segment_findings
 from streetsense.measures.amounts import metres
-from streetsense.network.segments import Network
+from streetsense.network.network import Network
 from streetsense.network.stretches import WIDEST_PLACE_METRES, adjoining_pairs, grow_stretches
 from streetsense.network.walkers import level_words
 from streetsense.network.walkways import Floats, Rows, segment_middles

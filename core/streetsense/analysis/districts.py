@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from streetsense.analysis.named_places import COLUMNS, district_names, outlines, own_names
 from streetsense.analysis.place_names import street_names
 from streetsense.errors import NotEnoughDataError, check_choice
-from streetsense.network.segments import Network, study_network
+from streetsense.network.network import Network
+from streetsense.network.segments import study_network
 from streetsense.study.schema import LAYERS
 from streetsense.study.store import Study
 from streetsense.study.stored import stored

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from streetsense.analysis.named_places import own_names
 from streetsense.geo.areas import holding_areas
-from streetsense.network.segments import Network
+from streetsense.network.network import Network
 from streetsense.network.walkways import Floats, Rows, segment_middles
 from streetsense.study.store import Study
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from streetsense.analysis.goals import Goal, directed
 from streetsense.estimation.estimates import Estimates
 from streetsense.network.estimates import Blend, blend_estimates
-from streetsense.network.segments import Network, study_network
+from streetsense.network.network import Network
+from streetsense.network.segments import study_network
 from streetsense.network.walkers import street_walkers
 from streetsense.network.walkways import segment_metres
 from streetsense.study.store import Study

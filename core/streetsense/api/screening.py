@@ -14,8 +14,9 @@ from streetsense.errors import InputError
 from streetsense.grammar import counted, listed
 from streetsense.inspection import places
 from streetsense.network.marks import read_marks
+from streetsense.network.network import Network
 from streetsense.network.off_street import off_street_sites
-from streetsense.network.segments import Network, study_network
+from streetsense.network.segments import study_network
 from streetsense.network.spots import rows_named
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent

@@ -54,7 +54,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("study")
     parser.add_argument("file", type=Path, help=".csv, .gpkg, .geojson or .parquet; .zip for the whole study")
     parser.add_argument(
-        "--what", type=_part, choices=["sites", "photos", "skipped", "districts", "streets"], default="sites"
+        "--what", choices=["sites", "photos", "skipped", "districts", "streets"], default="sites"
     )
     parser.add_argument(
         "--backup",
@@ -62,12 +62,7 @@ def register(commands: Commands) -> None:
         help="keep original photos, notes and prices; without it, an archive is made for others",
     )
     parser.add_argument("--no-photos", action="store_true", help="leave the pictures out of an archive")
-    parser.add_argument("--without-photos", dest="no_photos", action="store_true", help=argparse.SUPPRESS)
     parser.set_defaults(run=_export, writes=["file"])
-
-
-def _part(name: str) -> str:
-    return "districts" if name == "areas" else name  # as the study's own file is called
 
 
 def _add_table_options(parser: argparse.ArgumentParser) -> None:

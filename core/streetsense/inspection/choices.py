@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from streetsense.inspection.records import CHOICE, NOTE, read_records
-from streetsense.network.segments import Network
+from streetsense.network.network import Network
 from streetsense.network.spots import rows_at
 from streetsense.study.store import Study
 

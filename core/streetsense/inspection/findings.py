@@ -11,7 +11,8 @@ from streetsense.inspection.mapped import map_problems, seen_on_map, with_lamps_
 from streetsense.inspection.records import CHOICE, NOTE, Decision, Mark, add_mark, read_records
 from streetsense.inspection.seen import COLUMNS, problem_items, seen_in_photos
 from streetsense.measures.findings import ALONG_THE_STREET
-from streetsense.network.segments import Network, study_network
+from streetsense.network.network import Network
+from streetsense.network.segments import study_network
 from streetsense.network.spots import rows_at, rows_named, spot_of
 from streetsense.study.store import Study
 

@@ -6,7 +6,7 @@ import shapely
 from numpy.typing import NDArray
 
 from streetsense.network.lamps import darkness, has_lamps, street_lighting
-from streetsense.network.segments import Network
+from streetsense.network.network import Network
 from streetsense.network.spots import spans_along
 from streetsense.study.intake.ways import NO_SIDEWALK, PATHS, is_on, level_of
 from streetsense.study.store import Study

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from streetsense.errors import check_choice
 from streetsense.network.marks import PlaceMark, PlaceMarks, read_marks
+from streetsense.network.network import Network
 from streetsense.network.off_street import off_street_sites
-from streetsense.network.segments import Network, study_network
+from streetsense.network.segments import study_network
 from streetsense.network.spots import spot_of
 from streetsense.study import schema
 from streetsense.study.locations import changing, planner_file

@@ -6,7 +6,7 @@ import shapely
 from numpy.typing import NDArray
 
 from streetsense.measures.findings import ALONG_THE_STREET, MISTAKEN_FOR
-from streetsense.network.segments import Network
+from streetsense.network.network import Network
 from streetsense.study.checklist import ChecklistItem
 from streetsense.study.store import Study
 

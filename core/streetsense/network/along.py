@@ -8,7 +8,7 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from streetsense.network.segments import Network
+from streetsense.network.network import Network
 from streetsense.network.walkways import Floats, Rows
 from streetsense.study.store import Study
 

@@ -13,7 +13,8 @@ from streetsense.measures import Better
 from streetsense.measures.incidents import label_of
 from streetsense.network.drives import drive_names
 from streetsense.network.incident_measures import index_estimates, without_incidents
-from streetsense.network.segments import Network, study_network
+from streetsense.network.network import Network
+from streetsense.network.segments import study_network
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.progress import Progress, part_of, silent

@@ -13,7 +13,8 @@ from streetsense.geo.areas import holding_areas
 from streetsense.grammar import listed
 from streetsense.measures import Measure
 from streetsense.network.estimates import drives_on, street_estimates
-from streetsense.network.segments import Network, study_network
+from streetsense.network.network import Network
+from streetsense.network.segments import study_network
 from streetsense.network.walkways import segment_middles
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent

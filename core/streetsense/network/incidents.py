@@ -13,7 +13,8 @@ from streetsense.estimation.rates import relative_rates
 from streetsense.geo.coverage import Coverage
 from streetsense.geo.projection import WGS84
 from streetsense.measures.incidents import heading
-from streetsense.network.segments import Network, study_network
+from streetsense.network.network import Network
+from streetsense.network.segments import study_network
 from streetsense.network.stretches import WIDEST_PLACE_METRES
 from streetsense.network.walkers import street_walkers
 from streetsense.network.walkways import Floats, segment_middles

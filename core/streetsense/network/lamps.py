@@ -9,7 +9,8 @@ import scipy
 from numpy.typing import NDArray
 
 from streetsense.geo.coverage import Coverage
-from streetsense.network.segments import Network, study_network
+from streetsense.network.network import Network
+from streetsense.network.segments import study_network
 from streetsense.network.stretches import WIDEST_PLACE_METRES
 from streetsense.network.walkways import Floats, Rows
 from streetsense.study import schema

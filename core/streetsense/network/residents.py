@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from streetsense.geo.areas import spread_over
 from streetsense.measures.amounts import people as people_words
-from streetsense.network.segments import Network, study_network
+from streetsense.network.network import Network
+from streetsense.network.segments import study_network
 from streetsense.network.walkways import Floats, Rows, Walkways
 from streetsense.study.store import Study
 

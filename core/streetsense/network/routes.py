@@ -12,7 +12,7 @@ from shapely.ops import substring
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.estimation.estimates import Estimates
 from streetsense.network.lamps import darkness
-from streetsense.network.segments import Network
+from streetsense.network.network import Network
 from streetsense.network.walkways import Floats, Walkways
 from streetsense.study.store import Study
 

@@ -13,8 +13,6 @@ from streetsense.system.progress import Progress, silent
 if TYPE_CHECKING:
     import geopandas as gpd
 
-__all__ = ["Network", "match_to_lines", "street_network", "study_network"]
-
 
 def match_to_lines(study: Study, lines: "gpd.GeoDataFrame") -> Network:
     """The network that the study would have with these street lines as its layer. Nothing is stored."""

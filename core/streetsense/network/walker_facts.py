@@ -8,8 +8,9 @@ import pandas as pd
 
 from streetsense.measures.amounts import people
 from streetsense.network.facts import Fact, FactValues, Points
+from streetsense.network.network import Network
 from streetsense.network.residents import residents_near
-from streetsense.network.segments import Network, study_network
+from streetsense.network.segments import study_network
 from streetsense.network.walkers import LEVELS, Walkers, level_words, street_walkers
 from streetsense.network.walkways import Floats
 from streetsense.study import schema

@@ -9,7 +9,7 @@ import scipy
 from numpy.typing import NDArray
 
 from streetsense.geo.areas import spread_over
-from streetsense.network.segments import Network
+from streetsense.network.network import Network
 from streetsense.network.walkways import Floats, Rows, Walkways, node_positions
 from streetsense.study.schema import PeopleLayer, RecordLayer
 from streetsense.study.store import Study

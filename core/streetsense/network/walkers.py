@@ -9,7 +9,8 @@ import scipy
 from numpy.typing import ArrayLike, NDArray
 
 from streetsense.grammar import counted, listed
-from streetsense.network.segments import Network, study_network
+from streetsense.network.network import Network
+from streetsense.network.segments import study_network
 from streetsense.network.walker_fit import HeldOutError, Places, held_out_error, predict_counts
 from streetsense.network.walker_terms import LAYERS, MAIN_ROAD, layer_points, layer_sources, walker_terms
 from streetsense.network.walkways import Floats, Rows, segment_metres, segment_middles

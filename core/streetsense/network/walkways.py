@@ -5,7 +5,7 @@ import pandas as pd
 import scipy
 from numpy.typing import NDArray
 
-from streetsense.network.segments import Network
+from streetsense.network.network import Network
 from streetsense.network.stretches import WIDEST_PLACE_METRES
 from streetsense.study.store import Study
 

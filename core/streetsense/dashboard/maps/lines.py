@@ -18,7 +18,8 @@ from streetsense.dashboard.shell.loaders import cached
 from streetsense.estimation.wording import standing_words, verdict_words
 from streetsense.measures import Measure
 from streetsense.measures.colours import Scale
-from streetsense.network.segments import Network, study_network
+from streetsense.network.network import Network
+from streetsense.network.segments import study_network
 from streetsense.report.maps.annotations import street_labels
 from streetsense.report.maps.legends import LINE_EDGE, MARKING_EDGE, Key, Symbol
 from streetsense.study.store import Study

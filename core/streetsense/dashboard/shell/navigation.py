@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from collections.abc import Iterable
-from functools import partial
 from html import escape
 from importlib.resources import files
 from pathlib import Path
@@ -42,8 +41,6 @@ _ENTRIES = {
 }
 # Residents get this page's address, and see no menu.
 BALLOT = "rate"
-# Addresses that people may have kept, and where they lead. The first is the site's root.
-_MOVED = {"home": "map", "search": "map", "priorities": "plan", "brief": "plan", "anchors": "residents"}
 
 
 def page_file(name: str) -> Path:
@@ -71,11 +68,7 @@ def navigation() -> Any:
         for name, label in views.items()
     } | {BALLOT: "Rate streets"}
     pages = [st.Page(page_file(name), title=title) for name, title in titles.items()]
-    pages += [
-        st.Page(partial(_open, new), title="StreetSense", url_path=old, default=old == "home")
-        for old, new in _MOVED.items()
-        if old not in titles
-    ]
+    pages.append(st.Page(_open_the_map, title="StreetSense", url_path="home", default=True))
     page = st.navigation(pages, position="hidden")
     arrive(page.url_path)
     st.html(STYLE)
@@ -99,12 +92,13 @@ def show_tabs() -> None:
 def _links(views: Iterable[tuple[str, str, bool]]) -> str:
     current = ' aria-current="page"'
     return "".join(
-        f'<a href="{escape(address_of(name))}"{current * is_open}>{label}</a>'
+        f'<a href="{escape(address_of(name))}"{current if is_open else ""}>{label}</a>'
         for name, label, is_open in views
     )
 
 
-def _open(name: str) -> None:
+def _open_the_map() -> None:
+    """The site's root leads to the Map. As the default page, the Map would have no address of its own."""
     st.switch_page(
-        page_file(name), query_params={key: st.query_params.get_all(key) for key in st.query_params}
+        page_file("map"), query_params={key: st.query_params.get_all(key) for key in st.query_params}
     )

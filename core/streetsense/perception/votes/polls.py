@@ -23,10 +23,9 @@ from PIL import Image
 from streetsense.errors import InputError
 from streetsense.grammar import listed
 from streetsense.measures import DIMENSIONS
-from streetsense.perception.votes.answer_rows import insert_answers, insert_once, stored_answers
+from streetsense.perception.votes.answer_rows import insert_once, stored_answers
 from streetsense.perception.votes.answers import COLUMNS, EQUAL, LEFT, NO_PHOTO, RIGHT, Sample
 from streetsense.perception.votes.asking import checked_texts
-from streetsense.perception.votes.repeats import NO_ANSWER, repeated
 from streetsense.study.withdrawn import KnownPhoto, are_among, every_withdrawn, record_withdrawal
 from streetsense.system.atomic import replacing
 from streetsense.system.folders import checked_name, home
@@ -193,13 +192,6 @@ class Poll:
     def withdraw(self, answer: int) -> None:
         with self.transaction() as database:
             database.execute("DELETE FROM answers WHERE id = ?", [int(answer)])
-
-    def add_answers(self, answers: pd.DataFrame) -> int:
-        """Store a table of answers and return how many were new. See `imports` for a user's file."""
-        with self.transaction() as database:
-            database.execute("BEGIN IMMEDIATE")
-            new = answers[repeated(stored_answers(database), answers) == NO_ANSWER]
-            return len(insert_answers(database, new))
 
     def remove_rater(self, rater: str) -> int:
         """Delete one rater's answers, and return how many there were. "" stands for the nameless."""
