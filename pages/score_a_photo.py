@@ -147,7 +147,9 @@ def show_photo(
         show_verdict(row, study if is_comparable else None)
     if row["unfamiliar"]:
         return
-    names = ["Elements", "Safety criteria", "Similar places", "Scoring methods", *["Keep it"] * is_owner()]
+    names = ["Elements", "Safety criteria", "Similar places", "Scoring methods"]
+    if is_owner():
+        names.append("Keep it")
     elements, criteria, similar, methods, *keep = linked_tabs(names, key="detail")
     if elements.open:
         pictures, shares = elements.columns([3, 2], gap="medium")

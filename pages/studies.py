@@ -120,7 +120,8 @@ def refuse_a_stand_in(study: Study) -> None:
 def show_studies(*, can_change: bool) -> None:
     names = study_names()
     if not names:
-        st.info("There are no studies yet." + " Make the first under “New study”." * can_change)
+        advice = " Make the first under “New study”." if can_change else ""
+        st.info(f"There are no studies yet.{advice}")
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         name = choose_study_name(names, width=260, label_visibility="collapsed")

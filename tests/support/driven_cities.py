@@ -67,7 +67,7 @@ def place_findings(folder, layout, seed, *, planted=False, with_drives=True):
     tables[1]["safe"] = (tables[1]["safe"] - planted).clip(0, 10)
     here, there = (
         street_study(
-            folder / name, table.drop(columns=["sloped", *PREDICTORS, *["sequence"] * (not with_drives)])
+            folder / name, table.drop(columns=["sloped", *PREDICTORS, *([] if with_drives else ["sequence"])])
         )
         for name, table in zip(("here", "there"), tables, strict=True)
     )

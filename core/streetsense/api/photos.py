@@ -33,7 +33,8 @@ class PhotosResult(Result):
     def summary(self) -> str:
         scores = [describe(column) for column in MAIN_DIMENSIONS if column in self.table]
         means = ", ".join(f"{m.column} {m.format(self.table[m.column].mean())}" for m in scores)
-        return f"Scored {counted(len(self.table), 'view')}." + f" Means from 0 to 10: {means}." * bool(means)
+        scored = f"Scored {counted(len(self.table), 'view')}."
+        return f"{scored} Means from 0 to 10: {means}." if means else scored
 
     @property
     def notes(self) -> Sequence[str]:

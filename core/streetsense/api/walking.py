@@ -19,7 +19,8 @@ from streetsense.grammar import counted
 from streetsense.network.estimates import covered_share, segment_table, street_estimates
 from streetsense.network.facts import FactValues
 from streetsense.network.lamps import SPACING_NOT_BRIGHTNESS
-from streetsense.network.segments import Network, study_network
+from streetsense.network.network import Network
+from streetsense.network.segments import study_network
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
 
@@ -191,7 +192,7 @@ class RouteResult(StudyResult):
         measure = self.study.describe(self.of)
         if np.isnan(walk.score):
             return f"{walk.length_m:,.0f} m, with no data"
-        unseen = f"; {walk.no_data_share:.0%} of it has no data" * (walk.no_data_share >= 0.005)
+        unseen = f"; {walk.no_data_share:.0%} of it has no data" if walk.no_data_share >= 0.005 else ""
         return f"{walk.length_m:,.0f} m ({measure.label}: {measure.format(walk.score)}{unseen})"
 
 

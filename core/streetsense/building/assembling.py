@@ -46,6 +46,7 @@ def nothing_usable(listing: pd.DataFrame, reasons: pd.Series) -> InputError:
         return InputError("There are no photos: give at least one.")
     # A photo's or a video's problem tells more than that of a stray file.
     is_meant = listing["file"].str.lower().str.endswith((*SUFFIXES, *VIDEO_SUFFIXES))
+    # The most telling file is one that was listed without a problem, and then one that looks like a photo.
     row = (2 * (listing["problem"] == "") + is_meant).idxmax()
     return InputError(
         f"None of the {len(listing):,} files can be used. {listing['file'][row]}, for one: {reasons[row]}."

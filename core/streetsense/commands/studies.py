@@ -49,7 +49,8 @@ def _delete(arguments: argparse.Namespace) -> None:
     folder = folder_to_delete(arguments.study)
     confirm_deleting(str(folder), arguments)
     files_remain = delete_study(folder)
-    note(f"Deleted {folder.name}." + f" Your other files are still in {folder}." * files_remain)
+    others = f" Your other files are still in {folder}." if files_remain else ""
+    note(f"Deleted {folder.name}.{others}")
 
 
 def _remove(arguments: argparse.Namespace) -> None:

@@ -30,10 +30,13 @@ def whereabouts(lon: ArrayLike, lat: ArrayLike) -> str:
         x, y = degrees[regions == region][middle]
         place = f"around {abs(y):.3f}° {'SN'[int(y >= 0)]}, {abs(x):.3f}° {'WE'[int(x >= 0)]}"
         across = f", over {_length(width)}" if (width := np.ptp(inside, axis=0).max()) >= 1 else ""
-        phrases.append(f"{sizes[region]:,} " * (len(sizes) > 1) + f"{place}, {_from_a_city(x, y)}{across}")
+        how_many = f"{sizes[region]:,} " if len(sizes) > 1 else ""
+        phrases.append(f"{how_many}{place}, {_from_a_city(x, y)}{across}")
     if len(sizes) == 1:
         return phrases[0]
-    return f"in {len(sizes):,} regions: " + "; ".join(phrases) + "; and others" * (len(sizes) > len(phrases))
+    if len(sizes) > len(phrases):
+        phrases.append("and others")
+    return f"in {len(sizes):,} regions: " + "; ".join(phrases)
 
 
 def _length(metres: float) -> str:

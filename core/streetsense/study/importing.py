@@ -265,7 +265,7 @@ def _with_heading(attributes: pd.DataFrame, decimal: str | None) -> tuple[pd.Dat
     degrees = parse_numbers(cells, decimal=decimal)
     if 2 * degrees.count() < cells.count() or degrees.abs().max() > 720:
         name = unique_names(["heading"], taken=attributes.columns)[0]
-        notes = [f"heading holds no degrees, and is now called {name}."] * (column == "heading")
+        notes = [f"heading holds no degrees, and is now called {name}."] if column == "heading" else []
         return attributes.rename(columns={"heading": name}), notes
-    notes = [f"Read {column} as heading."] * (column != "heading")
+    notes = [f"Read {column} as heading."] if column != "heading" else []
     return attributes.rename(columns={column: "heading"}).assign(heading=degrees % 360), notes

@@ -156,8 +156,10 @@ def _streets_near(study: Study, lines: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
 
 def _unfinished_work(folder: Path) -> list[Path]:
     """A build's journal and frames of video, and the downloads of a collection."""
-    is_named = folder.parent == user_studies().resolve()
-    return [beside(folder, "building"), beside(folder, "frames"), *[downloads_of(folder.name)] * is_named]
+    work = [beside(folder, "building"), beside(folder, "frames")]
+    if folder.parent == user_studies().resolve():
+        work.append(downloads_of(folder.name))
+    return work
 
 
 def rows_in(path: Path) -> int:

@@ -59,7 +59,7 @@ def show_change_map(
     view = view_of(evaluation.pairs, width=640, height=460)
     drawn = [*context_layers(evaluation.revisits.street_study), *under, *layers]
     show_map(drawn, view, key=key, height=460, on_click=lambda found: on_click(int(found[0])))
-    scale_legend(scale, measure, missing="Not revisited" * (network.source == "sites"))
+    scale_legend(scale, measure, missing="Not revisited" if network.source == "sites" else "")
     if network.source != "sites":
         line_legend(
             {

@@ -254,7 +254,7 @@ def _review(plan: Import, *, key: str) -> dict[str, str | None]:
     scales = edited["scale"].fillna("").str.strip()
     changed = edited.assign(scale=scales)[(edited["measure"] != suggested) | (scales != "")]
     return {
-        column: _MEASURES[label] + f":{scale}" * bool(scale) if label in _MEASURES else None
+        column: _MEASURES[label] + (f":{scale}" if scale else "") if label in _MEASURES else None
         for column, label, scale in changed[["column", "measure", "scale"]].to_numpy()
     }
 

@@ -32,7 +32,7 @@ def offer_removal(study: Study) -> None:
     chosen = [
         *columns,
         *(f"the {layer}" for layer in layers),
-        *[counted(len(photos), "photo")] * bool(photos),
+        *([counted(len(photos), "photo")] if photos else []),
     ]
     st.caption("This cannot be undone. Photos that the study only points to are left where they are.")
     if st.button("Remove for good", type="primary", disabled=not chosen, key=key):

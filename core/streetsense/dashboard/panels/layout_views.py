@@ -65,7 +65,7 @@ def layout_chart(
                 name=chart_text(name),
                 legendgroup=chart_text(name),
                 showlegend=number == 0,
-                hovertemplate=f"{chart_text(name)}{' %{marker.color:.3g}' * bool(shade)}<extra></extra>",
+                hovertemplate=f"{chart_text(name)}{' %{marker.color:.3g}' if shade else ''}<extra></extra>",
             )
     return figure.update_layout(xaxis_visible=False, yaxis_visible=False, dragmode="lasso")
 

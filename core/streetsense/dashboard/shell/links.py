@@ -64,7 +64,7 @@ def show_places(
     It shows as many rows as there are addresses, up to `MOST_ROWS`.
     """
     shown = table.head(min(len(addresses), MOST_ROWS))
-    kinds = [' class="ss-number"' * pd.api.types.is_numeric_dtype(kind) for kind in shown.dtypes]
+    kinds = [' class="ss-number"' if pd.api.types.is_numeric_dtype(kind) else "" for kind in shown.dtypes]
     patterns = [(formats or {}).get(name, "{}") for name in shown.columns]
     rows = []
     for address, values in zip(addresses, shown.itertuples(index=False), strict=False):

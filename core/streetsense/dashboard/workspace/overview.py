@@ -130,7 +130,8 @@ def _typical(measure: Measure, values: NDArray[np.float64], streets: StreetValue
     low, middle, high = np.percentile(values[np.isfinite(values)], [10, 50, 90])
     typical = escape(f"{measure.label} {measure.format(streets.typical if streets else middle)}")
     spread = escape(f"Eight {unit} in ten lie between {measure.format(low)} and {measure.format(high)}.")
-    return f"<strong>{typical}{' out of 10' * measure.is_score}.</strong> {spread}"
+    scale = " out of 10" if measure.is_score else ""
+    return f"<strong>{typical}{scale}.</strong> {spread}"
 
 
 def _worst_sites(study: Study, measure: Measure) -> dict[str, str]:
@@ -155,5 +156,6 @@ def _next_step(study: Study, streets: StreetValues | None) -> str:
         return f"{add} from OpenStreetMap or a file, to see each street's score with its range."
     plan = anchor("make a plan", address_of("plan"))
     if (streets.rows["verdict"] == "worse").any() or streets.caveat:
-        return f"Check the worst streets{' against their photos' * study.has_photos}, then {plan}."
+        how = " against their photos" if study.has_photos else ""
+        return f"Check the worst streets{how}, then {plan}."
     return f"Photograph the lowest streets again on another day, or {plan} from the estimates."

@@ -122,7 +122,8 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
             for suffix, part in (("", "estimate"), ("_low", "low"), ("_high", "high"))
         }
         show_scores(pd.Series(scores, dtype=float))
-        st.caption("Each range holds the street's true value 8 times in 10." * bool(own["sites"]))
+        if own["sites"]:
+            st.caption("Each range holds the street's true value 8 times in 10.")
         show_segment_standing(study, place.row)
     else:
         _show_other_tab(study, measure, sites, tab)
@@ -168,8 +169,13 @@ def _with_range(measure: Measure, value: float, low: float, high: float) -> str:
 
 
 def _choose_tab(study: Study, sites: NDArray[np.intp], extra: str = "") -> str:
-    names = ["Summary", *["Photos", "Similar"] * (study.has_photos and len(sites) > 0), extra]
-    names = [name for name in [*names, "Measures" * (not study.has_photos and len(sites) > 0)] if name]
+    names = ["Summary"]
+    if study.has_photos and len(sites):
+        names += ["Photos", "Similar"]
+    if extra:
+        names.append(extra)
+    if not study.has_photos and len(sites):
+        names.append("Measures")
     tabs = st.tabs(names, key="place-tab", on_change="rerun")
     return next((name for name, tab in zip(names, tabs, strict=True) if tab.open), names[0])
 

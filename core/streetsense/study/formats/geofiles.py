@@ -110,7 +110,7 @@ def _unread_lines(path: Path, features: int) -> list[str]:
     with listing.open("rb") as file:
         lines = sum(bool(line.strip()) for line in file)
     note = f"Only {features:,} of the {lines:,} features in {path.name} could be read. Export it again."
-    return [note] * (features < lines)
+    return [note] if features < lines else []
 
 
 @contextmanager

@@ -223,7 +223,7 @@ def _key(study: Study, table: Table, column: str, *, is_chosen: bool = False) ->
     if len(pairs) and clashes.empty:
         pairs = pairs[["key", "row"]].merge(known, on="key")
     pairs = pairs.drop_duplicates(["row", "site"])
-    method = f"by {column}" + f", as the study's {target}" * (target != column)
+    method = f"by {column}" if target == column else f"by {column}, as the study's {target}"
     matches = Matches(pairs["row"].to_numpy(), pairs["site"].to_numpy(), method, [column])
     is_unmistakable = target != _FILES and bool(pairs["key"].str.fullmatch(_UNMISTAKABLE).all())
     return _Key(column, matches, next(iter(clashes), None), is_count, is_row_number, is_unmistakable)
