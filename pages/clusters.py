@@ -38,6 +38,7 @@ from streetsense.measures import Measure
 from streetsense.study.store import Study
 
 MOST_LISTED = 12
+MAP_HEIGHT = 490
 
 
 @cached
@@ -76,22 +77,26 @@ def choose_neighbourhood(study: Study, among: str) -> dict[str, Any]:
     return {"within": float(metres)}
 
 
-def show_legend(classes: dict[str, str], codes: NDArray[np.intp], among: str, *, as_geoda: bool) -> None:
+def show_legend(classes: dict[str, str], codes: NDArray[np.intp], among: str) -> None:
     counts = np.bincount(codes, minlength=len(classes))
-    entries = [
-        (f"{label}: {count:,}", colour)
-        for (label, colour), count in zip(classes.items(), counts, strict=True)
-    ]
-    category_legend(dict(entries[:4]), title=among.capitalize())
-    category_legend(
-        {name: colour for (name, colour), count in zip(entries[4:], counts[4:], strict=True) if count}
-    )
+    # The four kinds of cluster always, and the others where they occur.
+    entries = {
+        f"{label}: {counts[code]:,}": colour
+        for code, (label, colour) in enumerate(classes.items())
+        if counts[code] or code < 4
+    }
+    category_legend(entries, title=among.capitalize())
+
+
+def say_how_to_read(among: str, *, as_geoda: bool) -> None:
+    reading = f"The map colours the {among} whose neighbours are higher or lower than chance would make them."
     if as_geoda:
+        st.caption(reading)
         st.warning("GeoDa's default marks about one place in ten even when the values are shuffled.")
     else:
         st.caption(
-            f"Strong colours allow for testing so many {among} at once. Pale ones pass only a test on their "
-            "own, as one in twenty would by chance."
+            f"{reading} Strong colours allow for testing so many at once. Pale ones pass only a test on "
+            "their own, as one in twenty would by chance."
         )
 
 
@@ -193,6 +198,7 @@ with side_column:
         table=lambda: found.table,
         height=420,
     )
+    say_how_to_read(among, as_geoda=as_geoda)
     if place is not None:
         show_place(study, clusters, measure, place, list(classes)[codes[place]])
         address = (
@@ -213,14 +219,14 @@ with map_column:
         layers = [*layers, *ring_layers(*study.sites[["lon", "lat"]][clusters.of_site == place].mean())]
     show_map(
         layers,
-        view_of(study.sites, height=480),
+        view_of(study.sites, width=700, height=MAP_HEIGHT),
         key="clusters",
-        height=480,
+        height=MAP_HEIGHT,
         on_click=lambda rows: link(site=ids.iloc[rows[0]]),
     )
     if not selected.all():
         st.caption(f"The map shows the {selected.sum():,} {among} selected in the plot.")
-    show_legend(classes, codes, among, as_geoda=as_geoda)
+    show_legend(classes, codes, among)
 
 show_strongest(study, clusters, measure, codes, districts, site_of_place)
 st.caption(plain(" ".join(note for note in clusters.notes if note != MAY_BE_DRIVES)))

@@ -7,7 +7,7 @@ import streamlit as st
 
 import streetsense as ss
 from streetsense.analysis.clusters import p_text
-from streetsense.analysis.local_effects import KERNELS, Effects, Kernel, LocalEffects
+from streetsense.analysis.local_effects import KERNELS, Effects, Kernel, LocalEffects, variation_sentence
 from streetsense.analysis.multiscale import Multiscale, multiscale_effects
 from streetsense.analysis.regression.design import (
     MOST_PREDICTORS,
@@ -32,6 +32,9 @@ from streetsense.study.store import Study
 
 # Above this, visitors to a hosted dashboard get the default model: others would take the server's time.
 MOST_SITES_FOR_VISITORS = 10_000
+# The demo that opens until a study is chosen. London's photos follow a few streets, which says little of
+# the ground between them.
+FIRST_SURFACE = "boston"
 VIEWS = {
     "one": "One effect",
     "all": "All effects",
@@ -84,9 +87,11 @@ def choose_model(study: Study, *, multiscale: bool) -> tuple[str, list[str], Ker
     return outcome, predictors, kernel
 
 
-def choose_predictor(study: Study, effects: EffectMap, varying: Sequence[str] = ()) -> int:
-    """At first an effect that varies, or else one that is firm somewhere."""
-    first = varying[0] if varying else effects.predictors[int(effects.trusted.any(axis=0).argmax())]
+def choose_predictor(study: Study, effects: EffectMap, varying: Sequence[str]) -> int:
+    """At first one that varies, if any does: the one that is firm at most sites, or else the strongest."""
+    summary = effects.summary().loc[list(varying or effects.predictors)]
+    merit = summary.assign(firm=summary["positive"] + summary["negative"], size=summary["median"].abs())
+    first = merit.sort_values(["firm", "size"], ascending=False).index[0]
     column = choose_measure(
         study, label="Effect of", key="effect", among=effects.predictors, default=first, width=160
     )
@@ -97,10 +102,14 @@ def describe_locally(study: Study, effects: EffectMap, number: int) -> str:
     step, coefficients = step_of(study, effects, number), effects.coefficients[:, number]
     low, high = np.nanpercentile(coefficients, [5, 95])
     trusted = effects.trusted[:, number]
-    up, down = (np.mean(trusted & (sign * coefficients > 0)) for sign in (1, -1))
-    firm = f"It is firmly positive at {up:.0%} of sites and firmly negative at {down:.0%}."
+    shares = {
+        "positive": np.mean(trusted & (coefficients > 0)),
+        "negative": np.mean(trusted & (coefficients < 0)),
+    }
+    parts = [f"firmly {sign} at {share:.0%} of sites" for sign, share in shares.items() if share]
+    firm = f"It is {' and '.join(parts)}."
     if not trusted.any():
-        firm = "Nowhere is it firm on the nearby sites alone."
+        firm = "Nowhere are the nearby sites alone enough to make it firm."
     if (tangled := effects.collinear[:, number].mean()) >= 0.2:
         firm += f" At {tangled:.0%} of sites it is tangled up with other predictors: try with fewer."
     return (
@@ -139,8 +148,11 @@ def describe_variation(result: Effects, opinion: SecondOpinion, number: int) -> 
 def show_one(study: Study, result: Effects, opinion: SecondOpinion) -> None:
     with toolbar():
         number = choose_predictor(study, result.effects, result.varying)
-    map_column, side_column = st.columns([3, 2], gap="medium")
+    map_column, side_column = st.columns([2, 1], gap="medium")
+    with map_column:
+        reading = show_surface(study, result.effects, number)
     with side_column:
+        st.markdown(f"**{plain(study.describe(result.effects.predictors[number]).label)}.** {plain(reading)}")
         for text in (
             views.overall_sentence(study, result, number),
             describe_locally(study, result.effects, number),
@@ -151,9 +163,11 @@ def show_one(study: Study, result: Effects, opinion: SecondOpinion) -> None:
             st.markdown(describe_reach(result, number))
         if remainder := remainder_sentence(study, result.effects.predictors):
             st.caption(remainder)
+        if opinion.sentence and not opinion.disagrees:
+            st.caption(plain(opinion.sentence))
         st.caption("Point at the map to read the effect in one place.")
-    with map_column:
-        show_surface(study, result.effects, number)
+        if "study" not in st.query_params and study.folder.name == FIRST_SURFACE:
+            st.caption(f"This page opens on {plain(study.name)}, whose sites are spread over the whole city.")
 
 
 def show_more_maps(study: Study, result: LocalEffects) -> None:
@@ -180,7 +194,7 @@ def show_multiscale(study: Study, result: Multiscale, opinion: SecondOpinion) ->
     show_all_surfaces(study, result.effects)
 
 
-study = start_study_page("Drivers")
+study = start_study_page("Drivers", first=FIRST_SURFACE)
 with toolbar():
     view = linked_choice("Show", VIEWS, key="effects", width=160)
 multiscale = view == "multiscale"
@@ -215,7 +229,10 @@ found = remembered(
     multiscale or has_multiscale,
 )
 result, opinion = found.details, found.opinion
-show_finding(found.verdict)
+has_side_column = view == "one" or multiscale
+# Beside a map, the advice on the other model stands in the side column, unless the two disagree.
+is_brief = has_side_column and not opinion.disagrees
+show_finding(variation_sentence(study, result) if is_brief else found.verdict)
 
 if isinstance(result, Multiscale):
     show_multiscale(study, result, opinion)
@@ -230,9 +247,9 @@ elif view == "fit":
 else:
     show_more_maps(study, result)
 
-said = remainder_sentence(study, result.effects.predictors) if view == "one" or multiscale else ""
+said = remainder_sentence(study, result.effects.predictors) if has_side_column else ""
 if notes := [note for note in result.notes if note != said]:
-    st.info("\n\n".join(plain(note) for note in notes))
+    st.caption(plain(" ".join(notes)))
 same_photos = " Scores and indices are read from the same photos." if study.has_photos else ""
 st.caption(
     f"{len(result.effects.rows):,} sites. An effect here is an association, not a proven cause.{same_photos}"

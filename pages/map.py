@@ -40,7 +40,7 @@ with toolbar():
         sizes = range(min(fitting + (len(study.sites) < 25_000), 12), max(fitting - 3, -1), -1)
         widths = {size: layers.cell_width(size) for size in sizes}
         resolution = linked_choice("Size", widths, key="size", default=fitting, width=105)
-    with st.popover("Filter", icon=":material/filter_alt:"):
+    with st.popover("Filter", icon=":material/filter_alt:", key="filter"):
         filters = choose_filters(study, measure, on_streets=style == "streets")
 show_method(METHOD)
 
@@ -54,7 +54,9 @@ with side_column.container(horizontal=True, wrap=False, vertical_alignment="cent
         change = dict.fromkeys([*PLACES, "words", "from", "to"]) | {"route": None if is_routing else 1}
         st.button("End route" if is_routing else "Route", on_click=link, kwargs=change)
 width, height = selection.map_size()
-panel = side_column.container(height=height if width > height else "content", border=False, gap="xsmall")
+panel = side_column.container(
+    height=height if width > height else "content", border=False, gap="xsmall", key="map-side"
+)
 
 with note_place:
     streets = sources.street_values(study, measure.column) if has_streets else None

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 import spreg
 from mgwr.gwr import GWR
-from scipy.spatial import KDTree
 
 from streetsense.analysis.clusters import Neighbourhood, _site_clusters
 from streetsense.analysis.local_effects import Kernel, local_effects, variation_sentence
@@ -139,21 +138,34 @@ def test_all_of_barcelonas_shares_fit(shared_data, tmp_path):
     assert any("hardly varies" in note for note in narrow.notes)
 
 
-def test_a_surface_follows_its_sites_and_stays_near_them():
+def test_a_surface_fills_the_gaps_between_its_sites_and_hatches_the_doubt():
     rng = np.random.default_rng(0)
     xy = rng.random((3000, 2)) * (4000, 3000)
-    xy = xy[np.hypot(*(xy - 1500).T) > 700]
+    xy = xy[np.hypot(*(xy - 1500).T) > 600]
     canvas, northward = canvas_for(xy), xy[:, 1] / 3000 - 0.5
-    pixels, positions, _ = canvas.lattice(10**6)
-    assert KDTree(xy).query(positions)[0].max() <= canvas.reach_m < 150
-    np.testing.assert_allclose(canvas.interpolate(northward)[pixels], positions[:, 1] / 3000 - 0.5, atol=0.09)
-    picture = canvas.picture(northward, northward > 0, diverging_scale(northward))
+    pixels, _ = canvas.lattice(3000)
+    positions, at = canvas.positions(pixels), tuple(pixels.T)
+    apart = np.hypot(*(positions[:, None] - xy).transpose(2, 0, 1))
+    nearest = apart.min(axis=1)
+    assert nearest.max() > 550, "the hole is filled"
+    weights = (1 + (apart / canvas.spacing_m) ** 2) ** -2
+    expected = weights @ northward / weights.sum(axis=1)
+    np.testing.assert_allclose(canvas.interpolate(northward)[at], expected, atol=0.005)
+
+    picture = canvas.picture(northward, diverging_scale(northward))
     north, south = picture[30, 380], picture[-30, 380]
     assert north[2] > north[0], "purple in the north"
     assert south[0] > south[2], "orange in the south"
-    assert north[3] > south[3] > 0
-    firm = canvas.picture(northward, northward < 0, diverging_scale(northward))[-30, 380]
-    assert 255 - south[:3].mean() < 0.6 * (255 - firm[:3].mean()), "paler where it is not trusted"
+    assert north[3] == south[3] > 200
+
+    doubtful = canvas.doubtful(northward > 0)
+    assert doubtful[at][(positions[:, 1] < 1400) | (nearest > canvas.reach_m + 20)].all()
+    assert not doubtful[at][(positions[:, 1] > 1600) & (nearest < canvas.reach_m - 20)].any()
+    strokes = canvas.hatching(doubtful, gap=10)
+    east, up = (strokes[:, 1] - strokes[:, 0]).T
+    np.testing.assert_allclose(east, up, atol=1e-6)
+    assert (east / canvas.pixel_m + 1).sum() == pytest.approx(doubtful.sum() / 10, rel=0.02)
+    assert strokes[..., 1].max() < 2100
     assert canvas_for(np.vstack([xy, xy + 3_000_000])) is None
 
 

@@ -25,6 +25,7 @@ from streetsense.report.maps.legends import Legend
 
 # deck.gl's world is this many pixels round at zoom 0.
 _WORLD_PX = 512
+_METRES_A_DEGREE = 111_320  # of longitude, at the equator
 _RULES = {"bars": SCALE_BARS, "barShare": BAR_SHARE, "mostNames": MOST_NAMES, "mostTries": MOST_TRIES}
 
 
@@ -38,6 +39,10 @@ class MapView:
     def degrees_a_pixel(self) -> float:
         """Of longitude."""
         return float(360 / _WORLD_PX / 2**self.zoom)
+
+    @property
+    def metres_a_pixel(self) -> float:
+        return float(self.degrees_a_pixel * _METRES_A_DEGREE * np.cos(np.radians(self.lat)))
 
 
 def view_of(places: pd.DataFrame, *, width: int = 520, height: int = 520) -> MapView:

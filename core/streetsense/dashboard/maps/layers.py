@@ -34,6 +34,9 @@ _FEW_POINTS, _MANY_POINTS = 3000, 25_000
 _FEW_CELLS = 3000
 _MOST_OUTLINED_DISTRICTS = 500
 _OUTLINE = [120, 130, 135, 255]
+_FAINT_OUTLINE = [178, 184, 186, 255]
+# On a map of a whole study, about this many dots fit side by side.
+_DOTS_ACROSS = 80
 
 
 @dataclass(frozen=True)
@@ -183,6 +186,14 @@ def default_resolution(study: Study) -> int:
 
 
 @cached
+def is_crowded(study: Study) -> bool:
+    """Whether, on a map of the whole study, most sites' dots would lie under others."""
+    dot_m = max(float(np.ptp(study.xy, axis=0).max()) / _DOTS_ACROSS, 1)
+    column, row = ((study.xy - study.xy.min(axis=0)) // dot_m).T
+    return len(np.unique(column * (_DOTS_ACROSS + 1) + row)) < len(study.xy) / 2
+
+
+@cached
 def _hexagons(study: Study, resolution: int) -> Hexagons:
     return hexagons_of(study.sites["lat"], study.sites["lon"], resolution=resolution)
 
@@ -244,8 +255,11 @@ def _points(study: Study, rows: NDArray[np.intp], fills: NDArray[np.uint8], tool
         "max_pixels": 18,
         "min_pixels": 5 if count <= _MANY_POINTS else 3,
     }
-    if count <= _FEW_POINTS:
-        settings |= {"min_pixels": 8, "edge_colour": [90, 100, 105, 255], "edge_pixels": 0.7}
+    if count <= _FEW_POINTS and is_crowded(study):
+        # Dark edges would join up round a run of dots, and outweigh their colours.
+        settings |= {"min_pixels": 6, "edge_colour": _FAINT_OUTLINE, "edge_pixels": 0.5}
+    elif count <= _FEW_POINTS:
+        settings |= {"min_pixels": 8, "edge_colour": _OUTLINE, "edge_pixels": 0.7}
     data = {"shapes": _site_shapes(study), "fills": packing.pack_fills(fills)}
     if not np.array_equal(rows, np.arange(count)):
         data["rows"] = packing.pack_rows(rows)

@@ -1,5 +1,7 @@
 """The views of a comparison. Each side keeps one colour in all the charts."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -11,8 +13,8 @@ from streetsense.analysis.dependence import caveat, dependence_sentence, fit_sen
 from streetsense.analysis.features import short_label
 from streetsense.dashboard.charts.interval_chart import interval_chart
 from streetsense.dashboard.charts.plotting import DASHES, show_chart
-from streetsense.dashboard.maps.drawing import on_one_scale, show_map, view_of
-from streetsense.dashboard.maps.layers import context_layers, default_resolution, measure_layer
+from streetsense.dashboard.maps.drawing import MapView, on_one_scale, show_map, view_of
+from streetsense.dashboard.maps.layers import cell_width, context_layers, is_crowded, measure_layer
 from streetsense.dashboard.maps.legends import scale_legend
 from streetsense.dashboard.shell.downloads import download_table
 from streetsense.dashboard.shell.frame import show_finding
@@ -20,28 +22,31 @@ from streetsense.dashboard.shell.links import open_site
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import chart_text, plain
 from streetsense.errors import NotEnoughDataError
+from streetsense.geo.hexagons import RESOLUTIONS, width_m
 from streetsense.grammar import counted
 from streetsense.measures import INDICES, Measure, colours
 
 # All the maps together must fit in one page.
 _MOST_POINTS = 60_000
-_MAP_HEIGHT = 400
+_MAP_HEIGHT = 420
+# The room for the sites on all the maps together, which leaves a margin for hexagons and buttons.
+_VIEWS_WIDTH, _VIEW_HEIGHT = 1040, 400
+# The maps share one scale unless that would shrink a place by more than this factor.
+_MOST_SHRINKING = 1.6
+_SMALLEST_HEXAGON_PX = 8
 
 
 def show_maps(comparison: Comparison, measure: Measure) -> None:
-    """The sides on one colour scale and one map scale, over their distributions."""
+    """The sides on one colour scale, over their distributions."""
     sides, column = comparison.sides, measure.column
     headline, *others = comparison.differences([column])["sentence"]
     show_finding(headline)
     pooled = np.concatenate([side.values(column) for side in sides])
     scale = colours.scale_for(measure, pooled)
-    views = on_one_scale(
-        [view_of(side.sites, width=1040 // len(sides), height=_MAP_HEIGHT) for side in sides]
-    )
-    as_cells = len(pooled) > _MOST_POINTS
-    resolution = (
-        min(default_resolution(side.study) for side in sides) - (len(sides) > 2) if as_cells else None
-    )
+    views, is_one_scale = _map_views(sides)
+    resolution = _shared_resolution(sides, views)
+    # Each map would say what its hexagons are. The caption by the legend says it once for all.
+    unsaid = st.empty()
     for number, (side, view, place) in enumerate(zip(sides, views, st.columns(len(sides)), strict=True)):
         values = np.full(len(side.study.sites), np.nan)
         values[side.rows] = side.values(column)
@@ -50,7 +55,13 @@ def show_maps(comparison: Comparison, measure: Measure) -> None:
             mean = f"mean {measure.format(values[known].mean())} ·" if known.any() else ""
             st.markdown(f"**{plain(side.name)}** · {plain(mean)} {counted(int(known.sum()), 'site')}")
             layer = measure_layer(
-                side.study, values, measure, scale, shown=known, cells=as_cells, resolution=resolution
+                side.study,
+                values,
+                measure,
+                scale,
+                shown=known,
+                cells=resolution is not None,
+                resolution=resolution,
             )
             show_map(
                 [*context_layers(side.study), layer],
@@ -58,8 +69,16 @@ def show_maps(comparison: Comparison, measure: Measure) -> None:
                 key=f"side-{number}",
                 height=_MAP_HEIGHT,
                 on_click=open_site(side.study),
+                notes=unsaid,
             )
-    scale_legend(scale, measure)
+    unsaid.empty()
+    units = "dot is a site"
+    if resolution is not None:
+        units = f"hexagon, about {cell_width(resolution)} across, shows the mean of its sites"
+    scales = "and one map scale" if is_one_scale else "but each has its own scale bar"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        scale_legend(scale, measure)
+        st.caption(f"Each {units}. The maps share one colour scale, {scales}.")
     st.markdown("\n".join(f"- {plain(sentence)}" for sentence in others))
     edges = np.histogram_bin_edges(pooled[np.isfinite(pooled)], 20, (0, 10) if measure.is_score else None)
     figure = go.Figure(
@@ -78,10 +97,25 @@ def show_maps(comparison: Comparison, measure: Measure) -> None:
             fillcolor="rgba({},{},{},.13)".format(*colours.rgb([colour])[0]),
             hovertemplate="%{y:.1f}% of sites",
         )
-    sentence = (
-        "How the values are spread in each place. The maps above share one colour scale and one map scale."
-    )
+    sentence = "How the values are spread in each place."
     show_chart(figure, sentence, key="distributions", name="distributions", height=280)
+
+
+def _map_views(sides: Sequence[Side]) -> tuple[list[MapView], bool]:
+    """Each side's view, and whether they are all on one scale."""
+    views = [view_of(side.sites, width=_VIEWS_WIDTH // len(sides), height=_VIEW_HEIGHT) for side in sides]
+    scales = [view.metres_a_pixel for view in views]
+    is_one_scale = max(scales) <= _MOST_SHRINKING * min(scales)
+    return on_one_scale(views) if is_one_scale else views, is_one_scale
+
+
+def _shared_resolution(sides: Sequence[Side], views: Sequence[MapView]) -> int | None:
+    """Hexagons of one size for all, if any side's dots would hide each other; otherwise None."""
+    is_few = sum(len(side.rows) for side in sides) <= _MOST_POINTS
+    if is_few and not any(is_crowded(side.study) for side in sides):
+        return None
+    least_m = _SMALLEST_HEXAGON_PX * max(view.metres_a_pixel for view in views)
+    return next((resolution for resolution in RESOLUTIONS if width_m(resolution) >= least_m), 0)
 
 
 def show_profiles(comparison: Comparison, measure: Measure) -> None:

@@ -13,7 +13,7 @@ from streetsense.dashboard.shell.downloads import credit
 from streetsense.dashboard.shell.lacking import say_lacking
 from streetsense.dashboard.shell.loaders import load_study, study_names, with_counts
 from streetsense.dashboard.shell.navigation import show_tabs
-from streetsense.dashboard.shell.pickers import choose_scorer, choose_study_name
+from streetsense.dashboard.shell.pickers import FIRST_STUDY, choose_scorer, choose_study_name
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import ModelUnavailableError, NotEnoughDataError, StreetSenseError
 from streetsense.study.store import Study, StudyChangedError
@@ -40,10 +40,13 @@ def start_page(title: str, sentence: str = "") -> DeltaGenerator:
     return bar
 
 
-def start_study_page(title: str, sentence: str = "") -> Study:
-    """Begin a page about one study, with its picker, and the K-NN switch among the settings."""
+def start_study_page(title: str, sentence: str = "", *, first: str = FIRST_STUDY) -> Study:
+    """Begin a page about one study, with its picker, and the K-NN switch among the settings.
+
+    The study `first` is shown until one is chosen.
+    """
     with start_page(title, sentence):
-        name = choose_study_name(study_names(), width=170)
+        name = choose_study_name(study_names(), default=first, width=170)
     study = load_study(name)
     if study.info.scorer:
         with settings():

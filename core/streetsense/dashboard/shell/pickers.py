@@ -43,14 +43,15 @@ def _residents_views() -> dict[str, str]:
     return {BY_SET + n: plain(n.rpartition(" - ")[2].capitalize() if survey_of(n) else n) for n in related}
 
 
-def choose_study_name(names: Mapping[str, str], **settings: Any) -> str:
+def choose_study_name(names: Mapping[str, str], *, default: str = FIRST_STUDY, **settings: Any) -> str:
     """The study picker. A study that is gone stays chosen, so that nothing meant for it lands on another."""
     wanted = st.query_params.get("study")
     gone = {wanted: f"{wanted} (not found)"} if wanted and wanted not in names else {}
     if not names and not gone:
         raise NotEnoughDataError("There are no studies yet: make one on the Studies page.")
     options = {**names, **gone}
-    return linked_choice("Study", options, key="study", default=FIRST_STUDY, clears=PLACES, **settings)
+    first = default if default in options else FIRST_STUDY
+    return linked_choice("Study", options, key="study", default=first, clears=PLACES, **settings)
 
 
 def choose_measure(

@@ -33,8 +33,17 @@ STYLE = """<style>
 .ss-table a, .ss-gallery a {color: inherit; text-decoration-color: #14897e; text-underline-offset: .2em}
 .ss-gallery a {display: block}
 [data-testid=stButtonGroup] [role=radiogroup] button {min-height: 2.5rem; color: inherit !important}
+.st-key-place-tab [role=tabpanel] {padding: 0}
 [data-testid=stToastContainer] {top: auto; bottom: 0}
 [data-testid=stCaptionContainer] {opacity: .78}
+/* The Map takes the window's height, less the rows above it and two lines of legend below. */
+@media (min-width: 1051px) {
+    :root {--ss-map-height: clamp(24rem, 100vh - 15.4rem, 60rem)}
+    .st-key-map-chart, .st-key-map-chart :is(.stBidiComponent, .ss-map) {
+        height: var(--ss-map-height) !important; flex-basis: auto !important}
+    [data-testid=stLayoutWrapper]:has(> .st-key-map-side) {
+        height: calc(var(--ss-map-height) + 1rem) !important; flex-basis: auto !important}
+}
 @media (max-width: 1050px) {
     .ss-menu {font-size: .92rem}
     .ss-menu a {padding-inline: .4rem}
@@ -48,7 +57,14 @@ STYLE = """<style>
     .st-key-heading {gap: .4rem .5rem}
     .st-key-heading > [data-testid=stLayoutWrapper]:has(> .stHorizontalBlock),
         .st-key-heading .stHorizontalBlock {display: contents}
-    .st-key-heading [data-testid=stElementContainer]:has(> .stSelectbox) {flex: 1 1 40%}
+    .st-key-heading [data-testid=stElementContainer]:has(> .stSelectbox) {flex: 1 1 40%; min-width: 40%}
+    /* Filter and Settings become icons beside the title. Screen readers still find their words. */
+    .st-key-heading [data-testid=stElementContainer]:has(> :is(.stSelectbox, .stButtonGroup)) {order: 1}
+    .st-key-heading .stButtonGroup [data-testid=stWidgetLabel],
+        :is(.st-key-filter, .st-key-settings) button [data-testid=stMarkdownContainer] {
+        position: absolute; clip-path: inset(50%)}
+    :is(.st-key-filter, .st-key-settings) [data-testid=stPopoverButton] {padding-inline: .45rem}
+    .st-key-whose-view p {font-size: .78rem; line-height: 1.25}
 }
 .ss-legend {font-size: .86rem; display: flex; flex-wrap: wrap; gap: .3rem 1.1rem; align-items: center}
 .ss-legend img {margin-right: .35rem; vertical-align: -.08rem}

@@ -13,7 +13,7 @@ from streetsense.measures import Measure
 from streetsense.measures.colours import MISSING, Scale
 from streetsense.report.document import INK, Picture, printable
 
-Symbol = Literal["dot", "plain", "edged", "striped", "dashed", "hairline"]
+Symbol = Literal["dot", "plain", "edged", "striped", "dashed", "hairline", "speck", "hatched"]
 
 UNITS_A_MM = 4
 TEXT_SIZE = 10.5
@@ -40,12 +40,19 @@ class Key:
 
     @property
     def symbol_width(self) -> int:
-        return SYMBOL_HEIGHT if self.symbol == "dot" else _LINE_SYMBOL_WIDTH
+        return SYMBOL_HEIGHT if self.symbol in ("dot", "speck") else _LINE_SYMBOL_WIDTH
 
     def symbol_svg(self) -> str:
         colour = escape(self.colour)
         if self.symbol == "dot":
             return f'<circle cx="5" cy="5" r="4.6" fill="{colour}" stroke="{LINE_EDGE}" stroke-width=".6"/>'
+        if self.symbol == "speck":
+            return f'<circle cx="5" cy="5" r="1.6" fill="{colour}" stroke="#fff" stroke-width=".5"/>'
+        if self.symbol == "hatched":
+            box = f'<rect width="{_LINE_SYMBOL_WIDTH}" height="{SYMBOL_HEIGHT}" fill="#e6e6e6"/>'
+            return (
+                f'{box}<path d="M0 5l5-5M1 10L11 0M7 10L17 0M13 10l9-9" stroke="{colour}" stroke-width=".7"/>'
+            )
         # Each is a colour, a thickness and its dashes.
         strokes = {
             "plain": [(LINE_EDGE, 5, "none"), (colour, 3.5, "none")],

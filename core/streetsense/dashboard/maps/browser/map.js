@@ -14,6 +14,12 @@ const NO_LABELS = { x: [] };
 
 const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
+// In a short window the style sheet may make a map lower than Python planned. It then zooms out to hold as much.
+function fittedView(element, { view, height }) {
+  const share = element.clientHeight / height || 1;
+  return { ...view, zoom: view.zoom + Math.log2(Math.min(share, 1)) };
+}
+
 export class MapFrame {
   // The layers on the deck, by the text of their descriptions.
   drawn = new Map();
@@ -21,7 +27,7 @@ export class MapFrame {
   clicks = 0;
 
   constructor(element, given) {
-    Object.assign(this, { element, given, viewState: { ...given.view, ...ZOOM_LIMITS } });
+    Object.assign(this, { element, given, viewState: { ...fittedView(element, given), ...ZOOM_LIMITS } });
     this.part = (name) => element.querySelector(name);
     const ground = this.part(".ss-ground");
     this.deck = deckWithBasemap(ground, given.basemap, this.viewState, (hasTiles) => {
@@ -69,7 +75,7 @@ export class MapFrame {
   // What Python has just said. The user's pan and zoom last until its view changes.
   async update(given, onClick) {
     if (!this.deck) return this.say("This browser cannot draw maps: switch on WebGL, or use another.");
-    if (!same(given.view, this.given.view)) this.look(given.view);
+    if (!same(given.view, this.given.view)) this.look(fittedView(this.element, given));
     if (given.session !== this.given.session) this.clicks = 0;
     Object.assign(this, { given, onClick });
     this.show(given.scene);
