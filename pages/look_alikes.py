@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from streetsense.analysis.features import sample_rows
 from streetsense.analysis.likeness.layout import (
     Layout,
+    example_points,
     neighbour_gaps,
-    photo_grid,
     place_photos,
     study_layout,
 )
@@ -23,7 +23,7 @@ from streetsense.dashboard.maps.drawing import show_map, view_of
 from streetsense.dashboard.maps.layers import MapLayer, category_layer, context_layers, measure_layer
 from streetsense.dashboard.maps.legends import category_legend
 from streetsense.dashboard.panels.gallery import figure, image_tile, photo_address, photo_tile, show_figures
-from streetsense.dashboard.panels.layout_views import GRID, POINTS_DRAWN, layout_chart
+from streetsense.dashboard.panels.layout_views import CHART_HEIGHT, POINTS_DRAWN, layout_chart
 from streetsense.dashboard.panels.uploads import upload_photos
 from streetsense.dashboard.shell.address import linked, linked_choice, linked_choices
 from streetsense.dashboard.shell.downloads import credit
@@ -125,14 +125,14 @@ def by_category(studies: list[Study], layout: Layout, colour: str) -> Colouring:
 
 def finding(layout: Layout, colouring: Colouring) -> str:
     values, key = colouring.values.astype(float), colouring.key
-    start = f"Of these {len(values):,} photos, one and its nearest look-alike"
+    start = f"Among these {len(values):,} photos, a photo and its nearest look-alike"
     if isinstance(key, Measure):
         near, any_two = map(key.format, neighbour_gaps(layout, values, as_classes=False))
-        return f"{start} differ by {near} in {key.label} on average, against {any_two} for any two."
+        return f"{start} differ by {near} in {key.label} on average, against {any_two} for any two photos."
     near_share, any_share = neighbour_gaps(layout, np.where(values < 0, np.nan, values), as_classes=True)
     return (
         f"{start} are in the same group {1 - near_share:.0%} of the time, "
-        f"against {1 - any_share:.0%} for any two."
+        f"against {1 - any_share:.0%} for any two photos."
     )
 
 
@@ -186,7 +186,7 @@ def show_maps(studies: list[Study], layout: Layout, points: NDArray[np.intp], co
 def show_chosen(studies: list[Study], layout: Layout, points: NDArray[np.intp], first: list[str]) -> None:
     """The chosen photos, or with none chosen, some from across the layout."""
     words = f"of the {len(points):,} chosen photos" if len(points) else "photos from across the layout"
-    points = points if len(points) else photo_grid(layout, *GRID)[0]
+    points = points if len(points) else example_points(layout, PHOTOS_SHOWN)
     shown = points if len(points) <= PHOTOS_SHOWN else sample_rows(points, PHOTOS_SHOWN)
     figures = list(first)
     for point in shown[: PHOTOS_SHOWN - len(first)]:
@@ -209,7 +209,7 @@ study = start_study_page("Street types")
 study.require_photos()  # Says what the study lacks before offering choices.
 with settings():
     studies = [study, *choose_others(study)]
-    with_photos = linked(st.toggle, "Photos on the layout", key="photos", default=True)
+    with_photos = linked(st.toggle, "Photos beside the layout", key="photos", default=True)
 credit(*studies)
 show_method("UMAP lays the photos out so that those that look alike lie together. Its axes mean nothing.")
 uploads = []
@@ -239,12 +239,17 @@ with left:
         chart.add_annotation(x=x, y=y, text=name, **_LABEL)
         own_photos.append(figure(image_tile(upload.image), name))
         points = closest(layout, (x, y))
-    sentence = "Look-alikes lie together, framed in their colour. Click one to open it, or draw round some."
+    sentence = "Each dot is a photo, and look-alikes lie together. Click one to open it, or draw round some."
     if len(layout.photo) > POINTS_DRAWN:
         sentence += f" {POINTS_DRAWN:,} of {len(layout.photo):,} photos are drawn; the lasso takes in all."
     key = "-".join(["layout", *(one.key for one in studies)])
     show_drawable(
-        chart, sentence, key=key, name="look_alikes", table=lambda: points_table(studies, layout), height=540
+        chart,
+        sentence,
+        key=key,
+        name="look_alikes",
+        table=lambda: points_table(studies, layout),
+        height=CHART_HEIGHT,
     )
 if (inside := inside_outline(layout.positions)) is not None:
     points = np.flatnonzero(inside)

@@ -12,6 +12,7 @@ from streetsense.dashboard.panels.gallery import figure, image_tile, show_figure
 from streetsense.dashboard.panels.readings import (
     ordinal,
     photo_sentence,
+    show_class_legend,
     show_elements,
     show_findings,
     show_measures,
@@ -140,23 +141,27 @@ def show_photo(
 ) -> None:
     if not row["unfamiliar"]:
         show_finding(photo_sentence("This photo", row))
-    picture, verdict = st.columns([2, 3], gap="medium")
-    with picture:
+    pictures, verdict = st.columns(2, gap="medium")
+    photo, readings = pictures.columns([7, 3], gap="xsmall")
+    with photo:
         show_figures([figure(image_tile(upload.image), upload.name)], columns=1)
     with verdict:
         show_verdict(row, study if is_comparable else None)
     if row["unfamiliar"]:
         return
+    with readings:
+        show_pictures(
+            {"class_map": upload.view.class_map, "saliency": upload.view.saliency}, upload.image, columns=1
+        )
+    with pictures:
+        show_class_legend(row)
     names = ["Elements", "Safety criteria", "Similar places", "Scoring methods"]
     if is_owner():
         names.append("Keep it")
     elements, criteria, similar, methods, *keep = linked_tabs(names, key="detail")
     if elements.open:
-        pictures, shares = elements.columns([3, 2], gap="medium")
-        with pictures:
-            show_pictures(
-                {"class_map": upload.view.class_map, "saliency": upload.view.saliency}, upload.image
-            )
+        indices, shares = elements.columns([3, 2], gap="medium")
+        with indices:
             show_measures(
                 row, [CATALOGUE[name] for name in (*INDICES, *STREET_FORM, *LOW_LEVEL) if name in row]
             )
@@ -210,6 +215,7 @@ def show_example(study: Study) -> None:
     picture, verdict = st.columns([2, 3], gap="medium")
     with picture:
         show_photos(study, [row], site_names(study, study.photo_sites[[row]]), columns=1)
+        show_class_legend(values)
     with verdict:
         show_scores(values, ranks_in(study, values))
         explain_scores(values, study)

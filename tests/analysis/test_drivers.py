@@ -1,5 +1,6 @@
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -28,8 +29,14 @@ def test_a_planted_threshold_is_recovered(threshold):
     assert found.shape == "rises"
     assert found.crossing == pytest.approx(threshold, abs=0.02)
     assert found.plateau == pytest.approx(threshold, abs=0.04)
+    assert f"turns positive above about {found.crossing:.3g}" in dependence_sentence(drivers, "b")
+    names = {"b": "fractal_dimension"}
+    renamed = replace(
+        drivers, values=drivers.values.rename(columns=names), shap=drivers.shap.rename(columns=names)
+    )
     share_above = (sites["b"] > found.crossing).mean()
-    assert f"({share_above:.0%} of sites are above that)" in dependence_sentence(drivers, "b")
+    sentence = dependence_sentence(renamed, "fractal_dimension")
+    assert f"turns positive at the {share_above:.0%} of sites that have the most" in sentence
 
 
 def test_a_peak_a_fall_and_an_interaction_are_recovered():

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 
-from streetsense.analysis.likeness.layout import Layout, neighbour_gaps, photo_grid
+from streetsense.analysis.likeness.layout import Layout, example_points, neighbour_gaps
 from streetsense.dashboard.charts.interval_chart import interval_chart
 from streetsense.dashboard.charts.plotting import drawn_values
+from streetsense.dashboard.panels.layout_views import PHOTOS_BESIDE, layout_chart
 from streetsense.network.segments import study_network
 from streetsense.study.store import open_study
 from tests.support.planted import HOSTILE, green_city, photo_study, table_study
@@ -35,7 +36,7 @@ def test_local_effects_read_in_plain_words(home):
     grid_town(home / "studies" / "town")
     expected = {
         "one": "The effect of Greenery varies",
-        "all": "Purple: more of it",
+        "all": "Hatched ground is in doubt",
         "overall": "Moran's I",
         "fit": "It has the lowest AICc",
         "maps": "matters most around each site",
@@ -130,7 +131,7 @@ def test_a_chart_s_data_has_its_names_and_intervals():
     assert drawn_values(figure).to_numpy().tolist() == [[5, "b", 3, 6, "x"], [1, "a", 0, 4, "y"]]
 
 
-def test_the_layout_s_figures_agree_with_every_pair_and_its_grid_with_every_cell():
+def test_the_layout_s_figures_agree_with_every_pair():
     rng = np.random.default_rng(0)
     positions, values = rng.normal(size=(200, 2)).astype(np.float32), rng.integers(4, size=200).astype(float)
     layout = Layout(np.zeros(200, np.int8), np.arange(200, dtype=np.int32), positions, np.arange(200))
@@ -139,9 +140,21 @@ def test_the_layout_s_figures_agree_with_every_pair_and_its_grid_with_every_cell
     assert neighbour_gaps(layout, values, as_classes=True) == pytest.approx(
         ((near > 0).mean(), (pairs > 0).mean())
     )
-    points, centres, size = photo_grid(layout, 5, 4)
-    assert len(points) == np.count_nonzero(np.histogram2d(*positions.T, (5, 4))[0])
-    assert (np.abs(positions[points] - centres) <= size * 0.5001).all()
+
+
+def test_the_layout_s_photos_stand_for_every_group_and_hide_no_dot():
+    linz = open_study("linz")
+    rng = np.random.default_rng(0)
+    group = np.arange(200) % PHOTOS_BESIDE
+    positions = np.column_stack([group % 4, group // 4]) + rng.normal(0, 0.02, (200, 2))
+    layout = Layout(np.zeros(200, np.int8), np.arange(200, dtype=np.int32), positions, np.arange(200))
+    assert sorted(group[example_points(layout, PHOTOS_BESIDE)]) == list(range(PHOTOS_BESIDE))
+    values = linz.photos["safe"].to_numpy()[:200]
+    chart = layout_chart([linz], layout, values, linz.describe("safe"), with_photos=True)
+    assert sum(len(trace.x) for trace in chart.data if trace.type == "scattergl") == 200
+    assert len(chart.layout.images) == PHOTOS_BESIDE
+    for image in chart.layout.images:
+        assert (np.abs(positions[:, 0] - image.x) > image.sizex / 2).all()
 
 
 @pytest.mark.slow

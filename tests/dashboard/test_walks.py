@@ -13,6 +13,7 @@ import shapely
 from PIL import Image
 from playwright.sync_api import TimeoutError as TimedOut
 
+from streetsense.dashboard.panels.layout_views import PHOTOS_BESIDE
 from streetsense.dashboard.shell.navigation import menu
 from streetsense.study.store import open_study
 from tests.support.browser import Visit, serving
@@ -174,13 +175,13 @@ def test_a_photo_is_scored_kept_and_placed_among_its_look_alikes(planner, dashbo
     assert open_study(dashboard.home / "studies" / "my walk").sites["lat"].tolist() == pytest.approx([48.3])
 
     planner.follow("Street types")
-    assert page.locator(".imagelayer image").count() > 20
+    assert page.locator(".imagelayer image").count() == PHOTOS_BESIDE
     page.get_by_role("button", name="Your photo").click()
     upload(planner, next((shared_data / "cities" / "salzburg" / "images").iterdir()))
     says(planner, "Linz: 12 sites chosen")
     assert page.locator(".annotation-text", has_text="Your photo").count() == 1
     page.keyboard.press("Escape")
-    draw(planner, (0.02, 0.02), (0.5, 0.02), (0.5, 0.98), (0.02, 0.98))
+    draw(planner, (0.15, 0.01), (0.5, 0.01), (0.5, 0.99), (0.15, 0.99))
     says(planner, "Clear the selection")
     chosen = int(re.search(r"Linz: (\d+) sites chosen", planner.text)[1])
     assert 20 < chosen < 220

@@ -81,25 +81,36 @@ def dependence_sentence(drivers: Drivers, feature: str, *, describe: Describe = 
     """One feature's effect in plain words, with its turning points."""
     found, measure = dependence(drivers, feature), describe(feature)
     label, score = short_label(measure), _score_phrase(describe(drivers.of))
+    # "1.66" of fine detail tells nobody anything, so our own indices are given by their rank among the sites.
+    is_bare_index = feature in (*measures.LOW_LEVEL, *measures.STREET_FORM, "ve")
+    values = drivers.values[feature].dropna()
     if found.shape == "flat":
         return f"{label}: no link with {score}."
     if found.extreme is not None:
         end = "highest" if found.shape == "peaks" else "lowest"
-        where = "where there is almost none" if measure.is_trace(found.extreme) else ""
-        return f"{label}: {score} is {end} {where or f'at about {measure.format(found.extreme)}'}."
+        if measure.is_trace(found.extreme):
+            where = "where there is almost none"
+        elif is_bare_index:
+            where = f"where there is more of it than at {(values < found.extreme).mean():.0%} of sites"
+        else:
+            where = f"at about {measure.format(found.extreme)}"
+        return f"{label}: {score} is {end} {where}."
+
+    def beyond(point: float, preposition: str) -> str:
+        if is_bare_index:
+            return f"at the {(values > point).mean():.0%} of sites that have the most"
+        return f"{preposition} {measure.format(point)}"
+
     side, sign = ("higher", "positive") if found.shape == "rises" else ("lower", "negative")
     turns = []
-    crossing = "" if found.crossing is None else measure.format(found.crossing)
-    if found.crossing is not None:
-        when = "as soon as there is any" if measure.is_trace(found.crossing) else f"above about {crossing}"
-        if measure.shown_factor == 1:
-            # Unlike a share of the view, a bare index means little until it is set among the sites.
-            share_above = (drivers.values[feature].dropna() > found.crossing).mean()
-            when += f" ({share_above:.0%} of sites are above that)"
+    crossing, plateau = found.crossing, found.plateau
+    if crossing is not None:
+        when = "as soon as there is any" if measure.is_trace(crossing) else beyond(crossing, "above about")
         turns.append(f"turns {sign} {when}")
-    plateau = found.plateau
-    if plateau is not None and not measure.is_trace(plateau) and measure.format(plateau) != crossing:
-        turns.append(f"levels off near {measure.format(plateau)}")
+    if plateau is not None and not measure.is_trace(plateau):
+        is_at_crossing = crossing is not None and beyond(plateau, "") == beyond(crossing, "")
+        if not is_at_crossing:
+            turns.append(f"levels off {beyond(plateau, 'near')}")
     detail = f" The effect {' and '.join(turns)}." if turns else ""
     return f"{label}: where there is more, {score} is {side}.{detail}"
 

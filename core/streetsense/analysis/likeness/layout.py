@@ -18,6 +18,7 @@ MOST_FITTED = 5000
 _NEIGHBOURS = 7
 # Neighbours are looked for along this many principal axes, at a quarter of the cost of all 512.
 _AXES = 128
+_MOST_GROUPED = 5000
 _CHUNK = 20_000
 
 
@@ -76,17 +77,19 @@ def place_photos(layout: Layout, studies: Sequence[Study], embeddings: ArrayLike
     return _among_neighbours(queries, landmarks, layout.positions[layout.fitted])
 
 
-def photo_grid(
-    layout: Layout, across: int, down: int
-) -> tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.float64]]:
-    """For each occupied cell of a grid, the point nearest its centre, and that centre; then a cell's size."""
-    corner = layout.positions.min(axis=0).astype(float)
-    size = np.maximum(np.ptp(layout.positions, axis=0), 1e-6) / (across, down)
-    cells = np.minimum((layout.positions - corner) // size, (across - 1, down - 1))
-    centres = corner + (cells + 0.5) * size
-    nearest_first = np.argsort(np.hypot(*((layout.positions - centres) / size).T), kind="stable")
-    points = nearest_first[np.unique(cells[nearest_first], axis=0, return_index=True)[1]]
-    return points, centres[points], size
+def example_points(layout: Layout, count: int) -> NDArray[np.intp]:
+    """Up to `count` points that between them stand for the layout: the middle of each k-means group."""
+    from scipy.cluster.vq import kmeans, vq
+
+    points = sample_rows(np.arange(len(layout.photo)), _MOST_GROUPED)
+    positions = layout.positions[points].astype(float)
+    # Each group starts as far as can be from the others, so that small islands of photos get their own.
+    starts, gaps = [0], np.full(len(points), np.inf)
+    for _ in range(count - 1):
+        gaps = np.minimum(gaps, np.hypot(*(positions - positions[starts[-1]]).T))
+        starts.append(int(gaps.argmax()))
+    centres, _ = kmeans(positions, positions[np.unique(starts)])
+    return np.unique(points[vq(centres, positions)[0]])
 
 
 def neighbour_gaps(layout: Layout, values: NDArray[np.floating], *, as_classes: bool) -> tuple[float, float]:

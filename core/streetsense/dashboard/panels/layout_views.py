@@ -1,4 +1,4 @@
-"""The UMAP: a dot a photo, with a grid of the photos themselves on it."""
+"""The UMAP: a dot a photo, with some of the photos themselves in its margins."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from numpy.typing import NDArray
 
 from streetsense.analysis.features import sample_rows
-from streetsense.analysis.likeness.layout import Layout, photo_grid
+from streetsense.analysis.likeness.layout import Layout, example_points
 from streetsense.dashboard.charts.plotting import SYMBOLS
 from streetsense.dashboard.panels.gallery import thumbnail
 from streetsense.dashboard.shell.access import is_owner
@@ -16,13 +16,22 @@ from streetsense.dashboard.shell.links import point_links
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.text import chart_text
 from streetsense.measures import Measure, colours
+from streetsense.report.maps.legends import measure_ramp
 from streetsense.study.store import Study
 
 POINTS_DRAWN = 12_000
-GRID = (10, 9)
-# A photo's part of its cell, across and down. The dots show between the photos.
-_FILL = 0.8
-_THUMBNAIL_PX = 112
+PHOTOS_BESIDE = 12
+CHART_HEIGHT = 540
+# As shares of the dots' width: a photo's width, and the gap between the dots and the photos.
+_PHOTO_WIDTH, _GAP = 0.19, 0.04
+# A photo's share of its place in the column.
+_PHOTO_HEIGHT = 0.9
+# Room for the outermost frames and dots, as a share of the whole.
+_FRAME_ROOM = 0.015
+_THUMBNAIL_PX = 200
+# Up to this many dots are large. More are drawn smaller, or they would hide each other.
+_FEW_DOTS = 1000
+_LEADER = {"width": 0.8, "color": "rgba(110,120,120,.6)"}
 
 
 def layout_chart(
@@ -37,16 +46,14 @@ def layout_chart(
     figure = go.Figure()
     drawn = sample_rows(np.arange(len(layout.photo)), POINTS_DRAWN)
     if with_photos:
-        points, centres, size = photo_grid(layout, *GRID)
-        _add_photos(figure, studies, layout, points, centres, size * _FILL)
-        _add_frames(figure, centres, size * _FILL, _colours(values, colouring)[points])
-        # A dot under a photo would take the click that was meant for the photo.
-        for centre in centres:
-            drawn = drawn[(np.abs(layout.positions[drawn] - centre) > size * _FILL / 2).any(axis=1)]
-    dot = {"size": 7, "line": {"width": 0.5, "color": "#566"}} if len(drawn) < 3000 else {"size": 4}
+        _add_margins(figure, studies, layout, _colours(values, colouring))
+    dot = {"size": 8, "line": {"width": 0.5, "color": "#889"}} if len(drawn) < _FEW_DOTS else {"size": 5.5}
     if isinstance(colouring, Measure):
         scale, factor = colours.scale_for(colouring, values), colouring.shown_factor
-        bar = {"title": {"text": chart_text(colouring.title), "side": "right"}, "thickness": 10}
+        words = measure_ramp(scale, colouring).ticks
+        ticks = {"tickvals": np.linspace(scale.low, scale.high, len(words)) * factor, "ticktext": words}
+        bar = {"title": {"text": chart_text(colouring.title), "side": "top"}, "thickness": 10, **ticks}
+        bar |= {"orientation": "h", "len": 0.5, "y": 0, "yanchor": "top", "ypad": 0}
         ramp = {"colorscale": scale.palette, "cmin": scale.low * factor, "cmax": scale.high * factor}
         figure.update_layout(coloraxis=ramp | {"colorbar": bar}, showlegend=False)
         groups = [(colouring.label, drawn, {"coloraxis": "coloraxis"})]
@@ -67,7 +74,37 @@ def layout_chart(
                 showlegend=number == 0,
                 hovertemplate=f"{chart_text(name)}{' %{marker.color:.3g}' if shade else ''}<extra></extra>",
             )
-    return figure.update_layout(xaxis_visible=False, yaxis_visible=False, dragmode="lasso")
+    margin = {"l": 0, "r": 0, "t": 24, "b": 0}
+    return figure.update_layout(xaxis_visible=False, yaxis_visible=False, dragmode="lasso", margin=margin)
+
+
+def _add_margins(
+    figure: go.Figure, studies: Sequence[Study], layout: Layout, fills: NDArray[np.uint8]
+) -> None:
+    """A column of photos on each side of the dots, each with a line to its own dot."""
+    from scipy.optimize import linear_sum_assignment
+
+    (west, south), (east, north) = layout.positions.min(axis=0), layout.positions.max(axis=0)
+    width, height = max(float(east - west), 1e-6), max(float(north - south), 1e-6)
+    rows = PHOTOS_BESIDE // 2
+    size = np.array([_PHOTO_WIDTH * width, _PHOTO_HEIGHT * height / rows])
+    offset = _GAP * width + size[0] / 2
+    levels = south + height * (np.arange(rows) + 0.5) / rows
+    slots = np.array([(x, y) for x in (west - offset, east + offset) for y in levels])
+
+    points = example_points(layout, PHOTOS_BESIDE)
+    dots = layout.positions[points]
+    # The lines are as short as can be in all, so no two of them cross.
+    lengths = np.linalg.norm((dots[:, None] - slots) / (width, height), axis=-1)
+    centres = slots[linear_sum_assignment(lengths)[1]]
+    inner_edges = centres[:, 0] + np.sign(dots[:, 0] - centres[:, 0]) * size[0] / 2
+    for (x, y), edge, level in zip(dots, inner_edges, centres[:, 1], strict=True):
+        figure.add_shape(type="line", x0=edge, y0=level, x1=x, y1=y, line=_LEADER)
+    _add_photos(figure, studies, layout, points, centres, size)
+    _add_frames(figure, centres, size, fills[points])
+    reach = offset + size[0] / 2 + _FRAME_ROOM * width
+    figure.update_xaxes(range=(west - reach, east + reach))
+    figure.update_yaxes(range=(south - _FRAME_ROOM * height, north + _FRAME_ROOM * height))
 
 
 def _add_photos(
@@ -92,7 +129,7 @@ def _add_photos(
         ]
         figure.add_scatter(
             **_linked(study, rows, centres[own]),
-            marker={"size": 44, "opacity": 0},
+            marker={"size": 64, "opacity": 0},
             showlegend=False,
             hovertemplate="Open on the map<extra></extra>",
         )
@@ -120,7 +157,8 @@ def _add_frames(
         }
         for (x0, y0), (x1, y1), fill in zip(centres - size / 2, centres + size / 2, fills, strict=True)
     ]
-    figure.update_layout(shapes=frames)
+    for frame in frames:
+        figure.add_shape(frame)
 
 
 def _linked(study: Study, photos: NDArray[Any], spots: NDArray[Any]) -> dict[str, Any]:

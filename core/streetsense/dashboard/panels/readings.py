@@ -9,6 +9,7 @@ import streamlit as st
 from PIL import Image
 
 from streetsense.analysis.features import short_label
+from streetsense.dashboard.maps.legends import category_legend
 from streetsense.dashboard.panels.gallery import figure, image_tile, show_figures
 from streetsense.imagery.encoding import png_pixels
 from streetsense.measures import CATALOGUE, DIMENSIONS, Measure
@@ -18,6 +19,8 @@ from streetsense.measures.findings import FINDINGS, Item
 from streetsense.vision.pictures import class_picture, saliency_overlay
 
 _NEUTRAL = "#7d8b8a"
+# Smaller patches are hard to find in a class map, and more keys would take a third line.
+_SMALLEST_KEYED_SHARE, _MOST_KEYED = 0.01, 8
 
 
 def ordinal(number: float) -> str:
@@ -59,12 +62,24 @@ def show_findings(values: pd.Series) -> None:
     st.caption("The checklist misses much, so the lack of a finding proves little.")
 
 
-def show_pictures(pictures: Mapping[str, bytes], photo: Image.Image | None) -> None:
-    """The class map beside the saliency overlay, which lies on the class map if the photo is not at hand."""
+def show_pictures(pictures: Mapping[str, bytes], photo: Image.Image | None, *, columns: int = 2) -> None:
+    """The class map and the saliency overlay, which lies on the class map if the photo is not at hand."""
     class_map, saliency = (png_pixels(pictures[k]) for k in ("class_map", "saliency"))
     classes = class_picture(class_map, size=photo.size if photo else (320, 240))
     tiles = {"What is where": classes, "What draws the eye": saliency_overlay(photo or classes, saliency)}
-    show_figures([figure(image_tile(image), caption) for caption, image in tiles.items()], columns=2)
+    show_figures([figure(image_tile(image), caption) for caption, image in tiles.items()], columns=columns)
+
+
+def show_class_legend(values: pd.Series) -> None:
+    """The class map's colours, for the elements that fill most of the view."""
+    shares = values.reindex([f"share_{name}" for name in ELEMENT_COLOURS]).astype(float)
+    largest = shares[shares >= _SMALLEST_KEYED_SHARE].nlargest(_MOST_KEYED)
+    keys = {
+        f"{short_label(CATALOGUE[column])} {share:.0%}": ELEMENT_COLOURS[column.removeprefix("share_")]
+        for column, share in zip(largest.index, largest, strict=True)
+    }
+    if keys:
+        category_legend(keys, title="In view")
 
 
 def show_shares(values: pd.Series, measures: Sequence[Measure], *, smallest: float = 0.005) -> None:

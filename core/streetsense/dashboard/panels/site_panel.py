@@ -16,6 +16,7 @@ from streetsense.dashboard.panels.readings import (
     show_pictures,
     show_scores,
 )
+from streetsense.dashboard.panels.site_lists import site_names
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
@@ -73,9 +74,12 @@ def ranks_in(study: Study, values: pd.Series) -> dict[str, str]:
 def explain_scores(values: pd.Series, study: Study | None) -> None:
     """The sentence under `show_scores`."""
     has_band = any(pd.notna(values.get(f"{dimension}_low")) for dimension in DIMENSIONS)
-    band = ", the range that people's own score falls in for 8 places in 10" if has_band else ""
-    rank = f", and the percentile within {plain(study.name)}" if study else ""
-    st.caption(f"The score from 0 to 10{band}{rank}.")
+    sentences = ["The dot is the score, from 0 to 10."]
+    if has_band:
+        sentences.append("For 8 places in 10, the score that people would give lies in the grey band.")
+    if study:
+        sentences.append(f"The last figure is the percentile within {plain(study.name)}.")
+    st.caption(" ".join(sentences))
 
 
 def show_similar(
@@ -88,10 +92,9 @@ def show_similar(
         return
     measure = study.describe(column)
     st.caption(f"The places in {plain(study.name)} that look most like this one, the closest first.")
-    sites = study.sites.iloc[found["row"]]
+    values, names = study.sites[column].iloc[found["row"]], site_names(study, found["row"])
     captions = [
-        f"{measure.label} {measure.format(value)}\n{lat:.4f}, {lon:.4f}"
-        for value, lat, lon in sites[[column, "lat", "lon"]].to_numpy()
+        f"{measure.label} {measure.format(value)}\n{name}" for value, name in zip(values, names, strict=True)
     ]
     if column == "safe":
         is_deserted = _deserted(study)[found["row"]]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
+from streamlit.delta_generator import DeltaGenerator
 
 from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.shell.access import is_owner
@@ -66,8 +68,17 @@ def findings_line(study: Study, row: int) -> str:
     return " ".join(parts)
 
 
-def show_findings(study: Study, rows: Rows, stated: pd.DataFrame | None = None) -> None:
-    """The findings and suggestions of these segments. A scheme gives its own `stated` findings."""
+def show_findings(
+    study: Study,
+    rows: Rows,
+    stated: pd.DataFrame | None = None,
+    *,
+    suggestions_in: DeltaGenerator | None = None,
+) -> None:
+    """The findings and suggestions of these segments. A scheme gives its own `stated` findings.
+
+    The suggestions follow the findings, unless they have a place of their own in `suggestions_in`.
+    """
     own, segments = findings_at(study, rows), network_of(study).segments["segment"]
     _offer_to_undo_dismissal(study, rows)
     if stated is None:
@@ -77,8 +88,9 @@ def show_findings(study: Study, rows: Rows, stated: pd.DataFrame | None = None) 
         st.caption("No findings. Most problems go unseen, so look for yourself.")
     for found in stated.itertuples():
         _show_finding(study, found, np.flatnonzero(segments.isin(found.segments)), rows)
-    for found in own[own["is_suggestion"]].itertuples():
-        _show_suggestion(study, found, rows)
+    with suggestions_in or nullcontext():
+        for found in own[own["is_suggestion"]].itertuples():
+            _show_suggestion(study, found, rows)
 
 
 def _show_finding(study: Study, found: Any, rows: Rows, place: Rows) -> None:

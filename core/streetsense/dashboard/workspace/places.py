@@ -113,9 +113,13 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
     if tab == "This street":
         _show_rest_of_street(study, measure, streets, place.row)
     elif tab == "Summary":
-        show_strip(study, measure, place.row, streets.typical)
-        show_facts(study, place.row)
-        show_findings(study, np.array([place.row]))
+        # The findings come first, so that they start in sight on a laptop.
+        findings, photos, suggestions = (st.container(gap="xsmall") for _ in range(3))
+        with photos:
+            show_strip(study, measure, place.row, streets.typical)
+            show_facts(study, place.row)
+        with findings:
+            show_findings(study, np.array([place.row]), suggestions_in=suggestions)
         scores = {
             f"{column}{suffix}": rows[part].iloc[place.row]
             for column, rows in (sources.street_scores(study) if len(sites) else {}).items()
