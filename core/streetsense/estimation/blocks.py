@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 def spatial_blocks(xy: NDArray[np.float64], *, count: int) -> NDArray[np.intp]:
     """Label each site 0, 1, ... with one of `count` compact blocks that hold about equally many sites.
 
-    The longer side is halved again and again, so blocks follow the sites and none is empty. Sites at one
-    spot stay together, which can leave fewer blocks than were asked for. There is nothing random in it.
+    The longer side is cut again and again, as in a k-d tree, so blocks follow the sites and none is empty.
+    Sites at one spot stay together, which can leave fewer blocks than were asked for. There is nothing random
+    in it.
     """
     labels = np.zeros(len(xy), dtype=np.intp)
     pending = [(np.arange(len(xy)), count)] if len(xy) else []

@@ -22,10 +22,17 @@ _WORTH_A_NOTE = 0.1
 class Fit:
     """What is stored of the model, in the values' own unit.
 
-    `seen` is on the rows of the segments with data: `sites`, `length_m`, `mean` (plain), `estimate`, `p`
-    (that it is typical), the standard error `model_error`, and `hidden_error` for outings that are not known.
-    `passes` has each known `outing`'s `value` on each `segment`, net of the light and camera that its other
-    streets show.
+    `seen` is indexed by the rows of the segments that have data. Its columns are:
+
+        sites, length_m  how much there is of the segment
+        mean, estimate   the plain mean of its sites, and the model's prediction
+        p                the p-value of the test that it is typical
+        model_error      the estimate's standard error
+        hidden_error     the further error that comes from not knowing the outings
+        doubt            the further error under the cautious fit, which only tests allow for
+
+    `passes` has each known `outing`'s `value` on each `segment`, less the light and camera that the outing's
+    other streets show.
     """
 
     segments: int
@@ -34,14 +41,14 @@ class Fit:
     typical: float  # the median estimate
     deviations: dict[str, float]  # the standard deviation of each of the model's effects
     standardised_errors: NDArray[np.float16]  # a row for each of `seen`, and a column a draw (48 to 200)
-    standardised_doubts: NDArray[np.float16]
+    standardised_doubts: NDArray[np.float16]  # the same for the further error under the cautious fit
 
     def errors(self) -> NDArray[np.float32]:
         """Draws of the truth less the estimate, without what unknown outings add."""
         return self.standardised_errors * self.seen["model_error"].to_numpy(np.float32)[:, None]
 
-    def doubts(self) -> NDArray[np.float32]:
-        """Draws of how much further the estimates would err, were the viewing as varied as it could be."""
+    def cautious_errors(self) -> NDArray[np.float32]:
+        """Draws of the further error under the cautious fit, in which light and camera vary the most."""
         return self.standardised_doubts * self.seen["doubt"].to_numpy(np.float32)[:, None]
 
 
@@ -71,9 +78,10 @@ class Estimates:
 
         `verdict`, `standing` and `evidence` are as in `verdicts`.
         """
-        seen, passes = self.fit.seen, self.fit.passes
+        seen = self.fit.seen
+        passes = self.fit.passes
         error = np.hypot(seen["model_error"], seen["hidden_error"])
-        table = self.judged(
+        table = self.with_verdicts(
             seen[["sites", "mean", "estimate", "p"]].assign(error=error),
             passes.rename(columns={"segment": "place"}).assign(share=1.0),
             is_clear=verdicts.discoveries(seen["p"].to_numpy()),
@@ -85,7 +93,8 @@ class Estimates:
 
         Segments that share an outing or a street err together, so sum these, not the segments' own errors.
         """
-        seen, errors = self.fit.seen, self.fit.errors()
+        seen = self.fit.seen
+        errors = self.fit.errors()
         hidden = np.random.default_rng(0).standard_normal(errors.shape, np.float32)
         errors += hidden * seen["hidden_error"].to_numpy(np.float32)[:, None]
         draws = np.full((errors.shape[1], self.fit.segments), np.nan, np.float32)
@@ -96,15 +105,21 @@ class Estimates:
         """Whether each lies on the bad side of the typical value."""
         return (values < self.typical) == (self.good == "high")
 
-    def judged(
-        self, places: pd.DataFrame, passes: pd.DataFrame, *, is_clear: ArrayLike, errors: float = RANGE_ERRORS
+    def with_verdicts(
+        self,
+        places: pd.DataFrame,
+        passes: pd.DataFrame,
+        *,
+        is_clear: ArrayLike,
+        critical_z: float = RANGE_ERRORS,
     ) -> pd.DataFrame:
-        """Add a range of so many `errors` and a verdict to places that have an `estimate` and an `error`.
+        """Add a range and a verdict to places that have an `estimate` and a standard `error`.
 
-        `passes` has each outing's `value` at each `place`, and the `share` of it that it saw. A place that
-        `is_clear` has passed its test.
+        The range is estimate ± `critical_z` · error. `passes` has each outing's `value` at each `place`, and
+        the `share` of the place that it saw. `is_clear` says which places passed their test.
         """
-        estimate, margin = places["estimate"], errors * places["error"]
+        estimate = places["estimate"]
+        margin = critical_z * places["error"]
         gap = estimate - self.typical
         standing = verdicts.standings(self.is_worse(estimate), gap.abs() > margin, is_clear)
         least, most = self.bounds or (-np.inf, np.inf)
@@ -122,7 +137,7 @@ class Estimates:
 
 
 def with_unseen(places: pd.DataFrame, count: int) -> pd.DataFrame:
-    """With a row for each of the `count` places, those without data too."""
+    """The table with a row for each of `count` places. Those that it lacked are marked as having no data."""
     counts = dict.fromkeys(places.columns.intersection(["sites", "outings", "segments"]), 0)
     words = {"verdict": verdicts.NO_DATA, "standing": verdicts.NO_DATA, "evidence": ""}
     return places.reindex(range(count)).fillna(counts | words).astype(dict.fromkeys(counts, int))

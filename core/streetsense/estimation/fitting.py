@@ -1,6 +1,12 @@
 """From frames to one estimate a segment, with draws of its error and a test against the typical segment.
 
-Errors are those of a parametric bootstrap: the same estimator is fitted to cities drawn from the model.
+The estimate is the best linear unbiased prediction of `mixed_model`. Its error comes from a parametric
+bootstrap, in which the same estimator is applied to cities drawn from the model. The test is Wald's:
+
+    z = (estimate - typical) / √(V₀ + D + u² B)
+
+V₀ is the estimate's variance were the segment typical, and D the further variance under the cautious fit. u
+is the share of its frames whose outing is unknown, and B the variance between places.
 """
 
 from dataclasses import dataclass
@@ -25,14 +31,17 @@ from streetsense.estimation.matrices import (
     side_by_side,
     summing_to_one,
 )
-from streetsense.estimation.mixed_model import EXACT, ROUGH, Floats32, MixedModel, factor
+from streetsense.estimation.mixed_model import EXACT, ROUGH, Floats32, MixedModel, covariance_factor
 from streetsense.estimation.passes import Passes, summarise_passes
 from streetsense.estimation.variances import Variances, fit_variances
 
-# Small studies can afford more draws.
-_FEWEST_DRAWS, _MOST_DRAWS, _DRAWN_PASSES = 48, 200, 1_000_000
+# The bootstrap draws about this many passes in all, so a small study gets more draws than a large one.
+_FEWEST_DRAWS = 48
+_MOST_DRAWS = 200
+_DRAWN_PASSES = 1_000_000
 # A street of sites that stand alone is tested if it has this many, among this many such streets.
-_FEWEST_LONE_SITES, _FEWEST_LONE_STREETS = 5, 4
+_FEWEST_LONE_SITES = 5
+_FEWEST_LONE_STREETS = 4
 
 
 @dataclass(frozen=True)
@@ -56,11 +65,12 @@ class _Bootstrap:
 # The matrices are small: threads would only wait for each other.
 @threadpool_limits.wrap(1)
 def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
-    """`segments` has `road_class`, `level`, `length_m`, `street` and `spot`."""
+    """Fit the street model. `segments` has `road_class`, `level`, `length_m`, `street` and `spot`."""
     rng = np.random.default_rng(0)
     rows, segment = np.unique(frames.segment, return_inverse=True)
-    centre, unit = float(frames.values.mean()), float(frames.values.std())
-    values = (frames.values - centre) / (unit or 1)
+    centre = float(frames.values.mean())
+    scale = float(frames.values.std())
+    values = (frames.values - centre) / (scale or 1)
     passes = summarise_passes(values, segment, frames.outing, frames.xy, frames.viewing)
     street = street_effects(segments, rows, averaging(segment) @ frames.xy)
     variances, cautious = fit_variances(passes, street)
@@ -75,17 +85,21 @@ def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
     estimate = estimator.estimate(passes.mean[:, None], weights)[:, 0].astype(float)
     typical = float(np.median(estimate))
     bootstrap = estimator.bootstrap(draws, rng)
-    excess = {name: max(cautious[name] - variance, 0) for name, variance in variances.items()}
-    doubts = estimator.response_to(excess, draws // 2, rng)
-    doubt = np.sqrt(np.mean(doubts**2, axis=1, dtype=float))
+    excess_variances = {name: max(cautious[name] - variance, 0) for name, variance in variances.items()}
+    cautious_errors = estimator.viewing_errors(excess_variances, draws // 2, rng)
+    cautious_error = np.sqrt(np.mean(cautious_errors**2, axis=1, dtype=float))
 
-    unknown = np.bincount(segment, frames.outing < 0) / np.bincount(segment)
-    between = _variance_between_places(model.segments_from(weights)[:, 0])
-    hidden = unknown * np.sqrt(min(between, priors.UNKNOWN_OUTING * variances["frame"]))
+    unknown_share = np.bincount(segment, frames.outing < 0) / np.bincount(segment)
+    between_places = _variance_between_places(model.segments_from(weights)[:, 0])
+    hidden_error = unknown_share * np.sqrt(min(between_places, priors.UNKNOWN_OUTING * variances["frame"]))
     # For a verdict, all that sets streets apart could be the unknown outings' doing.
-    z = (estimate - typical) / np.sqrt(bootstrap.null_variance + doubt**2 + unknown**2 * between)
+    z = (estimate - typical) / np.sqrt(
+        bootstrap.null_variance + cautious_error**2 + unknown_share**2 * between_places
+    )
     of_street = segments["street"].to_numpy()[rows]
-    lone_p = _p_of_lone_streets(np.where(lengths > 0, -1, of_street), estimate - typical, bootstrap, doubts)
+    lone_p = _p_of_lone_streets(
+        np.where(lengths > 0, -1, of_street), estimate - typical, bootstrap, cautious_errors
+    )
     p = np.where(lengths > 0, _two_sided_p(z, passes, draws), lone_p)
     net_means = passes.mean - _viewing_elsewhere(passes, model.viewing_from(weights)[:, 0], of_street)
 
@@ -94,29 +108,34 @@ def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
         {
             "sites": np.bincount(segment),
             "length_m": lengths,
-            "mean": centre + unit * (averaging(segment) @ values),
-            "estimate": centre + unit * estimate,
-            "model_error": unit * error,
-            "doubt": unit * doubt,
-            "hidden_error": unit * hidden,
-            "p": p if unit else 1.0,
+            "mean": centre + scale * (averaging(segment) @ values),
+            "estimate": centre + scale * estimate,
+            "model_error": scale * error,
+            "doubt": scale * cautious_error,
+            "hidden_error": scale * hidden_error,
+            "p": p if scale else 1.0,
         },
         index=rows,
     )
     known = passes.outing >= 0
-    by_outing = {"segment": rows[passes.segment], "outing": passes.outing, "value": centre + unit * net_means}
+    by_outing = {
+        "segment": rows[passes.segment],
+        "outing": passes.outing,
+        "value": centre + scale * net_means,
+    }
     return Fit(
         segments=len(segments),
         seen=seen,
         passes=pd.DataFrame(by_outing).astype({"segment": "int32", "value": "float32"})[known],
-        typical=centre + unit * typical,
-        deviations={name: unit * variance**0.5 for name, variance in variances.items()},
+        typical=centre + scale * typical,
+        deviations={name: scale * variance**0.5 for name, variance in variances.items()},
         standardised_errors=_standardised(bootstrap.errors, error),
-        standardised_doubts=_standardised(doubts, doubt),
+        standardised_doubts=_standardised(cautious_errors, cautious_error),
     )
 
 
 def draws_for(passes: Passes) -> int:
+    """How many cities the bootstrap draws."""
     return int(np.clip(_DRAWN_PASSES // len(passes.mean), _FEWEST_DRAWS, _MOST_DRAWS))
 
 
@@ -128,7 +147,8 @@ class _Estimator:
     """A segment gets the model's prediction. A lone site, of no known street, keeps its own value."""
 
     def __init__(self, model: MixedModel, is_lone: NDArray[np.bool_]) -> None:
-        self.model, self.is_lone = model, is_lone
+        self.model = model
+        self.is_lone = is_lone
         by_precision = Matrix(scaled_rows(membership(model.passes.segment), 1 / model.noise[:, 0]).T)
         self.own_mean = summing_to_one(by_precision).astype(np.float32)
 
@@ -137,21 +157,23 @@ class _Estimator:
 
     def bootstrap(self, draws: int, rng: np.random.Generator) -> _Bootstrap:
         errors = np.empty((len(self.is_lone), draws), np.float32)
-        of_estimates, of_errors = np.full((2, len(self.is_lone)), 1e-12)
+        estimate_variance, error_variance = np.full((2, len(self.is_lone)), 1e-12)
         for columns in self.model.batches(draws):
             truth, means = self.model.draw(len(columns), rng)
             found = self._estimate_roughly(means)
             errors[:, columns] = truth - found
-            for total, part in ((of_estimates, found), (of_errors, truth - found)):
+            for total, part in ((estimate_variance, found), (error_variance, truth - found)):
                 total += ((part - part.mean(axis=0)) ** 2).sum(axis=1) / draws
-        # An estimate and its error are independent and add up to the truth, which is here held fixed.
-        return _Bootstrap(errors, 1 / (1 / of_estimates + 1 / of_errors))
+        # An estimate and its error are independent, and add up to the truth. Given their sum, the variance
+        # of either is 1 / (1 / V₁ + 1 / V₂).
+        return _Bootstrap(errors, 1 / (1 / estimate_variance + 1 / error_variance))
 
-    def response_to(self, variances: Variances, draws: int, rng: np.random.Generator) -> Floats32:
-        """Draws of how far viewing with these variances would move each estimate from the others."""
+    def viewing_errors(self, variances: Variances, draws: int, rng: np.random.Generator) -> Floats32:
+        """Draws of how far viewing effects with these variances would move each estimate from their mean."""
         passes = self.model.passes
         own = Matrix(sparse.eye_array(len(passes.mean))) * np.sqrt(variances["pass"])
-        viewing, moved = factor(passes.viewing, variances, own), []
+        viewing = covariance_factor(passes.viewing, variances, own)
+        moved = []
         for columns in self.model.batches(draws):
             shocks = rng.standard_normal((viewing.shape[1], len(columns)), dtype=np.float32)
             found = self._estimate_roughly(viewing @ shocks)
@@ -163,9 +185,10 @@ class _Estimator:
 
 
 def _viewing_elsewhere(passes: Passes, viewing: Floats32, street: Labels) -> Floats:
-    """For each pass, the mean of what the viewing adds to its outing's passes on other streets, or else zero.
+    """For each pass, the mean viewing effect of its outing's passes on other streets; 0 if there are none.
 
-    What was fitted here is whatever makes the outings agree here, so their agreeing would prove nothing.
+    The effect fitted on its own street is left out. The fit chooses that to make the outings agree, so with
+    it their agreement would prove nothing.
     """
     outing = combined(passes.outing)
     here = combined(outing, np.where(street >= 0, street, -1 - np.arange(len(street)))[passes.segment])
@@ -176,10 +199,15 @@ def _viewing_elsewhere(passes: Passes, viewing: Floats32, street: Labels) -> Flo
     return np.asarray(total / count.clip(min=1))
 
 
-def _p_of_lone_streets(street: Labels, gap: Floats, bootstrap: _Bootstrap, doubts: Floats32) -> Floats:
-    """One lone site is never enough, so it has the p of its `street`, if it lies on that street's side.
+def _p_of_lone_streets(
+    street: Labels, gap: Floats, bootstrap: _Bootstrap, cautious_errors: Floats32
+) -> Floats:
+    """The p-value of each lone site: that of its `street`, if both lie on one side of typical, and else 1.
 
-    Nothing says how such a street was photographed, so it must stand out from the spread of the others too.
+    One site is never enough for a verdict. Nothing says how such a street was photographed, so its t
+    statistic also counts the variance between those streets:
+
+        t = |mean gap| / √(bootstrap variance + cautious variance + variance between streets)
     """
     has_enough = (street >= 0) & (np.bincount(street + 1)[street + 1] >= _FEWEST_LONE_SITES)
     street, tested = pd.factorize(pd.Series(street).where(has_enough))
@@ -188,14 +216,17 @@ def _p_of_lone_streets(street: Labels, gap: Floats, bootstrap: _Bootstrap, doubt
     to_street = averaging(street)
     gaps = to_street @ gap
     errors = to_street @ bootstrap.errors - bootstrap.errors.mean(axis=0)
-    variance = np.mean(errors**2, axis=1) + np.mean((to_street @ doubts) ** 2, axis=1)
+    variance = np.mean(errors**2, axis=1) + np.mean((to_street @ cautious_errors) ** 2, axis=1)
     t = np.abs(gaps) / np.sqrt(variance + _variance_between_places(gaps))
-    p = 2 * special.stdtr(min(len(tested) - 1, doubts.shape[1]), -t)
+    p = 2 * special.stdtr(min(len(tested) - 1, cautious_errors.shape[1]), -t)
     return np.where(has_enough & (gap * gaps[street] > 0), p[street], 1.0)
 
 
 def _variance_between_places(predictions: Floats | Floats32) -> float:
-    """From quantiles, so that one bad street or district does not hide itself by adding to it."""
+    """A robust variance: that of the normal distribution with the same range between two quantiles.
+
+    One bad street or district would inflate the plain variance, and so hide itself.
+    """
     low, high = np.quantile(predictions, [priors.EXCEPTIONAL_SHARE, 1 - priors.EXCEPTIONAL_SHARE])
     return float(((high - low) / (2 * special.ndtri(priors.EXCEPTIONAL_SHARE))) ** 2)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 
 def membership(labels: NDArray[np.integer], count: int = 0) -> scipy.sparse.csr_array:
-    """A row an item and a column a label, with a 1 where the item has it. A label of -1 is none."""
+    """The indicator matrix, with a row an item and a column a label. A label of -1 is none."""
     has_label = labels >= 0
     shape = len(labels), max(count, int(labels.max(initial=-1)) + 1)
     starts = np.r_[0, np.cumsum(has_label)]

@@ -17,11 +17,13 @@ _SQUARE_CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 
 
 def summing_to_one(weights: Matrix) -> Matrix:
+    """Each row divided by its sum. A row of zeros stays as it is."""
     totals = weights.sum(axis=1)
     return scaled_rows(weights, 1 / np.where(totals > 0, totals, 1))
 
 
 def scaled_rows(matrix: Matrix, factors: NDArray[np.number] | NDArray[np.bool_]) -> Matrix:
+    """Each row times its factor."""
     scaled = Matrix(matrix, copy=True)
     scaled.data *= np.repeat(factors, np.diff(scaled.indptr))
     scaled.eliminate_zeros()
@@ -29,7 +31,7 @@ def scaled_rows(matrix: Matrix, factors: NDArray[np.number] | NDArray[np.bool_])
 
 
 def unit_rows(matrix: Matrix) -> Matrix:
-    """With rows of unit length, the variance of an effect is also what it adds to that of a value."""
+    """Each row scaled to length 1, so that an effect's variance is also what it adds to an observation's."""
     lengths = np.sqrt(matrix.power(2).sum(axis=1))
     return scaled_rows(matrix, 1 / np.where(lengths > 0, lengths, 1))
 
@@ -45,21 +47,21 @@ def side_by_side(matrices: Iterable[Matrix]) -> Matrix:
 
 
 def linear_spline(position: Floats, curve: Labels) -> Matrix:
-    """Each point's share in the whole numbers on either side of it, with separate knots for each `curve`."""
+    """The basis of linear B-splines with a knot at each whole number. Each `curve` has knots of its own."""
     knot, beyond = np.divmod(position, 1)
     keys = (curve.astype(np.int64) << 32) + knot.astype(np.int64)
-    return _shares_in(keys[:, None] + [0, 1], np.column_stack([1 - beyond, beyond]))
+    return _basis_matrix(keys[:, None] + [0, 1], np.column_stack([1 - beyond, beyond]))
 
 
 def bilinear_spline(xy: Floats, metres: float) -> Matrix:
-    """Each point's share in the four corners of its square of a grid, so that no line parts neighbours."""
+    """The basis of bilinear interpolation on a grid of squares. Unlike square cells, it has no jumps."""
     square, inside = np.divmod(xy / metres, 1)
     keys = (square.astype(np.int64)[:, None] + _SQUARE_CORNERS) @ (1 << 32, 1)
-    return _shares_in(keys, np.where(_SQUARE_CORNERS, inside[:, None], 1 - inside[:, None]).prod(axis=2))
+    return _basis_matrix(keys, np.where(_SQUARE_CORNERS, inside[:, None], 1 - inside[:, None]).prod(axis=2))
 
 
 def combined(*labels: Labels) -> NDArray[np.intp]:
-    """One label from 0 for each combination of several, in their order."""
+    """A label from 0 for each distinct combination of several labels, numbered in sorted order."""
     keys = np.zeros(len(labels[0]), np.int64)
     for label in labels:
         codes, kinds = pd.factorize(label, sort=True)
@@ -67,7 +69,8 @@ def combined(*labels: Labels) -> NDArray[np.intp]:
     return np.asarray(pd.factorize(keys, sort=True)[0])
 
 
-def _shares_in(keys: NDArray[np.int64], shares: Floats) -> Matrix:
+def _basis_matrix(keys: NDArray[np.int64], shares: Floats) -> Matrix:
+    """A row a point and a column a knot, from each point's few knots and its weight on each."""
     column, kinds = pd.factorize(keys.ravel(), sort=True)
     starts = np.arange(0, shares.size + 1, shares.shape[1])
     return Matrix((shares.ravel(), column, starts), (len(shares), len(kinds)))

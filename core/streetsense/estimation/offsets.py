@@ -1,6 +1,8 @@
 """What an outing adds to all its sites, and how the papers' tests on sites allow for that.
 
-`drives` is a label a site: 0, 1, ... or -1 for a site that shares an outing with no other.
+The model is a one-way random effect: a site's value = its mean + its outing's offset + its own noise. An
+outing is called a drive here, as in the results' `drives` columns. `drives` is a label for each site: 0, 1,
+... or -1 for a site that shares its outing with no other.
 """
 
 from __future__ import annotations
@@ -12,15 +14,29 @@ import pandas as pd
 import scipy
 from numpy.typing import NDArray
 
-from streetsense.estimation.bootstrap import Estimate, block_means, blocks_for_mean
+from streetsense.estimation.bootstrap import (
+    TINY_VARIANCE,
+    Estimate,
+    block_means,
+    blocks_for_mean,
+    welch_degrees_of_freedom,
+)
 from streetsense.estimation.groups import averaging, membership
 from streetsense.study.outings import outings_of
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.integer]
 
+# Fewer drives that meet another than this give no usable bound on their offsets.
 _FEWEST_MEETING = 8
+# The bound compares about this many sites with so many nearest ones, of which the first is the site itself.
 _MOST_PROBED = 5000
+_PROBED_NEIGHBOURS = 9
+# With less than about one degree of freedom between drives, their variance cannot be estimated.
+_LEAST_BETWEEN_DEGREES = 0.75
+# The total variance then stands in for it. That is a bound and no estimate, so it gets many degrees of
+# freedom.
+_DEGREES_OF_A_BOUND = 30.0
 
 
 def drives_of(sites: pd.DataFrame) -> NDArray[np.intp]:
@@ -44,86 +60,124 @@ def drives_differ(drives: Labels) -> bool:
 
 @dataclass(frozen=True)
 class DriveNoise:
-    """The variances of drives' offsets and of sites within a drive, a value a column."""
+    """The variance components `between` drives and `within` them, with one value for each column."""
 
     between: Floats
     within: Floats
-    freedom: float  # of `between`
+    degrees_of_freedom: float  # of `between`
 
-    def widen(self, estimate: Estimate, *, exposed: Floats, seen: Floats, squares: Floats) -> Estimate:
-        """Add what spatial blocks miss to the error of a weighted sum of sites.
+    def widen(
+        self, estimate: Estimate, *, drive_squares: Floats, cell_squares: Floats, site_squares: Floats
+    ) -> Estimate:
+        """Add to the error of a weighted sum of sites what spatial blocks miss of the drives' offsets.
 
-        `exposed` sums the squares of each drive's total weight, `seen` those of each drive's weight in each
-        block, which the blocks' error already holds, and `squares` those of the sites' own weights.
+        Each argument is a sum of squared weights: D of each drive's total weight, C of each drive's weight in
+        each block, and Q of each site's own. The blocks' error already holds the offsets' part C, so
+
+            variance = max(error² + between · (D - C), between · D + within · Q)
+
+        The second term is the variance that the model of offsets gives alone.
         """
-        blocks, unseen = estimate.error**2, np.maximum(exposed - seen, 0)
-        variance = np.maximum(blocks + self.between * unseen, self.between * exposed + self.within * squares)
+        block_variance = estimate.error**2
+        missed = np.maximum(drive_squares - cell_squares, 0)
+        variance = np.maximum(
+            block_variance + self.between * missed, self.between * drive_squares + self.within * site_squares
+        )
         # A few drives may agree by luck, so they cost degrees of freedom as if they had differed more.
-        feared = (self.between + self.within / 2) * unseen + 1e-30
-        freedom = (blocks + feared) ** 2 / (blocks**2 / estimate.freedom + feared**2 / self.freedom)
-        return Estimate(estimate.value, np.sqrt(variance), freedom)
+        cautious = (self.between + self.within / 2) * missed + TINY_VARIANCE
+        degrees_of_freedom = welch_degrees_of_freedom(
+            block_variance, estimate.degrees_of_freedom, cautious, self.degrees_of_freedom
+        )
+        return Estimate(estimate.value, np.sqrt(variance), degrees_of_freedom)
 
 
 def drive_noise(
     xy: Floats, values: Floats, drives: Labels, design: Floats | scipy.sparse.csr_array | None = None
 ) -> DriveNoise:
-    """Measure the offsets in each column of `values`, beyond what the columns of `design` explain.
+    """Estimate the variance components of each column of `values`, beyond what `design` explains.
+
+    This is the method of moments (Henderson 1953): the residuals' sums of squares between and within drives
+    are set equal to their expectations. For n sites in k drives, and a design that is only a mean:
+
+        within = SS within / (n - k)
+        between = (SS between - (k - 1) · within) / (n - Σ nᵢ² / n)
 
     Drives differ partly because their streets do. Where they meet, the two can be told apart, and the smaller
     figure is used. A sparse `design` holds the `membership` of groups.
     """
-    total, driven = values.var(axis=0), drives >= 0
+    total = values.var(axis=0)
+    has_drive = drives >= 0
     design = np.ones((len(values), 1)) if design is None else design
-    xy, values, drives, design = xy[driven], values[driven], drives[driven], design[driven]
+    xy = xy[has_drive]
+    values = values[has_drive]
+    drives = drives[has_drive]
+    design = design[has_drive]
     if scipy.sparse.issparse(design):
         basis = design @ scipy.sparse.diags_array(design.sum(axis=0).clip(min=1) ** -0.5)
     else:
         basis = np.linalg.qr(design)[0]
-    inside = membership(drives)
-    sizes, left = inside.sum(axis=0), values - basis @ (basis.T @ values)
-    shares = inside.T @ basis
+    in_drive = membership(drives)
+    sizes = in_drive.sum(axis=0)
+    residuals = values - basis @ (basis.T @ values)
+    shares = in_drive.T @ basis
     absorbed = (shares * shares).sum(axis=1)
-    spare = len(sizes) - (absorbed / sizes).sum()
-    # Henderson's moments: the sums of squares between and within drives, against their expectations.
-    sums = inside.T @ left
-    among = (sums**2 / sizes[:, None]).sum(axis=0)
-    within = np.maximum(np.square(left).sum(axis=0) - among, 0) / max(len(left) - len(sizes), 1)
-    if spare < 0.75:
+    between_degrees = len(sizes) - (absorbed / sizes).sum()
+    sums = in_drive.T @ residuals
+    between_squares = (sums**2 / sizes[:, None]).sum(axis=0)
+    within = np.maximum(np.square(residuals).sum(axis=0) - between_squares, 0) / max(
+        len(residuals) - len(sizes), 1
+    )
+    if between_degrees < _LEAST_BETWEEN_DEGREES:
         # Each group is a drive of its own. The offsets could then be all of the variance, and no more.
-        return DriveNoise(total, within, 30.0)
+        return DriveNoise(total, within, _DEGREES_OF_A_BOUND)
     overlap = ((shares.T @ scipy.sparse.diags_array(1 / sizes) @ shares) * (shares.T @ shares)).sum()
-    between = (among - spare * within) / max(sizes.sum() - 2 * absorbed.sum() + overlap, 1)
-    between = np.minimum(between, _bound_where_drives_meet(xy, left, drives)).clip(min=0)
-    freedom = sizes.sum() ** 2 / np.square(sizes).sum() * spare / len(sizes)
-    return DriveNoise(between, within, max(float(freedom), 1.0))
+    between = (between_squares - between_degrees * within) / max(
+        sizes.sum() - 2 * absorbed.sum() + overlap, 1
+    )
+    between = np.minimum(between, _bound_where_drives_meet(xy, residuals, drives)).clip(min=0)
+    degrees_of_freedom = sizes.sum() ** 2 / np.square(sizes).sum() * between_degrees / len(sizes)
+    return DriveNoise(between, within, max(float(degrees_of_freedom), 1.0))
 
 
 def _bound_where_drives_meet(xy: Floats, values: Floats, drives: Labels) -> Floats:
-    """An upper limit on the offsets' variance: how much more neighbours differ if their drives do."""
+    """An upper confidence limit on the offsets' variance, from places where drives meet.
+
+    The semivariance of two neighbouring sites, (a - b)² / 2, is larger by that variance if their drives
+    differ.
+    """
     probes = np.arange(0, len(xy), max(1, len(xy) // _MOST_PROBED))
-    near = scipy.spatial.KDTree(xy, balanced_tree=False).query(xy[probes], k=min(9, len(xy)))[1]
+    near = scipy.spatial.KDTree(xy, balanced_tree=False).query(
+        xy[probes], k=min(_PROBED_NEIGHBOURS, len(xy))
+    )[1]
     here, there = np.repeat(probes, near.shape[1]), near.ravel()
     here, there = here[here != there], there[here != there]
-    halves, count = np.square(values[here] - values[there]) / 2, int(drives.max()) + 1
+    semivariances = np.square(values[here] - values[there]) / 2
+    count = int(drives.max()) + 1
     apart = drives[here] != drives[there]
     across, along = (averaging(np.where(kind, drives[here], -1), count) for kind in (apart, ~apart))
     meeting = (np.diff(across.indptr) > 0) & (np.diff(along.indptr) > 0)
     if meeting.sum() < _FEWEST_MEETING:
         return np.full(values.shape[1], np.inf)
-    excess = ((across - along) @ halves)[meeting]
+    excess = ((across - along) @ semivariances)[meeting]
     # Each meeting is counted for both its drives, so half as many are independent.
     return excess.mean(axis=0) + 2 * excess.std(axis=0, ddof=1) / np.sqrt(len(excess) / 2)
 
 
-def exposure(weights: scipy.sparse.csr_array, drives: Labels, blocks: Labels) -> dict[str, Floats]:
-    """The arguments of `DriveNoise.widen`, for sums of sites with these `weights`, a row a sum."""
+def squared_weights(weights: scipy.sparse.csr_array, drives: Labels, blocks: Labels) -> dict[str, Floats]:
+    """The arguments of `DriveNoise.widen`, for sums of sites with these `weights`, which has a row a sum."""
     cells = pd.factorize(drives.astype(np.int64) * (blocks.max() + 1) + blocks)[0]
     parts = weights @ membership(drives), weights @ membership(np.where(drives >= 0, cells, -1)), weights
-    return dict(zip(("exposed", "seen", "squares"), (p.power(2).sum(axis=1) for p in parts), strict=True))
+    return dict(
+        zip(
+            ("drive_squares", "cell_squares", "site_squares"),
+            (p.power(2).sum(axis=1) for p in parts),
+            strict=True,
+        )
+    )
 
 
-def exposure_beside_average(by_drive: scipy.sparse.csr_array, drives: Labels) -> Floats:
-    """`exposed` for means less the mean of all sites: an offset that both hold alike cancels."""
+def contrast_drive_squares(by_drive: scipy.sparse.csr_array, drives: Labels) -> Floats:
+    """The `drive_squares` of means less the mean of all sites. An offset that both hold alike cancels."""
     shares = membership(drives).mean(axis=0)
     return np.maximum(by_drive.power(2).sum(axis=1) - 2 * (by_drive @ shares) + shares @ shares, 0)
 
@@ -136,7 +190,8 @@ def gap_between(
     Drives that saw both sides alike cancel. The others add their offsets to the gap's error.
     """
     side = (np.arange(len(xy)) >= first).astype(np.intp)
-    ours, theirs = block_means(xy[:first], values[:first]), block_means(xy[first:], values[first:])
+    ours = block_means(xy[:first], values[:first])
+    theirs = block_means(xy[first:], values[first:])
     return ours, theirs, _with_drives(ours.minus(theirs), xy, values, drives, side)
 
 
@@ -147,7 +202,9 @@ def driven_means(xy: Floats, values: Floats, drives: Labels) -> Estimate:
 
 def _with_drives(found: Estimate, xy: Floats, values: Floats, drives: Labels, side: Labels) -> Estimate:
     """Widen an estimate of the mean of side 0, less that of side 1 if there is one."""
-    known, error, freedom = np.isfinite(values), found.error.copy(), found.freedom.copy()
+    known = np.isfinite(values)
+    error = found.error.copy()
+    degrees_of_freedom = found.degrees_of_freedom.copy()
     signs = np.array([[1, -1]])[:, : side.max() + 1]
     # Columns with values at the same sites are done together.
     alike = pd.factorize(np.array([np.packbits(column).tobytes() for column in known.T], dtype=object))[0]
@@ -161,10 +218,11 @@ def _with_drives(found: Estimate, xy: Floats, values: Floats, drives: Labels, si
                 [2 * blocks_for_mean(xy[rows & (side == s)]) + s for s in np.unique(side)]
             )
             noise = drive_noise(xy[rows], values[np.ix_(rows, columns)], labels, membership(side[rows]))
-            part = Estimate(found.value[columns], error[columns], freedom[columns])
-            part = noise.widen(part, **exposure(weights, labels, blocks))
-            error[columns], freedom[columns] = part.error, part.freedom
-    return Estimate(found.value, error, freedom)
+            part = Estimate(found.value[columns], error[columns], degrees_of_freedom[columns])
+            part = noise.widen(part, **squared_weights(weights, labels, blocks))
+            error[columns] = part.error
+            degrees_of_freedom[columns] = part.degrees_of_freedom
+    return Estimate(found.value, error, degrees_of_freedom)
 
 
 @dataclass(frozen=True)
@@ -190,30 +248,35 @@ def driven_sites(
 
 
 def beyond_drives(sites: DrivenSites, weights: scipy.sparse.csr_array) -> tuple[Floats, Floats]:
-    """A value a place that is independent noise if drives are all there is; and a p for its neighbours' mean.
+    """Each place's value with the drives' offsets whitened away, and a p-value for its neighbours' mean.
 
-    A neighbourhood counts if it stands out from the rest of its own drives, which suits long drives, or by
-    more than its drives' offsets could make it, which suits short ones. Having two chances doubles p.
+    The whitened values are independent noise if drives are the only pattern. As in generalised least squares,
+    each drive's mean is shrunk by √(within / (within + sites · between)).
+
+    A neighbourhood gets two z tests. One asks whether it stands out from the rest of its own drives, which
+    suits long drives. The other asks whether it stands out by more than their offsets could make it, which
+    suits short ones. The two-sided p of the larger z is doubled for having two chances (Bonferroni).
     """
-    values, inside = sites.values - sites.values.mean(), membership(sites.drives)
+    values = sites.values - sites.values.mean()
+    inside = membership(sites.drives)
     noise = drive_noise(sites.xy, values[:, None], sites.drives)
     between = float(noise.between[0]) if drives_differ(sites.drives) else 0.0
     within = max(float(noise.within[0]), 1e-9 * values.var())
-    # Shrinking each drive's mean to the size that its sites' noise would give it leaves no correlation.
     sizes = inside.sum(axis=0)
-    kept = np.sqrt(within / (within + sizes * between))
-    alone = np.sqrt(within / (within + between))
-    scale = np.append(kept, alone)[sites.drives]
+    shrinkage = np.sqrt(within / (within + sizes * between))
+    lone_shrinkage = np.sqrt(within / (within + between))
+    scale = np.append(shrinkage, lone_shrinkage)[sites.drives]
     means = np.where(sites.drives >= 0, inside @ (inside.T @ values / sizes), values)
-    white = values - means + scale * (means - np.average(means, weights=scale**2))
+    whitened = values - means + scale * (means - np.average(means, weights=scale**2))
     to_places = averaging(sites.place, weights.shape[0])
     counts = np.diff(to_places.indptr).clip(min=1)
     # A site of no drive carries an offset of its own.
     unshared = to_places @ (sites.drives < 0) / counts
-    lag, squares = weights @ (to_places @ values), weights.power(2) @ (1 / counts)
-    exposed = exposure_beside_average(weights @ (to_places @ inside), sites.drives)
-    exposed += weights.power(2) @ unshared
-    among_drives = np.abs(lag) / np.sqrt(between * exposed + within * squares + 1e-300)
-    along_drives = np.sign(lag) * (weights @ (to_places @ white)) / np.sqrt(within * squares + 1e-300)
-    p = np.minimum(1, 4 * scipy.special.ndtr(-np.maximum(among_drives, along_drives)))
-    return to_places @ white * np.sqrt(counts), p
+    lag = weights @ (to_places @ values)
+    site_squares = weights.power(2) @ (1 / counts)
+    drive_squares = contrast_drive_squares(weights @ (to_places @ inside), sites.drives)
+    drive_squares += weights.power(2) @ unshared
+    z_between = np.abs(lag) / np.sqrt(between * drive_squares + within * site_squares + 1e-300)
+    z_within = np.sign(lag) * (weights @ (to_places @ whitened)) / np.sqrt(within * site_squares + 1e-300)
+    p = np.minimum(1, 4 * scipy.special.ndtr(-np.maximum(z_between, z_within)))
+    return to_places @ whitened * np.sqrt(counts), p

@@ -8,7 +8,10 @@ from streetsense.estimation import priors
 from streetsense.estimation.groups import averaging
 from streetsense.estimation.matrices import Effects, Floats, Labels, Matrix, combined
 
+# With fewer degrees of freedom within passes, no autocorrelation is estimated. A kurtosis needs ten times
+# more.
 _FEWEST_REPEATS = 10
+# The values of rho that are tried, in steps of 0.02.
 _AUTOCORRELATIONS = np.linspace(0, 0.9, 46)[:, None]
 
 
@@ -18,7 +21,7 @@ class Passes:
 
     segment: Labels
     outing: Labels  # -1 if unknown
-    frames: Floats  # how many, or as many independent ones as they are worth
+    frames: Floats  # how many; the pass's noise falls with it
     mean: Floats
     xy: Floats  # of its segment
     viewing: Effects
@@ -31,13 +34,20 @@ class Passes:
 
 
 def summarise_passes(values: Floats, segment: Labels, outing: Labels, xy: Floats, viewing: Effects) -> Passes:
-    """From standardised frames, in the order taken. `segment` skips no number."""
+    """Average standardised frames, given in the order taken, into passes. `segment` skips no number.
+
+    The frames' variance is pooled within passes, and drawn towards its prior where there are few repeats:
+
+        frame_variance = (SS within + n₀ · prior) / (Σ (frames - 1) + n₀),   n₀ = PRIOR_FRAMES
+    """
     of_frame = combined(segment, outing)
-    to_mean, frames = averaging(of_frame), np.bincount(of_frame)
+    to_mean = averaging(of_frame)
+    frames = np.bincount(of_frame)
     first = np.unique(of_frame, return_index=True)[1]
     mean = to_mean @ values
     residuals = values - mean[of_frame]
-    repeats, squares = int((frames - 1).sum()), float(residuals @ residuals)
+    repeats = int((frames - 1).sum())
+    squares = float(residuals @ residuals)
     frame_variance = (squares + priors.PRIOR_FRAMES * priors.FRAME.median) / (repeats + priors.PRIOR_FRAMES)
 
     by_pass = np.argsort(of_frame, kind="stable")
@@ -57,7 +67,7 @@ def summarise_passes(values: Floats, segment: Labels, outing: Labels, xy: Floats
 
 
 def _excess_kurtosis(values: Floats, residuals: Floats, frames_in_pass: Labels) -> float:
-    """Of the frames' noise, or of the values themselves where too few frames share a pass."""
+    """m₄ / m₂² - 3 of the frames' noise, or of the values themselves where too few frames share a pass."""
     is_repeated = frames_in_pass > 1
     if is_repeated.sum() > 10 * _FEWEST_REPEATS:
         values = residuals[is_repeated] / np.sqrt(1 - 1 / frames_in_pass[is_repeated])
@@ -65,7 +75,13 @@ def _excess_kurtosis(values: Floats, residuals: Floats, frames_in_pass: Labels) 
 
 
 def _autocorrelation_variance(frames: Labels, squares: float, squared_steps: float) -> float:
-    """Take the frames as AR(1), with the autocorrelation that matches their Durbin-Watson statistic."""
+    """How much the variance of a pass's mean exceeds that of independent frames, on average.
+
+    The frames are taken as AR(1), with the rho whose expected Durbin-Watson statistic is nearest to theirs.
+    The mean of n such frames of variance 1 has the variance
+
+        ((1 + rho) / (1 - rho) - 2 rho (1 - rhoⁿ) / (n (1 - rho)²)) / n
+    """
     repeats = (frames - 1).sum()
     if repeats < _FEWEST_REPEATS or squares <= 0:
         return 0.0

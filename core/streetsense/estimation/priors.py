@@ -37,12 +37,13 @@ VIEWING = {
     # Two makes of camera may differ as much as two days do.
     "camera": LogNormal(0.7, 1.0),
 }
-# The cautious fit frees these. Were it to free those that last no longer than a street, one pass could find
-# nothing.
+# The cautious fit widens the priors of these effects. It leaves the brief ones alone: they last no longer
+# than a street, so they could explain any street away, and one outing could never find a bad one.
 FREED_IF_CAUTIOUS = ("drift", "twilight", "recording", "outing", "camera")
 BRIEF_EFFECTS = ("pass", "spell")
 
-# The frames' own noise is nearly always known from the data. Until then it is most of the variance.
+# The frames' own noise is nearly always known from the data. Its prior is most of the variance, and counts
+# for this many frames.
 FRAME = LogNormal(0.7, 0.7)
 PRIOR_FRAMES = 2
 # The city's own level is left to the data: its prior is this many times the variance of the values.
@@ -51,9 +52,9 @@ LEVEL_VARIANCE = 10.0
 # A spot is left to its own photos in the same way.
 SPOT = LogNormal(LEVEL_VARIANCE, 0.01)
 
-# Outings that a study does not tell of differ by at most this multiple of the frames' variance.
+# Where the outings are unknown, their variance is taken to be at most this multiple of the frames'.
 UNKNOWN_OUTING = 0.85
-# No unknown outing is taken to have seen less than this share of a study.
+# The variance between places ignores this share at each end, so a smaller bad district does not inflate it.
 EXCEPTIONAL_SHARE = 0.15
 
 # Light drifts over about this far or this long, whichever comes first. A bad street is shorter than that.
@@ -74,10 +75,13 @@ NEIGHBOURHOOD_METRES = 500.0
 EXCEPTION_ERRORS = 3.3
 
 # Works that went where the first survey looked worst rebound by chance, and works sited in other ways do not.
-# The photos cannot tell which it was. This is the chance that it was the survey, as that is what it is for.
+# The photos cannot tell which it was. This is the prior probability that the survey chose them, and it is
+# high because that is what a survey is for.
 SITED_BY_SURVEY = 0.8
-# The deviations of the slopes on the first survey. A block's is left to the data, and wider ones are small.
-BLOCK_SLOPE, WIDER_SLOPE = 3.0, 0.3
+# Prior standard deviations of the slopes of the change on the first survey. The slope on a block's own score
+# is left to the data, and those on its wider surroundings are expected to be small.
+BLOCK_SLOPE = 3.0
+WIDER_SLOPE = 0.3
 # Real revisits have heavy tails, so ranges of change use Student's t with at most these degrees of freedom.
 CHANGE_DEGREES_OF_FREEDOM = 20
 # Where schemes were seen on outings of their own, the prior of the outings counts as this many more of them.

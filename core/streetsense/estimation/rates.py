@@ -27,7 +27,14 @@ class Rates:
 
 
 def relative_rates(counts: Floats, metres: Floats, busyness: Floats) -> Rates:
-    """Expected counts grow with length, and with a power of busyness from 0 to 1 that is fitted to them."""
+    """Expected counts grow with length, and with a power of busyness from 0 to 1 that is fitted to them.
+
+        expected ∝ metres · busyness^elasticity
+        count ~ Poisson(rate · expected),   rate ~ Gamma(shape, shape)
+        mean = (count + shape) / (expected + shape),   error = mean / √(count + shape)
+
+    The elasticity maximises the Poisson likelihood, and then the shape maximises the negative binomial one.
+    """
     log_busyness = np.log(np.maximum(busyness, _LEAST_BUSYNESS))
 
     def expected_at(elasticity: float) -> Floats:
@@ -42,8 +49,10 @@ def relative_rates(counts: Floats, metres: Floats, busyness: Floats) -> Rates:
 
     def negative_binomial_loss(log_shape: float) -> float:
         shape = np.exp(log_shape)
-        ways = scipy.special.gammaln(counts + shape) - scipy.special.gammaln(shape)
-        return -float((ways + shape * log_shape - (counts + shape) * np.log(shape + expected)).sum())
+        log_coefficient = scipy.special.gammaln(counts + shape) - scipy.special.gammaln(shape)
+        return -float(
+            (log_coefficient + shape * log_shape - (counts + shape) * np.log(shape + expected)).sum()
+        )
 
     shape = np.exp(scipy.optimize.minimize_scalar(negative_binomial_loss, bounds=_LOG_SHAPES).x)
     mean = (counts + shape) / (expected + shape)

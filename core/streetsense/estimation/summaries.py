@@ -14,62 +14,75 @@ from streetsense.estimation.matrices import Floats, Labels, Matrix, summing_to_o
 
 # A street or scheme has the verdict of this share of its length.
 _MOST_OF_IT = 0.5
+# The false discovery rate among the districts' own tests.
 DISTRICTS_FALSE_DISCOVERIES = 0.05
 
 
 def summarise(estimates: Estimates, group_of_segment: Labels, count: int = 0) -> pd.DataFrame:
-    """A row for each street or scheme, numbered from 0. A segment of -1 is in none.
+    """A row for each street or scheme, numbered from 0. A segment labelled -1 is in none.
 
-    It has the columns of `Estimates.rows` but `p`, and for its segments with data their number (`segments`),
-    `length_m` and `worse_share` of that. Its verdict is that of most of its length, since only the segments'
-    verdicts allow for picking the worst of many.
+    The estimate is Σ wₛ · estimateₛ, with weights that follow length and sum to 1. Its variance is that of
+    the same sum over the bootstrap's draws, which allows for errors that the segments share.
+
+    The table has the columns of `Estimates.rows` but `p`. For the segments with data it also has their number
+    (`segments`), their `length_m`, and the `worse_share` of that length. The verdict is that of most of its
+    length, because only the segments' verdicts allow for picking the worst of many.
     """
     parts = Matrix(membership(np.asarray(group_of_segment), count).T)
     table = _means(estimates, parts)
     is_clear = _share_with_verdict(estimates, table) >= _MOST_OF_IT
-    table = estimates.judged(table, _passes(estimates.fit, parts), is_clear=is_clear)
+    table = estimates.with_verdicts(table, _passes(estimates.fit, parts), is_clear=is_clear)
     return with_unseen(table, parts.shape[0])
 
 
 def against_average(estimates: Estimates, parts: Matrix) -> tuple[pd.DataFrame, float]:
-    """The same for districts, beside the study's average, which is also returned.
+    """A table like that of `summarise` for districts, and the study's average, against which they are tested.
 
     `parts` has a row a district, with the share of each segment that is in it. Districts were not picked for
-    their scores, so they get a test of their own. Ranges are 95% ones, and leave out an error that the whole
-    study shares.
+    their scores, so each gets a z test of its own gap to the average. Ranges are 95% ones, and leave out any
+    error that the whole study shares.
     """
-    fit, table = estimates.fit, _means(estimates, parts)
-    lengths, whole = _lengths(fit, parts)[table.index], _lengths(fit, Matrix(np.ones((1, fit.segments))))
-    weights, everywhere = summing_to_one(lengths), summing_to_one(whole)
+    fit = estimates.fit
+    table = _means(estimates, parts)
+    lengths = _lengths(fit, parts)[table.index]
+    whole = _lengths(fit, Matrix(np.ones((1, fit.segments))))
+    weights = summing_to_one(lengths)
+    everywhere = summing_to_one(whole)
     average = float((everywhere @ fit.seen["estimate"].to_numpy())[0])
     # The more of the study a district is, the more of an unknown outing's offset is in the average too.
     elsewhere = (1 - lengths.sum(axis=1) / whole.sum()).clip(min=0)
-    table["error"] = np.sqrt(_gap_variance(fit, weights, everywhere) + elsewhere * _hidden(fit, weights) ** 2)
+    table["error"] = np.sqrt(
+        _gap_variance(fit, weights, everywhere) + elsewhere * _hidden_error(fit, weights) ** 2
+    )
     p = 2 * special.ndtr(
         -(table["estimate"] - average).abs() / table["error"].clip(lower=1e-9 * abs(average) + 1e-300)
     )
     is_clear = verdicts.discoveries(p.to_numpy(), DISTRICTS_FALSE_DISCOVERIES)
     beside_average = replace(estimates, fit=replace(fit, typical=average))
     is_clear |= np.isclose(_share_with_verdict(beside_average, table), 1)
-    table = beside_average.judged(table, _passes(fit, parts), is_clear=is_clear, errors=WIDE_RANGE_ERRORS)
+    table = beside_average.with_verdicts(
+        table, _passes(fit, parts), is_clear=is_clear, critical_z=WIDE_RANGE_ERRORS
+    )
     return with_unseen(table, parts.shape[0]), average
 
 
 def against_rest(
     estimates: Estimates, group_of_segment: Labels, area_of_segment: Labels | None = None
 ) -> pd.DataFrame:
-    """The same for a few kinds of street, with 95% ranges and without verdicts.
+    """A table like that of `summarise` for a few kinds of street, with 95% ranges and without verdicts.
 
-    Each has its `gap` to all the others, with `gap_low` and `gap_high`. Kinds without data have no row.
-    Where whole areas are of one kind, the range also allows for the gaps that any sharing out of them leaves.
+    Each kind has its `gap` to all the others, with `gap_low` and `gap_high`. Kinds without data have no row.
+    Where whole areas are of one kind, the range also allows for areas differing from each other by chance.
     """
-    fit, parts = estimates.fit, Matrix(membership(group_of_segment).T)
+    fit = estimates.fit
+    parts = Matrix(membership(group_of_segment).T)
     table = _means(estimates, parts)
-    table = estimates.judged(table, _passes(fit, parts), is_clear=False, errors=WIDE_RANGE_ERRORS)
+    table = estimates.with_verdicts(table, _passes(fit, parts), is_clear=False, critical_z=WIDE_RANGE_ERRORS)
     lengths = _lengths(fit, parts)[table.index]
-    weights, others = summing_to_one(lengths), summing_to_one(Matrix(1 - np.eye(len(table))) @ lengths)
+    weights = summing_to_one(lengths)
+    others = summing_to_one(Matrix(1 - np.eye(len(table))) @ lengths)
     gap = (weights - others) @ fit.seen["estimate"].to_numpy() if len(table) > 1 else np.nan
-    hidden = _hidden(fit, weights) ** 2 + _hidden(fit, others) ** 2
+    hidden = _hidden_error(fit, weights) ** 2 + _hidden_error(fit, others) ** 2
     variance = _gap_variance(fit, weights, others) + hidden
     if area_of_segment is not None:
         areas = membership(area_of_segment[fit.seen.index])
@@ -80,15 +93,18 @@ def against_rest(
 
 
 def _means(estimates: Estimates, parts: Matrix) -> pd.DataFrame:
-    """For the groups that have data."""
+    """The length-weighted means and their errors, for the groups that have data."""
     seen = estimates.fit.seen
-    inside, weights = Matrix(parts[:, seen.index]), summing_to_one(_lengths(estimates.fit, parts))
+    inside = Matrix(parts[:, seen.index])
+    weights = summing_to_one(_lengths(estimates.fit, parts))
     verdict = estimates.rows["verdict"].iloc[seen.index]
     columns = seen[["mean", "estimate"]].assign(
         worse_share=verdict == verdicts.WORSE, better_share=verdict == verdicts.BETTER
     )
     table = pd.DataFrame(weights @ columns.to_numpy(float), columns=columns.columns).assign(
-        error=np.sqrt(_variance(weights, estimates.fit.errors()) + _hidden(estimates.fit, weights) ** 2),
+        error=np.sqrt(
+            _variance(weights, estimates.fit.errors()) + _hidden_error(estimates.fit, weights) ** 2
+        ),
         segments=np.diff(inside.indptr),
         sites=np.round(inside @ seen["sites"].to_numpy()).astype(int),
         length_m=inside @ seen["length_m"].to_numpy(),
@@ -97,7 +113,10 @@ def _means(estimates: Estimates, parts: Matrix) -> pd.DataFrame:
 
 
 def _lengths(fit: Fit, parts: Matrix) -> Matrix:
-    """A column for each segment with data. A lone site weighs as much as a site on a street usually does."""
+    """The metres of each segment with data that lie in each group, with a row a group.
+
+    A lone site has no length, so it gets the median metres that a site on a street stands for.
+    """
     lengths = fit.seen["length_m"]
     is_line = lengths > 0
     metres_a_site = (lengths / fit.seen["sites"])[is_line].median() if is_line.any() else 1.0
@@ -109,24 +128,29 @@ def _variance(weights: Matrix, draws: NDArray[np.float32]) -> Floats:
 
 
 def _gap_variance(fit: Fit, weights: Matrix, others: Matrix) -> Floats:
-    """Of the differences between weighted means. A gap is a claim, so the cautious fit's doubts count too."""
+    """The variance of gaps between weighted means. A gap is a claim, so the cautious fit counts too."""
     return np.asarray(
         sum(
-            np.mean((weights @ draws - others @ draws) ** 2, axis=1) for draws in (fit.errors(), fit.doubts())
+            np.mean((weights @ draws - others @ draws) ** 2, axis=1)
+            for draws in (fit.errors(), fit.cautious_errors())
         )
     )
 
 
 def _variance_between_areas(fit: Fit, weights: Matrix, areas: Matrix) -> Floats:
-    """The cluster-robust variance of weighted means, with Bell and McCaffrey's correction for large areas."""
+    """The cluster-robust variance of weighted means, with Bell and McCaffrey's (2002) correction.
+
+    It is the sum over areas of (the area's weighted residual)² / (1 - the area's share of the weight).
+    """
     estimate = fit.seen["estimate"].to_numpy()
-    shares, sums = (weights @ areas).toarray(), (Matrix(weights * estimate[None]) @ areas).toarray()
+    shares = (weights @ areas).toarray()
+    sums = (Matrix(weights * estimate[None]) @ areas).toarray()
     residuals = sums - shares * (weights @ estimate)[:, None]
     return np.asarray((residuals**2 / (1 - shares).clip(min=1e-6)).sum(axis=1))
 
 
-def _hidden(fit: Fit, weights: Matrix) -> Floats:
-    """A whole street or district may have been one unknown outing's, so that error does not average out."""
+def _hidden_error(fit: Fit, weights: Matrix) -> Floats:
+    """The error from unknown outings. One may have seen a whole district, so it does not average out."""
     return np.asarray(weights @ fit.seen["hidden_error"].to_numpy())
 
 

@@ -16,16 +16,26 @@ from streetsense.estimation.priors import LogNormal
 
 Variances = dict[str, float]
 
-_PASSES_IN_ONE_TILE, _PASSES_A_TILE, _MOST_TILES = 320, 130, 32
-_MOST_STEPS, _LONGEST_STEP, _SETTLED_DEVIANCE = 25, 2.0, 0.02
+# Up to this many passes get the exact likelihood, whose cost grows with the cube of their number.
+_PASSES_IN_ONE_TILE = 320
+# More are cut into tiles of about this many, of which a random few are used.
+_PASSES_A_TILE = 130
+_MOST_TILES = 32
+_MOST_STEPS = 25
+# One step changes the logarithm of a variance by at most this.
+_LONGEST_STEP = 2.0
+# The search stops when a step promises to lower the deviance by less than this.
+_SETTLED_DEVIANCE = 0.02
+# A floor, as a share of the values' variance, that keeps the covariance invertible.
 _SMALLEST_VARIANCE = 1e-5
 
 
 def fit_variances(passes: Passes, street: Effects) -> tuple[Variances, Variances]:
     """Two sets of variances for the effects of `street` (a row a segment), the viewing, `pass` and `frame`.
 
-    The first is the likeliest. The second is cautious: it gives the viewing whatever could be its own. Where
-    outings overlap, the photos tell streets from viewing, and the two agree.
+    The first is the posterior mode. The second is the "cautious fit": the mode under priors that expect
+    streets to be alike, so that it puts as much as it can down to the viewing. Where outings overlap, the
+    photos tell streets from viewing, and the two sets agree.
     """
     on_passes = {name: effect[passes.segment] for name, effect in street.items()}
     # An effect that every pass shares cannot be told from the city's level.
@@ -39,7 +49,7 @@ def fit_variances(passes: Passes, street: Effects) -> tuple[Variances, Variances
     for name in freed:
         cautious_priors[name] = LogNormal(usual[name].median, priors.VIEWING_SPREAD_IF_CAUTIOUS)
     cautious = likeliest | likelihood.maximise(cautious_priors, start=likeliest)
-    # Two outings that agree by luck would pull a freed variance down.
+    # Two outings that agree by luck could lower such a variance, and the cautious fit must never do that.
     return likeliest, cautious | {name: max(likeliest[name], cautious[name]) for name in freed}
 
 
@@ -74,7 +84,8 @@ class Likelihood:
             tiles = [tiles[at] for at in np.random.default_rng(0).permutation(len(tiles))[:_MOST_TILES]]
         size = max(map(len, tiles))
         covariances = np.zeros((len(effects) + 2, len(tiles), size, size))
-        padding, means = np.tile(np.eye(size), (len(tiles), 1, 1)), np.zeros((len(tiles), size))
+        padding = np.tile(np.eye(size), (len(tiles), 1, 1))
+        means = np.zeros((len(tiles), size))
         for tile, rows in enumerate(tiles):
             count = len(rows)
             designs = [used_columns(effect[rows]).toarray() for effect in effects.values()]
@@ -92,29 +103,43 @@ class Likelihood:
         precision = np.array([prior_of[name].spread for name in self.names]) ** -2.0
 
         def penalised(logs: Floats) -> tuple[float, Floats, Floats]:
-            deviance, slope, information = self._deviance(np.exp(logs))
-            pull = precision * (logs - centre)
-            return deviance + pull @ (logs - centre), slope + 2 * pull, information + np.diag(2 * precision)
+            deviance, gradient, information = self._deviance(np.exp(logs))
+            prior_term = precision * (logs - centre)
+            return (
+                deviance + prior_term @ (logs - centre),
+                gradient + 2 * prior_term,
+                information + np.diag(2 * precision),
+            )
 
         logs = np.log([start[name] for name in self.names]) if start else centre
-        deviance, slope, information = penalised(logs)
+        deviance, gradient, information = penalised(logs)
         longest = _LONGEST_STEP
         for _ in range(_MOST_STEPS):
-            # On the scale of logarithms, a variance that is too large adds its slope to the curvature.
-            step = -np.linalg.solve(information + np.diag(np.abs(slope)) / 2, slope)
-            if -step @ slope < _SETTLED_DEVIANCE:
+            # A Newton step. In the logarithms, the gradient adds to the curvature, which also damps it.
+            step = -np.linalg.solve(information + np.diag(np.abs(gradient)) / 2, gradient)
+            if -step @ gradient < _SETTLED_DEVIANCE:
                 break
             step *= min(1, longest / np.abs(step).max())
             tried = np.maximum(logs + step, np.log(_SMALLEST_VARIANCE))
             found = penalised(tried)
             if found[0] < deviance:
-                logs, (deviance, slope, information) = tried, found
+                logs = tried
+                (deviance, gradient, information) = found
             else:
                 longest = np.abs(step).max() / 2
         return dict(zip(self.names, np.exp(logs).tolist(), strict=True))
 
     def _deviance(self, variances: Floats) -> tuple[float, Floats, Floats]:
-        """Minus twice the log likelihood, with its slope and average information by the logarithms."""
+        """Minus twice the log likelihood, with its gradient and average information in the log variances.
+
+        With V = Σ vₖ Kₖ the covariance of a tile's means y, v the variances, and w = V⁻¹ y, each tile adds
+
+            deviance = log |V| + yᵀ w
+            gradient[k] = vₖ (trace(V⁻¹ Kₖ) - wᵀ Kₖ w)
+            information[k, l] = vₖ vₗ wᵀ Kₖ V⁻¹ Kₗ w
+
+        The frames about their passes' means add repeats · log var(frame) + squares / var(frame).
+        """
         flat = self.covariances.reshape(len(variances), -1)
         covariance = (variances @ flat).reshape(self.padding.shape) + self.padding
         inverse = np.linalg.inv(covariance)
@@ -123,16 +148,17 @@ class Likelihood:
         deviance = log_determinant + (weights * self.means).sum()
         # What each effect adds to the fitted means, by tile, pass and effect.
         fitted = np.moveaxis((self.covariances @ weights[..., None])[..., 0], 0, -1) * variances
-        slope = variances * (flat @ inverse.ravel()) - np.einsum("tp,tpe->e", weights, fitted)
+        gradient = variances * (flat @ inverse.ravel()) - np.einsum("tp,tpe->e", weights, fitted)
         information = np.einsum("tpe,tpf->ef", fitted, inverse @ fitted)
 
         frame = variances[-1]
-        slope[-1] += self.repeats - self.squares / frame
+        gradient[-1] += self.repeats - self.squares / frame
         information[-1, -1] += self.squares / frame
-        return deviance + self.repeats * np.log(frame) + self.squares / frame, slope, information
+        return deviance + self.repeats * np.log(frame) + self.squares / frame, gradient, information
 
 
 def _tiles(xy: Floats, rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    """These rows in compact groups of about equal size, by cutting across the longer side again and again."""
     count = -(-len(rows) // _PASSES_A_TILE)
     if count == 1:
         return [rows]

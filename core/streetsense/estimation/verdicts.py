@@ -8,23 +8,33 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-WORSE, LIKELY_WORSE, UNCLEAR = "worse", "likely worse", "unclear"
-LIKELY_BETTER, BETTER, NO_DATA = "likely better", "better", "no data"
+WORSE = "worse"
+LIKELY_WORSE = "likely worse"
+UNCLEAR = "unclear"
+LIKELY_BETTER = "likely better"
+BETTER = "better"
+NO_DATA = "no data"
 # What a verdict rests on. Only a second outing that agrees can rule out light and camera.
-UNKNOWN_OUTINGS, ONE_OUTING, REPEATED = "unknown outings", "one outing", "repeated"
+UNKNOWN_OUTINGS = "unknown outings"
+ONE_OUTING = "one outing"
+REPEATED = "repeated"
 # Counts of incidents rest on no photo.
 RECORDS = "records"
 
-# It is under the usual 5% because the model's variances are themselves estimates.
+# The false discovery rate. It is under the usual 5% because the model's variances are themselves estimates.
 FALSE_DISCOVERIES = 0.03
-# An outing bears a place's gap out if it shows this share of it. Merely falling on its side is a toss-up.
+# An outing agrees with a place's gap if it shows this share of it. The same sign alone is as likely as not.
 _SHARE_OF_GAP = 1 / 2
-# And the outings that do so, but for the one that saw most, must have seen this share of its length.
+# For `REPEATED`, the outings that agree must cover this share of the place without the one that saw most.
 _SHARE_OF_LENGTH = 1 / 3
 
 
 def discoveries(p: NDArray[np.float64], rate: float = FALSE_DISCOVERIES) -> NDArray[np.bool_]:
-    """Benjamini and Hochberg's procedure. scipy.stats has it too, but takes a second to import."""
+    """Which p-values pass at this false discovery rate (Benjamini and Hochberg 1995).
+
+    Of m sorted values, all pass up to the last for which p[k] ≤ rate · k / m. scipy.stats has this too, but
+    takes a second to import.
+    """
     in_order = np.sort(p)
     passing = in_order[in_order <= rate * np.arange(1, len(p) + 1) / max(len(p), 1)]
     return p <= passing.max(initial=-1)
@@ -41,13 +51,13 @@ def verdicts_of(standing: NDArray[np.str_]) -> NDArray[np.str_]:
 
 
 def evidence(gap: pd.Series, passes: pd.DataFrame) -> NDArray[np.str_]:
-    """What each place's `gap` from the typical value rests on. Any outing bears out a gap of zero.
+    """What each place's `gap` from the typical value rests on. Any outing agrees with a gap of zero.
 
     `passes` has a row for each known outing at each `place`: its own `gap`, and the `share` that it saw.
     """
     claimed = gap.reindex(passes["place"]).to_numpy()
-    bears_out = passes["gap"] * claimed >= _SHARE_OF_GAP * claimed**2
-    shares = passes["share"].where(bears_out, 0).groupby(passes["place"])
+    agrees = passes["gap"] * claimed >= _SHARE_OF_GAP * claimed**2
+    shares = passes["share"].where(agrees, 0).groupby(passes["place"])
     seen_again = (shares.sum() - shares.max()).reindex(gap.index)
     return np.select(
         [seen_again >= _SHARE_OF_LENGTH, seen_again.notna()], [REPEATED, ONE_OUTING], UNKNOWN_OUTINGS

@@ -11,16 +11,19 @@ from streetsense.study.outings import outings_of, texts_of, times_of
 # A longer gap between two frames is a jump, and says nothing of the time between them.
 _LONGEST_STEP_METRES = 150.0
 # A file that starts within these minutes of the end of another continues its recording.
-_OVERLAP_MINUTES, _PAUSE_MINUTES = 0.1, 20.0
+_OVERLAP_MINUTES = 0.1
+_PAUSE_MINUTES = 20.0
 
 
 def viewings(sites: pd.DataFrame, xy: Floats) -> pd.DataFrame:
     """A row a site: its `outing`, `camera` and `recording` (each -1 if unknown), `x` and `y`.
 
-    `turn` is its place in the order taken. `metres` is how far along its outing it lies, and `drift` is the
-    same in the lengths over which light drifts.
+    `turn` is its position in the order taken. `metres` is how far along its outing it lies. `drift` is the
+    same position in knots of the drift spline, which are `DRIFT_METRES` or `DRIFT_MINUTES` apart.
     """
-    outing, times, cameras = outings_of(sites), times_of(sites), texts_of(sites, "camera")
+    outing = outings_of(sites)
+    times = times_of(sites)
+    cameras = texts_of(sites, "camera")
     clip = combined(outing, pd.factorize(texts_of(sites, "sequence"))[0])
     minutes = ((times - times.min()) / pd.Timedelta(minutes=1)).groupby(clip).ffill().fillna(0)
     clips = pd.DataFrame({"outing": outing, "minutes": minutes.to_numpy()}).groupby(clip)
@@ -44,12 +47,14 @@ def _recordings(clips: pd.DataFrame) -> NDArray[np.intp]:
     Clips that overlap in time are of different lenses, and those without times cannot be joined.
     """
     recording = np.zeros(len(clips), np.intp)
-    count, ends = 0, dict[tuple[int, int], float]()
+    count = 0
+    ends: dict[tuple[int, int], float] = {}  # when each outing's recordings last ended
     for clip, outing, start, end in clips.sort_values(["outing", "start"], kind="stable").itertuples():
         ends = {key: at for key, at in ends.items() if key[0] == outing and start - at <= _PAUSE_MINUTES}
         ended = [number for (_, number), at in ends.items() if start >= at - _OVERLAP_MINUTES]
         recording[clip] = ended[0] if ended else count
-        count += not ended
+        if not ended:
+            count += 1
         if ended or end > start:
             ends[outing, int(recording[clip])] = end
     return recording

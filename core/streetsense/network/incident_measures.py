@@ -17,6 +17,7 @@ from streetsense.network.incidents import incident_labels, street_incidents
 from streetsense.network.segments import study_network
 from streetsense.study.store import Study
 
+# Draws of each index's error, from which a street's or a district's error is summed.
 _DRAWS = 64
 
 
@@ -90,10 +91,19 @@ class _IndexEstimates(Estimates):
         """Records owe nothing to the outings on which the photos were taken."""
         return [self.note]
 
-    def judged(
-        self, places: pd.DataFrame, passes: pd.DataFrame, *, is_clear: ArrayLike, errors: float = RANGE_ERRORS
+    def with_verdicts(
+        self,
+        places: pd.DataFrame,
+        passes: pd.DataFrame,
+        *,
+        is_clear: ArrayLike,
+        critical_z: float = RANGE_ERRORS,
     ) -> pd.DataFrame:
-        return super().judged(places, passes, is_clear=is_clear, errors=errors).assign(evidence=RECORDS)
+        return (
+            super()
+            .with_verdicts(places, passes, is_clear=is_clear, critical_z=critical_z)
+            .assign(evidence=RECORDS)
+        )
 
 
 def index_estimates(study: Study, label: str) -> Estimates:

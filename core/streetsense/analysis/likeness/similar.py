@@ -8,7 +8,7 @@ from streetsense.perception.neighbours import nearest, unit_rows
 from streetsense.study.store import Study
 
 # Photos fetched for each site wanted, since neighbours share sites and some are screened.
-_SPARE = 50
+_PHOTOS_A_SITE = 50
 
 
 def similar_sites(
@@ -20,7 +20,9 @@ def similar_sites(
     """
     query = unit_rows(unit_rows(np.atleast_2d(embeddings)).mean(axis=0))
     is_left_out = np.isin(study.photo_sites, besides)
-    (similarities,), (photos,) = nearest(query, study.embeddings, _SPARE * count + int(is_left_out.sum()))
+    (similarities,), (photos,) = nearest(
+        query, study.embeddings, _PHOTOS_A_SITE * count + int(is_left_out.sum())
+    )
     found = pd.DataFrame({"row": study.photo_sites[photos], "photo": photos, "similarity": similarities})
     usable = study.photo_facts["included"].to_numpy()[photos] & ~is_left_out[photos]
     return found[usable].drop_duplicates("row").head(count).reset_index(drop=True)

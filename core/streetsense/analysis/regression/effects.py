@@ -99,14 +99,16 @@ class Step:
 
 def step_of(study: Study, effects: EffectMap, number: int) -> Step:
     """How to read the coefficients of the predictor at this position."""
-    predictor, outcome = study.describe(effects.predictors[number]), study.describe(effects.outcome)
+    predictor = study.describe(effects.predictors[number])
+    outcome = study.describe(effects.outcome)
     spread = effects.outcome_sd / effects.unit_effects[number]
     size = 10.0 ** round(np.log10(1.3 * spread))
     if predictor.shown_factor == 100:
         size = 0.1 if size >= 0.1 else 0.01
         words = f"{'Ten points' if size == 0.1 else 'One point'} more {_name(predictor)}"
     elif predictor.is_score:
-        size, words = 1.0, f"One point more of {predictor.label} score"
+        size = 1.0
+        words = f"One point more of {predictor.label} score"
     else:
         words = f"{size:,g} more {_name(predictor)}"
     if outcome.is_score:

@@ -24,6 +24,18 @@ from streetsense.system.progress import Progress, part_of, silent
 
 # Sums are held for this many sites at a time, so memory does not depend on the bandwidth.
 _SLICE = 1024
+# A study below the first size has a bumpy AICc curve, and one above the second a smooth one.
+_SMALL_STUDY = 2000
+_LARGE_STUDY = 4000
+# The ratio between one bandwidth of the first grid and the next, in a small, a middling and a large study.
+_FINE_RATIO = 1.1
+_MIDDLE_RATIO = 1.3
+_COARSE_RATIO = 2.0
+# A large study's grid has about this many steps, unless they would be wider than this ratio.
+_LARGE_STUDY_STEPS = 7
+_WIDEST_RATIO = 3.0
+# A smaller study's second search covers this factor on either side of its best bandwidth.
+_SECOND_SEARCH_FACTOR = 1.25
 
 
 @dataclass(frozen=True)
@@ -57,8 +69,15 @@ def fit_gwr(
 
     An adaptive bandwidth counts neighbours, the site included; a fixed one is in the units of `xy`. The
     variables must be finite and of moderate scale: `regression_design` prepares them.
+
+    With Wᵢ the kernel's weights around site i (Brunsdon, Fotheringham and Charlton 1996):
+
+        β(i) = C y,   C = (Xᵀ Wᵢ X)⁻¹ Xᵀ Wᵢ,   Var β(i) = C Cᵀ · RSS / (n - trace of the hat matrix)
+
+    At a distance d and a radius r, the bisquare weight is (1 - d² / r²)² and the Gaussian one exp(-d² / 2r²).
     """
-    sites, terms = len(xy), predictors.shape[1] + 1
+    sites = len(xy)
+    terms = predictors.shape[1] + 1
     check_choice(kernel, EXACT, "kernel")
     if bandwidth is not None and adaptive and not (terms + 2 <= bandwidth <= sites and bandwidth % 1 == 0):
         raise InputError(
@@ -71,7 +90,8 @@ def fit_gwr(
         raise InputError("Coordinates and variables must be finite: drop the rows with missing values.")
     tree = build_tree(xy)
     columns = np.column_stack([np.ones(sites), predictors, outcome])[tree.order]
-    curve, radii_of = {}, lru_cache(16)(partial(radii_at, tree, adaptive=adaptive))
+    curve = {}
+    radii_of = lru_cache(16)(partial(radii_at, tree, adaptive=adaptive))
     if bandwidth is None:
         curve = _bandwidth_curve(
             tree, columns, QUICK[kernel], radii_of, adaptive=adaptive, progress=part_of(progress, 0, 0.8)
@@ -79,9 +99,10 @@ def fit_gwr(
         bandwidth = min(curve, key=curve.__getitem__)
     progress(0.8, "Fitting a model around each site")
     radii = radii_of(bandwidth)
-    coefficients, variances, vif, leverage, spread = _fit_locally(tree, columns, EXACT[kernel], radii)
+    coefficients, variances, vif, leverage, local_squares = _fit_locally(tree, columns, EXACT[kernel], radii)
     residuals = columns[:, -1] - np.einsum("st,st->s", columns[:, :-1], coefficients)
-    squares, trace = float(residuals @ residuals), float(leverage.sum())
+    squares = float(residuals @ residuals)
+    trace = float(leverage.sum())
     aicc = aicc_of(sites, squares, trace).aicc
     if not np.isfinite(aicc):
         raise InputError(
@@ -91,15 +112,15 @@ def fit_gwr(
     left_out = variances <= 0
     coefficients[left_out] = variances[left_out] = vif[left_out] = np.nan
     unexplained = sums_around(tree, residuals[:, None] ** 2, EXACT_UNSQUARED[kernel], radii)[0, :, 0]
-    back = np.argsort(tree.order)
+    to_site_order = np.argsort(tree.order)
     return GwrFit(
         bandwidth=float(bandwidth),
-        radii=radii[back],
-        coefficients=coefficients[back],
-        errors=np.sqrt(variances * squares / (sites - trace))[back],
-        local_vif=vif[back],
-        residuals=residuals[back],
-        local_r2=(1 - unexplained / np.where(spread > 1e-9, spread, np.nan))[back],
+        radii=radii[to_site_order],
+        coefficients=coefficients[to_site_order],
+        errors=np.sqrt(variances * squares / (sites - trace))[to_site_order],
+        local_vif=vif[to_site_order],
+        residuals=residuals[to_site_order],
+        local_r2=(1 - unexplained / np.where(local_squares > 1e-9, local_squares, np.nan))[to_site_order],
         hat_trace=trace,
         aicc=aicc,
         r2=1 - squares / float(sites * outcome.var()),
@@ -114,7 +135,7 @@ def load_solver() -> None:
 
 
 def radii_at(tree: SiteTree, bandwidth: float, *, adaptive: bool = True) -> Floats:
-    """How far each site's kernel reaches, in tree order."""
+    """The radius of each site's kernel, in tree order."""
     if not adaptive:
         return np.full(len(tree.x), float(bandwidth))
     # mgwr's factor keeps the last neighbour just inside. The floor serves many sites at one spot.
@@ -125,7 +146,8 @@ def aicc_trials(
     tree: SiteTree, columns: Floats, rule: Rule, radii_of: Callable[[float], Floats]
 ) -> Callable[[float], Trial]:
     """A function from a bandwidth to its AICc. `columns` are the terms, then the outcome, in tree order."""
-    design, outcome = np.ascontiguousarray(columns[:, :-1]), columns[:, -1]
+    design = np.ascontiguousarray(columns[:, :-1])
+    outcome = columns[:, -1]
     # The last product, the outcome's square, plays no part.
     sources = build_sources(tree, pair_products(columns)[:, :-1], rule)
     fitted, leverage = np.empty((2, len(design)))
@@ -161,7 +183,9 @@ def _bandwidth_curve(
     progress: Progress,
 ) -> dict[float, float]:
     """AICc at each bandwidth tried."""
-    sites, terms, evaluate = len(columns), columns.shape[1] - 1, aicc_trials(tree, columns, rule, radii_of)
+    sites = len(columns)
+    terms = columns.shape[1] - 1
+    evaluate = aicc_trials(tree, columns, rule, radii_of)
     if adaptive:
         low, high = fewest_neighbours(sites, terms), float(sites)
     else:
@@ -169,18 +193,19 @@ def _bandwidth_curve(
         nearby = np.median(neighbour_distances(tree, min(terms + 2, sites)))
         low = max(float(nearby) / (4 if rule.gaussian else 1.5), high * 1e-6)
     # Small studies have bumpy curves, above all where sites come in clumps. They also have cheap trials, so
-    # their ladder is finer, and the stretch around its best is combed again.
-    ratio = 1.1 if sites < 2000 else 1.3 if sites < 4000 else 2.0
+    # their grid is finer, and the range around its best is searched again.
+    ratio = _FINE_RATIO if sites < _SMALL_STUDY else _MIDDLE_RATIO if sites < _LARGE_STUDY else _COARSE_RATIO
     if adaptive and rule.gaussian:
-        # A radius that jumps to the next clump takes this kernel's whole weight with it.
+        # When the radius jumps to the next clump, all this kernel's weights change, so its curve is bumpier.
         ratio **= 0.6
-    if sites >= 4000:
-        # Large studies have smooth curves, so the ladder need not grow with them.
-        ratio = max(ratio, min((high / low) ** (1 / 7), 3.0) + 1e-6)
+    if sites >= _LARGE_STUDY:
+        # Large studies have smooth curves, so the grid need not grow with them.
+        ratio = max(ratio, min((high / low) ** (1 / _LARGE_STUDY_STEPS), _WIDEST_RATIO) + 1e-6)
     curve = search_bandwidth(evaluate, low, high, whole=adaptive, ratio=ratio, progress=progress)
-    if adaptive and sites < 4000:
+    if adaptive and sites < _LARGE_STUDY:
         best = min(curve, key=curve.__getitem__)
-        low, high = max(low, round(best / 1.25)), min(high, round(best * 1.25))
+        low = max(low, round(best / _SECOND_SEARCH_FACTOR))
+        high = min(high, round(best * _SECOND_SEARCH_FACTOR))
         curve |= search_bandwidth(evaluate, low, high, whole=True, ratio=ratio**0.15)
     return dict(sorted(curve.items()))
 
@@ -189,10 +214,11 @@ def _fit_locally(
     tree: SiteTree, columns: Floats, rule: Rule, radii: Floats
 ) -> tuple[Floats, Floats, Floats, Floats, Floats]:
     """Coefficients, their variances for unit noise, VIFs, leverage and the outcome's local sum of squares."""
-    sites, terms = len(columns), columns.shape[1] - 1
+    sites = len(columns)
+    terms = columns.shape[1] - 1
     sources = build_sources(tree, pair_products(columns), rule, widest=radii.max())
     coefficients, variances, vif = np.empty((3, sites, terms))
-    leverage, spread = np.empty((2, sites))
+    leverage, local_squares = np.empty((2, sites))
 
     def work(first: int, last: int) -> None:
         for start in range(first, last, _SLICE):
@@ -201,13 +227,14 @@ def _fit_locally(
                 as_matrices(sums, terms + 1)
                 for sums in weighted_sums(tree, sources, rule, radii, rows.start, rows.stop, 2)
             )
-            inverse, own = invert(np.ascontiguousarray(plain[:, :-1, :-1])), columns[rows, :-1]
+            inverse = invert(np.ascontiguousarray(plain[:, :-1, :-1]))
+            own = columns[rows, :-1]
             coefficients[rows] = np.einsum("sij,sj->si", inverse, plain[:, :-1, -1])
             variances[rows] = np.einsum("sij,sij->si", inverse @ squared[:, :-1, :-1], inverse)
             leverage[rows] = np.einsum("si,si->s", np.einsum("sij,sj->si", inverse, own), own)
             centred = np.einsum("sii->si", plain) - plain[:, 0] ** 2 / plain[:, 0, :1]
             vif[rows] = np.einsum("sii->si", inverse) * centred[:, :-1]
-            spread[rows] = centred[:, -1]
+            local_squares[rows] = centred[:, -1]
 
     in_batches(sites, work)
-    return coefficients, variances, vif, leverage, spread
+    return coefficients, variances, vif, leverage, local_squares

@@ -6,6 +6,10 @@ from streetsense.system.compiling import Floats, compiled
 
 # A term with less than this fraction of its local sum of squares to itself is left out of that site's fit.
 _INDEPENDENT = 1e-10
+# That sum of squares counts as at least this share of the local weight, so a term that is zero nearby goes
+# too.
+_LEAST_SQUARES_SHARE = 1e-4
+# This many sites are solved side by side, so that the innermost loops run on vector units.
 _LANES = 32
 
 
@@ -25,26 +29,30 @@ def as_matrices(sums: Floats, size: int) -> Floats:
 def fit_own_sites(sums: Floats, design: Floats, fitted: Floats, leverage: Floats) -> None:
     """Write each site's fitted value and hat-matrix diagonal, which is all that AICc needs.
 
-    `sums` holds the weighted `pair_products` of the terms and then the outcome. The site's own terms ride
-    along through the elimination as one more column, so nothing is inverted.
+    `sums` holds the weighted `pair_products` of the terms and then the outcome. Gaussian elimination takes
+    the site's own terms x as one more column, which gives xᵀ β and xᵀ (Xᵀ W X)⁻¹ x without any inverse.
     """
     terms = design.shape[1]
-    work, floor = np.zeros((terms, terms + 2, _LANES)), np.zeros((terms, _LANES))
-    scale, factor = np.empty(_LANES), np.empty(_LANES)
+    work = np.zeros((terms, terms + 2, _LANES))
+    floor = np.zeros((terms, _LANES))
+    scale = np.empty(_LANES)
+    factor = np.empty(_LANES)
     for first in range(0, len(sums), _LANES):
         lanes = min(_LANES, len(sums) - first)
         for lane in range(lanes):
-            site, position = first + lane, 0
+            site = first + lane
+            position = 0
             fitted[site] = leverage[site] = 0.0
             for i in range(terms):
-                floor[i, lane] = _INDEPENDENT * (sums[site, position] + 1e-4 * sums[site, 0])
+                floor[i, lane] = _INDEPENDENT * (sums[site, position] + _LEAST_SQUARES_SHARE * sums[site, 0])
                 work[i, terms + 1, lane] = design[site, i]
                 for j in range(i, terms + 1):
                     work[i, j, lane] = sums[site, position]
                     position += 1
         for pivot in range(terms):
             for lane in range(lanes):
-                value, own = work[pivot, pivot, lane], work[pivot, terms + 1, lane]
+                value = work[pivot, pivot, lane]
+                own = work[pivot, terms + 1, lane]
                 scale[lane] = 1 / value if value > floor[pivot, lane] else 0.0
                 fitted[first + lane] += own * scale[lane] * work[pivot, terms, lane]
                 leverage[first + lane] += own * scale[lane] * own
@@ -52,26 +60,31 @@ def fit_own_sites(sums: Floats, design: Floats, fitted: Floats, leverage: Floats
                 for lane in range(lanes):
                     factor[lane] = work[pivot, i, lane] * scale[lane]
                 for j in range(i, terms + 2):
-                    target, source = work[i, j], work[pivot, j]
+                    target = work[i, j]
+                    source = work[pivot, j]
                     for lane in range(lanes):
                         target[lane] -= factor[lane] * source[lane]
 
 
 @compiled
 def invert(matrices: Floats) -> Floats:
-    """Invert each matrix of sums, intercept first. A term that adds nothing gets a zero row and column."""
-    inverses, terms = matrices.copy(), matrices.shape[1]
+    """Invert each matrix by Gauss-Jordan elimination. A collinear term gets a zero row and column."""
+    inverses = matrices.copy()
+    terms = matrices.shape[1]
     for site in range(len(matrices)):
         work = inverses[site]
         for pivot in range(terms):
-            floor = _INDEPENDENT * (matrices[site, pivot, pivot] + 1e-4 * matrices[site, 0, 0])
+            floor = _INDEPENDENT * (
+                matrices[site, pivot, pivot] + _LEAST_SQUARES_SHARE * matrices[site, 0, 0]
+            )
             scale = 1 / work[pivot, pivot] if work[pivot, pivot] > floor else 0.0
             work[pivot, pivot] = 1.0
             for j in range(terms):
                 work[pivot, j] *= scale
             for i in range(terms):
                 if i != pivot:
-                    factor, work[i, pivot] = work[i, pivot], 0.0
+                    factor = work[i, pivot]
+                    work[i, pivot] = 0.0
                     for j in range(terms):
                         work[i, j] -= factor * work[pivot, j]
     return inverses

@@ -10,18 +10,30 @@ from streetsense.system.progress import Progress, silent
 
 # The search stops when a convex curve could not fall further than this. AICc differences under 2 mean little.
 _TOLERANCE = 0.3
+# The most trials within one dip of the curve.
+_MOST_REFINEMENTS = 24
+# A trial's place between the best bandwidth and its neighbour: without a parabola to go by, and at the
+# limits.
+_USUAL_FRACTION = 0.3
+_LEAST_FRACTION = 0.01
+_MOST_FRACTION = 0.6
 
 
 class Trial(NamedTuple):
     aicc: float
-    misfit: float  # the part of AICc that comes from the residuals
+    deviance: float  # the part of AICc that comes from the residuals
 
 
 def aicc_of(sites: int, residual_squares: float, parameters: float) -> Trial:
-    """The corrected Akaike criterion of a Gaussian model (Hurvich, Simonoff and Tsai 1998), as in mgwr."""
-    misfit = sites * (math.log(2 * math.pi * max(residual_squares / sites, 1e-20)) + 1)
-    spare = sites - parameters - 2
-    return Trial(misfit + 2 * sites * (parameters + 1) / spare if spare > 0 else math.inf, misfit)
+    """The corrected Akaike criterion of a Gaussian model (Hurvich, Simonoff and Tsai 1998), as in mgwr.
+
+    For n sites and k effective parameters, it is n (log(2π RSS / n) + 1) + 2 n (k + 1) / (n - k - 2).
+    """
+    deviance = sites * (math.log(2 * math.pi * max(residual_squares / sites, 1e-20)) + 1)
+    denominator = sites - parameters - 2
+    return Trial(
+        deviance + 2 * sites * (parameters + 1) / denominator if denominator > 0 else math.inf, deviance
+    )
 
 
 def search_bandwidth(
@@ -33,24 +45,27 @@ def search_bandwidth(
     ratio: float,
     progress: Progress = silent,
 ) -> dict[float, float]:
-    """AICc at each bandwidth tried: a ladder with steps of `ratio`, then a descent into each of its dips."""
-    ladder = np.geomspace(low, high, max(3, math.ceil(math.log(high / low, ratio)) + 1))
+    """AICc at each bandwidth tried: a geometric grid with steps of `ratio`, refined at each local minimum.
+
+    With `whole`, bandwidths are whole numbers of neighbours.
+    """
+    grid = np.geomspace(low, high, max(3, math.ceil(math.log(high / low, ratio)) + 1))
     if whole:
         # The last few neighbours can be far away, so the curve often turns sharply just short of them all.
-        ladder = np.unique(np.append(ladder, max(low, 0.9 * high)).round())
+        grid = np.unique(np.append(grid, max(low, 0.9 * high)).round())
     trials: dict[float, Trial] = {}
-    for step, bandwidth in enumerate(ladder.tolist()):
-        progress(0.6 * step / len(ladder), "Trying bandwidths")
+    for step, bandwidth in enumerate(grid.tolist()):
+        progress(0.6 * step / len(grid), "Trying bandwidths")
         trials[bandwidth] = evaluate(bandwidth)
-        # Wider kernels fit worse, so once the misfit alone exceeds the best AICc, none of them can win.
-        if trials[bandwidth].misfit > min(trials.values()).aicc:
+        # Wider kernels fit worse, so once the deviance alone exceeds the best AICc, none of them can win.
+        if trials[bandwidth].deviance > min(trials.values()).aicc:
             break
-    rungs = list(trials)
+    on_grid = list(trials)
     curve = {bandwidth: trial.aicc for bandwidth, trial in trials.items()}
-    brackets = [rungs[max(step - 1, 0) : step + 2] for step in range(len(rungs))]
-    dips = [b for rung, b in zip(rungs, brackets, strict=True) if rung == min(b, key=curve.__getitem__)]
-    for bracket in sorted(dips, key=lambda bracket: min(curve[rung] for rung in bracket)):
-        for step in range(24):
+    brackets = [on_grid[max(step - 1, 0) : step + 2] for step in range(len(on_grid))]
+    dips = [b for point, b in zip(on_grid, brackets, strict=True) if point == min(b, key=curve.__getitem__)]
+    for bracket in sorted(dips, key=lambda bracket: min(curve[point] for point in bracket)):
+        for step in range(_MOST_REFINEMENTS):
             tried = {at: curve[at] for at in sorted(curve) if bracket[0] <= at <= bracket[-1]}
             proposal = _next_trial(tried, min(curve.values()), whole)
             if proposal is None:
@@ -60,10 +75,14 @@ def search_bandwidth(
     return curve
 
 
-def _next_trial(tried: dict[float, float], record: float, whole: bool) -> float | None:
-    """Where to look next within one dip, or None if it cannot beat `record` by enough to matter."""
+def _next_trial(tried: dict[float, float], best_aicc: float, whole: bool) -> float | None:
+    """The next bandwidth to try within one dip, by parabolic interpolation in its logarithm.
+
+    It is None if no bandwidth there could beat `best_aicc` by enough to matter.
+    """
     bandwidths = list(tried)
-    at, values = np.log(bandwidths), np.minimum(list(tried.values()), 1e12)
+    at = np.log(bandwidths)
+    values = np.minimum(list(tried.values()), 1e12)
     best = int(values.argmin())
     slopes = np.diff(values) / np.diff(at)
     # A convex curve stays above the extension of the chords on either side of a gap.
@@ -75,19 +94,24 @@ def _next_trial(tried: dict[float, float], record: float, whole: bool) -> float 
                 floors.append(values[gap] + min(slopes[gap - 1], 0) * (at[gap + 1] - at[gap]))
             if gap + 1 < len(slopes):
                 floors.append(values[gap + 1] - max(slopes[gap + 1], 0) * (at[gap + 1] - at[gap]))
-            gains[gap] = record - max(floors)
+            gains[gap] = best_aicc - max(floors)
     if max(gains.values(), default=0) < _TOLERANCE:
         return None
     gap = max(gains, key=gains.__getitem__)
     other = gap if gap < best else gap + 1
-    fraction = 0.3
-    if 0 < best < len(slopes) and (bend := slopes[best] - slopes[best - 1]) > 0:
+    fraction = _USUAL_FRACTION
+    if 0 < best < len(slopes) and (curvature := slopes[best] - slopes[best - 1]) > 0:
         left, right = (at[best - 1] + at[best]) / 2, (at[best] + at[best + 1]) / 2
-        vertex = left - slopes[best - 1] * (right - left) / bend
+        vertex = left - slopes[best - 1] * (right - left) / curvature
         # Once the vertex is this near, a trial just beyond it is what proves that nothing is left to gain.
-        proof = math.sqrt(0.8 * _TOLERANCE * (right - left) / bend)
-        if abs(vertex - at[best]) > proof and (side := best - int(vertex < at[best])) in gains:
-            gap, other = side, side if side < best else side + 1
-        fraction = max((vertex - at[best]) / (at[other] - at[best]), proof / abs(at[other] - at[best]))
-    proposal = math.exp(at[best] + min(max(fraction, 0.01), 0.6) * (at[other] - at[best]))
+        decisive_step = math.sqrt(0.8 * _TOLERANCE * (right - left) / curvature)
+        if abs(vertex - at[best]) > decisive_step and (side := best - int(vertex < at[best])) in gains:
+            gap = side
+            other = side if side < best else side + 1
+        fraction = max(
+            (vertex - at[best]) / (at[other] - at[best]), decisive_step / abs(at[other] - at[best])
+        )
+    proposal = math.exp(
+        at[best] + min(max(fraction, _LEAST_FRACTION), _MOST_FRACTION) * (at[other] - at[best])
+    )
     return min(max(round(proposal), bandwidths[gap] + 1), bandwidths[gap + 1] - 1) if whole else proposal

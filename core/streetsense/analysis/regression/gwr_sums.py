@@ -1,8 +1,9 @@
 """Kernel-weighted sums around every site, without visiting every pair of sites.
 
 Where the kernel is smooth over a node of the tree, polynomial interpolation replaces the node's sites by a
-small Chebyshev grid of stand-ins that give the same weighted sum. Inside its radius the bisquare kernel is
-itself a polynomial, so there the replacement is exact. What is left is small matrix products.
+small Chebyshev grid of proxy points that give the same weighted sum, as in a barycentric Lagrange treecode.
+Inside its radius the bisquare kernel is itself a polynomial, so there the replacement is exact. What is left
+is small matrix products.
 """
 
 from typing import NamedTuple
@@ -15,14 +16,16 @@ from streetsense.system.compiling import Floats, compiled
 
 # Sources are summed this many at a time. A power of two would make the rows compete for the same cache lines.
 _DEPTH = 328
+# A node gets proxies only if it has this many times as many sites, or they would save no work.
+_LEAST_SAVING = 1.25
 
 
 class Rule(NamedTuple):
     """How closely the kernel is followed. Lengths are in bandwidths."""
 
     gaussian: bool
-    order: int  # stand-ins along each side of a node
-    reach: float  # beyond this, weights are zero
+    order: int  # proxies along each side of a node
+    cutoff: float  # beyond this, weights are zero
     smooth: float  # a node up to twice this wide is replaced wherever it lies
 
 
@@ -34,26 +37,27 @@ QUICK = {"bisquare": Rule(False, 5, 1.0, 0.22), "gaussian": Rule(True, 5, 4.6, 0
 
 
 class Sources(NamedTuple):
-    """The sites in tree order, then the stand-ins, each with the values to be summed."""
+    """The sites in tree order, then the proxies, each with the values to be summed."""
 
     x: Floats
     y: Floats
     values: Floats
-    stand_ins: NDArray[np.int64]  # each node's first stand-in, or -1 if it has none
+    proxies: NDArray[np.int64]  # each node's first proxy, or -1 if it has none
 
 
 def build_sources(tree: SiteTree, values: Floats, rule: Rule, *, widest: float = np.inf) -> Sources:
     """Prepare `values` (a row a site, in tree order) for bandwidths of up to `widest` metres."""
-    sites, each = len(values), rule.order**2
-    worthwhile = (tree.stop - tree.start > 1.25 * each) & (tree.box[:, 2:].max(axis=1) <= widest)
-    stand_ins = np.where(worthwhile, sites + each * (np.cumsum(worthwhile) - 1), -1)
+    sites = len(values)
+    each = rule.order**2
+    worthwhile = (tree.stop - tree.start > _LEAST_SAVING * each) & (tree.box[:, 2:].max(axis=1) <= widest)
+    proxies = np.where(worthwhile, sites + each * (np.cumsum(worthwhile) - 1), -1)
     grid = np.cos(np.pi * (np.arange(rule.order) + 0.5) / rule.order)
     box = tree.box[worthwhile]
     x = np.append(tree.x, box[:, [0]] + box[:, [2]] * np.repeat(grid, rule.order))
     y = np.append(tree.y, box[:, [1]] + box[:, [3]] * np.tile(grid, rule.order))
-    sources = Sources(x, y, np.zeros((len(x), values.shape[1])), stand_ins)
+    sources = Sources(x, y, np.zeros((len(x), values.shape[1])), proxies)
     sources.values[:sites] = values
-    _fill_stand_ins(tree, sources, np.ascontiguousarray(np.linalg.inv(np.vander(grid)).T))
+    _fill_proxies(tree, sources, np.ascontiguousarray(np.linalg.inv(np.vander(grid)).T))
     return sources
 
 
@@ -70,17 +74,19 @@ def sums_around(tree: SiteTree, values: Floats, rule: Rule, radii: Floats, *, po
 
 
 @compiled
-def _fill_stand_ins(tree: SiteTree, sources: Sources, lagrange: Floats) -> None:
-    """Share each node's values among its stand-ins, children first, reusing the children's stand-ins."""
-    order, values = len(lagrange), sources.values
-    across, along = np.empty(order), np.empty(order)
+def _fill_proxies(tree: SiteTree, sources: Sources, lagrange: Floats) -> None:
+    """Share each node's values among its proxies, children first, reusing the children's proxies."""
+    order = len(lagrange)
+    values = sources.values
+    across = np.empty(order)
+    along = np.empty(order)
     for node in range(len(tree.start) - 1, -1, -1):
-        if sources.stand_ins[node] < 0:
+        if sources.proxies[node] < 0:
             continue
         for child in (node + 1, tree.after[node + 1]):
             first, last = tree.start[child], tree.stop[child]
-            if sources.stand_ins[child] >= 0:
-                first, last = sources.stand_ins[child], sources.stand_ins[child] + order**2
+            if sources.proxies[child] >= 0:
+                first, last = sources.proxies[child], sources.proxies[child] + order**2
             for row in range(first, last):
                 u = (sources.x[row] - tree.box[node, 0]) / max(tree.box[node, 2], 1e-6)
                 v = (sources.y[row] - tree.box[node, 1]) / max(tree.box[node, 3], 1e-6)
@@ -89,14 +95,15 @@ def _fill_stand_ins(tree: SiteTree, sources: Sources, lagrange: Floats) -> None:
                     for power in range(order):
                         across[point] = across[point] * u + lagrange[point, power]
                         along[point] = along[point] * v + lagrange[point, power]
-                _share_out(values[row], across, along, values[sources.stand_ins[node] :])
+                _add_to_grid(values[row], across, along, values[sources.proxies[node] :])
 
 
 @compiled
-def _share_out(value: Floats, across: Floats, along: Floats, grid: Floats) -> None:
+def _add_to_grid(value: Floats, across: Floats, along: Floats, grid: Floats) -> None:
     for i in range(len(across)):
         for j in range(len(along)):
-            share, target = across[i] * along[j], grid[i * len(along) + j]
+            share = across[i] * along[j]
+            target = grid[i * len(along) + j]
             for column in range(len(value)):
                 target[column] += share * value[column]
 
@@ -107,7 +114,10 @@ def fill_weights(
 ) -> None:
     """Write each source's weight as seen from each (x, y): a row a target, a column a source."""
     for target in range(len(x)):
-        here_x, here_y, scale, row = x[target], y[target], 1 / radii[target] ** 2, weights[target]
+        here_x = x[target]
+        here_y = y[target]
+        scale = 1 / radii[target] ** 2
+        row = weights[target]
         if gaussian:
             for source in range(len(source_x)):
                 square = ((source_x[source] - here_x) ** 2 + (source_y[source] - here_y) ** 2) * scale
@@ -136,12 +146,17 @@ def weighted_sums(
     padded = (columns + 2) // 3 * 3
     sums = np.zeros((powers, last - first + GROUP, padded))
     rows = np.empty(len(sources.x), dtype=np.int64)
-    chunk_x, chunk_y, values = np.empty(_DEPTH), np.empty(_DEPTH), sources.values
-    chunk, weights = _aligned_rows(padded), _aligned_rows(GROUP)
+    chunk_x = np.empty(_DEPTH)
+    chunk_y = np.empty(_DEPTH)
+    values = sources.values
+    chunk = _aligned_rows(padded)
+    weights = _aligned_rows(GROUP)
     for group in range(first, last, GROUP):
         end = min(group + GROUP, last)
-        x, y, radius = tree.x[group:end], tree.y[group:end], radii[group:end]
-        count = _rows_in_reach(tree, sources, rule, x, y, radius, rows)
+        x = tree.x[group:end]
+        y = tree.y[group:end]
+        radius = radii[group:end]
+        count = _rows_to_sum(tree, sources, rule, x, y, radius, rows)
         for done in range(0, count, _DEPTH):
             size = min(_DEPTH, count - done)
             # Zeros round the last chunk up to whole vectors.
@@ -152,12 +167,15 @@ def weighted_sums(
             # Four sources at a time, so that each visit to a column's cache line does more. Unsigned
             # indices spare the check for counting from the end.
             for place in range(0, size, 4):
-                a, b = np.uint64(rows[done + place]), np.uint64(rows[done + min(place + 1, size - 1)])
+                a = np.uint64(rows[done + place])
+                b = np.uint64(rows[done + min(place + 1, size - 1)])
                 c = np.uint64(rows[done + min(place + 2, size - 1)])
                 d = np.uint64(rows[done + min(place + 3, size - 1)])
                 for column in range(columns):
-                    chunk[column, place], chunk[column, place + 1] = values[a, column], values[b, column]
-                    chunk[column, place + 2], chunk[column, place + 3] = values[c, column], values[d, column]
+                    chunk[column, place] = values[a, column]
+                    chunk[column, place + 1] = values[b, column]
+                    chunk[column, place + 2] = values[c, column]
+                    chunk[column, place + 3] = values[d, column]
             weights[:, size:depth] = 0.0
             fill_weights(chunk_x[:size], chunk_y[:size], x, y, radius, rule.gaussian, weights)
             for power in range(powers):
@@ -184,45 +202,62 @@ def _add_products(weights: Floats, values: Floats, depth: int, sums: Floats) -> 
     Twelve running sums stay in vector registers. At these small sizes that beats BLAS, and needs no threads.
     """
     for row in range(0, len(weights), 4):
-        w0, w1, w2, w3 = weights[row], weights[row + 1], weights[row + 2], weights[row + 3]
+        w0 = weights[row]
+        w1 = weights[row + 1]
+        w2 = weights[row + 2]
+        w3 = weights[row + 3]
         for column in range(0, len(values), 3):
-            first, second, third = values[column], values[column + 1], values[column + 2]
+            first = values[column]
+            second = values[column + 1]
+            third = values[column + 2]
             a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = 0.0
             for k in range(depth):
-                a, b, c = first[k], second[k], third[k]
-                a0, b0, c0 = a0 + w0[k] * a, b0 + w0[k] * b, c0 + w0[k] * c
-                a1, b1, c1 = a1 + w1[k] * a, b1 + w1[k] * b, c1 + w1[k] * c
-                a2, b2, c2 = a2 + w2[k] * a, b2 + w2[k] * b, c2 + w2[k] * c
-                a3, b3, c3 = a3 + w3[k] * a, b3 + w3[k] * b, c3 + w3[k] * c
+                a = first[k]
+                b = second[k]
+                c = third[k]
+                a0 = a0 + w0[k] * a
+                b0 = b0 + w0[k] * b
+                c0 = c0 + w0[k] * c
+                a1 = a1 + w1[k] * a
+                b1 = b1 + w1[k] * b
+                c1 = c1 + w1[k] * c
+                a2 = a2 + w2[k] * a
+                b2 = b2 + w2[k] * b
+                c2 = c2 + w2[k] * c
+                a3 = a3 + w3[k] * a
+                b3 = b3 + w3[k] * b
+                c3 = c3 + w3[k] * c
             totals = (a0, b0, c0, a1, b1, c1, a2, b2, c2, a3, b3, c3)
             for place in range(12):
                 sums[row + place // 3, column + place % 3] += totals[place]
 
 
 @compiled
-def _rows_in_reach(
+def _rows_to_sum(
     tree: SiteTree, sources: Sources, rule: Rule, x: Floats, y: Floats, radii: Floats, rows: NDArray[np.int64]
 ) -> int:
-    """List the sites and stand-ins that a group of targets has to sum over, and return their count."""
+    """List the sites and proxies that a group of targets has to sum over, and return their count."""
     node = count = 0
     while node < len(tree.start):
         centre_x, centre_y = tree.box[node, 0], tree.box[node, 1]
         half_x, half_y = tree.box[node, 2], tree.box[node, 3]
         half = max(half_x, half_y)
-        reached = rough = 0
+        in_range = rough = 0
         for target in range(len(x)):
-            across, along, radius = abs(centre_x - x[target]), abs(centre_y - y[target]), radii[target]
+            across = abs(centre_x - x[target])
+            along = abs(centre_y - y[target])
+            radius = radii[target]
             gap_x = across - half_x if across > half_x else 0.0
             gap_y = along - half_y if along > half_y else 0.0
-            reaches = gap_x**2 + gap_y**2 < (rule.reach * radius) ** 2
+            is_in_range = gap_x**2 + gap_y**2 < (rule.cutoff * radius) ** 2
             crosses = (across + half_x) ** 2 + (along + half_y) ** 2 >= radius**2
-            reached += reaches
-            rough += reaches & (half > rule.smooth * radius) & (crosses | rule.gaussian)
+            in_range += is_in_range
+            rough += is_in_range & (half > rule.smooth * radius) & (crosses | rule.gaussian)
         first, last = tree.start[node], tree.stop[node]
-        if not reached:
+        if not in_range:
             last = first
-        elif not rough and sources.stand_ins[node] >= 0:
-            first, last = sources.stand_ins[node], sources.stand_ins[node] + rule.order**2
+        elif not rough and sources.proxies[node] >= 0:
+            first, last = sources.proxies[node], sources.proxies[node] + rule.order**2
         elif tree.after[node] > node + 1:
             node += 1
             continue

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from streetsense.system.compiling import Floats, compiled
 from streetsense.system.threads import CORES, in_threads
 
+# The most sites in a node that is not split.
 LEAF = 16
 # Sites that follow each other in tree order lie close together, so this many share one walk of the tree.
 GROUP = 32
+# Up to this many sites, starting threads takes longer than the work.
 _TOO_FEW_FOR_THREADS = 800
 
 
@@ -30,7 +32,8 @@ class SiteTree(NamedTuple):
 def build_tree(xy: Floats) -> SiteTree:
     order = np.arange(len(xy), dtype=np.int64)
     points = np.array(xy.T, dtype=np.float64, order="C")
-    spans, corners = [], []
+    spans = []
+    corners = []
     pending = [(0, len(xy))]
     while pending:
         start, stop = pending.pop()
@@ -72,8 +75,12 @@ def neighbour_distances(tree: SiteTree, rank: int) -> Floats:
 def _fill_distances(tree: SiteTree, rank: int, first: int, last: int, distances: Floats) -> None:
     # Moving by d changes the k-th distance by at most d. So the answer at a group's centre confines the
     # answers of its sites to a thin ring, and only the sites in that ring need measuring.
-    ring_x, ring_y, squares = np.empty(len(tree.x)), np.empty(len(tree.x)), np.empty(len(tree.x))
-    x, y, radius = tree.x[first], tree.y[first], 0.0
+    ring_x = np.empty(len(tree.x))
+    ring_y = np.empty(len(tree.x))
+    squares = np.empty(len(tree.x))
+    x = tree.x[first]
+    y = tree.y[first]
+    radius = 0.0
     slack = 2 * (tree.box[0, 2] + tree.box[0, 3])
     rounding = 1e-6 + 1e-12 * (slack + abs(x) + abs(y))
     for group in range(first, last, GROUP):
@@ -103,10 +110,12 @@ def _gather_ring(
     tree: SiteTree, x: float, y: float, inner: float, outer: float, ring_x: Floats, ring_y: Floats
 ) -> tuple[int, int]:
     """Copy out the sites from `inner` to `outer` metres away. Returns their count and the count within."""
-    inner, outer = max(inner, 0.0) ** 2, outer**2
+    inner = max(inner, 0.0) ** 2
+    outer = outer**2
     node = size = within = 0
     while node < len(tree.start):
-        across, along = abs(tree.box[node, 0] - x), abs(tree.box[node, 1] - y)
+        across = abs(tree.box[node, 0] - x)
+        along = abs(tree.box[node, 1] - y)
         nearest = max(across - tree.box[node, 2], 0.0) ** 2 + max(along - tree.box[node, 3], 0.0) ** 2
         if (across + tree.box[node, 2]) ** 2 + (along + tree.box[node, 3]) ** 2 < inner:
             within += tree.stop[node] - tree.start[node]
@@ -138,7 +147,8 @@ def _select(
         squares[row] = square
         below += square <= low
         above += square <= high
-    stalled, step = False, 0
+    stalled = False
+    step = 0
     while True:
         if stalled or below == rank - 1:
             low = _next_above(squares, low)
@@ -153,9 +163,11 @@ def _select(
         count = _count_up_to(squares, middle)
         stalled = count in (below, above)
         if count < rank:
-            low, below = middle, count
+            low = middle
+            below = count
         else:
-            high, above = middle, count
+            high = middle
+            above = count
 
 
 @compiled

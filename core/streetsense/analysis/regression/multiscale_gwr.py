@@ -22,12 +22,22 @@ from streetsense.system.compiling import Floats
 from streetsense.system.progress import Progress, part_of, silent
 
 _MOST_ROUNDS = 15
-# mgwr's measure of how far a round may move the terms, once they have settled.
+# The backfitting has converged when mgwr's score of change (SOC-f) falls below this.
 _SETTLED = 1e-5
 # A difference in AICc that matters.
 _CLEARLY_BETTER = 2
 # Above this many sites, bandwidths come from a grid with these steps, so that searches share their radii.
-_MOST_SITES_FOR_EXACT, _GRID_STEP = 5000, 1.1
+_MOST_SITES_FOR_EXACT = 5000
+_GRID_STEP = 1.1
+# The cache of neighbour distances holds this many, which take 240 MB.
+_CACHED_RADII = 30_000_000
+# mgwr's own settings for its golden-section search.
+_GOLDEN_SECTION = 0.38197
+_SEARCH_TOLERANCE = 1e-6
+_MOST_SEARCH_STEPS = 200
+# Random probes for the errors. Each costs a backfit, so a study above this size gets half as many.
+_PROBES = 264
+_MOST_SITES_FOR_ALL_PROBES = 20_000
 
 
 @dataclass(frozen=True)
@@ -62,20 +72,24 @@ def fit_multiscale(
     seed: int = 0,
     progress: Progress = silent,
 ) -> MultiscaleFit:
-    """Fit standardised variables, beginning from ordinary GWR. Without `bandwidths`, AICc chooses them."""
+    """Fit standardised variables, beginning from ordinary GWR. Without `bandwidths`, AICc chooses them.
+
+    The model is y(i) = Σⱼ βⱼ(i) xⱼ(i) + noise, where each term j has a bandwidth of its own.
+    """
     tree = build_tree(xy)
-    design, outcome = np.column_stack([np.ones(len(xy)), predictors])[tree.order], outcome[tree.order]
-    # Searches try many of the same bandwidths. This many radii take 240 MB.
-    radii_of = lru_cache(30_000_000 // len(xy) + 1)(partial(radii_at, tree))
-    near = np.nan_to_num(start.coefficients[tree.order])
+    design = np.column_stack([np.ones(len(xy)), predictors])[tree.order]
+    outcome = outcome[tree.order]
+    # Searches try many of the same bandwidths.
+    radii_of = lru_cache(_CACHED_RADII // len(xy) + 1)(partial(radii_at, tree))
+    start_from = np.nan_to_num(start.coefficients[tree.order])
     if bandwidths is None:
-        bandwidths, near = _choose_bandwidths(
-            tree, design, outcome, near, radii_of, part_of(progress, 0, 0.4)
+        bandwidths, start_from = _choose_bandwidths(
+            tree, design, outcome, start_from, radii_of, part_of(progress, 0, 0.4)
         )
     radii = [radii_of(bandwidth) for bandwidth in bandwidths]
     progress(0.4, "Fitting the model")
     exact = Backfitter(tree, design, radii, EXACT_UNSQUARED["bisquare"])
-    solved, converged = exact.solve(outcome[:, None], 1e-6, near=near.T[:, :, None])
+    solved, converged = exact.solve(outcome[:, None], 1e-6, start_from=start_from.T[:, :, None])
     coefficients = solved[:, :, 0].T
     backfitter = Backfitter(tree, design, radii, QUICK["bisquare"])
     variances, parameters = _unit_variances(backfitter, seed, part_of(progress, 0.5, 1))
@@ -88,7 +102,8 @@ def fit_multiscale(
     model = GWR(xy[tree.order], outcome[:, None], design, start.bandwidth, constant=False)
     results = MGWRResults(model, coefficients, fitted, variances, parameters, np.ones(len(xy)), None)
     alone = np.column_stack([_variance_alone(tree, x, r) for x, r in zip(design.T, radii, strict=True)])
-    back, flat = np.argsort(tree.order), np.isnan(alone)
+    back = np.argsort(tree.order)
+    flat = np.isnan(alone)
     return MultiscaleFit(
         bandwidths=bandwidths,
         radii=np.column_stack(radii)[back],
@@ -113,40 +128,52 @@ def _choose_bandwidths(
     radii_of: Callable[[float], Floats],
     progress: Progress,
 ) -> tuple[Floats, Floats]:
-    """Give each term the bandwidth that best fits what the others leave, until none wants another.
+    """Give each term in turn the bandwidth that best fits its partial residuals, until none changes.
 
-    The coefficients that come back with the bandwidths are rough.
+    The coefficients that come back with the bandwidths are only approximate.
     """
-    rule, bandwidths, seen = QUICK["bisquare"], np.zeros(design.shape[1]), set()
+    rule = QUICK["bisquare"]
+    bandwidths = np.zeros(design.shape[1])
+    seen = set()
     for number in range(_MOST_ROUNDS):
         before = design * coefficients
-        left = outcome - before.sum(axis=1)
+        residuals = outcome - before.sum(axis=1)
         for term, x in enumerate(design.T):
             done = 1 - 0.7 ** (number + term / len(bandwidths))
             progress(done, f"Choosing bandwidths, round {number + 1}")
-            left += before[:, term]
-            trials = aicc_trials(tree, np.column_stack([x, left]), rule, radii_of)
+            residuals += before[:, term]
+            trials = aicc_trials(tree, np.column_stack([x, residuals]), rule, radii_of)
             bandwidths[term] = _best_bandwidth(trials, len(x))
-            sums = sums_around(tree, np.column_stack([x * left, x * x]), rule, radii_of(bandwidths[term]))[0]
+            sums = sums_around(
+                tree, np.column_stack([x * residuals, x * x]), rule, radii_of(bandwidths[term])
+            )[0]
             coefficients[:, term] = sums[:, 0] / np.where(sums[:, 1] > 1e-9, sums[:, 1], np.inf)
-            left -= x * coefficients[:, term]
+            residuals -= x * coefficients[:, term]
         moved = np.square(design * coefficients - before).sum() / len(design)
         # Bandwidths of nearly equal merit can take turns for ever.
-        if tuple(bandwidths) in seen or moved < _SETTLED**2 * np.square(outcome - left).sum():
+        if tuple(bandwidths) in seen or moved < _SETTLED**2 * np.square(outcome - residuals).sum():
             break
         seen.add(tuple(bandwidths))
         backfitter = Backfitter(tree, design, [radii_of(bandwidth) for bandwidth in bandwidths], rule)
-        solved = backfitter.solve(outcome[:, None], 1e-3, near=coefficients.T[:, :, None])[0]
+        solved = backfitter.solve(outcome[:, None], 1e-3, start_from=coefficients.T[:, :, None])[0]
         coefficients = solved[:, :, 0].T.astype(float)
     return bandwidths, coefficients
 
 
 def _best_bandwidth(evaluate: Callable[[float], Trial], sites: int) -> float:
     """Where mgwr's golden section ends, unless another dip is clearly lower or the study is large."""
-    low, is_large = fewest_neighbours(sites, 1), sites > _MOST_SITES_FOR_EXACT
+    low = fewest_neighbours(sites, 1)
+    is_large = sites > _MOST_SITES_FOR_EXACT
     if not is_large:
         found, least, _ = golden_section(
-            low, sites, 0.38197, lambda at: min(evaluate(at).aicc, 1e12), 1e-6, 200, sites, int_score=True
+            low,
+            sites,
+            _GOLDEN_SECTION,
+            lambda at: min(evaluate(at).aicc, 1e12),
+            _SEARCH_TOLERANCE,
+            _MOST_SEARCH_STEPS,
+            sites,
+            int_score=True,
         )
         if all(evaluate(at).aicc > least - _CLEARLY_BETTER for at in np.geomspace(low, sites, 7).round()):
             return float(found)
@@ -163,17 +190,22 @@ def _best_bandwidth(evaluate: Callable[[float], Trial], sites: int) -> float:
 def _unit_variances(backfitter: Backfitter, seed: int, progress: Progress) -> tuple[Floats, Floats]:
     """Each coefficient's variance under independent noise of size one, and each term's share of the trace.
 
-    Exact figures take one solution for each site. Here sites that lie far apart share one, with random
-    signs, so that their cross terms cancel. The part that least squares explains is added exactly.
+    Exact figures take one solution for each site. This is Hutchinson's (1989) estimator instead: sites that
+    lie far apart share one, with random signs, so that their cross terms cancel. The part that least squares
+    explains is added exactly.
     """
-    design, overall = backfitter.design, backfitter.overall
-    sites, count = len(design), min(len(design), 264 if len(design) <= 20_000 else 132)
-    turn, signs = np.arange(sites) % count, np.random.default_rng(seed).choice([-1.0, 1.0], (sites, 1))
-    variances, parameters = np.tile(np.square(overall).sum(axis=1), (sites, 1)), np.ones(design.shape[1])
+    design = backfitter.design
+    ols_operator = backfitter.ols_operator
+    sites = len(design)
+    count = min(len(design), _PROBES if len(design) <= _MOST_SITES_FOR_ALL_PROBES else _PROBES // 2)
+    probe_of_site = np.arange(sites) % count
+    signs = np.random.default_rng(seed).choice([-1.0, 1.0], (sites, 1))
+    variances = np.tile(np.square(ols_operator).sum(axis=1), (sites, 1))
+    parameters = np.ones(design.shape[1])
     for run in backfitter.batches(count):
         progress(run.start / count, "Working out the errors")
-        probes = signs * (turn[:, None] == np.arange(count)[run])
-        solved = backfitter.solve_roughly(probes - design @ (overall @ probes))
+        probes = signs * (probe_of_site[:, None] == np.arange(count)[run])
+        solved = backfitter.solve_roughly(probes - design @ (ols_operator @ probes))
         variances += np.einsum("tso,tso->st", solved, solved)
         parameters += (np.einsum("tso,so->st", solved, probes) * design).sum(axis=0)
     return variances, parameters

@@ -13,6 +13,7 @@ from streetsense.errors import NotEnoughDataError
 from streetsense.estimation.offsets import DrivenSites, beyond_drives, driven_sites
 
 ALPHA = 0.05
+# A place's own value, high or low, and then its neighbours'.
 QUADRANTS = ("HH", "LL", "HL", "LH")
 FEWEST_PLACES = 8
 # With more links than this, Moran's I is normal under shuffling, and its exact variance replaces shuffles.
@@ -30,7 +31,7 @@ class Autocorrelation:
     p: float
     permutations: int
     table: pd.DataFrame
-    # Whether a pattern beat shuffling, but not the drives.
+    # Whether the pattern passed the permutation test, but could be the drives' offsets.
     may_be_drives: bool = False
 
     @property
@@ -55,6 +56,10 @@ def autocorrelation(
     """Test `values` with row-standardised weights. With 0 `permutations`, the local tests are skipped.
 
     With the `sites` behind the places, a pattern must beat their drives' offsets as well as shuffling.
+
+    With z the standardised values and W the weights (Moran 1950; Anselin 1995):
+
+        Moran's I = zᵀ W z / n,   local I = z · (W z) · (n - 1) / n
     """
     import esda
     from libpysal.graph import Graph
@@ -83,12 +88,15 @@ def autocorrelation(
     weights = scipy.sparse.diags_array(1 / neighbours) @ links
     z = (values[linked] - values[linked].mean()) / values[linked].std()
     # `Graph.from_sparse` would also look for islands, which are gone, and take five times as long.
-    pairs, places = weights.sorted_indices().tocoo(), np.arange(len(z))
+    pairs = weights.sorted_indices().tocoo()
+    places = np.arange(len(z))
     index = pd.MultiIndex([places, places], pairs.coords, names=["focal", "neighbor"])
     graph = Graph(pd.Series(pairs.data, index, name="weight"), is_sorted=True)
     local = esda.Moran_Local(z, graph, transformation="O", permutations=0, geoda_quads=True)
-    moran_i, overall = float(local.Is.sum() / (len(z) - 1)), _moran_z(z, weights)
-    p, local_ps = float(2 * scipy.special.ndtr(-abs(overall))), np.full(len(z), np.nan)
+    moran_i = float(local.Is.sum() / (len(z) - 1))
+    overall_z = _moran_z(z, weights)
+    p = float(2 * scipy.special.ndtr(-abs(overall_z)))
+    local_ps = np.full(len(z), np.nan)
     permutations = permutations_for(links) if permutations is None else permutations
     if permutations:
         generator = np.random.default_rng(seed)
@@ -101,10 +109,10 @@ def autocorrelation(
         position[linked] = np.arange(len(linked))
         sites = driven_sites(sites.xy, sites.values, sites.drives, position[sites.place])
     if sites:
-        white, beyond = beyond_drives(sites, weights)
-        left = _moran_z(white, weights) if white.any() else 0.0
-        p = max(p, float(2 * scipy.special.ndtr(-abs(left)))) if left * overall > 0 else 1.0
-        local_ps = np.maximum(local_ps, beyond)
+        whitened, drive_ps = beyond_drives(sites, weights)
+        whitened_z = _moran_z(whitened, weights) if whitened.any() else 0.0
+        p = max(p, float(2 * scipy.special.ndtr(-abs(whitened_z)))) if whitened_z * overall_z > 0 else 1.0
+        local_ps = np.maximum(local_ps, drive_ps)
     numbers = {"z": z, "lag": weights @ z, "local_i": local.Is, "p": local_ps}
     table = pd.DataFrame(numbers, index=linked).reindex(range(len(values)))
     codes = np.zeros(len(values), dtype=int)
@@ -120,10 +128,12 @@ def _moran_z(values: NDArray[np.float64], weights: scipy.sparse.csr_array) -> fl
     `weights` are row-standardised. `esda.Moran` gives the same, but first summarises the whole graph, which
     takes longer than all the rest.
     """
-    n, z = len(values), (values - values.mean()) / values.std()
+    n = len(values)
+    z = (values - values.mean()) / values.std()
     s1 = weights.data @ weights.data + weights.multiply(weights.T).sum()
     s2 = np.square(1 + weights.sum(axis=0)).sum()
     normal = n * ((n**2 - 3 * n + 3) * s1 - n * s2 + 3 * n**2)
     tails = np.mean(z**4) * ((n**2 - n) * s1 - 2 * n * s2 + 6 * n**2)
-    mean, mean_square = -1 / (n - 1), (normal - tails) / ((n - 1.0) * (n - 2) * (n - 3) * n**2)
+    mean = -1 / (n - 1)
+    mean_square = (normal - tails) / ((n - 1.0) * (n - 2) * (n - 3) * n**2)
     return float((z @ (weights @ z) / n - mean) / np.sqrt(mean_square - mean**2))

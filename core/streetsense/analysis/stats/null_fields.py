@@ -16,7 +16,15 @@ from streetsense.estimation.groups import membership
 from streetsense.estimation.offsets import Labels, drive_noise, drives_differ, shared_drives
 
 # With fewer degrees of freedom, the offsets' simulated sizes would have no finite variance.
-_LEAST_FREEDOM = 3.0
+_FEWEST_DEGREES_OF_FREEDOM = 3.0
+# The layers' expected energies come from trial maps with about this many values in all, within these counts.
+_TRIAL_VALUES = 200_000
+_FEWEST_TRIALS = 8
+_MOST_TRIALS = 64
+# Rounds of reweighted least squares, as the weights depend on the fitted energies.
+_REWEIGHTINGS = 4
+# A floor on one less a site's leverage, so that one unusual site cannot get unbounded noise.
+_LEAST_RESIDUAL_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -26,7 +34,7 @@ class NullModel:
     layers: sparse.csr_array  # from independent lattice noise to sites, scaled by each layer's deviation
     site_noise: NDArray[np.float32]  # the size of each site's own noise, which follows its real residual
     offsets: sparse.csr_array  # from independent noise a drive to sites
-    offsets_freedom: float
+    degrees_of_freedom: float  # of the offsets' variance
 
     def draw(self, count: int, generator: np.random.Generator) -> NDArray[np.float32]:
         """A column a map."""
@@ -34,7 +42,7 @@ class NullModel:
         maps += self.site_noise[:, None] * _noise(len(maps), count, generator)
         if drives := self.offsets.shape[1]:
             # A few drives say little of how far drives can differ, so each map takes a size of its own.
-            sizes = np.sqrt(self.offsets_freedom / generator.chisquare(self.offsets_freedom, count))
+            sizes = np.sqrt(self.degrees_of_freedom / generator.chisquare(self.degrees_of_freedom, count))
             maps += self.offsets @ (_noise(drives, count, generator) * sizes.astype(np.float32))
         return maps
 
@@ -47,7 +55,11 @@ def fit_null_model(
     *,
     drives: Labels | None = None,
 ) -> NullModel:
-    """Fit the layers to the `residuals` of a regression on `design`."""
+    """Fit the layers to the `residuals` of a regression on `design`.
+
+    The energy of a map r at the scale of layer L is |Lᵀ r|². Its expectation is linear in the layers'
+    variances, so these follow by the method of moments, through non-negative weighted least squares.
+    """
     sites = len(xy)
     basis = np.linalg.qr(design)[0].astype(np.float32)
     layers = [sparse.eye_array(sites, dtype=np.float32, format="csr")]
@@ -57,34 +69,36 @@ def fit_null_model(
         return np.array([np.square(layer.T @ maps).sum(dtype=float) / maps.shape[1] for layer in layers])
 
     # Trial maps go through the regression too, which corrects for the broad patterns that it absorbs.
-    count = int(np.clip(200_000 // sites, 8, 64))
-    trials = (_without(basis, layer @ _noise(layer.shape[1], count, generator)) for layer in layers)
+    count = int(np.clip(_TRIAL_VALUES // sites, _FEWEST_TRIALS, _MOST_TRIALS))
+    trials = (_residuals(basis, layer @ _noise(layer.shape[1], count, generator)) for layer in layers)
     expected = np.column_stack([energies(maps) for maps in trials])
     observed = energies(residuals[:, None])
-    offsets, freedom, of_drives = sparse.csr_array((sites, 0), dtype=np.float32), 1.0, np.zeros(len(layers))
+    offsets = sparse.csr_array((sites, 0), dtype=np.float32)
+    degrees_of_freedom = 1.0
+    of_drives = np.zeros(len(layers))
     if drives_differ(drives := shared_drives(drives, sites)):
         noise = drive_noise(xy, residuals[:, None], drives, design)
         offsets = (membership(drives) * np.sqrt(noise.between[0])).astype(np.float32)
-        freedom = max(noise.freedom, _LEAST_FREEDOM)
-        of_drives = energies(_without(basis, offsets @ _noise(offsets.shape[1], count, generator)))
+        degrees_of_freedom = max(noise.degrees_of_freedom, _FEWEST_DEGREES_OF_FREEDOM)
+        of_drives = energies(_residuals(basis, offsets @ _noise(offsets.shape[1], count, generator)))
     # An energy summed over m lattice points is known to about 1 / sqrt(m) of its size.
     precision = np.sqrt([layer.shape[1] for layer in layers])
     size = np.maximum(observed, expected[:, 0] * residuals.var())
-    for _ in range(4):
+    for _ in range(_REWEIGHTINGS):
         weights = precision / np.maximum(size, 1e-12)
         variances = optimize.nnls(expected * weights[:, None], (observed - of_drives) * weights)[0]
         size = expected @ variances + of_drives
     deviations = np.sqrt(variances).astype(np.float32)
     used = [layer * size for layer, size in zip(layers[1:], deviations[1:], strict=True) if size > 0]
     # A fit is drawn towards sites with unusual predictors, so their residuals understate their noise.
-    own = residuals / np.sqrt(np.maximum(1 - np.square(basis).sum(axis=1), 0.05))
+    own = residuals / np.sqrt(np.maximum(1 - np.square(basis).sum(axis=1), _LEAST_RESIDUAL_SHARE))
     # One residual says little about its site's noise, so it counts for half, and the average for the rest.
     own = np.sqrt((1 + np.square(own) / np.square(own).mean()) / 2)
     return NullModel(
         layers=sparse.hstack(used, format="csr") if used else sparse.csr_array((sites, 0), dtype=np.float32),
         site_noise=(deviations[0] * own).astype(np.float32),
         offsets=offsets,
-        offsets_freedom=freedom,
+        degrees_of_freedom=degrees_of_freedom,
     )
 
 
@@ -113,6 +127,7 @@ def _noise(rows: int, count: int, generator: np.random.Generator) -> NDArray[np.
     return generator.standard_normal((rows, count), dtype=np.float32)
 
 
-def _without(basis: NDArray[np.float32], maps: NDArray[np.float32]) -> NDArray[np.float32]:
+def _residuals(basis: NDArray[np.float32], maps: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The maps less their projection on an orthonormal `basis`. It works in place."""
     maps -= basis @ (basis.T @ maps)
     return maps

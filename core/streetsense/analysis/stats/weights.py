@@ -12,6 +12,8 @@ from streetsense.errors import InputError
 
 MOST_NEIGHBOURS = 2000
 MOST_LINKS = 30_000_000
+# About this many evenly spread sites are enough to judge how dense all are.
+_SAMPLED_SITES = 2000
 
 
 def nearest_links(xy: NDArray[np.float64], count: int) -> scipy.sparse.csr_array:
@@ -31,7 +33,7 @@ def nearest_links(xy: NDArray[np.float64], count: int) -> scipy.sparse.csr_array
 def usual_reach_m(xy: NDArray[np.float64], count: int) -> float:
     """A round distance within which the middle site has about `count` others."""
     tree = scipy.spatial.KDTree(xy, balanced_tree=False)
-    gaps = tree.query(xy[:: max(1, len(xy) // 2000)], k=[min(count + 1, len(xy))])[0]
+    gaps = tree.query(xy[:: max(1, len(xy) // _SAMPLED_SITES)], k=[min(count + 1, len(xy))])[0]
     return max(10.0, float(f"{np.median(gaps):.2g}"))
 
 
@@ -40,7 +42,7 @@ def band_links(xy: NDArray[np.float64], metres: float) -> scipy.sparse.csr_array
     if not 0 < metres < np.inf:
         raise InputError("The distance must be above zero: give it in metres, such as 400.")
     tree = scipy.spatial.KDTree(xy, balanced_tree=False)
-    counts = tree.query_ball_point(xy[:: max(1, len(xy) // 2000)], metres, return_length=True) - 1
+    counts = tree.query_ball_point(xy[:: max(1, len(xy) // _SAMPLED_SITES)], metres, return_length=True) - 1
     if counts.max() > MOST_NEIGHBOURS or counts.mean() * len(xy) > MOST_LINKS:
         raise InputError(
             f"Within {metres:,.0f} m a site has up to {counts.max():,} neighbours, which is too many for "
