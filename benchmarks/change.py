@@ -38,12 +38,12 @@ _CORRIDOR_METRES, _AREA_METRES, _SITE_METRES = 50, 300, 20
 MISLEADING = (
     "Four cameras, each twice over its own quarter",
     "Dusk over the last third",
-    "Four hidden drives, a quarter each",
-    "Four hidden drives, a sequence for each photo",
+    "Four unknown outings, a quarter each",
+    "Four unknown outings, a sequence for each photo",
 )
 CITIES: dict[str, tuple[dict[str, Any], dict[str, Any], bool]] = {
     "Drives that cross": ({"same_routes": False, "drives": 80}, {"lingering": 0.5}, True),
-    "Each street one drive": ({"drives": None}, {"tails": 4}, True),
+    "Each street one outing": ({"drives": None}, {"tails": 4}, True),
     "Six long drives": ({"drives": 6, "blocks_a_drive": 60}, {}, True),
     "No streets, drives not named": ({"drives": None}, {}, False),
 }

@@ -37,7 +37,7 @@ def kinds_of_pair() -> Iterator[tuple[str, pd.Series, np.ndarray]]:
     is_one_drive = np.equal(*london.photos["sequence"].to_numpy()[apart].T)
     yield "London, revisits", files, london.revisits()
     yield "London, other streets", files, apart[~is_one_drive]
-    yield "London, further along one drive", files, apart[is_one_drive]
+    yield "London, further along one outing", files, apart[is_one_drive]
     for name, city in (("Boston", "boston"), ("New York", "new_york")):
         photos = pd.read_csv(DATA / "cities" / city / "manifest.csv").sample(MOST_PHOTOS, random_state=0)
         yield f"{name}, other streets", DATA / "cities" / city / photos["file"], far_apart(photos)

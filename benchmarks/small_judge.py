@@ -49,7 +49,7 @@ def main() -> None:
         add_answers(poll, read_answers(rio / "ratings.csv", poll.sample.files).answers)
         run = JudgeRun(poll, Endpoint(url, MODEL), "safe", CRITERIA["safe"], opponents=2)
         report = run_judge(run, concurrency=1)
-        rows = [*report.sentences(), report.objection or "It yields an anchor set."]
+        rows = [*report.sentences(), report.objection or "It yields a rating set."]
         rows.append(f"Commonest reply: {run.verdicts()['reason'].mode()[0]!r}")
     print_rows(MODEL, ["Finding"], ([row] for row in rows))
 

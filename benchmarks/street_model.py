@@ -46,7 +46,7 @@ COLUMNS = [
 # Each correction, and the city that should need it.
 CORRECTIONS = {
     "caution": "twice as large",
-    "unknown outings": "hidden drives, a quarter",
+    "unknown outings": "unknown outings, a quarter",
     "autocorrelation": "One pass, frames much alike",
     "heavy tails": "heavy-tailed",
     "spell": "One pass, frames much alike",

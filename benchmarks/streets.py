@@ -23,7 +23,7 @@ from tests.support.street_cities import TYPICAL, street_city
 
 # How a city is driven, and how its frames err. None is the model that is fitted.
 CITIES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
-    "Four drives a block": ({}, {}),
+    "Four outings a block": ({}, {}),
     "Frames alike along the street": ({}, {"lingering": 0.7}),
     "Heavy-tailed frames": ({}, {"tails": 4}),
     "Six long drives": ({"drives": 6, "blocks_a_drive": 120}, {"lingering": 0.4}),

@@ -1,4 +1,4 @@
-"""Putting studies on one footing: one anchor set and scorer for scores, one segmenter for shares."""
+"""Putting studies on one footing: one rating set and scorer for scores, one segmenter for shares."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -86,8 +86,9 @@ def compare(
         )
     if alone := [side.name for side in sides if side.drives.min() == side.drives.max() >= 0]:
         notes.append(
-            f"One drive took all the photos of {' and of '.join(alone)}. A gap cannot be told from a drive's "
-            "own camera, light and weather unless that drive saw both sides: add photos from other days."
+            f"One outing took all the photos of {' and of '.join(alone)}. A gap cannot be told from an "
+            "outing's own camera, light and weather unless that outing saw both sides: add photos from "
+            "other days."
         )
     return Comparison(tuple(sides), shared, tuple(notes), repr((keys, notes)))
 
@@ -111,7 +112,7 @@ def _scores(
     from streetsense.perception.rescoring import rescored_sites
 
     if not (anchor_set := find_anchors(identity, name)):
-        raise InputError(f"The anchor set {name} has just been changed: try again.")
+        raise InputError(f"The rating set {name} has just been changed: try again.")
     sites = rescored_sites(study, anchor_set, scorer=scorer, progress=progress).set_index("site")
     return sites.loc[study.sites["site"], list(anchor_set.dimensions)].reset_index(drop=True)
 

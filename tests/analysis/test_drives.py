@@ -98,7 +98,7 @@ def test_districts_with_one_drive_each_cannot_be_told_from_it(tmp_path):
     assert "Only a second outing can rule out light and camera" in ranking.notes[-1]
     compared = ss.compare((study, "District 4"), (study, "District 1"), of="safe")
     assert compared.differences["verdict"].tolist() == ["no clear difference"]
-    assert "One drive took all the photos" in compared.notes[-1]
+    assert "One outing took all the photos" in compared.notes[-1]
 
 
 def test_district_verdicts_allow_for_testing_so_many(tmp_path):

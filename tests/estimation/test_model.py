@@ -101,8 +101,8 @@ def test_discoveries_are_scipys():
         "Two outings of half the city each, in clips",
         "Four cameras, each twice over its own quarter",
         "Dusk over the last third",
-        "Four hidden drives, a quarter each",
-        "Four hidden drives, a sequence for each photo",
+        "Four unknown outings, a quarter each",
+        "Four unknown outings, a sequence for each photo",
         "Each street an outing of its own",
     ],
 )
@@ -127,7 +127,7 @@ def test_one_pass_finds_bad_streets_but_does_not_rule_out_the_light(tmp_path, na
 
 
 def test_unknown_outings_widen_the_ranges_and_say_so(tmp_path):
-    city = SHOOTS["Four hidden drives, a quarter each"](0).city
+    city = SHOOTS["Four unknown outings, a quarter each"](0).city
     truth = city.patchy(np.random.default_rng(0))
     found = Town(tmp_path, city).estimate(truth, 1, offsets=0)
     assert (found.rows["error"] > 1.5 * found.fit.seen["model_error"]).all()

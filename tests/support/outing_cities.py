@@ -156,9 +156,11 @@ SHOOTS = {
     "Dusk over the last third": dusk,
     "Dusk over the last sixth, undated": lambda seed: dusk(seed, last=1 / 6, dated=False),
     "Clouds that come and go": clouds,
-    "Four hidden drives, a quarter each": hidden_drives,
-    "Four hidden drives, a sequence for each photo": lambda s: hidden_drives(s, by="run", sequence_each=True),
-    "Four hidden drives that wander": lambda seed: hidden_drives(seed, by="wandering"),
+    "Four unknown outings, a quarter each": hidden_drives,
+    "Four unknown outings, a sequence for each photo": lambda s: hidden_drives(
+        s, by="run", sequence_each=True
+    ),
+    "Four unknown outings that wander": lambda seed: hidden_drives(seed, by="wandering"),
     "Four outings a block": drives,
     "The same, frames much alike": lambda seed: drives(seed, lingering=0.7),
     "The same, heavy-tailed frames": lambda seed: drives(seed, tails=4),

@@ -81,7 +81,8 @@ class StreetsResult(StudyResult):
 def streets(study: AnyStudy, of: str | None = None, *, progress: Progress = silent) -> StreetsResult:
     """Which street segments are truly worse or better, allowing for each outing's light and camera.
 
-    `of` is by default the first score. The segments come from the study's street layer, else from its drives.
+    `of` is by default the first score. The segments come from the study's street layer, else from its
+    outings.
     """
     found = _estimated(study_named(study), of, part_of(progress, 0, 0.8))
     facts = [fact.work(part_of(progress, 0.8, 1)) for fact in study_facts(found.study).values()]
@@ -171,7 +172,7 @@ class RouteResult(StudyResult):
 
     @property
     def notes(self) -> Sequence[str]:
-        traced = "Only streets traced from the drives are known, so there may be shorter ways."
+        traced = "Only streets traced from the outings are known, so there may be shorter ways."
         notes = ["Scores say how streets looked in their photos, not what happens there."]
         if self.prefer_lit:
             notes.append(

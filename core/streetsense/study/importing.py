@@ -115,7 +115,7 @@ def plan_import(
     if len(sites) < usable.sum():
         notes.append(
             f"{usable.sum():,} rows were merged into {counted(len(sites), 'site')}: rows at the same place "
-            "share a site, which takes the mean of their numbers, unless their drives or days differ."
+            "share a site, which takes the mean of their numbers, unless their sequences or days differ."
         )
     return Import(
         table.name, sites, skipped, values, [*notes, *date_notes, *heading_notes, *values.cell_notes]
