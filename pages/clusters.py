@@ -17,7 +17,7 @@ from streetsense.analysis.clusters import (
     p_text,
 )
 from streetsense.analysis.districts import place_kinds
-from streetsense.analysis.stats.weights import usual_reach_m
+from streetsense.analysis.stats.weights import usual_radius_m
 from streetsense.dashboard.charts.selection import inside_outline, show_drawable
 from streetsense.dashboard.maps.drawing import show_map, view_of
 from streetsense.dashboard.maps.layers import cell_width, context_layers, default_resolution
@@ -43,7 +43,7 @@ MAP_HEIGHT = 490
 
 @cached
 def usual_distance(study: Study) -> int:
-    return round(usual_reach_m(study.xy, DEFAULT_NEIGHBOURS))
+    return round(usual_radius_m(study.xy, DEFAULT_NEIGHBOURS))
 
 
 def choose_neighbourhood(study: Study, among: str) -> dict[str, Any]:

@@ -178,7 +178,7 @@ def show_maps(studies: list[Study], layout: Layout, points: NDArray[np.intp], co
                 height=height,
                 on_click=open_site(study),
             )
-            sites = counted(int(chosen.sum()), "site") + " chosen" * bool(len(points))
+            sites = counted(int(chosen.sum()), "site") + (" chosen" if len(points) else "")
             sampled = f", of which {picked.sum():,} are drawn" if picked.sum() < chosen.sum() else ""
             st.text(f"{study.name}: {sites}{sampled}")
 

@@ -24,7 +24,7 @@ from streetsense.perception.calibration import (
     POINTS_PER_DEVIATION,
     SCORE_DEVIATION,
     calibrate,
-    stretched,
+    rescaled,
 )
 from streetsense.perception.fitting.criteria import text_weights
 from streetsense.perception.steadiness import STEADYING_FILE
@@ -148,16 +148,16 @@ class Unsteadied:
         weights, *without = np.hsplit(moved, len(self.fits))
         folds, observed = city_folds(self.places), self.places.graded
         held_out = np.stack([self._features @ fit for fit in without])[folds, np.arange(len(folds))]
-        stretch = SCORE_DEVIATION / held_out.std(axis=0)
+        factor = SCORE_DEVIATION / held_out.std(axis=0)
         # Steadying widens the scores, so the best guess is found again from the held-out cities.
         slope = np.array([_slope(*columns) for columns in zip(held_out.T, observed.T, strict=True)])
         weights = weights * slope
         weights[-1] += MIDDLE * (1 - slope)
         kernel = {
             "weights": weights,
-            "stretch": stretch / slope,
-            "margin": calibrate(stretched(held_out, slope), observed)["margin"],
-            "quantiles": calibrate(stretched(held_out, stretch), observed)["quantiles"],
+            "stretch": factor / slope,
+            "margin": calibrate(rescaled(held_out, slope), observed)["margin"],
+            "quantiles": calibrate(rescaled(held_out, factor), observed)["quantiles"],
         }
         return {part: np.ascontiguousarray(array, np.float32) for part, array in kernel.items()}, steadying
 

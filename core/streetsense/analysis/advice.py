@@ -16,9 +16,18 @@ from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 
-PLACES_LISTED, MOST_PLACES = 10, 100
+PLACES_LISTED = 10
+MOST_PLACES = 100
+# The best mix is that of this share of the sites, which must come to so many.
 _BEST_SHARE = 0.1
 _FEWEST_BEST = 5
+# Means of more sites than this would take longer and hardly change.
+_MOST_AVERAGED = 50_000
+# An element stands out by this many standard errors, which is more than usual since many are compared.
+_STANDARD_ERRORS = 3
+# Its gap must also be large enough to see: in standard deviations, and as a share of the view.
+_LEAST_DEVIATIONS = 0.25
+_LEAST_SHARE_GAP = 0.005
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,8 @@ def study_priorities(
     if not 1 <= count <= MOST_PLACES:
         raise InputError(f"Ask for 1 to {MOST_PLACES} places.")
     candidates = find_candidates(study, goal, with_motorways=with_motorways, progress=progress)
-    goal, shortfalls = candidates.shortfalls.goal, candidates.shortfalls
+    goal = candidates.shortfalls.goal
+    shortfalls = candidates.shortfalls
     place = candidates.rows["candidate"].where(lambda number: number < count, -1).to_numpy()
     scores = pd.Series(goal.score(study.sites)).dropna().sort_values(ascending=goal.direction > 0)
     place_of_site = np.append(place, -1)[candidates.network.of_site[scores.index]]
@@ -143,15 +153,15 @@ def best_mix(sites: pd.DataFrame, goal: Goal) -> BestMix:
             "build a larger study from photos, or import a table that has them."
         )
     best_rows = merit.index.to_numpy()[np.argsort(-merit.to_numpy(), kind="stable")[:count]]
-    every = sites.iloc[features.sample_rows(merit.index.to_numpy(), 50_000)][columns].astype(float)
-    best = sites.iloc[features.sample_rows(best_rows, 50_000)][columns].astype(float)
+    every = sites.iloc[features.sample_rows(merit.index.to_numpy(), _MOST_AVERAGED)][columns].astype(float)
+    best = sites.iloc[features.sample_rows(best_rows, _MOST_AVERAGED)][columns].astype(float)
     table = pd.DataFrame(
         {"best": best.mean(), "all": every.mean(), "low": best.quantile(0.25), "high": best.quantile(0.75)}
     )
     gap = (table["best"] - table["all"]).abs()
     in_deviations = gap / every.std()
-    # Three standard errors, since many elements are compared; and never a gap too small to see.
-    table["stands_out"] = (in_deviations > max(3 / np.sqrt(count), 0.25)) & (gap >= (0.005 if shares else 0))
+    is_clear = in_deviations > max(_STANDARD_ERRORS / np.sqrt(count), _LEAST_DEVIATIONS)
+    table["stands_out"] = is_clear & (gap >= (_LEAST_SHARE_GAP if shares else 0))
     order = (gap if shares else in_deviations).sort_values(ascending=False, kind="stable").index
     return BestMix(table.loc[order], best_rows)
 

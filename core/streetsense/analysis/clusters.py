@@ -27,11 +27,15 @@ from streetsense.system.progress import Progress, silent
 Among = Literal["sites", "hexagons", "districts"]
 DEFAULT_NEIGHBOURS = 8
 # Positions in `cluster_classes`.
-NO_CLUSTER, ISLAND = 8, 9
+NO_CLUSTER = 8
+ISLAND = 9
 MAY_BE_DRIVES = (
     "Each drive's own camera, light and weather could make neighbours this alike, so drives and places "
     "cannot be told apart here. Photograph the same streets on other days."
 )
+# Moran's I is put into words as weak below the first of these, and as strong from the second.
+_MODERATE_I = 0.2
+_STRONG_I = 0.5
 
 
 @dataclass(frozen=True)
@@ -101,21 +105,25 @@ def _clusters(
 ) -> Clusters:
     study.require(column)
     require_workable(study.sites, column)
-    label, among = study.describe(column).label, neighbourhood.among
+    label = study.describe(column).label
+    among = neighbourhood.among
     progress(0, "Finding neighbours")
     values = at_sites = counted_sites(study)[column].to_numpy(dtype=float, na_value=np.nan)
     of_site: NDArray[np.integer]
     if among == "sites":
-        names, of_site = study.sites["site"], np.arange(len(values))
+        names = study.sites["site"]
+        of_site = np.arange(len(values))
     elif among == "hexagons":
         resolution = neighbourhood.resolution
         resolution = fitting_resolution(study.xy) if resolution is None else resolution
         cells = hexagons_of(study.sites["lat"], study.sites["lon"], resolution=resolution)
-        names, of_site = pd.Series([f"{cell:x}" for cell in cells.ids.tolist()]), cells.of_site
+        names = pd.Series([f"{cell:x}" for cell in cells.ids.tolist()])
+        of_site = cells.of_site
         values = cells.means(values)[0]
     else:
         places = study_places(study)
-        names, of_site = pd.Series(places.names), places.of_site
+        names = pd.Series(places.names)
+        of_site = places.of_site
         # Plain means: estimates lean on their neighbours, which would itself look like clustering.
         by_place = pd.Series(values).groupby(of_site).agg(["mean", "count"]).reindex(names.index)
         values = by_place["mean"].where(by_place["count"] >= FEWEST_SITES).to_numpy()
@@ -137,13 +145,12 @@ def _clusters(
         links, wording = _site_links(study.xy[known], neighbourhood)
         notes += _site_notes(study, known)
     elif among == "hexagons":
-        links, wording = weights.cell_links(names.tolist()), "the hexagons that touch it"
+        links = weights.cell_links(names.tolist())
+        wording = "the hexagons that touch it"
     else:
         shapes = with_shapes(study, "districts", names.to_frame("name")).geometry
-        links, wording = (
-            weights.touching_links(study.crs.shapes_in_metres(shapes)),
-            "the districts that touch it",
-        )
+        links = weights.touching_links(study.crs.shapes_in_metres(shapes))
+        wording = "the districts that touch it"
     progress(0.3, "Shuffling the values to see what chance gives")
     # The extra entry sends a site that was in no place, -1, to no place again.
     position = np.append(np.where(known, known.cumsum() - 1, -1), -1).astype(np.int32)
@@ -218,7 +225,7 @@ def moran_sentence(moran_i: float, p: float, measure: Measure) -> str:
         return f"{name} show no clear pattern: neighbours are no more alike than by chance ({figures})."
     if moran_i < 0:
         return f"{name} alternate: neighbours differ more than chance would make them ({figures})."
-    strength = "weakly" if moran_i < 0.2 else "moderately" if moran_i < 0.5 else "strongly"
+    strength = "weakly" if moran_i < _MODERATE_I else "moderately" if moran_i < _STRONG_I else "strongly"
     return f"{name} cluster {strength}: neighbours are more alike than chance would make them ({figures})."
 
 
@@ -232,7 +239,8 @@ def p_text(p: float) -> str:
 
 def cluster_table(study: Study, column: str, clusters: Clusters, *, as_geoda: bool = False) -> pd.DataFrame:
     """A row a site, with the result for the place that it belongs to. For export."""
-    measure, test = study.describe(column), clusters.test.table
+    measure = study.describe(column)
+    test = clusters.test.table
     codes = cluster_codes(clusters, measure, as_geoda=as_geoda)
     labels = np.array(list(cluster_classes(measure)))[codes]
     places = pd.DataFrame(

@@ -23,7 +23,9 @@ from streetsense.measures import DIMENSIONS, INDICES, Measure
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 
-DIFFERS, MAY_DIFFER, NO_DIFFERENCE = "differs", "may differ", "no clear difference"
+DIFFERS = "differs"
+MAY_DIFFER = "may differ"
+NO_DIFFERENCE = "no clear difference"
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +126,8 @@ class Comparison:
             }
             tables.append(pd.DataFrame(sides | values | interval | {"p": gap.p}))
         table = pd.concat(tables, ignore_index=True)
+        # Holm (1979): the k-th smallest of m p-values is multiplied by m - k + 1, and none falls below the
+        # last.
         ordered = table["p"].dropna().sort_values()
         corrected = (ordered * np.arange(len(ordered), 0, -1)).cummax().reindex(table.index)
         table["verdict"] = np.select(
@@ -214,7 +218,8 @@ def _sentence(row: pd.Series, measure: Measure) -> str:
         return f"{measure.label}: {row['verdict']} to compare {first} with {second}."
     if row["difference"] < 0:
         first, second = second, first
-    size, margin = abs(row["difference"]), (row["high"] - row["low"]) / 2
+    size = abs(row["difference"])
+    margin = (row["high"] - row["low"]) / 2
     decimals = int(np.clip(1 - np.floor(np.log10(max(margin * measure.shown_factor, 1e-6) * 3)), 0, 6))
     gap, low, high = (
         f"{value * measure.shown_factor:z,.{decimals}f}" for value in (size, size - margin, size + margin)

@@ -18,6 +18,8 @@ _SITES_A_STEP = 15
 # Fractions of the curve's height. A smaller reversal is noise, and a smaller remainder is a plateau.
 _REVERSAL = 0.3
 _LEVEL = 0.1
+# A plateau must begin within this share of the curve, or it is only the curve's end.
+_LATEST_PLATEAU = 0.8
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ def dependence(drivers: Drivers, feature: str) -> Dependence:
     # Equal values share a step, which matters for an element that most photos lack.
     groups = points.groupby((points["value"].rank(method="min") - 1) * steps // max(len(points), 1))
     curve = groups.agg(value=("value", "median"), effect=("effect", "mean")).reset_index(drop=True)
-    value, effect = curve["value"].to_numpy(float), curve["effect"].to_numpy(float)
+    value = curve["value"].to_numpy(float)
+    effect = curve["effect"].to_numpy(float)
     if len(curve) < 2 or np.ptp(effect) == 0:
         return Dependence(feature, curve, "flat")
 
@@ -73,14 +76,16 @@ def dependence(drivers: Drivers, feature: str) -> Dependence:
         curve,
         "rises" if rises else "falls",
         crossing=float(np.interp(0, rising[around], value[around])) if crosses else None,
-        plateau=float(value[level_from]) if level_from <= 0.8 * len(curve) - 1 else None,
+        plateau=float(value[level_from]) if level_from <= _LATEST_PLATEAU * len(curve) - 1 else None,
     )
 
 
 def dependence_sentence(drivers: Drivers, feature: str, *, describe: Describe = measures.describe) -> str:
     """One feature's effect in plain words, with its turning points."""
-    found, measure = dependence(drivers, feature), describe(feature)
-    label, score = short_label(measure), _score_phrase(describe(drivers.of))
+    found = dependence(drivers, feature)
+    measure = describe(feature)
+    label = short_label(measure)
+    score = _score_phrase(describe(drivers.of))
     # "1.66" of fine detail tells nobody anything, so our own indices are given by their rank among the sites.
     is_bare_index = feature in (*measures.LOW_LEVEL, *measures.STREET_FORM, "ve")
     values = drivers.values[feature].dropna()
@@ -103,7 +108,8 @@ def dependence_sentence(drivers: Drivers, feature: str, *, describe: Describe = 
 
     side, sign = ("higher", "positive") if found.shape == "rises" else ("lower", "negative")
     turns = []
-    crossing, plateau = found.crossing, found.plateau
+    crossing = found.crossing
+    plateau = found.plateau
     if crossing is not None:
         when = "as soon as there is any" if measure.is_trace(crossing) else beyond(crossing, "above about")
         turns.append(f"turns {sign} {when}")

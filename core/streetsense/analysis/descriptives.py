@@ -24,5 +24,6 @@ def score_classes(scores: ArrayLike) -> NDArray[np.intp]:
 def percentile_among(values: ArrayLike, value: float) -> float:
     """The percentage of known `values` below `value`, counting ties as half."""
     numbers = np.asarray(values, dtype=float)
-    below, equal = np.count_nonzero(numbers < value), np.count_nonzero(numbers == value)
+    below = np.count_nonzero(numbers < value)
+    equal = np.count_nonzero(numbers == value)
     return float(100 * (below + equal / 2) / (np.count_nonzero(~np.isnan(numbers)) or 1))

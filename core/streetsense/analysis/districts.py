@@ -68,7 +68,8 @@ def study_places(study: Study, kind: str = "districts", *, progress: Progress = 
         named = of_sites = own_names(study, kind)
     else:
         layer = _district_layer(study)
-        named, of_sites = layer["name"], district_names(study.sites, layer)
+        named = layer["name"]
+        of_sites = district_names(study.sites, layer)
     names = pd.Index(sorted(set(named.dropna()) - {""}), dtype="str")
     of_site, of_segment = (names.get_indexer(found).astype(np.int32) for found in (of_sites, of_segments))
     if (of_site < 0).all():

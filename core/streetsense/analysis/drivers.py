@@ -44,8 +44,13 @@ PRESETS: dict[Preset, str] = {
 FEWEST_SITES = 60
 MOST_FITTED = 10_000
 MOST_FEATURES = 100
+# Cross-validation cuts the study into this many compact blocks, and deals them into so many folds.
 _FOLDS = 5
 _BLOCKS = 30
+# Below this many sites, trees are shallower and learn more slowly, so as not to fit noise.
+_SMALL_STUDY = 2000
+# A leaf holds at least one in so many of the sites.
+_MOST_LEAVES = 200
 
 
 @dataclass(frozen=True)
@@ -66,10 +71,27 @@ def boosting_for(sites: int, preset: Preset) -> Boosting:
     """The settings of a preset. A few hundred sites cannot fill deep trees."""
     check_choice(preset, PRESETS, "preset")
     if preset == "paper":
-        return Boosting(0.02, 10, 6, 5000, 50, 1.0, most_explained=1000, interaction_sites=15)
-    depth = 3 if sites < 2000 else 4
-    rate = 0.06 if sites < 2000 else 0.1
-    return Boosting(rate, depth, max(3, sites // 200), 300, 20, 0.7, MOST_FITTED, interaction_sites=60)
+        return Boosting(
+            rate=0.02,
+            depth=10,
+            child_weight=6,
+            most_rounds=5000,
+            patience=50,
+            subsample=1.0,
+            most_explained=1000,
+            interaction_sites=15,
+        )
+    is_small = sites < _SMALL_STUDY
+    return Boosting(
+        rate=0.06 if is_small else 0.1,
+        depth=3 if is_small else 4,
+        child_weight=max(3, sites // _MOST_LEAVES),
+        most_rounds=300,
+        patience=20,
+        subsample=0.7,
+        most_explained=MOST_FITTED,
+        interaction_sites=60,
+    )
 
 
 @dataclass(frozen=True)
@@ -156,6 +178,9 @@ def fit_drivers(
     """Model the column `of` from the columns `on` (default: the shares, colour and texture).
 
     At most 10,000 random sites are fitted and explained, so the cost stops growing with the city.
+
+    The model is XGBoost's (Chen and Guestrin 2016), and the effects are TreeSHAP's (Lundberg and others
+    2020).
     """
     features, notes = _checked_features(sites, of, on)
     target = sites[of].to_numpy(dtype=np.float32, na_value=np.nan)
@@ -166,7 +191,8 @@ def fit_drivers(
             "add more sites."
         )
     rows = sample_rows(usable, MOST_FITTED, seed=seed)
-    numbers, target = _numbers(sites.iloc[rows], features), target[rows]
+    numbers = _numbers(sites.iloc[rows], features)
+    target = target[rows]
     if np.ptp(target) == 0:
         raise NotEnoughDataError(f"{describe(of).label} is the same at every site: choose another measure.")
 
@@ -176,7 +202,8 @@ def fit_drivers(
         numbers, target, xy[rows], drives, boosting, seed, progress
     )
     # The last column is that of all the features together.
-    helps, helps_at_all = clearly_help(agreements.iloc[:, :-1]), clearly_help(agreements.iloc[:, -1:])[0]
+    helps = clearly_help(agreements.iloc[:, :-1])
+    helps_at_all = clearly_help(agreements.iloc[:, -1:])[0]
     tested = np.isfinite(held_out)
     errors = (target - held_out)[tested]
     # The mean of all sites knows the offsets of the held-out drives, which no model could.
@@ -245,7 +272,8 @@ def _checked_features(sites: pd.DataFrame, of: str, on: Sequence[str] | None) ->
     elif of in on:
         raise InputError(f"{describe(of).label} cannot explain itself: take it out of the features.")
     else:
-        unfit, copies = [], copies_of(sites, of, on, exact=True)
+        unfit = []
+        copies = copies_of(sites, of, on, exact=True)
         features = [column for column in dict.fromkeys(on) if column not in copies]
     notes = [copies_note([describe(c).label for c in copies], describe(of).label)] if copies else []
     notes += [f"{column} is left out: its numbers are too large or too small." for column in unfit]
@@ -278,31 +306,37 @@ def _validate(
             "The sites stand at too few different spots to test a model: add more places."
         )
     blocks = np.random.default_rng(seed).permutation(blocks.max() + 1)[blocks]
-    unseen = drive_folds(blocks % _FOLDS, drives, _FOLDS)
+    drive_fold = drive_folds(blocks % _FOLDS, drives, _FOLDS)
     held_out, guess = np.full((2, len(target)), np.nan, dtype=np.float32)
 
     def test_on(fold: int) -> tuple[int, pd.DataFrame]:
         test = blocks % _FOLDS == fold
         # Stopping on the test blocks would flatter the model, so other blocks decide when to stop.
         others = np.unique(blocks[~test])
-        free = ~test & (unseen != fold)
-        stop = np.isin(blocks, others[fold :: _FOLDS + 1])
+        is_available = ~test & (drive_fold != fold)
+        is_stopping = np.isin(blocks, others[fold :: _FOLDS + 1])
         # If the held-out drives took all those blocks, blocks that are left take their place.
-        stop = free & (stop if (free & stop).any() else blocks == blocks[free][0])
-        train = free & ~stop
-        booster = _train(numbers[train], target[train], boosting, seed, stop_on=(numbers[stop], target[stop]))
+        is_stopping = is_available & (
+            is_stopping if (is_available & is_stopping).any() else blocks == blocks[is_available][0]
+        )
+        train = is_available & ~is_stopping
+        booster = _train(
+            numbers[train], target[train], boosting, seed, stop_on=(numbers[is_stopping], target[is_stopping])
+        )
         rounds = booster.best_iteration + 1
         booster = booster[:rounds]
-        new = test & (unseen == fold)
-        if new.any():
-            held_out[new], guess[new] = booster.inplace_predict(numbers[new]), target[free].mean()
+        is_unseen = test & (drive_fold == fold)
+        if is_unseen.any():
+            held_out[is_unseen] = booster.inplace_predict(numbers[is_unseen])
+            guess[is_unseen] = target[is_available].mean()
         probed = sample_rows(np.flatnonzero(test), boosting.most_explained // 10, seed=seed)
         effects = booster.predict(_matrix(numbers[probed]), pred_contribs=True)[:, :-1]
         errors = target[probed] - booster.inplace_predict(numbers[probed])
         effects = np.column_stack([effects, effects.sum(axis=1)])
         return rounds, agreement(errors, effects, blocks[probed], drives[probed])
 
-    step, folds = "Testing the model on parts of the city that it has not seen", []
+    step = "Testing the model on parts of the city that it has not seen"
+    folds = []
     progress(0, step)
     for tested in in_threads(test_on, range(_FOLDS)):
         folds.append(tested)

@@ -19,7 +19,8 @@ MOST_SHARES = 30
 # Enough rows to tell a constant column or a row number from a measure.
 _ROWS_INSPECTED = 20_000
 # Beyond these sizes, squares overflow or vanish in the single precision that models and maps work in.
-_SMALLEST, _LARGEST = 1e-12, 1e15
+_SMALLEST = 1e-12
+_LARGEST = 1e15
 
 
 def sample_rows(rows: NDArray[np.intp], most: int, *, seed: int = 0) -> NDArray[np.intp]:

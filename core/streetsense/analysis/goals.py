@@ -100,10 +100,14 @@ class Goal:
         """The weights in words."""
         largest_first = sorted(self.shares.items(), key=lambda item: -item[1])
         parts = [(share, self.part(study, column)) for column, share in largest_first]
-        return ", ".join(
-            f"{share:.0%} {('not ' if part.is_score else 'low ') * (part.good == 'low')}{in_sentence(part)}"
-            for share, part in parts
-        )
+        return ", ".join(f"{share:.0%} {_wanted(part)}" for share, part in parts)
+
+
+def _wanted(part: measures.Measure) -> str:
+    """What a goal wants of one of its columns, such as "safe", "not depressing" or "low noise"."""
+    if part.good != "low":
+        return in_sentence(part)
+    return f"{'not' if part.is_score else 'low'} {in_sentence(part)}"
 
 
 def _blend(label: str, *weights: float) -> Goal:
@@ -164,7 +168,8 @@ def directed(study: Study, goal: Goal, better: Mapping[str, measures.Better] | N
     """
     study.require(*goal.shares)
     require_workable(study.sites, *goal.shares)
-    columns, ends = open_directions(study, goal.shares), dict(goal.ends)
+    columns = open_directions(study, goal.shares)
+    ends = dict(goal.ends)
     if goal.lower_is_better and not columns and any(study.describe(c).good == "high" for c in goal.shares):
         raise InputError("Our scores have a direction of their own: set one only for a column of yours.")
     for column in (column for column in columns if column not in ends):

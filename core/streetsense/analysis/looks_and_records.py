@@ -15,12 +15,17 @@ from streetsense.network.segments import study_network
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
 
-BOTH, LOOKS_ONLY, RECORDS_ONLY, NEITHER, NO_DATA = "both", "looks only", "records only", "neither", "no data"
+BOTH = "both"
+LOOKS_ONLY = "looks only"
+RECORDS_ONLY = "records only"
+NEITHER = "neither"
+NO_DATA = "no data"
 # A segment looks poor if its estimate is among this share of the study's worst.
 POOR_SHARE = 0.25
 _FEWEST_SEGMENTS = 10
 # Rank correlations below these sizes are called none and weak.
-_NONE, _WEAK = 0.1, 0.3
+_NONE = 0.1
+_WEAK = 0.3
 # Nor is a link claimed within so many standard errors of none. Two are too few, as neighbours are alike.
 _STANDARD_ERRORS = 3
 
@@ -56,7 +61,8 @@ class LooksAndRecords:
 
     @property
     def finding(self) -> str:
-        counts, size = self.rows["flagged_by"].value_counts(), abs(self.correlation)
+        counts = self.rows["flagged_by"].value_counts()
+        size = abs(self.correlation)
         both, looks, records = (counts.get(name, 0) for name in (BOTH, LOOKS_ONLY, RECORDS_ONLY))
         way = f"Streets that look worse have {'more' if self.correlation > 0 else 'fewer'} records"
         compared = len(self.rows) - counts.get(NO_DATA, 0)

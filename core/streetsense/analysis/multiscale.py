@@ -1,4 +1,4 @@
-"""Multiscale GWR for a study: a bandwidth for each predictor, so that each effect has its own reach."""
+"""Multiscale GWR for a study: a bandwidth for each predictor, so that each effect has its own scale."""
 
 import time
 from collections.abc import Sequence

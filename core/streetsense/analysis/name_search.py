@@ -82,7 +82,8 @@ class NameIndex:
         return NameMatches([], [], self._alike(street))
 
     def _containing(self, text: str) -> NameMatches:
-        typed, full = _spaced(_words(text)), _spaced(_in_full(text))
+        typed = _spaced(_words(text))
+        full = _spaced(_in_full(text))
         if not typed:
             return NameMatches([], [], [])
         same = [row for row, name in enumerate(self._full) if name.replace(" ", "") == full.replace(" ", "")]

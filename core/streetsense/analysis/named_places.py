@@ -17,6 +17,7 @@ COLUMNS = {"districts": "district", "streets": "street"}
 # An outline is drawn from one site of each name in each cell of a grid this many cells across.
 _CELLS = 80
 _SMALLEST_CELL_METRES = 30.0
+_METRES_A_DEGREE_OF_LATITUDE = 111_320
 
 
 def district_names(sites: pd.DataFrame, areas: "gpd.GeoDataFrame") -> pd.Series:
@@ -49,11 +50,12 @@ def outlines(study: Study, names: pd.Series) -> "gpd.GeoDataFrame":
     sites = study.sites[["lon", "lat"]].assign(name=names)[names != ""]
     # Degrees, with longitude shrunk so that nearest means nearest, and unwrapped at the date line.
     lon = (sites["lon"] - sites["lon"].iloc[0] + 180) % 360 - 180 + sites["lon"].iloc[0]
-    stretch = np.array([np.cos(np.radians(sites["lat"].mean())), 1]) * 111_320
-    xy = np.column_stack([lon, sites["lat"]]) * stretch
+    metres_a_degree = np.array([np.cos(np.radians(sites["lat"].mean())), 1]) * _METRES_A_DEGREE_OF_LATITUDE
+    xy = np.column_stack([lon, sites["lat"]]) * metres_a_degree
     cell = max(np.ptp(xy, axis=0).max() / _CELLS, _SMALLEST_CELL_METRES)
     kept = ~pd.DataFrame(xy // cell).assign(name=sites["name"].to_numpy()).duplicated().to_numpy()
-    xy, labels = xy[kept], sites["name"].to_numpy()[kept]
+    xy = xy[kept]
+    labels = sites["name"].to_numpy()[kept]
     spots, spot = np.unique(xy.round(1), axis=0, return_inverse=True)
     points = shapely.multipoints(spots)
     ground = points.convex_hull.buffer(cell)
@@ -61,5 +63,5 @@ def outlines(study: Study, names: pd.Series) -> "gpd.GeoDataFrame":
     site, found = shapely.STRtree(cells).query(shapely.points(spots), "within")
     pieces = np.full(len(spots), ground)
     pieces[site] = shapely.intersection(cells[found], ground)
-    shapes = shapely.transform(pieces[spot.ravel()], lambda metres: metres / stretch)
+    shapes = shapely.transform(pieces[spot.ravel()], lambda metres: metres / metres_a_degree)
     return gpd.GeoDataFrame({"name": labels}, geometry=shapes, crs=WGS84).dissolve("name", as_index=False)

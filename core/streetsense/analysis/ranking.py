@@ -20,7 +20,9 @@ from streetsense.network.segments import study_network
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
 
-BELOW, ABOVE, NO_DIFFERENCE = "below average", "above average", "no clear difference"
+BELOW = "below average"
+ABOVE = "above average"
+NO_DIFFERENCE = "no clear difference"
 
 
 @dataclass(frozen=True)
@@ -58,11 +60,14 @@ class Ranking:
 
     @property
     def finding(self) -> str:
-        """The answer in brief. The first place has its own standing, lest its range belie the count."""
-        rated, kind, measure = self.rated, self.places.kind, self.measure
+        """The answer in brief. It gives the first place's own standing, which may well be unclear."""
+        rated = self.rated
+        kind = self.places.kind
+        measure = self.measure
         if rated.empty:
             return f"None of the {kind} has enough sites for a value."
-        first, end = rated.iloc[0], "highest" if measure.good == "low" else "lowest"
+        first = rated.iloc[0]
+        end = "highest" if measure.good == "low" else "lowest"
         mean, low, high = (measure.format(first[name]) for name in ("mean", "low", "high"))
         clear = int(rated["verdict"].isin([BELOW, ABOVE]).sum())
         return (
@@ -80,12 +85,15 @@ def rank_places(study: Study, kind: str, column: str, *, progress: Progress = si
     require_workable(study.sites, column)
     places = study_places(study, kind, progress=part_of(progress, 0, 0.4))
     estimates = street_estimates(study, column, progress=part_of(progress, 0.4, 1))
-    network, measure, count = study_network(study), study.describe(column), len(places.names)
+    network = study_network(study)
+    measure = study.describe(column)
+    count = len(places.names)
     counts = (network.of_site >= 0) & np.isfinite(study.sites[column].to_numpy(float, na_value=np.nan))
     of_site = np.where(counts, places.of_site, -1)
     sites = np.bincount(of_site + 1, minlength=count + 1)[1:]
     if kind == "streets":
-        found, reference = summarise(estimates, places.of_segment, count), estimates.typical
+        found = summarise(estimates, places.of_segment, count)
+        reference = estimates.typical
     else:
         # A segment that crosses a boundary is shared out as its sites are.
         rated = np.where(np.append(sites >= FEWEST_SITES, False)[of_site], of_site, -1)
@@ -111,8 +119,10 @@ def rank_places(study: Study, kind: str, column: str, *, progress: Progress = si
 
 
 def _coverage(places: Places, table: pd.DataFrame) -> str:
-    inside, rated = int((places.of_site >= 0).sum()), int(table["mean"].count())
-    belong, have = "belongs" if inside == 1 else "belong", "has" if rated == 1 else "have"
+    inside = int((places.of_site >= 0).sum())
+    rated = int(table["mean"].count())
+    belong = "belongs" if inside == 1 else "belong"
+    have = "has" if rated == 1 else "have"
     needed = "data" if places.kind == "streets" else f"the {FEWEST_SITES} sites needed for a value"
     return (
         f"{inside:,} of {counted(len(places.of_site), 'site')} {belong} to these {places.kind}. "

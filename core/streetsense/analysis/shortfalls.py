@@ -47,10 +47,10 @@ def goal_estimates(
 ) -> Estimates:
     """The stored estimates of a goal's score. For a goal of one column, they are that column's."""
     goal = directed(study, goal)
-    at_nought = goal.score(pd.DataFrame(0.0, [0], list(goal.coefficients)))[0]
+    constant = goal.score(pd.DataFrame(0.0, [0], list(goal.coefficients)))[0]
     return blend_estimates(
         study,
-        Blend(goal.coefficients, at_nought),
+        Blend(goal.coefficients, constant),
         good="high" if goal.direction > 0 else "low",
         bounds=goal.measure(study).bounds,
         with_motorways=with_motorways,
@@ -78,7 +78,7 @@ def study_shortfalls(
 
     rows = network.segments.join(estimates.rows[["estimate", "standing"]])
     gap = goal.direction * (estimates.typical - rows["estimate"])
-    # Sums of floats never come to quite nothing.
+    # A gap this small is only rounding.
     shortfall = gap.where(gap > 1e-9 * abs(estimates.typical), 0.0)
     weight = segment_metres(study, network) * busyness
     rows = rows.assign(shortfall=shortfall, weight=weight, need=shortfall * weight)

@@ -61,11 +61,14 @@ KINDS = {
 }
 MOST_TYPES = 10
 FEWEST_SITES = 20
+# K-means is fitted to this many sites at most, and the rest join the nearest type.
 _MOST_CLUSTERED = 10_000
 # Ward's method holds every pair of sites in memory.
 _MOST_LINKED = 3000
 _SITES_A_TYPE = 3
 _BRANCHES_DRAWN = 30
+# The sites nearest its centroid that are kept as a type's examples.
+_TYPICAL_SITES = 12
 
 
 @dataclass(frozen=True)
@@ -249,7 +252,8 @@ def _k_means(
     # Sorting by value makes both the sample and the result independent of the order of the rows.
     order = np.argsort(values @ np.sqrt(np.arange(2, values.shape[1] + 2)))
     sample = values[order[np.linspace(0, len(order) - 1, min(len(order), _MOST_CLUSTERED)).astype(int)]]
-    labels, unexplained = [], [sample.var(axis=0).sum() * len(sample)]
+    labels = []
+    unexplained = [sample.var(axis=0).sum() * len(sample)]
     most = _most_types(sample)
     # Threads cost more than they save on so few points, and change the order of the sums.
     with threadpool_limits(1, "openmp"):
@@ -282,9 +286,9 @@ def _ward(
     progress(0.8, "Grouping the sites")
     effects = drivers.shap.sample(min(len(drivers.shap), _MOST_LINKED), random_state=seed).astype(float)
     links = hierarchy.linkage(effects, "ward")
-    _, twins = KDTree(standardised[effects.index]).query(standardised)
+    _, nearest = KDTree(standardised[effects.index]).query(standardised)
     most = _most_types(effects.to_numpy())
-    labels = [hierarchy.fcluster(links, count, "maxclust")[twins] - 1 for count in range(2, most + 1)]
+    labels = [hierarchy.fcluster(links, count, "maxclust")[nearest] - 1 for count in range(2, most + 1)]
     # Each of Ward's merges adds half its squared height to the sum of squares within clusters.
     unexplained = np.cumsum(links[:, 2] ** 2 / 2)[::-1][:most]
     drawn = hierarchy.dendrogram(links, _BRANCHES_DRAWN, "lastp", no_plot=True)
@@ -296,7 +300,8 @@ def _described(kind: str, columns: list[str], sites: pd.DataFrame, labels: NDArr
     scores = [c for c in scores if c in measures.DIMENSIONS or measures.is_named_a_score(c)]
     table = sites[columns + scores].astype(float)
     profile = table.groupby(labels).mean().drop(-1, errors="ignore")
-    mean, spread = table[columns].mean(), table[columns].std().replace(0, 1)
+    mean = table[columns].mean()
+    spread = table[columns].std().replace(0, 1)
     centroids = profile[columns]
     if kind == "salient":
         names = type_names.salient_names(centroids, mean, spread)
@@ -316,5 +321,7 @@ def _described(kind: str, columns: list[str], sites: pd.DataFrame, labels: NDArr
     units = np.ones(len(columns)) if kind in ("salient", "regions") else spread.to_numpy()
     gaps = (table[columns].to_numpy() - profile[columns].to_numpy()[labels]) / units
     distance = pd.Series(np.einsum("ij,ij->i", gaps, gaps))
-    typical = [distance[labels == label].nsmallest(12).index.to_numpy() for label in range(len(order))]
+    typical = [
+        distance[labels == label].nsmallest(_TYPICAL_SITES).index.to_numpy() for label in range(len(order))
+    ]
     return Typology(kind, columns, list(profile.index), labels, profile, typical)

@@ -11,7 +11,11 @@ from streetsense import measures
 from streetsense.analysis.goals import GoalModel
 from streetsense.errors import InputError
 
+# A change is made in this many steps, and stops at the last that is still a familiar view.
 _STEPS = 20
+# A view is familiar if it is as near to a known site as this share of them are to their nearest, going by a
+# sample of so many.
+_FAMILIAR_SHARE = 0.99
 _SITES_PROBED = 300
 
 
@@ -60,7 +64,9 @@ def what_if(model: GoalModel, site: pd.Series, wanted: Mapping[str, float]) -> W
             np.fmax(ranges["high"][column], before[column]),
         )
         target[column] = np.clip(value, low, high)
-    target = _made_whole(before, target, [column for column in wanted if target[column] != before[column]])
+    target = _with_total_kept(
+        before, target, [column for column in wanted if target[column] != before[column]]
+    )
 
     fractions = np.linspace(0, 1, _STEPS + 1)
     path = pd.DataFrame(before.to_numpy() + np.outer(fractions, target - before), columns=columns)
@@ -71,14 +77,17 @@ def what_if(model: GoalModel, site: pd.Series, wanted: Mapping[str, float]) -> W
     return WhatIf(before, path.iloc[last], float(fractions[last]), changes, goal_change)
 
 
-def _made_whole(before: pd.Series, target: pd.Series, moved: list[str]) -> pd.Series:
+def _with_total_kept(before: pd.Series, target: pd.Series, moved: list[str]) -> pd.Series:
+    """The target, with the shares that were not `moved` scaled so that all add up to what they did."""
     shares = [column for column in before.index if column in measures.SHARES]
     if not moved or not shares:
         return target
     free = [column for column in shares if column not in moved]
-    whole, asked, others = before[shares].sum(), target[moved].sum(), before[free].sum()
-    target[free] *= max(whole - asked, 0) / (others or 1)
-    target[shares] *= whole / (target[shares].sum() or 1)
+    total = before[shares].sum()
+    asked = target[moved].sum()
+    others = before[free].sum()
+    target[free] *= max(total - asked, 0) / (others or 1)
+    target[shares] *= total / (target[shares].sum() or 1)
     return target
 
 
@@ -90,4 +99,4 @@ def _familiar(seen: pd.DataFrame, path: pd.DataFrame, ranges: pd.DataFrame) -> N
     known = (seen.fillna(seen.median()) / units).drop_duplicates().to_numpy()
     gaps = np.partition(cdist(known[:: len(known) // _SITES_PROBED + 1], known), 1, axis=1)[:, 1]
     distances = cdist(path.fillna(seen.median()) / units, known).min(axis=1)
-    return distances <= max(np.quantile(gaps, 0.99), distances[0])
+    return distances <= max(np.quantile(gaps, _FAMILIAR_SHARE), distances[0])

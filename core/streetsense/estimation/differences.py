@@ -173,9 +173,14 @@ class Counterfactual:
         return np.asarray(self._to_group @ (means - expected))
 
 
-def _null_inflation(z: Floats) -> float:
-    """The factor, at least 1, by which these z values are more spread than a standard normal's.
+def null_deviation(changes: Floats) -> float:
+    """The standard deviation of the noise in some changes, of which a minority may be real.
 
-    It is an empirical null (Efron 2004): a central quantile of |z|, over the same quantile of |Normal(0, 1)|.
+    It is an empirical null (Efron 2004): a central quantile of |change|, over that of |Normal(0, 1)|.
     """
-    return max(float(np.quantile(np.abs(z), _NULL_SHARE) / special.ndtri((1 + _NULL_SHARE) / 2)), 1.0)
+    return float(np.quantile(np.abs(changes), _NULL_SHARE) / special.ndtri((1 + _NULL_SHARE) / 2))
+
+
+def _null_inflation(z: Floats) -> float:
+    """The factor, at least 1, by which the noise in these z values is wider than the model says."""
+    return max(null_deviation(z), 1.0)

@@ -25,9 +25,10 @@ from streetsense.system.progress import Progress, silent
 
 Rows = NDArray[np.int64]
 
-# A drive is traced from where it leaves the layer's reach, which is a frame or two beyond it.
-_LEADING_METRES = 1.5 * REACH_METRES
-_OF_SITES = {"name": ["street"], "road_class": ["road_class", "highway", "fclass"]}
+# A traced line starts at the first frame that no mapped line matched, which lies a little beyond the match
+# radius. So its end is snapped to a mapped line this far off.
+_SNAP_METRES = 1.5 * REACH_METRES
+_SITE_COLUMNS = {"name": ["street"], "road_class": ["road_class", "highway", "fclass"]}
 
 
 def assemble_segments(
@@ -62,7 +63,8 @@ def _matched(study: Study, lines: gpd.GeoDataFrame, drives: Drives) -> tuple[pd.
 def _along_lines(
     study: Study, layer: gpd.GeoDataFrame | None, drives: Drives, progress: Progress
 ) -> tuple[pd.DataFrame, Rows]:
-    segments, of_site = pd.DataFrame(), np.full(len(study.sites), -1)
+    segments = pd.DataFrame()
+    of_site = np.full(len(study.sites), -1)
     if layer is not None:
         layer = layer.assign(source="layer")
         progress(0, "Matching sites to streets")
@@ -75,17 +77,18 @@ def _along_lines(
         return segments, of_site
     traced = traced.assign(source="traced")
     if layer is not None:
-        traced = _led_to(study, traced, segments["geometry"][segments["level"] == 0].to_numpy())
+        traced = _snapped_to(study, traced, segments["geometry"][segments["level"] == 0].to_numpy())
         return _matched(study, pd.concat([layer, traced], ignore_index=True), drives)
     found = _matched(study, traced, drives)
     # Among sites that mostly stand alone, a few scraps of line are no street map.
     return found if 2 * (found[1] < 0).sum() < len(study.sites) else (segments, of_site)
 
 
-def _led_to(study: Study, traced: gpd.GeoDataFrame, mapped: NDArray[np.object_]) -> gpd.GeoDataFrame:
+def _snapped_to(study: Study, traced: gpd.GeoDataFrame, mapped: NDArray[np.object_]) -> gpd.GeoDataFrame:
     """Traced lines, ending on the mapped ones that they cross or stop short of, so that walks go through."""
     tree = shapely.STRtree(study.crs.shapes_in_metres(mapped))
-    rows, paths = [], []
+    rows = []
+    paths = []
     for row, line in enumerate(study.crs.shapes_in_metres(traced.geometry)):
         points = shapely.get_coordinates(line)
         steps = shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1))
@@ -96,7 +99,7 @@ def _led_to(study: Study, traced: gpd.GeoDataFrame, mapped: NDArray[np.object_])
     for path in paths:
         for _ in ("end", "start"):
             end = shapely.Point(path[-1])
-            near = tree.query_nearest(end, max_distance=_LEADING_METRES, all_matches=False)
+            near = tree.query_nearest(end, max_distance=_SNAP_METRES, all_matches=False)
             if len(near) and uses[tuple(path[-1])] == 1:
                 path.append(shapely.shortest_line(tree.geometries[near[0]], end).coords[0])
             path.reverse()
@@ -105,8 +108,9 @@ def _led_to(study: Study, traced: gpd.GeoDataFrame, mapped: NDArray[np.object_])
 
 
 def _is_stray(study: Study, drives: Drives, of_site: Rows) -> NDArray[np.bool_]:
-    """A fix that strays from a drive which is otherwise on the streets is a GPS error, not a place."""
-    follows, is_matched = follows_on(study.xy, drives), of_site[drives.order] >= 0
+    """Which sites are unmatched within a run that is otherwise on the streets. Those are GPS errors."""
+    follows = follows_on(study.xy, drives)
+    is_matched = of_site[drives.order] >= 0
     run = np.cumsum(~follows)
     is_stray = np.empty(len(of_site), bool)
     is_stray[drives.order] = ~is_matched & (np.bincount(run, is_matched)[run] > 0)
@@ -114,7 +118,8 @@ def _is_stray(study: Study, drives: Drives, of_site: Rows) -> NDArray[np.bool_]:
 
 
 def _lone_sites(study: Study, rows: NDArray[np.intp], first_node: int) -> pd.DataFrame:
-    sites, nodes = study.sites.iloc[rows].reset_index(drop=True), first_node + np.arange(len(rows))
+    sites = study.sites.iloc[rows].reset_index(drop=True)
+    nodes = first_node + np.arange(len(rows))
     blank = dict.fromkeys(
         ("name", "road_class", "left_out", "lit", "sidewalk", "foot", "tunnel", "bridge", "source_id"), ""
     )
@@ -134,10 +139,10 @@ def _named(study: Study, segments: pd.DataFrame, of_site: Rows) -> pd.DataFrame:
     """Where no layer says, segments take the `street` and road class that most of their sites give."""
     segments = segments.copy()
     is_mapped = segments["source"] == "layer"
-    for field, names in _OF_SITES.items():
+    for field, names in _SITE_COLUMNS.items():
         if column := find_column(study.sites, *names):
-            said = pd.DataFrame({"row": of_site, "text": study.sites[column].astype("str").fillna("")})
-            votes = said.groupby(["row", "text"]).size().sort_values(kind="stable").reset_index()
+            given = pd.DataFrame({"row": of_site, "text": study.sites[column].astype("str").fillna("")})
+            votes = given.groupby(["row", "text"]).size().sort_values(kind="stable").reset_index()
             commonest = votes.drop_duplicates("row", keep="last").set_index("row")["text"]
             texts = commonest.reindex(segments.index).fillna("").astype("str").str.strip()
             segments[field] = segments[field].where(is_mapped & (segments[field] != ""), texts)

@@ -17,6 +17,9 @@ DESCRIPTION = ["name", "road_class", "walkable", "left_out", "lit", "sidewalk", 
 # A change in one of these ends a segment. Lighting and pavements take what holds for most of its length.
 _KIND = ["source", "name", "road_class", "walkable", "left_out", "level", "is_covered", "source_id"]
 _NO_LENGTH = "Those street lines have no length. Check that it is the layer that you meant."
+# A length or a vertex within this much of a cut is taken to be at it, since the sums are rounded.
+_ROUNDING_SHARE = 1e-4
+_ROUNDING_METRES = 1e-3
 
 
 def cut_segments(lines: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
@@ -42,35 +45,37 @@ def cut_segments(lines: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     last = np.flatnonzero(edge < 0)
     first: NDArray[np.intp] = np.r_[0, last[:-1] + 1]
     lengths = along[last] - along[first]
-    pieces = np.maximum(1, np.ceil(lengths / LONGEST_METRES - 1e-4)).astype(int)
+    pieces = np.maximum(1, np.ceil(lengths / LONGEST_METRES - _ROUNDING_SHARE)).astype(int)
     of_chain = np.repeat(np.arange(len(pieces)), pieces)
     piece = np.arange(len(of_chain)) - (np.cumsum(pieces) - pieces)[of_chain]
     length = (lengths / pieces)[of_chain]
     begins = along[first][of_chain] + piece * length
 
     owner = np.digitize(along, begins) - 1
-    inner = (along - begins[owner] > 1e-3) & (along - begins[owner] < length[owner] - 1e-3)
+    into_piece = along - begins[owner]
+    inner = (into_piece > _ROUNDING_METRES) & (into_piece < length[owner] - _ROUNDING_METRES)
     rows = np.arange(len(begins))
-    at, row = np.r_[begins, along[inner], begins + length], np.r_[rows, owner[inner], rows]
+    at = np.r_[begins, along[inner], begins + length]
+    row = np.r_[rows, owner[inner], rows]
     order = np.argsort(row, kind="stable")
     points = np.column_stack([np.interp(at[order], along, axis) for axis in xy.T])
 
-    table = _described(ways, edges.way[edge], np.r_[steps, 0] * (edge >= 0), chain).iloc[of_chain]
+    table = _described(ways, edges.way[edge], np.where(edge >= 0, np.r_[steps, 0], 0), chain).iloc[of_chain]
     cuts = len(edges.degrees) + rows
     start = np.where(piece == 0, nodes[first][of_chain], cuts)
     end = np.where(piece == pieces[of_chain] - 1, nodes[last][of_chain], cuts + 1)
     start, end = np.unique(np.r_[start, end], return_inverse=True)[1].reshape(2, -1)
-    marks = np.column_stack(
+    landmarks = np.column_stack(
         [edges.degrees[nodes[first]], edges.degrees[nodes[first + 1]], edges.degrees[nodes[last]]]
     )
     table = table.reset_index(drop=True).assign(length_m=length, start=start, end=end)
-    table.insert(0, "segment", _ids(marks[of_chain], piece))
+    table.insert(0, "segment", _ids(landmarks[of_chain], piece))
     geometry = shapely.linestrings(to_degrees(points, crs).round(8), indices=row[order])
     return gpd.GeoDataFrame(table, geometry=geometry, crs=WGS84)
 
 
 def _ways(lines: gpd.GeoDataFrame) -> tuple[pd.DataFrame, NDArray[np.object_]]:
-    """Single lines with all their tags, which older studies lack, in an order of their own."""
+    """Single lines with every tag, in an order that does not depend on the file's. A missing tag is ""."""
     shapes, row = _single_lines(lines.geometry.to_numpy())
     ways = (
         pd.DataFrame(lines)
@@ -109,9 +114,12 @@ def _chains(edges: Edges, kind: NDArray[np.int64]) -> tuple[NDArray[np.intp], ..
     one, other = paired[np.argsort(node[paired], kind="stable")].reshape(-1, 2).T
     alike = kind[one // 2] == kind[other // 2]
     onward = np.full(len(node), -1)
-    onward[one[alike]], onward[other[alike]] = other[alike], one[alike]
+    onward[one[alike]] = other[alike]
+    onward[other[alike]] = one[alike]
 
-    following, seen, halves = onward.tolist(), bytearray(len(kind)), []
+    following = onward.tolist()
+    seen = bytearray(len(kind))
+    halves = []
     # Rings, which have no loose end, come last.
     for half in np.lexsort((node, onward >= 0)).tolist():
         if not seen[half >> 1]:
@@ -142,9 +150,9 @@ def _described(
     return ways[columns].iloc[longest["way"].to_numpy()]
 
 
-def _ids(marks: NDArray[np.float64], piece: NDArray[np.int64]) -> pd.Series:
-    """From where a segment lies, so that it keeps its id when streets elsewhere change."""
-    keys = pd.DataFrame(np.column_stack([np.round(marks * 1e6).astype(np.int64), piece]))
+def _ids(landmarks: NDArray[np.float64], piece: NDArray[np.int64]) -> pd.Series:
+    """Each segment's id: a hash of where it lies, so that it stays the same when streets elsewhere change."""
+    keys = pd.DataFrame(np.column_stack([np.round(landmarks * 1e6).astype(np.int64), piece]))
     keys["repeat"] = keys.groupby(list(keys.columns)).cumcount()
     hashes = pd.util.hash_pandas_object(keys, index=False).tolist()
     # The letter keeps a spreadsheet from reading an id as a number.

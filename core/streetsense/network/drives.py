@@ -12,6 +12,14 @@ from streetsense.study.store import Study
 
 # Beyond this, two frames of a drive say nothing of the way between them.
 LONGEST_STEP_METRES = 150.0
+# The direction of travel is taken between the frames this many before and after a site.
+_COURSE_FRAMES = 2
+# If those are nearer than this, the camera stood still and GPS noise would set the direction.
+_LEAST_MOVE_METRES = 8
+# The mean of cos 2(heading - course) is 1 for a camera that looks along the street, and -1 for one across it.
+_LEAST_AGREEMENT = 0.25
+# A site's headings agree if their mean resultant length is above this. Those of a panorama's views cancel.
+_LEAST_RESULTANT = 0.8
 
 
 @dataclass(frozen=True)
@@ -26,7 +34,8 @@ class Drives:
 
 def drive_names(sites: pd.DataFrame) -> pd.Series:
     """Each site's `sequence`, or else its day, as text; missing where it has neither."""
-    names, times = texts_of(sites, "sequence").replace("", None), times_of(sites)
+    names = texts_of(sites, "sequence").replace("", None)
+    times = times_of(sites)
     if names.hasnans and times.count():
         days, known = pd.factorize(times.dt.normalize())
         names = names.fillna(pd.Series(known.strftime("%Y-%m-%d")).reindex(days).set_axis(sites.index))
@@ -45,7 +54,8 @@ def study_drives(study: Study) -> Drives:
 
 def follows_on(xy: NDArray[np.float64], drives: Drives) -> NDArray[np.bool_]:
     """For each site in `drives.order`, whether it continues from the one before."""
-    drive, steps = drives.of_site[drives.order], np.hypot(*np.diff(xy[drives.order], axis=0).T)
+    drive = drives.of_site[drives.order]
+    steps = np.hypot(*np.diff(xy[drives.order], axis=0).T)
     is_next = np.r_[False, (drive[1:] == drive[:-1]) & (steps <= LONGEST_STEP_METRES)]
     return is_next & drives.is_ordered[drives.order]
 
@@ -57,17 +67,20 @@ def street_bearings(study: Study, drives: Drives) -> NDArray[np.float64]:
     """
     run = np.cumsum(~follows_on(study.xy, drives))
     at = np.arange(len(run))
-    before = np.maximum(at - 2, np.searchsorted(run, run))
-    after = np.minimum(at + 2, np.searchsorted(run, run, side="right") - 1)
+    before = np.maximum(at - _COURSE_FRAMES, np.searchsorted(run, run))
+    after = np.minimum(at + _COURSE_FRAMES, np.searchsorted(run, run, side="right") - 1)
     east, north = (study.xy[drives.order[after]] - study.xy[drives.order[before]]).T
     course = np.empty(len(run))
-    course[drives.order] = np.where(np.hypot(east, north) > 8, np.arctan2(east, north), np.nan)
+    course[drives.order] = np.where(
+        np.hypot(east, north) > _LEAST_MOVE_METRES, np.arctan2(east, north), np.nan
+    )
     heading = _headings(study)
     agreement = pd.Series(np.cos(2 * (heading - course))).groupby(drives.of_site).transform("mean")
-    return np.where(np.isnan(heading) | (agreement < 0.25), course, heading)
+    return np.where(np.isnan(heading) | (agreement < _LEAST_AGREEMENT), course, heading)
 
 
 def _headings(study: Study) -> NDArray[np.float64]:
+    """Each site's mean heading as an axis, in radians, or NaN. Doubling the angles makes opposites agree."""
     table = study.photo_facts if study.has_photos else study.sites
     column = find_column(table, *HEADING_NAMES)
     if column is None:
@@ -76,4 +89,4 @@ def _headings(study: Study) -> NDArray[np.float64]:
     site = study.photo_sites if study.has_photos else np.arange(len(table))
     means = pd.DataFrame({"sin": np.sin(doubled), "cos": np.cos(doubled)}).groupby(site).mean()
     sin, cos = means.reindex(range(len(study.sites))).to_numpy().T
-    return np.where(np.hypot(sin, cos) > 0.8, np.arctan2(sin, cos) / 2, np.nan)
+    return np.where(np.hypot(sin, cos) > _LEAST_RESULTANT, np.arctan2(sin, cos) / 2, np.nan)

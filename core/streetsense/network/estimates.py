@@ -103,7 +103,8 @@ def estimate_values(study: Study, values: ArrayLike, *, network: Network | None 
             f"Fewer than {_FEWEST_SITES} sites of {study.name} have a value and stand on a walkable street",
             "add photos, or streets that cover the study",
         )
-    used, outing = seen.index.to_numpy(), seen["outing"].to_numpy()
+    used = seen.index.to_numpy()
+    outing = seen["outing"].to_numpy()
     frames = Frames(values[used], network.of_site[used], outing, study.xy[used], viewing_effects(seen))
     return Estimates(fit_segments(frames, network.segments))
 

@@ -108,7 +108,8 @@ class _IndexEstimates(Estimates):
 
 def index_estimates(study: Study, label: str) -> Estimates:
     """A layer's index as the estimates of the segments that have sites. It needs no model of the photos."""
-    network, incidents = study_network(study), street_incidents(study, label)
+    network = study_network(study)
+    incidents = street_incidents(study, label)
     sites = np.bincount(network.of_site + 1, minlength=len(network.segments) + 1)[1:]
     rows = (
         incidents.rows.assign(sites=sites, length_m=network.segments["length_m"]).query("sites > 0").dropna()

@@ -12,10 +12,17 @@ from streetsense.geo.projection import to_metres
 from streetsense.study.intake.ways import PATHS
 
 # A line that stops this near another was meant to meet it.
-_SLIP_METRES = 1.0
+_SNAP_METRES = 1.0
 # From a street's centre to its pavement: for any unnamed path, and for one that is tagged as a pavement.
-_PAVEMENT_METRES, _TAGGED_PAVEMENT_METRES = 15.0, 25.0
+_PAVEMENT_METRES = 15.0
+_TAGGED_PAVEMENT_METRES = 25.0
+# Vertices are the same if they agree to OpenStreetMap's precision, about a centimetre.
 _STEPS_A_DEGREE = 10**7
+# Each edge of a path is tested at points this far apart, up to so many.
+_PROBE_METRES = 10
+_MOST_PROBES = 50
+# A path is a street's footway if more than this share of it runs beside the street.
+_BESIDE_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -40,40 +47,45 @@ def joined_edges(shapes: NDArray[np.object_], ways: pd.DataFrame, crs: CRS) -> E
     is_road = (ways["walkable"] & ~ways["road_class"].isin(PATHS)).to_numpy()[edges.way]
     is_pavement = _pavements(lines, edges.way, is_road, ways)[edges.way]
 
-    # Loose ends are led to the nearest line within reach.
+    # Each dangling end is snapped to the nearest line within its radius.
     kept = np.flatnonzero(~is_pavement)
-    nodes, way = edges.nodes[kept], edges.way[kept]
+    nodes = edges.nodes[kept]
+    way = edges.way[kept]
     owner, side = np.nonzero(np.bincount(nodes.ravel())[nodes] == 1)
     loose = nodes[owner, side]
-    reach = np.where(np.isin(loose, edges.nodes[is_pavement]), _TAGGED_PAVEMENT_METRES, _SLIP_METRES)
-    end, target = shapely.STRtree(lines[kept]).query(shapely.points(xy[loose]), "dwithin", distance=reach)
-    share, gap = _feet(xy[loose[end]], xy[nodes[target]])
-    is_near = (gap <= _SLIP_METRES) | is_road[kept][target]
+    radius = np.where(np.isin(loose, edges.nodes[is_pavement]), _TAGGED_PAVEMENT_METRES, _SNAP_METRES)
+    end, target = shapely.STRtree(lines[kept]).query(shapely.points(xy[loose]), "dwithin", distance=radius)
+    share, gap = _projections(xy[loose[end]], xy[nodes[target]])
+    is_near = (gap <= _SNAP_METRES) | is_road[kept][target]
     is_level = (level[way[target]] == level[way[owner[end]]]) | (level[way[target]] == 0)
     options = np.flatnonzero((way[target] != way[owner[end]]) & is_near & is_level)
     options = options[np.lexsort((target[options], gap[options]))]
     chosen = options[np.unique(end[options], return_index=True)[1]]
-    end, target, share = end[chosen], target[chosen], share[chosen]
+    end = end[chosen]
+    target = target[chosen]
+    share = share[chosen]
 
     ends = edges.degrees[nodes]
-    feet = ends[target, 0] + share[:, None] * (ends[target, 1] - ends[target, 0])
+    projected = ends[target, 0] + share[:, None] * (ends[target, 1] - ends[target, 0])
     edge = np.r_[np.arange(len(ends)), target, np.arange(len(ends))]
     order = np.lexsort((np.r_[np.zeros(len(ends)), share, np.ones(len(ends))], edge))
-    points, edge = np.r_[ends[:, 0], feet, ends[:, 1]][order], edge[order]
+    points = np.r_[ends[:, 0], projected, ends[:, 1]][order]
+    edge = edge[order]
     within = np.flatnonzero(edge[1:] == edge[:-1])
     pairs = np.stack(
-        [np.r_[points[within], edges.degrees[loose[end]]], np.r_[points[within + 1], feet]], axis=1
+        [np.r_[points[within], edges.degrees[loose[end]]], np.r_[points[within + 1], projected]], axis=1
     )
     return _numbered(pairs, np.r_[way[edge[within]], way[owner[end]]], level)
 
 
-def _feet(points: NDArray[np.float64], ends: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
-    """How far along each edge its point's foot lies, from 0 to 1, and the point's distance."""
-    span, offset = ends[:, 1] - ends[:, 0], points - ends[:, 0]
+def _projections(points: NDArray[np.float64], ends: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
+    """Where each point's nearest place on its edge lies, from 0 to 1, and how far off that is."""
+    span = ends[:, 1] - ends[:, 0]
+    offset = points - ends[:, 0]
     length = np.maximum(np.hypot(*span.T), 1e-6)
     share = np.clip((span * offset).sum(axis=1) / length**2, 0, 1)
     gap = np.hypot(*(offset - share[:, None] * span).T)
-    at_vertex = np.minimum(share, 1 - share) * length < _SLIP_METRES
+    at_vertex = np.minimum(share, 1 - share) * length < _SNAP_METRES
     return np.where(at_vertex, share.round(), share), gap
 
 
@@ -87,7 +99,8 @@ def _numbered(ends: NDArray[np.float64], way: NDArray[np.intp], levels: NDArray[
     order = order[place[order, 0] != place[order, 1]]
     key = (place[order, 0] * len(places) + place[order, 1]) * 3 + layer[order]
     order = order[np.unique(key, return_index=True)[1]]
-    place, layer = place[order], layer[order, None]
+    place = place[order]
+    layer = layer[order, None]
     # Two levels that both carry on through a point only cross there. One that ends there joins the other.
     passing = np.bincount((place * 3 + layer).ravel(), minlength=3 * len(places)).reshape(-1, 3) >= 2
     apart = (passing.sum(axis=1) > 1)[place] & passing[place, layer]
@@ -104,19 +117,23 @@ def _pavements(
     if not len(paths) or not is_road.any():
         return np.zeros(len(ways), dtype=bool)
     lengths = shapely.length(lines[paths])
-    counts = np.clip(np.ceil(lengths / 10), 1, 50).astype(int)
+    counts = np.clip(np.ceil(lengths / _PROBE_METRES), 1, _MOST_PROBES).astype(int)
     probe = np.repeat(np.arange(len(paths)), counts)
     share = (np.arange(len(probe)) - (np.cumsum(counts) - counts)[probe] + 0.5) / counts[probe]
     points = shapely.line_interpolate_point(lines[paths][probe], share, normalized=True)
     path = way[paths][probe]
     is_tagged = ways["footway"].isin(("sidewalk", "crossing", "traffic_island")).to_numpy()[path]
-    reach = np.where(is_tagged, _TAGGED_PAVEMENT_METRES, _PAVEMENT_METRES)
-    point, road = shapely.STRtree(lines[is_road]).query(points, "dwithin", distance=reach)
-    road, name, level = way[is_road][road], pd.factorize(ways["name"])[0], ways["level"].to_numpy()
+    radius = np.where(is_tagged, _TAGGED_PAVEMENT_METRES, _PAVEMENT_METRES)
+    point, road = shapely.STRtree(lines[is_road]).query(points, "dwithin", distance=radius)
+    road = way[is_road][road]
+    name = pd.factorize(ways["name"])[0]
+    level = ways["level"].to_numpy()
     belongs = (
         is_tagged[point] | (ways["name"] == "").to_numpy()[path[point]] | (name[path[point]] == name[road])
     )
     beside = np.zeros(len(points), dtype=bool)
     beside[point[belongs & (level[path[point]] == level[road])]] = True
     metres = (lengths / counts)[probe]
-    return np.bincount(path, metres * beside, len(ways)) > 0.8 * np.bincount(path, metres, len(ways))
+    return np.bincount(path, metres * beside, len(ways)) > _BESIDE_SHARE * np.bincount(
+        path, metres, len(ways)
+    )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from streetsense.geo.coverage import Coverage
 from streetsense.network.network import Network
 from streetsense.network.segments import study_network
-from streetsense.network.stretches import WIDEST_PLACE_METRES
+from streetsense.network.stretches import WIDEST_PLACE_METRES, linked_groups
 from streetsense.network.walkways import Floats, Rows
 from streetsense.study import schema
 from streetsense.study.intake.ways import PATHS, is_on
@@ -23,14 +23,16 @@ if TYPE_CHECKING:
     from streetsense.network.along import SegmentLines
 
 # From the middle of a wide street to the back of its footway.
-REACH_METRES = 20.0
+RADIUS_METRES = 20.0
 # New lamps are counted at this spacing, and a gap is long if a whole lamp is missing from it.
 SPACING_METRES = 30.0
 LONG_GAP_METRES = 2 * SPACING_METRES
 SPACING_NOT_BRIGHTNESS = "This is spacing, not brightness: nothing says how bright a lamp is, or if it works."
 # A wider void among the lamps is taken for another owner's ground, such as the next borough or a campus.
 _VOID_RADIUS_METRES = 100.0
+# A segment is in the register's area if this share of it is.
 _COVERED_SHARE = 0.9
+# So is one between two of its street's lamps that are no further apart than this.
 _LONGEST_KNOWN_GAP_METRES = 400.0
 # Where a segment is cut, in the order that cuts at one place are taken.
 _START, _LAMP, _END = range(3)
@@ -39,7 +41,8 @@ _MAIN_ROADS = r"^(?:motorway|trunk|primary)"
 # A street whose lamps are in a register has at least one in this many metres.
 _SPARSEST_METRES = 100.0
 # A register is patchy where over this share of the road within so many metres has next to no lamps.
-_PATCHY_SHARE, _DISTRICT_METRES = 0.25, 400.0
+_PATCHY_SHARE = 0.25
+_DISTRICT_METRES = 400.0
 
 
 @dataclass(frozen=True)
@@ -63,23 +66,26 @@ def street_lighting(study: Study, *, progress: Progress = silent) -> Lighting:
     """The study's lamps on the segments of `study_network`."""
     from streetsense.network.along import SegmentLines, layer_metres
 
-    network, layer = study_network(study, progress=part_of(progress, 0, 0.6)), study.layer("lamps")
+    network = study_network(study, progress=part_of(progress, 0, 0.6))
+    layer = study.layer("lamps")
     rows = pd.DataFrame(np.nan, network.segments.index, ["lamps", "longest_gap_m", "dark_m", "needed"])
     if layer is None:
         return Lighting(rows, from_osm=False)
     progress(0.6, "Measuring the gaps between lamps")
-    lines, points = SegmentLines(study, network), layer_metres(study, layer)
+    lines = SegmentLines(study, network)
+    points = layer_metres(study, layer)
     from_osm = bool(np.all(layer.get("from_osm", False)))
     is_inside = Coverage(points).holds(
         lines.step_middles, radius_m=_VOID_RADIUS_METRES, margin_m=SPACING_METRES
     )
     # A post with no lamp on it shows how far the register reaches, and lights nothing.
     weights = layer["weight"].fillna(1).to_numpy(float)
-    points, weights = points[weights > 0], weights[weights > 0]
-    rows["lamps"] = lines.totals(lines.nearest(points, REACH_METRES), weights)
+    points = points[weights > 0]
+    weights = weights[weights > 0]
+    rows["lamps"] = lines.totals(lines.nearest(points, RADIUS_METRES), weights)
     rows["lamps"] += lines.around_lone_sites(points, weights, WIDEST_PLACE_METRES / 2)
 
-    positions = lines.positions(points, REACH_METRES, network.segments["street"].to_numpy())
+    positions = lines.positions(points, RADIUS_METRES, network.segments["street"].to_numpy())
     is_known = lines.share_of_steps(is_inside) >= _COVERED_SHARE
     # A street that has the register's lamps is in its area between them, whatever lies around.
     is_between = _is_between_lamps(network.segments, _pieces(network.segments, ~network.is_lone, *positions))
@@ -123,15 +129,16 @@ def _is_in_patchy_area(
     network: Network, lines: "SegmentLines", is_known: NDArray[np.bool_], is_sparse: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
     """Streets with next to no lamps, among many like them. A utility's poles may carry that district's."""
-    ways, rows = network.segments, lines.step_rows
+    ways = network.segments
+    rows = lines.step_rows
     is_road = is_known & ~ways["road_class"].isin((*PATHS, "service", "pedestrian")).to_numpy()
     doubtful, first_step = np.unique(rows, return_index=True)
     doubtful = doubtful[is_known & is_sparse & (ways["lit"] != "no").to_numpy() & ~network.is_lone]
     roads, sparse_roads = (
-        scipy.spatial.KDTree(lines.step_middles[is_so[rows]]).query_ball_point(
+        scipy.spatial.KDTree(lines.step_middles[is_chosen[rows]]).query_ball_point(
             lines.step_middles[first_step[doubtful]], _DISTRICT_METRES, return_length=True
         )
-        for is_so in (is_road, is_road & is_sparse)
+        for is_chosen in (is_road, is_road & is_sparse)
     )
     return np.isin(ways.index, doubtful[sparse_roads > _PATCHY_SHARE * roads])
 
@@ -175,12 +182,14 @@ def _gaps(pieces: pd.DataFrame) -> pd.DataFrame:
     is_by_a_lamp = is_long & (pieces["lamps"] == 1) & (pieces["metres"] <= SPACING_METRES)
     # A gap's new lamps are shared among its other pieces in whole numbers.
     to_light = pieces["metres"].mask(is_by_a_lamp, 0).groupby(pieces["gap"])
-    a_metre = ((np.ceil(gap_m.round(1) / SPACING_METRES) - 1) / to_light.transform("sum")).where(is_long, 0)
-    so_far = np.floor(to_light.cumsum() * a_metre + 0.5)
+    lamps_a_metre = ((np.ceil(gap_m.round(1) / SPACING_METRES) - 1) / to_light.transform("sum")).where(
+        is_long, 0
+    )
+    lamps_so_far = np.floor(to_light.cumsum() * lamps_a_metre + 0.5)
     pieces = pieces.assign(
         gap_m=gap_m.mask(is_by_a_lamp | (pieces["metres"] == 0), pieces["metres"]),
         dark_m=pieces["metres"].where(is_long, 0),
-        needed=so_far - so_far.groupby(pieces["gap"]).shift(fill_value=0),
+        needed=lamps_so_far - lamps_so_far.groupby(pieces["gap"]).shift(fill_value=0),
     )
     return pieces.groupby("row").agg(
         longest_gap_m=("gap_m", "max"), dark_m=("dark_m", "sum"), needed=("needed", "sum")
@@ -199,5 +208,4 @@ def _joined(segments: pd.DataFrame, rows: pd.Series) -> Rows:
     ).sort_values(["street", "node"])
     # Where a street forks, there is no one way on.
     pairs = ends["piece"][ends.groupby(["street", "node"])["piece"].transform("size") == 2].to_numpy()
-    links = scipy.sparse.coo_array((np.ones(len(pairs) // 2), (pairs[::2], pairs[1::2])), (len(rows),) * 2)
-    return np.asarray(scipy.sparse.csgraph.connected_components(links, directed=False)[1])
+    return linked_groups(pairs.reshape(-1, 2), len(rows))

@@ -98,7 +98,8 @@ class Network:
             return [
                 f"There are no streets, nor outings to trace them from, so each site stands alone. {_ADVICE}."
             ]
-        notes, sources = [], self.segments["source"].reindex(self.matched_to)
+        notes = []
+        sources = self.segments["source"].reindex(self.matched_to)
         if self.source == "traced":
             notes.append(
                 f"Streets were traced from the study's outings. {_ADVICE} to see those that have no photos."

@@ -17,11 +17,13 @@ from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.vision.scenes import PHRASES, scene_odds
 
-TRAIN, BOAT, NIGHT = "seen from a train", "seen from a boat", "taken at night"
+TRAIN = "seen from a train"
+BOAT = "seen from a boat"
+NIGHT = "taken at night"
 
 
 @dataclass(frozen=True)
-class _Bars:
+class _Thresholds:
     """The log odds that a long run must exceed on average, and those that a photo must exceed alone."""
 
     reason: str
@@ -29,12 +31,19 @@ class _Bars:
     alone: float
 
 
-# Each bar is set just above what streets reach. Where several scenes hold, the last names the reason.
-_BARS = {"night": _Bars(NIGHT, -0.2, 0.3), "boat": _Bars(BOAT, -1.0, 1.0), "train": _Bars(TRAIN, -1.8, -0.6)}
-# Neighbouring frames err together, so one frame may say only so much, and a change of scene costs more.
-_MOST_EVIDENCE, _CHANGE_COST = 3.0, 5.0
+# Each threshold is set just above what streets reach. Where several scenes hold, the last names the reason.
+_THRESHOLDS = {
+    "night": _Thresholds(NIGHT, -0.2, 0.3),
+    "boat": _Thresholds(BOAT, -1.0, 1.0),
+    "train": _Thresholds(TRAIN, -1.8, -0.6),
+}
+# In log odds. Neighbouring frames err together, so one frame's evidence is capped below the cost of a change
+# of scene.
+_MOST_EVIDENCE = 3.0
+_CHANGE_COST = 5.0
 # Words alone take a broad, sunlit road for a river. Water in the class map adds up to this much.
-_WATER_ODDS, _MUCH_WATER = 2.0, 0.25
+_WATER_ODDS = 2.0
+_MUCH_WATER = 0.25
 # An express train covers this between two frames of a time lapse.
 _LONGEST_STEP_METRES = 600.0
 # Photos that failed the quality screen speak only for a site that has no others.
@@ -53,9 +62,11 @@ def off_street_sites(study: Study) -> pd.Series:
     is_next = (np.diff(drives.of_site[order]) == 0) & (steps <= _LONGEST_STEP_METRES)
     run = np.cumsum(~(np.r_[False, is_next] & drives.is_ordered[order]))
     odds = _site_odds(study).iloc[order]
-    for scene, bars in _BARS.items():
-        evidence = (odds[scene] - bars.in_a_run).fillna(0).to_numpy()
-        reasons.iloc[order[in_scene(evidence, run, bars.alone - bars.in_a_run)]] = bars.reason
+    for scene, thresholds in _THRESHOLDS.items():
+        evidence = (odds[scene] - thresholds.in_a_run).fillna(0).to_numpy()
+        reasons.iloc[order[in_scene(evidence, run, thresholds.alone - thresholds.in_a_run)]] = (
+            thresholds.reason
+        )
     # A dark photo that counts was put back by hand.
     photos = study.photo_facts.reindex(columns=["screen", "included"])
     put_back = study.photo_sites[(photos["screen"] == "too dark") & photos["included"]]
@@ -75,7 +86,7 @@ def _site_odds(study: Study) -> pd.DataFrame:
 
 
 def in_scene(evidence: NDArray[np.float64], run: NDArray[np.int64], entry_cost: float) -> NDArray[np.bool_]:
-    """The likeliest state of each frame. `evidence` is its log likelihood ratio, and `run` rises by runs.
+    """The likeliest state of each frame. `evidence` is its log likelihood ratio, and `run` numbers its run.
 
     The states maximise the evidence of the frames in the scene, less `_CHANGE_COST` for each change within a
     run, and half of `entry_cost` for each end of a run that is in the scene.
@@ -87,16 +98,16 @@ def in_scene(evidence: NDArray[np.float64], run: NDArray[np.int64], entry_cost: 
     could_be = np.add.reduceat(np.maximum(evidence, 0), starts) > entry_cost
     for start, end in zip(starts[could_be], ends[could_be], strict=True):
         frames = evidence[start:end]
-        before = _leads(frames, entry_cost / 2)
-        after = _leads(frames[::-1], entry_cost / 2)[::-1]
+        before = _forward_log_odds(frames, entry_cost / 2)
+        after = _forward_log_odds(frames[::-1], entry_cost / 2)[::-1]
         is_in[start:end] = before + frames + after > 0
     return is_in
 
 
-def _leads(evidence: NDArray[np.float64], end_cost: float) -> NDArray[np.float64]:
+def _forward_log_odds(evidence: NDArray[np.float64], end_cost: float) -> NDArray[np.float64]:
     """Viterbi's recursion for two states: by how much the frames before each one favour the scene."""
 
-    def step(lead: float, frame: float) -> float:
-        return min(max(lead + frame, -_CHANGE_COST), _CHANGE_COST)
+    def step(log_odds: float, frame: float) -> float:
+        return min(max(log_odds + frame, -_CHANGE_COST), _CHANGE_COST)
 
     return np.fromiter(accumulate(evidence[:-1].tolist(), step, initial=-end_cost), float)

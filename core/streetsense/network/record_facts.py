@@ -54,7 +54,8 @@ def _lamps_at(study: Study) -> Floats:
 
 def _lamp_values(study: Study, progress: Progress) -> FactValues:
     lighting = lamps.street_lighting(study, progress=progress)
-    rows, walkable = lighting.rows.round(1), study_network(study).segments["walkable"]
+    rows = lighting.rows.round(1)
+    walkable = study_network(study).segments["walkable"]
     columns = rows[["lamps", "longest_gap_m"]].assign(lamps_needed=rows["needed"].where(walkable))
     source = "OpenStreetMap's lamps, which may be incomplete" if lighting.from_osm else "the register"
 

@@ -19,19 +19,28 @@ from streetsense.study.store import Study
 # Latitude and longitude.
 Point = tuple[float, float]
 
+# The better walk may be this share longer than the shortest.
 LONGEST_DETOUR = 0.5
+# A start or an end must lie this near a walkable street.
 _FURTHEST_METRES = 250.0
 # An end may take a street this much further off than its nearest, if only that leads to the other end.
-_LEEWAY_METRES = 50.0
+_END_TOLERANCE_METRES = 50.0
 # Each is tried: a metre that is one standard deviation worse costs e to this power.
 _AVERSIONS = (0.1, 0.25, 0.5, 1.0, 2.0)
 # In standard deviations. Without it, a walk would escape the poor streets by those that nobody has seen.
 _UNSEEN_WORSE_BY = 0.25
 # Where lit streets are preferred: how much worse a dark one is, in the same unit, and what scores still
 # weigh.
-_DARK_WORSE_BY, _SCORE_WEIGHT_BY_NIGHT = 4.0, 0.25
+_DARK_WORSE_BY = 4.0
+_SCORE_WEIGHT_BY_NIGHT = 0.25
 # A street with no lamp data is not taken for dark, but one that is known to be lit is better.
 _UNKNOWN_DARK_SHARE = 0.15
+# In standard deviations: no street counts as better or worse than these, so one outlier cannot set the route.
+_MOST_BETTER_BY = 1
+_MOST_WORSE_BY = 4
+# A walk twice as long must be this many standard deviations better, or a trifling gain would send people
+# round the block.
+_DETOUR_PENALTY = 0.25
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,9 @@ def find_walks(
     """The shortest walk, and the best-scoring of some at most half as long again, which may be the same.
 
     With `prefer_lit`, darkness weighs more than any score, and the second walk is never the darker.
+
+    Each candidate is Dijkstra's cheapest path where a segment costs length · exp(aversion · worse_by), and
+    worse_by is how many standard deviations it lies below the typical street.
     """
     if network.source == "sites":
         raise NotEnoughDataError(
@@ -85,37 +97,41 @@ def find_walks(
 
     score = estimates.rows["estimate"].to_numpy()
     worse_by = direction * (estimates.typical - score) / (np.nanstd(score) or 1)
-    worse_by = np.clip(np.nan_to_num(worse_by, nan=_UNSEEN_WORSE_BY), -1, 4)
+    worse_by = np.clip(np.nan_to_num(worse_by, nan=_UNSEEN_WORSE_BY), -_MOST_BETTER_BY, _MOST_WORSE_BY)
     dark_share = (darkness(study)["dark_m"] / segments["length_m"]).to_numpy()
     if prefer_lit:
         if np.isnan(dark_share).all():
             raise NotEnoughDataError(
                 f"Nothing says which streets of {study.name} are lit: add its lamps.", command="layer"
             )
-        # Scores only part streets that are equally lit.
+        # Scores only decide between streets that are equally lit.
         worse_by = _SCORE_WEIGHT_BY_NIGHT * worse_by + _DARK_WORSE_BY * np.nan_to_num(
             dark_share, nan=_UNKNOWN_DARK_SHARE
         )
-    walks, feelings = [], []
+    walks = []
+    utilities = []
     for aversion in (0, *_AVERSIONS):
         legs = _cheapest(segments, length * np.exp(aversion * worse_by), usable, first, last)
         rows = [row for row, _, _ in legs]
         metres = length[rows] * [abs(to - at) for _, at, to in legs]
         walk = _walk(study, legs, lines, metres, score[rows], segments["name"].iloc[rows])
-        dark, unknown = np.nansum(metres * dark_share[rows]), metres[np.isnan(dark_share[rows])].sum()
+        dark = np.nansum(metres * dark_share[rows])
+        unknown = metres[np.isnan(dark_share[rows])].sum()
         walks.append(replace(walk, dark_m=float(dark), lighting_unknown_m=float(unknown)))
-        feelings.append(-metres @ worse_by[rows] / max(metres.sum(), 1e-9))
-    shortest, better, best = walks[0], walks[0], feelings[0]
-    for walk, feeling in zip(walks, feelings, strict=True):
+        utilities.append(-metres @ worse_by[rows] / max(metres.sum(), 1e-9))
+    shortest = walks[0]
+    better = walks[0]
+    best = utilities[0]
+    for walk, utility in zip(walks, utilities, strict=True):
         is_near = walk.length_m <= (1 + LONGEST_DETOUR) * shortest.length_m
         is_better = direction * (walk.score - np.nan_to_num(shortest.score, nan=estimates.typical)) > 0
         if prefer_lit:
             lighter_by = round(_likely_dark_m(shortest) - _likely_dark_m(walk))
             is_better = lighter_by > 0 or (lighter_by == 0 and is_better)
-        # A longer way must earn its metres, or a trifling gain would send people round the block.
-        feeling -= 0.25 * (walk.length_m / max(shortest.length_m, 1e-9) - 1)
-        if is_near and is_better and feeling > best:
-            better, best = walk, feeling
+        utility -= _DETOUR_PENALTY * (walk.length_m / max(shortest.length_m, 1e-9) - 1)
+        if is_near and is_better and utility > best:
+            better = walk
+            best = utility
     return shortest, better
 
 
@@ -133,7 +149,8 @@ def _ends(
 ) -> tuple[_End, _End]:
     """Where the walk joins the streets and leaves them."""
     part = Walkways(segments, segments["length_m"].to_numpy(), usable).parts()[segments["start"]]
-    points, choices = shapely.points(study.crs.to_metres([start[1], end[1]], [start[0], end[0]])), []
+    points = shapely.points(study.crs.to_metres([start[1], end[1]], [start[0], end[0]]))
+    choices = []
     for word, (lat, lon), point in zip(("start", "end"), (start, end), points, strict=True):
         gaps = np.where(usable, shapely.distance(lines, point), np.inf)
         if not gaps.min() <= _FURTHEST_METRES:
@@ -141,7 +158,7 @@ def _ends(
                 f"The {word}, {lat:g}, {lon:g}, is over {_FURTHEST_METRES:.0f} m from any walkable street of "
                 f"{study.name}. Choose a point on its streets, with the latitude first."
             )
-        rows = np.flatnonzero(gaps <= gaps.min() + _LEEWAY_METRES)
+        rows = np.flatnonzero(gaps <= gaps.min() + _END_TOLERANCE_METRES)
         choices.append(pd.DataFrame({"row": rows, "gap": gaps[rows], "part": part[rows]}))
     pairs = choices[0].merge(choices[1], on="part")
     if pairs.empty:
@@ -157,7 +174,8 @@ def _ends(
 def _cheapest(
     segments: pd.DataFrame, costs: Floats, usable: NDArray[np.bool_], first: _End, last: _End
 ) -> _Legs:
-    ways, nodes = Walkways(segments, costs, usable), segments[["start", "end"]].to_numpy()
+    ways = Walkways(segments, costs, usable)
+    nodes = segments[["start", "end"]].to_numpy()
     far, before = csgraph.dijkstra(ways.matrix, False, nodes[first.segment], return_predecessors=True)
     out, back = (costs[end.segment] * np.array([end.along, 1 - end.along]) for end in (first, last))
     totals = out[:, None] + far[:, nodes[last.segment]] + back
@@ -180,7 +198,8 @@ def _walk(
     pieces = [substring(lines[row], at, to, normalized=True) for row, at, to in legs]
     degrees = study.crs.to_degrees(shapely.get_coordinates(pieces))
     line = shapely.remove_repeated_points(shapely.LineString([degrees[0], *degrees]))
-    known, total = ~np.isnan(scores), float(metres.sum())
+    known = ~np.isnan(scores)
+    total = float(metres.sum())
     seen = float(metres[known].sum())
     names = names[(names != "").to_numpy() & (metres >= 1)]
     return Walk(

@@ -27,21 +27,25 @@ _WINDOW_METRES = 25.0
 # Where frames are sparse, a dip's three sites may span this much.
 _LONGEST_WINDOW_METRES = 60.0
 # One photo may be flagged wrongly, and a bus may fill two.
-_FEWEST_UNDERPASS_SITES, _FEWEST_DIP_SITES = 2, 3
+_FEWEST_UNDERPASS_SITES = 2
+_FEWEST_DIP_SITES = 3
 # A pass needs this many frames for its median to say what the rest of its segment is like.
 _FEWEST_FRAMES = 4
 # In standard errors. Every site starts a window, so chance alone must pass this in well under 1 of 100,000.
 _DIP_ERRORS = 5.0
 # In standard deviations. Most of a dip's frames are at least this low, and none counts for more than that.
-_LOW_DEVIATIONS, _CLIP_DEVIATIONS = 2.5, 6.0
+_LOW_DEVIATIONS = 2.5
+_CLIP_DEVIATIONS = 6.0
 # Less than this, between a spot and the next cut, goes with the spot.
 _SHORTEST_PIECE_METRES = 10.0
+# A normal distribution's standard deviation over its median absolute deviation.
 _MAD_TO_DEVIATION = 1.4826
+# The robust noise level is at least this share of the plain standard deviation.
 _LEAST_NOISE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
-class _Along:
+class _SitesInOrder:
     """The matched sites, in order along each segment."""
 
     site: NDArray[np.intp]
@@ -61,7 +65,7 @@ def with_spots_cut_out(
     lines = study.crs.shapes_in_metres(segments["geometry"].to_numpy())
     metres = shapely.line_locate_point(lines[of_site[site]], shapely.points(study.xy[site]))
     order = np.lexsort((metres, of_site[site]))
-    along = _Along(site[order], of_site[site][order], metres[order])
+    along = _SitesInOrder(site[order], of_site[site][order], metres[order])
 
     runs = [*_underpasses(study, along), *_dips(study, along, drive)]
     extents = pd.DataFrame([_extent(along, *run) for run in runs], columns=["row", "begin", "end"])
@@ -82,7 +86,7 @@ def with_spots_cut_out(
     return _with_pieces(study, segments, pieces, of_site) if pieces else (segments, of_site)
 
 
-def _underpasses(study: Study, along: _Along) -> list[tuple[int, int]]:
+def _underpasses(study: Study, along: _SitesInOrder) -> list[tuple[int, int]]:
     """Runs of sites of which most show something overhead."""
     item = ITEMS["underpass"]
     if item.column not in study.measures:
@@ -105,10 +109,12 @@ def _overhead(study: Study) -> NDArray[np.float64]:
     return means[item.column].to_numpy(float)
 
 
-def _dips(study: Study, along: _Along, drive: NDArray[np.intp]) -> list[tuple[int, int]]:
-    """Runs of sites that score far worse than the rest of their own pass along the segment: a scan statistic.
+def _dips(study: Study, along: _SitesInOrder, drive: NDArray[np.intp]) -> list[tuple[int, int]]:
+    """Runs of sites that score far worse than the rest of their own pass along the segment.
 
-    Light and camera shift a whole pass, so they cancel.
+    This is a scan statistic. Each frame's residual from its pass's median is divided by a robust standard
+    deviation, and a window of n frames scores Σ residuals / √n. Light and camera shift a whole pass, so they
+    cancel.
     """
     if not study.measures:
         return []
@@ -141,7 +147,7 @@ def _dips(study: Study, along: _Along, drive: NDArray[np.intp]) -> list[tuple[in
     return _runs(along, in_dip, _LONGEST_WINDOW_METRES / 2)
 
 
-def _windows(along: _Along) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _windows(along: _SitesInOrder) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """A window from each site onwards, as the start and stop of a slice."""
     # All the segments lie on one axis, too far apart for a window to reach from one to the next.
     axis = along.segment * (along.metres.max() + 2 * _LONGEST_WINDOW_METRES) + along.metres
@@ -151,14 +157,14 @@ def _windows(along: _Along) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     return starts, np.clip(starts + _FEWEST_DIP_SITES, usual, longest)
 
 
-def _runs(along: _Along, is_marked: NDArray[np.bool_], gap_metres: float) -> list[tuple[int, int]]:
+def _runs(along: _SitesInOrder, is_marked: NDArray[np.bool_], gap_metres: float) -> list[tuple[int, int]]:
     """The first and last of each run of marked sites that follow within a gap, on one segment."""
     marked = np.flatnonzero(is_marked)
     breaks = (np.diff(along.segment[marked]) != 0) | (np.diff(along.metres[marked]) > gap_metres)
     return [(run[0], run[-1]) for run in np.split(marked, np.flatnonzero(breaks) + 1) if len(run)]
 
 
-def _extent(along: _Along, first: int, last: int) -> tuple[int, float, float]:
+def _extent(along: _SitesInOrder, first: int, last: int) -> tuple[int, float, float]:
     """A run's segment, and where it begins and ends: half-way to the next site, but not far from its own."""
     row = along.segment[first]
     begin, end = along.metres[first] - _WINDOW_METRES / 2, along.metres[last] + _WINDOW_METRES / 2

@@ -83,13 +83,16 @@ def grow_stretches(
     for one, other in pairs.tolist():
         neighbours[one].append(other)
         neighbours[other].append(one)
-    gaps, metres = shortfall.tolist(), lengths.tolist()
-    stretch, count = [-1] * len(gaps), 0
+    gaps = shortfall.tolist()
+    metres = lengths.tolist()
+    stretch = [-1] * len(gaps)
+    count = 0
     for worst in np.argsort(-shortfall, kind="stable")[: np.count_nonzero(shortfall > 0)].tolist():
         if stretch[worst] >= 0:
             continue
         stretch[worst] = count
-        members, total = [worst], metres[worst]
+        members = [worst]
+        total = metres[worst]
         least = gaps[worst] * (_LIKE_THE_WORST if metres[worst] else _LONE_LIKE_THE_WORST)
         for member in members:
             for row in neighbours[member]:
@@ -129,7 +132,8 @@ def _continuations(rows: Rows, segments: pd.DataFrame, shapes: NDArray[np.object
     inward = [shapely.line_interpolate_point(shapes[rows], sign * _HEADING_METRES) for sign in (1, -1)]
     heading = shapely.get_coordinates(np.concatenate(inward)) - shapely.get_coordinates(np.concatenate(tips))
     heading /= np.maximum(np.hypot(*heading.T), 1e-9)[:, None]
-    row, node = np.tile(rows, 2), nodes[rows].ravel("F")
+    row = np.tile(rows, 2)
+    node = nodes[rows].ravel("F")
     road_class = pd.factorize(segments["road_class"])[0][row]
     ends = pd.DataFrame({"at": np.arange(len(row)), "node": node, "road_class": road_class})
     one, other = ends.merge(ends, on=["node", "road_class"])[["at_x", "at_y"]].to_numpy().T

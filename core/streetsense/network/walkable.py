@@ -15,6 +15,7 @@ from streetsense.measures.findings import ITEMS
 from streetsense.network.marks import read_marks
 from streetsense.network.network import Network
 from streetsense.network.off_street import BOAT, NIGHT, TRAIN, off_street_sites
+from streetsense.network.stretches import linked_groups
 from streetsense.study.audit import found_in, on_motor_road
 from streetsense.study.checklist import PROBES, ChecklistItem, digest_of
 from streetsense.study.intake.ways import MOTORWAY, PATHS, is_on
@@ -58,7 +59,9 @@ _NO_STREET_SHARE = 3 / 4
 
 def closed_by_tags(tags: pd.DataFrame) -> pd.Series:
     """Why people cannot walk each way, or "". A road whose sidewalks are mapped apart stands for them."""
-    road_class, foot, access = tags["road_class"], tags["foot"], tags["access"]
+    road_class = tags["road_class"]
+    foot = tags["foot"]
+    access = tags["access"]
     has_sidewalk = tags["sidewalk"].isin(_SIDEWALKS)
     is_motor_road = road_class.str.contains(MOTORWAY) | (tags["motorroad"] == "yes")
     is_motor_road |= road_class.isin(("busway", "bus_guideway")) & ~has_sidewalk
@@ -79,9 +82,11 @@ def only_streets(study: Study, network: Network, *, with_motorways: bool = False
 
     `with_motorways` keeps motor roads and road tunnels in, and nothing else.
     """
-    segments, matched_to = network.segments, network.of_site
+    segments = network.segments
+    matched_to = network.of_site
     marks = read_marks(study)
-    segment_marks, site_marks = marks.on_segments(study, network), marks.on_sites(study)
+    segment_marks = marks.on_segments(study, network)
+    site_marks = marks.on_sites(study)
     of_segments = segments["left_out"].to_numpy(object, copy=True)
     of_segments[_short_underpasses(segments)] = ""
 
@@ -127,17 +132,20 @@ def _at_sites(of_segments: Reasons, matched_to: NDArray[np.int64]) -> Reasons:
     return np.append(of_segments, "")[matched_to]
 
 
-def _share_of_sites(network: Network, is_so: Flags) -> NDArray[np.float64]:
-    """For each segment, the share of its sites for which this holds; 0 if it has none."""
-    is_matched, count = network.of_site >= 0, len(network.segments)
+def _share_of_sites(network: Network, is_flagged: Flags) -> NDArray[np.float64]:
+    """For each segment, the share of its sites that are flagged; 0 if it has none."""
+    is_matched = network.of_site >= 0
+    count = len(network.segments)
     rows = network.of_site[is_matched]
-    return np.bincount(rows, is_so[is_matched], count) / np.maximum(np.bincount(rows, minlength=count), 1)
+    return np.bincount(rows, is_flagged[is_matched], count) / np.maximum(
+        np.bincount(rows, minlength=count), 1
+    )
 
 
-def _drawn_from(study: Study, network: Network, is_so: Flags) -> Flags:
+def _drawn_from(study: Study, network: Network, is_flagged: Flags) -> Flags:
     """The segments that no map holds, and that were drawn from these sites: a traced railway is no street."""
-    is_drawn = (network.segments["source"] != "layer").to_numpy() & is_so.any()
-    share = _share_of_sites(network, is_so)
+    is_drawn = (network.segments["source"] != "layer").to_numpy() & is_flagged.any()
+    share = _share_of_sites(network, is_flagged)
     # Between two frames far apart, a piece of line may have no site of its own.
     empty = np.setdiff1d(np.flatnonzero(is_drawn), network.of_site)
     if len(empty):
@@ -145,7 +153,7 @@ def _drawn_from(study: Study, network: Network, is_so: Flags) -> Flags:
 
         middles = shapely.centroid(shapely.from_wkb(network.shapes.iloc[empty].to_numpy()))
         xy = study.crs.to_metres(*shapely.get_coordinates(middles).T)
-        share[empty] = is_so[scipy.spatial.KDTree(study.xy).query(xy)[1]]
+        share[empty] = is_flagged[scipy.spatial.KDTree(study.xy).query(xy)[1]]
     return np.asarray(is_drawn & (share >= _NO_STREET_SHARE))
 
 
@@ -156,9 +164,8 @@ def _short_underpasses(segments: pd.DataFrame) -> NDArray[np.intp]:
         return rows
     tunnels = segments.iloc[rows]
     nodes, ends = np.unique(tunnels[["start", "end"]].to_numpy().T, return_inverse=True)
-    start, end = ends.reshape(2, -1)
-    links = scipy.sparse.coo_array((np.ones(len(rows)), (start, end)), shape=(len(nodes), len(nodes)))
-    tunnel = scipy.sparse.csgraph.connected_components(links, directed=False)[1][start]
+    pairs = ends.reshape(2, -1).T
+    tunnel = linked_groups(pairs, len(nodes))[pairs[:, 0]]
     metres = np.bincount(tunnel, tunnels["length_m"])[tunnel]
     is_ramp = tunnels["road_class"].str.contains(r"^trunk|_link$")
     # A site that stands alone has no length to go by.
@@ -195,9 +202,9 @@ def _shows(study: Study, item: ChecklistItem) -> Flags:
     return _in_any_photo(study, found_in(study.audit, [item])[item.key].to_numpy())
 
 
-def _in_any_photo(study: Study, is_so: Flags) -> Flags:
-    """For each site, whether this holds of any of its photos that count."""
-    counts = is_so & study.photo_facts["included"].to_numpy(bool)
+def _in_any_photo(study: Study, is_flagged: Flags) -> Flags:
+    """For each site, whether any of its photos that count is flagged."""
+    counts = is_flagged & study.photo_facts["included"].to_numpy(bool)
     return np.bincount(study.photo_sites, counts, len(study.sites)) > 0
 
 

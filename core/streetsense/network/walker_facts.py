@@ -54,7 +54,8 @@ def walker_points(study: Study) -> list[Points]:
 
 def _values(study: Study, progress: Progress) -> FactValues:
     walkers = street_walkers(study, progress=progress)
-    levels, relative = walkers.levels, np.where(walkers.is_known, walkers.relative, np.nan)
+    levels = walkers.levels
+    relative = np.where(walkers.is_known, walkers.relative, np.nan)
     factor = walkers.error.wide_factor if walkers.error else np.nan
     columns = {
         "people": walkers.people.round(),
@@ -103,7 +104,8 @@ def _describe(study: Study, network: Network, walkers: Walkers, row: int) -> str
 
 
 def _walker_sentences(walkers: Walkers, row: int) -> list[str]:
-    level, count = level_words(walkers.relative[row]).item().capitalize(), walkers.people[row]
+    level = level_words(walkers.relative[row]).item().capitalize()
+    count = walkers.people[row]
     if not walkers.error:
         source = (
             "the street's place in the network" if walkers.basis == "centrality" else "the study's layers"

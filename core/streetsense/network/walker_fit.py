@@ -15,8 +15,12 @@ from streetsense.estimation.blocks import spatial_blocks
 from streetsense.network.walkways import Floats, Rows
 
 HELD_OUT_BLOCKS = 10
-# Standard deviations, in natural logarithms. The level's is so wide that only the counts decide it.
-_LEVEL_SD, _SLOPE_SD, _AREA_SD, _STREET_SD, _NOISE_SD = 10.0, 0.12, 0.6, 0.4, 0.35
+# Prior standard deviations, in natural logarithms of a count.
+_LEVEL_SD = 10.0  # so wide that only the counts decide the level
+_SLOPE_SD = 0.12  # of each slope, about the value that serves without counts
+_AREA_SD = 0.6  # of what nearby places share
+_STREET_SD = 0.4  # of what nearby places on one street share besides
+_NOISE_SD = 0.35  # of one count about its place's true level
 # What two places share falls to 1/e in this distance.
 _RANGE_METRES = 700.0
 # A rank correlation of fewer places says next to nothing.
@@ -52,7 +56,13 @@ class HeldOutError:
 
 
 def predict_counts(counted: Places, log_counts: Floats, places: Places) -> Floats:
-    """The logarithm of the count to be expected at each of the `places`."""
+    """The logarithm of the count to be expected at each of the `places`.
+
+    It is the posterior mean of a Gaussian process (Rasmussen and Williams 2006, chapter 2). With m the prior
+    mean, K the covariance of the counted places and k that between them and the place:
+
+        prediction = m + kᵀ (K + noise² I)⁻¹ (log counts - m)
+    """
     residuals = log_counts - counted.expected
     level = residuals.mean()
     covariance = _covariance(counted, counted) + _NOISE_SD**2 * np.eye(len(counted))
@@ -65,10 +75,12 @@ def predict_counts(counted: Places, log_counts: Floats, places: Places) -> Float
 
 
 def held_out_error(counted: Places, log_counts: Floats, *, blocks: int = HELD_OUT_BLOCKS) -> HeldOutError:
-    """Whole blocks are held out, since a count beside another is too easy to predict."""
-    block, predicted = spatial_blocks(counted.xy, count=blocks), np.zeros(len(counted))
+    """Cross-validate by whole blocks, since a count beside another is too easy to predict."""
+    block = spatial_blocks(counted.xy, count=blocks)
+    predicted = np.zeros(len(counted))
     for number in np.unique(block):
-        held, seen = np.flatnonzero(block == number), np.flatnonzero(block != number)
+        held = np.flatnonzero(block == number)
+        seen = np.flatnonzero(block != number)
         predicted[held] = predict_counts(counted.take(seen), log_counts[seen], counted.take(held))
     typical, wide = np.exp(np.quantile(np.abs(predicted - log_counts), [0.5, 0.8]))
     can_rank = len(counted) >= _FEWEST_RANKED and np.ptp(log_counts) > 0 and np.ptp(predicted) > 0

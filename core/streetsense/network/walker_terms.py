@@ -22,14 +22,17 @@ LAYERS: tuple[PeopleLayer | RecordLayer, ...] = ("destinations", "stations", "sc
 MAIN_ROAD = "main road"
 _MAIN_ROADS = ("trunk", "primary", "secondary")
 # Nearness falls to 1/e in this distance and stops at four times it, which is cityseer's rule for 800 m.
-NEARNESS_DECAY_METRES, NEARNESS_REACH_METRES = 200.0, 800.0
+NEARNESS_DECAY_METRES = 200.0
+NEARNESS_RADIUS_METRES = 800.0
 # Nearness is summed on a grid, a tile at a time, so that its cost follows the area and not the pairs.
-_CELL_METRES, _TILE_METRES = 20.0, 4000.0
+_CELL_METRES = 20.0
+_TILE_METRES = 4000.0
 # Nobody's door is further than this from a junction or a bend of their street.
 _DOORSTEP_METRES = 300.0
 # A station or a school is given by its middle, and has doors on all sides. So many nodes share its walkers,
 # and their shares fall to 1/e in half a platform's length.
-_MOST_DOORS, _DOOR_DECAY_METRES = 128, 100.0
+_MOST_DOORS = 128
+_DOOR_DECAY_METRES = 100.0
 # Origins in one square of this side set out together, which bounds the work where paths are dense.
 _ORIGIN_SQUARE_METRES = 75.0
 _HOMES_APART_METRES = 60.0
@@ -74,8 +77,10 @@ def walker_terms(
 
     from streetsense.network.walker_flows import trip_flows
 
-    lengths, ends = segments["length_m"].to_numpy(), segments[["start", "end"]].to_numpy()[is_mapped]
-    ways, node_xy = Walkways(segments, lengths, is_mapped), node_positions(study, network)
+    lengths = segments["length_m"].to_numpy()
+    ends = segments[["start", "end"]].to_numpy()[is_mapped]
+    ways = Walkways(segments, lengths, is_mapped)
+    node_xy = node_positions(study, network)
     street_metres = np.bincount(ends.ravel(), np.repeat(lengths[is_mapped] / 2, 2), ways.nodes)
     sizes = {kind: _at_nodes(kind, layer, node_xy, street_metres > 0) for kind, layer in sources.items()}
     homes = sizes.setdefault("population", street_metres.astype(float))
@@ -95,15 +100,16 @@ def walker_terms(
 
 def nearness(sources: Sources, places: Floats) -> Floats:
     """Hansen's gravity index at each place: the sum of size times exp(-straight metres / decay)."""
-    margin = round(NEARNESS_REACH_METRES / _CELL_METRES)
+    margin = round(NEARNESS_RADIUS_METRES / _CELL_METRES)
     offsets = np.arange(-margin, margin + 1) * _CELL_METRES
     metres = np.hypot(*np.meshgrid(offsets, offsets))
-    kernel = np.exp(-metres / NEARNESS_DECAY_METRES) * (metres <= NEARNESS_REACH_METRES)
-    width = _TILE_METRES + 2 * NEARNESS_REACH_METRES
+    kernel = np.exp(-metres / NEARNESS_DECAY_METRES) * (metres <= NEARNESS_RADIUS_METRES)
+    width = _TILE_METRES + 2 * NEARNESS_RADIUS_METRES
     edges = np.arange(0, width + 1, _CELL_METRES)
-    tree, sums = scipy.spatial.KDTree(sources.xy), np.zeros(len(places))
+    tree = scipy.spatial.KDTree(sources.xy)
+    sums = np.zeros(len(places))
     for tile, rows in pd.DataFrame(places // _TILE_METRES).groupby([0, 1]).indices.items():
-        corner = np.array(tile) * _TILE_METRES - NEARNESS_REACH_METRES
+        corner = np.array(tile) * _TILE_METRES - NEARNESS_RADIUS_METRES
         if near := tree.query_ball_point(corner + width / 2, width / 2, p=np.inf):
             x, y = (sources.xy[near] - corner).T
             grid = np.histogram2d(x, y, [edges, edges], weights=sources.sizes[near])[0]
@@ -131,7 +137,8 @@ def _at_nodes(kind: str, sources: Sources, node_xy: Floats, is_usable: NDArray[n
     gap, nearest = scipy.spatial.KDTree(node_xy[nodes]).query(
         sources.xy, k=range(1, doors + 1), distance_upper_bound=_DOORSTEP_METRES
     )
-    is_door, weights = np.isfinite(gap), np.exp(-gap / _DOOR_DECAY_METRES)
+    is_door = np.isfinite(gap)
+    weights = np.exp(-gap / _DOOR_DECAY_METRES)
     source = np.nonzero(is_door)[0]
     shares = sources.sizes[source] * weights[is_door] / weights.sum(axis=1)[source]
     return np.asarray(np.bincount(nodes[nearest[is_door]], shares, len(node_xy)), float)

@@ -82,11 +82,13 @@ def street_walkers(study: Study, *, progress: Progress = silent) -> Walkers:
     segments, counted_places, counts, kinds = model_inputs(study, network, part_of(progress, 0.4, 0.9))
     people = metres_to_count = np.full(len(segments), np.nan)
     basis: Basis = "layers" if kinds else "centrality"
-    amounts, error = np.exp(segments.expected), None
+    amounts = np.exp(segments.expected)
+    error = None
     if is_walkable.any() and can_fit(counts):
         progress(0.9, "Fitting walkers to the counts")
         logarithms = log_counts(counts)
-        basis, error = "counts", held_out_error(counted_places, logarithms)
+        basis = "counts"
+        error = held_out_error(counted_places, logarithms)
         amounts = np.exp(predict_counts(counted_places, logarithms, segments))
         people = np.where(is_walkable, amounts, np.nan)
         metres_to_count = scipy.spatial.KDTree(counted_places.xy).query(segments.xy)[0]
@@ -105,7 +107,8 @@ def model_inputs(
     study: Study, network: Network, progress: Progress = silent
 ) -> tuple[Places, Places, pd.DataFrame, list[str]]:
     """The segments and the counted places as the fit sees them, the counts, and the layers that were used."""
-    sources, counts = layer_sources(study), _counts(study)
+    sources = layer_sources(study)
+    counts = _counts(study)
     xy = np.concatenate([segment_middles(study, network), counts[["x", "y"]].to_numpy()])
     terms = walker_terms(study, network, sources, xy, progress)
     slopes = pd.Series(_SLOPES).reindex(terms.columns)
@@ -151,7 +154,8 @@ def _counted_segments(study: Study, network: Network, xy: Floats, expected: Floa
     if not len(xy):
         return rows
     walkable = np.flatnonzero(network.segments["walkable"])
-    lines, points = study.crs.shapes_in_metres(network.table.geometry.iloc[walkable]), shapely.points(xy)
+    lines = study.crs.shapes_in_metres(network.table.geometry.iloc[walkable])
+    points = shapely.points(xy)
     place, line = shapely.STRtree(lines).query(points, "dwithin", _ON_STREET_METRES)
     gap = pd.Series(shapely.distance(points[place], lines[line]))
     pairs = pd.DataFrame({"place": place, "row": walkable[line], "expected": expected[walkable[line]]})

@@ -60,7 +60,8 @@ def node_positions(study: Study, network: Network) -> Floats:
     import shapely
 
     points, owner = shapely.get_coordinates(shapely.from_wkb(network.shapes), return_index=True)
-    ends, rows = network.segments[["start", "end"]].to_numpy(), np.arange(len(network.segments))
+    ends = network.segments[["start", "end"]].to_numpy()
+    rows = np.arange(len(network.segments))
     degrees = np.zeros((ends.max() + 1, 2))
     degrees[ends[:, 0]] = points[np.searchsorted(owner, rows)]
     degrees[ends[:, 1]] = points[np.searchsorted(owner, rows, side="right") - 1]
@@ -77,7 +78,8 @@ def site_metres(xy: Floats) -> Floats:
 
 def segment_metres(study: Study, network: Network) -> Floats:
     """Each segment's weight in a mean or a sum: its length, or `site_metres`. Never show it as a length."""
-    metres, is_lone = network.segments["length_m"].to_numpy(float, copy=True), network.is_lone
+    metres = network.segments["length_m"].to_numpy(float, copy=True)
+    is_lone = network.is_lone
     if is_lone.any():
         metres[is_lone] = site_metres(segment_middles(study, network)[is_lone])
     return metres

@@ -9,7 +9,7 @@ LOWEST, MIDDLE, HIGHEST = 0.0, 5.0, 10.0
 # to the anchors' percentiles, but linear, so means and differences keep their meaning.
 POINTS_PER_DEVIATION = 3.0
 # A best guess stays near the middle, the more so where people agree little, and a map of it is one pale
-# colour. The default's scores are stretched about 5 until those of its own anchors have this deviation. More
+# colour. The default's scores are spread out from 5 until those of its own anchors have this deviation. More
 # would magnify the 8-bit encoder's rounding past a tenth of a point.
 SCORE_DEVIATION = 1.75
 COVERAGE = 0.8
@@ -22,7 +22,8 @@ def on_scale(values: np.ndarray) -> np.ndarray:
     return np.clip(values, LOWEST, HIGHEST)
 
 
-def stretched(values: np.ndarray, factor: np.ndarray | float) -> np.ndarray:
+def rescaled(values: np.ndarray, factor: np.ndarray | float) -> np.ndarray:
+    """The values, moved `factor` times as far from the middle of the scale."""
     return MIDDLE + (values - MIDDLE) * factor
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from streetsense.errors import InputError
 from streetsense.measures import DIMENSIONS, SCORE_DETAILS
 from streetsense.perception.anchors import AnchorSet, Fitted, default_anchors
-from streetsense.perception.calibration import PERCENTILES, knn_calibration_name, on_scale, stretched
+from streetsense.perception.calibration import PERCENTILES, knn_calibration_name, on_scale, rescaled
 from streetsense.perception.familiarity import unfamiliar
 from streetsense.perception.features import CLIP, GIST, RESNET, features_of, file_images
 from streetsense.perception.neighbours import knn_scores
@@ -135,7 +135,7 @@ def predict(
         inputs = embeddings if features is None else features
         return on_scale(run_network(anchors.fitted[scorer], inputs))
     fitted = anchors.fitted[scorer]
-    return on_scale(stretched(anchors.basis.apply(embeddings, fitted["weights"]), fitted.get("stretch", 1)))
+    return on_scale(rescaled(anchors.basis.apply(embeddings, fitted["weights"]), fitted.get("stretch", 1)))
 
 
 def score_change(
@@ -187,7 +187,7 @@ def _parts(anchors: AnchorSet, scorer: str) -> list[tuple[AnchorSet, str, tuple[
 
 def _described(dimension: str, scores: np.ndarray, fitted: Fitted, column: int) -> dict[str, np.ndarray]:
     margin, quantiles = fitted["margin"][column], fitted["quantiles"][:, column]
-    expected = stretched(scores, 1 / fitted["stretch"][column]) if "stretch" in fitted else scores
+    expected = rescaled(scores, 1 / fitted["stretch"][column]) if "stretch" in fitted else scores
     return {
         dimension: scores,
         f"{dimension}_low": np.minimum(on_scale(expected - margin), scores),

@@ -26,6 +26,10 @@ USUAL_INDICES = tuple(index for index in INDICES if index not in ("bvi", "rv"))
 PAPER_PRESET = "paper"
 # A predictor with less than this share of its variance to itself repeats the others, up to rounding.
 _OWN_VARIANCE = 1e-7
+# A column is a default predictor if this share of the sites have a value, since each gap loses a site.
+_FILLED_SHARE = 0.9
+# Shares that leave less of the view than this are nearly collinear with the intercept.
+_SMALL_REMAINDER = 0.25
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ def default_variables(study: Study, outcome: str | None = None) -> tuple[str, tu
         )
     indices = [column for column in others if column in INDICES]
     plain = [column for column in others if column not in scores and column not in SHARES]
-    filled = [column for column in plain if study.sites[column].notna().mean() >= 0.9]
+    filled = [column for column in plain if study.sites[column].notna().mean() >= _FILLED_SHARE]
     return outcome, tuple(indices or fullest_columns(study.sites, filled or plain or others, len(INDICES)))
 
 
@@ -126,7 +130,7 @@ def remainder_sentence(study: Study, predictors: Sequence[str]) -> str:
     """How to read the effects of shares that together fill most of the view; "" for other predictors."""
     shares = [column for column in predictors if study.describe(column).unit == SHARE_UNIT]
     rest = 1 - sum(study.sites[column].mean() for column in shares)
-    if not 0 <= rest <= 0.25:
+    if not 0 <= rest <= _SMALL_REMAINDER:
         return ""
     return (
         f"These shares fill {1 - rest:.0%} of the view, so more of one means less of whatever is not listed. "

@@ -30,7 +30,7 @@ def nearest_links(xy: NDArray[np.float64], count: int) -> scipy.sparse.csr_array
     return scipy.sparse.csr_array((np.ones(sites * count), found[~own], starts), shape=(sites, sites))
 
 
-def usual_reach_m(xy: NDArray[np.float64], count: int) -> float:
+def usual_radius_m(xy: NDArray[np.float64], count: int) -> float:
     """A round distance within which the middle site has about `count` others."""
     tree = scipy.spatial.KDTree(xy, balanced_tree=False)
     gaps = tree.query(xy[:: max(1, len(xy) // _SAMPLED_SITES)], k=[min(count + 1, len(xy))])[0]

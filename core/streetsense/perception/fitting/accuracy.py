@@ -11,7 +11,9 @@ import pandas as pd
 from streetsense.perception.anchors import ANCHOR_DATA
 from streetsense.perception.calibration import HIGHEST, LOWEST
 
-PEOPLE, CONSTANT, DEFAULT_SET = "People", "Constant guess", "Default anchors, unchanged"
+PEOPLE = "People"
+CONSTANT = "Constant guess"
+DEFAULT_SET = "Default anchors, unchanged"
 METRICS = {
     "r2": "R²",
     "correlation": "Correlation",
@@ -60,8 +62,9 @@ def bundled_evaluations() -> dict[str, dict[str, Evaluation]]:
 
 
 def score_densities(scores: Mapping[str, np.ndarray], *, bandwidth: float = 0.4) -> pd.DataFrame:
-    """A smooth curve of area one for each set of scores, mirrored at 0 and 10 so that none leaks out."""
-    grid, curves = np.linspace(LOWEST, HIGHEST, 41), {}
+    """A Gaussian kernel density for each set of scores, reflected at 0 and 10 so that its area there is 1."""
+    grid = np.linspace(LOWEST, HIGHEST, 41)
+    curves = {}
     for name, values in scores.items():
         mirrored = np.r_[values, 2 * LOWEST - values, 2 * HIGHEST - values]
         bumps = np.exp(-(((grid[:, None] - mirrored) / bandwidth) ** 2) / 2)

@@ -1,9 +1,12 @@
 """Kernel regression on local scores, starting from what the default set already knows.
 
-The model is: local score = level + slope x the default's score + a smooth local correction + noise. The level
-and slope are nearly free, so raters who reverse the default are followed. The size of the correction is
-averaged over by its evidence: with few or noisy answers it stays small, and with many it takes over.
-Its prior comes from revisits, so it is slow to follow what light, weather and camera change.
+    local score = level + slope · the default's score + a smooth local correction + noise
+
+This is Gaussian process regression (Rasmussen and Williams 2006, chapters 2 and 5). The level and slope have
+wide priors, so raters who reverse the default are followed. The correction's variance is averaged over a
+grid, with each value weighted by its marginal likelihood. With few or noisy answers the correction stays
+small, and with many it takes over. Its prior comes from revisits, so it is slow to follow whatever light,
+weather and camera change.
 """
 
 from dataclasses import dataclass
@@ -18,9 +21,12 @@ from streetsense.perception.steadiness import steady_root
 # The correction's variance over the noise's: the values tried, equally likely beforehand.
 _SIGNAL_RATIOS = np.logspace(-2, 1.5, 15)
 # Prior deviations, in noise deviations: of the level, and of the slope around one.
-_LEVEL_PRIOR, _SLOPE_PRIOR = 5.0, 0.5
+_LEVEL_PRIOR = 5.0
+_SLOPE_PRIOR = 0.5
 # How much of the correction is expected to be a mix of the default's dimensions.
 _DIMENSION_MIX = 0.15
+# A ratio with less posterior probability than this adds nothing worth its cost to the smoother.
+_NEGLIGIBLE_POSTERIOR = 1e-4
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,9 @@ def fit_kernel(
     expanded = basis.expand(embeddings).astype(np.float64)
     constant = np.eye(1, basis.size, basis.size - 1)[0]
     # Each column of a root is the weights of one independent standard normal term.
-    fixed_root, smooth_root, prior = _LEVEL_PRIOR * constant[:, None], steady_root(basis), constant * 0
+    fixed_root = _LEVEL_PRIOR * constant[:, None]
+    smooth_root = steady_root(basis)
+    prior = constant * 0
     if adapt:
         known = default.fitted["kernel"]["weights"] - MIDDLE * constant[:, None]
         prior = known[:, default.rated.index(dimension)]
@@ -58,17 +66,20 @@ def fit_kernel(
     # A photo's score also strays from any smooth function, which evens out the weights.
     precision_root = (errors**2 + np.mean(errors**2)) ** -0.5
     precision_root /= np.sqrt(np.mean(precision_root**2))
-    design, target = expanded * precision_root[:, None], (scores - expanded @ prior) * precision_root
-    smooth, fixed = design @ smooth_root, design @ fixed_root
+    design = expanded * precision_root[:, None]
+    target = (scores - expanded @ prior) * precision_root
+    smooth = design @ smooth_root
+    fixed = design @ fixed_root
     scale = np.sqrt((smooth**2).sum(axis=1).mean()) + 1e-9
     spectrum = _Spectrum(smooth / scale)
-    candidates = [_Candidate(spectrum, ratio, fixed, target) for ratio in _SIGNAL_RATIOS]
-    belief = special.softmax([candidate.log_evidence for candidate in candidates])
+    candidates = [_Covariance(spectrum, ratio, fixed, target) for ratio in _SIGNAL_RATIOS]
+    posterior = special.softmax([candidate.log_evidence for candidate in candidates])
 
-    smoother, left_out = np.zeros((basis.size, len(scores))), np.zeros(len(scores))
+    smoother = np.zeros((basis.size, len(scores)))
+    left_out = np.zeros(len(scores))
     on_spectrum = np.zeros(spectrum.vectors.T.shape)
-    for share, candidate in zip(belief, candidates, strict=True):
-        if share > 1e-4:
+    for share, candidate in zip(posterior, candidates, strict=True):
+        if share > _NEGLIGIBLE_POSTERIOR:
             on_spectrum += share * candidate.ratio * candidate.inverse(spectrum.vectors).T
             smoother += share * fixed_root @ candidate.inverse(fixed).T
         left_out += share * candidate.left_out_residuals
@@ -87,13 +98,18 @@ class _Spectrum:
         self.vectors = vectors[:, kept] if is_wide else features @ vectors[:, kept] / np.sqrt(self.values)
 
 
-class _Candidate:
-    """The covariance I + ratio x kernel + fixed x fixed', inverted through the spectrum and Woodbury."""
+class _Covariance:
+    """C = I + ratio · kernel + fixed fixedᵀ, inverted through the spectrum and Woodbury's identity.
+
+    For n targets y, the log marginal likelihood is -(log |C| + n log(yᵀ C⁻¹ y)) / 2, up to a constant. The
+    leave-one-out residuals are C⁻¹ y over the diagonal of C⁻¹.
+    """
 
     def __init__(self, spectrum: _Spectrum, ratio: float, fixed: np.ndarray, target: np.ndarray) -> None:
-        self.ratio, self._vectors = ratio, spectrum.vectors
+        self.ratio = ratio
+        self._vectors = spectrum.vectors
         self._explained = ratio * spectrum.values / (1 + ratio * spectrum.values)
-        self._fixed = self._without_smooth(fixed)
+        self._fixed = self._solve_smooth_part(fixed)
         inner = np.eye(fixed.shape[1]) + fixed.T @ self._fixed
         self._inner_inverse = np.linalg.inv(inner)
         solved = self.inverse(target[:, None])[:, 0]
@@ -106,8 +122,8 @@ class _Candidate:
 
     def inverse(self, columns: np.ndarray) -> np.ndarray:
         is_spectrum = columns is self._vectors
-        smoothless = columns * (1 - self._explained) if is_spectrum else self._without_smooth(columns)
-        return smoothless - self._fixed @ (self._inner_inverse @ (self._fixed.T @ columns))
+        partly_solved = columns * (1 - self._explained) if is_spectrum else self._solve_smooth_part(columns)
+        return partly_solved - self._fixed @ (self._inner_inverse @ (self._fixed.T @ columns))
 
-    def _without_smooth(self, columns: np.ndarray) -> np.ndarray:
+    def _solve_smooth_part(self, columns: np.ndarray) -> np.ndarray:
         return columns - self._vectors @ (self._explained[:, None] * (self._vectors.T @ columns))

@@ -15,6 +15,9 @@ from streetsense.perception.wording import CRITERIA, Criteria
 
 # A photo matches a criterion when it fits the words better than this percentage of the world's streets.
 MATCH_PERCENTILE = 85.0
+# In points for one standard deviation of the words' fit. Raters who disagree with the words flatten the
+# scorer to this, but never turn it round.
+_LEAST_SLOPE = 0.1
 
 
 def match_criteria(embedding: np.ndarray, *, dimension: str = "safe") -> pd.DataFrame:
@@ -62,8 +65,7 @@ def fit_text_scorer(
         known = ~np.isnan(scores)
         weights = text_weights(basis, words, embeddings[known])
         slope = np.mean(basis.apply(embeddings[known], weights) * (scores[known] - scores[known].mean()))
-        # Raters who disagree with the words flatten this scorer, but never turn it round.
-        weights = weights * max(slope, 0.1)
+        weights = weights * max(slope, _LEAST_SLOPE)
         weights[-1] += scores[known].mean()
         columns.append(weights)
     fitted = np.column_stack(columns)

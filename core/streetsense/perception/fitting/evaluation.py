@@ -89,7 +89,7 @@ def evaluate(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Five splits of 80 to 20 by photo, so that every scorer meets every photo once as a stranger.
+    """Five-fold cross-validation by photo, so that each photo is scored by scorers that never saw it.
 
     A split learns only from answers that show none of its held-out photos. `train` includes the networks.
     """
@@ -102,14 +102,16 @@ def evaluate(
             f"Measuring accuracy needs answers that tell {FEWEST_PHOTOS} photos or more apart on "
             f"{dimension}, and there are {len(observed)}: collect more."
         )
-    features, notes = {CLIP: sample.embeddings, **(features or {})}, []
+    features = {CLIP: sample.embeddings, **(features or {})}
+    notes = []
     trained = [s for s in TRAINABLE if train and (features_needed(s) in features or sample.image_at)]
     if train and len(trained) < len(TRAINABLE):
         notes.append("Gist and ResNet-50 are left out: they need the photos, and only links are stored.")
     for number, kind in enumerate(sorted(set(map(features_needed, trained)) - set(features))):
         features[kind] = sample.features(kind, progress=part_of(progress, 0.15 * number, 0.15 * (number + 1)))
 
-    rows, default = observed.index.to_numpy(), load_anchors()
+    rows = observed.index.to_numpy()
+    default = load_anchors()
     folds = np.random.default_rng(seed).permutation(len(rows)) % FOLDS
     predictions = {
         name: np.zeros(len(rows)) for name in (*(LABELS[s] for s in (*SCORERS, *trained)), CONSTANT)
@@ -123,7 +125,8 @@ def evaluate(
         known = among(answers, ~np.isin(np.arange(len(sample.files)), tested))
         # On the scale of `observed`.
         built = build_anchors(sample, known, keep_level=False)
-        anchors, learnt = built.anchors, built.ranking
+        anchors = built.anchors
+        learnt = built.ranking
         for scorer in trained:
             anchors = with_trained(
                 anchors, scorer, features[features_needed(scorer)], known, learnt, seed=seed

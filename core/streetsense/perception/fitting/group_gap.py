@@ -17,10 +17,14 @@ from streetsense.perception.neighbours import row_blocks
 from streetsense.perception.votes.turnout import FEWEST_RATERS
 
 CONFIDENCE = 0.95
-_DRAWS, _PLACES_TOGETHER, _TINY = 500, 128, 1e-12
-# A few raters happen to agree at some place of many, so each place borrows this share of the usual variance.
-_BORROWED = 0.25
-# A rater's pull is read from a fit that has already bent to their votes, so it comes out too small. In
+# Rotations of the test, and the places that are rotated together, which bounds the memory.
+_DRAWS = 500
+_PLACES_TOGETHER = 128
+# Keeps a variance of zero out of a denominator.
+_TINY = 1e-12
+# A few raters happen to agree at some place of many, so each variance is shrunk this far towards their mean.
+_SHRINKAGE = 0.25
+# A rater's influence is read from a fit that already includes their votes, so it comes out too small. In
 # simulated polls without a gap, this much wider keeps false findings to one in twenty.
 _WIDER_FOR_VOTES = 1.15
 
@@ -80,6 +84,9 @@ def group_gap(
 
     The intervals say how far the gap might move with other raters from the same two groups. They hold for all
     places at once: groups that do not differ show a clear gap anywhere in about one poll in twenty.
+
+    A gap's variance is cluster-robust, with raters as the clusters (Liang and Zeger 1986). For a group of G
+    raters whose influences on a place are u, it is G / (G - 1) · Σ (u - mean of u)².
     """
     if first.version != second.version or not np.array_equal(first.basis.landmarks, second.basis.landmarks):
         raise InputError(f"{first.name} and {second.name} were made by different releases: make them again.")
@@ -92,22 +99,23 @@ def group_gap(
     is_rated = all(dimension in anchors.about.get("from_ratings", ()) for anchors in sets)
     if not is_rated:
         terms = _on_one_scale(terms, first.basis, np.vstack([first.embeddings, second.embeddings]))
-    scores, pulls = [], []
+    scores = []
+    influences = []
     for own in terms:
         values = first.basis.apply(embeddings, own)
         values[:, 0] = on_scale(values[:, 0])
         values = averaging @ values
         values = np.vstack([values, values.mean(axis=0)])
         scores.append(values[:, 0])
-        pulls.append(values[:, 1:] - values[:, 1:].mean(axis=1, keepdims=True))
-    pulls = [pulls[0], -pulls[1]]  # On the gap.
+        influences.append(values[:, 1:] - values[:, 1:].mean(axis=1, keepdims=True))
+    influences = [influences[0], -influences[1]]  # On the gap.
     if shared := _shared_raters(first, second):
         clusters = common_clusters(Raters(**first.about["raters"]), Raters(**second.about["raters"]))
-        pulls = _paired(pulls, [own[used] for own, used in zip(clusters, rows, strict=True)])
+        influences = _paired(influences, [own[used] for own, used in zip(clusters, rows, strict=True)])
     # Scaled so that a place's squares add up to its variance.
-    pulls = [own / np.sqrt(1 - 1 / own.shape[1]) for own in pulls]
-    margins = _joint_margins([own[:-1] for own in pulls]) * (1 if is_rated else _WIDER_FOR_VOTES)
-    margin = np.r_[margins, _lone_margin([own[-1] for own in pulls])]
+    influences = [own / np.sqrt(1 - 1 / own.shape[1]) for own in influences]
+    margins = _joint_margins([own[:-1] for own in influences]) * (1 if is_rated else _WIDER_FOR_VOTES)
+    margin = np.r_[margins, _welch_margin([own[-1] for own in influences])]
     gap = scores[0] - scores[1]
     table = pd.DataFrame({"first": scores[0], "second": scores[1], "gap": gap})
     table = table.assign(low=gap - margin, high=gap + margin, clear=np.abs(gap) > margin)
@@ -125,14 +133,15 @@ def _shared_raters(first: AnchorSet, second: AnchorSet) -> int | None:
     return 0 if are_apart else None
 
 
-def _paired(pulls: list[np.ndarray], clusters: list[np.ndarray]) -> list[np.ndarray]:
-    """Each cluster's net pull on the gap, in independent strata: in the first set alone, the second, or both.
+def _paired(influences: list[np.ndarray], clusters: list[np.ndarray]) -> list[np.ndarray]:
+    """Each cluster's net influence on the gap, in three strata: first set only, second only, and both.
 
-    A rater who is in both sets moves them together, so most of their pull cancels, as in a paired t test.
+    A rater who is in both sets moves them together, so most of their influence cancels, as in a paired t
+    test.
     """
     labels = np.union1d(*clusters)
     members = [own[:, None] == labels for own in clusters]
-    net = pulls[0] @ members[0] + pulls[1] @ members[1]
+    net = influences[0] @ members[0] + influences[1] @ members[1]
     in_first, in_second = (own.any(axis=0) for own in members)
     strata = sorted([in_first & ~in_second, in_second & ~in_first, in_first & in_second], key=np.sum)
     # A stratum too small to give its own variance joins the next.
@@ -153,11 +162,12 @@ def _on_one_scale(terms: list[np.ndarray], basis: Basis, photos: np.ndarray) -> 
     spread = np.mean([values[:, 0].std() for values in fitted])
     rescaled = []
     for own, values in zip(terms, fitted, strict=True):
-        centred, deviations = own.astype(float), values - values.mean(axis=0)
+        centred = own.astype(float)
+        deviations = values - values.mean(axis=0)
         centred[-1] -= values.mean(axis=0)  # The last feature is the constant.
         moments = deviations[:, 0] @ deviations / len(photos)
         variance = moments[0] + _TINY
-        # A pull that only stretches the scores is undone by the rescaling.
+        # An influence that only scales the scores is undone by the rescaling.
         centred[:, 1:] -= np.outer(centred[:, 0], moments[1:] / variance)
         centred *= spread / np.sqrt(variance)
         centred[-1, 0] += level
@@ -165,47 +175,50 @@ def _on_one_scale(terms: list[np.ndarray], basis: Basis, photos: np.ndarray) -> 
     return rescaled
 
 
-def _lone_margin(pulls: list[np.ndarray]) -> float:
-    """Welch's interval for one gap: nine raters give a rough estimate of their own variation."""
-    variances = np.array([own @ own for own in pulls]) + _TINY
-    freedom = variances.sum() ** 2 / (variances**2 / [len(own) - 1 for own in pulls]).sum()
-    return float(special.stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(variances.sum()))
+def _welch_margin(influences: list[np.ndarray]) -> float:
+    """Half the width of Welch's t interval for one gap, as a few raters give only a rough variance."""
+    variances = np.array([own @ own for own in influences]) + _TINY
+    degrees_of_freedom = variances.sum() ** 2 / (variances**2 / [len(own) - 1 for own in influences]).sum()
+    return float(special.stdtrit(degrees_of_freedom, (1 + CONFIDENCE) / 2) * np.sqrt(variances.sum()))
 
 
-def _joint_margins(pulls: list[np.ndarray]) -> np.ndarray:
+def _joint_margins(influences: list[np.ndarray]) -> np.ndarray:
     """Margins that hold at all places at once, from the largest t among them in polls with no gap.
 
     A rotation test (Langsrud, 2005): a random contrast between a group's raters stands in for the group's
     error, and the other contrasts estimate its variance. So like places err together, as they really do.
     """
     rng = np.random.default_rng(0)
-    variance, usual, contrasts = np.zeros(len(pulls[0])), np.zeros(_DRAWS), []
-    for own in pulls:
+    variance = np.zeros(len(influences[0]))
+    mean_variance = np.zeros(_DRAWS)
+    contrasts = []
+    for own in influences:
         drawn = rng.normal(size=(own.shape[1], _DRAWS))
         drawn -= drawn.mean(axis=0)
         contrasts.append(drawn / np.linalg.norm(drawn, axis=0))
         variance += (own**2).sum(axis=1)
         # A group's triangular factor has the same sums of squares as all its places.
         root = np.linalg.qr(own, mode="r") / np.sqrt(len(own))
-        usual += _rotated(root, contrasts[-1])[1].sum(axis=0)
+        mean_variance += _rotated(root, contrasts[-1])[1].sum(axis=0)
     largest = np.zeros(_DRAWS)
     for rows in row_blocks(len(variance), _PLACES_TOGETHER):
-        groups = [_rotated(own[rows], drawn) for own, drawn in zip(pulls, contrasts, strict=True)]
+        groups = [_rotated(own[rows], drawn) for own, drawn in zip(influences, contrasts, strict=True)]
         error, estimated_variance = np.sum(groups, axis=0)
-        squared = error**2 / _steadied(estimated_variance, usual)
+        squared = error**2 / _shrunk(estimated_variance, mean_variance)
         largest = np.maximum(largest, squared.max(axis=0))
-    return np.sqrt(np.quantile(largest, CONFIDENCE) * _steadied(variance, variance.mean()) + _TINY)
+    return np.sqrt(np.quantile(largest, CONFIDENCE) * _shrunk(variance, variance.mean()) + _TINY)
 
 
-def _rotated(pulls: np.ndarray, contrasts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _rotated(influences: np.ndarray, contrasts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A group's error and its estimated variance, with a row a place and a column a draw."""
-    freedom, along = len(contrasts) - 1, pulls @ contrasts
-    others = (pulls**2).sum(axis=1, keepdims=True) - along**2
-    return along * freedom**0.5, others * (freedom / (freedom - 1))
+    degrees_of_freedom = len(contrasts) - 1
+    along = influences @ contrasts
+    others = (influences**2).sum(axis=1, keepdims=True) - along**2
+    return along * degrees_of_freedom**0.5, others * (degrees_of_freedom / (degrees_of_freedom - 1))
 
 
-def _steadied(variance: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    return (1 - _BORROWED) * variance + (_BORROWED * usual + _TINY)
+def _shrunk(variance: np.ndarray, mean_variance: np.ndarray) -> np.ndarray:
+    return (1 - _SHRINKAGE) * variance + (_SHRINKAGE * mean_variance + _TINY)
 
 
 def _rows_in_use(anchors: AnchorSet, dimension: str) -> np.ndarray:
@@ -225,8 +238,9 @@ def _rows_in_use(anchors: AnchorSet, dimension: str) -> np.ndarray:
 
 
 def _terms(anchors: AnchorSet, dimension: str, rows: np.ndarray) -> np.ndarray:
-    """Columns of weights: the set's own, then each rater's pull on them, which is NaN if unknown."""
-    kernel, column = anchors.fitted["kernel"], anchors.rated.index(dimension)
+    """Columns of weights: the set's own, then each rater's influence on them, which is NaN if unknown."""
+    kernel = anchors.fitted["kernel"]
+    column = anchors.rated.index(dimension)
     influence = kernel["influence"][rows, :, column]
     if not _knows_raters(anchors, dimension):
         influence = np.full_like(influence, np.nan)

@@ -27,6 +27,7 @@ from streetsense.perception.scoring import DEFAULT_SCORER, predict
 from streetsense.perception.votes.answers import Group, Sample, describe_group, of_group, ratings_in, votes_in
 from streetsense.perception.votes.ranking import (
     BRADLEY_TERRY,
+    LEAST_STRENGTH_DEVIATION,
     bradley_terry,
     components,
     rank,
@@ -37,12 +38,16 @@ from streetsense.perception.wording import CRITERIA, Criteria
 from streetsense.study.withdrawn import are_among, every_withdrawn
 from streetsense.system.progress import Progress, silent
 
-FEWEST_PHOTOS, MOST_PHOTOS = 5, 20_000
+FEWEST_PHOTOS = 5
+MOST_PHOTOS = 20_000
 # Answers without a name count as one rater's. Above this share, nobody can say how much raters differ.
 _MOST_NAMELESS = 0.1
 # Below this many votes, or two a photo, a set mostly reflects chance. A rating tells about as much as two.
 ENOUGH_VOTES = 100
+# Scores from votes get at least this standard deviation, even where the default finds all the photos alike.
 _LEAST_SPREAD = 0.5
+# A set from words alone keeps one in so many of the default's photos.
+_CRITERIA_STRIDE = 8
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,9 @@ def build_anchors(
     judged = np.unique(np.concatenate([ranking.index for ranking in rankings.values()]))
     if len(judged) > MOST_PHOTOS:
         raise InputError(f"A rating set holds up to {MOST_PHOTOS:,} photos: use a part of the votes.")
-    default, fits, influence = load_anchors(), [], []
+    default = load_anchors()
+    fits = []
+    influence = []
     given = {dimension: answers[answers["dimension"] == dimension] for dimension in rankings}
     from_ratings = [dimension for dimension, own in given.items() if ratings_set_scale(own)]
     as_ranked = pd.concat(rankings)
@@ -154,7 +161,7 @@ def anchors_from_criteria(criteria: Mapping[str, Criteria]) -> AnchorSet:
     """A set from words alone: some default anchors, scored by how well they fit what raises each."""
     default = load_anchors()
     criteria = {dimension: criteria[dimension] for dimension in DIMENSIONS if dimension in criteria}
-    embeddings = default.embeddings[::8]
+    embeddings = default.embeddings[::_CRITERIA_STRIDE]
     columns = [text_weights(default.basis, words, embeddings) for words in criteria.values()]
     weights = np.column_stack(columns) * SCORE_DEVIATION
     weights[-1] += MIDDLE
@@ -190,7 +197,8 @@ def _rankings(
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """A photo flagged in `withdrawn` is left out, though votes against it still rank its opponents."""
     photos = len(withdrawn)
-    rankings, notes = {}, []
+    rankings = {}
+    notes = []
     for dimension in (d for d in DIMENSIONS if (answers["dimension"] == d).any()):
         own = answers[answers["dimension"] == dimension]
         ranking = rank(own, photos, method=method)
@@ -215,31 +223,38 @@ def _rankings(
 def _rater_influence(
     answers: pd.DataFrame, cluster: pd.Series, ranking: pd.DataFrame, fit: KernelFit
 ) -> np.ndarray:
-    """How each cluster of raters pulls the weights: the terms of a cluster-robust (sandwich) variance.
+    """Each cluster of raters' influence on the weights: the terms of a cluster-robust (sandwich) variance.
 
     One strict rater moves every score at once, so the rater, not the answer, is what is independent.
     """
-    pulls = np.zeros((RATER_CLUSTERS, len(ranking)))
-    ratings, votes = ratings_in(answers), votes_in(answers)
+    influences = np.zeros((RATER_CLUSTERS, len(ranking)))
+    ratings = ratings_in(answers)
+    votes = votes_in(answers)
     ratings = ratings[ratings["left"].isin(ranking.index)]
     rows = ranking.index.get_indexer(ratings["left"])
     counts = ranking["answers"].to_numpy()
-    np.add.at(pulls, (cluster[ratings.index], rows), (ratings["value"] - fit.held_out[rows]) / counts[rows])
+    np.add.at(
+        influences, (cluster[ratings.index], rows), (ratings["value"] - fit.held_out[rows]) / counts[rows]
+    )
 
     left, right = (ranking.index.get_indexer(votes[side]) for side in ("left", "right"))
     ranked = (left >= 0) & (right >= 0)
     if ranked.any():
-        votes, left, right = votes[ranked], left[ranked], right[ranked]
+        votes = votes[ranked]
+        left = left[ranked]
+        right = right[ranked]
         strengths = bradley_terry(votes.assign(left=left, right=right), len(ranking))
-        points = ranking["score"].std() / max(strengths.mean.std(), 0.1)
-        surprise = votes["value"].to_numpy() - special.expit(
-            (fit.held_out[left] - fit.held_out[right]) / points
+        points_a_logit = ranking["score"].std() / max(strengths.mean.std(), LEAST_STRENGTH_DEVIATION)
+        residuals = votes["value"].to_numpy() - special.expit(
+            (fit.held_out[left] - fit.held_out[right]) / points_a_logit
         )
         for side, sign in ((left, 1), (right, -1)):
             np.add.at(
-                pulls, (cluster[votes.index], side), sign * points * surprise * strengths.variance[side]
+                influences,
+                (cluster[votes.index], side),
+                sign * points_a_logit * residuals * strengths.variance[side],
             )
-    return pulls @ fit.smoother.T
+    return influences @ fit.smoother.T
 
 
 def _described(answers: pd.DataFrame, group: Group) -> str:

@@ -13,6 +13,8 @@ LEARNING_RATE = 0.001
 # Training stops when this many epochs in a row have not improved on the held-out photos.
 _PATIENCE = 3
 _FEWEST_STEPS_AN_EPOCH = 16
+# Dropout keeps this share of the hidden units, and scales them up to match.
+_KEPT_SHARE = 0.5
 
 # From the network's outputs, a column for each photo of an example, and the targets.
 Loss = Callable[[Tensor, Tensor], Tensor]
@@ -43,7 +45,7 @@ class Stage:
 
 
 def ranknet_loss(outputs: Tensor, targets: Tensor) -> Tensor:
-    """Cross-entropy between logistic(left - right) and 1, 0.5 or 0."""
+    """Cross-entropy between logistic(left - right) and 1, 0.5 or 0 (Burges and others 2005)."""
     return functional.binary_cross_entropy_with_logits(outputs[:, 0] - outputs[:, 1], targets)
 
 
@@ -57,12 +59,15 @@ def squared_loss(outputs: Tensor, targets: Tensor) -> Tensor:
 
 
 def ranknet_stages(pairs: Examples) -> list[Stage]:
-    return [Stage(pairs, ranknet_loss, 32, 30)]
+    return [Stage(pairs, ranknet_loss, batch_size=32, most_epochs=30)]
 
 
 def two_stages(pairs: Examples, scores: Examples) -> list[Stage]:
     """The Shenzhen paper's batch sizes and epochs."""
-    return [Stage(pairs, margin_loss, 32, 10), Stage(scores, squared_loss, 4, 20)]
+    return [
+        Stage(pairs, margin_loss, batch_size=32, most_epochs=10),
+        Stage(scores, squared_loss, batch_size=4, most_epochs=20),
+    ]
 
 
 def train_network(
@@ -91,7 +96,7 @@ def _forward(
 ) -> Tensor:
     hidden = torch.relu(features @ parameters[0] + parameters[1])
     if dropout is not None:
-        hidden = hidden * (torch.rand(hidden.shape, generator=dropout) < 0.5) * 2
+        hidden = hidden * (torch.rand(hidden.shape, generator=dropout) < _KEPT_SHARE) / _KEPT_SHARE
     return (hidden @ parameters[2] + parameters[3])[..., 0]
 
 
@@ -102,16 +107,21 @@ def _run_stage(
     held_out: np.ndarray,
     generator: torch.Generator,
 ) -> None:
-    learning, checking = stage.examples.within(~held_out), stage.examples.touching(held_out)
+    learning = stage.examples.within(~held_out)
+    checking = stage.examples.touching(held_out)
     if not len(learning.targets):
         return
     checking = checking if len(checking.targets) else learning
-    photos, targets = torch.tensor(learning.photos), torch.tensor(learning.targets, dtype=torch.float32)
-    checked, answers = torch.tensor(checking.photos), torch.tensor(checking.targets, dtype=torch.float32)
+    photos = torch.tensor(learning.photos)
+    targets = torch.tensor(learning.targets, dtype=torch.float32)
+    checked = torch.tensor(checking.photos)
+    answers = torch.tensor(checking.targets, dtype=torch.float32)
     optimiser = torch.optim.Adam(parameters, lr=LEARNING_RATE, fused=True)
     # A handful of votes would get one step an epoch, and stop before learning anything.
     passes = -(-_FEWEST_STEPS_AN_EPOCH * stage.batch_size // len(targets))
-    best_loss, best_epoch, best = np.inf, 0, [p.detach().clone() for p in parameters]
+    best_loss = np.inf
+    best_epoch = 0
+    best = [p.detach().clone() for p in parameters]
     for epoch in range(stage.most_epochs):
         order = torch.randperm(passes * len(targets), generator=generator) % len(targets)
         for batch in order.split(stage.batch_size):
@@ -121,7 +131,9 @@ def _run_stage(
         with torch.no_grad():
             loss = float(stage.loss(_forward(parameters, features)[checked], answers))
         if loss < best_loss:
-            best_loss, best_epoch, best = loss, epoch, [p.detach().clone() for p in parameters]
+            best_loss = loss
+            best_epoch = epoch
+            best = [p.detach().clone() for p in parameters]
         elif epoch - best_epoch >= _PATIENCE:
             break
     with torch.no_grad():

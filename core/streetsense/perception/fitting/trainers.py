@@ -22,6 +22,10 @@ from streetsense.system.progress import Progress, part_of, silent
 FOLDS = 5
 GIST_COMPONENTS = 50
 FEWEST_PHOTOS = 20
+# However many features there are, the inputs are scaled to the total variance of this many.
+_REFERENCE_FEATURES = 128
+# A RankNet that predicts nothing is flattened to this slope, and never turned round.
+_LEAST_SLOPE = 0.05
 
 
 def with_trained(
@@ -48,7 +52,8 @@ def with_trained(
                 f"{len(scores)}."
             )
         own = answers[answers["dimension"] == dimension]
-        pairs, all_inputs = choices_in(own, seed=seed), inputs
+        pairs = choices_in(own, seed=seed)
+        all_inputs = inputs
         if TRAINABLE[scorer].features == CLIP and votes_in(own).empty:
             # As in the paper, Place Pulse teaches the first stage. Only CLIP's features of it are at hand.
             world_inputs, pairs = _world_pairs(dimension, first_row=len(inputs), seed=seed)
@@ -68,7 +73,10 @@ def _input_scaling(features: np.ndarray, kind: str) -> dict[str, np.ndarray]:
         return {"centre": centre, "components": directions[:GIST_COMPONENTS].T / typical}
     spread = features.std(axis=0)
     # The floor tames features that are nearly always zero; the factor keeps Adam's fixed steps small.
-    return {"centre": centre, "spread": (spread + spread.mean()) * np.sqrt(features.shape[1] / 128)}
+    return {
+        "centre": centre,
+        "spread": (spread + spread.mean()) * np.sqrt(features.shape[1] / _REFERENCE_FEATURES),
+    }
 
 
 def _world_pairs(dimension: str, *, first_row: int, seed: int) -> tuple[np.ndarray, pd.DataFrame]:
@@ -89,7 +97,9 @@ def _train_dimension(
 ) -> dict[str, np.ndarray]:
     from streetsense.perception.fitting import pair_training as training
 
-    rows, level, deviation = scores.index.to_numpy(), scores.mean(), scores.std()
+    rows = scores.index.to_numpy()
+    level = scores.mean()
+    deviation = scores.std()
     votes = training.Examples(pairs[["left", "right"]].to_numpy(int), pairs["value"].to_numpy(float))
     ratings = training.Examples(rows[:, None], ((scores - level) / deviation).to_numpy())
     is_ranknet = TRAINABLE[scorer].features == GIST
@@ -97,7 +107,8 @@ def _train_dimension(
     rng = np.random.default_rng(seed)
     folds = rng.permutation(len(inputs)) % FOLDS
     folds[rows] = rng.permutation(len(rows)) % FOLDS
-    heads, held_out = [], np.zeros(len(rows))
+    heads = []
+    held_out = np.zeros(len(rows))
     for fold in range(FOLDS):
         progress(fold / FOLDS, f"Training {TRAINABLE[scorer].label}, part {fold + 1} of {FOLDS}")
         weight0, bias0, weight1, bias1 = training.train_network(
@@ -105,11 +116,14 @@ def _train_dimension(
         )
         outputs = (np.maximum(inputs[rows] @ weight0 + bias0, 0) @ weight1 + bias1)[:, 0]
         if is_ranknet:  # votes fix differences only, so each head gets the same level
-            outputs, bias1 = outputs - outputs.mean(), bias1 - outputs.mean()
+            bias1 = bias1 - outputs.mean()
+            outputs = outputs - outputs.mean()
         held_out[folds[rows] == fold] = outputs[folds[rows] == fold]
         heads.append((weight0, bias0, weight1, bias1))
-    # A rank has no unit: it takes the slope that best predicts the held-out photos' scores.
-    slope = max(np.cov(held_out, scores)[0, 1] / (held_out.var() + 1e-9), 0.05) if is_ranknet else deviation
+    slope = deviation
+    if is_ranknet:
+        # A rank has no unit: it takes the slope that best predicts the held-out photos' scores.
+        slope = max(np.cov(held_out, scores)[0, 1] / (held_out.var() + 1e-9), _LEAST_SLOPE)
     weight0s, bias0s, weight1s, bias1s = zip(*heads, strict=True)
     calibration = calibrate((level + slope * held_out)[:, None], scores.to_numpy()[:, None])
     # The mean of networks with one hidden layer is one such network, as wide as all of them.

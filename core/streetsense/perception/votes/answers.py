@@ -18,7 +18,9 @@ from streetsense.system.progress import Progress, silent
 # `value` is 0 to 10. `rater` may be empty. Any further column is a group, such as gender, in text.
 COLUMNS = ("dimension", "left", "right", "value", "rater")
 NO_PHOTO = -1
-LEFT, EQUAL, RIGHT = 1.0, 0.5, 0.0
+LEFT = 1.0
+EQUAL = 0.5
+RIGHT = 0.0
 
 # A group's column and the values wanted in it, such as {"gender": ["woman"]}.
 Group = Mapping[str, Sequence[str]]
@@ -72,7 +74,8 @@ def of_group(answers: pd.DataFrame, group: Group) -> pd.DataFrame:
 
     The genders `woman` and `man` are found however each file words them.
     """
-    known, chosen = groups_in(answers), np.ones(len(answers), bool)
+    known = groups_in(answers)
+    chosen = np.ones(len(answers), bool)
     for name, wanted in group.items():
         if name.casefold() == GENDER and {value.casefold() for value in wanted} <= {WOMAN, MAN}:
             is_meant = genders_of(answers).isin([value.casefold() for value in wanted]).to_numpy()

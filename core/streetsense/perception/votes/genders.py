@@ -9,9 +9,12 @@ import pandas as pd
 from streetsense.study.formats.columns import words
 
 # The ballot's own column and values.
-GENDER, WOMAN, MAN = "gender", "woman", "man"
+GENDER = "gender"
+WOMAN = "woman"
+MAN = "man"
 # A column that an import adds where a file's own would not be read rightly beside other files'. It is final.
-COUNTED_AS, NEITHER = "counted as", "neither"
+COUNTED_AS = "counted as"
+NEITHER = "neither"
 
 _HEADINGS = (
     "gender sex sexo sexe sesso género genere genre geschlecht geslacht kön køn kjønn sukupuoli płeć pohlaví "
@@ -68,7 +71,7 @@ def gender_columns(headings: Iterable[str]) -> list[str]:
 
 
 def meanings_of(values: Iterable[str]) -> dict[str, str]:
-    """`WOMAN` or `MAN` for those of a column's values that can mean nothing else. A number can."""
+    """`WOMAN` or `MAN` for those of a column's values that can mean nothing else. A number never counts."""
     folded = {value: _folded(_ASIDES.sub("", value)) for value in values}
     meanings = _read_initials(set(folded.values())) | _GENDER_OF_WORD
     return {value: meanings[text] for value, text in folded.items() if text in meanings}
@@ -86,7 +89,8 @@ def may_name_a_gender(value: str) -> bool:
 
 def _read_initials(present: set[str]) -> dict[str, str]:
     fitting = [pair for pair in _INITIALS if present.issuperset(pair)]
-    women, men = {"f", "w", *(woman for woman, _ in fitting)}, {man for _, man in fitting}
+    women = {"f", "w", *(woman for woman, _ in fitting)}
+    men = {man for _, man in fitting}
     if women & men:
         return {"f": WOMAN, "w": WOMAN}
     return dict.fromkeys(women, WOMAN) | dict.fromkeys(men, MAN)

@@ -66,9 +66,12 @@ def import_answers(poll: Poll, imported: Imported, *, changed: Changed = "ask") 
         ).lastrowid
         database.executemany("INSERT INTO imported VALUES (?, ?)", ((answer, number) for answer in own))
     added = int((ids == NO_ANSWER).sum())
-    replaced, had = len(before) - len(known), len(answers) - added
+    replaced = len(before) - len(known)
+    had = len(answers) - added
     if replaced == added and (repeated(before, answers) != NO_ANSWER).all():
-        added, replaced, had = 0, 0, len(answers)
+        added = 0
+        replaced = 0
+        had = len(answers)
     in_place = f", in place of {replaced:,} imported earlier" if replaced else ""
     already = f"; it had {had:,} of them already" if had else ""
     return f"Added {counted(added, 'answer')} to {poll.name}{in_place}{already}."
@@ -116,7 +119,8 @@ def _listing(database: sqlite3.Connection) -> pd.DataFrame:
 
 def _outdated(database: sqlite3.Connection, imported: Imported) -> np.ndarray:
     """The ids of the answers that this file changes, if it is mostly about questions that they answered."""
-    known, answers = stored_answers(database), imported.answers
+    known = stored_answers(database)
+    answers = imported.answers
     # Without names, only the file's own says that the people are the same.
     query = "SELECT answer FROM imported JOIN imports ON id = import WHERE file = ? OR digest = ''"
     same_file = [answer for (answer,) in database.execute(query, [imported.name])]

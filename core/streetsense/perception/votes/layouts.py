@@ -54,7 +54,11 @@ _DIMENSION_NAMES = {
 _REVERSING = {"less", "least", "not"}
 _RATER_HEADING = re.compile(rf"(?:{'|'.join(_PEOPLE)}|p|r)\d+")
 # The columns that reshaping adds. No heading starts with a space.
-_FILE, _RATING, _DIMENSION, _RATER, _WINNER = " file", " rating", " dimension", " rater", " winner"
+_FILE = " file"
+_RATING = " rating"
+_DIMENSION = " dimension"
+_RATER = " rater"
+_WINNER = " winner"
 
 
 @dataclass(frozen=True)
@@ -118,7 +122,8 @@ def group_values(column: pd.Series) -> pd.Series:
 
 def _name_column(frame: pd.DataFrame, found: dict[str, str]) -> str | None:
     """A column of names holds the raters', unless each photo has just one, as a street's name would."""
-    column, photo = find_column(frame, "name", "full_name", "your_name"), found.get("file", found.get("left"))
+    column = find_column(frame, "name", "full_name", "your_name")
+    photo = found.get("file", found.get("left"))
     if column is None or photo is None:
         return column
     return column if frame.groupby(photo)[column].nunique().gt(1).any() else None
@@ -144,7 +149,8 @@ def _column_a_rater(layout: Layout) -> Layout:
 
 def _column_a_photo(layout: Layout, photos: PhotoIndex) -> Layout:
     """A form's responses: a row a person, under headings such as "1.jpg" or "How safe? [1.jpg]"."""
-    frame, found = layout.frame, dict(layout.found)
+    frame = layout.frame
+    found = dict(layout.found)
     asked = {c: parts for c in frame.columns if (parts := _photo_and_question(str(c), photos))}
     if len(asked) < 2:
         return layout
@@ -164,7 +170,8 @@ def _column_a_photo(layout: Layout, photos: PhotoIndex) -> Layout:
     questions = {column: question for column, (_, question) in asked.items()}
     # One question that names no dimension is as good as none. Several must not be taken for one.
     if len(set(questions.values())) > 1 or any(map(dimension_in, map(_affirmed, questions.values()))):
-        long[_DIMENSION], found["dimension"] = long[_FILE].map(questions), _DIMENSION
+        long[_DIMENSION] = long[_FILE].map(questions)
+        found["dimension"] = _DIMENSION
     long[_FILE] = long[_FILE].map({column: photo for column, (photo, _) in asked.items()})
     return Layout(long, found | {"file": _FILE, "rating": _RATING})
 

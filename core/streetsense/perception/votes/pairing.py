@@ -10,11 +10,22 @@ from streetsense.perception.neighbours import nearest, unit_rows
 from streetsense.perception.votes.answers import NO_PHOTO, votes_in
 from streetsense.perception.votes.ranking import bradley_terry, components
 
-_CANDIDATES_A_PHOTO, _MOST_CANDIDATES = 20, 10_000
+# A varied sample is chosen from this many random photos for each one wanted, which bounds the time.
+_CANDIDATES_A_PHOTO = 20
+_MOST_CANDIDATES = 10_000
+_K_MEANS_ROUNDS = 5
 # A rater does not meet a photo again for this many answers.
-_REST = 3
+_RECENT_ANSWERS = 3
 # A sample of this many photos stands for all those that one might be confused with.
 _RIVALS = 200
+# Each photo's priority is multiplied by a random factor from this to 1, so that raters get different pairs.
+_LEAST_JITTER = 0.85
+# Factors that put off a photo just seen, an opponent already connected by votes, and a pair already asked.
+_IF_RECENT = 1e-3
+_IF_CONNECTED = 0.01
+_IF_REPEATED = 1e-9
+# The Fisher information of a vote between equals, p (1 - p). "Cannot tell" is counted as one such vote.
+_EVEN_VOTE_INFORMATION = 0.25
 
 
 def varied_sample(embeddings: np.ndarray, count: int, *, seed: int = 0) -> np.ndarray:
@@ -31,7 +42,7 @@ def varied_sample(embeddings: np.ndarray, count: int, *, seed: int = 0) -> np.nd
     from sklearn.cluster import kmeans_plusplus
 
     centres, _ = kmeans_plusplus(points, count, random_state=seed)
-    for _ in range(5):
+    for _ in range(_K_MEANS_ROUNDS):
         similarity, cluster = (found[:, 0] for found in nearest(points, centres, 1))
         means = pd.DataFrame(points).groupby(cluster).mean()
         centres[means.index] = unit_rows(means.to_numpy())
@@ -47,26 +58,37 @@ def next_pair(
 
     `answers` are one dimension's. Until all photos are connected by votes, the opponent comes from another
     group. A little chance keeps raters who work at once on different pairs, and decides the sides.
+
+    A vote has the Fisher information I = p (1 - p), where p is the chance of a win averaged over the
+    strengths' uncertainty (MacKay 1992). It lowers a photo's variance v by v² I / (1 + I · the pair's
+    variance). The gain is that fall, for both photos, times `_rank_sensitivity`.
     """
-    votes, own = votes_in(answers), answers[(answers["rater"] == rater) & (answers["right"] != NO_PHOTO)]
-    fit, group = bradley_terry(votes, photos), components(votes, photos)
-    appeal = rng.uniform(0.85, 1, photos)
-    appeal[own[["left", "right"]].tail(_REST).to_numpy(int).ravel()] *= 1e-3
+    votes = votes_in(answers)
+    own = answers[(answers["rater"] == rater) & (answers["right"] != NO_PHOTO)]
+    fit = bradley_terry(votes, photos)
+    group = components(votes, photos)
+    priority = rng.uniform(_LEAST_JITTER, 1, photos)
+    priority[own[["left", "right"]].tail(_RECENT_ANSWERS).to_numpy(int).ravel()] *= _IF_RECENT
     # A photo that nobody can judge would otherwise stay the least certain, and be shown for ever.
     undecided = answers[(answers["right"] != NO_PHOTO) & answers["value"].isna()]
-    variance = 1 / (1 / fit.variance + 0.25 * _counts(undecided[["left", "right"]], photos))
+    variance = 1 / (1 / fit.variance + _EVEN_VOTE_INFORMATION * _counts(undecided[["left", "right"]], photos))
     exhausted = _counts(own[["left", "right"]], photos) >= photos - 1
-    stake = _crowding(fit.mean, variance, rng) * variance**2
-    need = stake * appeal * np.where(exhausted, 1e-9, 1)
+    value_of_a_vote = _rank_sensitivity(fit.mean, variance, rng) * variance**2
+    need = value_of_a_vote * priority * np.where(exhausted, _IF_REPEATED, 1)
     need[[*without]] = -1
     first = int(np.argmax(need))
 
-    joint = variance[first] + variance
-    chance = special.expit((fit.mean[first] - fit.mean) / np.sqrt(1 + np.pi * joint / 8))
+    pair_variance = variance[first] + variance
+    chance = special.expit((fit.mean[first] - fit.mean) / np.sqrt(1 + np.pi * pair_variance / 8))
     information = chance * (1 - chance)
-    gain = appeal * information * (stake[first] + stake) / (1 + information * joint)
-    gain *= np.where(group == group[first], 0.01, 1) / (1 + _meetings(votes, first, photos))
-    gain *= 1e-9 ** np.minimum(_meetings(own, first, photos), 1)
+    gain = (
+        priority
+        * information
+        * (value_of_a_vote[first] + value_of_a_vote)
+        / (1 + information * pair_variance)
+    )
+    gain *= np.where(group == group[first], _IF_CONNECTED, 1) / (1 + _meetings(votes, first, photos))
+    gain *= _IF_REPEATED ** np.minimum(_meetings(own, first, photos), 1)
     gain[[first, *without]] = -1
     second = int(np.argmax(gain))
     return (first, second) if rng.random() < 0.5 else (second, first)
@@ -83,14 +105,14 @@ def next_to_rate(
     return int(np.argmin(count)) if np.isfinite(count).any() else None
 
 
-def _crowding(mean: np.ndarray, variance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _rank_sensitivity(mean: np.ndarray, variance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """How fast each photo's expected number of misordered pairs falls with its variance.
 
     The best photo's strength is the least certain, but its rank is not, so votes on it would be wasted.
     """
     rivals = rng.permutation(len(mean))[:_RIVALS]
-    joint = variance[:, None] + variance[rivals]
-    return (np.exp(-((mean[:, None] - mean[rivals]) ** 2) / joint / 2) / joint).mean(axis=1)
+    pair_variance = variance[:, None] + variance[rivals]
+    return (np.exp(-((mean[:, None] - mean[rivals]) ** 2) / pair_variance / 2) / pair_variance).mean(axis=1)
 
 
 def _counts(rows: pd.DataFrame | pd.Series, photos: int) -> np.ndarray:

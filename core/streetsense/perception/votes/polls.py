@@ -34,7 +34,8 @@ from streetsense.vision.model.identity import ENCODER
 
 FORMAT_VERSION = 1
 SUFFIX = ".sqlite"
-COMPARE, RATE = "compare", "rate"
+COMPARE = "compare"
+RATE = "rate"
 LONGEST_NAME = 40
 
 _SCHEMA = f"""
@@ -128,7 +129,7 @@ class Poll:
         return None if photo in self.withdrawn() else self.public_picture(photo)
 
     def public_picture(self, photo: int) -> bytes | None:
-        """The first release stored photos unblurred, and did not note whose they were."""
+        """The photo, blurred. The first release's polls hold unblurred ones, which are blurred here."""
         picture = self.stored_picture(photo)
         if not picture or self.settings().get("is_blurred"):
             return picture
@@ -148,7 +149,8 @@ class Poll:
             (pictures,) = database.execute("SELECT count(*) FROM pictures").fetchone()
         embeddings = np.frombuffer(b"".join(vectors), "<f2").reshape(len(vectors), -1)
         image_at = self._image if pictures == len(vectors) else None
-        settings, files = self.settings(), self.photos["file"].tolist()
+        settings = self.settings()
+        files = self.photos["file"].tolist()
         return Sample(files, embeddings, image_at, settings.get("questions", {}), settings.get("study", {}))
 
     def answers(self) -> pd.DataFrame:
@@ -228,7 +230,9 @@ def open_polls() -> list[Poll]:
     polls = []
     for name in list_polls():
         with suppress(InputError):
-            polls += [poll] if (poll := open_poll(name)).settings()["is_open"] else []
+            poll = open_poll(name)
+            if poll.settings()["is_open"]:
+                polls.append(poll)
     return polls
 
 
@@ -265,7 +269,8 @@ def create_poll(name: str, photos: Iterable[PollPhoto], **settings: Any) -> Poll
     """
     defaults = {"dimensions": ["safe"], "task": COMPARE, "is_open": False, "credits": "", "encoder": ENCODER}
     own = {"identity": uuid.uuid4().hex, "questions": checked_texts(settings.get("questions", {}))}
-    path, settings = check_new_poll(name), defaults | {"is_blurred": True} | settings | own
+    path = check_new_poll(name)
+    settings = defaults | {"is_blurred": True} | settings | own
     _check_settings(settings)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

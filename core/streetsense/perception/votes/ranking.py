@@ -10,7 +10,8 @@ from streetsense.errors import InputError
 from streetsense.perception.calibration import HIGHEST, MIDDLE, POINTS_PER_DEVIATION
 from streetsense.perception.votes.answers import EQUAL, LEFT, RIGHT, ratings_in, votes_in
 
-BRADLEY_TERRY, TALLY = "bradley-terry", "tally"
+BRADLEY_TERRY = "bradley-terry"
+TALLY = "tally"
 METHODS = {BRADLEY_TERRY: "Bradley-Terry, with ties", TALLY: "The paper's tally of wins"}
 # The prior's deviation of log-strengths. It keeps an unbeaten photo finite, and centres each group of photos
 # that has never met the others on the same average.
@@ -21,6 +22,18 @@ _EXACT_ERRORS_UP_TO = 3000
 _USUAL_RATING_ERROR = 2.0
 # Beside votes, fewer rated photos than this cannot set the scale.
 _FEWEST_RATED = 10
+# A photo's highest and lowest ratings are dropped once it has this many.
+_FEWEST_TRIMMED = 5
+# Raters who happen to agree do not make a rating exact, so its variance is at least that of half a point.
+_LEAST_RATING_VARIANCE = 0.25
+# Floors on the standard deviations that scores are divided by, so that near ties are not spread over the
+# scale.
+LEAST_STRENGTH_DEVIATION = 0.1
+_LEAST_SCORE_DEVIATION = 0.5
+# The search for the tie margin, in log-strengths: its start and its limits.
+_FIRST_MARGIN = 0.3
+_LEAST_MARGIN = 1e-6
+_MOST_MARGIN = 5
 
 
 @dataclass(frozen=True)
@@ -33,24 +46,38 @@ class Strengths:
 
 
 def bradley_terry(votes: pd.DataFrame, photos: int, *, exact_errors: bool = False) -> Strengths:
-    """Rao and Kupper's model for ties, with a normal prior: P(i beats j) = logistic(s_i - s_j - margin)."""
+    """The Bradley-Terry model with ties (Rao and Kupper 1967), fitted with a normal prior on the strengths.
+
+        P(i beats j) = logistic(sᵢ - sⱼ - margin),   and a tie has the probability that is left
+
+    The strengths s are the posterior mode, and their variances come from Laplace's approximation. Without
+    `exact_errors`, that uses only the diagonal of the information matrix.
+    """
     left, right, value = (votes[column].to_numpy() for column in ("left", "right", "value"))
     # A tie's likelihood is that of a win for each side, times a factor that depends on the margin alone.
     winners = np.r_[left[value != RIGHT], right[value != LEFT]].astype(int)
     losers = np.r_[right[value != RIGHT], left[value != LEFT]].astype(int)
-    ties, precision = int((value == EQUAL).sum()), PRIOR_DEVIATION**-2
+    ties = int((value == EQUAL).sum())
+    precision = PRIOR_DEVIATION**-2
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        strengths, margin = parameters[:-1], parameters[-1]
+        strengths = parameters[:-1]
+        margin = parameters[-1]
         gap = strengths[winners] - strengths[losers] - margin
-        upset = special.expit(-gap)
+        chance_of_losing = special.expit(-gap)
         total = np.logaddexp(0, -gap).sum() + precision * (strengths @ strengths) / 2
-        slopes = np.bincount(losers, upset, photos) - np.bincount(winners, upset, photos)
+        gradient = np.bincount(losers, chance_of_losing, photos) - np.bincount(
+            winners, chance_of_losing, photos
+        )
         total -= ties * np.log(np.expm1(2 * margin))
-        return total, np.r_[slopes + precision * strengths, upset.sum() + 2 * ties / np.expm1(-2 * margin)]
+        return total, np.r_[
+            gradient + precision * strengths, chance_of_losing.sum() + 2 * ties / np.expm1(-2 * margin)
+        ]
 
-    limits = optimize.Bounds(np.r_[np.full(photos, -np.inf), 1e-6], np.r_[np.full(photos, np.inf), 5])
-    start = np.r_[np.zeros(photos), 0.3]
+    limits = optimize.Bounds(
+        np.r_[np.full(photos, -np.inf), _LEAST_MARGIN], np.r_[np.full(photos, np.inf), _MOST_MARGIN]
+    )
+    start = np.r_[np.zeros(photos), _FIRST_MARGIN]
     found = optimize.minimize(loss, start, jac=True, bounds=limits, method="L-BFGS-B", tol=1e-10).x
     chance = special.expit(found[winners] - found[losers] - found[-1])
     information = chance * (1 - chance)
@@ -78,7 +105,8 @@ def rank(answers: pd.DataFrame, photos: int, *, method: str = BRADLEY_TERRY) -> 
     """
     if method not in METHODS:
         raise InputError(f"There is no ranking method {method!r}: choose one of {', '.join(METHODS)}.")
-    votes, ratings = votes_in(answers), ratings_in(answers)
+    votes = votes_in(answers)
+    ratings = ratings_in(answers)
     if votes.empty:
         return trimmed_means(ratings)
     compared = _tally(votes, photos) if method == TALLY else _scaled_strengths(votes, photos)
@@ -97,8 +125,12 @@ def trimmed_means(ratings: pd.DataFrame) -> pd.DataFrame:
     trimmed = (by_photo.sum() - by_photo.max() - by_photo.min()) / (count - 2)
     repeats = (count - 1).sum()
     variance = (by_photo.var() * (count - 1)).sum() / repeats if repeats else _USUAL_RATING_ERROR**2
-    error = np.sqrt(max(variance, 0.25) / count)
-    table = {"score": trimmed.where(count >= 5, by_photo.mean()), "error": error, "answers": count}
+    error = np.sqrt(max(variance, _LEAST_RATING_VARIANCE) / count)
+    table = {
+        "score": trimmed.where(count >= _FEWEST_TRIMMED, by_photo.mean()),
+        "error": error,
+        "answers": count,
+    }
     return pd.DataFrame(table).rename_axis(None)
 
 
@@ -107,8 +139,9 @@ def _showings(votes: pd.DataFrame, photos: int) -> np.ndarray:
 
 
 def _scaled_strengths(votes: pd.DataFrame, photos: int) -> pd.DataFrame:
-    fit, shown = bradley_terry(votes, photos, exact_errors=True), _showings(votes, photos)
-    points = POINTS_PER_DEVIATION / max(fit.mean[shown > 0].std(), 0.1)
+    fit = bradley_terry(votes, photos, exact_errors=True)
+    shown = _showings(votes, photos)
+    points = POINTS_PER_DEVIATION / max(fit.mean[shown > 0].std(), LEAST_STRENGTH_DEVIATION)
     table = {"score": MIDDLE + points * fit.mean, "error": points * np.sqrt(fit.variance), "answers": shown}
     return pd.DataFrame(table)[shown > 0]
 
@@ -132,7 +165,8 @@ def _tally(votes: pd.DataFrame, photos: int) -> pd.DataFrame:
 def _pooled(compared: pd.DataFrame, rated: pd.DataFrame) -> pd.DataFrame:
     """Put the votes on the ratings' scale and weight each by its precision. A few ratings cannot set one."""
     if len(rated) >= _FEWEST_RATED:
-        factor = max(rated["score"].std(), 0.5) / max(compared["score"].std(), 0.5)
+        rated_deviation = max(rated["score"].std(), _LEAST_SCORE_DEVIATION)
+        factor = rated_deviation / max(compared["score"].std(), _LEAST_SCORE_DEVIATION)
         centred = compared["score"] - compared["score"].mean()
         compared = compared.assign(
             score=rated["score"].mean() + factor * centred, error=compared["error"] * factor

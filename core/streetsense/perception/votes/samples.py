@@ -22,9 +22,13 @@ from streetsense.study.withdrawn import withdrawn_photos
 from streetsense.system.progress import Progress, part_of, silent
 from streetsense.vision.privacy.sharing import blurred_photo, public_photo
 
-FEWEST_IN_POLL, MOST_IN_POLL = 5, 5000
+FEWEST_IN_POLL = 5
+MOST_IN_POLL = 5000
 # A poll's copy of a photo fits in a square of this many pixels: enough to judge, and cheap to send.
 PICTURE_SIDE = 720
+# A varied sample is chosen from this many random photos for each one wanted. A folder's must each be read.
+_STUDY_CANDIDATES = 20
+_FOLDER_CANDIDATES = 5
 
 
 def poll_from_study(
@@ -32,13 +36,14 @@ def poll_from_study(
 ) -> Poll:
     """A new poll on a varied sample of the study's photos, among those that count and can be shown."""
     _check_request(name, size)
-    embeddings, photos = study.embeddings, study.photos
+    embeddings = study.embeddings
+    photos = study.photos
     counted = np.flatnonzero(photos["included"].to_numpy(bool) & ~withdrawn_photos(study))
     has_link = photos.get("url", pd.Series("", photos.index)).fillna("").str.match("https?://").to_numpy()
     if "turn" in photos:  # a link leads to the whole panorama, not to the view that was scored
         has_link = has_link & photos["turn"].isna().to_numpy()
     # Looking for every file of a large study would take long, and a few thousand candidates are plenty.
-    candidates = np.random.default_rng(seed).permutation(counted)[: 20 * size]
+    candidates = np.random.default_rng(seed).permutation(counted)[: _STUDY_CANDIDATES * size]
     records = photos.filter(["file", "path", "turn"]).iloc[candidates].to_dict("records")
     rows = candidates[
         np.array([photo_path(study, photo) is not None for photo in records], bool) | has_link[candidates]
@@ -71,7 +76,7 @@ def poll_from_folder(
     """A new poll on a folder's photos, or a varied sample of them; and why any file could not be read."""
     _check_request(name, size)
     paths, unused = _photos_in(folder)
-    drawn = np.sort(np.random.default_rng(seed).permutation(len(paths))[: 5 * size])
+    drawn = np.sort(np.random.default_rng(seed).permutation(len(paths))[: _FOLDER_CANDIDATES * size])
     sample, _, skipped = _read(folder, [paths[row] for row in drawn], part_of(progress, 0, 0.4))
     if len(sample.files) < FEWEST_IN_POLL:
         raise NotEnoughDataError(
@@ -111,7 +116,8 @@ def answers_on_study(
     table: Path, study: Study, options: VoteOptions | None = None
 ) -> tuple[Sample, Imported]:
     """A file's answers about a study's photos, whose embeddings are already there."""
-    embeddings, files = study.embeddings, study.photos["file"].tolist()
+    embeddings = study.embeddings
+    files = study.photos["file"].tolist()
     imported = read_answers(table, files, options)
     named = _named_rows(imported.answers)
     photos = study.photos.filter(["file", "path", "turn"]).iloc[named]
@@ -149,7 +155,8 @@ def _names(folder: Path, paths: list[Path]) -> list[str]:
 
 def _read(folder: Path, paths: list[Path], progress: Progress) -> tuple[Sample, np.ndarray, dict[str, str]]:
     """The readable photos, a flag for each path that is one, and the others' reasons."""
-    names, problems = _names(folder, paths), {}
+    names = _names(folder, paths)
+    problems = {}
     opener = file_images(paths)
 
     def image_or_blank(row: int) -> Image.Image:

@@ -9,6 +9,8 @@ FULL_SCALE = (0.0, 10.0)
 _SHORT_SCALE_TOP = 7
 # So many ratings at one value, and none above it, mark the end of a scale.
 _PILE = 20
+# Ratings on our scale have at least this share inside it. The rest are typing errors, and are listed.
+_LEAST_INSIDE_SHARE = 0.8
 
 
 def checked_scale(ratings: pd.DataFrame, stated: tuple[float, ...] | None, name: str) -> tuple[float, float]:
@@ -35,8 +37,7 @@ def _is_in_doubt(values: pd.Series) -> bool:
     inside = values[values.between(*FULL_SCALE)]
     top = inside.max()
     is_cut_short = top <= _SHORT_SCALE_TOP or (top < FULL_SCALE[1] and (inside == top).sum() >= _PILE)
-    # A few values beyond the ends are slips of the hand, and are listed.
-    return bool(is_cut_short or len(inside) < 0.8 * len(values))
+    return bool(is_cut_short or len(inside) < _LEAST_INSIDE_SHARE * len(values))
 
 
 def on_our_scale(values: pd.Series, scale: tuple[float, float]) -> pd.Series:

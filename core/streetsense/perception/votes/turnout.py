@@ -12,7 +12,8 @@ from streetsense.perception.votes.polls import COMPARE, Poll
 View = Literal["everyone", "women", "men"]
 
 # The answers that a poll aims for, for each photo and dimension.
-VOTES_A_PHOTO, RATINGS_A_PHOTO = 10, 5
+VOTES_A_PHOTO = 10
+RATINGS_A_PHOTO = 5
 # Fewer cannot speak for a group, and could be told from its map.
 FEWEST_RATERS = 3
 GENDERS: dict[View, str] = {"women": WOMAN, "men": MAN}
@@ -43,8 +44,10 @@ def named_raters(answers: pd.DataFrame) -> int:
 
 def turnout(poll: Poll) -> dict[View, Turnout]:
     """Each dimension must reach its own goal. Cannot tell counts for nothing, and a rating for two votes."""
-    settings, answers = poll.settings(), poll.answers()
-    groups, asked = view_groups(answers), settings["dimensions"]
+    settings = poll.settings()
+    answers = poll.answers()
+    groups = view_groups(answers)
+    asked = settings["dimensions"]
     goal = (len(poll.photos) - len(poll.withdrawn())) * VOTES_A_PHOTO
     a_rating = VOTES_A_PHOTO // RATINGS_A_PHOTO
     an_answer = 1 if settings["task"] == COMPARE else a_rating

@@ -85,7 +85,8 @@ class RatersPreview:
 
 def read_answers(path: Path | str, files: Sequence[str], options: VoteOptions | None = None) -> Imported:
     """Read votes or ratings about `files`, in any of the layouts that `layout_of` knows."""
-    options, photos = options or VoteOptions(), PhotoIndex(files)
+    options = options or VoteOptions()
+    photos = PhotoIndex(files)
     if options.dimension and not dimension_in(options.dimension):
         raise InputError(
             f"There is no dimension {options.dimension!r}: choose one of {', '.join(DIMENSIONS)}."
@@ -93,9 +94,11 @@ def read_answers(path: Path | str, files: Sequence[str], options: VoteOptions | 
     table = load_table(path, options.reading)
     cells = table.frame.to_csv(index=False, lineterminator="\n").encode(errors="replace")
     layout = layout_of(table.frame, photos, rater=options.rater)
-    found, row_numbers = layout.found, layout.frame.index
+    found = layout.found
+    row_numbers = layout.frame.index
     table = replace(table, frame=layout.frame.reset_index(drop=True))
-    parts, notes = [], list(table.notes)
+    parts = []
+    notes = list(table.notes)
     if layout.has_votes:
         parts.append(_votes(table, found, options))
     if layout.has_ratings:
@@ -138,7 +141,8 @@ def preview_raters(path: Path | str, files: Sequence[str], *, rater: str | None 
 
 def answers_table(answers: pd.DataFrame, files: Sequence[str]) -> pd.DataFrame:
     """Answers with their photos' names, in the columns that `read_answers` reads back."""
-    names, is_vote = np.asarray(files, object), answers["right"] != NO_PHOTO
+    names = np.asarray(files, object)
+    is_vote = answers["right"] != NO_PHOTO
     left, right = (pd.Series(names[answers[side]], answers.index) for side in ("left", "right"))
     winner = answers["value"].map({LEFT: "left", EQUAL: "equal", RIGHT: "right"}).fillna("cannot tell")
     votes = {"left": left.where(is_vote), "right": right.where(is_vote), "winner": winner.where(is_vote)}
@@ -208,7 +212,8 @@ def _ratings(table: Table, found: dict[str, str], wide: dict[str, str], options:
     rows = pd.concat(parts)
     is_ours = "scale" in found and set(table.frame[found["scale"]].dropna()) == {_OUR_SCALE}
     low, high = checked_scale(rows, options.scale or (FULL_SCALE if is_ours else None), table.name)
-    inside, value = rows["value"].between(low, high), on_our_scale(rows["value"], (low, high))
+    inside = rows["value"].between(low, high)
+    value = on_our_scale(rows["value"], (low, high))
     outside = "the rating '" + rows["written"] + f"' is not a number from {low:g} to {high:g}"
     return rows.drop(columns="written").assign(
         value=value, problem=rows["problem"].where(inside, outside), right=None
@@ -216,7 +221,8 @@ def _ratings(table: Table, found: dict[str, str], wide: dict[str, str], options:
 
 
 def _about_raters(frame: pd.DataFrame, layout: Layout) -> dict[str, pd.Series]:
-    found, wide = layout.found, layout.wide
+    found = layout.found
+    wide = layout.wide
     raters = cell_text(frame[found["rater"]]) if "rater" in found else pd.Series("", frame.index)
     # Ana and ana are one person, who must not count as two.
     columns = {"rater": raters.groupby(raters.str.casefold()).transform("first")}
@@ -229,7 +235,8 @@ def _about_raters(frame: pd.DataFrame, layout: Layout) -> dict[str, pd.Series]:
 
 def _located(rows: pd.DataFrame, index: PhotoIndex) -> pd.DataFrame:
     """Replace photo names by their rows, and note unknown photos and self-comparisons."""
-    is_vote, problem = rows["right"].notna().to_numpy(), rows["problem"].to_numpy(object, copy=True)
+    is_vote = rows["right"].notna().to_numpy()
+    problem = rows["problem"].to_numpy(object, copy=True)
     located = {}
     for side, concerned in (("right", is_vote), ("left", np.ones(len(rows), bool))):
         codes, names = pd.factorize(rows[side].fillna(""))

@@ -8,7 +8,7 @@ from scipy import special
 
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.estimation import priors, verdicts
-from streetsense.estimation.differences import Differences, revisit_frames
+from streetsense.estimation.differences import Differences, null_deviation, revisit_frames
 from streetsense.estimation.groups import averaging
 from streetsense.estimation.matrices import Floats, Labels
 from streetsense.geo.revisits import WITHIN_DEGREES, WITHIN_METRES, pair_revisits
@@ -19,7 +19,9 @@ from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 
 NOT_REVISITED = "not revisited"
-_FEWEST_PAIRS, _FARTHEST_METRES = 5, 100
+_FEWEST_PAIRS = 5
+# Photos that are further apart than this do not show the same place.
+_FARTHEST_METRES = 100
 # Sites that stand on no street are grouped in squares about as long as a block.
 _SQUARE_METRES = 100
 # In standard deviations. Real noise has heavy tails, so it is more than 1.96.
@@ -102,9 +104,11 @@ def find_revisits(
             option="within",
         )
     if before.study.streets is None and after.study.streets is not None:
-        owner, network = after.study, match_to_lines(before.study, after.study.streets)
+        owner = after.study
+        network = match_to_lines(before.study, after.study.streets)
     else:
-        owner, network = before.study, study_network(before.study, progress=progress)
+        owner = before.study
+        network = study_network(before.study, progress=progress)
     return revisits_of(before, after, found, owner, network)
 
 
@@ -136,19 +140,21 @@ def measure_changes(revisits: Revisits, *, least_floor: float = 0.0) -> Changes:
     # A revisit on no segment still says something of its outings.
     piece, keys = pd.factorize(np.where(pairs["segment"] >= 0, pairs["segment"], -1 - pairs["block"]))
     found = revisits.model_of((pairs["value_after"] - pairs["value_before"]).to_numpy(), piece).net_changes()
-    change, mean, freedom = found.of_piece, averaging(piece), degrees_of_freedom(len(keys))
-    errors = special.stdtrit(freedom, 0.975)
+    change = found.of_piece
+    mean = averaging(piece)
+    degrees = degrees_of_freedom(len(keys))
+    critical_t = special.stdtrit(degrees, 0.975)
     t = np.abs(change) / np.where(found.errors > 0, found.errors, np.inf)
-    is_clear = verdicts.discoveries(2 * special.stdtr(freedom, -t))
-    standing = verdicts.standings(change < 0, t > errors, is_clear)
+    is_clear = verdicts.discoveries(2 * special.stdtr(degrees, -t))
+    standing = verdicts.standings(change < 0, t > critical_t, is_clear)
     table = pd.DataFrame(
         {
             "pairs": np.bincount(piece),
             "before": mean @ pairs["value_before"].to_numpy(),
             "after": mean @ pairs["value_after"].to_numpy(),
             "change": change,
-            "low": change - errors * found.errors,
-            "high": change + errors * found.errors,
+            "low": change - critical_t * found.errors,
+            "high": change + critical_t * found.errors,
             "verdict": pd.Series(verdicts.verdicts_of(standing), keys).map(_ROSE_OR_FELL),
             "standing": pd.Series(standing, keys).map(_ROSE_OR_FELL),
         },
@@ -157,16 +163,21 @@ def measure_changes(revisits: Revisits, *, least_floor: float = 0.0) -> Changes:
     seen = revisits.first.query("segment >= 0").groupby("segment")["value"].mean()
     unseen = {"pairs": 0, "before": seen, "verdict": NOT_REVISITED, "standing": NOT_REVISITED}
     table = table.reindex(seen.index).fillna(unseen).astype({"pairs": int})
-    floor = max(least_floor, _own_floor(found.of_frame, found.of_frame - change[piece], len(keys)))
-    return Changes(Estimate.around(found.overall, errors * found.overall_error), found.of_frame, floor, table)
+    floor = max(least_floor, _noise_floor(found.of_frame, found.of_frame - change[piece], len(keys)))
+    return Changes(
+        Estimate.around(found.overall, critical_t * found.overall_error), found.of_frame, floor, table
+    )
 
 
-def _own_floor(net: Floats, within: Floats, pieces: int) -> float:
-    """From two gauges of noise that real change hardly moves: the quieter revisits, and neighbours."""
-    quieter = np.quantile(np.abs(net), 2 / 3) / special.ndtri(5 / 6)
-    among_neighbours = np.sqrt(within @ within / max(len(net) - pieces, 1))
-    # Sums of floats never come to quite nothing.
-    return float(_FLOOR_DEVIATIONS * max(quieter, among_neighbours, 1e-6))
+def _noise_floor(net: Floats, within: Floats, pieces: int) -> float:
+    """How far one revisit must move to count as changed.
+
+    It rests on the larger of two estimates of the noise that real change hardly affects: the spread of the
+    revisits that changed least, and the spread of revisits `within` one piece of street.
+    """
+    among_neighbours = float(np.sqrt(within @ within / max(len(net) - pieces, 1)))
+    # The last term keeps rounding errors from counting as change where there is no noise at all.
+    return float(_FLOOR_DEVIATIONS * max(null_deviation(net), among_neighbours, 1e-6))
 
 
 def _on_streets(survey: Survey, network: Network) -> pd.DataFrame:
