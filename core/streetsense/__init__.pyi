@@ -4,11 +4,14 @@ from .api.asking import ask as ask
 from .api.asking import checklist as checklist
 from .api.asking import remove_item as remove_item
 from .api.changes import change as change
+from .api.deciding import copy_plan as copy_plan
 from .api.deciding import decide_finding as decide_finding
 from .api.deciding import mark_built as mark_built
 from .api.deciding import remove_plan as remove_plan
+from .api.deciding import rename_plan as rename_plan
 from .api.deciding import set_choice as set_choice
 from .api.deciding import set_note as set_note
+from .api.drafting import open_draft as open_draft
 from .api.explaining import drivers as drivers
 from .api.explaining import street_types as street_types
 from .api.incidents import incidents as incidents

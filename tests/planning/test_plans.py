@@ -15,7 +15,7 @@ from streetsense.errors import InputError
 from streetsense.inspection.findings import decide_finding, segment_findings
 from streetsense.network.segments import study_network
 from streetsense.planning.choices import chosen_streets, set_choice, set_note
-from streetsense.planning.saved import built_schemes, mark_built, remove_plan, saved_plans
+from streetsense.planning.saved import built_schemes, remove_plan, saved_plans
 from streetsense.planning.strategies import region_advice, type_strategies
 from streetsense.study.archives import read_archive, write_archive
 from streetsense.study.managing import rename_study
@@ -122,7 +122,7 @@ def test_a_saved_plan_keeps_its_shapes_and_its_text_stays_text(town, tmp_path):
     assert saved.summary == plan.summary
     assert saved.table.geom_equals_exact(plan.table, 1e-6).all()
     assert built_schemes(bare).empty
-    mark_built(bare, "A", 1, date(2020, 5, 31))
+    ss.mark_built(bare, "A", 1, date(2020, 5, 31))
     assert built_schemes(bare)[["name", "built"]].to_numpy().tolist() == [
         ["Street 2", pd.Timestamp("2020-05-31")]
     ]
@@ -130,7 +130,7 @@ def test_a_saved_plan_keeps_its_shapes_and_its_text_stays_text(town, tmp_path):
         plan.save("A", overwrite=True)
     saved.write(tmp_path / "a.xlsx")
     cells = [cell for row in openpyxl.load_workbook(tmp_path / "a.xlsx")["Schemes"] for cell in row]
-    assert [cell.data_type for cell in cells if cell.value == "=1+1"] == ["s"]
+    assert [cell.data_type for cell in cells if cell.value == "=1+1"] == ["s", "s"]
     remove_plan(bare, "A")
     assert saved_plans(bare) == []
     (bare.folder / "plans.json").write_text("[]")

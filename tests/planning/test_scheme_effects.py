@@ -13,7 +13,6 @@ from streetsense.errors import InputError
 from streetsense.planning.change.effect import scheme_effect
 from streetsense.planning.change.evaluation import with_placebos
 from streetsense.planning.change.treated import read_schemes
-from streetsense.planning.saved import mark_built
 from streetsense.report.evaluation import evaluation_report
 from streetsense.report.files import document_bytes
 from tests.support.outing_cities import equal_parts, labelled, one_pass, timed_days
@@ -135,7 +134,7 @@ def test_a_plan_gives_the_schemes_that_were_built(tmp_path):
     ss.plan(before, length=600).save("Works")
     with pytest.raises(InputError, match="marked as built"):
         ss.change(before, after, plan="Works")
-    mark_built(before, "Works", 1, date(2024, 6, 1))
+    ss.mark_built(before, "Works", 1, date(2024, 6, 1))
     result = ss.change(before, after, plan="Works")
     assert len(result.schemes) == 1
     assert (result.schemes["pairs"] > 0).all()

@@ -16,7 +16,7 @@ from streetsense.errors import InputError
 from streetsense.inspection.records import read_records
 from streetsense.network.segments import study_network
 from streetsense.planning.choices import segment_choices, set_choice, set_note
-from streetsense.planning.saved import built_schemes, mark_built, saved_plans
+from streetsense.planning.saved import built_schemes, saved_plans
 from streetsense.planning.works import bundled_works, keep_works, read_works, study_works
 from streetsense.study.archives import read_archive, write_archive
 from streetsense.study.declarations import layer_records
@@ -47,7 +47,7 @@ def worked_on(name):
 
 def test_an_import_over_a_study_keeps_its_plans_dates_prices_and_the_places_of_its_marks(tmp_path):
     town = worked_on("town")
-    mark_built(town, "First", 1, BUILT)
+    ss.mark_built(town, "First", 1, BUILT)
     price(town, "Light the footway", 120)
     adopted = ss.saved_plan(town, "First").table
     # In another order, so that each site's name passes to another place.
@@ -118,7 +118,7 @@ def test_an_archive_over_a_study_loses_the_work_of_neither(tmp_path):
     ours, theirs = worked_on("ours"), worked_on("theirs")
     works = bundled_works()["work"].unique()
     for study, rank, length in ((ours, 1, 400), (theirs, 2, 500)):
-        mark_built(study, "First", rank, BUILT)
+        ss.mark_built(study, "First", rank, BUILT)
         ss.plan(study, length=length).save("Second")
         set_note(study, study.sites["site"][[rank]], study.name)
         price(study, works[0], length)

@@ -6,7 +6,7 @@ from datetime import date
 from streetsense.api.naming import AnyStudy, study_named
 from streetsense.inspection import findings
 from streetsense.inspection.records import Choice, Decision
-from streetsense.planning import choices, saved
+from streetsense.planning import adopting, choices, saved
 
 
 def set_choice(study: AnyStudy, segments: Sequence[str], choice: Choice) -> None:
@@ -25,8 +25,21 @@ def decide_finding(study: AnyStudy, segments: Sequence[str], finding: str, decis
 
 
 def mark_built(study: AnyStudy, plan: str, rank: int, on: date | None) -> None:
-    """Note the day on which a saved plan's scheme was finished, or with None that it was not."""
-    saved.mark_built(study_named(study), plan, rank, on)
+    """Note the day on which a saved plan's scheme was finished, or with None that it was not.
+
+    A draft is adopted by this.
+    """
+    adopting.mark_built(study_named(study), plan, {rank: on})
+
+
+def copy_plan(study: AnyStudy, name: str, new_name: str) -> None:
+    """Start a new draft from a saved plan. Schemes that were built come along as dropped."""
+    saved.copy_plan(study_named(study), name, new_name)
+
+
+def rename_plan(study: AnyStudy, name: str, new_name: str) -> None:
+    """Give a draft another name."""
+    saved.rename_plan(study_named(study), name, new_name)
 
 
 def remove_plan(study: AnyStudy, name: str) -> None:

@@ -16,6 +16,7 @@ from streetsense.planning import saved
 from streetsense.planning.exporting import plan_table, write_plan
 from streetsense.planning.plans import DEFAULT_METRES, Budget, Plan
 from streetsense.planning.proposing import make_plan
+from streetsense.planning.stored import with_draft_columns
 from streetsense.planning.works import bundled_works, keep_works, read_works, study_works, work_links
 from streetsense.study.outputs import check_output
 from streetsense.study.store import Study
@@ -57,7 +58,7 @@ class PlanResult(Result):
         return write_plan(self.details, Path(path), about=about)
 
     def save(self, name: str, *, overwrite: bool = False) -> None:
-        """Keep it with the study."""
+        """Keep it with the study as a draft. Replacing an edited draft is a step that can be undone."""
         saved.save_plan(self.study, name, self.details, overwrite=overwrite)
 
 
@@ -85,11 +86,15 @@ def plan(
     study = study_named(study)
     works = None if costs is None else _works_from(study, costs, options)
     found = make_plan(study, goal_named(study, goal), limit, works=works, progress=progress)
-    return PlanResult(study, found, inputs=[Path(costs).absolute()] if isinstance(costs, str | Path) else ())
+    return PlanResult(
+        study,
+        with_draft_columns(found),
+        inputs=[Path(costs).absolute()] if isinstance(costs, str | Path) else (),
+    )
 
 
 def saved_plan(study: AnyStudy, name: str) -> PlanResult:
-    """A plan that was saved with the study, as it was then."""
+    """A draft as it now stands, or an adopted plan as it was then."""
     study = study_named(study)
     return PlanResult(study, saved.open_plan(study, name), name)
 

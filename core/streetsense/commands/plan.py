@@ -1,9 +1,8 @@
-"""`streetsense plan` makes a programme of works, `report` writes it up, and `plans` keeps those saved."""
+"""`streetsense plan` makes a programme of works, and `report` writes it up."""
 
 import argparse
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,6 @@ from streetsense.commands.reading import add_reading_options, read_options
 from streetsense.commands.terminal import (
     Commands,
     begin_result,
-    confirm_deleting,
     given,
     note,
     print_json,
@@ -30,34 +28,14 @@ if TYPE_CHECKING:
 
 
 def register(commands: Commands) -> None:
-    """Add the three commands."""
+    """Add the two commands."""
     plan = commands.add_parser("plan", help="choose schemes and their works within a budget")
-    plans = commands.add_parser(
-        "plans", help="list, export or remove saved plans; export the works catalogue"
-    )
-    for parser, run in ((plan, _plan), (plans, _plans)):
-        parser.add_argument("study", metavar="STUDY", help="a study's name or folder")
-        parser.add_argument(
-            "--out", type=Path, metavar="FILE", help=".gpkg, .xlsx, .csv, .geojson or .parquet"
-        )
-        parser.add_argument("--json", action="store_true", help="print JSON in place of CSV")
-        parser.set_defaults(run=run)
-
+    plan.add_argument("study", metavar="STUDY", help="a study's name or folder")
+    add_output_options(plan)
+    plan.set_defaults(run=_plan)
     _add_budget_options(plan, is_required=True)
-    plan.add_argument("--save", metavar="NAME", help="keep the plan with the study")
+    plan.add_argument("--save", metavar="NAME", help="keep the plan with the study, as a draft")
     plan.add_argument("--overwrite", action="store_true", help="replace a saved plan of that name")
-
-    plans.add_argument("name", nargs="?", metavar="NAME", help="a saved plan (default: list them)")
-    act = plans.add_mutually_exclusive_group()
-    act.add_argument(
-        "--built",
-        action="append",
-        metavar="RANK=DATE",
-        help="for each finished scheme, as 3=2026-05-31; 3= undoes it",
-    )
-    act.add_argument("--remove", action="store_true", help="forget the plan")
-    act.add_argument("--catalogue", action="store_true", help="print the works catalogue, to price it")
-    plans.add_argument("--yes", action="store_true", help="do not ask first")
 
     report = commands.add_parser("report", help="write a plan's report for Word, as a PDF or as a web page")
     report.add_argument("study", metavar="STUDY", help="a study's name or folder")
@@ -71,6 +49,12 @@ def register(commands: Commands) -> None:
     )
     _add_budget_options(report, is_required=False)
     report.set_defaults(run=_report, writes=["file"])
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    """Those that `show_plan` reads."""
+    parser.add_argument("--out", type=Path, metavar="FILE", help=".gpkg, .xlsx, .csv, .geojson or .parquet")
+    parser.add_argument("--json", action="store_true", help="print JSON in place of CSV")
 
 
 def _add_budget_options(parser: argparse.ArgumentParser, *, is_required: bool) -> None:
@@ -127,37 +111,13 @@ def _plan(arguments: argparse.Namespace) -> None:
     found = _new_plan(*study_and_goal(arguments), arguments)
     if arguments.save is not None:
         found.save(arguments.save, overwrite=arguments.overwrite)
-        found = replace(found, name=arguments.save.strip())
-    _show(found, arguments)
+        found = replace(ss.saved_plan(found.study, " ".join(arguments.save.split())), inputs=found.inputs)
+        if ss.open_draft(found.study, found.name).history.done:
+            note("The draft that this replaced had edits: `plans --undo` brings it back.")
+    show_plan(found, arguments)
 
 
-def _plans(arguments: argparse.Namespace) -> None:
-    from streetsense.planning.exporting import check_plan_path, write_catalogue
-    from streetsense.planning.saved import mark_all_built
-
-    if arguments.out:
-        check_plan_path(arguments.out)
-    study = ss.open_study(arguments.study)
-    if arguments.catalogue and arguments.out:
-        write_catalogue(ss.works_catalogue(study), arguments.out)
-    elif arguments.catalogue:
-        works = ss.works_catalogue(study)
-        print_json(works.to_dict("records")) if arguments.json else print_table(works)
-    elif arguments.name is None:
-        if arguments.remove or arguments.built or arguments.out:
-            raise InputError("Name the plan after the study.")
-        names = ss.saved_plans(study)
-        print_json(names) if arguments.json else print("\n".join(names) or "There are no saved plans yet.")
-    elif arguments.remove:
-        confirm_deleting(f"the plan {arguments.name}", arguments)
-        ss.remove_plan(study, arguments.name)
-    else:
-        if arguments.built:
-            mark_all_built(study, arguments.name, _built(arguments.built))
-        _show(ss.saved_plan(study, arguments.name), arguments)
-
-
-def _show(found: "PlanResult", arguments: argparse.Namespace) -> None:
+def show_plan(found: "PlanResult", arguments: argparse.Namespace) -> None:
     layer = found.write(arguments.out) if arguments.out else None
     notes = [*found.notes, f"Wrote the layer {layer}."] if layer else found.notes
     begin_result(found.whose_view, notes, arguments, in_words=bool(arguments.out) and not arguments.json)
@@ -180,12 +140,3 @@ def _shares(texts: list[str]) -> float | dict[str, float]:
     if "" in shares and len(shares) > 1:
         raise InputError("Give one share for every district, or name each district, but not both.")
     return shares.get("", shares)
-
-
-def _built(texts: list[str]) -> dict[int, date | None]:
-    try:
-        pairs = [text.split("=") for text in texts]
-        typed = [(int(rank), date.fromisoformat(day) if day else None) for rank, day in pairs]
-    except ValueError:
-        raise InputError("Write a built scheme as its rank and date, such as 3=2026-05-31.") from None
-    return once_each(typed, "--built")

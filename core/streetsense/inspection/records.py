@@ -20,7 +20,8 @@ Decision = Literal["confirmed", "dismissed", "unchecked"]
 Choice = Literal["pinned", "excluded", "open"]
 # The subjects of marks that are not about a finding.
 CHOICE, NOTE = "choice", "note"
-_VERSION = 1
+# Version 2 has drafts, which an earlier release would take for adopted plans.
+_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,9 @@ def editing(study: Study) -> Iterator[Records]:
 
 
 def records_text(records: Records) -> str:
-    return json.dumps({"version": _VERSION, **asdict(records)}, indent=1, ensure_ascii=False)
+    """On one line, since indenting a large plan takes longer than the edit itself."""
+    marks = [asdict(mark) for mark in records.marks]
+    return json.dumps({"version": _VERSION, "marks": marks, "plans": records.plans}, ensure_ascii=False)
 
 
 def add_mark(study: Study, mark: Mark) -> None:

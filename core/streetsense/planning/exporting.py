@@ -10,21 +10,73 @@ import pandas as pd
 from streetsense.errors import InputError
 from streetsense.inspection.findings import SOURCES
 from streetsense.planning.plans import Plan
+from streetsense.planning.stored import with_draft_columns
 from streetsense.study.export import FORMATS, write_table
 from streetsense.study.outputs import check_output
 from streetsense.study.partial import split_note, with_note
 from streetsense.system.atomic import replacing
 
 WORKBOOK = ".xlsx"
-_WORKS = ["rank", "name", "work", "quantity", "unit", "unit_cost", "cost", "description", "source"]
+SCHEMES_SHEET, WORKS_SHEET = "Schemes", "Works"
+# Hidden copies of those two, by which the planner's changes are told from those made to the draft meanwhile.
+AS_EXPORTED = {SCHEMES_SHEET: "Schemes as exported", WORKS_SHEET: "Works as exported"}
+_SCHEMES = [
+    *("rank", "name", "length_m", "findings", "works", "people", "cost", "currency", "status", "reason"),
+    *("district", "districts", "score", "low", "high", "standing", "evidence", "holds", "walkers"),
+    *("pinned", "note", "built", "segments", "source_id", "geometry"),
+]
+_WORKS = [
+    "rank",
+    "name",
+    "work",
+    "quantity",
+    "unit",
+    "unit_cost",
+    "lump_sum",
+    "cost",
+    "description",
+    "source",
+]
 _FINDINGS = ["rank", "name", "label", "source", "length_m", "seen_in", "decision", "counts", "doubt"]
-_DECIMALS = {"length_m": 1, "quantity": 1, "cost": 2, "score": 3, "low": 3, "high": 3, "share": 3}
+_PLACES = [
+    "rank",
+    "name",
+    "length_m",
+    "findings",
+    "works",
+    "cost",
+    "district",
+    "score",
+    "standing",
+    "segments",
+]
+_DECIMALS = {"length_m": 1, "quantity": 2, "cost": 2, "score": 3, "low": 3, "high": 3, "share": 3}
+_HOW_TO_EDIT = (
+    "You can edit this workbook and read it back into the draft. Rows can be in any order.",
+    "On Schemes, change name, reason, segments or built, type a cost to give the scheme one lump sum, or set "
+    "status to kept or dropped. Deleting a row drops the scheme. A new row needs no rank: give its segments, "
+    "or a street's name as its name.",
+    "On Works, change quantity, unit, unit_cost or lump_sum, delete a row, or add one with a scheme's rank.",
+    "All other figures are worked out again when the workbook is read back.",
+)
 
 
 def plan_table(plan: Plan) -> gpd.GeoDataFrame:
     """A row a scheme, as it is exported."""
-    table = plan.schemes.drop(columns="photo").round(_DECIMALS)
-    return table.assign(segments=table["segments"].map("; ".join).astype("str"))
+    schemes = with_draft_columns(plan).schemes
+    districts = pd.Series(map(_districts_in_words, schemes["districts"]), schemes.index, "str")
+    return (
+        _flat(schemes).assign(currency=plan.budget.currency, districts=districts)[_SCHEMES].round(_DECIMALS)
+    )
+
+
+def _districts_in_words(parts: dict[str, float]) -> str:
+    """Such as "Docks 60%; Mill 40%"."""
+    return "; ".join(f"{name} {part:.0%}" for name, part in parts.items() if name)
+
+
+def _flat(places: pd.DataFrame) -> pd.DataFrame:
+    return places.assign(segments=places["segments"].map("; ".join).astype("str"))
 
 
 def plan_layer(plan: Plan) -> gpd.GeoDataFrame:
@@ -60,18 +112,37 @@ def write_catalogue(works: pd.DataFrame, path: Path) -> None:
 
 
 def plan_workbook(plan: Plan) -> bytes:
-    """Sheets of the schemes, their works and findings, other budgets, and what the plan rests on."""
+    """Sheets of the schemes, their works and findings, the sums, the lists, and what the plan rests on."""
     names = plan.schemes[["rank", "name"]]
     findings = plan.findings.merge(names, on="rank")[_FINDINGS].rename(columns={"label": "finding"})
-    return workbook(
-        {
-            "Schemes": pd.DataFrame(plan_layer(plan).drop(columns="geometry")),
-            "Works": plan.works.merge(names, on="rank")[_WORKS],
-            "Findings": findings.assign(source=findings["source"].map(SOURCES)),
-            "Other budgets": plan.budgets,
-            "About": pd.DataFrame({"about": [plan.view.line, plan.summary, *plan.notes]}),
-        }
-    )
+    sheets = {
+        SCHEMES_SHEET: pd.DataFrame(plan_layer(plan).drop(columns="geometry")),
+        WORKS_SHEET: plan.works.merge(names, on="rank")[_WORKS],
+        "Findings": findings.assign(source=findings["source"].map(SOURCES)),
+    }
+    totals = pd.DataFrame(plan.totals.lines, columns=["item", "sum"]).assign(currency=plan.budget.currency)
+    extras = {
+        "Totals": totals if plan.schemes["cost"].notna().any() else totals.head(0),
+        "Districts": plan.by_district,
+        "To look at": _flat(plan.to_look_at)[_PLACES],
+        "Reserves": _flat(plan.reserves)[_PLACES],
+        "Dropped": plan.dropped.reindex(columns=["rank", "name", "reason", "length_m"]),
+    }
+    sheets |= {name: table for name, table in extras.items() if len(table)}
+    sheets |= {"Other budgets": plan.budgets, "About": pd.DataFrame({"about": _about(plan)})}
+    if plan.name:
+        sheets |= {copy: sheets[name].assign(plan=plan.name) for name, copy in AS_EXPORTED.items()}
+    return workbook(sheets)
+
+
+def _about(plan: Plan) -> list[str]:
+    lines = [plan.view.line, plan.summary, *plan.notes]
+    if not plan.name:
+        return lines
+    by = f", by {plan.author}" if plan.author else ""
+    if plan.adopted:
+        return [*lines, f"This is the plan {plan.name}{by}, as adopted on {plan.adopted}."]
+    return [*lines, f"This is the draft {plan.name}{by}.", *_HOW_TO_EDIT]
 
 
 def workbook(sheets: dict[str, pd.DataFrame]) -> bytes:
@@ -84,6 +155,8 @@ def workbook(sheets: dict[str, pd.DataFrame]) -> bytes:
             sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell) if cell[2] else 0)
             table.round(_DECIMALS).to_excel(writer, sheet_name=name, index=False, freeze_panes=(1, 0))
             sheet.autofit(420)
+            if name in AS_EXPORTED.values():
+                sheet.hide()
     return file.getvalue()
 
 

@@ -15,6 +15,7 @@ from streetsense.grammar import counted
 from streetsense.measures import amounts
 from streetsense.network.stretches import WIDEST_PLACE_METRES
 from streetsense.perception.whose_view import Viewpoint
+from streetsense.planning.baseline import Baseline
 from streetsense.planning.currencies import currency_code
 from streetsense.planning.sums import NO_DISTRICT, Totals, allowance, district_amounts, whole
 
@@ -122,6 +123,7 @@ class Plan:
     adopted: str = ""  # a date, or "" for a draft
     dropped: pd.DataFrame = field(default_factory=pd.DataFrame)
     catalogue: pd.DataFrame | None = None  # the works that priced it, if they were not the study's own
+    baseline: Baseline | None = None  # measured on the day that it is adopted
 
     def __post_init__(self) -> None:
         # Earlier releases kept one share for a plan and one district for a scheme, and had no lump sums.

@@ -1,0 +1,192 @@
+"""The options of `streetsense plans` that edit a draft. Those of one command make one step."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from streetsense.commands.terminal import given, note, progress_bar
+from streetsense.errors import InputError
+
+if TYPE_CHECKING:
+    from streetsense.api.drafting import Draft
+
+# Each option's placeholder and help. One with no placeholder is a switch.
+_OF_A_SCHEME = {
+    "keep": ("", "agree with it, so that solving again leaves it alone"),
+    "restore": ("", "bring it back after it was dropped"),
+    "drop": ("REASON", "take it out, and say why"),
+    "rename": ("TEXT", "its name"),
+    "reason": ("TEXT", "why it is in the plan"),
+    "grow": ("SEGMENTS", "add these segments, given as ids with commas between"),
+    "shrink": ("SEGMENTS", "take these segments out"),
+    "split": ("SEGMENTS", "make these segments a new scheme"),
+    "merge": ("N", "have scheme N join it"),
+    "confirm": ("FINDING", "you checked this finding, such as blank_wall, and it is there"),
+    "dismiss": ("FINDING", "this finding is wrong"),
+    "add_work": ("TEXT", "a work of the catalogue, or your own words"),
+    "remove_work": ("TEXT", "take this work out; with --add-work, swap one for the other"),
+    "work": ("TEXT", "the work that --quantity, --unit, --price or --sum changes"),
+    "quantity": ("NUMBER", "how much of the work"),
+    "unit": ("UNIT", "metre, each or lamp"),
+    "price": ("AMOUNT", "for one unit of the work"),
+    "sum": ("AMOUNT", "a lump sum for the work, or with no work named for the whole scheme"),
+}
+_NEW_PLACES = {
+    "add_street": ("NAME", "the street of this name"),
+    "add_segments": ("SEGMENTS", "these segments"),
+    "add_reserve": ("N", "place N of --list reserves"),
+    "add_look": ("N", "place N of --list look"),
+}
+_OF_THE_DRAFT = {
+    "author": ("TEXT", "who the paper is by"),
+    "budget": ("SUM", "a budget in money"),
+    "length": ("METRES", "a budget in metres of street"),
+    "currency": ("CODE", "such as GBP"),
+    "fees": ("PERCENT", "of the works"),
+    "contingency": ("PERCENT", "of the works"),
+    "reserve": ("SUM", "held for the places to look at"),
+    "reprice": ("", "take the catalogue's present prices"),
+    "costs": ("FILE", "take the prices of this file"),
+    "solve": ("", "fill what the kept schemes leave of the budget"),
+    "renumber": ("", "close the gaps in the schemes' numbers"),
+}
+_DETAILS = ("author", "budget", "length", "currency", "fees", "contingency", "reserve")
+
+
+def percent(text: str) -> float:
+    """Such as "12.5%", as a share."""
+    return float(text.strip(" %")) / 100
+
+
+def segment_ids(text: str) -> list[str]:
+    """As they are typed, or copied from a plan's column `segments`."""
+    return [name.strip() for name in re.split("; " if "; " in text else "[,;]", text) if name.strip()]
+
+
+_TYPES: dict[str, Any] = {
+    "N": int,
+    "METRES": float,
+    "PERCENT": percent,
+    "SEGMENTS": segment_ids,
+    "FILE": Path,
+}
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    of_a_scheme = parser.add_argument_group("editing one scheme of a draft")
+    of_a_scheme.add_argument("--scheme", type=int, metavar="N", help="its number; alone, it lists its works")
+    for group, options in (
+        (of_a_scheme, _OF_A_SCHEME),
+        (parser.add_argument_group("adding a scheme, which the options above then edit"), _NEW_PLACES),
+        (parser.add_argument_group("editing the whole draft"), _OF_THE_DRAFT),
+    ):
+        for name, (placeholder, words) in options.items():
+            if placeholder:
+                kind: dict[str, Any] = {"metavar": placeholder, "type": _TYPES.get(placeholder, str)}
+            else:
+                kind = {"action": "store_true", "default": None}
+            group.add_argument(_flag(name), help=words, **kind)
+
+
+def edits_in(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options that were typed and change the draft."""
+    return given(arguments, *_NEW_PLACES, *_OF_A_SCHEME, *_OF_THE_DRAFT)
+
+
+def make_edits(draft: "Draft", arguments: argparse.Namespace) -> None:
+    """All of them, or none if one is refused."""
+    edits, number = edits_in(arguments), arguments.scheme
+    of_a_scheme = [name for name in edits if name in _OF_A_SCHEME]
+    places = [name for name in edits if name in _NEW_PLACES]
+    if len(places) + (number is not None) > 1:
+        raise InputError("One command edits one scheme: give --scheme, or add one place.")
+    if of_a_scheme and number is None and not places:
+        raise InputError(f"{_flag(of_a_scheme[0])} edits one scheme: say which, such as --scheme 3.")
+    words = ", ".join(name.replace("_", " ") for name in edits)
+    said = []
+    with draft.step(words.capitalize() if number is None else f"Scheme {number}: {words}"):
+        draft.set_details(**given(arguments, *_DETAILS))
+        if arguments.reprice or arguments.costs:
+            draft.reprice(arguments.costs)
+        if places:
+            number = _add_place(draft, arguments)
+            said.append(f"The new scheme is number {number}.")
+        if of_a_scheme:
+            said += _edit_scheme(draft, number, arguments)
+        if arguments.solve:
+            with progress_bar() as progress:
+                draft.solve(progress=progress)
+        if arguments.renumber:
+            draft.renumber()
+            said.clear()
+    for sentence in said:
+        note(sentence)
+
+
+def _add_place(draft: "Draft", arguments: argparse.Namespace) -> int:
+    segments = arguments.add_segments
+    for part, words, turn in (
+        ("reserves", "reserves", arguments.add_reserve),
+        ("to_look_at", "look", arguments.add_look),
+    ):
+        if turn is not None:
+            places = getattr(draft.plan.details, part).set_index("rank")["segments"]
+            if turn not in places.index:
+                raise InputError(f"That list has no place {turn}: see it with --list {words}.")
+            segments = places[turn]
+    return draft.add_scheme(segments, street=arguments.add_street)
+
+
+def _edit_scheme(draft: "Draft", number: int, arguments: argparse.Namespace) -> list[str]:
+    if arguments.drop is not None and (arguments.keep or arguments.restore):
+        raise InputError("Keep the scheme or drop it, not both.")
+    if arguments.restore:
+        draft.restore(number)
+    if arguments.keep:
+        draft.keep(number)
+    verbs: dict[str, Any] = {
+        "merge": draft.merge,
+        "grow": draft.grow,
+        "shrink": draft.shrink,
+        "rename": draft.rename,
+        "reason": draft.set_reason,
+    }
+    for name, value in given(arguments, *verbs).items():
+        verbs[name](number, value)
+    said = []
+    if arguments.split is not None:
+        said.append(f"The new scheme is number {draft.split(number, arguments.split)}.")
+    if arguments.confirm is not None:
+        draft.check_finding(number, arguments.confirm, "confirmed")
+    if arguments.dismiss is not None:
+        draft.check_finding(number, arguments.dismiss, "dismissed")
+    _edit_works(draft, number, arguments)
+    if arguments.drop is not None:
+        draft.drop(number, arguments.drop)
+    return said
+
+
+def _edit_works(draft: "Draft", number: int, arguments: argparse.Namespace) -> None:
+    terms = given(arguments, "quantity", "unit", "price")
+    if arguments.work is not None and arguments.add_work is not None:
+        raise InputError("Change a work or add one: use one command for each.")
+    if arguments.remove_work is not None and arguments.add_work is not None:
+        draft.swap_work(number, arguments.remove_work, arguments.add_work, **terms, lump_sum=arguments.sum)
+        return
+    if arguments.remove_work is not None:
+        draft.remove_work(number, arguments.remove_work)
+    if arguments.add_work is not None:
+        draft.add_work(number, arguments.add_work, **terms, lump_sum=arguments.sum)
+    elif arguments.work is not None:
+        if not terms and arguments.sum is None:
+            raise InputError("Say what changes in that work: give --quantity, --unit, --price or --sum.")
+        draft.change_work(number, arguments.work, **terms, lump_sum=arguments.sum)
+    elif terms:
+        raise InputError(f"--{next(iter(terms))} belongs to one work: name it with --work or --add-work.")
+    elif arguments.sum is not None:
+        draft.set_sum(number, arguments.sum)
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

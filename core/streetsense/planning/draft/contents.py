@@ -1,0 +1,137 @@
+"""A draft while it is being changed: its schemes by number, each with its findings and works."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from streetsense.analysis.candidates import Candidates, find_candidates
+from streetsense.errors import InputError
+from streetsense.grammar import listed
+from streetsense.network.segments import Network, study_network
+from streetsense.perception.whose_view import Viewpoint, seen_from
+from streetsense.planning import stored as forms
+from streetsense.planning.history import Stored
+from streetsense.planning.plans import Budget
+from streetsense.planning.stored import DROPPED, KEPT, Row
+from streetsense.planning.works import study_works
+from streetsense.study.store import Study
+
+
+@dataclass
+class Scheme:
+    """A row of the plan's schemes, and its rows of findings and works, all as they are stored."""
+
+    row: Row
+    findings: list[Row]
+    works: list[Row]
+
+    @property
+    def number(self) -> int:
+        return int(self.row["rank"])
+
+    @property
+    def is_dropped(self) -> bool:
+        return bool(self.row["status"] == DROPPED)
+
+    def sum_up(self) -> None:
+        """Bring the row into line with the works. One with no price yet does not hide the others' cost."""
+        costs = [line["cost"] for line in self.works if line["cost"] is not None]
+        self.row["cost"] = round(sum(costs), 2) if costs else None
+        self.row["works"] = "; ".join(line["work"] for line in self.works if line["work"] != forms.LUMP_SUM)
+
+
+def schemes_in(tables: Stored) -> dict[int, Scheme]:
+    """The schemes of some stored tables, by number."""
+    schemes = {row["rank"]: Scheme(row, [], []) for row in forms.rows_of(tables["schemes"])}
+    for finding in forms.rows_of(tables["findings"]):
+        schemes[finding["rank"]].findings.append(finding)
+    for line in forms.rows_of(tables["works"]):
+        schemes[line["rank"]].works.append(line)
+    return schemes
+
+
+class Contents:
+    """`schemes` has the dropped ones too, and `facts` all else that is stored."""
+
+    def __init__(self, study: Study, name: str, stored: Stored) -> None:
+        self.study, self.name = study, name
+        self.facts = forms.with_photos_found(study, stored)
+        self.schemes = schemes_in(self.facts)
+
+    def stored(self) -> Stored:
+        in_order = sorted(self.schemes.items())
+        parts = {
+            "schemes": [scheme.row for _, scheme in in_order],
+            "findings": [row | {"rank": number} for number, scheme in in_order for row in scheme.findings],
+            "works": [row | {"rank": number} for number, scheme in in_order for row in scheme.works],
+        }
+        tables = {part: forms.table_of(rows, self.facts[part]["columns"]) for part, rows in parts.items()}
+        return forms.with_photos_named(self.study, self.facts | tables)
+
+    @property
+    def live(self) -> list[Scheme]:
+        """The schemes that were not dropped, in order."""
+        return [scheme for _, scheme in sorted(self.schemes.items()) if not scheme.is_dropped]
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(**self.facts["budget"])
+
+    @cached_property
+    def as_viewed(self) -> Study:
+        """The study with the scores that the draft was made with, whichever view a page shows."""
+        return seen_from(self.study, Viewpoint(**self.facts["view"]))
+
+    @cached_property
+    def network(self) -> Network:
+        return study_network(self.study)
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        return find_candidates(self.as_viewed, forms.goal_of(self.facts))
+
+    @cached_property
+    def catalogue(self) -> pd.DataFrame:
+        """The study's works. If the draft was made with prices of its own, those come first."""
+        works = study_works(self.study)
+        if not self.facts.get("catalogue"):
+            return works
+        own = forms.frame_of(self.facts["catalogue"])
+        prices = works.drop_duplicates("work")[["work", "unit", "unit_cost"]]
+        offered = own[["work", "unit"]].merge(prices, how="left")["unit_cost"]
+        return own.assign(unit_cost=own["unit_cost"].fillna(offered))
+
+    @cached_property
+    def prices(self) -> dict[tuple[str, str], float]:
+        """The catalogue's price for each work and unit that has one."""
+        priced = self.catalogue.dropna(subset="unit_cost")
+        return {(row.work, row.unit): float(row.unit_cost) for row in priced.itertuples()}
+
+    def scheme(self, number: int, *, may_be_dropped: bool = False) -> Scheme:
+        if number not in self.schemes:
+            numbers = [scheme.number for scheme in self.live]
+            remedy = f"choose from {listed(numbers, most=20)}" if numbers else "add one first"
+            raise InputError(f"{self.name} has no scheme {number}: {remedy}.")
+        if self.schemes[number].is_dropped and not may_be_dropped:
+            raise InputError(f"Scheme {number} of {self.name} was dropped: restore it first.")
+        return self.schemes[number]
+
+    def to_edit(self, number: int) -> Scheme:
+        """A scheme that the planner has touched is kept, so that solving again leaves it alone."""
+        scheme = self.scheme(number)
+        scheme.row["status"] = KEPT
+        return scheme
+
+    def add(self, scheme: Scheme) -> int:
+        """Give a scheme a number that no other has had, so an old tab or spreadsheet cannot mistake it."""
+        number = max([self.facts["last_number"], *self.schemes]) + 1
+        self.facts["last_number"] = scheme.row["rank"] = number
+        self.schemes[number] = scheme
+        return number
+
+
+def optional(value: Any) -> float | None:
+    """A figure as it is stored, where one that is not known is None."""
+    return None if pd.isna(value) else float(value)

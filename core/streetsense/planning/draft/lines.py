@@ -1,0 +1,280 @@
+"""A scheme's lines of works: adding, changing and removing them, and keeping them true to its extent."""
+
+import math
+from typing import TypedDict
+
+import pandas as pd
+
+from streetsense.errors import InputError, check_choice
+from streetsense.grammar import listed
+from streetsense.network.lamps import SPACING_METRES
+from streetsense.planning.draft.contents import Contents, Scheme, optional
+from streetsense.planning.quantities import PROVISIONAL_METRES
+from streetsense.planning.stored import LUMP_SUM, PLANNER, SOLVER, WORK_DEFAULTS, Row
+from streetsense.planning.sums import line_cost
+from streetsense.planning.typed import Figure, typed_figure, typed_line
+from streetsense.planning.works import UNEXPLAINED, UNITS
+
+# More would not fit on a scheme's page.
+MOST_LINES = 30
+_BLANK_LINE: Row = {
+    "finding": "",
+    "unit": "each",
+    "quantity": 1.0,
+    "unit_cost": None,
+    "lump_sum": None,
+    "cost": None,
+    "provisional": False,
+    "description": "",
+    "source": "",
+    **WORK_DEFAULTS,
+    "origin": PLANNER,
+}
+
+
+class Terms(TypedDict, total=False):
+    """What the planner says of a work. None leaves a figure as it is, and "" clears one that was typed."""
+
+    quantity: Figure | None
+    unit: str | None
+    price: Figure | None
+    lump_sum: Figure | None
+
+
+def add_work(draft: Contents, number: int, work: str, terms: Terms) -> None:
+    """A work of the catalogue comes with its unit and price. Any other text is a work with no price yet."""
+    scheme = draft.to_edit(number)
+    _append(draft, scheme, _new_line(draft, scheme, work), terms)
+
+
+def change_work(draft: Contents, number: int, work: str, terms: Terms) -> None:
+    scheme = draft.to_edit(number)
+    _apply(draft, scheme, line_named(scheme, work), terms)
+
+
+def remove_work(draft: Contents, number: int, work: str) -> None:
+    scheme = draft.to_edit(number)
+    _remove(scheme, line_named(scheme, work))
+    recost(scheme)
+
+
+def swap_work(draft: Contents, number: int, work: str, other: str, terms: Terms) -> None:
+    """The other work answers the same finding, and takes over the quantity if it has the same unit."""
+    scheme = draft.to_edit(number)
+    old = line_named(scheme, work)
+    _remove(scheme, old)
+    new = _new_line(draft, scheme, other)
+    new["finding"] = new["finding"] if old["finding"] in ("", UNEXPLAINED) else old["finding"]
+    if new["unit"] == old["unit"]:
+        new.update({key: old[key] for key in ("quantity", "own_quantity", "provisional")})
+    _append(draft, scheme, new, terms)
+
+
+def alternatives(draft: Contents, number: int, work: str) -> pd.DataFrame:
+    """The catalogue's works that the scheme lacks, with those first that answer the `same_finding`."""
+    scheme, catalogue = draft.scheme(number), draft.catalogue
+    others = catalogue[~catalogue["work"].isin([line["work"] for line in scheme.works])]
+    others = others.assign(same_finding=others["finding"] == line_named(scheme, work)["finding"])
+    others = others[others["finding"] != UNEXPLAINED]
+    others = others.sort_values("same_finding", ascending=False, kind="stable")
+    return others.drop_duplicates("work", ignore_index=True)
+
+
+def set_sum(draft: Contents, number: int, amount: Figure | None) -> None:
+    """One sum for all the works that the scheme has. With None, they are costed one by one again."""
+    scheme, lump_sum = draft.to_edit(number), typed_figure(amount, "The sum")
+    cover(scheme, lump_sum)
+
+
+def cover(scheme: Scheme, lump_sum: float | None) -> None:
+    """Have one sum stand for all of a scheme's works, or with None for none."""
+    scheme.works = [line for line in scheme.works if line["work"] != LUMP_SUM]
+    for line in scheme.works:
+        line["included"] = lump_sum is not None
+    if lump_sum is not None:
+        scheme.works.append(_BLANK_LINE | {"work": LUMP_SUM, "lump_sum": lump_sum})
+    recost(scheme)
+
+
+def scheme_sum(scheme: Scheme) -> float | None:
+    return next((line["lump_sum"] for line in scheme.works if line["work"] == LUMP_SUM), None)
+
+
+def reprice(draft: Contents) -> None:
+    """Give the catalogue's prices, as they are now, to every line that has none of its own."""
+    for scheme in draft.schemes.values():
+        lines = [line for line in scheme.works if not line["own_price"]]
+        prices = [(line, draft.prices.get((line["work"], line["unit"]))) for line in lines]
+        changed = [(line, price) for line, price in prices if price not in (None, line["unit_cost"])]
+        for line, price in changed:
+            line["unit_cost"] = price
+        if changed:
+            recost(scheme)
+
+
+def follow(scheme: Scheme, proposed: list[Row]) -> None:
+    """Take the works that the findings call for on a scheme's new extent, without losing what was typed."""
+    has_sum = scheme_sum(scheme) is not None
+    old = {line["work"]: line for line in scheme.works}
+    lines = []
+    for line in proposed:
+        if line["work"] in old:
+            earlier = old.pop(line["work"])
+            lines.append(earlier | _usual_quantity(scheme, earlier, [line]))
+        elif line["work"] not in scheme.row["declined"]:
+            lines.append(line | {"included": has_sum})
+    lines += [line | _usual_quantity(scheme, line, proposed) for line in old.values() if _is_own(line)]
+    scheme.works = lines
+    recost(scheme)
+
+
+def combined(lines: list[Row]) -> list[Row]:
+    """The lines of two schemes as those of one, at the same cost."""
+    joined: dict[str, Row] = {}
+    for line in lines:
+        first = joined.get(line["work"])
+        joined[line["work"]] = line if first is None else _as_one(first, line)
+    return list(joined.values())
+
+
+def recost(scheme: Scheme) -> None:
+    """Work out each line's cost and the scheme's. A visit makes way for real works."""
+    if any(line["finding"] != UNEXPLAINED and line["work"] != LUMP_SUM for line in scheme.works):
+        scheme.works = [line for line in scheme.works if line["finding"] != UNEXPLAINED or _is_own(line)]
+    scheme.works.sort(key=lambda line: line["work"] == LUMP_SUM)
+    for line in scheme.works:
+        figures = [
+            math.nan if line[key] is None else line[key] for key in ("quantity", "unit_cost", "lump_sum")
+        ]
+        line["cost"] = 0.0 if line["included"] else optional(line_cost(*figures))
+    scheme.sum_up()
+
+
+def line_named(scheme: Scheme, work: str) -> Row:
+    for line in scheme.works:
+        if same_words(line["work"], work):
+            return line
+    names = [line["work"] for line in scheme.works]
+    remedy = f"choose from {listed(names)}" if names else "it has none yet"
+    raise InputError(f"Scheme {scheme.number} has no work called {work[:60]!r}: {remedy}.")
+
+
+def same_words(one: str, other: str) -> bool:
+    return one.casefold().split() == other.casefold().split()
+
+
+def is_fixed(line: Row) -> bool:
+    """Whether the planner has said how much, so that it does not follow the scheme's extent."""
+    return bool(line["own_quantity"]) or line["lump_sum"] is not None
+
+
+def _is_own(line: Row) -> bool:
+    return line["origin"] == PLANNER or is_fixed(line)
+
+
+def _new_line(draft: Contents, scheme: Scheme, work: str) -> Row:
+    work = typed_line(work, "A work's name")
+    if not work:
+        raise InputError("The work has no name: say in a few words what is to be done.")
+    if same_words(work, LUMP_SUM):
+        raise InputError(f"“{LUMP_SUM}” is no work: set the scheme's sum instead.")
+    if any(same_words(line["work"], work) for line in scheme.works):
+        raise InputError(f"Scheme {scheme.number} has the work {work!r} already: change that one instead.")
+    line = _BLANK_LINE | {"work": work, "included": scheme_sum(scheme) is not None}
+    known = [row for row in draft.catalogue.to_dict("records") if same_words(row["work"], work)]
+    if known:
+        line |= {key: known[0][key] for key in ("work", "finding", "unit", "description", "source")}
+        line["unit_cost"] = optional(known[0]["unit_cost"])
+    return line | _usual_quantity(scheme, line, scheme.works)
+
+
+def _append(draft: Contents, scheme: Scheme, line: Row, terms: Terms) -> None:
+    if len(scheme.works) >= MOST_LINES:
+        raise InputError(f"A scheme can have {MOST_LINES} works: remove one, or split the scheme.")
+    scheme.works.append(line)
+    scheme.row["declined"] = [work for work in scheme.row["declined"] if work != line["work"]]
+    _apply(draft, scheme, line, terms)
+
+
+def _remove(scheme: Scheme, line: Row) -> None:
+    if line["work"] == LUMP_SUM:
+        cover(scheme, None)
+        return
+    scheme.works.remove(line)
+    scheme.row["declined"] = [*scheme.row["declined"], line["work"]]
+
+
+def _apply(draft: Contents, scheme: Scheme, line: Row, terms: Terms) -> None:
+    given = {key for key, value in terms.items() if value is not None}
+    for key in given:
+        check_choice(key, list(Terms.__annotations__), "term of a work")
+    quantity = typed_figure(terms.get("quantity"), "The quantity")
+    price = typed_figure(terms.get("price"), "The price")
+    lump_sum = typed_figure(terms.get("lump_sum"), "The sum")
+    unit = terms.get("unit")
+    if line["work"] == LUMP_SUM:
+        _change_sum(scheme, line, given, lump_sum)
+        return
+    if price is not None and lump_sum is not None:
+        raise InputError(f"Give {line['work']!r} a price for each unit or a lump sum, not both.")
+    if unit and unit != line["unit"]:
+        check_choice(unit, UNITS, "unit")
+        # A price for one metre is no price for one lamp.
+        line.update(unit=unit, unit_cost=draft.prices.get((line["work"], unit)), own_price=False)
+        line.update(_usual_quantity(scheme, line, []))
+    if "quantity" in given:
+        line.update(quantity=quantity, own_quantity=quantity is not None, provisional=False)
+        line.update(_usual_quantity(scheme, line, []))
+    if "price" in given:
+        usual = draft.prices.get((line["work"], line["unit"]))
+        line.update(unit_cost=usual if price is None else price, own_price=price is not None)
+    if "lump_sum" in given or price is not None:
+        line["lump_sum"] = lump_sum
+    if price is not None or lump_sum is not None:
+        line["included"] = False
+    recost(scheme)
+
+
+def _change_sum(scheme: Scheme, line: Row, given: set[str], lump_sum: float | None) -> None:
+    if given - {"lump_sum"}:
+        raise InputError(f"The lump sum of scheme {scheme.number} has no quantity or price: give it a sum.")
+    if lump_sum is not None:
+        line["lump_sum"] = lump_sum
+        recost(scheme)
+    elif "lump_sum" in given:
+        cover(scheme, None)
+
+
+def _usual_quantity(scheme: Scheme, line: Row, others: list[Row]) -> Row:
+    """That of another work on the same finding, or else enough for the whole scheme. Nothing, if typed."""
+    if line["own_quantity"]:
+        return {}
+    for other in others:
+        is_alike = other["finding"] == line["finding"] or other["work"] == line["work"]
+        if is_alike and other["unit"] == line["unit"] and other["origin"] == SOLVER:
+            return {"quantity": other["quantity"], "provisional": other["provisional"]}
+    metres = scheme.row["length_m"] or PROVISIONAL_METRES
+    quantity = {"metre": max(round(metres), 1), "lamp": math.ceil(metres / SPACING_METRES)}.get(
+        line["unit"], 1
+    )
+    is_provisional = line["unit"] != "each" and scheme.row["length_m"] is None
+    return {"quantity": float(quantity), "provisional": is_provisional}
+
+
+def _as_one(first: Row, second: Row) -> Row:
+    """Two lines of one work. At two prices they can only be a lump sum."""
+    line = first | {
+        key: first[key] or second[key] for key in ("own_quantity", "own_price", "provisional", "unit_cost")
+    }
+    line["origin"] = PLANNER if PLANNER in (first["origin"], second["origin"]) else SOLVER
+    line["included"] = first["included"] and second["included"]
+    if first["unit"] == second["unit"] and line["work"] != LUMP_SUM:
+        line["quantity"] = (first["quantity"] or 0) + (second["quantity"] or 0)
+    if line["origin"] == PLANNER and line["unit"] == "each" and line["work"] != LUMP_SUM:
+        line["own_quantity"] = True  # Nothing else would say that there are two.
+    terms = [(each["unit"], each["unit_cost"], each["included"]) for each in (first, second)]
+    has_sum = first["lump_sum"] is not None or second["lump_sum"] is not None
+    costs = [each["cost"] for each in (first, second) if each["cost"] is not None]
+    if (has_sum or terms[0] != terms[1]) and not line["included"] and any(costs):
+        line["lump_sum"] = sum(costs)
+    return line

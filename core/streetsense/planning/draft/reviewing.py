@@ -1,0 +1,63 @@
+"""The edits that leave a scheme's extent and works as they are."""
+
+from collections.abc import Sequence
+
+from streetsense.errors import InputError
+from streetsense.planning.draft.contents import Contents
+from streetsense.planning.draft.extents import refresh, require_free, rows_of_scheme
+from streetsense.planning.photos import MOST_PHOTOS
+from streetsense.planning.stored import DROPPED, KEPT
+from streetsense.planning.typed import typed_line, typed_words
+
+
+def keep(draft: Contents, number: int) -> None:
+    draft.to_edit(number)
+
+
+def drop(draft: Contents, number: int, reason: str) -> None:
+    """All that was typed of it stays, in case it is restored. Dropping it again changes the reason."""
+    row = draft.scheme(number, may_be_dropped=True).row
+    row["why_dropped"] = typed_words(reason, "A reason") or row["why_dropped"]
+    row["status"] = DROPPED
+
+
+def restore(draft: Contents, number: int) -> None:
+    scheme = draft.scheme(number, may_be_dropped=True)
+    if not scheme.is_dropped:
+        raise InputError(f"Scheme {number} of {draft.name} was not dropped, so there is nothing to restore.")
+    require_free(draft, rows_of_scheme(draft, scheme))
+    scheme.row.update(status=KEPT, why_dropped="")
+
+
+def rename(draft: Contents, number: int, name: str) -> None:
+    """An empty name brings back the one that its streets give it."""
+    name, row = typed_line(name, "A scheme's name"), draft.to_edit(number).row
+    row["own_name"] = bool(name)
+    if name:
+        row["name"] = name
+    else:
+        refresh(draft, number)
+
+
+def set_reason(draft: Contents, number: int, reason: str) -> None:
+    draft.to_edit(number).row["reason"] = typed_words(reason, "A reason")
+
+
+def choose_photos(draft: Contents, number: int, rows: Sequence[int]) -> None:
+    chosen = list(dict.fromkeys(int(row) for row in rows))
+    if len(chosen) > MOST_PHOTOS:
+        raise InputError(f"A scheme's page has room for {MOST_PHOTOS} photos: take one out first.")
+    count = len(draft.study.photo_facts) if draft.study.has_photos else 0
+    for row in chosen:
+        if not 0 <= row < count:
+            raise InputError(f"{draft.study.name} has no photo in row {row}: choose one of the scheme's.")
+    draft.to_edit(number).row["photos"] = chosen
+
+
+def renumber(draft: Contents) -> None:
+    """Number the schemes from 1 in the order that they have, and the dropped ones after them."""
+    in_order = sorted(draft.schemes.values(), key=lambda scheme: (scheme.is_dropped, scheme.number))
+    draft.schemes = dict(enumerate(in_order, 1))
+    for number, scheme in draft.schemes.items():
+        scheme.row["rank"] = number
+    draft.facts["last_number"] = len(in_order)

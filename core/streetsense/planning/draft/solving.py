@@ -1,0 +1,73 @@
+"""A draft's budget, and solving again within it."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from streetsense.errors import InputError
+from streetsense.network.spots import Spot, rows_at
+from streetsense.planning import stored as forms
+from streetsense.planning.draft.contents import Contents, schemes_in
+from streetsense.planning.draft.extents import holders, spots_of
+from streetsense.planning.draft.lines import reprice
+from streetsense.planning.plans import MOST_METRES, MOST_MONEY
+from streetsense.planning.proposing import make_plan
+from streetsense.planning.stored import PROPOSED
+from streetsense.system.progress import Progress
+
+# What a new solution says of the whole study.
+_SOLVED = ("typical", "notes", "unpriced_m", "budgets", "to_look_at", "reserves")
+
+
+def set_budget(draft: Contents, **terms: Any) -> None:
+    """Change some of the fields of its `Budget`. The schemes stay as they are until it is solved again."""
+    budget = replace(draft.budget, **terms)
+    most = MOST_MONEY if budget.is_money else MOST_METRES
+    if "amount" in terms and budget.amount > most:
+        raise InputError(f"The budget is {budget.amount:g}: give at most {budget.format(most)}.")
+    if budget.is_money != draft.budget.is_money:
+        draft.facts["budgets"] = draft.facts["budgets"] | {"data": []}
+    draft.facts["budget"] = asdict(budget)
+
+
+def set_catalogue(draft: Contents, works: pd.DataFrame) -> None:
+    """Price the draft from these works, in place of the study's own."""
+    draft.facts["catalogue"] = forms.stored_table(works)
+    for cached in ("catalogue", "prices"):
+        vars(draft).pop(cached, None)
+
+
+def solve(draft: Contents, progress: Progress) -> None:
+    """Choose again for all that the kept schemes leave of the budget, at the catalogue's present prices.
+
+    Nothing is proposed on what was dropped or cut from a scheme. A proposal that stays keeps its number.
+    """
+    proposed = [scheme for scheme in draft.live if scheme.row["status"] == PROPOSED]
+    numbers = {frozenset(scheme.row["segments"]): scheme.number for scheme in proposed}
+    for scheme in proposed:
+        del draft.schemes[scheme.number]
+    reprice(draft)
+    dropped = spots_of([scheme for scheme in draft.schemes.values() if scheme.is_dropped])
+    barred = rows_at(draft.study, draft.network, [*dropped, *(Spot(**cut) for cut in draft.facts["trimmed"])])
+    ids = draft.network.segments["segment"].to_numpy(object)
+    holder = holders(draft)
+    kept = [scheme.row | {"segments": list(ids[holder == scheme.number])} for scheme in draft.live]
+    plan = make_plan(
+        draft.as_viewed,
+        forms.goal_of(draft.facts),
+        draft.budget,
+        works=draft.catalogue,
+        fixed=forms.frame_of(forms.table_of(kept, ())) if kept else None,
+        barred=list(ids[np.concatenate([np.empty(0, np.intp), *barred])]),
+        progress=progress,
+    )
+    solved = forms.stored_plan(draft.study, plan)
+    draft.facts |= {part: solved[part] for part in _SOLVED}
+    for scheme in schemes_in(solved).values():
+        if number := numbers.get(frozenset(scheme.row["segments"])):
+            scheme.row["rank"] = number
+            draft.schemes[number] = scheme
+        else:
+            draft.add(scheme)

@@ -1,0 +1,39 @@
+"""Words and figures that the planner types into a draft."""
+
+import math
+import re
+
+from streetsense.errors import InputError
+from streetsense.planning.works import MOST_PRICE, typed_price
+
+Figure = float | str
+# A name fills at most two lines of a heading, and a reason half of a scheme's page.
+MOST_NAME_LETTERS, MOST_REASON_LETTERS = 120, 2000
+# Word and Excel files cannot hold these, and a terminal obeys some of them.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def typed_line(text: str, what: str, *, most: int = MOST_NAME_LETTERS) -> str:
+    """One line, such as a name, with single spaces."""
+    return typed_words(" ".join(text.split()), what, most=most)
+
+
+def typed_words(text: str, what: str, *, most: int = MOST_REASON_LETTERS) -> str:
+    """Sentences, which keep their line breaks."""
+    words = _UNPRINTABLE.sub("", "\n".join(text.splitlines())).strip()
+    if len(words) > most:
+        raise InputError(f"{what} can have {most:,} characters, and this has {len(words):,}: shorten it.")
+    return words
+
+
+def typed_figure(figure: Figure | None, what: str) -> float | None:
+    """A number, or text such as "£12,000". An empty text and NaN are None."""
+    try:
+        number = typed_price(figure) if isinstance(figure, str) else figure
+    except InputError as error:
+        raise InputError(f"{what} cannot be read. {error}") from error
+    if number is None or math.isnan(number):
+        return None
+    if not 0 <= number <= MOST_PRICE:
+        raise InputError(f"{what} is {number:g}: give a number, zero or more, of up to 15 digits.")
+    return float(number)
