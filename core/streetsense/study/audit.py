@@ -21,6 +21,8 @@ _SAME_LOOK = 10
 # A study that has grown by more than a tenth holds too many photos that its check could not have drawn.
 _MOST_GROWTH = 1.1
 CERTAIN = {"yes": 1.0, "no": 0.0}
+# A probability of 1 means that a person confirmed it, so a model's yes stops just short of that.
+_MODELS_YES = 0.99
 
 
 def can_audit(encoder: str) -> bool:
@@ -63,14 +65,15 @@ def audit_photos(
 ) -> pd.DataFrame:
     """A row a photo, with the probability of each item, by default the shipped ones, as `audit_KEY`.
 
-    Items that were taught need `photos`, with `file` and the class shares. An answer gives 1 or 0.
+    Items that were taught need `photos`, with `file` and the class shares. A person's answer gives 1 or 0.
     """
     items = list(shipped_items().values() if items is None else items)
     chances = probabilities(log_odds([item.probe for item in items], embeddings, photos))
     for column, item in enumerate(items):
         if photos is not None and item.answers:
             answers = answers_by_row(item, photos["file"], embeddings).map(CERTAIN).dropna()
-            chances[answers.index, column] = answers
+            is_models = photos["file"].iloc[answers.index].isin(item.model_labelled).to_numpy()
+            chances[answers.index, column] = np.where(is_models, answers * _MODELS_YES, answers)
     return pd.DataFrame(chances, columns=[item.column for item in items])
 
 

@@ -20,6 +20,7 @@ from streetsense.study.intake.backdrop import (
     own_backdrop,
 )
 from streetsense.study.intake.shapes import shapes_in
+from streetsense.study.locations import came_with_demo
 from streetsense.study.schema import BACKDROP_KINDS, PARTS, BackdropLayer, StudyInfo
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions, load_table
@@ -46,7 +47,8 @@ def attach_backdrop(
 ) -> tuple[Study, str]:
     """Store a file's areas as the study's water or parks, and say what was done."""
     check_choice(kind, tuple(BACKDROP_KINDS), "kind of layer")
-    if not overwrite and (study.folder / PARTS[kind]).is_file():
+    is_users = (study.folder / PARTS[kind]).is_file() and not came_with_demo(study.folder, PARTS[kind])
+    if is_users and not overwrite:
         raise InputError(f"{study.name} has its {kind} already: ask to replace the layer.", option="replace")
     from_osm, name = False, "The table" if isinstance(path, pd.DataFrame) else Path(path).name
     if not isinstance(path, pd.DataFrame) and (from_osm := is_extract(path)):

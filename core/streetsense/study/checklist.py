@@ -54,10 +54,12 @@ class Screen:
     """Answers that were given together, by file, and are undone together. "" takes an answer back.
 
     `looks` holds `audit.look_of` each photo, since after a rebuild its name may be another photo's.
+    Answers `by_model`, as a demo's are, teach and check like any others, but confirm nothing.
     """
 
     answers: dict[str, Answer | Literal[""]]
     looks: dict[str, list[int]] = field(default_factory=dict)
+    by_model: bool = False
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,21 @@ class ChecklistItem:
         return {file: answer for file, answer in latest.items() if answer != ""}
 
     @functools.cached_property
+    def model_labelled(self) -> frozenset[str]:
+        """The files whose latest answer came from a model, and not from a person."""
+        by_model = {file: screen.by_model for screen in self.screens for file in screen.answers}
+        return frozenset(file for file in self.answers if by_model[file])
+
+    @property
+    def labelling_note(self) -> str:
+        """A sentence that says how many answers are model-labelled. Empty if none is."""
+        if not (count := len(self.model_labelled)):
+            return ""
+        total = len(self.answers)
+        which = "Its answers are" if count == total else f"Of its {total:,} answers, {count:,} are"
+        return f"{which} model-labelled: an AI model looked at the photos, not a person."
+
+    @functools.cached_property
     def looks(self) -> dict[str, list[int]]:
         """How each file looked when it was last answered for."""
         return {file: look for screen in self.screens for file, look in screen.looks.items()}
@@ -145,7 +162,10 @@ class ChecklistItem:
         def renamed(by_file: dict[str, Any]) -> dict[str, Any]:
             return {names[file]: value for file, value in by_file.items() if file in names}
 
-        screens = [Screen(renamed(screen.answers), renamed(screen.looks)) for screen in self.screens]
+        screens = [
+            replace(screen, answers=renamed(screen.answers), looks=renamed(screen.looks))
+            for screen in self.screens
+        ]
         draw = self.draw and replace(self.draw, files=tuple(renamed(dict.fromkeys(self.draw.files))))
         return replace(self, screens=tuple(screen for screen in screens if screen.answers), draw=draw)
 
@@ -173,7 +193,11 @@ class ChecklistItem:
 
     @property
     def trust(self) -> str:
-        """Its accuracy, as a sentence."""
+        """Its accuracy, and whose answers that rests on if they are not a person's."""
+        return f"{self._accuracy_in_words} {self.labelling_note}".strip()
+
+    @property
+    def _accuracy_in_words(self) -> str:
         if self.accuracy and self.is_checked and self.accuracy.precision and self.accuracy.recall:
             return (
                 f"By {self.accuracy.checks} random checks in this study, it is right in "
@@ -198,7 +222,8 @@ class ChecklistItem:
         if self == shipped_items().get(self.key):
             return ""
         read = (self.label, self.kind, self.works, self.leaves_out, self.is_finding, self.probe, self.answers)
-        return hashlib.sha256(repr((self.key, read)).encode()).hexdigest()[:16]
+        labelled = "".join(sorted(self.model_labelled))
+        return hashlib.sha256((repr((self.key, read)) + labelled).encode()).hexdigest()[:16]
 
 
 Checklist = Mapping[str, ChecklistItem]

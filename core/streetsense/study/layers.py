@@ -18,6 +18,7 @@ from streetsense.study.intake.declaring import read_roles
 from streetsense.study.intake.layers import LayerFile, layer_of, only_streets
 from streetsense.study.intake.points import TALLIED
 from streetsense.study.intake.roles import NO_COLUMN, Declaration, Reading
+from streetsense.study.locations import came_with_demo
 from streetsense.study.managing import CITY_METRES, attach_layer
 from streetsense.study.store import Study
 from streetsense.study.writing import update_study
@@ -87,7 +88,8 @@ def save_layer(study: Study, plan: LayerPlan, *, overwrite: bool = True) -> tupl
         layer = only_streets(layer)
         layer.attrs = {"credit": plan.credit, "notes": how_it_was_read(plan.reading)}
         return attach_layer(study, layer, overwrite=overwrite, record=record)
-    if not overwrite and has_layer(study, record.kind, record.label):
+    is_users = not came_with_demo(study.folder, schema.PARTS[record.kind])
+    if not overwrite and is_users and has_layer(study, record.kind, record.label):
         other = ", or give these another label" if record.label else ""
         raise InputError(
             f"{study.name} has its {record.label or record.kind} already: ask to replace the layer{other}.",

@@ -13,6 +13,7 @@ from streetsense.study.belongings import remove_belongings
 from streetsense.study.schema import INFO, PLANNER_FILES, StudyInfo, read_info
 from streetsense.system import folders
 from streetsense.system.atomic import beside, flush_names, lock_beside
+from streetsense.system.digests import current_digest
 
 DEMOS = folders.BUNDLED / "studies"
 # The hidden folders that a killed writer can leave beside a study.
@@ -36,10 +37,22 @@ def demo_plans() -> Path:
     return folders.home() / "demo_plans"
 
 
-def planner_file(folder: Path, name: str) -> Path:
-    """Where one of a study's files lies. A demo cannot be changed, so plans for it lie in the user's home."""
+def own_planner_file(folder: Path, name: str) -> Path:
+    """Where one of a study's files is written. A demo cannot be changed, so its plans go to the user's home."""
     is_apart = name in PLANNER_FILES and folder.parent == DEMOS.resolve()
     return (demo_plans() / folder.name if is_apart else folder) / name
+
+
+def planner_file(folder: Path, name: str) -> Path:
+    """Where one of a study's files is read. A demo's is the one that came with it, until the user edits it."""
+    own = own_planner_file(folder, name)
+    return own if own.is_file() else folder / name
+
+
+def came_with_demo(folder: Path, name: str) -> bool:
+    """Whether this file of a demo, or of the user's copy of one, is as shipped. To replace it loses nothing."""
+    shipped = current_digest(DEMOS / folder.name / name)
+    return bool(shipped) and shipped == current_digest(folder / name)
 
 
 def spelled(name: str) -> str:

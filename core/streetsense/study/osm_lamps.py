@@ -14,6 +14,8 @@ from streetsense.grammar import counted
 from streetsense.study.backdrop import attach_extract_backdrop
 from streetsense.study.declarations import LayerRecord, with_record
 from streetsense.study.formats.osm import is_extract, read_nodes
+from streetsense.study.locations import came_with_demo
+from streetsense.study.schema import PARTS
 from streetsense.study.store import Study
 from streetsense.study.writing import update_study
 
@@ -34,7 +36,8 @@ def attach_rest_of_extract(study: Study, path: Path | str) -> tuple[Study, str]:
 
 def attach_extract_lamps(study: Study, path: Path | str, *, overwrite: bool) -> tuple[Study, str]:
     """Only the lamps of an `.osm.pbf` file. With `overwrite`, they replace a register too."""
-    if not overwrite and study.layer("lamps") is not None:
+    is_users = study.layer("lamps") is not None and not came_with_demo(study.folder, PARTS["lamps"])
+    if is_users and not overwrite:
         raise InputError(f"{study.name} has its lamps already: ask to replace the layer.", option="replace")
     study, message = attach_osm_lamps(
         study, read_nodes(Path(path).expanduser(), *LAMP_TAG), over_register=True

@@ -12,8 +12,8 @@ import pandas as pd
 from streetsense.errors import InputError
 from streetsense.study import schema
 from streetsense.study.additions import carry_additions
-from streetsense.study.checklist import Screen, checklist_text, items_in
-from streetsense.study.locations import planner_file
+from streetsense.study.checklist import checklist_text, items_in
+from streetsense.study.locations import own_planner_file
 from streetsense.system.folders import LONGEST_NAME
 
 SavedPlan = dict[str, Any]
@@ -33,7 +33,7 @@ def carry_over(earlier: Path, draft: Path) -> None:
         schema.CHECKLIST: _merged_checklists,
     }
     for name, merged in merges.items():
-        ours, theirs = planner_file(earlier, name), draft / name
+        ours, theirs = own_planner_file(earlier, name), draft / name
         if not ours.is_file():
             continue
         if not theirs.is_file():
@@ -93,9 +93,8 @@ def _merged_checklists(our_file: Path, their_file: Path) -> str:
         if unseen and not ours[key].screens:
             del ours[key]
         elif unseen:
-            ours[key] = replace(
-                ours[key], screens=(Screen({**unseen}, theirs[key].looks), *ours[key].screens)
-            )
+            taken = theirs[key].with_files_renamed({file: file for file in unseen})
+            ours[key] = replace(ours[key], screens=(*taken.screens, *ours[key].screens))
     return checklist_text((theirs | ours).values())
 
 

@@ -120,6 +120,10 @@ def update_study(study: Study, *, info: schema.StudyInfo | None = None, **parts:
     if parts.keys() & {"sites", "photos", "embeddings"}:
         info = replace(info, data_revision=uuid.uuid4().hex)
         outdated.add(schema.ANALYSES)
+    if (
+        study.is_demo
+    ):  # The user's edits lie apart from it, and take the place of the files that it came with.
+        outdated.update(schema.PLANNER_FILES)
     with changing(folder):
         now = current_info(folder)
         if now is None and not study.is_demo:

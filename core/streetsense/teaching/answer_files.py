@@ -72,10 +72,16 @@ def read_answers(
 
 
 def answers_table(item: ChecklistItem) -> pd.DataFrame:
-    """A row an answer: `file`, `answer`, and its `purpose`, which is "teach" or "check"."""
+    """A row an answer: `file`, `answer`, and its `purpose`, which is "teach" or "check".
+
+    If a model gave some, `model_labelled` says which.
+    """
     drawn = set(item.draw.files if item.draw else ())
     rows = [(file, answer, "check" if file in drawn else "teach") for file, answer in item.answers.items()]
-    return pd.DataFrame(rows, columns=["file", "answer", "purpose"], dtype="str")
+    table = pd.DataFrame(rows, columns=["file", "answer", "purpose"], dtype="str")
+    if item.model_labelled:
+        table["model_labelled"] = table["file"].isin(item.model_labelled)
+    return table
 
 
 def _column(frame: pd.DataFrame, source: str, *names: str) -> pd.Series:

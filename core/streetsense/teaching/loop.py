@@ -52,8 +52,13 @@ def check_count(count: int) -> None:
         raise InputError(f"Ask for 1 to {MOST_ANSWERS:,} photos.")
 
 
-def answer_photos(study: Study, name: str, answers: Mapping[str, Answer | Literal[""]]) -> ChecklistItem:
-    """Keep one screen of answers, by `file`, and refit. A later answer corrects one, and "" takes it back."""
+def answer_photos(
+    study: Study, name: str, answers: Mapping[str, Answer | Literal[""]], *, by_model: bool = False
+) -> ChecklistItem:
+    """Keep one screen of answers, by `file`, and refit. A later answer corrects one, and "" takes it back.
+
+    A person who repeats an answer that was given `by_model` makes it their own.
+    """
     pool = pool_of(study)
     for answer in set(answers.values()) - {""}:
         check_choice(answer, get_args(Answer), "possible answer")
@@ -70,10 +75,11 @@ def answer_photos(study: Study, name: str, answers: Mapping[str, Answer | Litera
             file: answer
             for file, answer in answers.items()
             if answer != item.answers.get(file, "")
+            or (file in item.model_labelled and not by_model)
             or (answer and looks.get(file) not in (None, item.looks.get(file)))
         }
         if news:
-            screen = Screen(news, {file: look for file, look in looks.items() if file in news})
+            screen = Screen(news, {file: look for file, look in looks.items() if file in news}, by_model)
             item = replace(item, screens=(*item.screens, screen))
         if len(item.answers) > MOST_ANSWERS:
             raise InputError(f"An item takes up to {MOST_ANSWERS:,} answers, so none was added: give fewer.")

@@ -58,6 +58,10 @@ def teaching_notes(study: Study, item: ChecklistItem) -> list[str]:
 
 def standing(item: ChecklistItem) -> str:
     """Whether the item may be stated as a fact, and if not, what it would take."""
+    return f"{_standing(item)} {item.labelling_note}".strip()
+
+
+def _standing(item: ChecklistItem) -> str:
     if item.is_checked and item.is_finding:
         return "It passed its check in this study, so it is a finding."
     if item.is_finding:

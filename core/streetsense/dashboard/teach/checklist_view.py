@@ -57,13 +57,15 @@ def show_checklist(study: Study) -> None:
         "It is": [MEANINGS[meaning_of(item)] for item in items],
         "Standing": list(map(_standing, items)),
         "Photos flagged": flagged.to_numpy(),
-        "Your answers" if is_owner() else "Answers": [len(item.answers) for item in items],
+        "Answers": [len(item.answers) for item in items],
     }
     addresses = [address_of("checklist", resume=False, item=item.key) for item in items]
     show_places(pd.DataFrame(table), addresses, height=1200)
 
 
 def _standing(item: ChecklistItem) -> str:
+    if item.is_checked and item.model_labelled:
+        return "Finding: model-labelled check" if item.is_finding else "Suggestion: model-labelled check"
     if item.is_checked:
         return "Finding: checked here" if item.is_finding else "Suggestion: did not pass its check"
     return "Finding: tested in other cities" if item.is_finding else "Suggestion: not checked"

@@ -32,7 +32,7 @@ from streetsense.teaching.loop import SCREEN_PHOTOS, photo_findings
 from streetsense.teaching.pool import pool_of
 from streetsense.teaching.progress import standing, teaching_notes
 
-_STEPS = {"teach": "Teach", "check": "Check", "answers": "Your answers", "works": "Works and name"}
+_STEPS = {"teach": "Teach", "check": "Check", "answers": "Answers", "works": "Works and name"}
 _MAP_SIZE = (500, 330)
 
 
@@ -102,7 +102,8 @@ def _show_result(study: Study, item: ChecklistItem) -> None:
     said = photos["answer"].value_counts()
     tally = ", ".join(f"{said[answer]:,} {answer}" for answer in ("yes", "no", "unsure") if answer in said)
     verb = "Found" if item.is_finding else "Suggested"
-    answers = f"{'Your answers' if is_owner() else 'Answers'}: {tally}. " if tally else ""
+    whose = "Your answers" if is_owner() and not item.model_labelled else "Answers"
+    answers = f"{whose}: {tally}. " if tally else ""
     st.markdown(f"**{verb} in {found}.** {answers}{standing(item)}")
     _show_accuracy(item)
     if not is_owner():
