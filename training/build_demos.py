@@ -2,42 +2,42 @@
 
 import argparse
 import shutil
-import statistics
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import geopandas as gpd
-import numpy as np
 import pandas as pd
-import shapely
 
+import streetsense as ss
+from streetsense.analysis.facts import study_facts
 from streetsense.analysis.named_places import district_names
 from streetsense.building.defaults import store_default_analyses
 from streetsense.commands.photos import summarise
 from streetsense.commands.terminal import progress_bar
-from streetsense.geo.projection import to_metres
-from streetsense.network.segments import match_to_lines
+from streetsense.network.segments import match_to_lines, street_network
 from streetsense.perception.anchors import load_anchors
 from streetsense.perception.credit import credited
 from streetsense.perception.rescoring import rescore_study
 from streetsense.pipeline import build_study
+from streetsense.study import schema
 from streetsense.study.intake.layers import read_layer
-from streetsense.study.intake.ways import PATHS
 from streetsense.study.locations import DEMOS
 from streetsense.study.store import Study, open_study
 from streetsense.study.writing import update_study
+from training.demo_checklist import teach_checklist
+from training.demo_layers import add_boston_layers, add_london_layers
+from training.demo_streets import BOSTON, LONDON, is_near_sites, london_streets
 
 PHOTO_CREDIT = "Mapillary contributors, CC BY-SA"
+PLAN_NAME, PLAN_METRES = "Example plan", 1500
 _STREETWISE = "Photos by Mapillary contributors (CC BY-SA), collected by Streetwise."
-_OSM = "Street names and classes © OpenStreetMap contributors (ODbL)."
+_OSM = "Streets © OpenStreetMap contributors (ODbL)."
 _CAVEAT = "A convenience sample: it shows the tool and does not rank the city."
 _CAMBRIDGE = "layers/cambridge_ma_streets.shp"
-_LONDON = "networks/london_streets.parquet"
 _LOOKED_UP = ["district", "street", "road_class"]
-# Streets further from every site than this, about 200 m, cannot sway the matching.
-_NEARBY_DEGREES = 0.003
-_STRAIGHT_DEGREES = 15
+# What reading the photos gave. All else is made afresh, so that a second run gives what the first did.
+_FROM_PHOTOS = (schema.INFO, schema.SITES, schema.PHOTOS, schema.EMBEDDINGS, schema.PICTURES, schema.SKIPPED)
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,9 @@ class Demo:
     districts: str | None = None
     # The first of these that names a site's street has the word.
     streets: tuple[str, ...] = ()
+    add_layers: Callable[[Study, Path], Study] | None = None
+    # Whether it comes with a checklist and a draft plan.
+    is_worked: bool = False
 
 
 CITIES = {
@@ -54,15 +57,19 @@ CITIES = {
         "London",
         "Photos by Mapillary contributors (CC BY-SA), from Mapillary Street-Level Sequences (Warburg et al. "
         "2020), served from github.com/onatakca/geo-image-retrieval: for non-commercial use. "
-        f"{_OSM} Wards: contains OS data © Crown copyright (OGL).",
+        f"{_OSM} Contains data from Ordnance Survey, ONS, Historic England, Camden Council and data.police.uk "
+        "© Crown copyright and database right (OGL).",
         "networks/london_wards.parquet",
-        (_LONDON,),
+        (LONDON,),
+        add_london_layers,
+        is_worked=True,
     ),
     "boston": Demo(
         "Boston",
-        f"{_STREETWISE} {_OSM} Other names from the cities of Boston and Cambridge.",
+        f"{_STREETWISE} {_OSM} Lamps, names and other streets from the cities of Boston and Cambridge.",
         "layers/boston_neighbourhoods.geojson",
-        (_CAMBRIDGE, "networks/boston_streets.parquet"),
+        (_CAMBRIDGE, BOSTON),
+        add_boston_layers,
     ),
     "new_york": Demo(
         "New York",
@@ -74,48 +81,14 @@ CITIES = {
 }
 
 
-def _named_onward(lines: gpd.GeoDataFrame, study: Study) -> gpd.GeoDataFrame:
-    """London's file was simplified for walkers, and in places an unnamed pavement stands for its road.
-
-    A pavement takes its road's class. A line without a name takes those of a road that runs straight into it.
-    """
-    lines = lines.explode(ignore_index=True)
-    is_path = lines["road_class"].isin(PATHS)
-    roads = lines[~is_path & (lines["name"] != "")].groupby("name")["road_class"].agg(statistics.mode)
-    lines["road_class"] = lines["name"].map(roads).where(is_path).fillna(lines["road_class"])
-    shapes = shapely.transform(lines.geometry.to_numpy(), lambda at: to_metres(*at.T, crs=study.crs))
-    ends, inner = (
-        shapely.get_coordinates(shapely.line_interpolate_point(shapes[:, None], metres))
-        for metres in ([0, 1e9], [30, -30])
-    )
-    outward = (ends - inner) / np.maximum(np.hypot(*(ends - inner).T), 1e-6)[:, None]
-    one, other = shapely.STRtree(points := shapely.points(ends)).query(points, "dwithin", distance=1)
-    straightness = -(outward[one] * outward[other]).sum(axis=1)
-    joints = pd.DataFrame({"to": one // 2, "from": other // 2}).iloc[np.argsort(-straightness)]
-    joints, fields = (
-        joints.head((straightness > np.cos(np.radians(_STRAIGHT_DEGREES))).sum()),
-        ["name", "road_class"],
-    )
-    while True:
-        is_blank = (lines["name"] == "").to_numpy()
-        is_road = ~is_blank & ~lines["road_class"].isin(PATHS).to_numpy()
-        found = joints[is_blank[joints["to"]] & is_road[joints["from"]]].drop_duplicates("to")
-        if found.empty:
-            return lines
-        lines.loc[found["to"], fields] = lines.loc[found["from"], fields].to_numpy()
-
-
 def _with_places(study: Study, demo: Demo, data: Path) -> pd.DataFrame:
-    """The sites with their district, street and road class. The layers themselves are not ours to ship."""
+    """The sites with their district, street and road class."""
     sites = study.sites.assign(**dict.fromkeys(_LOOKED_UP, ""))
     if demo.districts:
         sites["district"] = district_names(sites, read_layer(data / demo.districts))
     for file in demo.streets:
-        lines = read_layer(data / file, kind="lines")
-        points = shapely.points(sites[["lon", "lat"]].to_numpy())
-        nearby = lines.sindex.query(points, "dwithin", distance=_NEARBY_DEGREES)[1]
-        lines = lines[lines.index.isin(nearby)]
-        network = match_to_lines(study, _named_onward(lines, study) if file == _LONDON else lines)
+        lines = london_streets(study, data) if file == LONDON else read_layer(data / file, kind="lines")
+        network = match_to_lines(study, lines[is_near_sites(lines, study)])
         found = network.segments.reindex(network.matched_to).set_axis(sites.index)
         is_new = (network.matched_to >= 0) & (sites["street"] == "")
         sites.loc[is_new, ["street", "road_class"]] = found.loc[is_new, ["name", "road_class"]].to_numpy()
@@ -129,8 +102,10 @@ def build_demo(city: str, data: Path, *, keep_photos: bool = False, analyse: boo
     with tempfile.TemporaryDirectory() as scratch, progress_bar() as progress:
         folder = Path(scratch, city)
         if keep_photos:
-            copy = open_study(shutil.copytree(DEMOS / city, folder))
-            study = rescore_study(copy, load_anchors(), progress=progress)
+            folder.mkdir()
+            for name in _FROM_PHOTOS:
+                shutil.copyfile(DEMOS / city / name, folder / name)
+            study = rescore_study(open_study(folder), load_anchors(), progress=progress)
         else:
             study = build_study(data / "cities" / city, folder, analyse=False, progress=progress)
         info = replace(study.info, name=demo.name, credits=f"{demo.credits} {_CAVEAT}", settings={})
@@ -141,8 +116,21 @@ def build_demo(city: str, data: Path, *, keep_photos: bool = False, analyse: boo
             photos=study.photos.assign(path="", credit=PHOTO_CREDIT, blurred_by="Mapillary"),
             sites=_with_places(study, demo, data),
         )
+        if demo.add_layers:
+            study = demo.add_layers(study, data)
+        if demo.is_worked:
+            teach_checklist(study)
+            study = open_study(folder)
+            ss.plan(study, length=PLAN_METRES, progress=progress).save(PLAN_NAME)
+        # The steps above stored results for layers that have changed since.
+        shutil.rmtree(folder / schema.ANALYSES, ignore_errors=True)
         if analyse:
             store_default_analyses(study, every_score=False, progress=progress)
+            for fact in study_facts(study).values():
+                fact.work(progress)
+            # It is a megabyte that the pages read only once the user has marked a street.
+            for file in (folder / schema.ANALYSES).glob(f"{street_network.name}-*"):
+                file.unlink()
         shutil.rmtree(DEMOS / city, ignore_errors=True)
         shutil.copytree(folder, DEMOS / city)
     summarise(open_study(DEMOS / city))
