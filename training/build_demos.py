@@ -57,8 +57,8 @@ CITIES = {
         "London",
         "Photos by Mapillary contributors (CC BY-SA), from Mapillary Street-Level Sequences (Warburg et al. "
         "2020), served from github.com/onatakca/geo-image-retrieval: for non-commercial use. "
-        f"{_OSM} Contains data from Ordnance Survey, ONS, Historic England, Camden Council and data.police.uk "
-        "© Crown copyright and database right (OGL).",
+        f"{_OSM} Contains data from Ordnance Survey, ONS, Historic England, Camden Council and "
+        "data.police.uk © Crown copyright and database right (OGL).",
         "networks/london_wards.parquet",
         (LONDON,),
         add_london_layers,

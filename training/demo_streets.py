@@ -55,7 +55,7 @@ def _named_onward(lines: gpd.GeoDataFrame, study: Study) -> gpd.GeoDataFrame:
 
 
 def _straight_joints(shapes: np.ndarray) -> pd.DataFrame:
-    """The rows, `from` and `to`, of lines that meet end to end with hardly a turn. The straightest is first."""
+    """The rows, `from` and `to`, of lines that meet end to end with hardly a turn, straightest first."""
     ends, inner = (
         shapely.get_coordinates(shapely.line_interpolate_point(shapes[:, None], metres))
         for metres in ([0, 1e9], [30, -30])

@@ -15,7 +15,7 @@ from streetsense.network.off_street import off_street_sites
 from streetsense.network.segments import study_network
 from streetsense.network.spots import spot_of
 from streetsense.study import schema
-from streetsense.study.locations import changing, planner_file
+from streetsense.study.locations import changing, own_planner_file
 from streetsense.study.rewriting import rewriting
 from streetsense.study.store import Study
 
@@ -94,14 +94,16 @@ def screened_photos(study: Study) -> pd.DataFrame:
 @contextmanager
 def _editing(study: Study) -> Iterator[PlaceMarks]:
     """Yield the latest marks, and store them if the block succeeds."""
-    path = planner_file(study.folder, schema.MARKS)
+    path = own_planner_file(study.folder, schema.MARKS)
+    has_shipped_marks = study.is_demo and (study.folder / schema.MARKS).is_file()
     with changing(path.parent):
         with rewriting(study, schema.MARKS) as draft:
             marks = read_marks(study)
             yield marks
             draft.write_text(marks.as_json(), "utf-8")
         # With no file, the results that were stored before the first mark serve again.
-        if marks.segments.empty and marks.sites.empty:
+        # Marks that came with a demo would return too, though the user has taken them back.
+        if marks.segments.empty and marks.sites.empty and not has_shipped_marks:
             path.unlink()
 
 

@@ -38,19 +38,19 @@ def demo_plans() -> Path:
 
 
 def own_planner_file(folder: Path, name: str) -> Path:
-    """Where one of a study's files is written. A demo cannot be changed, so its plans go to the user's home."""
+    """Where one of a study's files is written. A demo cannot be changed: its plans go to the user's home."""
     is_apart = name in PLANNER_FILES and folder.parent == DEMOS.resolve()
     return (demo_plans() / folder.name if is_apart else folder) / name
 
 
 def planner_file(folder: Path, name: str) -> Path:
-    """Where one of a study's files is read. A demo's is the one that came with it, until the user edits it."""
+    """Where one of a study's files is read. A demo's is as shipped, until the user edits it."""
     own = own_planner_file(folder, name)
     return own if own.is_file() else folder / name
 
 
 def came_with_demo(folder: Path, name: str) -> bool:
-    """Whether this file of a demo, or of the user's copy of one, is as shipped. To replace it loses nothing."""
+    """Whether this file of a demo, or of a user's copy, is as shipped. To replace it then loses nothing."""
     shipped = current_digest(DEMOS / folder.name / name)
     return bool(shipped) and shipped == current_digest(folder / name)
 

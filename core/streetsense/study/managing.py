@@ -20,6 +20,7 @@ from streetsense.study.declarations import LayerRecord, with_record, without_rec
 from streetsense.study.intake.ways import REACH_METRES
 from streetsense.study.locations import (
     DEMOS,
+    came_with_demo,
     changing,
     discard,
     downloads_of,
@@ -136,7 +137,8 @@ def attach_layer(
 
 def check_replacing(study: Study, kind: Literal["districts", "streets"], *, overwrite: bool) -> None:
     """Refuse to replace a layer unasked."""
-    if not overwrite and (study.areas if kind == "districts" else study.streets) is not None:
+    name = schema.PARTS[schema.LAYERS[kind]]
+    if not overwrite and (study.folder / name).is_file() and not came_with_demo(study.folder, name):
         raise InputError(f"{study.name} has {kind} already: ask to replace them.", option="replace")
 
 

@@ -40,7 +40,8 @@ class Screen {
     image.onclick = () => this.answer(place, this.answers[place] === "yes" ? "no" : "yes");
     image.onerror = () => {
       this.failed.add(place);
-      image.alt = "This photo could not be loaded, so it is not asked about.";
+      const textContent = "This photo is not at hand, so it is not asked about.";
+      image.replaceWith(element("p", { className: "ss-absent", textContent }));
       this.draw();
     };
     image.src = source;
