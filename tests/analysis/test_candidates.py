@@ -82,7 +82,7 @@ def test_bostons_road_tunnel_is_no_priority():
     found = ss.priorities(boston, count=100).details
     assert boston.sites["safe"][in_tunnel] < found.middle - 1
     assert all(in_tunnel not in place.sites for place in found.ranked)
-    assert "each site stands alone" in " ".join(found.notes)
+    assert "motor road in the photos" in " ".join(found.notes)
 
 
 @pytest.mark.parametrize("is_tagged", [True, False])

@@ -11,6 +11,7 @@ from streetsense.cli import main
 from streetsense.network.segments import study_network
 from streetsense.study.store import open_study
 from streetsense.teaching import items
+from tests.support.demos import bare_demo
 from tests.support.views import markup, open_view, words
 
 pytestmark = pytest.mark.slow
@@ -57,9 +58,10 @@ def test_each_count_of_segments_is_what_its_link_opens():
 
 
 def test_the_streets_that_the_map_traces_can_be_exported(tmp_path):
-    assert main(["export", "london", str(tmp_path / "streets.geojson"), "--what", "streets"]) == 0
+    london = bare_demo("london")
+    assert main(["export", "bare_london", str(tmp_path / "streets.geojson"), "--what", "streets"]) == 0
     saved = gpd.read_file(tmp_path / "streets.geojson")
-    assert saved["segment"].tolist() == study_network(open_study("london")).segments["segment"].tolist()
+    assert saved["segment"].tolist() == study_network(london).segments["segment"].tolist()
 
 
 def test_changing_the_first_city_keeps_the_second():

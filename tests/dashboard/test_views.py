@@ -13,6 +13,7 @@ from streetsense.dashboard.charts.plotting import drawn_values
 from streetsense.dashboard.panels.layout_views import PHOTOS_BESIDE, layout_chart
 from streetsense.network.segments import study_network
 from streetsense.study.store import open_study
+from tests.support.demos import bare_demo
 from tests.support.planted import HOSTILE, green_city, photo_study, table_study
 from tests.support.views import grid_town, markup, open_view, words
 
@@ -159,9 +160,11 @@ def test_the_layout_s_photos_stand_for_every_group_and_hide_no_dot():
 
 @pytest.mark.slow
 def test_the_map_names_the_worst_sites_and_switches_to_the_papers_scores():
-    boston = open_study("boston")
+    boston = bare_demo("boston")
     sites = boston.sites[study_network(boston).site_left_out == ""]
-    usual, paper = (words(open_view("map", study="boston", scores=scores)) for scores in ("standard", "knn"))
+    usual, paper = (
+        words(open_view("map", study="bare_boston", scores=scores)) for scores in ("standard", "knn")
+    )
     assert f"Safe {sites['safe'].median():.1f} out of 10" in usual
     assert f"Safe {sites['safe_knn'].median():.1f} out of 10" in paper
     assert re.search(r"Worst sites\s*[A-Z][a-z]+", usual)

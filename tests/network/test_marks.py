@@ -75,7 +75,8 @@ def test_undoing_part_of_an_old_mark_keeps_the_rest():
 def test_a_demo_is_marked_without_a_copy_and_its_lone_sites_too():
     boston = ss.open_study("boston")
     night = ss.left_out(boston).sites.query("left_out == @NIGHT")["site"].iloc[0]
-    ordinary = boston.sites["site"][study_network(boston).of_site >= 0].iloc[0]
+    network = study_network(boston)
+    ordinary = boston.sites["site"][(network.of_site >= 0) & network.is_lone[network.of_site]].iloc[0]
     ss.mark(boston, "street", sites=night)
     ss.mark(boston, "no_street", segments=ordinary)
     marked = ss.left_out("boston").sites.set_index("site")

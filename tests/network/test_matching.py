@@ -4,7 +4,7 @@ import pytest
 
 from streetsense.network.segments import study_network
 from streetsense.study.intake.layers import read_layer
-from streetsense.study.store import open_study
+from tests.support.demos import bare_demo
 from tests.support.street_cities import site_table, street_city, street_lines, street_study
 
 
@@ -107,7 +107,7 @@ def test_a_traced_segment_ends_where_the_name_changes_but_not_at_a_side_street(t
 
 
 def test_londons_two_visits_share_named_segments():
-    london = open_study("london")
+    london = bare_demo("london")
     network = study_network(london)
     assert (london.photos.groupby("site")[["sequence", "visit"]].nunique() == 1).all(axis=None)
     assert (london.sites.groupby(network.matched_to)["visit"].nunique() == 2).mean() > 0.9

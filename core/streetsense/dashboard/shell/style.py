@@ -83,7 +83,9 @@ STYLE = """<style>
 .ss-evidence {display: grid; grid-template-columns: repeat(2, 1fr); gap: 2px; font-size: .75rem}
 .ss-evidence img {width: 100%; min-width: 0; border-radius: .25rem}
 .ss-evidence :is(img:first-child, small) {grid-column: 1 / -1}
-.ss-unseen img:not(:first-child),
+.ss-unseen::before {content: "This photo is a link that could not be loaded."; grid-column: 1 / -1;
+    padding: 1rem .6rem; text-align: center; border-radius: .25rem; background: rgba(128,140,135,.16)}
+.ss-unseen > *,
     [class*=st-key-asked-]:has(.ss-unseen) [data-testid=stButton] {display: none}
 .ss-strip {display: flex; gap: .35rem; overflow-x: auto; padding-bottom: .3rem}
 .ss-strip figure {flex: 0 0 7.2rem}

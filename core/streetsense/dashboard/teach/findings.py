@@ -99,13 +99,15 @@ def _show_finding(study: Study, found: Any, rows: Rows, place: Rows) -> None:
     source = counted(int(found.seen_in), "photo") if is_seen else SOURCES[found.source]
     extent = "" if math.isnan(found.length_m) else f", along {metres(found.length_m)}"
     doubt = f" It calls for no works until confirmed: {found.doubt}." if found.doubt else ""
+    is_models = is_seen and not is_decided and study.checklist[found.finding].model_labelled
+    taught = " Taught from model-labelled photos." if is_models else ""
     key = f"{found.finding}-{found.decision}-{rows[0]}"
     with _card(study, f"{'asked' if is_seen and not is_decided else 'told'}-{key}", sources):
         st.markdown(
             f"**{plain(found.label)}**" + (f", {found.decision}" if is_decided else ""),
             help=plain(study.checklist[found.finding].trust) if is_seen else None,
         )
-        st.caption(plain(f"From {source}{extent}.{doubt}"))
+        st.caption(plain(f"From {source}{extent}.{taught}{doubt}"))
         if is_decided:
             _offer(key, {"Undo": partial(_take_back, study, found, rows)})
         elif not is_seen:

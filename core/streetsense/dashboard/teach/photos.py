@@ -27,7 +27,7 @@ def photo_credit(study: Study, row: int) -> str:
 def evidence_html(study: Study, sources: dict[int, str]) -> str:
     """The first of these photos, above the others. `page.js` marks one that fails to load."""
     images = "".join(
-        f'<img src="{escape(source)}" alt="This photo could not be loaded" referrerpolicy="no-referrer">'
+        f'<img src="{escape(source)}" alt="A photo of it" referrerpolicy="no-referrer">'
         for source in sources.values()
     )
     credits_ = "; ".join(filter(None, dict.fromkeys(photo_credit(study, row) for row in sources)))

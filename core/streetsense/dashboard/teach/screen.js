@@ -74,7 +74,7 @@ class Screen {
 
   enlarge(place) {
     this.at = place ?? this.at;
-    this.enlarged.hidden = place === undefined;
+    this.enlarged.hidden = place === undefined || this.failed.has(place);
     this.draw();
   }
 

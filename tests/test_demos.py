@@ -1,0 +1,133 @@
+"""The demos as they ship: what they hold, that the guide works on them offline, and that they stay so."""
+
+import shutil
+import socket
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+
+import streetsense as ss
+from streetsense.errors import InputError
+from streetsense.inspection.findings import segment_findings
+from streetsense.network.marks import read_marks
+from streetsense.study import schema
+from streetsense.study.locations import DEMOS
+from streetsense.system.digests import current_digest
+from tests.support.views import open_view, words
+from training.demo_checklist import ANSWERS
+
+MARBLE_ARCH, TRAFALGAR_SQUARE = "51.5136,-0.1586", "51.5080,-0.1281"
+A_LAMP = pd.DataFrame({"lat": [51.52], "lon": [-0.13]})
+
+
+def shipped_files():
+    return {path: current_digest(path) for path in DEMOS.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(autouse=True)
+def offline_and_unchanged(monkeypatch, tmp_path):
+    """Nothing is reached, no model was ever downloaded, and the installed files stay as they are."""
+
+    def refuse(*_, **__):
+        raise AssertionError("The demos must work with no internet and no model.")
+
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr("streetsense.teaching.items.text_direction", refuse)
+    monkeypatch.setenv("STREETSENSE_CACHE", str(tmp_path / "cache"))
+    before = shipped_files()
+    yield
+    assert shipped_files() == before
+
+
+def test_a_route_crosses_london_between_any_of_its_photos():
+    london = ss.open_study("london")
+    walks = ss.route(london, MARBLE_ARCH, TRAFALGAR_SQUARE)
+    # They are 2.2 km apart as the crow flies.
+    assert 2200 < walks.shortest.length_m < walks.better.length_m < 1.5 * walks.shortest.length_m
+    assert walks.better.score > walks.shortest.score
+    places = london.sites[["lat", "lon"]].sample(12, random_state=0).to_numpy()
+    for start, end in places.reshape(-1, 2, 2):
+        assert ss.route(london, tuple(start), tuple(end)).shortest.length_m > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("view", "address", "expected"),
+    [
+        ("map", {"words": "Euston Rd"}, "Euston Road"),
+        ("map", {"words": "guard railing"}, "guard railing"),
+        ("checklist", {"item": "graffiti"}, "Which photos show graffiti?"),
+        ("checklist", {"item": "security_fence"}, "answers are model-labelled"),
+        ("incidents", {}, "robbery"),
+    ],
+)
+def test_the_guides_examples_open_on_london(view, address, expected, monkeypatch):
+    monkeypatch.setenv("STREETSENSE_OWNER", "1")
+    app = open_view(view, study="london", **address)
+    assert not app.error
+    assert expected.casefold() in words(app).casefold()
+
+
+def test_the_layers_hold_no_single_incident_and_no_column_of_their_sources():
+    layers = ss.layers("london").set_index("layer")["rows"]
+    kinds = {"streets", "districts", "water", "parks", "population", "stations", "lamps", "incidents:robbery"}
+    assert set(layers.index[layers > 0]) == kinds
+    assert set(ss.layers("boston")["layer"]) == {"streets", "lamps"}
+    counts = gpd.read_parquet(DEMOS / "london" / schema.INCIDENTS)
+    assert set(counts) == {"label", "weight", "period", "is_snapped", "geometry"}
+    table = ss.incidents("london").table
+    assert len(counts) == len(table)
+    assert table["count"].sum() == pytest.approx(layers["incidents:robbery"], abs=5)
+    residents = ss.open_study("london").layer("population")[["people", "women", "children", "older"]].sum()
+    assert 0.45 < residents["women"] / residents["people"] < 0.55
+    assert residents.min() > 0
+
+
+def test_a_models_answers_confirm_nothing_until_a_person_repeats_them():
+    london, given = ss.open_study("london"), pd.read_csv(ANSWERS).query("item == 'guard_railing'")
+    item = london.checklist["guard_railing"]
+    assert item.answers == dict(zip(given["file"], given["answer"], strict=True))
+    assert item.is_checked
+    assert "Its answers are model-labelled" in item.trust
+    assert ss.ask(london, "guard_railing").answers["model_labelled"].all()
+
+    def findings():
+        found = segment_findings(ss.open_study("london"), np.zeros(len(london.sites)))
+        return found[found["finding"] == "guard_railing"]
+
+    assert set(findings()["decision"]) == {"unchecked"}
+    file = london.photos["file"][findings().nlargest(1, "seen_in")["photo"].item()]
+    item = ss.ask(london, "guard_railing", answers={file: "yes"}).details
+    assert findings()["decision"].value_counts()["confirmed"] == 1
+    assert file not in item.model_labelled
+    assert f"Of its {len(item.answers)} answers, {len(item.answers) - 1} are model-labelled" in item.trust
+
+
+def test_edits_to_a_demo_follow_it_into_the_users_copy():
+    ss.remove_item("london", "guard_railing")
+    copy = ss.add_layer("london", A_LAMP, kind="schools")
+    assert not copy.is_demo
+    assert "guard_railing" not in copy.checklist
+    assert copy.checklist["security_fence"].model_labelled
+
+
+def test_a_users_layer_replaces_a_demos_without_asking_but_not_their_own():
+    ss.add_layer("london", A_LAMP, kind="stations")
+    assert len(ss.add_layer("london", A_LAMP, kind="lamps").layer("lamps")) == 1
+    with pytest.raises(InputError, match="has its lamps already"):
+        ss.add_layer("london", A_LAMP, kind="lamps")
+
+
+def test_a_mark_that_came_with_a_demo_is_found_and_can_be_taken_back(tmp_path, monkeypatch):
+    folder = shutil.copytree(DEMOS / "linz", tmp_path / "demos" / "linz")
+    site = ss.open_study(folder).sites["site"].iloc[0]
+    ss.mark(folder, "private", sites=site)
+    shipped = (folder / schema.MARKS).read_bytes()
+    for module in ("locations", "store"):
+        monkeypatch.setattr(f"streetsense.study.{module}.DEMOS", folder.parent)
+    assert len(read_marks(ss.open_study("linz")).sites) == 1
+    ss.mark("linz", "none", sites=site)
+    assert read_marks(ss.open_study("linz")).sites.empty
+    assert (folder / schema.MARKS).read_bytes() == shipped
