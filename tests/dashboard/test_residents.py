@@ -337,4 +337,4 @@ def test_accuracy_opens_on_the_scorer_that_the_study_uses():
     app = open_view("accuracy")
     assert re.search("On 2,873 photos.*London uses, “Kernel regression \\(standard\\)”", words(app))
     assert len(app.get("plotly_chart")) == 2
-    assert "London uses, “Nearest anchors" in words(open_view("accuracy", scores="knn"))
+    assert "London uses, “Similar rated photos" in words(open_view("accuracy", scores="knn"))

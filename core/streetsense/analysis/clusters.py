@@ -30,7 +30,7 @@ DEFAULT_NEIGHBOURS = 8
 NO_CLUSTER = 8
 ISLAND = 9
 MAY_BE_DRIVES = (
-    "Each drive's own camera, light and weather could make neighbours this alike, so drives and places "
+    "Each outing's own camera, light and weather could make neighbours this alike, so outings and places "
     "cannot be told apart here. Photograph the same streets on other days."
 )
 # Moran's I is put into words as weak below the first of these, and as strong from the second.
@@ -183,7 +183,7 @@ def _site_notes(study: Study, known: NDArray[np.bool_]) -> list[str]:
 def _drive_notes(sites: DrivenSites | None, test: Autocorrelation) -> list[str]:
     if test.may_be_drives:
         return [MAY_BE_DRIVES]
-    return ["The tests allow for each drive's own camera, light and weather."] if sites else []
+    return ["The tests allow for each outing's own camera, light and weather."] if sites else []
 
 
 def quadrant_labels(measure: Measure) -> dict[str, str]:

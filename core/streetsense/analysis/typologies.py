@@ -46,7 +46,7 @@ KINDS = {
     ),
     "regions": Kind(
         "What dominates the view",
-        "Sites grouped by how much of the view is greenery, sky, building, traffic, sidewalk and road.",
+        "Sites grouped by how much of the view is greenery, sky, building, traffic, footway and road.",
         3,
         measures.INDICES[:7],
     ),

@@ -24,7 +24,7 @@ KNN = "knn"
 # Every rating set has these.
 SCORERS = {
     DEFAULT_SCORER: "Kernel regression (standard)",
-    KNN: "Nearest anchors (the paper's K-NN)",
+    KNN: "Similar rated photos (the paper's K-NN)",
     "text": "Criteria in words (no votes)",
 }
 

@@ -13,7 +13,7 @@ from streetsense.perception.calibration import HIGHEST, LOWEST
 
 PEOPLE = "People"
 CONSTANT = "Constant guess"
-DEFAULT_SET = "Default anchors, unchanged"
+DEFAULT_SET = "Default rating set, unchanged"
 METRICS = {
     "r2": "R²",
     "correlation": "Correlation",
