@@ -40,7 +40,8 @@ _MEANINGS = {
 
 def scorer_in_use(tested: pd.Index) -> tuple[str, str]:
     """The row for the scores that the other views show, and words for it. The best row may be nobody's."""
-    chosen, scores = st.query_params.get("study", FIRST_STUDY), st.query_params.get("scores", "")
+    chosen = st.query_params.get("study", FIRST_STUDY)
+    scores = st.query_params.get("scores", "")
     info = load_study(chosen).info if chosen in study_names() else None
     if info and info.scorer:
         scorer = KNN if scores == KNN else DEFAULT_SCORER if scores.startswith(BY_SET) else info.scorer

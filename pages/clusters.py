@@ -177,8 +177,10 @@ show_method(
 if clusters.test.may_be_drives:
     st.markdown(MAY_BE_DRIVES)
 
-classes, codes = cluster_classes(measure), found.codes
-ids, members = study.sites["site"], np.flatnonzero(clusters.of_site >= 0)
+classes = cluster_classes(measure)
+codes = found.codes
+ids = study.sites["site"]
+members = np.flatnonzero(clusters.of_site >= 0)
 site_of_place = np.zeros(len(codes), dtype=np.intp)
 site_of_place[clusters.of_site[members]] = members
 districts = clusters.names.tolist() if among == "districts" else None

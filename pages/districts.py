@@ -53,9 +53,11 @@ def what_opens(study: Study, kind: str, places: districts.Places) -> tuple[Opene
 
 
 def show_ranking(ranking: Ranking, study: Study, opened: Opened, ids: pd.Series) -> None:
-    rated, measure = ranking.rated, ranking.measure
+    rated = ranking.rated
+    measure = ranking.measure
     shown = rated if len(rated) <= MOST_CHARTED else pd.concat([rated.head(MOST_CHARTED - 6), rated.tail(6)])
-    scale, words = colours.scale_for(measure, [0, 1]), verdict_words(measure, ranking.than)
+    scale = colours.scale_for(measure, [0, 1])
+    words = verdict_words(measure, ranking.than)
     below, above = (scale.palette[1], scale.palette[-2]) if measure.is_score else colours.CATEGORIES[1::-1]
     worse, better = (above, below) if measure.good == "low" else (below, above)
     palette = {words[WORSE]: worse, words[UNCLEAR]: colours.MISSING, words[BETTER]: better}

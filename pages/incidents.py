@@ -31,7 +31,9 @@ COLOURS = {
     flags.RECORDS_ONLY: "#2b8fd0",
     flags.NEITHER: "#e3e0d8",
 }
-MOST_LISTED, MOST_PHOTOS, MAP_HEIGHT = 8, 3, 520
+MOST_LISTED = 8
+MOST_PHOTOS = 3
+MAP_HEIGHT = 520
 
 
 @cached
@@ -40,7 +42,8 @@ def names_of(study: Study) -> list[str]:
 
 
 def flag_layers(study: Study, found: flags.LooksAndRecords) -> list[MapLayer]:
-    rows, measure = found.rows, found.measure
+    rows = found.rows
+    measure = found.measure
     codes = pd.Index(list(COLOURS)).get_indexer(rows["flagged_by"])
     tips = [
         f"{measure.label} {measure.format(estimate)}\n{amount(count)} recorded, {amount(expected)} expected"
@@ -50,7 +53,8 @@ def flag_layers(study: Study, found: flags.LooksAndRecords) -> list[MapLayer]:
 
 
 def show_segment(study: Study, found: flags.LooksAndRecords, row: int) -> None:
-    network, measure = lines.network_of(study), found.measure
+    network = lines.network_of(study)
+    measure = found.measure
     looks = f"{measure.label}: {measure.format(found.rows['estimate'].iloc[row])}."
     st.markdown(f"**{plain(names_of(study)[row])}.** {plain(looks)} {plain(found.incidents.sentence([row]))}")
     sites = np.flatnonzero(network.of_site == row)
@@ -60,7 +64,8 @@ def show_segment(study: Study, found: flags.LooksAndRecords, row: int) -> None:
 
 def show_list(study: Study, found: flags.LooksAndRecords, flag: str) -> None:
     """Those that look worst, or else those with the most records beyond the expected."""
-    rows, measure = found.rows[found.rows["flagged_by"] == flag], found.measure
+    rows = found.rows[found.rows["flagged_by"] == flag]
+    measure = found.measure
     if rows.empty:
         st.caption("No segment is of this kind.")
         return
@@ -78,7 +83,8 @@ def show_list(study: Study, found: flags.LooksAndRecords, flag: str) -> None:
 
 
 study = start_study_page("Compare")
-labels, label = {label: heading(label) for label in incident_labels(study)}, None
+labels = {label: heading(label) for label in incident_labels(study)}
+label = None
 with toolbar():
     directed = [c for c in study.measures if study.describe(c).good and not label_of(c)]
     column = choose_measure(study, among=directed, width=170)
@@ -91,7 +97,8 @@ result = remembered(
     label,
     column,
 )
-found, ids = result.details, lines.network_of(study).segments["segment"]
+found = result.details
+ids = lines.network_of(study).segments["segment"]
 show_finding(found.finding)
 show_method(
     f"A segment looks poor if its estimate is among the worst {flags.POOR_SHARE:.0%} of those on this map. "

@@ -31,7 +31,8 @@ from streetsense.perception.wording import CRITERIA, Criteria
 from streetsense.system.folders import checked_name
 from streetsense.system.jobs import start_job
 
-JUDGE, FROM_WORDS = "streetsense.tasks.anchors:judge", "streetsense.tasks.anchors:anchors_from_words"
+JUDGE = "streetsense.tasks.anchors:judge"
+FROM_WORDS = "streetsense.tasks.anchors:anchors_from_words"
 ENDPOINTS = {"Ollama": "http://localhost:11434/v1", "vLLM": "http://localhost:8000/v1", "OpenAI": OPENAI_URL}
 _SHOWN_REPLIES = 200
 
@@ -83,7 +84,8 @@ def from_words(dimension: str) -> None:
 
 def choose_address(poll: Poll, service: str) -> str:
     """Kept with the poll, and not in the page's address: a link must not say where photos and keys go."""
-    known, key = poll.settings().get("judges", {}), f"judge-url-{poll.name}-{service}"
+    known = poll.settings().get("judges", {})
+    key = f"judge-url-{poll.name}-{service}"
     st.session_state.setdefault(key, known.get(service, ENDPOINTS[service]))
 
     def keep() -> None:
@@ -159,7 +161,8 @@ def offer_sending(run: JudgeRun, concurrency: int) -> None:
 
 
 def show_report(run: JudgeRun) -> None:
-    report, replies = report_on(run), verdict_table(run)
+    report = report_on(run)
+    replies = verdict_table(run)
     st.subheader("Can this judge be trusted?", anchor=False)
     st.markdown("\n".join(f"- {plain(sentence)}" for sentence in report.sentences()))
     if len(report.shared_scores) >= 5 and not report.objection:

@@ -99,7 +99,8 @@ def choose_predictor(study: Study, effects: EffectMap, varying: Sequence[str]) -
 
 
 def describe_locally(study: Study, effects: EffectMap, number: int) -> str:
-    step, coefficients = step_of(study, effects, number), effects.coefficients[:, number]
+    step = step_of(study, effects, number)
+    coefficients = effects.coefficients[:, number]
     low, high = np.nanpercentile(coefficients, [5, 95])
     trusted = effects.trusted[:, number]
     shares = {
@@ -119,7 +120,8 @@ def describe_locally(study: Study, effects: EffectMap, number: int) -> str:
 
 
 def describe_reach(result: Multiscale, number: int) -> str:
-    row, sites = result.table.iloc[number], len(result.effects.rows)
+    row = result.table.iloc[number]
+    sites = len(result.effects.rows)
     if row["bandwidth"] > 0.9 * sites:
         return "It is best estimated from nearly all the sites at once."
     return (
@@ -129,7 +131,8 @@ def describe_reach(result: Multiscale, number: int) -> str:
 
 
 def describe_variation(result: Effects, opinion: SecondOpinion, number: int) -> str:
-    column, chance = result.effects.predictors[number], p_text(result.table["varies_p"].iloc[number])
+    column = result.effects.predictors[number]
+    chance = p_text(result.table["varies_p"].iloc[number])
     if column in result.varying and column in opinion.varying:
         return f"This effect differs from place to place by more than chance would make it ({chance})."
     if column in result.varying:
@@ -186,7 +189,8 @@ def show_more_maps(study: Study, result: LocalEffects) -> None:
 def show_multiscale(study: Study, result: Multiscale, opinion: SecondOpinion) -> None:
     show_one(study, result, opinion)
     views.show_summary(study, result.effects, {"Bandwidth": result.table["bandwidth"]})
-    own, gwr = result.models.loc["mgwr"], result.models.loc["gwr"]
+    own = result.models.loc["mgwr"]
+    gwr = result.models.loc["gwr"]
     st.caption(
         f"R² is {own['r2']:.2f} and AICc {own['aicc']:,.1f}, against {gwr['r2']:.2f} and "
         f"{gwr['aicc']:,.1f} with one bandwidth for all. The lower AICc is the better model."
@@ -228,7 +232,8 @@ found = remembered(
     # Once it is there, GWR's view takes it into account.
     multiscale or has_multiscale,
 )
-result, opinion = found.details, found.opinion
+result = found.details
+opinion = found.opinion
 has_side_column = view == "one" or multiscale
 # Beside a map, the advice on the other model stands in the side column, unless the two disagree.
 is_brief = has_side_column and not opinion.disagrees

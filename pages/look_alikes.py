@@ -95,10 +95,8 @@ class Colouring:
 
 
 def by_measure(studies: list[Study], layout: Layout, column: str) -> Colouring:
-    values, measure = (
-        by_point(layout, [study.photos[column] for study in studies]),
-        studies[0].describe(column),
-    )
+    values = by_point(layout, [study.photos[column] for study in studies])
+    measure = studies[0].describe(column)
     scale = colours.scale_for(measure, values)
     return Colouring(
         values,
@@ -110,12 +108,15 @@ def by_measure(studies: list[Study], layout: Layout, column: str) -> Colouring:
 def by_category(studies: list[Study], layout: Layout, colour: str) -> Colouring:
     """By city or by a kind of street type."""
     codes = [np.full(len(study.sites), number) for number, study in enumerate(studies)]
-    names, palette = [study.name for study in studies], list(colours.CATEGORIES[: len(studies)])
+    names = [study.name for study in studies]
+    palette = list(colours.CATEGORIES[: len(studies)])
     if colour != "city":
-        kind, keys = colour.removeprefix("type-"), [study.key for study in studies]
+        kind = colour.removeprefix("type-")
+        keys = [study.key for study in studies]
         types = remembered("Sorting the sites into types", lambda _: pooled_types(studies, kind), keys, kind)
         codes = np.split(types.labels, np.cumsum([len(study.sites) for study in studies[:-1]]))
-        names, palette = types.names, list(types.colours.values())
+        names = types.names
+        palette = list(types.colours.values())
     return Colouring(
         by_point(layout, [own[study.photo_sites] for own, study in zip(codes, studies, strict=True)]),
         dict(zip(names, palette, strict=True)),
@@ -124,7 +125,8 @@ def by_category(studies: list[Study], layout: Layout, colour: str) -> Colouring:
 
 
 def finding(layout: Layout, colouring: Colouring) -> str:
-    values, key = colouring.values.astype(float), colouring.key
+    values = colouring.values.astype(float)
+    key = colouring.key
     start = f"Among these {len(values):,} photos, a photo and its nearest look-alike"
     if isinstance(key, Measure):
         near, any_two = map(key.format, neighbour_gaps(layout, values, as_classes=False))
@@ -190,7 +192,8 @@ def show_chosen(studies: list[Study], layout: Layout, points: NDArray[np.intp], 
     shown = points if len(points) <= PHOTOS_SHOWN else sample_rows(points, PHOTOS_SHOWN)
     figures = list(first)
     for point in shown[: PHOTOS_SHOWN - len(first)]:
-        study, row = studies[layout.study[point]], int(layout.photo[point])
+        study = studies[layout.study[point]]
+        row = int(layout.photo[point])
         caption = study.name if len(studies) > 1 else ""
         figures.append(
             figure(
@@ -225,7 +228,8 @@ layout = remembered(
     [one.key for one in (first, *others)],
 )
 
-own_photos, points = [], np.empty(0, dtype=np.intp)
+own_photos = []
+points = np.empty(0, dtype=np.intp)
 is_category = colour == "city" or colour.startswith("type-")
 colouring = (by_category if is_category else by_measure)(studies, layout, colour)
 wait_for_libraries()

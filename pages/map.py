@@ -31,7 +31,8 @@ has_streets = sources.has_streets(study)
 is_routing = has_streets and st.query_params.get("route") == "1"
 with toolbar():
     measure = study.describe(choose_measure(study, width=180))
-    style, resolution = "streets", None
+    style = "streets"
+    resolution = None
     if not is_routing:
         styles = painting.styles(study, measure)
         style = linked_choice("Show", styles, key="show", widget=st.segmented_control, required=True)

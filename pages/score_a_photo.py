@@ -103,7 +103,8 @@ def show_criteria(upload: Upload) -> None:
 
 def show_methods(upload: Upload, anchors: AnchorSet) -> None:
     dimension = linked_choice("Score", {d: d.capitalize() for d in anchors.rated}, key="dimension", width=200)
-    embedding, column = upload.view.embedding[None], anchors.rated.index(dimension)
+    embedding = upload.view.embedding[None]
+    column = anchors.rated.index(dimension)
     by_count = [predict(embedding, anchors, KNN, neighbours=k)[0, column] for k in NEIGHBOUR_COUNTS]
     curves = {KNN: by_count} | {
         scorer: [predict(embedding, anchors, scorer)[0, column]] * len(by_count)
@@ -239,7 +240,8 @@ say_whose_view(set_viewpoint(anchors).line, *anchors.cautions)
 facts = pd.DataFrame([{"file": upload.name} | upload.view.facts for upload in uploads]).drop(columns="turn")
 embeddings = np.stack([upload.view.embedding for upload in uploads])
 table = with_scores(facts, embeddings, anchors, scorer).join(audit_photos(embeddings))
-shots, number = shots_of(uploads, table), 0
+shots = shots_of(uploads, table)
+number = 0
 if is_comparable and scorer == DEFAULT_SCORER and (note := version_note(study.info)):
     st.caption(plain(f"{note} Until then, uploads are scored as its photos were."))
 with toolbar():

@@ -50,7 +50,8 @@ def types_of(study: Study, kind: KindName, count: int) -> StreetTypesResult:
 def outcomes(study: Study, types: Typology) -> tuple[pd.DataFrame, list[Measure]]:
     """The sites' scores and goal scores, with how to label them."""
     columns = types.scores[:4]
-    table, shown = study.sites[columns], [study.describe(column) for column in columns]
+    table = study.sites[columns]
+    shown = [study.describe(column) for column in columns]
     for name, goal in GOALS.items() if has_main_scores(study) else ():
         table = table.assign(**{name: goal.score(study.sites)})
         shown.append(Measure(name, goal.label, "", "Goals"))
@@ -93,13 +94,12 @@ def show_map_and_photos(study: Study, types: Typology) -> None:
 
 def show_profiles(study: Study, types: Typology) -> None:
     columns = types.columns[:_MOST_SPOKES]
-    values, suffix = types.profile[columns] * 100, "%"
+    values = types.profile[columns] * 100
+    suffix = "%"
     sentence = "What each type is made of, on average."
     if any(study.describe(column).shown_factor != 100 for column in columns):
-        values, suffix = (
-            (types.profile[columns] - study.sites[columns].mean()) / study.sites[columns].std(),
-            "",
-        )
+        values = (types.profile[columns] - study.sites[columns].mean()) / study.sites[columns].std()
+        suffix = ""
         sentence = "How far each type lies from the study's average, in standard deviations."
     left, right = st.columns(2)
     with left:
@@ -138,7 +138,8 @@ def show_profiles(study: Study, types: Typology) -> None:
 def show_matrix(study: Study, types: Typology) -> None:
     table, shown = outcomes(study, types)
     if len(shown) < 2 or not linked(st.toggle, "Plot the scores and goals", key="goals", default=False):
-        table, shown = study.sites, [study.describe(column) for column in types.columns[:_MOST_SPOKES]]
+        table = study.sites
+        shown = [study.describe(column) for column in types.columns[:_MOST_SPOKES]]
     sentence = (
         "Each small chart plots two measures against each other, with a dot for each of up to 1,200 sites."
     )

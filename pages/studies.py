@@ -110,7 +110,8 @@ def show_new_study() -> None:
 
 def refuse_a_stand_in(study: Study) -> None:
     """A button that was pressed for one study must not act on another that has since taken its name."""
-    name, made = study.folder.name, (study.info.created, study.is_demo)
+    name = study.folder.name
+    made = (study.info.created, study.is_demo)
     shown_name, shown_made = st.session_state.get("study-shown", (name, made))
     st.session_state["study-shown"] = (name, made)
     if name == shown_name and made != shown_made:

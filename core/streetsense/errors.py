@@ -12,7 +12,8 @@ class StreetSenseError(Exception):
 
     def __init__(self, *message: object, option: str = "", command: str = "") -> None:
         super().__init__(*message)
-        self.option, self.command = option, command
+        self.option = option
+        self.command = command
 
 
 class InputError(StreetSenseError, ValueError):

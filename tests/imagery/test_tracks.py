@@ -10,7 +10,7 @@ from streetsense.imagery.surveys.clocks import Times, readings_of
 from streetsense.imagery.surveys.gpmf import read_fixes
 from streetsense.imagery.surveys.gpx import read_gpx
 from streetsense.imagery.surveys.settings import CameraSettings
-from streetsense.imagery.surveys.tracks import Stretch, places_at, stops_between
+from streetsense.imagery.surveys.tracks import TrackSpan, places_at, stops_between
 from tests.support.video_files import NOON, gpmf, gps5, gps9, metres_from_start, northward, place, write_gpx
 
 T0 = NOON.timestamp()
@@ -21,9 +21,9 @@ def track(tmp_path):
     return lambda *segments, **options: read_gpx(write_gpx(tmp_path / "a.gpx", *segments, **options), "a.gpx")
 
 
-def frames_on(stretches):
-    moments = stops_between(stretches, T0, T0 + 1e5)
-    return places_at(stretches, moments).assign(second=moments - T0)
+def frames_on(spans):
+    moments = stops_between(spans, T0, T0 + 1e5)
+    return places_at(spans, moments).assign(second=moments - T0)
 
 
 @pytest.mark.parametrize("speed", [1.2, 5, 25])
@@ -48,12 +48,12 @@ def test_a_wandering_fix_at_a_standstill_gives_no_frames(track, seed):
 
 def test_nothing_is_placed_across_a_silence_a_new_segment_or_a_jump(track):
     spike = [(70, *place(east=900))]
-    stretches = track(
+    spans = track(
         northward([*range(20), *range(35, 50)]), [*northward(range(52, 70)), *spike, *northward([71, 72])]
     )
-    places = places_at(stretches, T0 + np.array([-1, 10, 27, 40, 50.5, 60, 70, 80]))
+    places = places_at(spans, T0 + np.array([-1, 10, 27, 40, 50.5, 60, 70, 80]))
     assert places["lat"].notna().tolist() == [False, True, False, True, False, True, False, False]
-    assert not frames_on(stretches)["second"].between(19.01, 34.99).any()
+    assert not frames_on(spans)["second"].between(19.01, 34.99).any()
 
 
 def test_a_logger_that_pauses_at_a_red_light_leaves_no_gap(track):
@@ -76,8 +76,8 @@ def test_times_with_offsets_repeats_holes_and_an_unfinished_end_give_the_same_tr
     path = write_gpx(tmp_path / "a.gpx", [rows[5], *rows, (7.5, 0, 0)], start=local)
     text = path.read_text().replace("<trkseg>", '<trkseg><trkpt lat="1" lon="1"/>')
     path.write_text(text.removesuffix("seg></trk></gpx>"), "utf-16")
-    (stretch,) = read_gpx(path, "a.gpx")
-    assert np.column_stack([stretch.seconds - T0, stretch.lat, stretch.lon]) == pytest.approx(np.array(rows))
+    (span,) = read_gpx(path, "a.gpx")
+    assert np.column_stack([span.seconds - T0, span.lat, span.lon]) == pytest.approx(np.array(rows))
 
 
 @pytest.mark.parametrize(
@@ -113,9 +113,9 @@ def test_a_loggers_quirks_give_the_same_track(tmp_path, spoil):
     rows = northward(range(30))
     path = write_gpx(tmp_path / "a.gpx", rows)
     path.write_bytes(spoil(path.read_text()).encode(errors="surrogateescape"))
-    (stretch,) = read_gpx(path, "a.gpx")
-    assert np.column_stack([stretch.seconds - T0, stretch.lat, stretch.lon]) == pytest.approx(np.array(rows))
-    assert stretch.has_zone
+    (span,) = read_gpx(path, "a.gpx")
+    assert np.column_stack([span.seconds - T0, span.lat, span.lon]) == pytest.approx(np.array(rows))
+    assert span.has_zone
 
 
 def test_a_track_cannot_pull_in_another_file(tmp_path):
@@ -129,13 +129,13 @@ def test_a_track_cannot_pull_in_another_file(tmp_path):
 @given(st.integers(-3600, 10_800), st.sampled_from([0, 1, 2]), st.sampled_from([60, 5400, 10_800]))
 def test_a_clock_is_never_read_wrongly_without_a_question(start_s, hours_ahead, track_s):
     seconds = np.arange(0, track_s + 1, 10.0)
-    stretch = Stretch("a.gpx", T0 + seconds, 48.3 + seconds / 20_000, np.full(len(seconds), 14.28))
+    span = TrackSpan("a.gpx", T0 + seconds, 48.3 + seconds / 20_000, np.full(len(seconds), 14.28))
     start_s = min(max(start_s, -570), track_s + 540)  # On the track, or missing it by some minutes.
     shown = datetime(2024, 6, 1, 12 + hours_ahead) + timedelta(seconds=start_s)
     times = Times({"start": [shown + timedelta(seconds=each) for each in range(0, 31, 5)]}, "unknown")
     is_on_track = -30 <= start_s <= track_s
     try:
-        starts = [each.seconds[0] - T0 for each in readings_of(times, [stretch], CameraSettings())]
+        starts = [each.seconds[0] - T0 for each in readings_of(times, [span], CameraSettings())]
     except InputError:
         assert not is_on_track
     else:

@@ -48,7 +48,8 @@ class AskResult(StudyResult):
     @property
     def figures(self) -> dict[str, Any]:
         """Counts, and proportions that are None until a check. `low` and `high` are the share's 95% range."""
-        item, accuracy = self.details, self.details.accuracy
+        item = self.details
+        accuracy = self.details.accuracy
         said = list(item.answers.values())
         return {
             "item": item.key,
@@ -68,7 +69,8 @@ class AskResult(StudyResult):
 
     @property
     def summary(self) -> str:
-        item, accuracy = self.details, self.details.accuracy
+        item = self.details
+        accuracy = self.details.accuracy
         verb = "found" if item.is_finding else "suggested"
         lines = [
             f"{item.label}: {verb} in {self._counted['found'].sum():,} of "

@@ -59,6 +59,7 @@ def incidents(
             f"{study.name} has no incidents: add a layer, such as crimes, collisions or complaints.",
             command="layer",
         )
-    label, of = label or labels[0], outcome_named(study, of)
+    label = label or labels[0]
+    of = outcome_named(study, of)
     check_choice(label, labels, f"label of {study.name}'s incidents")
     return IncidentsResult(study, of, label, looks_and_records(study, label, of, progress=progress))

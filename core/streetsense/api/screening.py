@@ -55,7 +55,8 @@ class LeftOutResult(StudyResult):
 def left_out(study: AnyStudy, *, progress: Progress = silent) -> LeftOutResult:
     """The places that count in no street, plan or report, with the reason for each, and those put back."""
     study = study_named(study)
-    table, segments = study_network(study, progress=progress).table, places.left_out_segments(study)
+    table = study_network(study, progress=progress).table
+    segments = places.left_out_segments(study)
     lines = table[["geometry"]].join(segments, how="right")[[*segments.columns, "geometry"]]
     return LeftOutResult(study, lines.round({"length_m": 1}), placed(places.left_out_sites(study)))
 
@@ -109,7 +110,8 @@ def screened(
 
 def _set_photos(study: Study, rows: NDArray[np.intp], is_included: bool) -> Study:
     """A view from a train, a boat or the night is left out with its site, and keeps its scores."""
-    photos, sites = study.photo_facts.iloc[rows], study.photo_sites[rows]
+    photos = study.photo_facts.iloc[rows]
+    sites = study.photo_sites[rows]
     is_off_street = off_street_sites(study).to_numpy(object)[sites] != ""
     # To leave out one that was put back is to undo that.
     is_marked = (

@@ -59,7 +59,8 @@ class StreetsResult(StudyResult):
 
     @property
     def summary(self) -> str:
-        measure, verdicts = self.study.describe(self.of), self.details.rows["verdict"]
+        measure = self.study.describe(self.of)
+        verdicts = self.details.rows["verdict"]
         unit = "site" if self.network.source == "sites" else "segment"
         return (
             f"{measure.label}: the typical street has {measure.format(self.details.typical)}. "
@@ -69,7 +70,8 @@ class StreetsResult(StudyResult):
 
     @property
     def notes(self) -> Sequence[str]:
-        notes, measure = [*self.network.notes, *self.details.notes], self.study.describe(self.of)
+        notes = [*self.network.notes, *self.details.notes]
+        measure = self.study.describe(self.of)
         covered = covered_share(self.network, self.details)
         if self.network.source == "layer" and not np.isnan(covered):
             notes.append(f"{covered:.1%} of the walkable length has data.")
@@ -213,7 +215,8 @@ def route(
     """
     from streetsense.network.routes import find_walks
 
-    study, points = study_named(study), (_point(start), _point(end))
+    study = study_named(study)
+    points = (_point(start), _point(end))
     found = _estimated(study, of, progress)
     if (good := study.describe(found.of).good) is None:
         raise DirectionUnknownError(found.of)

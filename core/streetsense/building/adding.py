@@ -57,7 +57,8 @@ def fitted_into(study: Study, read: Read, listing: pd.DataFrame, clips: Sequence
     A video or photo that comes again with another place, from a track or a manifest, replaces itself.
     """
     old, new = study.photos, read.photos
-    places, old_places = position_names(new), position_names(old)
+    places = position_names(new)
+    old_places = position_names(old)
     namesakes = _twins(study, read, _base_names(old), _base_names(new))
     is_moved = (namesakes >= 0) & (places != old_places.to_numpy()[namesakes]).to_numpy()
     is_moved &= new["key"].isin(listing["key"][listing["lat"].notna()]) & (texts_of(new, "recording") == "")
@@ -90,7 +91,8 @@ def still_skipped(skipped: pd.DataFrame, given: pd.Series) -> pd.DataFrame:
     def endings(names: tuple[str, ...]) -> set[tuple[str, ...]]:
         return {names[start:] for start in range(len(names))}
 
-    exact, again = set(given), set(map(parts, given))
+    exact = set(given)
+    again = set(map(parts, given))
     again_or_within = set().union(*map(endings, again))
     earlier = [parts(file) for file in skipped["file"]]
     # A name that two skipped files share could mean either.
@@ -133,8 +135,10 @@ def _placed_anew(study: Study, new: pd.DataFrame, clips: Sequence[Clip]) -> Mask
         times = frames["date"].dt.round("s").astype("str").fillna("")
         return set(zip(position_names(frames), frames["heading"].round(), times, strict=True))
 
-    old, is_stale = study.photos, np.zeros(len(study.photos), bool)
-    old_recordings, recordings = texts_of(old, "recording"), texts_of(new, "recording")
+    old = study.photos
+    is_stale = np.zeros(len(study.photos), bool)
+    old_recordings = texts_of(old, "recording")
+    recordings = texts_of(new, "recording")
     for clip in clips:
         frames = new[recordings == clip.footage.recording]
         earlier = (old_recordings == clip.footage.recording).to_numpy()
@@ -151,7 +155,8 @@ def _unmarked_frames(study: Study, clip: Clip) -> Mask:
     from streetsense.imagery.photos import Photo
     from streetsense.imagery.surveys.videos import sharpest_frames
 
-    old, found = study.photos, np.zeros(len(study.photos), bool)
+    old = study.photos
+    found = np.zeros(len(study.photos), bool)
     name = PurePosixPath(clip.file).name
     is_named = _base_names(old).str.fullmatch(re.escape(name) + _FRAME) & (texts_of(old, "recording") == "")
     for _, frames in old[is_named].groupby("sequence"):

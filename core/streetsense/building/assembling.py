@@ -29,7 +29,8 @@ def assembled(
     usable = listing[(reason == "") & listing["key"].isin(journal.done())]
     if usable.empty:
         raise nothing_usable(listing, reason)
-    tables, embeddings = [], []
+    tables = []
+    embeddings = []
     for start in range(0, len(usable), CHUNK):
         rows = usable.iloc[start : start + CHUNK]
         views, vectors = tabulate(journal.result(key) for key in rows["key"])

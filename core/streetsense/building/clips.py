@@ -17,7 +17,7 @@ from streetsense.imagery.surveys.clocks import local_time, local_zone
 from streetsense.imagery.surveys.settings import CameraSettings, TimeFrom
 from streetsense.imagery.surveys.stamps import split_lens, time_in_name
 from streetsense.imagery.surveys.subtitles import read_subtitles, subtitles_of
-from streetsense.imagery.surveys.tracks import Floats, Stretch, places_at, stops_between, stretches_of
+from streetsense.imagery.surveys.tracks import Floats, TrackSpan, places_at, spans_of, stops_between
 
 if TYPE_CHECKING:
     from streetsense.imagery.surveys.videos import Video
@@ -67,7 +67,7 @@ class Clip:
     """One lens of a video, on its track."""
 
     footage: Footage
-    stretches: Sequence[Stretch]
+    spans: Sequence[TrackSpan]
     # The same moments in the video and on the track. Between them time runs evenly.
     played: Floats
     seconds: Floats
@@ -86,12 +86,12 @@ class Clip:
 
     def stops(self) -> Floats:
         """The seconds into the video at which to take frames."""
-        return np.interp(stops_between(self.stretches, *self.seconds[[0, -1]]), self.seconds, self.played)
+        return np.interp(stops_between(self.spans, *self.seconds[[0, -1]]), self.seconds, self.played)
 
     def frames_at(self, played: Floats) -> pd.DataFrame:
         """A listing's rows for frames at these times, less those in a gap or at a standstill."""
         seconds = np.interp(played, self.played, self.seconds, left=np.nan, right=np.nan)
-        places = places_at(self.stretches, seconds)
+        places = places_at(self.spans, seconds)
         frames = places.assign(
             file=[f"{self.file}@{each:07.2f}s" for each in played],
             heading=(places["heading"] + self.facing) % 360,
@@ -121,16 +121,17 @@ def open_footage(
     return Footage(row, file, video, settings, stem, lens, _earlier_chapters_s(video))
 
 
-def clip_from(footage: Footage, stretches: Sequence[Stretch], start_s: float) -> Clip:
+def clip_from(footage: Footage, spans: Sequence[TrackSpan], start_s: float) -> Clip:
     """The video on a track, if it began at this moment."""
     played = np.array([0, footage.video.length_s])
-    began = local_time(start_s, local_zone(stretches[0]))
-    return Clip(footage, stretches, played, start_s + played * footage.speed, began)
+    began = local_time(start_s, local_zone(spans[0]))
+    return Clip(footage, spans, played, start_s + played * footage.speed, began)
 
 
 def on_own_track(footage: Footage) -> Clip | None:
     """The video on the fixes in its telemetry, or else in its subtitles; None if neither has a track."""
-    fixes, began = footage.video.fixes[footage.video.fixes["is_good"]], None
+    fixes = footage.video.fixes[footage.video.fixes["is_good"]]
+    began = None
     if fixes.empty and (subtitles := subtitles_of(footage.video.path)):
         fixes = read_subtitles(subtitles)
         fixes = fixes.assign(seconds=fixes["played"] * footage.speed)
@@ -138,16 +139,17 @@ def on_own_track(footage: Footage) -> Clip | None:
             began = fixes["shown"].iloc[0].to_pydatetime()
             fixes = fixes.assign(seconds=(fixes["shown"] - began).dt.total_seconds())
     fixes = fixes[fixes["seconds"] > fixes["seconds"].cummax().shift(fill_value=-np.inf)]
-    if not (stretches := stretches_of(footage.file, fixes[["seconds", "lat", "lon"]].assign(part=0))):
+    if not (spans := spans_of(footage.file, fixes[["seconds", "lat", "lon"]].assign(part=0))):
         return None
-    played, seconds = fixes["played"].to_numpy(), fixes["seconds"].to_numpy()
-    zone = local_zone(stretches[0])
+    played = fixes["played"].to_numpy()
+    seconds = fixes["seconds"].to_numpy()
+    zone = local_zone(spans[0])
     if seconds[0] > _YEAR_2000_S:  # The satellites gave the time.
         began = local_time(seconds[0], zone)
     elif not began and footage.video.stamp.sources:
         began = footage.began(footage.video.stamp.sources[0])
         began = local_time(began.timestamp(), zone) if began.tzinfo else began
-    return Clip(footage, stretches, played, seconds, began)
+    return Clip(footage, spans, played, seconds, began)
 
 
 def preview_of(clips: Sequence[Clip]) -> pd.DataFrame:

@@ -62,7 +62,9 @@ def _results(
     import distributed
 
     running: dict[Any, Shard] = {}
-    release, sends_files, last_staffed = version("streetsense"), False, time.monotonic()
+    release = version("streetsense")
+    sends_files = False
+    last_staffed = time.monotonic()
 
     def submit(shard: Shard) -> None:
         sent = _with_paths_as(str, _with_contents(shard) if sends_files else shard)

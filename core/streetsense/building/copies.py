@@ -31,7 +31,8 @@ def fingerprint(path: Path) -> str:
 def copied_photos(listing: pd.DataFrame) -> dict[int, str]:
     """The `problem` of each row that has the bytes of another, unless something places the two apart."""
     photos = listing[listing["problem"] == ""]
-    paths, files = photos["path"].to_dict(), photos["file"].to_dict()
+    paths = photos["path"].to_dict()
+    files = photos["file"].to_dict()
     places = photos.groupby(["lat", "lon", "date"], dropna=False, sort=False).ngroup()
     listed = places[photos["lat"].notna()].to_dict()
     # Where a manifest places every photo, only those at one place need be compared.

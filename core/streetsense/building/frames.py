@@ -16,8 +16,10 @@ from streetsense.system.progress import Progress, part_of, silent
 from streetsense.system.threads import CORES, in_threads
 
 # A frame's neighbours lie this near to it, both in the video and on the ground.
-_REACH_S, _REACH_M = 0.2, 1.5
-_MOST_DECODERS, _LONGEST_RUN = 8, 16
+_REACH_S = 0.2
+_REACH_M = 1.5
+_MOST_DECODERS = 8
+_LONGEST_RUN = 16
 _SPHERE = PANORAMA_XMP % b'GPano:ProjectionType="equirectangular"'
 
 
@@ -28,7 +30,8 @@ def with_frames(
 
     With a `stride`, only one in so many of the frames, and of the listing's own rows, is taken.
     """
-    parts, count = [survey.listing[::stride]], len(survey.clips)
+    parts = [survey.listing[::stride]]
+    count = len(survey.clips)
     for number, clip in enumerate(survey.clips):
         stops = clip.stops()
         own = folder / file_key(clip.video.path, f"{clip.video.stream} {stops.round(3).tobytes().hex()}")
@@ -85,9 +88,11 @@ def _cut(clip: Clip, stops: Floats, stride: int, folder: Path, progress: Progres
     workers = min(CORES, _MOST_DECODERS)
     size = int(np.clip(len(missing) // (4 * workers), 1, _LONGEST_RUN))
     runs = (missing[start : start + size] for start in range(0, len(missing), size))
-    done, problem = len(wanted) - len(missing), ""
+    done = len(wanted) - len(missing)
+    problem = ""
     for count, error in in_threads(cut_run, runs, workers=workers):
-        done, problem = done + count, problem or error
+        done = done + count
+        problem = problem or error
         progress(done / len(wanted), f"Taking frames from {clip.file}, {done:,} of {len(wanted):,}")
     return (
         f"only {done:,} of its {len(wanted):,} frames are used, as {problem}" if problem and done else problem

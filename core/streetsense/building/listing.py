@@ -140,7 +140,8 @@ def _matched(
                 by_name[key].append(Path(file))
     names = lost.str.lower().str.replace(r"^.*/", "", regex=True)
     is_shared = names.duplicated(keep=False)
-    taken, rows = set(rows["path"]), rows.copy()
+    taken = set(rows["path"])
+    rows = rows.copy()
     for row, file in lost.str.lower().items():
         alike = [path for path in by_name.get(names[row], []) if str(path) not in taken]
         parent = str(PurePosixPath("/", file).parent).rstrip("/")
@@ -166,7 +167,8 @@ def _matched(
 
 def _with_the_rest(folder: Path, manifests: dict[Path, pd.DataFrame], found: dict[str, str]) -> pd.DataFrame:
     """The manifests' rows, then every other file that was found."""
-    parts, used = [], {str(table) for table in manifests}
+    parts = []
+    used = {str(table) for table in manifests}
     for table, rows in manifests.items():
         used.update(rows["path"])
         if len(manifests) > 1:

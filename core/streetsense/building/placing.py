@@ -13,17 +13,20 @@ from streetsense.building.questions import Answer, Question, and_more, clock_not
 from streetsense.errors import InputError
 from streetsense.imagery.surveys.clocks import Reading, Times, in_utc, local_zone, readings_of
 from streetsense.imagery.surveys.settings import CameraSettings, TimeFrom, shared_by
-from streetsense.imagery.surveys.tracks import Stretch
+from streetsense.imagery.surveys.tracks import TrackSpan
 
 _NO_TIME = "it does not say when it was filmed: give it and its GPX track the same name"
 _MOMENTS = 50
 _FACING = {"": 0, "f": 0, "a": 0, "front": 0, "r": 180, "rear": 180, "back": 180}
 _DIRECTIONS = {0: "forwards", 180: "backwards", 270: "to the left", 90: "to the right"}
 # What cameras offer as time-lapse speeds, and how near to one of them a ratio must be to be taken for it.
-_USUAL_SPEEDS, _SPEED_TOLERANCE = (2, 4, 5, 8, 10, 15, 20, 30, 60), 0.05
-_LEAST_SPEED, _MOST_SPEED = 1.9, 63
+_USUAL_SPEEDS = (2, 4, 5, 8, 10, 15, 20, 30, 60)
+_SPEED_TOLERANCE = 0.05
+_LEAST_SPEED = 1.9
+_MOST_SPEED = 63
 # A logger is started and stopped within this long of its camera, and within this share of its own length.
-_TOGETHER_S, _TOGETHER_SHARE = 30, 0.1
+_TOGETHER_S = 30
+_TOGETHER_SHARE = 0.1
 
 
 def clock_of(footage: Footage) -> Hashable:
@@ -37,13 +40,13 @@ def clock_of(footage: Footage) -> Hashable:
 
 
 def on_track(
-    videos: list[Footage], stretches: Sequence[Stretch], zone_of_all: str | None, *, is_alone: bool
+    videos: list[Footage], spans: Sequence[TrackSpan], zone_of_all: str | None, *, is_alone: bool
 ) -> tuple[list[Clip], str] | Question:
     """The clips of videos that share a clock, and what was assumed. `is_alone` if no other video came."""
     if videos[0].video.stamp.sources:
-        placed = _by_clock(videos, stretches, zone_of_all)
+        placed = _by_clock(videos, spans, zone_of_all)
     else:
-        placed = _from_start_of_track(videos[0], stretches, is_alone=is_alone)
+        placed = _from_start_of_track(videos[0], spans, is_alone=is_alone)
     if isinstance(placed, Question) or len(videos) > 1:
         return placed
     return _speed_question(placed[0][0], is_alone=is_alone) or placed
@@ -72,13 +75,14 @@ def faced(clips: list[Clip], lenses: set[str]) -> list[Clip] | Question:
         for degrees, words in _DIRECTIONS.items()
     ]
     cause = "its name marks a lens that could face any way"
-    return Question([clip.file for clip in clips], cause, answers, clips[0].stretches)
+    return Question([clip.file for clip in clips], cause, answers, clips[0].spans)
 
 
 def _by_clock(
-    videos: list[Footage], stretches: Sequence[Stretch], zone_of_all: str | None
+    videos: list[Footage], spans: Sequence[TrackSpan], zone_of_all: str | None
 ) -> tuple[list[Clip], str] | Question:
-    stamp, own = videos[0].video.stamp, shared_by(each.settings for each in videos)
+    stamp = videos[0].video.stamp
+    own = shared_by(each.settings for each in videos)
 
     def moments(source: TimeFrom) -> list[datetime]:
         return [
@@ -89,7 +93,7 @@ def _by_clock(
 
     def clips(reading: Reading) -> list[Clip]:
         starts = reading.seconds[::_MOMENTS]
-        return [clip_from(each, reading.stretches, start) for each, start in zip(videos, starts, strict=True)]
+        return [clip_from(each, reading.spans, start) for each, start in zip(videos, starts, strict=True)]
 
     sources = (own.time_from,) if own.time_from else stamp.sources
     times = Times(
@@ -98,7 +102,7 @@ def _by_clock(
         stamp.name_ahead,
         moments("end") if stamp.is_bare and not own.time_from else (),
     )
-    readings = readings_of(times, stretches, own, zone_of_all)
+    readings = readings_of(times, spans, own, zone_of_all)
     files = [each.file for each in videos]
     if len(readings) > 1:
         return clock_question(files, readings, [preview_of(clips(each)) for each in readings])
@@ -110,9 +114,9 @@ def _by_clock(
 
 
 def _from_start_of_track(
-    footage: Footage, stretches: Sequence[Stretch], *, is_alone: bool
+    footage: Footage, spans: Sequence[TrackSpan], *, is_alone: bool
 ) -> tuple[list[Clip], str]:
-    names = {stretch.track for stretch in stretches}
+    names = {span.track for span in spans}
     if len(names) > 1 or not (is_alone or _is_named_after(footage, min(names))):
         raise InputError(_NO_TIME)
     later_s = 0 - (footage.settings.clock_offset_s or 0)
@@ -120,12 +124,13 @@ def _from_start_of_track(
         f"{footage.file}: It does not say when it was filmed, so it is taken to start {later_s:g} s after "
         f"{min(names)} does. Check the places: a clock offset of -5 starts it 5 s after the track."
     )
-    return [clip_from(footage, stretches, min(each.seconds[0] for each in stretches) + later_s)], note
+    return [clip_from(footage, spans, min(each.seconds[0] for each in spans) + later_s)], note
 
 
 def _speed_question(clip: Clip, *, is_alone: bool) -> Question | None:
     """Few time-lapses say that they are, but the time in a name, or a track's length, can show it."""
-    footage, video = clip.footage, clip.video
+    footage = clip.footage
+    video = clip.video
     if footage.settings.speed or video.speed or video.has_sound:
         return None
     is_stamped_at_end = video.stamp.sources == ("end",)
@@ -143,12 +148,12 @@ def _speed_question(clip: Clip, *, is_alone: bool) -> Question | None:
         _answer(
             f"it is a time-lapse, {speed:g} times as fast",
             CameraSettings(speed=speed),
-            [clip_from(faster, clip.stretches, start_s)],
+            [clip_from(faster, clip.spans, start_s)],
         ),
     ]
     evidence = "its name and its end are" if is_stamped_at_end else "its track's start and end are"
     cause = f"it plays for {video.length_s:,.0f} s, but {evidence} {duration_s:,.0f} s apart"
-    return Question([clip.file], cause, answers, clip.stretches)
+    return Question([clip.file], cause, answers, clip.spans)
 
 
 def _since_named_s(clip: Clip) -> float:
@@ -156,14 +161,14 @@ def _since_named_s(clip: Clip) -> float:
     if not (named := clip.video.stamp.named):
         return 0
     end_s = clip.seconds[-1] + (clip.footage.settings.clock_offset_s or 0)
-    return float(end_s - in_utc(named, local_zone(clip.stretches[0])))
+    return float(end_s - in_utc(named, local_zone(clip.spans[0])))
 
 
 def _length_of_own_track_s(clip: Clip, *, is_alone: bool) -> float:
     """The length of a track that was recorded for this video and starts with it, or else 0."""
-    names = {stretch.track for stretch in clip.stretches}
-    first = min(stretch.seconds[0] for stretch in clip.stretches)
-    length_s = float(max(stretch.seconds[-1] for stretch in clip.stretches) - first)
+    names = {span.track for span in clip.spans}
+    first = min(span.seconds[0] for span in clip.spans)
+    length_s = float(max(span.seconds[-1] for span in clip.spans) - first)
     if len(names) > 1 or abs(clip.seconds[0] - first) > min(_TOGETHER_S, _TOGETHER_SHARE * length_s):
         return 0
     is_a_multiple = is_alone and _usual_speed(length_s / clip.video.length_s)

@@ -11,7 +11,7 @@ from pyproj import Geod
 from streetsense.grammar import counted
 from streetsense.imagery.surveys.clocks import Reading, local_zone
 from streetsense.imagery.surveys.settings import CameraSettings
-from streetsense.imagery.surveys.tracks import Stretch
+from streetsense.imagery.surveys.tracks import TrackSpan
 from streetsense.measures.amounts import metres
 
 ASK_FOR_PREVIEW = "Preview them"
@@ -46,7 +46,7 @@ class Question:
     # Why they cannot be placed yet, such as "its time fits the track in 2 ways".
     cause: str
     answers: list[Answer]
-    stretches: Sequence[Stretch]
+    spans: Sequence[TrackSpan]
 
     @property
     def subject(self) -> str:
@@ -82,7 +82,7 @@ def clock_question(files: list[str], readings: Sequence[Reading], places: Sequen
         chosen = {name: settings[name] for name in differing if name in settings}
         words = " and ".join(_supposing(name, reading) for name in chosen)
         answers.append(Answer(words, CameraSettings(**chosen), rows))
-    return Question(files, f"its time can be read in {len(answers)} ways", answers, readings[0].stretches)
+    return Question(files, f"its time can be read in {len(answers)} ways", answers, readings[0].spans)
 
 
 def clock_note(reading: Reading, own: CameraSettings, zone_of_all: str | None) -> str:
@@ -97,7 +97,7 @@ def clock_note(reading: Reading, own: CameraSettings, zone_of_all: str | None) -
 
 def _zone_words(reading: Reading) -> str:
     """Such as "UTC+02:00 (local time)"."""
-    moment = datetime.fromtimestamp(reading.seconds[0], local_zone(reading.stretches[0]))
+    moment = datetime.fromtimestamp(reading.seconds[0], local_zone(reading.spans[0]))
     is_local = moment.utcoffset() == moment.astimezone(reading.zone).utcoffset()
     return f"{reading.settings.time_zone} (local time)" if is_local else str(reading.settings.time_zone)
 
@@ -113,7 +113,9 @@ def _supposing(setting: str, reading: Reading) -> str:
 def _whereabouts(places: pd.DataFrame, reference: pd.DataFrame) -> str:
     if places.empty:
         return "nothing would be placed, as the track was not recording or not moving then"
-    first, last, other = places.iloc[0], places.iloc[-1], reference.iloc[0]
+    first = places.iloc[0]
+    last = places.iloc[-1]
+    other = reference.iloc[0]
     ends = " to ".join(f"{end.lat:.5f},{end.lon:.5f}" for end in (first, last))
     words = f"{counted(len(places), 'photo')} from {ends}"
     apart_m = Geod(ellps="WGS84").inv(first.lon, first.lat, other.lon, other.lat)[2]

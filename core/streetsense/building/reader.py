@@ -63,7 +63,8 @@ class Reader:
 
     def _reading(self, rows: Iterable[int]) -> Iterator[int]:
         """Read these rows into the journal. After each shard, yield how many files have been read in all."""
-        keys, paths = self._usable["key"].tolist(), self._usable["path"].tolist()
+        keys = self._usable["key"].tolist()
+        paths = self._usable["path"].tolist()
         is_unplaced = self._usable["lat"].isna().tolist()
         files = (PhotoFile(keys[row], Path(paths[row]), needs_position=is_unplaced[row]) for row in rows)
         done = int(self._was_read.sum())
@@ -75,7 +76,8 @@ class Reader:
 
     def _report(self, progress: Progress, done: int) -> None:
         # The fraction is of this run's work, from which the time left is worked out.
-        before, count = int(self._was_read.sum()), len(self._usable)
+        before = int(self._was_read.sum())
+        count = len(self._usable)
         progress((done - before) / (count - before), f"Reading photos, {done:,} of {count:,}")
 
     def _assembled(self) -> Read:

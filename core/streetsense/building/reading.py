@@ -137,7 +137,8 @@ def read_in_order(
     """As `read_photos`, for `count` files that are chosen only as they are needed."""
     if not count:
         return
-    size, waiting = _LARGEST_SHARD, iter(files)
+    size = _LARGEST_SHARD
+    waiting = iter(files)
     if mapper is None:
         analyser = load_analyser(segmenter=segmenter)
         # While one thread decodes, another runs the encoder.

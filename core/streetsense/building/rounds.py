@@ -22,17 +22,22 @@ from streetsense.study.outings import outings_of
 # A smaller build ends about as soon as a first map could be looked at.
 FEWEST_FILES = 800
 # The first round is this share of the files, less as many as could be read while the model loads.
-_FIRST_SHARE, _FILES_OF_STARTING = 0.25, 50
+_FIRST_SHARE = 0.25
+_FILES_OF_STARTING = 50
 # In a large build the first round ends by the clock, which leaves two minutes to save it and open it.
 _LONGEST_FIRST_ROUND_S = 8 * 60
 _FEWEST_SHOWN = 150
 # A later round is saved only if it took this many times as long as the last saving, and the end is far.
-_READING_OVER_SAVING, _LATEST_SHARE = 100, 0.75
+_READING_OVER_SAVING = 100
+_LATEST_SHARE = 0.75
 # Beyond the first few headers, a photo is handed out after every so many, so that many machines never wait.
-_HEADERS_AT_ONCE, _HEADERS_A_PHOTO = 4000, 16
+_HEADERS_AT_ONCE = 4000
+_HEADERS_A_PHOTO = 16
 # Of video, the first round is every fifth frame, or fewer if that is more than this many. Beyond a stride of
 # twelve, frames would lie too far apart for streets to be traced along them.
-_FIRST_FRAMES, _LEAST_STRIDE, _MOST_STRIDE = 1500, 5, 12
+_FIRST_FRAMES = 1500
+_LEAST_STRIDE = 5
+_MOST_STRIDE = 12
 
 
 def video_stride(survey: Survey) -> int:
@@ -56,8 +61,10 @@ class Rounds:
     """
 
     def __init__(self, usable: pd.DataFrame, *, shown: int = 0) -> None:
-        self._usable, self._shown = usable, shown
-        self._round_began, self._saving_s = time.monotonic(), 0.0
+        self._usable = usable
+        self._shown = shown
+        self._round_began = time.monotonic()
+        self._saving_s = 0.0
         # A row for each file whose position is known before it is read, as `described` gives it.
         self.located: pd.DataFrame | None = None
 
@@ -65,7 +72,8 @@ class Rounds:
         """The rows that have not been read. The first round's are spread out, and the rest follow evenly."""
         taken = is_read.copy()
         evenly = (row for row in strided(len(taken)).tolist() if not taken[row])
-        headers, next_photo = [], 0.0
+        headers = []
+        next_photo = 0.0
         for number, (key, path) in enumerate(zip(self._usable["key"], self._usable["path"], strict=True)):
             headers.append({"key": key} | facts_of(recorded_in(Path(path)), None))
             if (
@@ -93,7 +101,8 @@ class Rounds:
 
     def is_due(self, read: int) -> bool:
         """Whether to save the study, now that this many files have been read."""
-        count, round_s = len(self._usable), time.monotonic() - self._round_began
+        count = len(self._usable)
+        round_s = time.monotonic() - self._round_began
         if read >= count:
             return False
         if not self._shown:
@@ -107,7 +116,8 @@ class Rounds:
         """Around the saving of this many files."""
         began = time.monotonic()
         yield
-        self._shown, self._round_began = read, time.monotonic()
+        self._shown = read
+        self._round_began = time.monotonic()
         self._saving_s = self._round_began - began
 
     def _described(self, headers: list[dict[str, Any]]) -> pd.DataFrame:

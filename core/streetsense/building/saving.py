@@ -161,7 +161,8 @@ class Destination:
 
 def _has_photos_of(listing: pd.DataFrame, folder: Path) -> bool:
     """Whether a sample of a study's photos is listed by the same names and places, as after moving them."""
-    study, listed = open_study(folder), listing.drop_duplicates("file").set_index("file")
+    study = open_study(folder)
+    listed = listing.drop_duplicates("file").set_index("file")
     photos = study.photo_facts.assign(file=photo_files(study))
     sample = photos.iloc[:: -(-len(photos) // _PHOTOS_COMPARED)]
     same = 0

@@ -33,7 +33,7 @@ from streetsense.imagery.surveys.clocks import Reading, Times, local_time, local
 from streetsense.imagery.surveys.gpx import read_gpx
 from streetsense.imagery.surveys.settings import CameraSettings, PerFile, settings_by_file, shared_by
 from streetsense.imagery.surveys.subtitles import subtitles_of
-from streetsense.imagery.surveys.tracks import Stretch, covered, places_at
+from streetsense.imagery.surveys.tracks import TrackSpan, covered, places_at
 from streetsense.study.outings import UNKNOWN, outings_of
 
 _IN_GAP = (
@@ -48,7 +48,7 @@ _CABIN = "its name says that it films the inside of the car: if it films the str
 _CABIN_LENSES = ("i", "inside", "interior", "cabin")
 _PREVIEW_PX = 480
 
-Tracks = Mapping[Path, list[Stretch]]
+Tracks = Mapping[Path, list[TrackSpan]]
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Survey:
 
     listing: pd.DataFrame
     clips: list[Clip] = field(default_factory=list)
-    stretches: list[Stretch] = field(default_factory=list)
+    spans: list[TrackSpan] = field(default_factory=list)
     # The rows of the photos that a track has placed.
     placed: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -132,9 +132,11 @@ class _Surveyor:
     """Fills in a survey. A file that cannot be placed gets a `problem`, and the others carry on."""
 
     def __init__(self, survey: Survey, of_all: CameraSettings, by_file: Mapping[str, CameraSettings]) -> None:
-        self.survey, self.listing = survey, survey.listing
-        self.of_all, self.by_file = of_all, by_file
-        self.tracks: dict[Path, list[Stretch]] = {}
+        self.survey = survey
+        self.listing = survey.listing
+        self.of_all = of_all
+        self.by_file = by_file
+        self.tracks: dict[Path, list[TrackSpan]] = {}
 
     def run(self) -> Survey:
         listing = self.listing
@@ -145,8 +147,8 @@ class _Surveyor:
         if self.tracks:
             self._place_photos()
 
-        in_question = [stretch for question in self.survey.questions for stretch in question.stretches]
-        used = {stretch.track for stretch in (*self.survey.stretches, *in_question)}
+        in_question = [span for question in self.survey.questions for span in question.spans]
+        used = {span.track for span in (*self.survey.spans, *in_question)}
         subtitles = [str(subtitles_of(clip.video.path)) for clip in self.survey.clips]
         is_track = listing["problem"] == A_TRACK
         listing.loc[is_track, "problem"] = "no photo or video was placed on this track"
@@ -179,8 +181,8 @@ class _Surveyor:
         above = ([track for track in self.tracks if track.is_relative_to(folder)] for folder in path.parents)
         return tuple(own or beside or next(filter(None, above), []))
 
-    def _stretches(self, tracks: Iterable[Path]) -> list[Stretch]:
-        return [stretch for track in tracks for stretch in self.tracks[track]]
+    def _spans(self, tracks: Iterable[Path]) -> list[TrackSpan]:
+        return [span for track in tracks for span in self.tracks[track]]
 
     def _distinct_videos(self) -> list[Footage]:
         files = self._files(A_VIDEO)
@@ -207,9 +209,10 @@ class _Surveyor:
                 else:
                     raise InputError(_NO_LOCK if len(footage.video.fixes) else _NO_GPS)
         for (_, tracks), group in by_clock.items():
-            rows, stretches = [footage.row for footage in group], self._stretches(tracks)
+            rows = [footage.row for footage in group]
+            spans = self._spans(tracks)
             with self._noting_problems(rows):
-                placed = on_track(group, stretches, self.of_all.time_zone, is_alone=len(videos) == 1)
+                placed = on_track(group, spans, self.of_all.time_zone, is_alone=len(videos) == 1)
                 if isinstance(placed, Question):
                     self._ask(placed, rows)
                     continue
@@ -235,9 +238,9 @@ class _Surveyor:
     def _add_clip(self, clip: Clip) -> None:
         video = clip.video
         moments = np.interp(np.linspace(0, video.length_s, 200), clip.played, clip.seconds, np.nan, np.nan)
-        if places_at(clip.stretches, moments)["is_disputed"].any():
+        if places_at(clip.spans, moments)["is_disputed"].any():
             raise InputError(_DISPUTED)
-        if (lost := 1 - covered(clip.stretches, moments).mean()) == 1:
+        if (lost := 1 - covered(clip.spans, moments).mean()) == 1:
             raise InputError(
                 "the track has no position for the time when it was filmed: check the clock offset"
             )
@@ -253,7 +256,7 @@ class _Surveyor:
         elif video.other_lenses:
             notes.append("Only its first lens is used: to use another, save that as a file of its own.")
         self.survey.clips += with_second_lens(clip)
-        self.survey.stretches += [each for each in clip.stretches if each.covers(moments).any()]
+        self.survey.spans += [each for each in clip.spans if each.covers(moments).any()]
         self.survey.notes += [f"{clip.file}: {note}" for note in notes]
 
     def _place_photos(self) -> None:
@@ -265,7 +268,8 @@ class _Surveyor:
             if not (path := Path(file)).is_file():
                 continue
             with suppress(Exception), Image.open(path, formats=FORMATS) as image:
-                recorded, tags = read_metadata(image, context_of(path)), exif_tags(image)
+                recorded = read_metadata(image, context_of(path))
+                tags = exif_tags(image)
                 if recorded.unplaced and recorded.date:
                     taken = _exact_time(recorded.date, tags)
                     taken -= timedelta(seconds=self._settings(listing["file"][row]).clock_offset_s or 0)
@@ -281,13 +285,15 @@ class _Surveyor:
 
     def _add_photos(self, photos: Mapping[int, tuple[datetime, float]]) -> None:
         rows = self.listing.loc[list(photos)]
-        files, (times, compass) = rows["file"].tolist(), zip(*photos.values(), strict=True)
+        files = rows["file"].tolist()
+        (times, compass) = zip(*photos.values(), strict=True)
         settings = [self._settings(file) for file in files]
-        own, stretches = shared_by(settings), self._stretches(self._tracks_for(Path(rows["path"].iloc[0])))
+        own = shared_by(settings)
+        spans = self._spans(self._tracks_for(Path(rows["path"].iloc[0])))
 
         def places_under(reading: Reading) -> pd.DataFrame:
-            places = places_at(reading.stretches, reading.seconds).set_axis(rows.index)
-            zone = local_zone(stretches[0])
+            places = places_at(reading.spans, reading.seconds).set_axis(rows.index)
+            zone = local_zone(spans[0])
             dates = [local_time(each, zone) for each in reading.seconds]
             travelling = (places["heading"] + [each.facing or 0 for each in settings]) % 360
             return places.assign(
@@ -299,7 +305,7 @@ class _Surveyor:
                 played=np.nan,
             )
 
-        readings = readings_of(Times({"start": times}), stretches, own, self.of_all.time_zone)
+        readings = readings_of(Times({"start": times}), spans, own, self.of_all.time_zone)
         if len(readings) > 1:
             previews = [places_under(each).dropna(subset="lat").sort_values("date") for each in readings]
             self._ask(clock_question(files, readings, previews), photos)
@@ -309,7 +315,7 @@ class _Surveyor:
         self.listing.loc[rows.index, "problem"] = np.where(places["is_disputed"], _DISPUTED, _IN_GAP)
         self.listing.loc[found.index, [*PLACED, "problem"]] = found[PLACED].assign(problem="")
         self.survey.placed += list(found.index)
-        self.survey.stretches += [each for each in stretches if each.track in set(found["track"])]
+        self.survey.spans += [each for each in spans if each.track in set(found["track"])]
         if note := clock_note(readings[0], own, self.of_all.time_zone):
             self.survey.notes.append(f"{and_more(files)}: {note}")
 

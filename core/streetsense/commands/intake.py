@@ -132,7 +132,8 @@ def _import(arguments: argparse.Namespace) -> None:
         options |= {"columns": _corrections(arguments), "analyse": not arguments.no_analyses}
         with progress_bar() as progress:
             study = ss.import_table(arguments.table, arguments.out, **options, notify=note, progress=progress)
-    sites, measures = counted(len(study.sites), "site"), counted(len(study.measures), "measure")
+    sites = counted(len(study.sites), "site")
+    measures = counted(len(study.measures), "measure")
     print(f"Imported {study.name}: {sites}, {measures}.")
 
 
@@ -174,7 +175,8 @@ def _table_to_export(study: "Study", part: str) -> "pd.DataFrame":
 def _export(arguments: argparse.Namespace) -> None:
     from streetsense.study.store import open_study
 
-    study, file = open_study(arguments.study), arguments.file.expanduser()
+    study = open_study(arguments.study)
+    file = arguments.file.expanduser()
     if file.suffix.lower() == ".zip":
         with progress_bar() as progress:
             remark = ss.write_archive(

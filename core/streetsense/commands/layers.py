@@ -46,7 +46,8 @@ def register(commands: Commands) -> None:
 def _layer(arguments: argparse.Namespace) -> None:
     from streetsense.study.store import open_study
 
-    study, declared = open_study(arguments.study), role_options(arguments)
+    study = open_study(arguments.study)
+    declared = role_options(arguments)
     kind = getattr(arguments, "as")
     describes_a_file = kind or arguments.label or any(declared.values())
     if arguments.file is None and describes_a_file:

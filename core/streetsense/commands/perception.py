@@ -97,7 +97,8 @@ def _judged(arguments: argparse.Namespace) -> "tuple[Sample, pd.DataFrame]":
     from streetsense.perception.votes.samples import answers_on_folder, answers_on_study
     from streetsense.study.store import open_study
 
-    source, options = arguments.source, votes.table_options(arguments)
+    source = arguments.source
+    options = votes.table_options(arguments)
     if arguments.study:
         sample, imported = answers_on_study(Path(source), open_study(arguments.study), options)
     elif arguments.photos:

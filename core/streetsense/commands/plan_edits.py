@@ -96,7 +96,8 @@ def edits_in(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def make_edits(draft: "Draft", arguments: argparse.Namespace) -> None:
     """All of them, or none if one is refused."""
-    edits, number = edits_in(arguments), arguments.scheme
+    edits = edits_in(arguments)
+    number = arguments.scheme
     of_a_scheme = [name for name in edits if name in _OF_A_SCHEME]
     places = [name for name in edits if name in _NEW_PLACES]
     if len(places) + (number is not None) > 1:

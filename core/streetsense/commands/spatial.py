@@ -122,7 +122,8 @@ def _gwr(arguments: argparse.Namespace) -> None:
         print(found.summary, found.predictors[shown].round(3).to_string(), sep="\n")
         return
     fit = found.details
-    ols, gwr = fit.models.iloc[0], fit.models.iloc[-1]
+    ols = fit.models.iloc[0]
+    gwr = fit.models.iloc[-1]
     fields: dict[str, object] = {"whose_view": found.whose_view, "n": len(fit.effects.rows)}
     if isinstance(fit, Multiscale):
         fields |= {

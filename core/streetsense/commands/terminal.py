@@ -55,7 +55,8 @@ def progress_bar() -> Iterator[Progress]:
                     bar.update(0)
 
         # A step may be silent for long, as when the image model is converted, and should show all the same.
-        ended, clock = threading.Event(), threading.Thread(target=keep_time, daemon=True)
+        ended = threading.Event()
+        clock = threading.Thread(target=keep_time, daemon=True)
         clock.start()
         try:
             yield report

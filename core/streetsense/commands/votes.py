@@ -176,7 +176,8 @@ def _remove(arguments: argparse.Namespace) -> None:
     from streetsense.perception.votes.imports import remove_import
     from streetsense.perception.votes.polls import open_poll
 
-    poll, rater = open_poll(arguments.poll), arguments.rater
+    poll = open_poll(arguments.poll)
+    rater = arguments.rater
     whose = f"the import {arguments.imported}" if rater is None else f"the rater {rater!r}"
     confirm_deleting(f"the answers of {whose}", arguments)
     removed = remove_import(poll, arguments.imported) if rater is None else poll.remove_rater(rater)

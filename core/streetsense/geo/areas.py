@@ -30,7 +30,8 @@ def spread_over(
     import shapely
 
     bounds = shapely.bounds(shapes)
-    corner, size = bounds[:, :2], bounds[:, 2:] - bounds[:, :2]
+    corner = bounds[:, :2]
+    size = bounds[:, 2:] - bounds[:, :2]
     across = np.clip(np.ceil(size / spacing), 1, _MOST_ACROSS).astype(np.intp)
     counts = across.prod(axis=1)
     row = np.repeat(np.arange(len(shapes)), counts)

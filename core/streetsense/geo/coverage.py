@@ -20,7 +20,8 @@ class Coverage:
         cells = np.floor((points - points.min(axis=0)) / _GRID_METRES).astype(np.int64)
         corners = points[np.unique(cells[:, 0] * 2**32 + cells[:, 1], return_index=True)[1]]
         self._origin = corners.mean(axis=0)
-        self._mesh, self._radii = None, np.empty(0)
+        self._mesh = None
+        self._radii = np.empty(0)
         if np.linalg.matrix_rank(corners - self._origin, tol=1e-3) == 2:
             self._mesh = scipy.spatial.Delaunay(corners - self._origin)
             self._radii = _circumradii(self._mesh.points[self._mesh.simplices])

@@ -35,11 +35,13 @@ class Plane(CRS):
 
     def __init__(self, lon: ArrayLike, lat: ArrayLike) -> None:
         degrees = np.column_stack([lon, lat]).astype(float)
-        regions, self._landmarks = np.zeros(len(degrees), int), degrees[:1]
+        regions = np.zeros(len(degrees), int)
+        self._landmarks = degrees[:1]
         self._landmark_regions = regions[:1]
         if len(degrees) and np.ptp(degrees, axis=0).max() * METRES_A_DEGREE > _REGION_GAP_METRES / 2:
             regions, first = _regions(degrees)
-            self._landmarks, self._landmark_regions = degrees[first], regions[first]
+            self._landmarks = degrees[first]
+            self._landmark_regions = regions[first]
         members = np.split(degrees[np.argsort(regions, kind="stable")], np.bincount(regions).cumsum()[:-1])
         self._systems = [local_crs(*points.T) for points in members]
         super().__init__(self._systems[0].srs)
@@ -59,7 +61,8 @@ class Plane(CRS):
 
     def to_metres(self, lon: ArrayLike, lat: ArrayLike) -> NDArray[np.float64]:
         """Rows of x and y."""
-        points, regions = np.column_stack([lon, lat]).astype(float), self.regions_of(lon, lat)
+        points = np.column_stack([lon, lat]).astype(float)
+        regions = self.regions_of(lon, lat)
         for region in np.flatnonzero(np.bincount(regions)):
             rows = regions == region
             points[rows] = to_metres(*points[rows].T, crs=self._systems[region]) + self._offsets[region]
@@ -69,7 +72,8 @@ class Plane(CRS):
         """Rows of longitude and latitude."""
         if len(self._systems) == 1:
             return to_degrees(xy, self._systems[0])
-        points, regions = np.empty(xy.shape), self._nearest(self.to_metres(*self._landmarks.T), xy)
+        points = np.empty(xy.shape)
+        regions = self._nearest(self.to_metres(*self._landmarks.T), xy)
         for region in np.unique(regions):
             rows = regions == region
             points[rows] = to_degrees(xy[rows] - self._offsets[region], self._systems[region])
@@ -108,7 +112,8 @@ def without_strays(degrees: NDArray[np.float64], line: NDArray[np.intp]) -> NDAr
 
     A vertex that a slip has put at 0, 0 is the outer end of a step that no street takes.
     """
-    space, kept = _in_space(degrees), np.arange(len(degrees))
+    space = _in_space(degrees)
+    kept = np.arange(len(degrees))
     remoteness = np.linalg.norm(space - np.median(space, axis=0), axis=1)
     while True:
         steps = np.linalg.norm(np.diff(space[kept], axis=0), axis=1)

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 from streetsense.geo.projection import to_metres
 
-WITHIN_METRES, WITHIN_DEGREES = 10.0, 30.0
+WITHIN_METRES = 10.0
+WITHIN_DEGREES = 30.0
 # A camera that stood still leaves any number of photos on one spot. Looking at the nearest few keeps the work
 # in step with the number of photos.
 _CANDIDATES = 32
@@ -39,7 +40,9 @@ def pair_revisits(
     metres, found = KDTree(xy[earlier]).query(xy[later], _CANDIDATES, distance_upper_bound=within_metres)
     # Row by row and nearest first, so that a photo's first candidate to pass is its best.
     rows, ranks = np.nonzero(np.isfinite(metres))
-    first, second, metres = earlier[found[rows, ranks]], later[rows], metres[rows, ranks]
+    first = earlier[found[rows, ranks]]
+    second = later[rows]
+    metres = metres[rows, ranks]
     headings = both["heading"].to_numpy(float, na_value=np.nan)
     degrees = np.abs((headings[second] - headings[first] + 180) % 360 - 180)
     drives = pd.factorize(both["sequence"].mask(both["sequence"].isin([""])))[0]

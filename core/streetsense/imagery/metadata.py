@@ -206,7 +206,8 @@ def _degrees(value: Any, reference: Any, letters: str) -> tuple[float, bool]:
     if isinstance(value, str):
         text = value.strip().upper()
         letter = next((each for each in letters if each in (text[0], text[-1])), letter)
-        parts, is_negative = [_number(part) for part in re.findall(_NUMBER, text)], text.startswith("-")
+        parts = [_number(part) for part in re.findall(_NUMBER, text)]
+        is_negative = text.startswith("-")
     else:
         parts = [float(part) for part in (value if isinstance(value, tuple) else [value])]
         is_negative = any(part < 0 for part in parts)

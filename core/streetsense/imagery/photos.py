@@ -39,7 +39,8 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 # Large pictures are decoded one at a time, however many threads read, and converted a band at a time.
-_LARGE_PIXELS, _BAND_PIXELS = 25_000_000, 4_000_000
+_LARGE_PIXELS = 25_000_000
+_BAND_PIXELS = 4_000_000
 _decoding_large = threading.Lock()
 
 pillow_heif.register_heif_opener()

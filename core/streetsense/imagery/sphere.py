@@ -73,6 +73,7 @@ def turns_of(sphere: Sphere) -> list[int]:
         return []
     if sphere.across == 360:
         return list(range(0, 360, VIEW_DEGREES))
-    count, room = round(sphere.across / VIEW_DEGREES), sphere.across - VIEW_DEGREES
+    count = round(sphere.across / VIEW_DEGREES)
+    room = sphere.across - VIEW_DEGREES
     shares = [number / (count - 1) - 0.5 for number in range(count)] if count > 1 else [0]
     return [math.trunc(room * share) % 360 for share in shares]

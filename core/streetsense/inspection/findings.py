@@ -39,11 +39,13 @@ def segment_findings(study: Study, merit: NDArray[np.float64], *, suggestions: b
 
     Only with `suggestions` does it have rows that may not be stated as facts: see `is_suggestion`.
     """
-    network, labels = study_network(study), problem_labels(study)
+    network = study_network(study)
+    labels = problem_labels(study)
     table = seen_in_photos(study, network).assign(source="photo")
     table = table.merge(seen_on_map(study, network).assign(is_mapped=True), on=_KEYS, how="outer")
     table = table.merge(_marks(study, network), on=_KEYS, how="outer")
-    is_mapped, is_vouched = table.pop("is_mapped").notna(), table["decision"] == "confirmed"
+    is_mapped = table.pop("is_mapped").notna()
+    is_vouched = table["decision"] == "confirmed"
     # The map and the planner are surer than a probe, and speak for the whole segment. The photo stays.
     is_hinted = table["is_suggestion"].fillna(True).astype(bool)
     table["source"] = table["source"].mask(is_hinted & is_vouched, "planner").mask(is_mapped, "map")
@@ -96,7 +98,8 @@ def _marks(study: Study, network: Network) -> pd.DataFrame:
 
 def _doubts(study: Study, merit: NDArray[np.float64], table: pd.DataFrame) -> pd.Series:
     """Why the photos' word is not enough for each row, or ""."""
-    finding, doubts = table["finding"], pd.Series("", table.index, dtype="str")
+    finding = table["finding"]
+    doubts = pd.Series("", table.index, dtype="str")
     is_from_photos = (table["source"] == "photo") & ~table["is_suggestion"]
     # Greenery helps in one city and hurts in another: ask the study's data. A spot matters by being there.
     for name in finding[is_from_photos & finding.isin(ALONG_THE_STREET)].unique():

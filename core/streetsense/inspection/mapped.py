@@ -74,7 +74,8 @@ def _with_no_path_beside(study: Study, network: Network, is_road: pd.Series) -> 
 
     Many mappers write `sidewalk=no` for a road whose sidewalk is a line of its own.
     """
-    ways, is_bare = network.segments, is_road.to_numpy(bool, copy=True)
+    ways = network.segments
+    is_bare = is_road.to_numpy(bool, copy=True)
     roads = np.flatnonzero(is_bare & (ways["length_m"] > 0))
     if not len(roads) or study.streets is None:
         return is_bare
@@ -86,7 +87,8 @@ def _with_no_path_beside(study: Study, network: Network, is_road: pd.Series) -> 
     strips = shapely.buffer(road_lines, _BESIDE_METRES, cap_style="flat")
     road, path = shapely.STRtree(path_lines).query(strips, "intersects")
     is_level = ways["level"].to_numpy()[roads[road]] == path_level[path]
-    road, path = road[is_level], path[is_level]
+    road = road[is_level]
+    path = path[is_level]
     beside = spans_along(road_lines[road], shapely.intersection(path_lines[path], strips[road]))
     is_bare[roads] = np.bincount(road, beside, len(roads)) < shapely.length(road_lines) / 2
     return is_bare

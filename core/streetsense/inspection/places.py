@@ -109,7 +109,8 @@ def _editing(study: Study) -> Iterator[PlaceMarks]:
 
 def _mark_lines(marks: PlaceMarks, study: Study, network: Network, rows: np.ndarray, mark: Marking) -> None:
     """An earlier mark that lies on other segments too is kept on those."""
-    kept, new = [], dict.fromkeys(rows.tolist(), mark)
+    kept = []
+    new = dict.fromkeys(rows.tolist(), mark)
     beside: dict[int, Marking] = {}
     for old, lies_on in zip(marks.segments.to_numpy(), marks.segment_rows(study, network), strict=True):
         if new.keys().isdisjoint(lies_on.tolist()):

@@ -19,7 +19,8 @@ from streetsense.study.store import Study
 Decision = Literal["confirmed", "dismissed", "unchecked"]
 Choice = Literal["pinned", "excluded", "open"]
 # The subjects of marks that are not about a finding.
-CHOICE, NOTE = "choice", "note"
+CHOICE = "choice"
+NOTE = "note"
 # Version 2 has drafts, which an earlier release would take for adopted plans.
 _VERSION = 2
 

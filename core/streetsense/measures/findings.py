@@ -6,7 +6,8 @@ from typing import Literal
 # Columns of every scored photo, even those that have not earned a place among the findings.
 ALWAYS_SCORED = ("blank_wall", "narrow_passage", "underpass", "building_works", "shopfronts", "motor_road")
 # To be shown, an item must be right this often on photos from sources that it was not fitted on.
-LEAST_PRECISION, FEWEST_TESTED = 0.8, 30
+LEAST_PRECISION = 0.8
+FEWEST_TESTED = 30
 # Far below the item's threshold: sending a planner to a motorway is worse than passing over one street.
 MOTOR_ROAD_DOUBT = 0.25
 # Qualities of a whole street. Every other problem, and all that a planner teaches, can be a short spot.

@@ -19,7 +19,7 @@ from streetsense.network.stretches import street_numbers
 from streetsense.network.tracing import trace_lines
 from streetsense.network.walkable import closed_by_tags
 from streetsense.study.formats.columns import find_column
-from streetsense.study.intake.ways import REACH_METRES, TAGS
+from streetsense.study.intake.ways import MATCH_RADIUS_METRES, TAGS
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 
@@ -27,7 +27,7 @@ Rows = NDArray[np.int64]
 
 # A traced line starts at the first frame that no mapped line matched, which lies a little beyond the match
 # radius. So its end is snapped to a mapped line this far off.
-_SNAP_METRES = 1.5 * REACH_METRES
+_SNAP_METRES = 1.5 * MATCH_RADIUS_METRES
 _SITE_COLUMNS = {"name": ["street"], "road_class": ["road_class", "highway", "fclass"]}
 
 

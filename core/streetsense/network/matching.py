@@ -16,7 +16,7 @@ import shapely
 from numpy.typing import NDArray
 
 from streetsense.network.drives import Drives, follows_on
-from streetsense.study.intake.ways import PATHS, REACH_METRES
+from streetsense.study.intake.ways import MATCH_RADIUS_METRES, PATHS
 from streetsense.system.compiling import Floats, compiled
 
 # The usual error of a fix between buildings.
@@ -70,7 +70,7 @@ def _candidates(
 ) -> tuple[Integers, Floats, Floats]:
     """Each site's best few segments (-1 where there are fewer), the metres along each, and the cost."""
     points = shapely.points(xy)
-    site, row = tree.query(points, "dwithin", distance=REACH_METRES)
+    site, row = tree.query(points, "dwithin", distance=MATCH_RADIUS_METRES)
     lines = tree.geometries[row]
     along = shapely.line_locate_point(lines, points[site])
     crosswise = np.nan_to_num(np.sin(_directions(lines, along) - bearings[site]) ** 2)

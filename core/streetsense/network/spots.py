@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from streetsense.errors import InputError
 from streetsense.network.network import Network
-from streetsense.study.intake.ways import REACH_METRES
+from streetsense.study.intake.ways import MATCH_RADIUS_METRES
 from streetsense.study.store import Study
 
 # Two lines drawn for one street, such as a traced and a mapped one, lie within this of each other.
@@ -85,7 +85,7 @@ def _is_elsewhere(network: Network, rows: NDArray[np.intp], spot: Spot) -> bool:
 
 def _along(tree: shapely.STRtree, shape: shapely.Geometry) -> NDArray[np.intp]:
     if not shape.length:
-        return tree.query_nearest(shape, max_distance=REACH_METRES, all_matches=False)
+        return tree.query_nearest(shape, max_distance=MATCH_RADIUS_METRES, all_matches=False)
     strip = shape.buffer(_SAME_STREET_METRES, cap_style="flat")
     near = tree.query(strip, "intersects")
     lengths = shapely.length(tree.geometries[near])

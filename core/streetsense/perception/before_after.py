@@ -22,7 +22,8 @@ LEAST_SHARE_CHANGE = 0.03
 # Why two shots count as one place: the user says so, or their cameras' records or their pictures show it.
 Evidence = Literal["said", "records", "pictures"]
 # Records this near, and turned this little, are of one view.
-_SAME_METRES, _SAME_DEGREES = 15.0, 30.0
+_SAME_METRES = 15.0
+_SAME_DEGREES = 30.0
 # Well beyond what a phone's GPS is out by. Identical houses or shopfronts do not outweigh that.
 _ELSEWHERE_METRES = 100.0
 

@@ -4,7 +4,9 @@ import numpy as np
 
 from streetsense.perception.neighbours import knn_scores, unit_rows
 
-LOWEST, MIDDLE, HIGHEST = 0.0, 5.0, 10.0
+LOWEST = 0.0
+MIDDLE = 5.0
+HIGHEST = 10.0
 # Scores from votes put the average anchor at 5, and one standard deviation at three points. That is close
 # to the anchors' percentiles, but linear, so means and differences keep their meaning.
 POINTS_PER_DEVIATION = 3.0

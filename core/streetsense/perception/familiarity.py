@@ -14,12 +14,14 @@ from streetsense.perception.wording import OTHER_SCENES, STREET_SCENES
 # All in cosine similarity. A photo whose best street phrase leads by this much is a street.
 _CLEAR_LEAD = 0.025
 # Otherwise nearness to the default anchors, above or below this, is added to the lead at this weight.
-_USUAL_NEARNESS, _NEARNESS_WEIGHT = 0.64, 0.25
+_USUAL_NEARNESS = 0.64
+_NEARNESS_WEIGHT = 0.25
 
 
 def unfamiliar(embeddings: np.ndarray) -> np.ndarray:
     """A flag for each photo. It is the same for every anchor set, so rescoring never changes what counts."""
-    streets, others = embed_phrases(STREET_SCENES), embed_phrases(OTHER_SCENES)
+    streets = embed_phrases(STREET_SCENES)
+    others = embed_phrases(OTHER_SCENES)
     flags = np.zeros(len(embeddings), bool)
     for rows in row_blocks(len(embeddings)):
         points = unit_rows(embeddings[rows])

@@ -13,7 +13,9 @@ from streetsense.perception.neighbours import row_blocks
 from streetsense.system.progress import Progress, silent
 from streetsense.system.threads import in_threads
 
-CLIP, RESNET, GIST = "clip", "resnet", "gist"
+CLIP = "clip"
+RESNET = "resnet"
+GIST = "gist"
 SHORTEST_SIDE = 224
 _BATCH = 4
 

@@ -33,9 +33,11 @@ def nearest(queries: np.ndarray, embeddings: np.ndarray, count: int) -> tuple[np
         candidates = widened(embeddings[block])
         found, found_rows = _search(queries, candidates, min(count, len(candidates)))
         if block.start:
-            found, found_rows = np.hstack([similarities, found]), np.hstack([rows, found_rows + block.start])
+            found = np.hstack([similarities, found])
+            found_rows = np.hstack([rows, found_rows + block.start])
             found, found_rows = _best(found, found_rows, count)
-        similarities, rows = found, found_rows
+        similarities = found
+        rows = found_rows
     return similarities, rows
 
 

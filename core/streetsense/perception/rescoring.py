@@ -46,7 +46,8 @@ def seen_by(study: Study, anchors: AnchorSet, *, progress: Progress = silent) ->
     """The study with these anchors' scores, for any analysis or plan, with nothing written."""
     stored = study.with_scorer("")
     photos = rescored_photos(stored, anchors, DEFAULT_SCORER, progress)
-    info, key = credited(stored.info, anchors, DEFAULT_SCORER), f"{stored.key}-{anchors.identity}"
+    info = credited(stored.info, anchors, DEFAULT_SCORER)
+    key = f"{stored.key}-{anchors.identity}"
     return Study(
         stored.folder, info, key, stored, {"sites": sites_scored_as(stored, photos), "photos": photos}
     )
@@ -89,7 +90,8 @@ def _stored_embeddings(study: Study, anchors: AnchorSet) -> np.ndarray:
 def rescored_photos(study: Study, anchors: AnchorSet, scorer: str, progress: Progress) -> pd.DataFrame:
     """The photo table that rescoring would give, with nothing written."""
     check_scorer(anchors, scorer)
-    embeddings, photos = _stored_embeddings(study, anchors), study.photos
+    embeddings = _stored_embeddings(study, anchors)
+    photos = study.photos
     files = _photo_files(study, scorer) if features_needed(scorer) != CLIP else None
     defaults = map(default_anchors, range(SCORER_VERSION, 0, -1))
     is_default = any(study.info.anchors_identity == default.identity for default in defaults)

@@ -66,7 +66,8 @@ def set_aside_namesakes(poll: str) -> list[str]:
 
     They are kept, since saved plans and rescored studies find a set by its content.
     """
-    identity, names = open_poll(poll).identity, []
+    identity = open_poll(poll).identity
+    names = []
     for view, anchors in _sets_named_for(poll).items():
         if not _is_from(anchors, identity):
             wanted = f"{poll[:_LONGEST_SET_ASIDE].rstrip()} ({view}, earlier)"

@@ -55,13 +55,16 @@ def whose_shared_view(*studies: Study) -> str:
 
 def study_viewpoint(study: Study) -> Viewpoint:
     """The view of the scores that the study shows. It holds where their anchor set is not at hand."""
-    info, name = study.info, set_name_in(study.info)
+    info = study.info
+    name = set_name_in(study.info)
     if not name:
         return Viewpoint()
-    raters, rated = info.settings.get(RATERS), info.settings.get("anchors_rated", ())
+    raters = info.settings.get(RATERS)
+    rated = info.settings.get("anchors_rated", ())
     # Earlier releases did not record the raters with the study.
     if name != DEFAULT_NAME and not raters and (anchors := find_anchors(info.anchors_identity, info.anchors)):
-        raters, rated = raters_of(anchors), anchors.rated
+        raters = raters_of(anchors)
+        rated = anchors.rated
     words = _words(name, raters or raters_of(name), rated)
     return Viewpoint(words, name, info.anchors_identity, partial_note(study))
 

@@ -35,7 +35,8 @@ def carry_additions(earlier: Path, draft: Path) -> None:
     """
     if earlier.parent == DEMOS or not holds_study(earlier):
         return
-    info, sites = schema.read_info(draft), gpd.read_parquet(draft / schema.SITES)
+    info = schema.read_info(draft)
+    sites = gpd.read_parquet(draft / schema.SITES)
     layers, remarks = _carry_layers(earlier, draft, sites)
     values = pd.DataFrame(index=sites.index)
     with suppress(*_DAMAGE):
@@ -66,7 +67,8 @@ def _carry_layers(earlier: Path, draft: Path, sites: pd.DataFrame) -> tuple[list
     """The layers that were copied, in the user's words, and a sentence on any that were not."""
     places = sites[["lon", "lat"]]
     around = shapely.box(*places.min() - _NEAR_DEGREES, *places.max() + _NEAR_DEGREES)
-    kept, lost = [], []
+    kept = []
+    lost = []
     for word, part in schema.REMOVABLE.items():
         old, new = earlier / schema.PARTS[part], draft / schema.PARTS[part]
         if not old.is_file() or new.is_file():
@@ -97,7 +99,8 @@ def _with_columns_described(
     info: StudyInfo, before: StudyInfo, *, joined: list[str], own: list[str]
 ) -> StudyInfo:
     """With where the `joined` columns came from, and which way those and the study's `own` are better."""
-    settings, earlier = dict(info.settings), before.settings
+    settings = dict(info.settings)
+    earlier = before.settings
     if joined:
         unmapped = [name for name in earlier.get("own_columns", ()) if name in joined]
         settings["own_columns"] = [*settings.get("own_columns", ()), *unmapped]
@@ -116,7 +119,8 @@ def _values_at(sites: pd.DataFrame, old_sites: pd.DataFrame, columns: list[str])
 
     Where earlier sites shared a place and differed, only the one of the same name will do.
     """
-    places, old = _places(sites), _places(old_sites).join(old_sites[columns])
+    places = _places(sites)
+    old = _places(old_sites).join(old_sites[columns])
     agreed = old.drop(columns="site").drop_duplicates().drop_duplicates(["lat", "lon"], keep=False)
     by_name = places.merge(old.drop_duplicates(["site", "lat", "lon"]), how="left", on=["site", "lat", "lon"])
     by_place = places.merge(agreed, how="left", on=["lat", "lon"])

@@ -68,7 +68,8 @@ def plan_packing(study: Study, *, for_others: bool) -> Packing:
         if path not in kept_back and (file := study.folder / path).is_file()
     }
     needs_blurring = paths.isin(sizes) & ~are_blurred(photos) & for_others
-    to_blur, originals = photos.index[needs_blurring].tolist(), set(paths[needs_blurring])
+    to_blur = photos.index[needs_blurring].tolist()
+    originals = set(paths[needs_blurring])
     files = [path for path in sizes if path not in originals]
     size = sum(sizes[path] for path in files) + _BLURRED_BYTES * len(to_blur)
     return Packing(files, to_blur, size, _lacking(paths[~paths.isin(sizes)]))
@@ -144,7 +145,8 @@ def _pack_photos(
     """Put the photos in. Returns the table that points to them, and a sentence on those that are lacking."""
     photos = pd.read_parquet(study.folder / schema.PHOTOS)
     sources = photos.reindex(columns=["path"])["path"].astype("str").fillna("")
-    places, total = {}, len(packing.files) + len(packing.to_blur)
+    places = {}
+    total = len(packing.files) + len(packing.to_blur)
     for done, source in enumerate(packing.files):
         progress(done / total, "Packing")
         if bare := bare_photo(study.folder / source):

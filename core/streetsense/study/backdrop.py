@@ -50,13 +50,15 @@ def attach_backdrop(
     is_users = (study.folder / PARTS[kind]).is_file() and not came_with_demo(study.folder, PARTS[kind])
     if is_users and not overwrite:
         raise InputError(f"{study.name} has its {kind} already: ask to replace the layer.", option="replace")
-    from_osm, name = False, "The table" if isinstance(path, pd.DataFrame) else Path(path).name
+    from_osm = False
+    name = "The table" if isinstance(path, pd.DataFrame) else Path(path).name
     if not isinstance(path, pd.DataFrame) and (from_osm := is_extract(path)):
         areas = osm_backdrop(*_features_in(path), study.crs)[kind]
     else:
         shapes = shapes_in(load_table(path, options), crs=crs, datum=datum)
         areas = own_backdrop(study.crs.shapes_in_metres(_about(study, shapes)), kind)
-    layer, parts = _as_stored(study, areas, from_osm=from_osm), Parts()
+    layer = _as_stored(study, areas, from_osm=from_osm)
+    parts = Parts()
     if layer.empty:
         raise InputError(
             f"{name} has no areas within {_AROUND_METRES // 1000} km of {study.name}. "
@@ -79,9 +81,11 @@ def attach_osm_backdrop(
 
     The sentence, which says what was stored, is empty if nothing was.
     """
-    parts, found = Parts(), []
+    parts = Parts()
+    found = []
     for kind, areas in osm_backdrop(features, outline, study.crs).items():
-        layer, path = _as_stored(study, areas, from_osm=True), study.folder / PARTS[kind]
+        layer = _as_stored(study, areas, from_osm=True)
+        path = study.folder / PARTS[kind]
         is_users = path.is_file() and not np.all(gpd.read_parquet(path).get("from_osm", False))
         if len(layer) and not is_users:
             parts[kind] = layer

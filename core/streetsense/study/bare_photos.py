@@ -10,7 +10,11 @@ from PIL import ExifTags, Image
 
 LARGEST_SIDECAR = 10_000_000
 # JPEG markers, from ITU T.81. Of the application segments, JFIF, ICC and Adobe say how to read the colours.
-_START, _END, _SCAN, _APP1, _COMMENT = b"\xff\xd8", 0xD9, 0xDA, 0xE1, 0xFE
+_START = b"\xff\xd8"
+_END = 0xD9
+_SCAN = 0xDA
+_APP1 = 0xE1
+_COMMENT = 0xFE
 _COLOUR_SEGMENTS = (b"JFIF\0", b"ICC_PROFILE\0", b"Adobe")
 # In a scan, FF is followed by 00 or a restart marker; anything else ends it.
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
@@ -41,13 +45,15 @@ def bare_photo(path: Path) -> tuple[bytes, str] | None:
     register_heif_opener()
     try:
         with Image.open(path) as image:
-            is_jpeg, is_png = image.format in ("JPEG", "MPO"), image.format == "PNG"
+            is_jpeg = image.format in ("JPEG", "MPO")
+            is_png = image.format == "PNG"
             if not is_jpeg:
                 image.load()  # A TIFF is turned upright here, and loses its tag.
             # A PNG's text chunk of that name gives a string, on which Pillow's EXIF reader fails.
             packet = image.info.get("xmp", b"")
             image.info["xmp"] = packet = packet if isinstance(packet, bytes) else str(packet).encode()
-            exif, xmp = _orientation(image), _panorama_fields(packet, path)
+            exif = _orientation(image)
+            xmp = _panorama_fields(packet, path)
             if is_jpeg:
                 return _with_metadata(path.read_bytes(), exif, xmp), ".jpg"
             file = io.BytesIO()

@@ -304,7 +304,8 @@ def _as_fields(instance: Any) -> dict[str, Any]:
 
 
 def _item(fields: dict[str, Any]) -> ChecklistItem:
-    draw, accuracy = fields["draw"], fields["accuracy"]
+    draw = fields["draw"]
+    accuracy = fields["accuracy"]
     nested: dict[str, Any] = {
         "prior": _probe(fields["prior"]),
         "probe": _probe(fields["probe"]),

@@ -137,7 +137,8 @@ def read_values(
     table: Table, *, corrections: Mapping[str, str | None] | None = None, classes: str | None = None
 ) -> Values:
     """Sort a table's columns into numbers and text, and add the measures of ours that they give."""
-    frame, notes = table.frame.copy(), []
+    frame = table.frame.copy()
+    notes = []
     frame.columns = unique_names(frame.columns, taken=("site", "lat", "lon", "geometry"))
     for name, column in frame.items():
         if column.dtype.kind in "bf":

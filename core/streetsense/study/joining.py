@@ -79,7 +79,8 @@ def plan_join(
     # What was measured from a study's photos is never mixed with another model's figures.
     numbers = values.numbers if study.has_photos else values.frame
     numbers = numbers.select_dtypes("number").dropna(how="all", axis="columns")
-    matched, every_site = numbers.iloc[matches.rows], pd.RangeIndex(len(study.sites))
+    matched = numbers.iloc[matches.rows]
+    every_site = pd.RangeIndex(len(study.sites))
     # Sites at one spot share an event, so that a total counts it once.
     sharers = np.bincount(matches.rows)[matches.rows]
     shares = 1 / sharers if matches.are_events and sharers.max() > 1 else None

@@ -48,7 +48,9 @@ def roles_for(study: Study, file: LayerFile, declared: Declaration) -> Reading:
 
 def plan_layer(study: Study, file: LayerFile, declared: Declaration, *, label: str = "") -> LayerPlan:
     """Settle the file's roles and keep what lies around the study. Nothing is saved."""
-    kind, cells, label = file.kind, file.cells, _checked_label(study, file.kind, label)
+    kind = file.kind
+    cells = file.cells
+    label = _checked_label(study, file.kind, label)
     reading = roles_for(study, file, declared)
     record = LayerRecord(kind=kind, label=label, file=file.table.name, header=list(cells.columns))
     if reading.questions:
@@ -83,7 +85,8 @@ def save_layer(study: Study, plan: LayerPlan, *, overwrite: bool = True) -> tupl
     """Store a planned layer, and say what was done."""
     plan.reading.require_answers()
     assert plan.layer is not None
-    record, layer = plan.record, plan.layer
+    record = plan.record
+    layer = plan.layer
     if record.kind in schema.LAYERS:
         layer = only_streets(layer)
         layer.attrs = {"credit": plan.credit, "notes": how_it_was_read(plan.reading)}
@@ -96,7 +99,8 @@ def save_layer(study: Study, plan: LayerPlan, *, overwrite: bool = True) -> tupl
             option="replace label" if record.label else "replace",
         )
     if record.label:
-        layer, others = layer.assign(label=record.label), study.layer("incidents")
+        layer = layer.assign(label=record.label)
+        others = study.layer("incidents")
         if others is not None:
             layer = pd.concat([others[others["label"] != record.label], layer], ignore_index=True)
     parts: dict[str, Any] = {record.kind: layer}
@@ -161,12 +165,14 @@ def _checked_label(study: Study, kind: str, label: str) -> str:
 def _is_near(study: Study, shapes: gpd.GeoSeries, metres: float = _WALKING_METRES) -> NDArray[np.bool_]:
     """Whether each shape is about this near a site."""
     places = study.sites[["lon", "lat"]]
-    (west, south), (east, north) = places.min() - 1, places.max() + 1
+    (west, south) = places.min() - 1
+    (east, north) = places.max() + 1
     left, bottom, right, top = shapely.bounds(shapes.to_numpy()).T
     # The far side of the world cannot be projected.
     rows = np.flatnonzero((right >= west) & (left <= east) & (top >= south) & (bottom <= north))
     is_point = (left[rows] == right[rows]) & (bottom[rows] == top[rows])
-    points, areas = rows[is_point], rows[~is_point]
+    points = rows[is_point]
+    areas = rows[~is_point]
     # One site in each square of 200 m is enough to tell what is near.
     sites = np.unique(study.xy.round(-2) // 200 * 200, axis=0)
     is_near = np.zeros(len(shapes), bool)

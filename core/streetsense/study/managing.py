@@ -17,7 +17,7 @@ from streetsense.errors import InputError
 from streetsense.grammar import counted
 from streetsense.study import schema
 from streetsense.study.declarations import LayerRecord, with_record, without_records
-from streetsense.study.intake.ways import REACH_METRES
+from streetsense.study.intake.ways import MATCH_RADIUS_METRES
 from streetsense.study.locations import (
     DEMOS,
     came_with_demo,
@@ -123,7 +123,8 @@ def attach_layer(
             f"That layer lies nowhere near {study.name}. Check the file and its coordinate system."
         )
     remarks = list(layer.attrs.get("notes", ()))
-    info, credit = study.info, layer.attrs.get("credit", "")
+    info = study.info
+    credit = layer.attrs.get("credit", "")
     kept = layer[["name", layer.geometry.name]] if is_areas else _streets_near(study, layer)
     if far := len(layer) - len(kept):
         remarks.append(f"Left out {counted(far, 'line')} over {CITY_METRES // 1000} km from the sites.")
@@ -148,9 +149,13 @@ def _streets_near(study: Study, lines: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     around = shapely.box(*study.xy.min(axis=0) - CITY_METRES, *study.xy.max(axis=0) + CITY_METRES)
     is_near = shapely.intersects(metric, around)
     usable = metric[is_near & (shapely.length(metric) > 1)]
-    if not shapely.STRtree(shapely.points(study.xy)).query(usable, "dwithin", distance=REACH_METRES).size:
+    if (
+        not shapely.STRtree(shapely.points(study.xy))
+        .query(usable, "dwithin", distance=MATCH_RADIUS_METRES)
+        .size
+    ):
         raise InputError(
-            f"No line of that layer passes within {REACH_METRES:.0f} m of a site of {study.name}. "
+            f"No line of that layer passes within {MATCH_RADIUS_METRES:.0f} m of a site of {study.name}. "
             "Check the file and its coordinate system."
         )
     return lines[is_near]

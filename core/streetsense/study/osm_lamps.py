@@ -54,7 +54,8 @@ def attach_osm_lamps(
 
     The sentence, which says what was stored, is empty if nothing was.
     """
-    earlier, places = study.layer("lamps"), study.sites[["lon", "lat"]].to_numpy()
+    earlier = study.layer("lamps")
+    places = study.sites[["lon", "lat"]].to_numpy()
     has_register = earlier is not None and "from_osm" not in earlier
     # The far side of the world cannot be projected.
     degrees = degrees[((degrees >= places.min(axis=0) - 1) & (degrees <= places.max(axis=0) + 1)).all(axis=1)]

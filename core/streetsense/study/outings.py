@@ -21,7 +21,8 @@ def outings_of(table: pd.DataFrame) -> NDArray[np.intp]:
 
     Rows with neither, and an undated sequence of one row, are `UNKNOWN`.
     """
-    times, sequences = times_of(table), texts_of(table, "sequence")
+    times = times_of(table)
+    sequences = texts_of(table, "sequence")
     is_dated = times.notna().to_numpy()
     outing = np.full(len(table), UNKNOWN)
     outing[is_dated] = _by_day(times[is_dated], texts_of(table, "camera")[is_dated])

@@ -14,9 +14,11 @@ from streetsense.study.schema import StudyInfo, read_info
 from streetsense.study.store import Study
 
 # The settings that only a partial study has.
-FILES_READ, FILES_IN_ALL = "files_read", "files_in_all"
+FILES_READ = "files_read"
+FILES_IN_ALL = "files_in_all"
 # How the note on one begins, and the column that holds it in a table.
-_OPENING, _COLUMN = "Partial study: ", "partial_study"
+_OPENING = "Partial study: "
+_COLUMN = "partial_study"
 
 
 def is_partial(info: StudyInfo) -> bool:

@@ -33,7 +33,8 @@ def carry_over(earlier: Path, draft: Path) -> None:
         schema.CHECKLIST: _merged_checklists,
     }
     for name, merged in merges.items():
-        ours, theirs = own_planner_file(earlier, name), draft / name
+        ours = own_planner_file(earlier, name)
+        theirs = draft / name
         if not ours.is_file():
             continue
         if not theirs.is_file():
@@ -54,7 +55,8 @@ def _merged_plans(our_file: Path, their_file: Path) -> str:
     marks = [*(mark for mark in theirs["marks"] if mark not in ours["marks"]), *ours["marks"]]
     plans = dict(ours["plans"])
     for name, plan in theirs["plans"].items():
-        place, copies = name, 1
+        place = name
+        copies = 1
         while place in plans and _as_adopted(plans[place]) != _as_adopted(plan):
             copies += 1
             place = f"{name[: LONGEST_NAME - len(str(copies)) - 1]} {copies}"

@@ -100,7 +100,8 @@ def _without(columns: Collection[str], setting: Any) -> Any:
 
 def _without_photos(study: Study, names: Collection[str], sites: pd.DataFrame) -> dict[str, Any]:
     study.require_photos()
-    views, files = study.photo_facts["file"], photo_files(study)
+    views = study.photo_facts["file"]
+    files = photo_files(study)
     if unknown := set(names).difference(views, files):
         raise InputError(f"{study.name} has no photo {min(unknown)}: use the names in its `file` column.")
     stays = ~(views.isin(list(names)) | files.isin(list(names))).to_numpy()

@@ -47,7 +47,8 @@ def check_study(folder: Path, name: str) -> None:
 
 def _read_through(path: Path, name: str) -> None:
     with open_parquet(path) as file:
-        metadata, size = file.metadata, 0
+        metadata = file.metadata
+        size = 0
         check_shape(name, metadata.num_rows, metadata.num_columns, max_cells=_MAX_CELLS)
         limit = max(_SMALL_BYTES, _MOST_EXPANSION * path.stat().st_size)
         groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]

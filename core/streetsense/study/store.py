@@ -139,7 +139,8 @@ class Study:
         items = read_checklist(planner_file(self.folder, schema.CHECKLIST))
         if not (self.has_photos and any(item.draw or item.accuracy for item in items.values())):
             return items
-        files, embeddings = self.photo_facts["file"][self.photo_facts["included"]], self.embeddings
+        files = self.photo_facts["file"][self.photo_facts["included"]]
+        embeddings = self.embeddings
         return {key: without_lapsed_check(item, files, embeddings) for key, item in items.items()}
 
     @_for_both_scorers
@@ -320,7 +321,8 @@ class Study:
         if not self.has_findings:
             return sites
         try:
-            audit, photos = self.audit, self.photo_facts
+            audit = self.audit
+            photos = self.photo_facts
         except StudyChangedError:
             raise
         except InputError:  # The scores can still be mapped. Whatever needs the damaged file will name it.

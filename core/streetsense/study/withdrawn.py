@@ -24,7 +24,8 @@ from streetsense.system.sqlite_files import connect_existing
 WITHDRAWN = "Withdrawn by the organiser"
 # Cosines. One file, read for a poll and for a study, gives about 0.99. Different files pass 0.98 when they
 # are frames of one standstill, which show the same people. A shared name allows for a poorer copy.
-_SAME_PICTURE, _SAME_PICTURE_AND_NAME = 0.98, 0.95
+_SAME_PICTURE = 0.98
+_SAME_PICTURE_AND_NAME = 0.95
 _ROWS_TOGETHER = 8192
 _WITHDRAWN_IN_A_POLL = """SELECT file, embedding FROM photos WHERE photo IN
     (SELECT value FROM json_each((SELECT value FROM settings WHERE name = 'withdrawn')))"""

@@ -154,7 +154,8 @@ def drafting(folder: Path, *, source: Path | None = None, without: Iterable[str]
     Files that the user keeps in the study's folder come along, as links: never write into one of them.
     Copies of photos that are no longer used go. The caller is `changing` the study, and writes `study.json`.
     """
-    draft, left_out = beside(folder, "draft"), {schema.INFO, *without}
+    draft = beside(folder, "draft")
+    left_out = {schema.INFO, *without}
     try:
         draft.mkdir(parents=True)
         for original in filter(Path.is_dir, dict.fromkeys([folder, source or folder])):

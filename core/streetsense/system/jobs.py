@@ -34,13 +34,11 @@ State = Literal["running", "done", "failed", "cancelled", "interrupted"]
 # A function, or its name as "package.module:function" where importing it would slow a page.
 Work = Callable[..., Any] | str
 
-_REQUEST, _PROCESS, _PROGRESS, _OUTCOME, _LOG = (
-    "job.json",
-    "process.json",
-    "progress.json",
-    "outcome.json",
-    "log.txt",
-)
+_REQUEST = "job.json"
+_PROCESS = "process.json"
+_PROGRESS = "progress.json"
+_OUTCOME = "outcome.json"
+_LOG = "log.txt"
 # A job stores only the name of a function that is in one of these, so that modules may move.
 _WORK_MODULES = ("streetsense.tasks.studies", "streetsense.tasks.anchors")
 _REPORT_EVERY_S = 0.3
@@ -205,14 +203,18 @@ def _process(folder: Path) -> psutil.Process | None:
 
 
 def _reporter(path: Path) -> Progress:
-    began, written, last_verb = time.monotonic(), 0.0, ""
+    began = time.monotonic()
+    written = 0.0
+    last_verb = ""
 
     def report(fraction: float, step: str) -> None:
         nonlocal written, last_verb
-        now, verb = time.monotonic(), step.partition(" ")[0]
+        now = time.monotonic()
+        verb = step.partition(" ")[0]
         # A new kind of step is written at once, since it may be the last report for a while.
         if now - written > _REPORT_EVERY_S or (verb != last_verb and verb.isalpha()):
-            written, last_verb = now, verb
+            written = now
+            last_verb = verb
             left = (now - began) * (1 - fraction) / fraction if fraction > 0.02 and now - began > 5 else None
             with suppress(PermissionError):  # On Windows, while a page reads the file.
                 _write(path, fraction=min(max(float(fraction), 0.0), 1.0), message=step, seconds_left=left)
@@ -221,7 +223,8 @@ def _reporter(path: Path) -> Progress:
 
 
 def _run(folder: Path) -> None:
-    secrets, request = json.load(sys.stdin), _read(folder / _REQUEST)
+    secrets = json.load(sys.stdin)
+    request = _read(folder / _REQUEST)
 
     def fail(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         if isinstance(error, StreetSenseError):
@@ -234,7 +237,8 @@ def _run(folder: Path) -> None:
             message = f"Something unexpected went wrong. The details are in jobs/{folder.name}/{_LOG}."
         details = "".join(traceback.format_exception(kind, error, trace))
         for secret in filter(None, secrets.values()):
-            message, details = message.replace(secret, "…"), details.replace(secret, "…")
+            message = message.replace(secret, "…")
+            details = details.replace(secret, "…")
         _write(folder / _OUTCOME, state="failed", message=message)
         print(details, file=sys.stderr)
 

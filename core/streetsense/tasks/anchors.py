@@ -48,7 +48,8 @@ def make_anchors(
     built = build_anchors(
         sample, answers, method=method, adapt=adapt, group=group, progress=part_of(progress, 0, share)
     )
-    anchors, own = built.anchors, of_group(answers, group or {})
+    anchors = built.anchors
+    own = of_group(answers, group or {})
     for number, scorer in enumerate(train):
         step = part_of(progress, share * (1 + 3 * number), share * (4 + 3 * number))
         features = sample.features(features_needed(scorer), progress=part_of(step, 0, 0.5))

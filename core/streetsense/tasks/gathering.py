@@ -121,7 +121,8 @@ def key_for(provider: str, given: str = "") -> str:
 
 def gather(request: Request, folder: Path, *, key: str = "", progress: Progress = silent) -> Gathered:
     """Collect photos and their manifest into `folder`."""
-    source, key = PROVIDERS[request.provider], key_for(request.provider, key)
+    source = PROVIDERS[request.provider]
+    key = key_for(request.provider, key)
     areas = _boundary(request.boundary, request.crs) if request.boundary else None
     outline = areas.union_all() if areas is not None else shapely.box(*request.box) if request.box else None
     if request.streets:
@@ -186,7 +187,8 @@ def release_downloads(study: str, owner: str) -> None:
 
 def hand_over_downloads(study: str, to: str, owner: str) -> None:
     """Let a collection carry on under another name, with what it has fetched if that is its alone."""
-    downloads, target = downloads_of(study), downloads_of(to)
+    downloads = downloads_of(study)
+    target = downloads_of(to)
     if downloads == target:
         return
     if [claim.name for claim in downloads.glob(f"{CLAIM}*")] == [f"{CLAIM}{owner}"] and not target.exists():
@@ -277,7 +279,8 @@ def _completed(destination: Path, manifest: Path, keep_copies: bool, progress: P
     from streetsense.building.listing import list_photos
     from streetsense.pipeline import add_photos
 
-    study, listing = open_study(destination), list_photos(manifest)
+    study = open_study(destination)
+    listing = list_photos(manifest)
     new = listing[~listing["file"].isin([*photo_files(study), *study.skipped["file"]])]
     if new.empty:
         return study

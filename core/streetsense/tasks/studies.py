@@ -117,7 +117,8 @@ def build_task(
     from streetsense.building.listing import list_photos
     from streetsense.pipeline import adding_photos, build_study
 
-    unpacking, reading = part_of(progress, 0, 0.03), part_of(progress, 0.03, 1)
+    unpacking = part_of(progress, 0, 0.03)
+    reading = part_of(progress, 0.03, 1)
     photos = uploaded_photos(Path(uploads), progress=unpacking) if uploads else list_photos(str(source))
     cameras: dict[str, Any] = {"time_zone": time_zone, "clock_offset_s": offset_s, "per_file": per_file}
     if not skip_unanswered:
@@ -125,7 +126,8 @@ def build_task(
     options: dict[str, Any] = cameras | {"keep_copies": bool(uploads), "analyse": False, "progress": reading}
     if add:
         addition = adding_photos(open_study(folder_meant(study, created)), photos, **options)
-        built, remark = addition.study, addition.summary
+        built = addition.study
+        remark = addition.summary
     else:
         built = build_study(photos, study, **options)
         remark = f"{counted(len(built.skipped), 'file')} could not be used." if len(built.skipped) else ""

@@ -49,7 +49,8 @@ def read_answers(
     notes = list(table.notes)
     if waiting := int(((said == "") & (files != "")).sum()):
         notes.append(f"Passed over {counted(waiting, 'row')} with no answer.")
-    files, said = files[said != ""], said[said != ""]
+    files = files[said != ""]
+    said = said[said != ""]
     if said.empty:
         raise InputError(f"{table.name} has no answers: put yes, no or unsure in its answer column.")
 

@@ -20,7 +20,8 @@ FLAGGED, NEAR, REST = range(3)
 _ALLOCATION = np.array([1, 1, 1]) / 3
 # The share of the photos that are not flagged which count as near.
 _NEAR_SHARE = 0.25
-_POSTERIOR_DRAWS, _JEFFREYS = 4000, 0.5
+_POSTERIOR_DRAWS = 4000
+_JEFFREYS = 0.5
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ def next_strata(checked: NDArray[np.intp], available: NDArray[np.intp], count: i
 
 def check_rows(pool: Pool, item: ChecklistItem, draw: Draw, count: int) -> Rows:
     """The next `count` photos of the draw, shuffled so that their order gives nothing away."""
-    stratum, answers = _strata(pool, draw), pool.answers(item)
+    stratum = _strata(pool, draw)
+    answers = pool.answers(item)
     random = np.random.default_rng(draw.seed)
     order = random.permutation(len(stratum))
     order = order[askable(pool, item)[order]]
@@ -77,7 +79,8 @@ def measure_item(pool: Pool, item: ChecklistItem) -> Accuracy | None:
     is_all_answered = len(answers) == pool.counts.sum()
     if not (len(checks) or is_all_answered):
         return None
-    shows, weight = np.full(len(pool.counts), np.nan), np.zeros(len(pool.counts))
+    shows = np.full(len(pool.counts), np.nan)
+    weight = np.zeros(len(pool.counts))
     shows[answers.index] = answers["answer"] == "yes"
     stratum = _strata(pool, item.draw) if item.draw else np.zeros(len(shows), np.intp)
     if len(checks):
@@ -95,7 +98,8 @@ def estimate_accuracy(evidence: Evidence) -> Accuracy:
     spans those from other priors, as in robust Bayesian analysis.
     """
     is_open = np.isnan(evidence.shows)
-    confirmed, photos = int(np.nansum(evidence.shows)), len(is_open)
+    confirmed = int(np.nansum(evidence.shows))
+    photos = len(is_open)
     found = confirmed + int((evidence.is_flagged & is_open).sum())
     right, missed = _unanswered_that_show(evidence)
     right += confirmed
@@ -110,7 +114,8 @@ def estimate_accuracy(evidence: Evidence) -> Accuracy:
 
 def _unanswered_that_show(evidence: Evidence) -> NDArray[np.int64]:
     """Draws of their number, by whether they are flagged or missed, then by prior, and then by draw."""
-    random, is_open = np.random.default_rng(0), np.isnan(evidence.shows)
+    random = np.random.default_rng(0)
+    is_open = np.isnan(evidence.shows)
     showing = np.zeros((2, len(_priors(_JEFFREYS)), _POSTERIOR_DRAWS), np.int64)
     cell = 2 * evidence.stratum + ~evidence.is_flagged
     for number in np.unique(cell[is_open]):

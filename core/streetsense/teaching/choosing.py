@@ -15,7 +15,8 @@ from streetsense.teaching.pool import Pool, Rows, can_be_shown
 # A rare thing is first met only among the likeliest photos, which are asked until this many show it.
 _FEWEST_EXAMPLES = 6
 # For each photo that is asked, this many are considered, so that neighbouring frames can be passed over.
-_CANDIDATES_EACH, _MOST_COMPARED = 8, 2000
+_CANDIDATES_EACH = 8
+_MOST_COMPARED = 2000
 # A study whose first candidates are all missing has lost its photos: trying each would take minutes.
 _MOST_MISSING_IN_A_ROW = 3000
 
@@ -33,7 +34,8 @@ def askable(pool: Pool, item: ChecklistItem) -> NDArray[np.bool_]:
 
 def showable(pool: Pool, rows: Rows) -> Iterator[int]:
     """Those of these photos that a person can look at, in order."""
-    withdrawn, missing = every_withdrawn(), 0
+    withdrawn = every_withdrawn()
+    missing = 0
     for row in rows:
         if can_be_shown(pool.study, row, withdrawn):
             missing = 0

@@ -22,23 +22,31 @@ from streetsense.study.schema import EMBEDDING_WIDTH
 Floats = NDArray[np.float64]
 
 # Words alone give log odds of -3 to the average photo, and one more for each standard deviation of match.
-_WORDS_LEVEL, _WORDS_GAIN = -3.0, 1.0
+_WORDS_LEVEL = -3.0
+_WORDS_GAIN = 1.0
 # Under a half, since answers go to the doubtful photos, which leaves the probabilities of the rest cautious.
 _THRESHOLD = 0.4
 # Prior variances of the log odds: from the level, the gain, the whole embedding and all the classes together.
-_LEVEL, _GAIN, _EMBEDDING, _CLASSES = 1.0, 0.3, 3.0, 5.0
+_LEVEL = 1.0
+_GAIN = 0.3
+_EMBEDDING = 3.0
+_CLASSES = 5.0
 # What a class adds to its own variance when the item's words name it.
 _NAMED_CLASS = 2.0
 # An item that was taught elsewhere has n / (n + this) of those variances after n answers. It then yields to a
 # few screens of answers, while one dismissal does not undo the hundreds of answers behind it.
 _EARLIER_ANSWERS = 200
 # The degrees of freedom of the classes' prior, and the rounds of EM that fit it.
-_CLASS_FREEDOM, _EM_ROUNDS = 0.5, 3
+_CLASS_FREEDOM = 0.5
+_EM_ROUNDS = 3
 # Added to the spread of each root share, so that a class which is nearly always absent is not blown up.
 _LEAST_CLASS_SPREAD = 0.02
-_MOST_NEWTON_STEPS, _SETTLED_LOSS, _TINY = 50, 1e-6, 1e-9
+_MOST_NEWTON_STEPS = 50
+_SETTLED_LOSS = 1e-6
+_TINY = 1e-9
 
-_EMBEDDED, _SHARED = slice(0, EMBEDDING_WIDTH), slice(EMBEDDING_WIDTH, None)
+_EMBEDDED = slice(0, EMBEDDING_WIDTH)
+_SHARED = slice(EMBEDDING_WIDTH, None)
 
 
 @dataclass(frozen=True)
@@ -148,7 +156,8 @@ def logistic_mode(
         chances = 0.5 + 0.5 * np.tanh((offset + design @ mode) / 2)
         hessian = (design.T * (outcomes.weights * chances * (1 - chances))) @ design + np.diag(1 / variances)
         gradient = design.T @ (outcomes.weights * (outcomes.is_shown - chances)) - mode / variances
-        step, before = np.linalg.solve(hessian, gradient), loss(mode)
+        step = np.linalg.solve(hessian, gradient)
+        before = loss(mode)
         while loss(mode + step) > before + _TINY:
             step /= 2
         mode += step
@@ -159,7 +168,8 @@ def logistic_mode(
 
 def _fit_with_heavy_tails(design: Floats, offset: Floats, outcomes: Outcomes, scales: Floats) -> Floats:
     """The last columns are the classes', whose variances are drawn from their `scales` towards the data."""
-    classes, variances = slice(-len(SHARES), None), scales.copy()
+    classes = slice(-len(SHARES), None)
+    variances = scales.copy()
     for _ in range(_EM_ROUNDS):
         mode, hessian = logistic_mode(design, offset, outcomes, variances)
         mean_square = mode[classes] ** 2 + np.diag(np.linalg.inv(hessian))[classes]

@@ -93,7 +93,8 @@ def start_item(
     An item that is there already keeps its answers. If `words` are given it starts from them afresh, unless
     it was taught before it came here, which words would only undo. `progress` follows a first download.
     """
-    pool, label = pool_of(study), _checked_label(name)
+    pool = pool_of(study)
+    label = _checked_label(name)
     known = find_item(latest_checklist(study), name)
     if known and (words is None or known.starts_taught or checked_words(words) == known.words):
         return known
@@ -172,7 +173,8 @@ def taught_probe(pool: Pool, item: ChecklistItem, lessons: pd.Series) -> Probe:
     """The probe that the item's prior and these of its `lessons` give."""
     if lessons.empty:
         return item.prior
-    rows, is_shown = lessons.index.to_numpy(), lessons.to_numpy(bool)
+    rows = lessons.index.to_numpy()
+    is_shown = lessons.to_numpy(bool)
     return fit_probe(
         item.prior,
         pool.space,

@@ -102,7 +102,8 @@ def photo_findings(study: Study, item: ChecklistItem) -> pd.DataFrame:
     """A row a photo: `file`, `probability`, `found`, and the person's `answer` or "", which overrides."""
     pool = pool_of(study)
     answers = pool.answers(item)["answer"]
-    chances, certain = pool.chances(item.probe).copy(), answers.map(CERTAIN).dropna()
+    chances = pool.chances(item.probe).copy()
+    certain = answers.map(CERTAIN).dropna()
     chances[certain.index] = certain
     return pd.DataFrame(
         {

@@ -23,7 +23,8 @@ Rows = NDArray[np.intp]
 # Enough photos to tell how a study's photos vary, in a twentieth of a second.
 _SAMPLE_PHOTOS = 4096
 # Frames this near, and with embeddings this alike (a cosine), show the same things.
-_NEIGHBOUR_METRES, _NEIGHBOUR_COSINE = 30.0, 0.88
+_NEIGHBOUR_METRES = 30.0
+_NEIGHBOUR_COSINE = 0.88
 
 
 @dataclass(frozen=True, eq=False)

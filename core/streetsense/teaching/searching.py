@@ -41,7 +41,8 @@ def search_photos(study: Study, words: str, *, progress: Progress = silent) -> M
 
     Words that name an item of the checklist are matched by all that the item was taught.
     """
-    words, pool = checked_words(words), pool_of(study)
+    words = checked_words(words)
+    pool = pool_of(study)
     item = find_item(latest_checklist(study), words)
     odds = pool.log_odds(item.probe if item else prior_from_words(pool, words, progress=progress)).copy()
     if item:

@@ -74,7 +74,8 @@ def use_checklist(study: Study, items: Iterable[ChecklistItem]) -> list[Checklis
 
     An item of the same key starts afresh from the other's, and keeps the answers that it has here.
     """
-    pool, taken = pool_of(study), []
+    pool = pool_of(study)
+    taken = []
     with editing(study) as checklist:
         for item in (portable(item) for item in items if item.digest):
             if ours := checklist.get(item.key):

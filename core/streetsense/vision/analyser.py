@@ -84,7 +84,8 @@ class Analyser:
 
 
 def _reading(frame: np.ndarray, outputs: Arrays) -> Reading:
-    embedding, saliency = outputs["embedding"], outputs["saliency"]
+    embedding = outputs["embedding"]
+    saliency = outputs["saliency"]
     class_map = without_camera_car(outputs["elements"], outputs["camera_car"])
     classes = enlarged(class_map, len(frame))
     shares = element_shares(class_map)

@@ -7,8 +7,11 @@ from PIL import Image
 from scipy import fft
 
 # Three colour channels x 32 filters x 16 cells, as in the Wuhan paper.
-SCALES, ORIENTATIONS, CELLS = 4, 8, 4
-_SIDE, _BORDER = 96, 16
+SCALES = 4
+ORIENTATIONS = 8
+CELLS = 4
+_SIDE = 96
+_BORDER = 16
 _PADDED = _SIDE + 2 * _BORDER
 # Cycles a pixel at the finest scale; each further scale halves it.
 _FINEST_FREQUENCY = 0.25
@@ -46,7 +49,8 @@ def gist(image: Image.Image) -> np.ndarray:
     for bank in _filters():
         size = bank.shape[-1]
         kept = np.r_[: size // 2, -size // 2 : 0]
-        border, cell = _BORDER * size // _PADDED, _SIDE * size // _PADDED // CELLS
+        border = _BORDER * size // _PADDED
+        cell = _SIDE * size // _PADDED // CELLS
         response = np.abs(fft.ifft2(spectrum[:, None, kept[:, None], kept] * bank))
         inside = response[..., border:-border, border:-border]
         energies.append(inside.reshape(3, ORIENTATIONS, CELLS, cell, CELLS, cell).mean(axis=(3, 5)))

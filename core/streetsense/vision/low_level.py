@@ -71,7 +71,8 @@ def warmth(frame: np.ndarray, visible: np.ndarray) -> float:
     red, green, blue = cv2.split(frame)
     chroma = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
     hues = 2 * cv2.cvtColor(frame, cv2.COLOR_RGB2HSV)[..., 0][visible & (chroma >= 16)].astype(int)
-    warm, cool = (hues >= 330) | (hues <= 75), (hues >= 150) & (hues <= 270)
+    warm = (hues >= 330) | (hues <= 75)
+    cool = (hues >= 150) & (hues <= 270)
     return float((warm.sum() - cool.sum()) / visible.sum())
 
 

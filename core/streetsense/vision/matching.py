@@ -15,7 +15,8 @@ from streetsense.measures.elements import ELEMENTS
 # Distances below are in pixels of a picture whose longest side is this.
 _SIDE = 400
 # Half of SIFT's usual contrast, for facades in shade.
-_MOST_POINTS, _LEAST_CONTRAST = 1200, 0.02
+_MOST_POINTS = 1200
+_LEAST_CONTRAST = 0.02
 # Clouds and traffic travel with the camera, and roads all have the same markings. So details are taken
 # only from the rest of the class map, widened by a cell for the skyline.
 _PASSING = ("sky", "road", "car", "truck_or_bus", "two_wheeler", "person")
@@ -23,12 +24,14 @@ _LASTING = [number for number, name in enumerate(ELEMENTS) if name not in _PASSI
 # Below this share of the frame are the camera's own bonnet and a service's logo.
 _UPPER_PART = 0.8
 # A few metres' walk moves near and far details differently, so one zoom and shift fits them only loosely.
-_TOLERANCE, _MOST_LOG_SCALE_ERROR = 10, 0.4
+_TOLERANCE = 10
+_MOST_LOG_SCALE_ERROR = 0.4
 # Matches are counted by the squares that hold any, so that one road sign cannot speak for a street.
 _SQUARE = 16
 # What has not moved may be a windscreen or a date stamp, so it counts only if it fills much of the frame.
 _UNMOVED = 3
-_LEAST_MOVED_SQUARES, _LEAST_SQUARES = 10, 50
+_LEAST_MOVED_SQUARES = 10
+_LEAST_SQUARES = 50
 _FEWEST_TO_FIT = 4
 
 

@@ -11,7 +11,8 @@ from streetsense.system.progress import Progress, silent
 from streetsense.vision.frames import square_frame
 from streetsense.vision.model.download import hub_file
 
-REPOSITORY, WEIGHTS = "timm/resnet50.a1_in1k", "model.safetensors"
+REPOSITORY = "timm/resnet50.a1_in1k"
+WEIGHTS = "model.safetensors"
 
 
 def load_resnet(*, progress: Progress = silent) -> Callable[[Sequence[Image.Image]], np.ndarray]:

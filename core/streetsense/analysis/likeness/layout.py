@@ -84,7 +84,8 @@ def example_points(layout: Layout, count: int) -> NDArray[np.intp]:
     points = sample_rows(np.arange(len(layout.photo)), _MOST_GROUPED)
     positions = layout.positions[points].astype(float)
     # Each group starts as far as can be from the others, so that small islands of photos get their own.
-    starts, gaps = [0], np.full(len(points), np.inf)
+    starts = [0]
+    gaps = np.full(len(points), np.inf)
     for _ in range(count - 1):
         gaps = np.minimum(gaps, np.hypot(*(positions - positions[starts[-1]]).T))
         starts.append(int(gaps.argmax()))
@@ -100,7 +101,8 @@ def neighbour_gaps(layout: Layout, values: NDArray[np.floating], *, as_classes: 
     from scipy.spatial import KDTree
 
     known = np.isfinite(values)
-    values, positions = values[known], layout.positions[known]
+    values = values[known]
+    positions = layout.positions[known]
     if (count := len(values)) < 2:
         return np.nan, np.nan
     pair = KDTree(positions).query(positions, 2)[1]

@@ -16,12 +16,14 @@ _EDGE_PIXELS = 2.2
 # However dense the sites, each speaks for about a block around it.
 _SHORTEST_SPACING_M = 75.0
 # As shares of the study's longer side: the surface's border, and the widest gap between sites that it fills.
-_BORDER_SHARE, _WIDEST_GAP_SHARE = 0.035, 0.4
+_BORDER_SHARE = 0.035
+_WIDEST_GAP_SHARE = 0.4
 # Ground that is more spacings than this from every site is far from the evidence.
 _NEAR_SPACINGS = 2.5
 # Weights level off within this many pixels at least, or dense sites would make streaks.
 _FEWEST_SMOOTHED_PIXELS = 6
-_SPACING_SAMPLE, _SPACING_NEIGHBOURS = 2000, 50
+_SPACING_SAMPLE = 2000
+_SPACING_NEIGHBOURS = 50
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,8 @@ class Canvas:
 
 def canvas_for(xy: NDArray[np.float64], *, pixels: int = 440) -> Canvas | None:
     """The grid for these sites, or None if they are so far-flung that a pixel would be far from any data."""
-    spacing, extent = _usual_spacing_m(xy), float(np.ptp(xy, axis=0).max())
+    spacing = _usual_spacing_m(xy)
+    extent = float(np.ptp(xy, axis=0).max())
     border = max(spacing, _BORDER_SHARE * extent)
     pixel_m = (extent + 2 * border) / pixels
     if pixel_m > 3 * spacing:

@@ -35,11 +35,13 @@ def show_change_map(
     evaluation: Evaluation, *, under: Sequence[MapLayer], on_click: Callable[[int], None], key: str
 ) -> None:
     """Segments by their change. A click gives a segment's row in the network."""
-    network, scale = evaluation.revisits.network, showing.change_scale(evaluation)
+    network = evaluation.revisits.network
+    scale = showing.change_scale(evaluation)
     rows = evaluation.changes.segments.reindex(range(len(network.segments)))
     measure = Measure("change", evaluation.change_title, "", "")
     factor = evaluation.measure.shown_factor
-    changes, scale = rows["change"] * factor, replace(scale, low=scale.low * factor, high=scale.high * factor)
+    changes = rows["change"] * factor
+    scale = replace(scale, low=scale.low * factor, high=scale.high * factor)
     if network.source == "sites":
         layers = [measure_layer(evaluation.revisits.street_study, changes, measure, scale)]
     else:

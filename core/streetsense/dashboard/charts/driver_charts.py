@@ -12,7 +12,8 @@ from streetsense.dashboard.shell.text import chart_text
 from streetsense.measures import colours
 
 FEATURES_SHOWN = 15
-LOWERS, RAISES = colours.NEGATIVE_TO_POSITIVE[0], colours.NEGATIVE_TO_POSITIVE[-2]
+LOWERS = colours.NEGATIVE_TO_POSITIVE[0]
+RAISES = colours.NEGATIVE_TO_POSITIVE[-2]
 _SWARM_SITES = 500
 _SCATTER_SITES = 3000
 _STEPS_SHOWN = 9
@@ -77,7 +78,8 @@ def dependence_chart(
     drivers: Drivers, feature: str, partner: str, describe: Describe, ids: pd.Series
 ) -> go.Figure:
     """A feature's SHAP values along its range, coloured by a second feature, with the turning points."""
-    measure, other = describe(feature), describe(partner)
+    measure = describe(feature)
+    other = describe(partner)
     rows = sample_rows(np.arange(len(drivers.shap)), _SCATTER_SITES)
     values = drivers.values.iloc[rows]
     scale = colours.scale_for(other, values[partner])

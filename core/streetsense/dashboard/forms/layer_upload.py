@@ -59,8 +59,10 @@ _LINES = {
     "not_walkable": ("Not walkable", "#d55e00"),
     "no_street": ("No street: left out", "#828282"),
 }
-_KEPT, _SITES = "#0072b2", "#e69f00"
-_MOST_DOTS, _MOST_LINES = 20_000, 60_000
+_KEPT = "#0072b2"
+_SITES = "#e69f00"
+_MOST_DOTS = 20_000
+_MOST_LINES = 60_000
 _MAP_HEIGHT = 420
 
 

@@ -145,7 +145,8 @@ def from_area() -> None:
 
     kinds = {"boundary": "A boundary", "streets": "Street lines", "box": "A box of coordinates"}
     kind = st.radio("Where", kinds, format_func=kinds.__getitem__, horizontal=True)
-    box, files = "", []
+    box = ""
+    files = []
     if kind == "box":
         box = st.text_input(
             "West, south, east, north", placeholder="2.34, 48.85, 2.36, 48.86", live=True, key=form_key("box")

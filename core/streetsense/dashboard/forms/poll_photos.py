@@ -8,14 +8,17 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.perception.votes.polls import Poll
 from streetsense.perception.votes.withdrawing import set_withdrawn
 
-_ACROSS, _A_PAGE = 3, 12
+_ACROSS = 3
+_A_PAGE = 12
 
 
 def review_photos(poll: Poll) -> None:
     """A page of photos at a time, each with a button. Visitors get nothing."""
     if not is_owner():
         return
-    withdrawn, count, key = poll.withdrawn(), len(poll.photos), f"review-{poll.name}-{poll.identity}"
+    withdrawn = poll.withdrawn()
+    count = len(poll.photos)
+    key = f"review-{poll.name}-{poll.identity}"
     st.caption(
         "Blurring can miss people, and leaves house numbers, windows and signs. A withdrawn photo is shown "
         "nowhere but here: not on a ballot, a map or a report, nor in an archive for others. Answers about "
@@ -30,7 +33,8 @@ def review_photos(poll: Poll) -> None:
     )
     for first in range(start, min(start + _A_PAGE, count), _ACROSS):
         for column, photo in zip(st.columns(_ACROSS), range(first, count), strict=False):
-            file, is_out = poll.photos["file"][photo], photo in withdrawn
+            file = poll.photos["file"][photo]
+            is_out = photo in withdrawn
             with column, explaining_errors():
                 st.image(poll.public_picture(photo) or poll.photos["url"][photo], width="stretch")
                 with st.container(horizontal=True, vertical_alignment="center"):

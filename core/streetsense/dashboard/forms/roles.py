@@ -113,8 +113,10 @@ def _choose_column(cells: pd.DataFrame, proposed: Reading, role: str, key: str) 
 
 def _choose_meanings(cells: pd.DataFrame, reading: Reading, role: str, key: str) -> dict[str, str]:
     """Every value's meaning, once the planner has changed one or said that all count."""
-    column, known = reading.columns[role], reading.meanings[role]
-    values, (counts, *others) = commonest_values(cells, column)[:_MOST_VALUES], MEANINGS[role]
+    column = reading.columns[role]
+    known = reading.meanings[role]
+    values = commonest_values(cells, column)[:_MOST_VALUES]
+    (counts, *others) = MEANINGS[role]
     chosen = _choose_values(values, known, others, key=f"{key}-{role}-{column}", of=column)
     meanings = {value: chosen.get(value, counts) for value in values}
     if not chosen and len(known) < len(values):
@@ -156,7 +158,8 @@ def _choose_values(
 
 
 def _choose_filters(cells: pd.DataFrame, reading: Reading, key: str) -> Declaration:
-    where, period = {}, ["", ""]
+    where = {}
+    period = ["", ""]
     with st.container(horizontal=True):
         column = st.selectbox("Rows whose", list(cells), index=None, key=f"{key}-where", width=_WIDTH)
         values = commonest_values(cells, column)[:_MOST_VALUES] if column else []

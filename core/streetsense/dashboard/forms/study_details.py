@@ -17,7 +17,9 @@ from streetsense.study.partial import unread_sites
 from streetsense.study.store import Study
 
 _MAP_HEIGHT = 380
-_SITE, _SCREENED, _UNREAD = "#0072b2", "#e69f00", "#c9ced1"
+_SITE = "#0072b2"
+_SCREENED = "#e69f00"
+_UNREAD = "#c9ced1"
 _GAPS = {"No photo": ("#8a9491", ("no imagery", "too close")), "Request failed": ("#882255", ("failed",))}
 _MOST_GAPS_DRAWN = 10_000
 _MOST_ROWS_SHOWN = 1_000
@@ -63,7 +65,8 @@ def show_skipped(study: Study) -> None:
 def _show_sites(study: Study) -> None:
     is_empty = study.sites["photos"] == 0 if study.has_photos else np.zeros(len(study.sites), dtype=bool)
     is_unread = unread_sites(study)
-    legend, kinds = {"Site": _SITE}, np.zeros(len(study.sites), int)
+    legend = {"Site": _SITE}
+    kinds = np.zeros(len(study.sites), int)
     for label, colour, is_kind in (
         ("Every photo screened out", _SCREENED, np.asarray(is_empty) & ~is_unread),
         ("Not read yet", _UNREAD, is_unread),

@@ -16,14 +16,16 @@ from streetsense.dashboard.shell.text import plain
 
 if TYPE_CHECKING:
     from streetsense.building.questions import Answer, Question
-    from streetsense.imagery.surveys.tracks import Stretch
+    from streetsense.imagery.surveys.tracks import TrackSpan
 
 # About a metre.
 _FINEST_DEGREES = 1e-5
-_PLACED, _CHOSEN, _TRACK = "#0072b2", "#e69f00", "#828282"
+_PLACED = "#0072b2"
+_CHOSEN = "#e69f00"
+_TRACK = "#828282"
 
 
-def show_placed(places: pd.DataFrame, stretches: Sequence["Stretch"], *, key: str) -> None:
+def show_placed(places: pd.DataFrame, spans: Sequence["TrackSpan"], *, key: str) -> None:
     """The places on their tracks, beside any one of the photos."""
     from streetsense.building.surveying import picture_at
 
@@ -35,7 +37,7 @@ def show_placed(places: pd.DataFrame, stretches: Sequence["Stretch"], *, key: st
         caption = f"{place['file']}. Was it taken at the orange mark? Corners are the best test."
         show_figures([figure(image_tile(picture_at(place)), caption)], columns=1)
     with left:
-        layers = [*_tracks(stretches), _dots(places, _PLACED, 6), _dots(place.to_frame().T, _CHOSEN, 14)]
+        layers = [*_tracks(spans), _dots(places, _PLACED, 6), _dots(place.to_frame().T, _CHOSEN, 14)]
         show_map(layers, view_of(places, height=360), key=f"{key}-map", height=380)
         category_legend({"A photo would go here": _PLACED, "The photo shown": _CHOSEN})
 
@@ -53,12 +55,12 @@ def show_question(question: "Question", choose: Callable[["Answer"], None], *, k
     )
     answer = question.answers[number]
     if len(answer.places):
-        show_placed(answer.places, question.stretches, key=key)
+        show_placed(answer.places, question.spans, key=key)
     st.button("This one is right", key=f"{key}-right", on_click=choose, args=(answer,), type="primary")
 
 
-def _tracks(stretches: Sequence["Stretch"]) -> list[MapLayer]:
-    lines = [shapely.linestrings((each.lon + 180) % 360 - 180, each.lat) for each in stretches]
+def _tracks(spans: Sequence["TrackSpan"]) -> list[MapLayer]:
+    lines = [shapely.linestrings((each.lon + 180) % 360 - 180, each.lat) for each in spans]
     return line_layers(shapely.simplify(lines, _FINEST_DEGREES), _TRACK, pixels=2)
 
 

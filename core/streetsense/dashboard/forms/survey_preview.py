@@ -107,7 +107,7 @@ def preview(
         skips = _ask_questions(survey, per_file, key)
         if len(places):
             st.markdown(f"**{survey.summary(places)}**")
-            show_placed(places, survey.stretches, key=key)
+            show_placed(places, survey.spans, key=key)
         _offer_corrections(videos, per_file, key)
         is_ready = survey.has_anything_to_read and (skips or not survey.questions)
     arguments = {"time_zone": zone, "offset_s": offset, "per_file": per_file, "skip_unanswered": skips}

@@ -71,7 +71,8 @@ def reading_settings(*, key: str) -> tuple[ReadOptions, Placement]:
         crs = ask("Coordinate system (CRS)", "such as EPSG:27700")
         datum = st.selectbox("Datum", DATUMS, format_func=DATUMS.__getitem__, key=f"{key}-datum", width=210)
         lat, lon = ask("Latitude column", "found by its name"), ask("Longitude column", "found by its name")
-        layer, encoding = ask("Sheet or layer", "the main one"), ask("Encoding", "such as cp1250")
+        layer = ask("Sheet or layer", "the main one")
+        encoding = ask("Encoding", "such as cp1250")
         marks = {None: "As the table shows", ".": "Point (1.5)", ",": "Comma (1,5)"}
         decimal = st.selectbox(
             "Decimal mark", marks, format_func=marks.__getitem__, key=f"{key}-decimal", width=210

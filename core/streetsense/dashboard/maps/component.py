@@ -37,7 +37,8 @@ export default async function (component) {{
 
 def mount(part: str, data: dict[str, Any], *, key: str, **settings: Any) -> None:
     """Put the "map", its "legend" or its "switch" on the page. `browser/component.js` is handed `data`."""
-    html, css = _FILES.get(f"{part}.html"), _FILES.get(f"{part}.css")
+    html = _FILES.get(f"{part}.html")
+    css = _FILES.get(f"{part}.css")
     component = st.components.v2.component(
         f"streetsense_{part}", html=html, css=css, js=_LOADER, isolate_styles=False
     )
@@ -82,7 +83,9 @@ def _send(request: Request) -> Response:
     name = request.path_params["name"]
     if name not in _MODULES:
         return Response(status_code=404)
-    contents, headers = compressed_code(name), _HEADERS | {"Content-Encoding": "gzip"}
+    contents = compressed_code(name)
+    headers = _HEADERS | {"Content-Encoding": "gzip"}
     if "gzip" not in request.headers.get("Accept-Encoding", ""):
-        contents, headers = gzip.decompress(contents), _HEADERS
+        contents = gzip.decompress(contents)
+        headers = _HEADERS
     return Response(contents, media_type="text/javascript", headers=headers)

@@ -81,7 +81,8 @@ def show_map(
     nearest legends, whose view it shows, and the credits. A layer's note goes under the map, or in `notes`.
     """
     active = active_layer(layers)
-    chart_key, clicks_key = f"{key}-chart", f"{key}-clicks"
+    chart_key = f"{key}-chart"
+    clicks_key = f"{key}-clicks"
 
     def clicked() -> None:
         click = st.session_state[component_key(chart_key)].get("click")

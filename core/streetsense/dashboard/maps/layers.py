@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 # More sites than this would hide each other, and are gathered into hexagons.
 MOST_POINTS = 72_000
 STREETS = "streets"
-_FEW_POINTS, _MANY_POINTS = 3000, 25_000
+_FEW_POINTS = 3000
+_MANY_POINTS = 25_000
 _FEW_CELLS = 3000
 _MOST_OUTLINED_DISTRICTS = 500
 _OUTLINE = [120, 130, 135, 255]
@@ -136,9 +137,11 @@ def category_layer(
     hexagons = _hexagons(study, resolution)
     pairs = hexagons.of_site[rows] * len(palette) + numbers[rows]
     tally = np.bincount(pairs, minlength=len(hexagons.ids) * len(palette)).reshape(-1, len(palette))
-    counts, commonest = tally.sum(axis=1), tally.argmax(axis=1)
+    counts = tally.sum(axis=1)
+    commonest = tally.argmax(axis=1)
     columns = [packing.coded_column(commonest, labels), packing.count_column(counts)]
-    tooltips, fills = Tooltips(["{0}\nSites: {1}"], columns), colours.rgb(palette)[commonest]
+    tooltips = Tooltips(["{0}\nSites: {1}"], columns)
+    fills = colours.rgb(palette)[commonest]
     return _cells(study, resolution, rows, counts, fills, tooltips, "the commonest kind among its sites")
 
 
@@ -159,7 +162,8 @@ def shape_layer(
 
 def context_layers(study: Study) -> list[MapLayer]:
     """What says where things are: the districts' outlines and, with no basemap, parks, water and streets."""
-    palette, drawn = map_colours(), []
+    palette = map_colours()
+    drawn = []
     for layer in _context(study):
         colour = {"colour": rgba(palette[layer.subject])} if layer.is_backdrop else {}
         drawn.append(replace(layer, settings=layer.settings | colour))

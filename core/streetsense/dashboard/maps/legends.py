@@ -22,7 +22,8 @@ from streetsense.report.maps.legends import (
 LineStyle = Symbol
 
 # Pixels for each unit of a legend's drawing: on the page, and in a saved picture, which is twice as sharp.
-_PAGE_PX, _PICTURE_PX = 1.2, 2.4
+_PAGE_PX = 1.2
+_PICTURE_PX = 2.4
 # In those units. It fits under a map on half a page.
 _PICTURE_WIDTH = 460
 

@@ -24,9 +24,11 @@ from streetsense.report.maps.annotations import street_labels
 from streetsense.report.maps.legends import LINE_EDGE, MARKING_EDGE, Key, Symbol
 from streetsense.study.store import Study
 
-INK, PAPER = MARKING_EDGE, "#ffffff"
+INK = MARKING_EDGE
+PAPER = "#ffffff"
 # With more segments than these, lines are thinner, and at last have no edge.
-_DENSE, _SPARSE = 6000, 600
+_DENSE = 6000
+_SPARSE = 600
 _GLOW = "#37d4bb"
 _NO_DATA_TIP = "{0}\nNo data"
 
@@ -68,7 +70,8 @@ def verdict_keys(verdicts: ArrayLike, scale: Scale, measure: Measure) -> list[Ke
         "better": (better, "striped"),
         "no data": (map_colours()[STREETS], "hairline"),
     }
-    present, words = set(pd.Series(verdicts).unique()), verdict_words(measure)
+    present = set(pd.Series(verdicts).unique())
+    words = verdict_words(measure)
     return [Key(words[verdict], *look) for verdict, look in looks.items() if verdict in present]
 
 
@@ -184,5 +187,6 @@ def _name_column(study: Study) -> Column:
 
 @cached
 def _labels(study: Study) -> Packed:
-    shapes, names = segment_shapes(study), network_of(study).segments["name"]
+    shapes = segment_shapes(study)
+    names = network_of(study).segments["name"]
     return packing.pack_labels(lambda: street_labels(shapes, names, in_degrees=True))

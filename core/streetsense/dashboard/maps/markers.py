@@ -45,7 +45,8 @@ def rank_layers(
 
     None covers a place, another disc or one of the shapes in `clear_of`.
     """
-    spots, squeeze = places[["lon", "lat"]].to_numpy(float), (1, np.cos(np.radians(view.lat)))
+    spots = places[["lon", "lat"]].to_numpy(float)
+    squeeze = (1, np.cos(np.radians(view.lat)))
     shapes = np.append(shapely.points(spots), np.asarray(clear_of, object))
     on_screen = shapely.transform(shapes, lambda degrees: degrees / squeeze)
     aside = discs_beside(spots / squeeze, on_screen, _RADIUS_PX * view.degrees_a_pixel) * squeeze

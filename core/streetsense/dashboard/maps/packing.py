@@ -105,7 +105,8 @@ def shape_numbers(shapes: ArrayLike) -> NDArray[np.int32]:
     first point; and for areas, whether each path is a hole. `browser/shapes.js` reads them.
     """
     objects = np.asarray(shapes, object)
-    paths, owners = objects, np.arange(len(objects))
+    paths = objects
+    owners = np.arange(len(objects))
     # Taking shapes apart copies them, which streets can do without.
     while (shapely.get_type_id(paths) >= shapely.GeometryType.MULTIPOINT).any():
         paths, within = shapely.get_parts(paths, return_index=True)
@@ -114,10 +115,12 @@ def shape_numbers(shapes: ArrayLike) -> NDArray[np.int32]:
     is_hole = np.empty(0, bool)
     if is_area.any():
         paths, polygons = shapely.get_rings(paths, return_index=True)
-        owners, is_hole = owners[polygons], np.diff(polygons, prepend=-1) == 0
+        owners = owners[polygons]
+        is_hole = np.diff(polygons, prepend=-1) == 0
     first_paths = np.searchsorted(owners, np.arange(len(objects) + 1))
     first_points = np.append(0, np.cumsum(shapely.get_num_coordinates(paths)))
-    dimension, points = _AREAS if is_area.any() else _LINES, shapely.get_coordinates(paths)
+    dimension = _AREAS if is_area.any() else _LINES
+    points = shapely.get_coordinates(paths)
     return _numbers(dimension, len(objects), len(paths), points, first_paths, first_points, is_hole)
 
 

@@ -26,7 +26,8 @@ class Consignment:
     parcels: list[Parcel] = field(default_factory=list)
 
     def scene(self, layers: Sequence[MapLayer]) -> dict[str, Any]:
-        active, subjects = active_layer(layers), {layer.subject for layer in layers if not layer.is_backdrop}
+        active = active_layer(layers)
+        subjects = {layer.subject for layer in layers if not layer.is_backdrop}
         backdrop = [layer for layer in layers if layer.is_backdrop and layer.subject not in subjects]
         seen: Counter[str] = Counter()
         described = []

@@ -34,7 +34,8 @@ def shots_of(uploads: list[Upload], table: pd.DataFrame) -> list[Shot]:
 
 
 def show_before_and_after(shots: list[Shot], anchors: AnchorSet, scorer: str) -> None:
-    by_name, chosen = {shot.name: shot for shot in shots}, []
+    by_name = {shot.name: shot for shot in shots}
+    chosen = []
     *pictures, verdict = st.columns([1, 1, 1.6], gap="medium")
     for number, (column, label) in enumerate(zip(pictures, ("First", "Second"), strict=True)):
         with column:

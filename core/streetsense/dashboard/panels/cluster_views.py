@@ -23,12 +23,14 @@ def cluster_layer(
     study: Study, clusters: Clusters, among: str, codes: NDArray[np.intp], classes: Mapping[str, str]
 ) -> MapLayer:
     """The places whose code is not -1. A click gives rows of the study's sites."""
-    labels, palette = list(classes), list(classes.values())
+    labels = list(classes)
+    palette = list(classes.values())
     if among == "sites":
         site_codes = np.append(codes, -1)[clusters.of_site]
         return category_layer(study, site_codes, palette, labels, first_on_top=True)
     drawn = np.flatnonzero(codes >= 0)
-    names, fills = clusters.names.iloc[drawn], colours.rgb(palette)[codes[drawn]]
+    names = clusters.names.iloc[drawn]
+    fills = colours.rgb(palette)[codes[drawn]]
     tips = [labels[code] for code in codes[drawn]]
     if among == "hexagons":
         cells = cell_shapes([int(name, 16) for name in names], coverage=0.94)
@@ -58,7 +60,8 @@ def moran_scatter(
 
     A click on a dot opens its place's id, by `links`.
     """
-    points, classes = scatter_points(clusters, measure), cluster_classes(measure)
+    points = scatter_points(clusters, measure)
+    classes = cluster_classes(measure)
     sample = np.arange(len(codes))
     if len(sample) > MOST_DOTS:
         sample = np.random.default_rng(0).choice(len(codes), MOST_DOTS, replace=False)

@@ -30,7 +30,8 @@ from streetsense.measures import INDICES, Measure, colours
 _MOST_POINTS = 60_000
 _MAP_HEIGHT = 420
 # The room for the sites on all the maps together, which leaves a margin for hexagons and buttons.
-_VIEWS_WIDTH, _VIEW_HEIGHT = 1040, 400
+_VIEWS_WIDTH = 1040
+_VIEW_HEIGHT = 400
 # The maps share one scale unless that would shrink a place by more than this factor.
 _MOST_SHRINKING = 1.6
 _SMALLEST_HEXAGON_PX = 8
@@ -38,7 +39,8 @@ _SMALLEST_HEXAGON_PX = 8
 
 def show_maps(comparison: Comparison, measure: Measure) -> None:
     """The sides on one colour scale, over their distributions."""
-    sides, column = comparison.sides, measure.column
+    sides = comparison.sides
+    column = measure.column
     headline, *others = comparison.differences([column])["sentence"]
     show_finding(headline)
     pooled = np.concatenate([side.values(column) for side in sides])
@@ -151,7 +153,8 @@ def show_profiles(comparison: Comparison, measure: Measure) -> None:
 
 
 def _show_profile(comparison: Comparison, columns: list[str], sentence: str) -> None:
-    sides, measures = comparison.sides, [comparison.measures[column] for column in columns]
+    sides = comparison.sides
+    measures = [comparison.measures[column] for column in columns]
     estimates = [side.means(columns) for side in sides]
     means = np.concatenate([estimate.value for estimate in estimates]) * measures[0].shown_factor
     margins = np.concatenate([estimate.margin for estimate in estimates]) * measures[0].shown_factor
@@ -197,7 +200,8 @@ def show_types(comparison: Comparison, measure: Measure) -> None:
 
 
 def show_drivers(comparison: Comparison, measure: Measure) -> None:
-    importances, headline = {}, st.container()
+    importances = {}
+    headline = st.container()
     for side, place in zip(comparison.sides, st.columns(len(comparison.sides), gap="medium"), strict=True):
         with place:
             st.markdown(f"**{plain(side.name)}**")
@@ -245,7 +249,8 @@ def _palette(comparison: Comparison) -> dict[str, str]:
 
 def _grouped_bars(comparison: Comparison, table: pd.DataFrame, title: str) -> go.Figure:
     """A group of bars for each row of a table whose columns are sides."""
-    palette, labels = _palette(comparison), [chart_text(label) for label in table.index]
+    palette = _palette(comparison)
+    labels = [chart_text(label) for label in table.index]
     bars = [
         go.Bar(
             x=values,

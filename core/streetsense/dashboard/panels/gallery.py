@@ -97,10 +97,12 @@ def photo_tile(study: Study, row: int) -> str:
             f'<div class="ss-photo" role="img"><div style="background-image:{_embedded(image)}"></div></div>'
         )
     photo = study.photo_facts.iloc[row]
-    stand_in, label = "", "No picture"
+    stand_in = ""
+    label = "No picture"
     if png := study.pictures(row).get("class_map"):
         class_map = class_picture(png_pixels(png), size=(320, 240))
-        stand_in, label = f"background-image:{_embedded(class_map)}", "Class map"
+        stand_in = f"background-image:{_embedded(class_map)}"
+        label = "Class map"
     # A background that fails to load stays transparent, so the stand-in shows through with no script.
     address = photo_link(photo) if np.isnan(photo.get("turn", np.nan)) and not shown.withheld else ""
     linked = f"background-image:url('{escape(quote(address, safe='%/:?=&+,;@~'))}')" if address else ""

@@ -23,7 +23,8 @@ POINTS_DRAWN = 12_000
 PHOTOS_BESIDE = 12
 CHART_HEIGHT = 540
 # As shares of the dots' width: a photo's width, and the gap between the dots and the photos.
-_PHOTO_WIDTH, _GAP = 0.19, 0.04
+_PHOTO_WIDTH = 0.19
+_GAP = 0.04
 # A photo's share of its place in the column.
 _PHOTO_HEIGHT = 0.9
 # Room for the outermost frames and dots, as a share of the whole.
@@ -49,7 +50,8 @@ def layout_chart(
         _add_margins(figure, studies, layout, _colours(values, colouring))
     dot = {"size": 8, "line": {"width": 0.5, "color": "#889"}} if len(drawn) < _FEW_DOTS else {"size": 5.5}
     if isinstance(colouring, Measure):
-        scale, factor = colours.scale_for(colouring, values), colouring.shown_factor
+        scale = colours.scale_for(colouring, values)
+        factor = colouring.shown_factor
         words = measure_ramp(scale, colouring).ticks
         ticks = {"tickvals": np.linspace(scale.low, scale.high, len(words)) * factor, "ticktext": words}
         bar = {"title": {"text": chart_text(colouring.title), "side": "top"}, "thickness": 10, **ticks}
@@ -84,7 +86,8 @@ def _add_margins(
     """A column of photos on each side of the dots, each with a line to its own dot."""
     from scipy.optimize import linear_sum_assignment
 
-    (west, south), (east, north) = layout.positions.min(axis=0), layout.positions.max(axis=0)
+    (west, south) = layout.positions.min(axis=0)
+    (east, north) = layout.positions.max(axis=0)
     width, height = max(float(east - west), 1e-6), max(float(north - south), 1e-6)
     rows = PHOTOS_BESIDE // 2
     size = np.array([_PHOTO_WIDTH * width, _PHOTO_HEIGHT * height / rows])

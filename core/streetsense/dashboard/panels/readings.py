@@ -20,7 +20,8 @@ from streetsense.vision.pictures import class_picture, saliency_overlay
 
 _NEUTRAL = "#7d8b8a"
 # Smaller patches are hard to find in a class map, and more keys would take a third line.
-_SMALLEST_KEYED_SHARE, _MOST_KEYED = 0.01, 8
+_SMALLEST_KEYED_SHARE = 0.01
+_MOST_KEYED = 8
 
 
 def ordinal(number: float) -> str:

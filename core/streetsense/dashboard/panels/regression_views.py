@@ -27,7 +27,8 @@ _SHARE = st.column_config.NumberColumn(format="%.0f%%")
 
 def overall_sentence(study: Study, result: Effects, number: int) -> str:
     """One predictor's OLS effect, in the units of the outcome."""
-    step, row = step_of(study, result.effects, number), result.table.iloc[number]
+    step = step_of(study, result.effects, number)
+    row = result.table.iloc[number]
     interval = f"(95% interval {step.change(row['low'])} to {step.change(row['high'])})"
     doubt = "" if row["p"] <= ALPHA else ", which chance could explain"
     return f"{step.sentence(step.change(row['coefficient']), 'overall')} {interval}{doubt}."
@@ -35,7 +36,8 @@ def overall_sentence(study: Study, result: Effects, number: int) -> str:
 
 def show_overall(study: Study, result: LocalEffects) -> None:
     """The OLS model."""
-    table, ols = result.table, result.models.loc["ols"]
+    table = result.table
+    ols = result.models.loc["ols"]
     labels = _labels(study, result.effects)
     is_clear = (table["p"] <= ALPHA).to_numpy()
     left, right = st.columns(2, gap="medium")
@@ -86,7 +88,8 @@ def show_summary(study: Study, effects: EffectMap, extra: dict[str, pd.Series]) 
 
 def show_fit(study: Study, result: LocalEffects, kernel: Kernel) -> None:
     """GWR beside OLS, the bandwidth curve and the summary table."""
-    ols, gwr = result.models.loc["ols"], result.models.loc["gwr"]
+    ols = result.models.loc["ols"]
+    gwr = result.models.loc["gwr"]
     left, right = st.columns(2, gap="medium")
     with left:
         reach = f", typically {result.typical_radius_m:,.0f} m" if kernel.adaptive else ""
@@ -142,7 +145,8 @@ def show_fit(study: Study, result: LocalEffects, kernel: Kernel) -> None:
 
 def show_strongest(study: Study, effects: EffectMap) -> None:
     """Which predictor matters most at each site, paler where its effect is not firm."""
-    strongest, labels = effects.strongest, _labels(study, effects)
+    strongest = effects.strongest
+    labels = _labels(study, effects)
     counts = np.bincount(strongest, minlength=len(labels))
     named = [int(n) for n in np.argsort(-counts, kind="stable")[: len(colours.CATEGORIES)] if counts[n]]
     # Predictors beyond the palette share one colour.
@@ -151,7 +155,8 @@ def show_strongest(study: Study, effects: EffectMap) -> None:
     names = [*(labels[number] for number in named), "Another predictor"]
     palette = [*colours.CATEGORIES[: len(named)], "#3c4245"]
     codes = code_of[strongest] + len(names) * ~effects.trusted.any(axis=1)
-    names, palette = [*names, *(f"{name}, perhaps" for name in names)], [*palette, *colours.paler(palette)]
+    names = [*names, *(f"{name}, perhaps" for name in names)]
+    palette = [*palette, *colours.paler(palette)]
     st.caption("The predictor that matters most around each site, up or down. Pale where no effect is firm.")
     layer = category_layer(study, np.nan_to_num(effects.along_sites(study, codes), nan=-1), palette, names)
     show_map(

@@ -49,7 +49,8 @@ def show_screened(study: Study) -> None:
         chosen = st.multiselect("Photos", seen["file"], placeholder=everything) or list(
             photos["file"].loc[rows]
         )
-        put_back, leave_out = st.button("Put back"), st.button("Leave out")
+        put_back = st.button("Put back")
+        leave_out = st.button("Leave out")
     if reason not in (TRAIN, BOAT, NIGHT):  # Those are marks, for which a demo needs no copy.
         say_if_demo(study)
     elif leave_out:  # Only those that were put back: the others are out already, and keep their scores.

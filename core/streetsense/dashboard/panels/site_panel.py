@@ -92,7 +92,8 @@ def show_similar(
         return
     measure = study.describe(column)
     st.caption(f"The places in {plain(study.name)} that look most like this one, the closest first.")
-    values, names = study.sites[column].iloc[found["row"]], site_names(study, found["row"])
+    values = study.sites[column].iloc[found["row"]]
+    names = site_names(study, found["row"])
     captions = [
         f"{measure.label} {measure.format(value)}\n{name}" for value, name in zip(values, names, strict=True)
     ]

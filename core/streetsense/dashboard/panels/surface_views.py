@@ -41,20 +41,25 @@ from streetsense.measures.colours import Scale, diverging_scale
 from streetsense.report.maps.legends import Key, measure_legend
 from streetsense.study.store import Study
 
-_MAP_WIDTH, _MAP_HEIGHT = 760, 500
+_MAP_WIDTH = 760
+_MAP_HEIGHT = 500
 _HOVER_POINTS = 5000
 # More dots than this would hide the colours.
 _MOST_DOTS = 3000
-_ACROSS, _SMALL_MAP_HEIGHT = 3, 290
+_ACROSS = 3
+_SMALL_MAP_HEIGHT = 290
 _INK = "#2c3335"
 # In the canvas's pixels, so that strokes lie about as far apart on a small map as on the large one.
-_HATCH_GAP, _SMALL_HATCH_GAP = 10, 16
-_HATCH_OPACITY, _HATCH_EDGE_OPACITY = 120, 80
+_HATCH_GAP = 10
+_SMALL_HATCH_GAP = 16
+_HATCH_OPACITY = 120
+_HATCH_EDGE_OPACITY = 80
 
 
 def show_surface(study: Study, effects: EffectMap, number: int) -> str:
     """One predictor's surface on a map, in units of the outcome. Returns how to read it, in a sentence."""
-    step, trusted = step_of(study, effects, number), effects.trusted[:, number]
+    step = step_of(study, effects, number)
+    trusted = effects.trusted[:, number]
     changes = effects.coefficients[:, number] * step.factor
     scale = _scale(changes, trusted)
     measure = Measure("change", f"Change with {step.words[0].lower()}{step.words[1:]}", "", "", step.unit)

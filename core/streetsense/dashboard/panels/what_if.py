@@ -21,7 +21,8 @@ def show_what_if(study: Study, model: GoalModel, row: int) -> None:
         st.info("This site has no element shares or other numbers to change.", icon=":material/info:")
         return
     sliders, outcome = st.columns([3, 2], gap="large")
-    columns, wanted = sliders.columns(2, gap="medium"), {}
+    columns = sliders.columns(2, gap="medium")
+    wanted = {}
     for position, (column, low, high) in enumerate(ranges.itertuples()):
         measure = study.describe(column)
         now, low, high = (float(value) * measure.shown_factor for value in (site[column], low, high))
@@ -40,7 +41,8 @@ def show_what_if(study: Study, model: GoalModel, row: int) -> None:
     if wanted:
         wait_for_libraries()
     result = what_if(model, site, wanted)
-    goal, measure = model.goal, model.goal.measure(study)
+    goal = model.goal
+    measure = model.goal.measure(study)
     score = model.goal.score(study.sites.iloc[[row]])[0]
     with outcome:
         st.metric(

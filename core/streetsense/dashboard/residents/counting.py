@@ -37,7 +37,8 @@ def count(poll: Poll) -> None:
 
 def _show_turnout(poll: Poll) -> None:
     with explaining_errors():
-        counts, unit = turnout(poll), "vote" if poll.settings()["task"] == COMPARE else "rating"
+        counts = turnout(poll)
+        unit = "vote" if poll.settings()["task"] == COMPARE else "rating"
         everyone, women = (_needs(counts[view], unit) for view in ("everyone", "women"))
         show_finding(f"Everyone's map {everyone}. Women's map {women}.")
         for view, own in counts.items():
@@ -61,7 +62,8 @@ def _show_agreement(poll: Poll) -> None:
     if answers.empty:
         st.caption("There are no answers yet.")
     for dimension, own in answers.groupby("dimension"):
-        table, label = rater_agreement(own, len(poll.photos)), str(dimension).capitalize()
+        table = rater_agreement(own, len(poll.photos))
+        label = str(dimension).capitalize()
         if not (checked := table["checked"].sum()):
             st.caption(f"{label}: agreement needs two raters who have seen the same photos.")
             continue

@@ -90,7 +90,8 @@ def invite(poll: Poll) -> None:
 
 def _offer_code(poll: Poll, invited: Invitation, question: str, *, can_be_followed: bool) -> None:
     if can_be_followed:  # A code that no phone can follow would only get printed.
-        code, stem = qr_png(invited.link), file_stem(poll.name)
+        code = qr_png(invited.link)
+        stem = file_stem(poll.name)
         poster = poster_html(
             invited.link, question=question, invitation=words_of(poll.settings())["invitation"]
         )
@@ -138,7 +139,8 @@ def _offer_words(poll: Poll) -> None:
             )
             for dimension in settings["dimensions"]
         }
-        columns, own = st.columns(3), settings.get("words", {})
+        columns = st.columns(3)
+        own = settings.get("words", {})
         words = {
             key: columns[3 * number // len(WORDS)].text_input(usual, own.get(key, ""), LONGEST_TEXT)
             for number, (key, usual) in enumerate(WORDS.items())

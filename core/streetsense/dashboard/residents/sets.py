@@ -35,7 +35,8 @@ from streetsense.system.folders import checked_name
 from streetsense.system.jobs import start_job
 from streetsense.tasks.studies import job_target
 
-MAKE, RESCORE = "streetsense.tasks.anchors:anchors_from_poll", "streetsense.tasks.anchors:rescore"
+MAKE = "streetsense.tasks.anchors:anchors_from_poll"
+RESCORE = "streetsense.tasks.anchors:rescore"
 _OWNERS_TASKS = {
     "file": "From a file",
     "make": "From a poll",

@@ -33,7 +33,8 @@ from streetsense.study.store import Study
 _CHOICES = {"everyone": "Everyone", "women": "Women", "gap": "The gap"}
 # In points. A scale fitted to the gaps themselves would paint mere noise in full colour.
 _WIDE_GAP = 2.0
-_MAP_HEIGHT, _PHOTOS = 440, 4
+_MAP_HEIGHT = 440
+_PHOTOS = 4
 
 
 def see(survey: str) -> None:
@@ -98,7 +99,8 @@ def _offer_plan(study: Study, anchors: AnchorSet, dimension: str, *, whose: str)
 
 
 def _show_view(study: Study, anchors: AnchorSet, dimension: str, *, whose: str) -> None:
-    seen, measure = load_study(study.folder.name, scorer=BY_SET + anchors.name), describe(dimension)
+    seen = load_study(study.folder.name, scorer=BY_SET + anchors.name)
+    measure = describe(dimension)
     places = seen.sites[["site", "lat", "lon", dimension, f"{dimension}_low", f"{dimension}_high"]]
     values, low, high = (places[column] for column in places.columns[3:])
     show_finding(
@@ -189,7 +191,8 @@ def _say_whose(study: Study, dimension: str, *sets: AnchorSet) -> None:
 
 
 def _show_values(study: Study, values: pd.Series, measure: Measure, scale: Scale, *, missing: str) -> None:
-    layer, view = measure_layer(study, values, measure, scale), view_of(study.sites, height=_MAP_HEIGHT)
+    layer = measure_layer(study, values, measure, scale)
+    view = view_of(study.sites, height=_MAP_HEIGHT)
     drawn = [*context_layers(study), layer]
     show_map(drawn, view, key="residents-map", height=_MAP_HEIGHT, on_click=open_site(study))
     scale_legend(scale, measure, missing=missing if values.isna().any() else "")

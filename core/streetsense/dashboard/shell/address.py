@@ -62,7 +62,8 @@ def address_of(page: str, *, resume: bool = True, **values: object) -> str:
 
 def share_with(pages: Iterable[str], keys: Iterable[str]) -> None:
     """Have these views resume with this one's values of `keys`. Call it before links to them are drawn."""
-    address, last = _current(), st.session_state.setdefault("page-addresses", {})
+    address = _current()
+    last = st.session_state.setdefault("page-addresses", {})
     for page in pages:
         view = page, tuple(address.get("study", ()))
         last[view] = _changed(last.get(view, {}), {key: address.get(key) for key in keys})
@@ -166,7 +167,8 @@ def say_not_offered(key: str, sentence: str) -> None:
 
 
 def _wanted(label: str, key: str, default: Any, read: Callable[[list[str]], Any]) -> Any:
-    value, texts = default, st.query_params.get_all(key)
+    value = default
+    texts = st.query_params.get_all(key)
     # A choice that the user made, and that their next choice ruled out, is no broken link.
     understood = st.session_state.setdefault("page-understood", set())
     try:
@@ -186,7 +188,8 @@ def _writing(key: str, settings: dict[str, Any]) -> dict[str, Any]:
 
     The widgets that it `keeps` have their present values written, since their defaults depend on this one.
     """
-    clears, keeps = settings.pop("clears", ()), settings.pop("keeps", ())
+    clears = settings.pop("clears", ())
+    keeps = settings.pop("keeps", ())
     then = settings.pop("on_change", None)
 
     def write() -> None:

@@ -62,7 +62,8 @@ def _show_ended(job: Job, when_done: Callable[[Job], None] | None, forget: Calla
             st.markdown(endings[job.state].format(plain(job.title)))
             if job.state == "done" and when_done:
                 when_done(job)
-        secrets, resume = {}, False
+        secrets = {}
+        resume = False
         can_retry = job.state == "failed" or (isinstance(job.result, dict) and job.result.get("can_retry"))
         if job.state != "done" or can_retry:
             for name in job.secret_names:

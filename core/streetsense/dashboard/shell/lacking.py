@@ -14,7 +14,8 @@ from streetsense.dashboard.shell.text import plain
 def say_lacking(message: object) -> None:
     """Say what is missing, and offer the same view of the demo that has everything."""
     st.info(plain(message), icon=":material/info:")
-    shown, names = shown_settings().get("study"), study_names()
+    shown = shown_settings().get("study")
+    names = study_names()
     if shown and shown != [FIRST_STUDY] and FIRST_STUDY in names:
         with st.container(horizontal=True):
             demo = address_of(current_page(), study=FIRST_STUDY, measure=None)

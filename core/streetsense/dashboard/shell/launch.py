@@ -38,7 +38,8 @@ def sign_in_route() -> Route:
 @asynccontextmanager
 async def welcoming_owner(_: object) -> AsyncIterator[None]:
     """Tell the owner how to get in, and open their browser, once the server has its port."""
-    address, launch_file = _own_address(), None
+    address = _own_address()
+    launch_file = None
     print(f"StreetSense is at {address}", flush=True)
     if not declared_access():
         link = f"{address}/owner#{TOKEN}"

@@ -16,7 +16,8 @@ Result = TypeVar("Result")
 
 KEPT_S = 1800
 # A page waits this long for a result. After that it shows progress, and looks again at this interval.
-_PATIENCE_S, _LOOK_EVERY_S = 0.5, 0.3
+_PATIENCE_S = 0.5
+_LOOK_EVERY_S = 0.3
 # Two threads that enter one package by different modules can each find the other's half imported.
 _IMPORTING = threading.Lock()
 
@@ -26,7 +27,9 @@ class _Work:
 
     def __init__(self, compute: Callable[[Progress], Any], step: str) -> None:
         self.outcome: Future[Any] = Future()
-        self.fraction, self.step, self.is_wanted = 0.0, step, True
+        self.fraction = 0.0
+        self.step = step
+        self.is_wanted = True
         # A daemon, so that stopping the server does not wait for a fit.
         threading.Thread(target=self._run, args=(compute,), daemon=True).start()
 
@@ -40,7 +43,8 @@ class _Work:
     def _report(self, fraction: float, step: str) -> None:
         if not self.is_wanted:
             raise CancelledError
-        self.fraction, self.step = min(max(float(fraction), 0.0), 1.0), step
+        self.fraction = min(max(float(fraction), 0.0), 1.0)
+        self.step = step
 
 
 @st.cache_resource(max_entries=16, ttl=KEPT_S, show_spinner=False)
@@ -54,7 +58,8 @@ def remembered(step: str, compute: Callable[[Progress], Result], *key: object) -
     `step` names the work for the user. It goes on while they look at other pages, and stops if they ask for
     the same step with another key. `compute` must not call Streamlit.
     """
-    name, slot = repr(key), f"awaited-{step}"
+    name = repr(key)
+    slot = f"awaited-{step}"
     awaited_name, awaited = st.session_state.get(slot, ("", None))
     work = awaited if awaited_name == name else _shared(step, name, compute)
     if not work.outcome.done():

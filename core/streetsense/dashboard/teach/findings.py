@@ -79,7 +79,8 @@ def show_findings(
 
     The suggestions follow the findings, unless they have a place of their own in `suggestions_in`.
     """
-    own, segments = findings_at(study, rows), network_of(study).segments["segment"]
+    own = findings_at(study, rows)
+    segments = network_of(study).segments["segment"]
     _offer_to_undo_dismissal(study, rows)
     if stated is None:
         stated = own[~own["is_suggestion"]]
@@ -95,7 +96,8 @@ def show_findings(
 
 def _show_finding(study: Study, found: Any, rows: Rows, place: Rows) -> None:
     sources = _evidence(study, found.finding, rows) if found.photo >= 0 else {}
-    is_seen, is_decided = found.source == "photo", found.decision != "unchecked"
+    is_seen = found.source == "photo"
+    is_decided = found.decision != "unchecked"
     source = counted(int(found.seen_in), "photo") if is_seen else SOURCES[found.source]
     extent = "" if math.isnan(found.length_m) else f", along {metres(found.length_m)}"
     doubt = f" It calls for no works until confirmed: {found.doubt}." if found.doubt else ""

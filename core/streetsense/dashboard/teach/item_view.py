@@ -88,10 +88,13 @@ def _show_answers(study: Study, item: ChecklistItem) -> None:
 
 def _show_result(study: Study, item: ChecklistItem) -> None:
     # An answer gives the study a new key. The one that teaching keeps has its sites and streets in memory.
-    pool, photos = pool_of(study), photo_findings(study, item)
-    kept, photos = pool.study, photos[pool.counts]
+    pool = pool_of(study)
+    photos = photo_findings(study, item)
+    kept = pool.study
+    photos = photos[pool.counts]
     best = photos["probability"].groupby(kept.photo_sites[pool.counts]).max().reindex(range(len(kept.sites)))
-    scale, (width, height) = scale_for(item.measure, best), _MAP_SIZE
+    scale = scale_for(item.measure, best)
+    (width, height) = _MAP_SIZE
     is_shown = best >= min(item.probe.threshold, best.max())
     layer = measure_layer(kept, best, item.measure, scale, shown=is_shown.to_numpy() | _lacks_streets(kept))
     view = view_of(kept.sites, width=width, height=height)

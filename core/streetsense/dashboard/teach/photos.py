@@ -12,7 +12,8 @@ from streetsense.study.store import Study
 
 def photo_source(study: Study, row: int, *, side: int) -> str:
     """The address of a photo of about this longest side, or "" if it cannot be shown. A link may yet fail."""
-    shown, photo = shown_photo(study, row, shortest_side=side * 3 // 4), study.photo_facts.iloc[row]
+    shown = shown_photo(study, row, shortest_side=side * 3 // 4)
+    photo = study.photo_facts.iloc[row]
     if shown.image:
         return data_uri(jpeg_bytes(shown.image, longest_side=side))
     # A link gives a whole panorama, and not the view that was read.

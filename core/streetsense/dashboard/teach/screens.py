@@ -30,7 +30,9 @@ _BLANK_WORDS = (
     "These photos are links, and none could be loaded. Check the connection, or start the dashboard with "
     "STREETSENSE_PHOTOS naming a folder of copies."
 )
-_SCREEN, _COMPONENT, _PROBLEM = "teach-screen", "teach-answers", "teach-problem"
+_SCREEN = "teach-screen"
+_COMPONENT = "teach-answers"
+_PROBLEM = "teach-problem"
 
 
 @dataclass

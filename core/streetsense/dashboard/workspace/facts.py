@@ -39,7 +39,8 @@ class Overlay:
 
 def choose_overlay(study: Study, *, on_streets: bool) -> Overlay:
     """The Layers menu, if the study has anything to put in it."""
-    facts, points = study_facts(study) if on_streets else {}, study_points(study)
+    facts = study_facts(study) if on_streets else {}
+    points = study_points(study)
     if not facts and not points:
         return Overlay()
     with st.popover("Layers"):
@@ -64,7 +65,8 @@ def fact_values(study: Study, fact: Fact) -> FactValues:
 
 def paint_fact(study: Study, values: FactValues, painted: Painting) -> Painting:
     """The streets in a fact's colours. Filters apply as they do to the measure that is `painted`."""
-    network, classes = lines.network_of(study), values.class_of
+    network = lines.network_of(study)
+    classes = values.class_of
     shown = painted.shown
     colours = {label: colour for label, (_, colour) in values.classes.items()}
     fills = rgb([*colours.values()])[classes]

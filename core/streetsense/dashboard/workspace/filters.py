@@ -94,12 +94,14 @@ def choose_filters(study: Study, measure: Measure, *, on_streets: bool) -> Filte
         words = {verdict: word for verdict, word in verdict_words(measure).items() if verdict != "no data"}
         verdicts = linked_choices("Only streets that are", words, key="verdict", placeholder="Any verdict")
     if on_streets or study.has_findings:
-        problems, label = problem_labels(study), "Only streets with" if on_streets else "Only places with"
+        problems = problem_labels(study)
+        label = "Only streets with" if on_streets else "Only places with"
         findings = linked_choices(label, problems, key="finding", placeholder="Any finding")
     labels = {name: study.describe(name).label for name in study.measures}
     others = linked_choices("Also filter by", labels, key="also", placeholder="Another measure")
     ranges = [_choose_range(study, column) for column in dict.fromkeys([measure.column, *others])]
-    taken, days = None, _days(study)
+    taken = None
+    days = _days(study)
     if days is not None:
         span = (days.min().date(), days.max().date())
         taken = linked(st.slider, "Taken", key="taken", default=span, min_value=span[0], max_value=span[1])
@@ -118,7 +120,8 @@ def clear_filters() -> None:
 
 
 def _choose_range(study: Study, column: str) -> tuple[str, float, float] | None:
-    measure, values = study.describe(column), values_of(study, column)
+    measure = study.describe(column)
+    values = values_of(study, column)
     values = values[np.isfinite(values)] * measure.shown_factor
     if not len(values) or not 0 < np.ptp(values) < 1e15:
         return None

@@ -32,7 +32,9 @@ _MARKS: dict[str, Marking] = {"Private": "private", "Not a street": "no_street"}
 def left_out_layers(study: Study, *, on_streets: bool) -> tuple[list[MapLayer], list[MapLayer], list[Key]]:
     """Dashes for the segments that are not walkable, and dots for the sites that do not count."""
     network = network_of(study)
-    dashes, dots, keys = [], [], []
+    dashes = []
+    dots = []
+    keys = []
     is_dashed = ~network.segments["walkable"].to_numpy(bool) & ~network.is_lone & on_streets
     if is_dashed.any():
         dashes = line_layers(segment_shapes(study)[is_dashed], _COLOUR, pixels=2, dashed=True)
@@ -59,7 +61,8 @@ def left_out_line(study: Study) -> dict[str, str]:
 def show_segment_standing(study: Study, row: int) -> None:
     """The sites that a segment has lost, or photos of one that is left out, and the owner's marks."""
     network = network_of(study)
-    segments, lost = network.segments, network.left_out_sites.query("row == @row")
+    segments = network.segments
+    lost = network.left_out_sites.query("row == @row")
     mark = _segments(study)["mark"].get(row, "")
     if reason := segments["left_out"].iloc[row]:
         _show_some(study, lost.index.to_numpy())
@@ -79,15 +82,18 @@ def show_segment_standing(study: Study, row: int) -> None:
 
 def show_site_standing(study: Study, row: int) -> None:
     """Why a site is left out, and the owner's marks. One that goes with its street leads there."""
-    network, sites = network_of(study), _sites(study)
-    reason, segment = network.site_left_out.iloc[row], network.matched_to[row]
+    network = network_of(study)
+    sites = _sites(study)
+    reason = network.site_left_out.iloc[row]
+    segment = network.matched_to[row]
     if reason:
         st.caption(plain(f"Left out of every street, plan and report: {reason}."))
     if segment >= 0 and not network.is_lone[segment] and not network.segments["walkable"].iloc[segment]:
         address = place_address("segment", network.segments["segment"].iloc[segment])
         st.html(f'<div class="ss-table">{anchor("Its whole segment", address)} is left out.</div>')
         return
-    mark, scopes = sites["mark"].get(row, ""), {"This site": [row]}
+    mark = sites["mark"].get(row, "")
+    scopes = {"This site": [row]}
     if reason or mark:
         drives = drive_names(study.sites)
         alike = sites.index[(sites["left_out"] == reason) & (sites["mark"] == mark)]
@@ -109,9 +115,11 @@ def _offer_marks(
     choices: dict[str, Marking] = _MARKS
     title = "Not a public street?"
     if mark:
-        title, choices = "Undo the mark", {"Undo": "none"}
+        title = "Undo the mark"
+        choices = {"Undo": "none"}
     elif is_left_out:
-        title, choices = "Should it count?", {"Put it back": "street"}
+        title = "Should it count?"
+        choices = {"Put it back": "street"}
     place = next(iter(scopes.values()))[0]
     with st.popover(title, type="tertiary", key=f"marking-{place}-{mark}"):
         st.caption("This holds for every map of streets, ranking, plan and report. You can undo it here.")

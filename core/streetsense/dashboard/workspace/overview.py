@@ -79,7 +79,8 @@ def worst_streets(
     worse = clearly_worse(study, streets, among).sort_values("estimate", ascending=measure.good != "low")
     if worse.empty:
         return {term: escape(streets.caveat) or f"No walkable street is clearly {word} than typical."}
-    named, names = worse.drop_duplicates("street").head(_NAMED), segment_names_of(study)
+    named = worse.drop_duplicates("street").head(_NAMED)
+    names = segment_names_of(study)
     links = ", ".join(
         f"{anchor(names[row], place_address('segment', segment))}&nbsp;({measure.format(value)})"
         for row, segment, value in named[["segment", "estimate"]].itertuples()
@@ -92,7 +93,8 @@ def worst_streets(
 
 def commonest_findings(study: Study, among: NDArray[np.bool_], *, linked: bool) -> str:
     """A line for `show_lines`. A whole study's finding leads to its sites, or streets if `linked`."""
-    found, labels = findings_of(study), problem_labels(study)
+    found = findings_of(study)
+    labels = problem_labels(study)
     counts = found["finding"][found["counts"] & (among & walked_segments(study))[found["row"]]].value_counts()
     if counts.empty:
         return "None." if study.has_findings else "Findings need photos, and this study has none to read."
@@ -109,7 +111,8 @@ def commonest_findings(study: Study, among: NDArray[np.bool_], *, linked: bool) 
 
 
 def _coverage(study: Study, values: NDArray[np.float64], streets: StreetValues | None) -> str:
-    sites, network = counted(int(np.isfinite(values).sum()), "site"), network_of(study)
+    sites = counted(int(np.isfinite(values).sum()), "site")
+    network = network_of(study)
     if streets is None:
         return f"{sites} with a value, and no streets to put them on."
     metres = network.segments["length_m"] * network.segments["walkable"]

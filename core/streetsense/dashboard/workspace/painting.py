@@ -93,7 +93,9 @@ def paint(
 
 
 def paint_streets(study: Study, measure: Measure, values: StreetValues, filters: Filters) -> Painting:
-    network, rows, scale = lines.network_of(study), values.rows, street_scale(study, measure, values.typical)
+    network = lines.network_of(study)
+    rows = values.rows
+    scale = street_scale(study, measure, values.typical)
     shown = filters.streets(study, measure.column, rows)
     low, high = ("worse", "better") if measure.good == "high" else ("better", "worse")
     legend = measure_legend(scale, replace(measure, low_word=low, high_word=high))
@@ -116,8 +118,10 @@ def paint_sites(
     study: Study, measure: Measure, filters: Filters, *, style: str, resolution: int | None
 ) -> Painting:
     """As points, hexagons or the three classes."""
-    values, scale = values_of(study, measure.column), measure_scale(study, measure.column)
-    layer, shown = _site_layer(study, measure.column, filters, style, resolution), filters.sites(study)
+    values = values_of(study, measure.column)
+    scale = measure_scale(study, measure.column)
+    layer = _site_layer(study, measure.column, filters, style, resolution)
+    shown = filters.sites(study)
     if style == "classes":
         legend = dot_legend(class_colours(measure, scale), title=measure.title)
     else:
@@ -136,7 +140,8 @@ def paint_sites(
 
 
 def paint_districts(study: Study, measure: Measure, filters: Filters) -> Painting:
-    districts, scale = sources.districts_of(study, measure.column), measure_scale(study, measure.column)
+    districts = sources.districts_of(study, measure.column)
+    scale = measure_scale(study, measure.column)
     shown = filters.groups(study, districts.of_site, measure.column, districts.table["mean"])
     table = districts.table[shown]
     tips = [
@@ -185,7 +190,9 @@ def _street_layers(
 
 @cached
 def _site_layer(study: Study, column: str, filters: Filters, style: str, resolution: int | None) -> MapLayer:
-    measure, scale, values = study.describe(column), measure_scale(study, column), values_of(study, column)
+    measure = study.describe(column)
+    scale = measure_scale(study, column)
+    values = values_of(study, column)
     shown = filters.sites(study)
     if style == "classes":
         classes = class_colours(measure, scale)

@@ -29,7 +29,8 @@ from streetsense.grammar import counted
 from streetsense.measures import Measure
 from streetsense.study.store import Study
 
-_PHOTOS, _MOST_AVERAGED = 4, 200
+_PHOTOS = 4
+_MOST_AVERAGED = 200
 
 
 def show_place(study: Study, measure: Measure, place: Selection, streets: StreetValues | None) -> None:
@@ -82,7 +83,8 @@ def _show_site(study: Study, measure: Measure, place: Selection) -> None:
 
 def _show_street(study: Study, measure: Measure, place: Selection, streets: StreetValues) -> None:
     network = network_of(study)
-    segment, own = network.segments.iloc[place.row], streets.rows.iloc[place.row]
+    segment = network.segments.iloc[place.row]
+    own = streets.rows.iloc[place.row]
     facts = [
         f"{segment['length_m']:,.0f} m" if segment["length_m"] else "",
         segment["road_class"].replace("_", " "),
@@ -96,9 +98,11 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
         _show_heading(sources.segment_names_of(study)[place.row], f"{line}<br>{escape(size)}")
         show_segment_standing(study, place.row)
         return
-    answer, meaning = "No data.", "No site counts here."
+    answer = "No data."
+    meaning = "No site counts here."
     if own["sites"]:
-        answer, meaning = f"{_with_range(measure, *own[['estimate', 'low', 'high']])}.", "A plain mean."
+        answer = f"{_with_range(measure, *own[['estimate', 'low', 'high']])}."
+        meaning = "A plain mean."
     if own["sites"] and own["standing"]:
         meaning = verdict_sentence(own["standing"], own["evidence"], measure)
     typical = f"The typical street has {measure.format(streets.typical)}."
@@ -134,7 +138,8 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
 
 
 def _show_rest_of_street(study: Study, measure: Measure, streets: StreetValues, row: int) -> None:
-    segments, names = network_of(study).segments, sources.segment_names_of(study)
+    segments = network_of(study).segments
+    names = sources.segment_names_of(study)
     is_part = segments["street"] == segments["street"].iloc[row]
     parts = segments[is_part].join(streets.rows[["estimate", "standing"]])
     parts = parts.sort_values("estimate", ascending=measure.good != "low")
@@ -147,8 +152,10 @@ def _show_rest_of_street(study: Study, measure: Measure, streets: StreetValues, 
 
 
 def _show_district(study: Study, measure: Measure, place: Selection, streets: StreetValues | None) -> None:
-    districts, network = sources.districts_of(study, measure.column), network_of(study)
-    own, is_inside = districts.table.iloc[place.row], districts.of_site == place.row
+    districts = sources.districts_of(study, measure.column)
+    network = network_of(study)
+    own = districts.table.iloc[place.row]
+    is_inside = districts.of_site == place.row
     answer = f"{_with_range(measure, *own[['mean', 'low', 'high']])}. {own['words']}."
     facts = f"{counted(int(own['sites']), 'site')}. The range is a 95% one."
     _show_heading(place.name, f"<strong>{escape(answer)}</strong><br>{facts}")

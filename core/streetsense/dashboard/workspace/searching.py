@@ -35,7 +35,8 @@ from streetsense.teaching.words import MOST_CHARACTERS
 
 _MATCH = Measure("match", "Match", "", "", "standard deviations above the average photo")
 _MATCH_SCALE = colours.Scale(0, 3, colours.LESS_TO_MORE)
-_PHOTOS_SHOWN, _PLACES_SHOWN = 12, 30
+_PHOTOS_SHOWN = 12
+_PLACES_SHOWN = 30
 
 
 def choose_words(study: Study) -> str:
@@ -146,7 +147,8 @@ def _best_photos(study: Study, matches: Matches) -> NDArray[np.intp]:
 @cached
 def _gazetteer(study: Study) -> pd.DataFrame:
     """Each name once. A street opens on its segment with the most sites."""
-    network, districts = network_of(study), district_names(study)
+    network = network_of(study)
+    districts = district_names(study)
     sites = np.bincount(network.of_site + 1, minlength=len(network.segments) + 1)[1:]
     streets = network.segments[["name", "segment"]].iloc[np.argsort(-sites, kind="stable")]
     streets = streets[streets["name"] != ""].drop_duplicates("name").sort_values("name")

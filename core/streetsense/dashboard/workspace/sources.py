@@ -98,7 +98,8 @@ def _stored_values(study: Study, column: str) -> StreetValues:
 
 @cached
 def _plain_means(study: Study, column: str, caveat: str) -> StreetValues:
-    network, values = network_of(study), values_of(study, column)
+    network = network_of(study)
+    values = values_of(study, column)
     means = group_means(values, network.of_site, len(network.segments))
     sites = np.bincount(network.of_site[(network.of_site >= 0) & ~np.isnan(values)], minlength=len(means))
     rows = pd.DataFrame({"sites": sites, "estimate": means, "low": np.nan, "high": np.nan})
@@ -127,10 +128,8 @@ def districts_of(study: Study, column: str) -> Districts:
         from streetsense.analysis.ranking import rank_places
 
         ranking = rank_places(study, "districts", column, progress=progress)
-        table, places = (
-            with_shapes(study, "districts", ranking.table.assign(words=ranking.words)),
-            ranking.places,
-        )
+        table = with_shapes(study, "districts", ranking.table.assign(words=ranking.words))
+        places = ranking.places
         rows = pd.Index(table["name"]).get_indexer(places.names)
         return Districts(table, np.append(rows, -1)[places.of_site])
 

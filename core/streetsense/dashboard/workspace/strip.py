@@ -43,10 +43,12 @@ def show_strip(study: Study, measure: Measure, row: int, typical: float) -> None
     }
     figures = []
     for place in _worth_showing(photos, measure, found["photo"].tolist()):
-        photo, (metres, value) = int(photos.index[place]), photos.iloc[place]
+        photo = int(photos.index[place])
+        (metres, value) = photos.iloc[place]
         lines = [f"{metres:.0f} m · {measure.label} {measure.format(value)}"]
         lines += [label for label, is_shown in shows.items() if is_shown[place]]
-        tile, address = photo_tile(study, photo), photo_address(study, photo)
+        tile = photo_tile(study, photo)
+        address = photo_address(study, photo)
         figures.append(figure(tile, "\n".join(lines), photo_credit(study, photo), address=address))
     html = f'<div class="ss-gallery ss-strip" tabindex="0">{"".join(figures)}</div>'
     if (length := network.segments["length_m"].iloc[row]) > 0:

@@ -57,7 +57,8 @@ def choose_ends(study: Study) -> dict[str, Point]:
 def click_end(study: Study, rows: NDArray[np.intp]) -> None:
     """The first click starts a walk, the second ends it, and the third starts another."""
     lat, lon = _middle(study, rows[0])
-    text, address = f"{lat:.5f}, {lon:.5f}", st.query_params
+    text = f"{lat:.5f}, {lon:.5f}"
+    address = st.query_params
     is_second = address.get("from") and not address.get("to")
     ends = {"from": address["from"], "to": text} if is_second else {"from": text, "to": None}
     st.session_state["map-clicked"] = repr(list(ends.values()))

@@ -48,7 +48,8 @@ class Chooser:
     """Gives each photo to its nearest point, so that no photo serves two."""
 
     def __init__(self, points: pd.DataFrame, spacing_metres: float, wanted: Wanted) -> None:
-        self._crs, self._wanted = local_crs(points["lon"], points["lat"]), wanted
+        self._crs = local_crs(points["lon"], points["lat"])
+        self._wanted = wanted
         self._tree = KDTree(to_metres(points["lon"], points["lat"], crs=self._crs))
         self._gap_metres = spacing_metres / 2
         self.reach_metres = float(np.clip(spacing_metres / 2, 15, _FARTHEST_METRES))

@@ -36,8 +36,12 @@ PROVIDERS: dict[str, type[Provider]] = {
     "kartaview": KartaView,
     "baidu": Baidu,
 }
-MANIFEST, COVERAGE = "manifest.csv", "coverage.csv"
-COLLECTED, NO_IMAGERY, THINNED, FAILED = "collected", "no imagery", "too close to a neighbour", "failed"
+MANIFEST = "manifest.csv"
+COVERAGE = "coverage.csv"
+COLLECTED = "collected"
+NO_IMAGERY = "no imagery"
+THINNED = "too close to a neighbour"
+FAILED = "failed"
 
 _THREADS = 4
 # With its margin, a box stays under Mapillary's 0.01 degrees a side as far north as people live.
@@ -131,7 +135,10 @@ class _Run:
         folder: Path,
         identity: str,
     ) -> None:
-        self.provider, self.chooser, self.wanted, self.folder = provider, chooser, wanted, folder
+        self.provider = provider
+        self.chooser = chooser
+        self.wanted = wanted
+        self.folder = folder
         self.places = points[["lon", "lat"]].to_numpy()
         self.log = folder / f".collecting-{identity}.jsonl"
         self.shortlists: dict[int, list[Candidate]] = {}
@@ -169,7 +176,8 @@ class _Run:
         choices = self.chooser.thinned(self.shortlists)
         self.thinned = {point for point, offers in choices.items() if self.shortlists[point] and not offers}
         waiting = [(point, offers) for point, offers in choices.items() if offers and point not in self.rows]
-        total, self.streak = len(waiting), []
+        total = len(waiting)
+        self.streak = []
         for done, (point, rows) in enumerate(_as_they_finish(self._fetch, waiting), 1):
             if isinstance(rows, ServiceError):
                 self.failures[point] = str(rows)

@@ -21,7 +21,8 @@ from streetsense.study.cameras import camera_name
 
 PAGE_SIZE = 150
 _MOST_PAGES = 10
-_WIDEST_METRES, _NARROWEST_METRES = 50, 10
+_WIDEST_METRES = 50
+_NARROWEST_METRES = 10
 _EMPTY = 601
 
 

@@ -46,7 +46,8 @@ def _status(answer: Answer) -> int:
 def _offer(item: Any) -> dict[str, Any]:
     position = dig(item, "computed_geometry", "coordinates") or dig(item, "geometry", "coordinates")
     is_panorama = dig(item, "is_pano") is True or dig(item, "camera_type") in ("spherical", "equirectangular")
-    small, large = dig(item, "thumb_1024_url"), dig(item, "thumb_2048_url")
+    small = dig(item, "thumb_1024_url")
+    large = dig(item, "thumb_2048_url")
     seconds = (number(dig(item, "captured_at")) or 0) / 1000
     creator = text(dig(item, "creator", "username"))
     return {

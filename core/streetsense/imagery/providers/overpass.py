@@ -55,7 +55,8 @@ def osm_features(
     filters = [f'["{key}"~"^({"|".join(values)})$"]' for key, values in wanted.items()]
     kinds = ("way", 'relation["type"="multipolygon"]')
     elements = osm_elements(area, [kind + values for kind in kinds for values in filters])
-    rows, shapes = [], []
+    rows = []
+    shapes = []
     for (kind, _), element in elements.items():
         if kind != "node" and any(dig(element, "tags", key) in values for key, values in wanted.items()):
             for shape in _shapes_of(element, elements):

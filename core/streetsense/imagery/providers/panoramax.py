@@ -41,7 +41,8 @@ def _offer(item: Any) -> dict[str, Any]:
     picture = text(dig(item, "assets", "sd", "href"), dig(item, "assets", "hd", "href"))
     producer = text(dig(facts, "geovisio:producer"), dig(item, "providers", 0, "name"))
     optics = dig(facts, "pers:interior_orientation")
-    make, model = text(dig(optics, "camera_manufacturer")), text(dig(optics, "camera_model"))
+    make = text(dig(optics, "camera_manufacturer"))
+    model = text(dig(optics, "camera_model"))
     return {
         "id": text(dig(item, "id")),
         "lon": number(dig(item, "geometry", "coordinates", 0)),

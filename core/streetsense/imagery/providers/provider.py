@@ -85,7 +85,8 @@ class Provider(ABC):
     blurs: ClassVar[bool] = False
 
     def __init__(self, web: Web, *, key: str = "") -> None:
-        self.web, self._key = web, key
+        self.web = web
+        self._key = key
 
     @abstractmethod
     def search(self, box: Box, period: Period) -> Found:

@@ -78,7 +78,8 @@ StatusReader = Callable[[Answer], int]
 
 def _hide_queries(record: logging.LogRecord) -> bool:
     """httpx2 logs each URL, and Baidu takes its key only there."""
-    record.msg, record.args = re.sub(r"([?&](ak|access_token)=)[^&\s]+", r"\1…", record.getMessage()), ()
+    record.msg = re.sub(r"([?&](ak|access_token)=)[^&\s]+", r"\1…", record.getMessage())
+    record.args = ()
     return True
 
 
@@ -96,7 +97,9 @@ class Web:
         pause: Callable[[float], None] = time.sleep,
         patience: Patience | None = None,
     ) -> None:
-        self.name, self.address, self._pause = name, address.rstrip("/"), pause
+        self.name = name
+        self.address = address.rstrip("/")
+        self._pause = pause
         self._patience = patience or Patience(MAX_ANSWER_BYTES)
         try:
             self._home = httpx2.URL(self.address)
@@ -204,7 +207,8 @@ class Web:
             raise UnreachableError(f"{self.name} could not be reached") from None
 
     def _body(self, response: httpx2.Response) -> bytes:
-        body, deadline = bytearray(), time.monotonic() + _LONGEST_ANSWER_S
+        body = bytearray()
+        deadline = time.monotonic() + _LONGEST_ANSWER_S
         for chunk in response.iter_bytes():
             body += chunk
             if len(body) > self._patience.largest_bytes or time.monotonic() > deadline:
@@ -213,7 +217,8 @@ class Web:
 
     def _check_target(self, request: httpx2.Request) -> None:
         """Anyone can publish to a federated catalogue, so its links may not lead into the user's network."""
-        url, home = request.url, self._home
+        url = request.url
+        home = self._home
         if (url.scheme, url.host, url.port) != (home.scheme, home.host, home.port) and not is_public(url):
             raise ServiceError(f"{self.name} pointed to an address that is not a public https:// one")
 

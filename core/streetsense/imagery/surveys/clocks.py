@@ -11,7 +11,7 @@ import numpy as np
 from streetsense.errors import InputError
 from streetsense.imagery.surveys.settings import CameraSettings, TimeFrom, parse_zone
 from streetsense.imagery.surveys.stamps import ClockKind
-from streetsense.imagery.surveys.tracks import Floats, Stretch
+from streetsense.imagery.surveys.tracks import Floats, TrackSpan
 
 # The zones that are not whole hours from UTC.
 _ODD_HOURS = (-9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 9.5, 10.5, 12.75, 13.75)
@@ -46,7 +46,7 @@ class Reading:
     source: TimeFrom
     # None where the times name their own.
     zone: tzinfo | None
-    stretches: Sequence[Stretch]
+    spans: Sequence[TrackSpan]
     # The moments, in seconds since 1970, and how far in time each is from the track.
     seconds: Floats
     off_track_s: Floats
@@ -65,8 +65,8 @@ class Reading:
     def track_ends(self) -> Floats:
         """When the tracks that the recording meets begin and end; NaN if it meets none."""
         first, last = self.seconds.min(), self.seconds.max()
-        met = {each.track for each in self.stretches if each.seconds[0] <= last and each.seconds[-1] >= first}
-        ends = [each.seconds[[0, -1]] for each in self.stretches if each.track in met]
+        met = {each.track for each in self.spans if each.seconds[0] <= last and each.seconds[-1] >= first}
+        ends = [each.seconds[[0, -1]] for each in self.spans if each.track in met]
         return np.array([np.min(ends), np.max(ends)] if ends else [np.nan, np.nan])
 
     @property
@@ -78,14 +78,14 @@ class Reading:
 
 
 def readings_of(
-    times: Times, stretches: Sequence[Stretch], own: CameraSettings, zone_of_all: str | None = None
+    times: Times, spans: Sequence[TrackSpan], own: CameraSettings, zone_of_all: str | None = None
 ) -> list[Reading]:
     """The readings that fit, likeliest first. More than one is a question for the user; none is an error.
 
     `own` was said of these very files. `zone_of_all` was said of every camera, so a format can overrule it.
     """
-    local = local_zone(stretches[0])
-    tracks = _track_readings(stretches, own.track_zone, local)
+    local = local_zone(spans[0])
+    tracks = _track_readings(spans, own.track_zone, local)
     first = next(iter(times.by_source.values()))[0]
 
     def tried(by_source: Mapping[TimeFrom, Sequence[datetime]], zones: dict[str, bool]) -> list[Reading]:
@@ -100,7 +100,7 @@ def readings_of(
                     readings.append(Reading(settings, source, zone, shifted, seconds, off_track, is_expected))
         return _distinct(readings)
 
-    zones = _zones(times, first, stretches[0], own.time_zone, zone_of_all)
+    zones = _zones(times, first, spans[0], own.time_zone, zone_of_all)
     readings = tried(times.by_source, zones)
     rivals = _rivals(readings)
     if times.if_ended and not any(each.share >= 0.5 and each.is_expected for each in rivals):
@@ -109,7 +109,7 @@ def readings_of(
             rivals = (rivals or [each for each in readings if each.is_expected and each.is_near]) + fitting
     if not rivals:
         is_zone_known = bool(len(zones) == 1 or first.tzinfo or zone_of_all)
-        raise InputError(_mismatch(first, stretches, is_zone_known=is_zone_known))
+        raise InputError(_mismatch(first, spans, is_zone_known=is_zone_known))
     return rivals
 
 
@@ -118,11 +118,11 @@ def in_utc(time: datetime, zone: tzinfo | None) -> float:
     return (time.replace(tzinfo=zone) if zone else time).timestamp()
 
 
-def local_zone(stretch: Stretch) -> tzinfo:
-    """The time zone of the place where a stretch begins."""
+def local_zone(span: TrackSpan) -> tzinfo:
+    """The time zone of the place where a span begins."""
     from tzfpy import get_tz
 
-    return ZoneInfo(get_tz(math.remainder(stretch.lon[0], 360), float(stretch.lat[0])))
+    return ZoneInfo(get_tz(math.remainder(span.lon[0], 360), float(span.lat[0])))
 
 
 def local_time(seconds: float, zone: tzinfo) -> datetime:
@@ -150,10 +150,10 @@ def _rivals(readings: list[Reading]) -> list[Reading]:
 
 
 def _zones(
-    times: Times, first: datetime, stretch: Stretch, own: str | None, of_all: str | None
+    times: Times, first: datetime, span: TrackSpan, own: str | None, of_all: str | None
 ) -> dict[str, bool]:
     """The zones in which a clock may be read, likeliest first, each with whether it is to be expected."""
-    local = first.replace(tzinfo=local_zone(stretch)).utcoffset() or timedelta(0)
+    local = first.replace(tzinfo=local_zone(span)).utcoffset() or timedelta(0)
     if own:
         return {own: True}
     if times.suggested and times.suggested == local:
@@ -161,7 +161,7 @@ def _zones(
     if of_all:
         # The user gives the zone on the camera's screen, but many cameras write UTC inside their files.
         return {of_all: True} if times.clock == "shown" else {"UTC": False, of_all: True}
-    zones = {_name(offset): False for offset in (local, timedelta(0), *_offsets_near(stretch.lon[0], local))}
+    zones = {_name(offset): False for offset in (local, timedelta(0), *_offsets_near(span.lon[0], local))}
     expected = [local] if times.clock == "shown" else [local, timedelta(0)]
     return zones | {_name(offset): True for offset in (*expected, times.suggested or local)}
 
@@ -182,44 +182,44 @@ def _name(offset: timedelta) -> str:
 
 
 def _track_readings(
-    stretches: Sequence[Stretch], given: str | None, local: tzinfo
-) -> dict[str | None, Sequence[Stretch]]:
+    spans: Sequence[TrackSpan], given: str | None, local: tzinfo
+) -> dict[str | None, Sequence[TrackSpan]]:
     """GPX is in UTC, but some loggers write their local time and leave the zone out."""
-    if all(each.has_zone for each in stretches):
-        return {None: stretches}
+    if all(each.has_zone for each in spans):
+        return {None: spans}
 
-    def shifted(stretch: Stretch, zone: tzinfo) -> Stretch:
-        if stretch.has_zone:
-            return stretch
-        start = stretch.seconds[0]
-        return replace(stretch, seconds=stretch.seconds - start + in_utc(local_time(start, UTC), zone))
+    def shifted(span: TrackSpan, zone: tzinfo) -> TrackSpan:
+        if span.has_zone:
+            return span
+        start = span.seconds[0]
+        return replace(span, seconds=span.seconds - start + in_utc(local_time(start, UTC), zone))
 
     zones = {given: parse_zone(given)} if given else {str(local): local, "UTC": UTC}
-    return {name: [shifted(each, zone) for each in stretches] for name, zone in zones.items()}
+    return {name: [shifted(each, zone) for each in spans] for name, zone in zones.items()}
 
 
 def _distinct(readings: list[Reading]) -> list[Reading]:
     """One of each set of readings that give the same places: the first that is expected."""
     kept: dict[float, Reading] = {}
     for reading in sorted(readings, key=lambda each: not each.is_expected):
-        kept.setdefault(round(reading.seconds[0] - reading.stretches[0].seconds[0]), reading)
+        kept.setdefault(round(reading.seconds[0] - reading.spans[0].seconds[0]), reading)
     return list(kept.values())
 
 
-def _off_track_s(stretches: Sequence[Stretch], seconds: Floats) -> Floats:
+def _off_track_s(spans: Sequence[TrackSpan], seconds: Floats) -> Floats:
     """The time from each moment to the nearest track. A short gap, as in a tunnel, counts as on it."""
-    starts, ends = np.array(sorted((each.seconds[0], each.seconds[-1]) for each in stretches)).T
+    starts, ends = np.array(sorted((each.seconds[0], each.seconds[-1]) for each in spans)).T
     before = np.searchsorted(starts, seconds, "right")
     since = seconds - np.r_[-np.inf, np.maximum.accumulate(ends)][before]
     until = np.r_[starts, np.inf][before] - seconds
     return np.where((since <= 0) | (since + until <= _SLACK_S), 0, np.minimum(since, until))
 
 
-def _mismatch(time: datetime, stretches: Sequence[Stretch], *, is_zone_known: bool) -> str:
+def _mismatch(time: datetime, spans: Sequence[TrackSpan], *, is_zone_known: bool) -> str:
     """Both times are given as a clock at the place showed them, so that they can be compared."""
-    zone = local_zone(stretches[0])
-    ends = [second for each in stretches for second in each.seconds[[0, -1]]]
-    is_as_written = not stretches[0].has_zone
+    zone = local_zone(spans[0])
+    ends = [second for each in spans for second in each.seconds[[0, -1]]]
+    is_as_written = not spans[0].has_zone
     first, last = (local_time(second, UTC if is_as_written else zone) for second in (min(ends), max(ends)))
     shown = time.astimezone(zone) if time.tzinfo else time
     remedy = "clock offset" if is_zone_known else "time zone and clock offset"

@@ -10,7 +10,8 @@ import pandas as pd
 
 # The specification calls a dilution of precision under 5 good, but GoPro's own samples track well above that,
 # as cameras do between buildings. Over 10 is poor on the usual scale. A fix of 0 is no lock.
-_WORST_DILUTION, _LOCKED = 10, 2
+_WORST_DILUTION = 10
+_LOCKED = 2
 _GPS5_HERTZ = 18
 _YEAR_2000 = datetime(2000, 1, 1, tzinfo=UTC).timestamp()
 _NUMBERS = dict(zip("bBsSlLjJfd", "bBhHiIqQfd", strict=True))
@@ -27,7 +28,8 @@ def read_fixes(payloads: Iterable[tuple[float, float, bytes]]) -> pd.DataFrame:
     `played` is the time in the video and `seconds` the satellites' time, which runs faster in a TimeWarp.
     `is_good` says whether the receiver had a precise lock.
     """
-    newer, older = [], []
+    newer = []
+    older = []
     for start, length, payload in payloads:
         # One garbled payload costs a second of track.
         with suppress(struct.error, ValueError, LookupError):
@@ -96,7 +98,8 @@ def _gps5(stream: Entries, start: float, length: float) -> np.ndarray:
     stamp = start
     if b"GPSU" in stream:
         stamp = datetime.strptime(f"20{stream[b'GPSU'][1][:16].decode()}Z", "%Y%m%d%H%M%S.%f%z").timestamp()
-    fix, dilution = _numbers(stream, b"GPSF", absent=_LOCKED)[0], _numbers(stream, b"GPSP", absent=0)[0] / 100
+    fix = _numbers(stream, b"GPSF", absent=_LOCKED)[0]
+    dilution = _numbers(stream, b"GPSP", absent=0)[0] / 100
     played = np.linspace(start, start + length, len(lat), endpoint=False)
     is_good = fix >= _LOCKED and dilution <= _WORST_DILUTION
     return np.column_stack(np.broadcast_arrays(played, stamp, lat, lon, is_good))

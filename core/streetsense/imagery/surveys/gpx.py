@@ -8,7 +8,7 @@ import pandas as pd
 from lxml import etree
 
 from streetsense.errors import InputError
-from streetsense.imagery.surveys.tracks import Stretch, stretches_of
+from streetsense.imagery.surveys.tracks import TrackSpan, spans_of
 
 # A week of a fix a second takes about half of this.
 _LARGEST_MB = 200
@@ -16,8 +16,8 @@ _LARGEST_MB = 200
 _UNBROKEN_STEPS = 2
 
 
-def read_gpx(path: Path, name: str) -> list[Stretch]:
-    """The file's stretches, under this name. An error says what is wrong, without naming the file."""
+def read_gpx(path: Path, name: str) -> list[TrackSpan]:
+    """The file's spans, under this name. An error says what is wrong, without naming the file."""
     try:
         if not path.is_file():
             raise FileNotFoundError(path)
@@ -35,22 +35,24 @@ def read_gpx(path: Path, name: str) -> list[Stretch]:
     fixes = points.apply(pd.to_numeric, errors="coerce")
     seconds = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
     fixes = fixes.assign(seconds=seconds).dropna()
-    if not (stretches := stretches_of(name, fixes.assign(part=_parts(fixes)))):
+    if not (spans := spans_of(name, fixes.assign(part=_parts(fixes)))):
         raise InputError("its fixes are too far apart to place anything: record one every few seconds")
     has_zone = bool(texts.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[-+]\d\d(?::?\d\d)?)$").any())
-    return [replace(stretch, has_zone=has_zone) for stretch in stretches]
+    return [replace(span, has_zone=has_zone) for span in spans]
 
 
 def _parts(fixes: pd.DataFrame) -> pd.Series:
     """GPX starts a segment wherever reception was lost, but some loggers start one whenever they save."""
-    waits, is_new = fixes["seconds"].diff(), fixes["segment"].diff() != 0
+    waits = fixes["seconds"].diff()
+    is_new = fixes["segment"].diff() != 0
     has_lone_points = is_new.mean() > 0.5
     carries_on = (waits >= 0) & (has_lone_points | (waits <= _UNBROKEN_STEPS * waits.median()))
     return (is_new & ~carries_on).cumsum()
 
 
 def _points(path: Path) -> pd.DataFrame:
-    rows, segment = [], 0
+    rows = []
+    segment = 0
     # Loggers leave files unfinished, prefixes undeclared and ampersands bare, and the points are still good.
     with suppress(etree.XMLSyntaxError), path.open("rb") as file:
         wanted = ("{*}trkpt", "{*}trkseg")

@@ -10,9 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 # The numbers by which a file names them (ITU-T H.273). iPhones film in HLG unless told not to.
-PQ, HLG = 16, 18
+PQ = 16
+HLG = 18
 
-_WHITE_NITS, _HLG_PEAK_NITS, _PQ_PEAK_NITS = 203, 1_000, 10_000
+_WHITE_NITS = 203
+_HLG_PEAK_NITS = 1_000
+_PQ_PEAK_NITS = 10_000
 _HLG_SYSTEM_GAMMA = 1.2
 _LUMINANCE_2020 = np.array([[0.2627, 0.6780, 0.0593]], np.float32)
 # ITU-R BT.2407, for linear light.
@@ -36,7 +39,8 @@ def tone_mapped(signal: np.ndarray, transfer: int) -> NDArray[np.uint8]:
     brightest = np.maximum(np.maximum(light[..., 0], light[..., 1]), light[..., 2]).clip(_KNEE)
     peak = max(1.0, float(np.percentile(brightest[::4, ::4], _PEAK_PERCENTILE)))
     # Reinhard's curve above the knee: it starts with a slope of 1, and takes the peak to white.
-    above, pressure = brightest - _KNEE, 1 / (1 - _KNEE) - 1 / (peak - _KNEE)
+    above = brightest - _KNEE
+    pressure = 1 / (1 - _KNEE) - 1 / (peak - _KNEE)
     light *= ((_KNEE + above / (1 + pressure * above)) / brightest)[..., None]
     return _srgb_levels()[(light.clip(0, 1) * _LEVELS).astype(np.uint16)]
 
@@ -46,9 +50,15 @@ def _linear_levels(transfer: int) -> NDArray[np.float32]:
     """For each level: with HLG the scene's light from 0 to 1, and with PQ the light as a share of white."""
     signal = np.linspace(0, 1, _LEVELS + 1)
     if transfer == HLG:
-        a, b, c = 0.17883277, 0.28466892, 0.55991073
+        a = 0.17883277
+        b = 0.28466892
+        c = 0.55991073
         return np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - c) / a) + b) / 12).astype(np.float32)
-    m1, m2, c1, c2, c3 = 0.1593017578125, 78.84375, 0.8359375, 18.8515625, 18.6875
+    m1 = 0.1593017578125
+    m2 = 78.84375
+    c1 = 0.8359375
+    c2 = 18.8515625
+    c3 = 18.6875
     root = signal ** (1 / m2)
     nits = _PQ_PEAK_NITS * (np.maximum(root - c1, 0) / (c2 - c3 * root)) ** (1 / m1)
     return (nits / _WHITE_NITS).astype(np.float32)

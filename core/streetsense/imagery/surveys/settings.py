@@ -22,7 +22,8 @@ PerFile = Mapping[str, Mapping[str, Any]]
 _OFFSET = re.compile(r"(?:UTC|GMT)?\s*([-+]?)(1[0-4]|0?\d)(?::?([0-5]\d))?", re.IGNORECASE)
 _CENTURY_S = 3.2e9
 # From the slowest slow motion to a frame a minute.
-_SLOWEST, _FASTEST = 1 / 64, 3600
+_SLOWEST = 1 / 64
+_FASTEST = 3600
 
 
 @dataclass(frozen=True)

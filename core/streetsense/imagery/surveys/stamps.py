@@ -33,9 +33,11 @@ _SAME_MOMENT_S = 5
 _QUARTER_HOUR_S = 900
 _WIDEST_ZONE_S = 14 * 3600
 # The HERO11, whose firmware begins with H22, was the first GoPro to keep a time zone and to stamp in UTC.
-_FIRST_HERO_IN_UTC, _FIRST_FIRMWARE_IN_UTC = 11, 22
+_FIRST_HERO_IN_UTC = 11
+_FIRST_FIRMWARE_IN_UTC = 22
 # Phones drop frames in poor light, so only a large difference between the two rates is meant.
-_LEAST_SPEEDING, _SLOW_MOTION_FPS = 1.5, 100
+_LEAST_SPEEDING = 1.5
+_SLOW_MOTION_FPS = 100
 
 
 @dataclass(frozen=True)

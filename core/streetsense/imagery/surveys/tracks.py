@@ -1,4 +1,4 @@
-"""A GPS track as unbroken stretches: where it was at a moment, which way it went, and when to take frames."""
+"""A GPS track as unbroken spans: where it was at a moment, which way it went, and when to take frames."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,17 +15,20 @@ Floats = NDArray[np.float64]
 SPACING_M = 10
 # A silence is a gap if it lasts five of the track's usual steps, within these limits. A logger that pauses
 # at a red light carries on from the same place, which is none.
-_SILENCE_S, _SAME_PLACE_M = (5, 60), 20
+_SILENCE_S = (5, 60)
+_SAME_PLACE_M = 20
 # Faster than this, in metres a second, a fix has jumped. Slower than the other, it only wanders.
-_FASTEST, _SLOWEST = 70, 0.5
+_FASTEST = 70
+_SLOWEST = 0.5
 # Two tracks that lie farther apart at one moment are of different people.
 _AGREEING_M = 50
-_STEP_S, _SMOOTHING_S = 0.1, 2.5
+_STEP_S = 0.1
+_SMOOTHING_S = 2.5
 _MOST_STEPS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class TrackSpan:
     """Two or more fixes with no gap. `seconds` rise, and count from 1970 in UTC. `lon` may pass 180."""
 
     track: str
@@ -55,7 +58,8 @@ class Stretch:
         step = np.searchsorted(travelled, wanted) - 1
         moments = times[step] + (wanted - travelled[step]) / steps[step] * (times[1] - times[0])
         # Wandering fixes add up to a distance too, but lead nowhere.
-        places, kept = _along(times, path, moments), [0]
+        places = _along(times, path, moments)
+        kept = [0]
         for row in range(1, len(moments)):
             if np.hypot(*(places[row] - places[kept[-1]])) > SPACING_M / 2:
                 kept.append(row)
@@ -67,7 +71,8 @@ class Stretch:
         count = int(np.clip(np.ptp(self.seconds) / _STEP_S, 2, _MOST_STEPS))
         times, step = np.linspace(self.seconds[0], self.seconds[-1], count + 1, retstep=True)
         fixes = np.vstack([[0, 0], _steps_m(self.lat, self.lon).cumsum(axis=0)])
-        raw, reach = _along(self.seconds, fixes, times), min(round(_SMOOTHING_S / step), count)
+        raw = _along(self.seconds, fixes, times)
+        reach = min(round(_SMOOTHING_S / step), count)
         # Mirrored through its ends, so that they keep their speed.
         padded = np.pad(raw, ((reach, reach), (0, 0)), "reflect", reflect_type="odd")
         window = np.full(2 * reach + 1, 1 / (2 * reach + 1))
@@ -79,64 +84,68 @@ class Stretch:
         return times, path, is_moving.astype(float)
 
 
-def stretches_of(track: str, fixes: pd.DataFrame) -> list[Stretch]:
+def spans_of(track: str, fixes: pd.DataFrame) -> list[TrackSpan]:
     """Cut a table of `seconds`, `lat`, `lon` and `part` at its gaps. Each part is known to follow one."""
     lat, lon = fixes["lat"], fixes["lon"]
     # A receiver without a fix writes zeros.
     fixes = fixes[(lat.abs() <= 90) & (lon.abs() <= 180) & ((lat != 0) | (lon != 0))].dropna()
-    stretches = []
+    spans = []
     for _, part in fixes.groupby("part"):
         # Fixes that share a time become one.
         part = part.assign(lon=np.unwrap(part["lon"], period=360)).groupby("seconds", as_index=False).mean()
         if len(part) < 2:
             continue
         columns = part[["seconds", "lat", "lon"]].to_numpy(float).T
-        waits, metres = np.diff(columns[0]), np.hypot(*_steps_m(*columns[1:]).T)
+        waits = np.diff(columns[0])
+        metres = np.hypot(*_steps_m(*columns[1:]).T)
         is_silent = waits > np.clip(5 * np.median(waits), *_SILENCE_S)
         is_gap = (metres > _SAME_PLACE_M) & (is_silent | (metres > _FASTEST * waits))
         pieces = np.split(columns, np.flatnonzero(is_gap) + 1, axis=1)
-        stretches += [Stretch(track, *piece) for piece in pieces if piece.shape[1] > 1]
-    return stretches
+        spans += [TrackSpan(track, *piece) for piece in pieces if piece.shape[1] > 1]
+    return spans
 
 
-def covered(stretches: Sequence[Stretch], seconds: Floats) -> NDArray[np.bool_]:
-    """Whether any of the stretches has a position at each moment."""
+def covered(spans: Sequence[TrackSpan], seconds: Floats) -> NDArray[np.bool_]:
+    """Whether any of the spans has a position at each moment."""
     found = np.zeros(len(seconds), bool)
-    for stretch in stretches:
-        found |= stretch.covers(seconds)
+    for span in spans:
+        found |= span.covers(seconds)
     return found
 
 
-def places_at(stretches: Sequence[Stretch], seconds: Floats) -> pd.DataFrame:
+def places_at(spans: Sequence[TrackSpan], seconds: Floats) -> pd.DataFrame:
     """A row a moment: `lat`, `lon`, `heading`, `track`, and whether tracks disagree, as `is_disputed`.
 
     There is no position in a gap or in a dispute.
     """
     lat, lon, heading = np.full((3, len(seconds)), np.nan)
-    tracks, is_disputed = np.full(len(seconds), "", object), np.zeros(len(seconds), bool)
-    for stretch in stretches:
-        rows = np.flatnonzero(stretch.covers(seconds))
+    tracks = np.full(len(seconds), "", object)
+    is_disputed = np.zeros(len(seconds), bool)
+    for span in spans:
+        rows = np.flatnonzero(span.covers(seconds))
         if not len(rows):
             continue
-        here = [np.interp(seconds[rows], stretch.seconds, values) for values in (stretch.lat, stretch.lon)]
+        here = [np.interp(seconds[rows], span.seconds, values) for values in (span.lat, span.lon)]
         apart = _metres(here[0], here[0] - lat[rows], (here[1] - lon[rows] + 180) % 360 - 180)
         is_disputed[rows] |= np.hypot(*apart.T) > _AGREEING_M
         is_new = np.isnan(lat[rows])
         new = rows[is_new]
-        lat[new], lon[new] = here[0][is_new], (here[1][is_new] + 180) % 360 - 180
-        heading[new], tracks[new] = stretch.heading_at(seconds[new]), stretch.track
+        lat[new] = here[0][is_new]
+        lon[new] = (here[1][is_new] + 180) % 360 - 180
+        heading[new] = span.heading_at(seconds[new])
+        tracks[new] = span.track
     lat[is_disputed] = lon[is_disputed] = np.nan
     return pd.DataFrame(
         {"lat": lat, "lon": lon, "heading": heading, "track": tracks, "is_disputed": is_disputed}
     )
 
 
-def stops_between(stretches: Sequence[Stretch], first: float, last: float) -> Floats:
-    """When to take frames, in order. Where stretches overlap in time, the first one counts."""
-    during = [each for each in stretches if each.seconds[0] <= last and each.seconds[-1] >= first]
+def stops_between(spans: Sequence[TrackSpan], first: float, last: float) -> Floats:
+    """When to take frames, in order. Where spans overlap in time, the first one counts."""
+    during = [each for each in spans if each.seconds[0] <= last and each.seconds[-1] >= first]
     moments = [np.empty(0)]
-    for number, stretch in enumerate(during):
-        own = stretch.stops(first, last)
+    for number, span in enumerate(during):
+        own = span.stops(first, last)
         moments.append(own[~covered(during[:number], own)])
     return np.sort(np.concatenate(moments))
 

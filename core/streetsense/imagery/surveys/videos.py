@@ -25,7 +25,8 @@ DAMAGED = "it is damaged, cut short or not a video: copy it from the camera agai
 # FFmpeg goes by content, and would follow a playlist that is named as a video to other files and hosts.
 _ONLY_VIDEO_FILES = {"format_whitelist": "mov,matroska,avi,mpegts", "protocol_whitelist": "file"}
 # The longest side of a frame that is kept. A quarter of a sphere is one view.
-_FLAT_SIDE, _SPHERE_SIDE = 1920, 3840
+_FLAT_SIDE = 1920
+_SPHERE_SIDE = 3840
 _SHARPNESS_WIDTH = 640
 _MOST_REORDERED = 16
 _LONGEST_S = 86_400
@@ -133,13 +134,17 @@ def sharpest_frames(
         spans = np.column_stack([moments - margins, moments + margins + slack]) / float(stream.time_base)
         frames = _decoded(container, stream, spans.astype(np.int64) + (stream.start_time or 0))
         before = current = next(frames)
-        shrinker, painter = VideoReformatter(), VideoReformatter()
+        shrinker = VideoReformatter()
+        painter = VideoReformatter()
         for moment, reach in zip(moments, reaches, strict=True):
-            best, most = None, -1.0
+            best = None
+            most = -1.0
             while played(current) <= moment + reach:
                 if played(current) >= moment - reach and (sharpness := _sharpness(current, shrinker)) > most:
-                    best, most = current, sharpness
-                before, current = current, next(frames, current)
+                    best = current
+                    most = sharpness
+                before = current
+                current = next(frames, current)
                 if current is before:
                     break
             best = best or min(before, current, key=lambda frame: abs(played(frame) - moment))
@@ -151,8 +156,11 @@ def sharpest_frames(
 def _decoded(container: Any, stream: Any, spans: np.ndarray) -> Iterator[Any]:
     """The frames within these rows of first and last timestamps, and as few others as the codec allows."""
     stream.codec_context.thread_count = 1  # Callers run several at once.
-    decoder, index, packets = stream.codec_context, stream.index_entries, container.demux(stream)
-    span, sought = 0, -1
+    decoder = stream.codec_context
+    index = stream.index_entries
+    packets = container.demux(stream)
+    span = 0
+    sought = -1
     while (packet := next(packets, None)) is not None and packet.size:
         # Packets come in the order of `dts`, and none is shown before that time.
         stored = packet.pts if packet.dts is None else packet.dts
@@ -166,7 +174,8 @@ def _decoded(container: Any, stream: Any, spans: np.ndarray) -> Iterator[Any]:
         if span > sought and keyframe >= 0 and stored is not None and index[keyframe].timestamp > stored:
             yield from _drained(decoder)
             container.seek(first, stream=stream)
-            packets, sought = container.demux(stream), span
+            packets = container.demux(stream)
+            sought = span
             continue
         decoder.skip_frame = "NONREF" if packet.pts is not None and packet.pts < first else "DEFAULT"
         yield from packet.decode()

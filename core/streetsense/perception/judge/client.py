@@ -100,7 +100,8 @@ class Judge:
 
         if endpoint.is_openai and not endpoint.secret:
             raise InputError("OpenAI needs a key: enter one, or set OPENAI_API_KEY.")
-        self._endpoint, self._criteria = endpoint, criteria
+        self._endpoint = endpoint
+        self._criteria = criteria
         private = {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
         self._client = openai.OpenAI(
             base_url=endpoint.url.rstrip("/").removesuffix("/chat/completions"),

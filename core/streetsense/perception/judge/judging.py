@@ -26,7 +26,9 @@ from streetsense.perception.wording import Criteria
 from streetsense.system.atomic import alone
 from streetsense.system.progress import Progress, silent
 
-OPPONENTS, CONCURRENCY, MOST_CONCURRENT = 40, 4, 64
+OPPONENTS = 40
+CONCURRENCY = 4
+MOST_CONCURRENT = 64
 # A coin agrees with itself in half of all pairs. A judge must reach this, and beat the coin beyond doubt.
 LEAST_CONSISTENCY = 0.65
 # After this many answers, a judge that is plainly useless is stopped before it costs more.
@@ -212,7 +214,8 @@ def _sending(
             row = (question, first, second, *reply, run.endpoint.model, run.dimension)
             database.execute("INSERT OR REPLACE INTO verdicts VALUES (?,?,?,?,?,?,?)", row)
 
-    waiting, done = enumerate(requests), 0
+    waiting = enumerate(requests)
+    done = 0
     flying: dict[Future[None], int] = {}
     # Counted in the order of sending: a slow answer to an early request is no sign that an outage is over.
     last_answered = -1
@@ -224,7 +227,8 @@ def _sending(
             if not flying:
                 return
             for future in wait(flying, return_when=FIRST_COMPLETED).done:
-                number, done = flying.pop(future), done + 1
+                number = flying.pop(future)
+                done = done + 1
                 try:
                     future.result()
                     last_answered = max(last_answered, number)
@@ -275,7 +279,8 @@ def report_on(run: JudgeRun) -> JudgeReport:
 
 
 def _agreement_with_people(run: JudgeRun, votes: pd.DataFrame) -> tuple[int, float, float, pd.DataFrame]:
-    people, photos = run.poll.answers(), len(run.poll.photos)
+    people = run.poll.answers()
+    photos = len(run.poll.photos)
     people = people[people["dimension"] == run.dimension].dropna(subset="value")
     if people.empty or (votes["value"] == EQUAL).all():
         return 0, np.nan, np.nan, pd.DataFrame()
@@ -303,5 +308,6 @@ def anchors_from_judge(run: JudgeRun, *, method: str = BRADLEY_TERRY) -> Built:
 
 def verdict_table(run: JudgeRun) -> pd.DataFrame:
     """The replies with their photos' names, for reading or export."""
-    verdicts, files = run.verdicts(), run.poll.photos["file"].to_numpy()
+    verdicts = run.verdicts()
+    files = run.poll.photos["file"].to_numpy()
     return verdicts.assign(first=files[verdicts["first"]], second=files[verdicts["second"]])

@@ -8,8 +8,13 @@ from pathlib import Path
 from streetsense.errors import InputError
 from streetsense.perception.wording import CRITERIA, Criteria
 
-FIRST, SECOND, CANNOT_TELL, REFUSED, UNREADABLE = "first", "second", "cannot tell", "refused", "unreadable"
-MOST_SIGNS, LONGEST_SIGN = 50, 300
+FIRST = "first"
+SECOND = "second"
+CANNOT_TELL = "cannot tell"
+REFUSED = "refused"
+UNREADABLE = "unreadable"
+MOST_SIGNS = 50
+LONGEST_SIGN = 300
 _LONGEST_REPLY = 20_000
 
 _OPTIONS = (

@@ -187,7 +187,8 @@ def _parts(study: Study, split: Split) -> tuple[list[Mask], list[str], Mask]:
         )
     is_blended = _blended_in(study, column)
     _refuse_blends(study, is_blended)
-    values, cells = _in_order(study, column), _texts(study.sites[column]).str.casefold().mask(is_blended, "")
+    values = _in_order(study, column)
+    cells = _texts(study.sites[column]).str.casefold().mask(is_blended, "")
     parts = [part.strip() for part in split.parts] or values
     if len(parts) != 2 or len({part.casefold() for part in parts} & set(cells.unique())) != 2:
         raise NotEnoughDataError(
@@ -200,7 +201,8 @@ def _parts(study: Study, split: Split) -> tuple[list[Mask], list[str], Mask]:
 
 
 def _parts_by_day(study: Study, given: date | str) -> tuple[list[Mask], list[str], Mask]:
-    day, dates = parse_dates(pd.Series([str(given)], [1])).iloc[0], _dates(study.sites)
+    day = parse_dates(pd.Series([str(given)], [1])).iloc[0]
+    dates = _dates(study.sites)
     if pd.isna(day):
         raise InputError(f"{given!r} is not a date: write one such as 2024-06-01.")
     if not dates.count():

@@ -66,7 +66,8 @@ def unique_names(names: Iterable[str], *, ignore_case: bool = False, taken: Iter
     wanted = {fold(name) for name in names}
     result = []
     for name in names:
-        candidate, number = name, 1
+        candidate = name
+        number = 1
         while fold(candidate) in used or (number > 1 and fold(candidate) in wanted):
             number += 1
             candidate = f"{name}_{number}"

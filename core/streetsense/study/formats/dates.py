@@ -6,7 +6,8 @@ import pandas as pd
 from streetsense.errors import InputError
 
 _DAY_AND_MONTH = r"^(\d{1,2})([./-])(\d{1,2})[./-](\d{4}|\d{2})\b(.*)$"
-_EARLIEST, _LATEST = pd.Timestamp("1900-01-01"), pd.Timestamp("2200-01-01")
+_EARLIEST = pd.Timestamp("1900-01-01")
+_LATEST = pd.Timestamp("2200-01-01")
 
 
 def parse_dates(column: pd.Series) -> pd.Series:
@@ -63,7 +64,8 @@ def _from_text(text: pd.Series) -> pd.Series:
 def _day_first(text: pd.Series) -> bool:
     parts = text.str.extract(_DAY_AND_MONTH).dropna(subset=[0])
     first, second = parts[0].astype("int64"), parts[2].astype("int64")
-    day_first, month_first = (first > 12).any(), (second > 12).any()
+    day_first = (first > 12).any()
+    month_first = (second > 12).any()
     if day_first != month_first:
         return bool(day_first)
     doubtful = parts.index[(first != second) & (parts[1] != ".")]  # Nobody writes month.day.year.

@@ -58,7 +58,9 @@ def read_geofile(
     path: Path, *, layer: str | None = None, encoding: str | None = None
 ) -> tuple[pd.DataFrame, list[str]]:
     """One layer of a GIS file or geodatabase, or a JSON list of records, and notes for the user."""
-    suffix, source, notes = path.suffix.lower(), str(path.resolve()), list[str]()
+    suffix = path.suffix.lower()
+    source = str(path.resolve())
+    notes = list[str]()
     start = b""
     if path.is_file():
         with path.open("rb") as file:

@@ -24,7 +24,8 @@ def table_in(grid: pd.DataFrame, name: str) -> tuple[pd.DataFrame, list[str]]:
     if grid.empty:
         raise InputError(f"{name} is empty. Export it again.")
     at = _header_position(grid.head(_SEARCHED_ROWS).fillna("").to_numpy().tolist(), name)
-    header, table = grid.iloc[at].fillna(""), grid.iloc[at + 1 :]
+    header = grid.iloc[at].fillna("")
+    table = grid.iloc[at + 1 :]
     table = table.loc[:, (header != "") | table.notna().any()]
     _refuse_overflow(header[table.columns], table, name)
     table = table.set_axis(

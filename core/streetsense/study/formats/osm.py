@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 MAX_WAYS = 3_000_000
 # Osmium keeps degrees as whole numbers, and gives this one to a node that the extract lacks.
-_STEPS_A_DEGREE, _NOWHERE = 10**7, 2**31 - 1
+_STEPS_A_DEGREE = 10**7
+_NOWHERE = 2**31 - 1
 
 
 def is_extract(path: Path | str) -> bool:
@@ -61,7 +62,10 @@ def read_features(
     import osmium
 
     is_wanted = osmium.filter.TagFilter(*((key, value) for key in wanted for value in wanted[key]))
-    ways, rows, areas, factory = _Ways(path, tags), [], [], osmium.geom.WKBFactory()
+    ways = _Ways(path, tags)
+    rows = []
+    areas = []
+    factory = osmium.geom.WKBFactory()
     with _opened(path) as file:
         features = (
             osmium.FileProcessor(file)
@@ -115,7 +119,8 @@ class _Ways:
     """Gathers ways, which Osmium lends only until the next one is read."""
 
     def __init__(self, path: Path, tags: Sequence[str]) -> None:
-        self._path, self._tags = path, list(tags)
+        self._path = path
+        self._tags = list(tags)
         self._rows: list[list[str | None]] = []
         self._counts: list[int] = []
         self._steps = array("i")

@@ -63,10 +63,12 @@ def _as_text(cell: Iterable[str | None]) -> str | None:
 
 def _check_unpacked_size(path: Path, metadata: pq.FileMetaData, lists: list[str]) -> None:
     limit = min(MAX_TABLE_BYTES, max(_FLOOR_BYTES, _MOST_TIMES_ITS_SIZE * path.stat().st_size))
-    size, texts = 0, dict[str, int]()
+    size = 0
+    texts = dict[str, int]()
     for group in range(metadata.num_row_groups):
         for number in range(metadata.num_columns):
-            chunk, column = metadata.row_group(group).column(number), metadata.schema.column(number)
+            chunk = metadata.row_group(group).column(number)
+            column = metadata.schema.column(number)
             size += max(chunk.total_uncompressed_size, chunk.num_values * max(8, column.length or 0))
             if column.physical_type == "BYTE_ARRAY" and (
                 column.path == column.name or column.path.startswith(tuple(f"{name}." for name in lists))

@@ -49,7 +49,8 @@ def osm_backdrop(
     shapes = plane.shapes_in_metres(features.geometry)
     dimensions = shapely.get_dimensions(shapes)
     is_open_air = tags["tunnel"].isin(("", "no")).to_numpy()
-    is_area, is_line = (dimensions == 2) & is_open_air, (dimensions == 1) & is_open_air
+    is_area = (dimensions == 2) & is_open_air
+    is_line = (dimensions == 1) & is_open_air
 
     widths = tags["waterway"].map(_WATERWAYS).to_numpy(float)
     is_waterway = is_line & np.isfinite(widths)
@@ -78,7 +79,8 @@ def sea(coasts: Shapes, outline: shapely.Geometry) -> Shapes:
     """
     xy, line = shapely.get_coordinates(shapely.get_parts(coasts), return_index=True)
     is_edge = (np.diff(line) == 0) & np.diff(xy, axis=0).any(axis=1)
-    middles, along = (xy[1:] + xy[:-1])[is_edge] / 2, np.diff(xy, axis=0)[is_edge]
+    middles = (xy[1:] + xy[:-1])[is_edge] / 2
+    along = np.diff(xy, axis=0)[is_edge]
     to_the_right = along[:, ::-1] * (1, -1) / np.hypot(*along.T)[:, None] * _OFFSHORE_METRES
 
     # An extract cuts a coast at its last node inside, so loose ends are led on to the outline.

@@ -68,7 +68,8 @@ def as_texts(cells: pd.Series) -> pd.Series:
 
 def says(kind: str, role: str, column: str) -> bool:
     """Whether a column's name says the role, and nothing else."""
-    pattern, parts = _SAYS.get(f"{kind} {role}", _SAYS.get(role)), words(column)
+    pattern = _SAYS.get(f"{kind} {role}", _SAYS.get(role))
+    parts = words(column)
     parts = [re.sub(r"(?<=\D)(19|20)\d\d$", "", word) for word in parts]
     spellings = (parts, [word for word in parts if not _FILLER.fullmatch(word)])
     if role == "people":  # In "Persons, all ages" a word that is otherwise a filler carries the sense.

@@ -66,7 +66,10 @@ class Located:
 def locate(table: Table, placement: Placement | None = None) -> Located:
     """Place each row in WGS 84, from its geometry, its latitude and longitude, or its x and y."""
     placement = placement or Placement()
-    frame, crs, datum, notes = table.frame, parse_crs(placement.crs), placement.datum, []
+    frame = table.frame
+    crs = parse_crs(placement.crs)
+    datum = placement.datum
+    notes = []
     is_metres = bool(crs and crs.is_projected)
     pair = _coordinate_columns(table, placement, projected=is_metres)
     has_geometry = isinstance(frame, gpd.GeoDataFrame) and frame.geometry.notna().any()
@@ -78,13 +81,16 @@ def locate(table: Table, placement: Placement | None = None) -> Located:
         if datum == "wgs84" and (datum := _datum_named(pair[0]) or datum) != "wgs84":
             notes.append(f"{listed(pair)} were converted from {DATUMS[datum]}, as their names say.")
     elif (shapes := _shapes(frame)) is not None:
-        columns, crs = [str(shapes.name)], crs or shapes.crs
+        columns = [str(shapes.name)]
+        crs = crs or shapes.crs
         if (shapes.notna() & (shapes.geom_type != "Point")).any():
             notes.append("Each line or area became one point that lies on it.")
             shapes = _inner_points(shapes)
         x, y = shapes.x, shapes.y
     elif cell := pair_in_cells(frame, order=placement.order, is_metres=is_metres):
-        columns, x, y = [cell[0]], _degrees(cell[1], "."), _degrees(cell[2], ".")
+        columns = [cell[0]]
+        x = _degrees(cell[1], ".")
+        y = _degrees(cell[2], ".")
     else:
         raise _no_coordinates(table)
     points = _checked_points(x, y, crs, datum, table.name)
@@ -216,7 +222,8 @@ def _inner_points(shapes: gpd.GeoSeries) -> gpd.GeoSeries:
 
 def _within_180(lon: pd.Series, usable: pd.Series) -> pd.Series:
     """Longitudes counted from 0 to 360, as models and Pacific data have them. A lone 200 is a slip."""
-    beyond, within = usable & (lon > 180) & (lon <= 360), lon[usable & (lon <= 180)]
+    beyond = usable & (lon > 180) & (lon <= 360)
+    within = lon[usable & (lon <= 180)]
     if not beyond.any() or (within < 0).any() or (lon[usable] > 360).any():
         return lon
     gap = min(lon[beyond].min() - within.max(), within.min() + 360 - lon[beyond].max())
@@ -226,7 +233,8 @@ def _within_180(lon: pd.Series, usable: pd.Series) -> pd.Series:
 
 def _check_area_of_use(points: pd.DataFrame, crs: pyproj.CRS, name: str) -> None:
     """A coordinate system that puts the points where it was never meant to reach is the wrong one."""
-    area, placed = crs.area_of_use, points.dropna()
+    area = crs.area_of_use
+    placed = points.dropna()
     if area is None or placed.empty:
         return
     lon_margin, lat_margin = _BEYOND_ITS_AREA
@@ -245,7 +253,8 @@ def _check_area_of_use(points: pd.DataFrame, crs: pyproj.CRS, name: str) -> None
 def _checked_points(
     x: pd.Series, y: pd.Series, crs: pyproj.CRS | None, datum: str, name: str
 ) -> pd.DataFrame:
-    missing, at_origin = x.isna() | y.isna(), (x == 0) & (y == 0)
+    missing = x.isna() | y.isna()
+    at_origin = (x == 0) & (y == 0)
     given = ~missing & ~at_origin
     if crs is None or not crs.is_projected:
         x = _within_180(x, given & (y.abs() <= 90))

@@ -36,7 +36,8 @@ def read_roles(
     earlier: Declaration | None = None,
 ) -> Reading:
     """How to read these cells as a layer of this kind. `earlier` is how a file like this one was read."""
-    declared, earlier = declared or Declaration(), earlier or Declaration()
+    declared = declared or Declaration()
+    earlier = earlier or Declaration()
     check_roles(kind, declared)
     reading = Reading(kind)
     given = {**_of_layout(cells, reading), **earlier.columns, **declared.columns}
@@ -110,7 +111,8 @@ def check_roles(kind: str, declared: Declaration) -> None:
 
 
 def _fill(cells: pd.DataFrame, reading: Reading, role: str, *, needs_dates: bool, file: str) -> None:
-    kind, likely = reading.kind, reading.likely[role]
+    kind = reading.kind
+    likely = reading.likely[role]
     # A district may be called by a number, a scheme's parts share an id, and an unbuilt plan has no dates.
     is_any_column = role == "name" or kind == "schemes"
     pool = [

@@ -27,7 +27,8 @@ _PAIR = (
 )
 _HALF = r"(?:[NSEW] ?[\d.°º'′’\"″” ]+|[\d.°º'′’\"″” ]+[NSEW])"
 _LETTERED_PAIR = rf"^(?P<first>{_HALF})[,; ]*(?P<second>{_HALF})$"
-_LAT, _LON = "|".join(LATITUDES), "|".join(LONGITUDES)
+_LAT = "|".join(LATITUDES)
+_LON = "|".join(LONGITUDES)
 _ORDER_BY_NAME: dict[Order, str] = {
     "lat,lon": rf"({_LAT}).*({_LON})|geopoint|^yx$",
     "lon,lat": rf"({_LON}).*({_LAT})|xy$",
@@ -49,7 +50,8 @@ def shapes_in_cells(frame: pd.DataFrame) -> gpd.GeoSeries | None:
             shapes = shapely.from_wkb(_without(cells, r"^[\\0]x"), on_invalid="ignore")
             srid = int(shapely.get_srid(shapes).max())
         elif any(re.match(_GEOJSON, cell) for cell in sample):
-            shapes, srid = shapely.from_geojson(cells.to_numpy(na_value=None), on_invalid="ignore"), 0
+            shapes = shapely.from_geojson(cells.to_numpy(na_value=None), on_invalid="ignore")
+            srid = 0
         else:
             continue
         if shapely.is_geometry(shapes).any():

@@ -50,14 +50,13 @@ def open_layer_file(
     options: ReadOptions | None = None,
 ) -> LayerFile:
     """Read a file. Without a `kind`, lines are streets and areas are districts."""
-    placement, credit = placement or Placement(), ""
+    placement = placement or Placement()
+    credit = ""
     if kind:
         check_choice(kind, (*LAYERS, *POINT_LAYERS), "kind of layer")
     if kind in (None, "streets") and not isinstance(source, pd.DataFrame) and is_extract(source):
-        table, credit = (
-            Table(Path(source).name, read_highways(Path(source).expanduser(), OSM_TAGS)),
-            OSM_CREDIT,
-        )
+        table = Table(Path(source).name, read_highways(Path(source).expanduser(), OSM_TAGS))
+        credit = OSM_CREDIT
     else:  # Its cells stay text, so that an id such as 1.10 does.
         table = load_table(source, replace(options or ReadOptions(), as_text=True))
     if kind in POINT_LAYERS:
@@ -93,7 +92,8 @@ def layer_of(file: LayerFile, reading: Reading, declared: Declaration) -> gpd.Ge
         reading.notes.append(f"Left out {counted(shapeless, 'feature')} with no shape or another kind.")
     cells = file.cells.loc[file.shapes.index]
     is_kept = kept_rows(cells, reading, declared, file=file.table.name)
-    cells, shapes = cells[is_kept], file.shapes[is_kept]
+    cells = cells[is_kept]
+    shapes = file.shapes[is_kept]
     if file.kind == "districts":
         names = texts_of(cells, reading, "name")
         names = names.where(names != "", "Area " + cells.index.astype("str"))

@@ -61,7 +61,8 @@ def read_manifest(
     opened.
     """
     table = _with_plain_tags(load_table(path, options))
-    frame, used = table.frame, set[str | None]()
+    frame = table.frame
+    used = set[str | None]()
 
     def cells(*names: str) -> pd.Series:
         used.add(column := find_column(frame, *names))
@@ -83,7 +84,9 @@ def read_manifest(
     usable = problem == ""
     problem[usable & files["path"].where(usable).duplicated()] = "listed more than once"
     position = points["lat"].round(7).astype("str") + "," + points["lon"].round(7).astype("str")
-    site, credit, licence = text(*SITE_NAMES), text("credit", "creator", "author"), text("licence", "license")
+    site = text(*SITE_NAMES)
+    credit = text("credit", "creator", "author")
+    licence = text("licence", "license")
     url = text("url", "image_url", "link")
     position = site_names(position.fillna(""), text(*SEQUENCE_NAMES))
     rows = pd.DataFrame(
@@ -121,7 +124,8 @@ def _is_worth_keeping(column: pd.Series) -> bool:
 def _with_plain_tags(table: Table) -> Table:
     """A list of EXIF tags, with the columns and spellings of any other manifest."""
     # ExifTool may put each tag's group before it.
-    frame, tags = table.frame.copy(), table.frame.rename(columns=lambda name: name.rpartition(":")[2])
+    frame = table.frame.copy()
+    tags = table.frame.rename(columns=lambda name: name.rpartition(":")[2])
     tags = tags.loc[:, ~tags.columns.duplicated(keep="last")]
 
     def text(name: str) -> pd.Series:

@@ -142,13 +142,15 @@ def _are_of_larger_places(key: _Key, positions: _Positions) -> bool:
 
 def _check(study: Study, key: _Key, positions: _Positions, within_metres: float) -> tuple[np.ndarray, bool]:
     """The rows that lie elsewhere than their key says, and whether the key holds for all that."""
-    rows, sites = key.matches.rows, key.matches.sites
+    rows = key.matches.rows
+    sites = key.matches.sites
     if positions.xy is None or positions.nearest is None:
         inside = positions.matches.rows * len(study.sites) + positions.matches.sites
         agrees = np.isin(rows * len(study.sites) + sites, inside)
     else:
         placed = np.isfinite(positions.nearest[rows])
-        rows, sites = rows[placed], sites[placed]
+        rows = rows[placed]
+        sites = sites[placed]
         metres = np.hypot(*(positions.xy[rows] - study.xy[sites]).T)
         agrees = metres <= within_metres
         if key.is_count:  # A count that is out by one still lands next door.
@@ -206,14 +208,18 @@ def _key(study: Study, table: Table, column: str, *, is_chosen: bool = False) ->
     # Under two names, equal counts are chance, unless the table's name is plainly that of a site or photo.
     may_differ = is_chosen or not is_count or re.match("site|point|file|image|photo", plain_name(column))
     targets = list(_targets(study, same, with_others=bool(may_differ) and not (is_chosen and same)))
-    pairs, target, known = given.assign(site=0).head(0), column, given.head(0)
+    pairs = given.assign(site=0).head(0)
+    target = column
+    known = given.head(0)
     for spelt in _spellings(given):
         for name, keys in targets:
             if len(pairs) == len(given):
                 break
             # One site for each, until it is known that the pairs are not many to many.
             if len(found := spelt.merge(keys.drop_duplicates("key"), on="key")) > len(pairs):
-                pairs, target, known = found, name, keys
+                pairs = found
+                target = name
+                known = keys
     # Many rows to many sites has no one meaning, and one file name in two folders is two photos.
     doubtful = pairs["key"] if target == _FILES else pairs["key"][pairs["key"].duplicated()]
     clashes = doubtful[doubtful.isin(known["key"][known["key"].duplicated()])]
@@ -284,7 +290,9 @@ def _by_area(study: Study, table: Table, placement: Placement) -> _Positions | N
 def _by_distance(study: Study, table: Table, within_metres: float, placement: Placement) -> _Positions:
     located = locate(table, placement)
     placed = (located.points["problem"] == "").to_numpy()
-    xy, nearest, sites = np.zeros((len(placed), 2)), np.full(len(placed), np.nan), np.zeros(len(placed), int)
+    xy = np.zeros((len(placed), 2))
+    nearest = np.full(len(placed), np.nan)
+    sites = np.zeros(len(placed), int)
     points = located.points[placed]
     xy[placed] = np.nan_to_num(
         to_metres(points["lon"], points["lat"], crs=study.crs), posinf=1e12, neginf=-1e12

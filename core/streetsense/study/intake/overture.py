@@ -25,7 +25,9 @@ def with_plain_columns(frame: pd.DataFrame, lines: gpd.GeoSeries) -> gpd.GeoData
     given = (
         segments.reindex(columns=["subtype", "class", "subclass", *_RULE_COLUMNS]).astype("str").fillna("")
     )
-    rows, shapes, tags = [], [], []
+    rows = []
+    shapes = []
+    tags = []
     for row, (shape, cells) in enumerate(zip(segments.geometry, given.to_dict("records"), strict=True)):
         flags, access = (_rules(cells[column]) for column in _RULE_COLUMNS)
         access = [rule for rule in access if _tag_of_access(rule)]
@@ -76,7 +78,8 @@ def _holding_at(rules: list[Rule], share: float) -> list[Rule]:
 def _tag_of_access(rule: Rule) -> tuple[str, str] | None:
     """A rule for one direction, some hours or some vehicles says nothing of walking."""
     when = {name: value for name, value in (rule.get("when") or {}).items() if value}
-    modes, is_denied = when.pop("mode", None), rule.get("access_type") == "denied"
+    modes = when.pop("mode", None)
+    is_denied = rule.get("access_type") == "denied"
     if modes and "foot" not in modes:
         return None
     key = "foot" if modes else "access"

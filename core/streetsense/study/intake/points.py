@@ -29,7 +29,8 @@ def point_layer(
     table: Table, shapes: gpd.GeoSeries, reading: Reading, declared: Declaration
 ) -> gpd.GeoDataFrame:
     """The rows that count, with the columns that `Study.layer` describes."""
-    kind, cells = reading.kind, pd.DataFrame(table.frame)
+    kind = reading.kind
+    cells = pd.DataFrame(table.frame)
     is_kept = kept_rows(cells, reading, declared, file=table.name)
     columns = residents(table, reading) if kind == "population" else _records(table, reading)
     # A count may be drawn as the line that people crossed.
@@ -109,7 +110,8 @@ def _share(table: Table, reading: Reading, role: str, people: pd.Series) -> pd.S
     values = amounts_of(table, reading, role)
     if values.max() <= 1:
         return values
-    is_whole, could_be_count = (values.dropna() % 1 == 0).all(), not (values > people).any()
+    is_whole = (values.dropna() % 1 == 0).all()
+    could_be_count = not (values > people).any()
     if values.max() <= 100 and (is_fraction(column) or not is_whole or not could_be_count):
         reading.notes.append(f"{column} was read as a percentage.")
         return values / 100

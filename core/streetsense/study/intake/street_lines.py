@@ -26,7 +26,8 @@ _NO_NAMES = ("unnamed", "unknown", "no name", "noname")
 # A file says "bridge" or "tunnel" among a few other forms of road.
 _MOST_FORMS = 12
 # A street passes a motorway now and then, while a road that meets one at every third junction is one.
-_MOTOR_JUNCTIONS, _MOTOR_SHARE = 3, 1 / 3
+_MOTOR_JUNCTIONS = 3
+_MOTOR_SHARE = 1 / 3
 # These say how a line is built, and nothing of who may use it.
 _VAGUE_CLASSES = ("road", "bridge")
 _STEPS_A_DEGREE = 10**6
@@ -37,7 +38,8 @@ def street_lines(cells: pd.DataFrame, shapes: gpd.GeoSeries, reading: Reading) -
     names, values = (unlisted(texts_of(cells, reading, role)) for role in ("name", "class"))
     tags = way_tags(cells).assign(road_class=values.str.lower())
     _add_levels(tags, cells)
-    class_of, meanings = class_reader(cells, reading), pd.Series("walkable", cells.index, dtype="str")
+    class_of = class_reader(cells, reading)
+    meanings = pd.Series("walkable", cells.index, dtype="str")
     for value, rows in values.groupby(values).groups.items():
         found = class_of(str(value)) or STREET
         meanings[rows] = reading.meanings.get("class", {}).get(str(value), found.meaning)

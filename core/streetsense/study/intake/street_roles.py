@@ -109,7 +109,8 @@ def read_classes(
     file: str,
 ) -> None:
     """Give each class its meaning. What was declared of a value that is no class is taken for a name."""
-    column, name_column = reading.columns.get("class"), reading.columns.get("name")
+    column = reading.columns.get("class")
+    name_column = reading.columns.get("name")
     if column and not (declared or known or _is_worded(cells[column], class_of)):
         column = reading.columns["class"] = _spelt_out(cells, column, class_of) or column
     values = commonest_values(cells, column) if column else []

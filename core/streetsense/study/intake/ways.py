@@ -15,7 +15,7 @@ OSM_TAGS = ("name", "highway", "area", "sidewalk:both", "sidewalk:left", "sidewa
 OSM_CREDIT = "Streets © OpenStreetMap contributors, ODbL."
 
 # From a site to its street: phone and dashboard GPS is often 10 to 30 m out between tall buildings.
-REACH_METRES = 50.0
+MATCH_RADIUS_METRES = 50.0
 
 PATHS = ("footway", "path", "cycleway", "steps", "bridleway")
 NO_SIDEWALK = ("no", "none")

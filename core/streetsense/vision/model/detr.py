@@ -13,7 +13,12 @@ from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 from torch.nn import functional
 
-_WIDTH, _HIDDEN, _HEADS, _DEPTH, _QUERIES, _CLASSES = 256, 2048, 8, 6, 100, 92
+_WIDTH = 256
+_HIDDEN = 2048
+_HEADS = 8
+_DEPTH = 6
+_QUERIES = 100
+_CLASSES = 92
 _RENAMED = {
     "model.backbone.conv_encoder.model.": "backbone.",
     "model.decoder.layernorm.": "norm.",
@@ -41,10 +46,13 @@ class _Layer(nn.Module):
 
     def __init__(self, *, decodes: bool) -> None:
         super().__init__()
-        self.self_attn, self.self_attn_layer_norm = _Attention(), nn.LayerNorm(_WIDTH)
+        self.self_attn = _Attention()
+        self.self_attn_layer_norm = nn.LayerNorm(_WIDTH)
         if decodes:
-            self.encoder_attn, self.encoder_attn_layer_norm = _Attention(), nn.LayerNorm(_WIDTH)
-        self.fc1, self.fc2 = nn.Linear(_WIDTH, _HIDDEN), nn.Linear(_HIDDEN, _WIDTH)
+            self.encoder_attn = _Attention()
+            self.encoder_attn_layer_norm = nn.LayerNorm(_WIDTH)
+        self.fc1 = nn.Linear(_WIDTH, _HIDDEN)
+        self.fc2 = nn.Linear(_HIDDEN, _WIDTH)
         self.final_layer_norm = nn.LayerNorm(_WIDTH)
 
     def forward(self, tokens: Tensor, places: Tensor, *seen: Tensor) -> Tensor:

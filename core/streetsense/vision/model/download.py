@@ -49,7 +49,9 @@ def hub_file(
 def _download(repository: str, name: str, revision: str, what: str, progress: Progress) -> Path:
     """Lays the file out as the hub's own client does, which starts from nothing at every run."""
     facts = get_hf_file_metadata(hf_hub_url(repository, name, revision=revision), timeout=_TIMEOUT_S)
-    commit, checksum, size = facts.commit_hash or "", facts.etag or "", facts.size or 0
+    commit = facts.commit_hash or ""
+    checksum = facts.etag or ""
+    size = facts.size or 0
     if not (re.fullmatch(r"[0-9a-f]{40}", commit) and size):
         raise ConnectionError("What answered is not the hub.")
     folder = hub_cache() / f"models--{repository.replace('/', '--')}"

@@ -26,7 +26,8 @@ def load_clip(folder: Path) -> Any:
 
 def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
     layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
-    layer.weight, layer.bias = nn.Parameter(weight, False), nn.Parameter(bias, False)
+    layer.weight = nn.Parameter(weight, False)
+    layer.bias = nn.Parameter(bias, False)
     return layer
 
 
@@ -55,14 +56,17 @@ class Block(nn.Module):
 
     def __init__(self, source: Any) -> None:
         super().__init__()
-        weights, biases = source.attn.in_proj_weight.chunk(3), source.attn.in_proj_bias.chunk(3)
+        weights = source.attn.in_proj_weight.chunk(3)
+        biases = source.attn.in_proj_bias.chunk(3)
         scale = (WIDTH // HEADS) ** -0.5
         self.query = _linear(weights[0] * scale, biases[0] * scale)
         self.key = _linear(weights[1], biases[1])
         self.value = _linear(weights[2], biases[2])
         self.merge = _linear(source.attn.out_proj.weight, source.attn.out_proj.bias)
-        self.expand, self.reduce = source.mlp.c_fc, source.mlp.c_proj
-        self.attention_norm, self.mlp_norm = source.ln_1, source.ln_2
+        self.expand = source.mlp.c_fc
+        self.reduce = source.mlp.c_proj
+        self.attention_norm = source.ln_1
+        self.mlp_norm = source.ln_2
         # Quantisation replaces these four with rounding to bytes.
         self.before_attention: nn.Module = nn.Identity()
         self.before_merge: nn.Module = nn.Identity()
@@ -76,7 +80,8 @@ class Block(nn.Module):
     def add_attention(self, tokens: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor]:
         """The tokens, and how much the summary token heeds each."""
         normed = self.before_attention(self.attention_norm(tokens))
-        queries, keys = self.query(normed), self.key(normed)
+        queries = self.query(normed)
+        keys = self.key(normed)
         heed = (queries[:, :1] * keys).unflatten(2, (HEADS, -1)).sum(3).softmax(1).mean(2)
         return tokens + self.merge(self.before_merge(_attend(queries, keys, self.value(normed), bias))), heed
 
@@ -91,11 +96,14 @@ class Encoder(nn.Module):
 
     def __init__(self, clip: Any, *, kept: int | None = None) -> None:
         super().__init__()
-        visual, self.kept = clip.visual, kept
+        visual = clip.visual
+        self.kept = kept
         self.patches = _patch_layer(visual.conv1.weight)
         self.before_patches: nn.Module = nn.Identity()  # Quantisation replaces it.
-        self.first_norm, self.last_norm = visual.ln_pre, visual.ln_post
-        self.summary, self.positions = visual.class_embedding, visual.positional_embedding
+        self.first_norm = visual.ln_pre
+        self.last_norm = visual.ln_post
+        self.summary = visual.class_embedding
+        self.positions = visual.positional_embedding
         self.projection = visual.proj
         *body, self.last = (Block(block) for block in visual.transformer.resblocks)
         self.blocks: Any = nn.ModuleList(body)
@@ -108,7 +116,8 @@ class Encoder(nn.Module):
         tokens = self.patches(self.before_patches(cut.to(self.positions.dtype)))
         tokens = torch.cat([self.summary.expand(tokens.shape[0], 1, WIDTH), tokens], 1)
         tokens = self.first_norm(tokens + self.positions)
-        tapped, pool = [], None
+        tapped = []
+        pool = None
         for number, block in enumerate(self.blocks, 1):
             tokens, heed = block.add_attention(tokens, pool.bias if pool else None)
             if number == POOLING_BLOCK and self.kept:
@@ -126,7 +135,8 @@ class Encoder(nn.Module):
         """Run the last block for the summary token alone, and carry the patches into the text's space."""
         last = self.last
         normed = last.before_attention(last.attention_norm(tokens))
-        keys, values = last.key(normed), last.value(normed)
+        keys = last.key(normed)
+        values = last.value(normed)
         summary = _attend(last.query(normed[:, :1]), keys, values)
         # A patch that attends to similar patches nearby, with no residual, says what it shows itself.
         similar = keys[:, 1:]

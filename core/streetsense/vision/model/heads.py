@@ -41,8 +41,10 @@ class SegmentationHead(nn.Module):
         self.context = nn.Sequential(nn.BatchNorm2d(192), nn.ReLU(), _convolution(192, 192))
         self.edges_56 = nn.Sequential(_convolution(3, 32, size=6, stride=4), _convolution(32, 32))
         self.edges_28 = _convolution(32, 64, stride=2)
-        self.to_28, self.blend_28 = _doubling(192, 64), _convolution(64, 64)
-        self.to_56, self.blend_56 = _doubling(64, 32), _convolution(32, 32)
+        self.to_28 = _doubling(192, 64)
+        self.blend_28 = _convolution(64, 64)
+        self.to_56 = _doubling(64, 32)
+        self.blend_56 = _convolution(32, 32)
         self.coarse = nn.Conv2d(192, len(KINDS), 1)
         self.detail = _doubling(32, len(KINDS))
 

@@ -23,7 +23,9 @@ class PhotoNetwork(nn.Module):
 
     def __init__(self, encoder: Encoder, *, segmentation: Path) -> None:
         super().__init__()
-        self.encoder, self.segmentation, self.saliency = encoder, SegmentationHead(), SaliencyHead()
+        self.encoder = encoder
+        self.segmentation = SegmentationHead()
+        self.saliency = SaliencyHead()
         self.segmentation.load_state_dict(load_file(segmentation))
         self.saliency.load_state_dict(load_file(SALIENCY))
         for name, values in load_file(WORDS).items():
@@ -38,7 +40,8 @@ class PhotoNetwork(nn.Module):
         best, kinds = scores[:, :-1].max(1)
         attention = self.saliency(tokens)
         saliency = 255 * (attention - attention.amax((1, 2), keepdim=True)).exp()
-        elements, camera_car = self._elements(kinds, patches), scores[:, -1] > best
+        elements = self._elements(kinds, patches)
+        camera_car = scores[:, -1] > best
         return embedding, *(values.to(torch.uint8) for values in (elements, camera_car, saliency.round()))  # type: ignore[return-value]
 
     def _elements(self, kinds: Tensor, patches: Tensor) -> Tensor:

@@ -12,7 +12,8 @@ class Pool:
     """
 
     def __init__(self, tokens: Tensor, looks: Tensor, heed: Tensor, *, kept: int) -> None:
-        looks, heed = functional.normalize(looks[:, 1:], dim=2), heed[:, 1:]
+        looks = functional.normalize(looks[:, 1:], dim=2)
+        heed = heed[:, 1:]
         likeness = looks @ looks.transpose(1, 2)
         # A patch can be spared if it is little heeded, and one that is heeded more is like it.
         nearest = likeness.masked_fill(heed[:, None] <= heed[:, :, None], -1).amax(2)

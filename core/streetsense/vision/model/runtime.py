@@ -28,7 +28,8 @@ def import_openvino() -> Any:
 def _sums_bytes_exactly() -> bool:
     """Multiply the largest bytes there are: processors without VNNI clip such sums to 16 bits."""
     openvino = import_openvino()
-    ops, size = openvino.opset13, 64
+    ops = openvino.opset13
+    size = 64
     values = ops.parameter([size, size], np.float32)
     rounded = ops.fake_quantize(values, *np.float32([0, 255, 0, 255]), 256)  # type: ignore[arg-type, misc]
     weights = ops.convert(ops.constant(np.full((size, size), 127, np.int8)), np.float32)

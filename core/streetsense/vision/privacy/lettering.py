@@ -11,7 +11,8 @@ from PIL import Image
 # Each vehicle is looked at on this scale, which makes a European plate about 44 pixels by 10.
 _PIXELS_A_METRE = 85
 # Two or three letters, in those pixels, and then the room left round what is found.
-_WINDOW, _MARGIN = (13, 5), (17, 11)
+_WINDOW = (13, 5)
+_MARGIN = (17, 11)
 # Contrast is measured in logarithms, so that shade changes nothing. This keeps the noise of black out.
 _DARKEST = 24
 # The least mean rise from one pixel to the next, and the least mean fall, in a window with letters.

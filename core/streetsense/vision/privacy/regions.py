@@ -25,22 +25,29 @@ _PERSON = 1
 # of that height below which its plates are.
 _VEHICLES = ((3, 1.5, 0.3), (4, 1.2, 0.2), (6, 3.3, 0.55), (8, 1.9, 0.3))
 # Low, since a blurred bollard costs little. `benchmarks.blurring` names the frames they were chosen on.
-_PERSON_FROM, _VEHICLE_FROM = 0.15, 0.5
+_PERSON_FROM = 0.15
+_VEHICLE_FROM = 0.5
 # A guess under this share of the frame's height is less sure, and costs even less, so it counts sooner
 # if it is upright: at most this wide for its height.
-_SMALL, _SMALL_PERSON_FROM, _UPRIGHT = 0.25, 0.03, 0.6
+_SMALL = 0.25
+_SMALL_PERSON_FROM = 0.03
+_UPRIGHT = 0.6
 # Room for a box that is a little out, as shares of the person's height.
-_ABOVE_HEAD, _BESIDE_HEAD = 0.15, 0.02
+_ABOVE_HEAD = 0.15
+_BESIDE_HEAD = 0.02
 # A dark head often merges with its background, and the box starts at the shoulders. So this share of the
 # frame's height is added above, up to this share of the person's.
-_FOR_LOST_HEAD, _MOST_FOR_LOST_HEAD = 0.02, 0.3
+_FOR_LOST_HEAD = 0.02
+_MOST_FOR_LOST_HEAD = 0.3
 # How far down a person's box the head may reach, by the box's width over its height. A narrow box holds
 # somebody standing. A squat one holds somebody who sits or stoops, or only their head and shoulders.
-_BOX_SHAPES, _HEAD_DEPTHS = (0.45, 0.9), (0.27, 1.0)
+_BOX_SHAPES = (0.45, 0.9)
+_HEAD_DEPTHS = (0.27, 1.0)
 # A less likely guess is taken to stand: its shape says little.
 _SHAPE_FROM = 0.5
 # A box that reaches this far down is cut off by the frame, and its head may take this much of it.
-_FRAME_FOOT, _CUT_OFF_DEPTH = 0.98, 0.5
+_FRAME_FOOT = 0.98
+_CUT_OFF_DEPTH = 0.5
 # A plate's letters are about 8 cm tall, so on a smaller scale than this they are under three pixels.
 _LEGIBLE_PIXELS_A_METRE = 36
 # One that spans the frame is the camera's own, whose box may take in all that its windscreen shows.
@@ -51,7 +58,8 @@ _CREDIT_BELOW = 0.96
 _CELLS = 3
 
 # A dark picture is lightened until its middle grey is this share of white, by a gamma of at least this.
-_MIDDLE_GREY, _LEAST_GAMMA = 0.45, 0.4
+_MIDDLE_GREY = 0.45
+_LEAST_GAMMA = 0.4
 
 _loading = threading.Lock()
 _networks: list[CpuNetwork] = []
@@ -97,7 +105,8 @@ def private_regions(classes: NDArray[np.float32], boxes: Boxes, image: Image.Ima
 
 def _heads(classes: NDArray[np.float32], boxes: Boxes, size: tuple[int, int]) -> Boxes:
     left, top, right, bottom = boxes.T
-    heights, aspect = bottom - top, size[0] / size[1]
+    heights = bottom - top
+    aspect = size[0] / size[1]
     shapes = aspect * (right - left) / heights
     is_small_figure = (heights < _SMALL) & (shapes <= _UPRIGHT)
     is_person = classes[:, _PERSON] >= np.where(is_small_figure, _SMALL_PERSON_FROM, _PERSON_FROM)
@@ -116,7 +125,8 @@ def _plates(classes: NDArray[np.float32], boxes: Boxes, image: Image.Image) -> I
         left, top, right, bottom = boxes[guess].clip(0, 1)
         _, metres, plates_below = _VEHICLES[chances[guess].argmax()]
         pixels_a_metre = (bottom - top) * image.height / metres
-        waist, foot = top + plates_below * (bottom - top), min(bottom, _CREDIT_BELOW)
+        waist = top + plates_below * (bottom - top)
+        foot = min(bottom, _CREDIT_BELOW)
         is_legible = pixels_a_metre * shrinking >= _LEGIBLE_PIXELS_A_METRE
         if is_legible and waist < foot and 0 < right - left < _OWN_WIDTH:
             yield lettering(image, np.array([left, waist, right, foot]), pixels_a_metre)

@@ -101,7 +101,8 @@ def blurred_jpeg(jpeg: bytes) -> bytes:
 def prepare_study(study: Study, *, progress: Progress = silent) -> int:
     """Find what to blur in the photos at hand that nobody has blurred, and return how many those are."""
     study.require_photos()
-    photos, ready = study.photo_facts[~are_blurred(study.photo_facts)], 0
+    photos = study.photo_facts[~are_blurred(study.photo_facts)]
+    ready = 0
     for number, (_, photo) in enumerate(photos.iterrows()):
         progress(number / len(photos), f"Blurring, {number:,} of {len(photos):,}")
         if path := photo_path(study, photo):
