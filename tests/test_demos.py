@@ -64,7 +64,7 @@ def test_a_route_crosses_london_between_any_of_its_photos():
     ],
 )
 def test_the_guides_examples_open_on_london(view, address, expected, monkeypatch):
-    monkeypatch.setenv("STREETSENSE_OWNER", "1")
+    monkeypatch.setenv("STREETSENSE_ACCESS", "owner")
     app = open_view(view, study="london", **address)
     assert not app.error
     assert expected.casefold() in words(app).casefold()
