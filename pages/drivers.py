@@ -33,6 +33,7 @@ from streetsense.dashboard.shell.remembering import load_ahead, remembered, wait
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import NotEnoughDataError
 from streetsense.measures import Measure, colours
+from streetsense.network.counting import counted_sites
 from streetsense.study.store import Study
 
 
@@ -138,7 +139,7 @@ def show_pairs(study: Study, drivers: Drivers) -> None:
 
 
 def show_site(study: Study, drivers: Drivers) -> None:
-    measure, scores = study.describe(drivers.of), study.sites[drivers.of].to_numpy(float)
+    measure, scores = study.describe(drivers.of), counted_sites(study)[drivers.of].to_numpy(float)
     ids = study.sites["site"].where(~np.isnan(scores))
     chosen = linked_selection("site", lambda site: bool((ids == site).any()), what="Site")
     row = int(

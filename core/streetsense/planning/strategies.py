@@ -14,6 +14,7 @@ from streetsense.analysis.regression.ols import fit_ols
 from streetsense.analysis.typologies import study_types
 from streetsense.errors import NotEnoughDataError
 from streetsense.estimation.offsets import Labels, drives_of
+from streetsense.network.counting import counted_sites
 from streetsense.network.segments import study_network
 from streetsense.network.walkways import Floats
 from streetsense.study.store import Study
@@ -46,7 +47,7 @@ def study_best_mix(study: Study, goal: Goal) -> BestMix:
     """`best_mix` of those sites that may be models for the goal."""
     rows = np.flatnonzero(~no_models_for(study, goal))
     try:
-        mix = best_mix(study.sites.iloc[rows], goal)
+        mix = best_mix(counted_sites(study).iloc[rows], goal)
     except NotEnoughDataError as error:
         raise NotEnoughDataError(f"{error} {no_models_note(study, goal)}".strip()) from None
     return BestMix(mix.table, rows[mix.sites])

@@ -38,7 +38,8 @@ STYLE = """<style>
 [data-testid=stCaptionContainer] {opacity: .78}
 /* The Map takes the window's height, less the rows above it and two lines of legend below. */
 @media (min-width: 1051px) {
-    :root {--ss-map-height: clamp(24rem, 100vh - 15.4rem, 60rem)}
+    :root {--ss-map-height: clamp(24rem, 100vh - 14.6rem, 60rem)}
+    .st-key-map-legend {margin-top: -.6rem}
     .st-key-map-chart, .st-key-map-chart :is(.stBidiComponent, .ss-map) {
         height: var(--ss-map-height) !important; flex-basis: auto !important}
     [data-testid=stLayoutWrapper]:has(> .st-key-map-side) {

@@ -20,6 +20,7 @@ from streetsense.dashboard.workspace.painting import class_colours, measure_scal
 from streetsense.dashboard.workspace.sources import values_of
 from streetsense.errors import NotEnoughDataError
 from streetsense.measures import Measure
+from streetsense.network.counting import counted_sites
 from streetsense.study.store import Study
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ def _show_descriptives(study: Study, measure: Measure) -> None:
 
 @cached
 def _descriptives(study: Study) -> pd.DataFrame:
-    table = descriptives(study.sites, study.measures)
+    table = descriptives(counted_sites(study), study.measures)
     rows = [
         (measure.title, int(row["count"]), *(measure.format(value) for value in row.iloc[1:]))
         for measure, (_, row) in zip(map(study.describe, table.index), table.iterrows(), strict=True)
