@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 
 import streetsense as ss
+from streetsense.dashboard.shell.loaders import cached
 from streetsense.errors import InputError
 from streetsense.inspection.findings import segment_findings
+from streetsense.network.incident_measures import with_incidents
 from streetsense.network.marks import read_marks
 from streetsense.study import schema
 from streetsense.study.locations import DEMOS
@@ -68,6 +70,19 @@ def test_the_guides_examples_open_on_london(view, address, expected, monkeypatch
     app = open_view(view, study="london", **address)
     assert not app.error
     assert expected.casefold() in words(app).casefold()
+
+
+def test_a_study_with_incidents_is_cached_by_its_key_and_not_by_its_tables():
+    london, calls = with_incidents(ss.open_study("london")), []
+
+    @cached
+    def note(study):
+        calls.append(study.key)
+
+    note(london)
+    assert "incidents:robbery" in london.sites  # Reading a table changes what the object holds.
+    note(london)
+    assert calls == [london.key]
 
 
 def test_the_layers_hold_no_single_incident_and_no_column_of_their_sources():

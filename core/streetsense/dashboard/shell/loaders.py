@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from operator import attrgetter
 from typing import ParamSpec, TypeVar, cast
 
 import streamlit as st
@@ -18,6 +19,8 @@ Result = TypeVar("Result")
 
 # Before an anchor set's name, it stands for that set's scores.
 BY_SET = "set:"
+# Streamlit matches the exact class, and would hash every table of any other. The second is slow to import.
+_STUDY_CLASSES: tuple[type | str, ...] = (Study, "streetsense.network.incident_measures._WithIncidents")
 
 
 def cached(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -26,9 +29,8 @@ def cached(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     Arguments whose names start with `_` are not part of the key. The function must not draw, and the
     page waits for it: slow work belongs in `remembered`.
     """
-    remember = st.cache_resource(
-        max_entries=8, ttl=KEPT_S, show_spinner=False, hash_funcs={Study: lambda study: study.key}
-    )
+    by_key = dict.fromkeys(_STUDY_CLASSES, attrgetter("key"))
+    remember = st.cache_resource(max_entries=8, ttl=KEPT_S, show_spinner=False, hash_funcs=by_key)
     return cast("Callable[Arguments, Result]", remember(function))
 
 
