@@ -13,7 +13,7 @@ from streetsense.api.planning import PlanResult, saved_plan
 from streetsense.errors import InputError
 from streetsense.inspection.records import Decision
 from streetsense.planning import adopting
-from streetsense.planning.draft import extents, lines, reviewing, solving, steps
+from streetsense.planning.draft import extents, lines, reviewing, solving, steps, taking_in
 from streetsense.planning.draft.contents import Contents
 from streetsense.planning.draft.lines import Terms
 from streetsense.planning.exporting import plan_workbook
@@ -225,6 +225,15 @@ class Draft:
     def spreadsheet(self) -> bytes:
         """The draft as an Excel workbook, to edit and read back."""
         return plan_workbook(self.plan.details)
+
+    def read_spreadsheet(self, path: str | Path) -> list[str]:
+        """Take in what was changed in the plan's workbook, and return that in sentences.
+
+        An adopted plan takes only the days on which its schemes were built.
+        """
+        if self._open is not None:
+            raise InputError("A spreadsheet is a step of its own: read it outside the block.")
+        return taking_in.take_in(self.study, self.name, Path(path))
 
     def adopt(self, on: date | None = None) -> None:
         """Freeze the plan, as of today or an earlier day. This cannot be undone."""

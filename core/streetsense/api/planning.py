@@ -13,6 +13,7 @@ from streetsense.api.naming import AnyStudy, study_named
 from streetsense.api.results import Result
 from streetsense.errors import InputError
 from streetsense.planning import saved
+from streetsense.planning.draft.taking_in import check_replaceable
 from streetsense.planning.exporting import plan_table, write_plan
 from streetsense.planning.plans import DEFAULT_METRES, Budget, Plan
 from streetsense.planning.proposing import make_plan
@@ -54,6 +55,7 @@ class PlanResult(Result):
     def write(self, path: str | Path) -> str | None:
         """Export it as .gpkg, .xlsx, .csv, .geojson or .parquet. Returns a GeoPackage's layer."""
         check_output(Path(path), inputs=self.inputs)
+        check_replaceable(self.study, Path(path))
         about = [self.study.name, self.name or self.details.goal.label]
         return write_plan(self.details, Path(path), about=about)
 

@@ -1,5 +1,6 @@
 """A plan as a layer for a GIS, or as a workbook."""
 
+import hashlib
 import io
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -131,6 +132,10 @@ def plan_workbook(plan: Plan) -> bytes:
     sheets |= {name: table for name, table in extras.items() if len(table)}
     sheets |= {"Other budgets": plan.budgets, "About": pd.DataFrame({"about": _about(plan)})}
     if plan.name:
+        # A sheet that is saved by itself loses the copies, and this tells whether it is still up to date.
+        content = "".join(sheets[name].to_csv() for name in AS_EXPORTED)
+        version = f"v{hashlib.sha256(content.encode()).hexdigest()[:8]}"
+        sheets |= {name: sheets[name].assign(version=version) for name in AS_EXPORTED}
         sheets |= {copy: sheets[name].assign(plan=plan.name) for name, copy in AS_EXPORTED.items()}
     return workbook(sheets)
 

@@ -1,0 +1,270 @@
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import streetsense as ss
+from streetsense.cli import main
+from streetsense.errors import InputError
+from streetsense.inspection.records import editing, read_records
+from streetsense.network.segments import study_network
+from streetsense.planning.history import without_history
+from streetsense.planning.redacting import public_records
+from streetsense.planning.stored import LUMP_SUM
+from streetsense.study.archives import read_archive, write_archive
+from streetsense.study.writing import update_study
+from tests.support.draft_towns import FOOTWAY, LIGHT, draft_town, new_draft, schemes_of, segments_of, works_of
+from tests.support.planted import HOSTILE
+
+RELEASED = Path(__file__).parents[1] / "fixtures" / "released_programme"
+
+
+@pytest.fixture
+def town(home):
+    return draft_town(home / "studies" / "town")
+
+
+@pytest.fixture
+def draft(town):
+    return new_draft(town)
+
+
+def stored(draft):
+    return without_history(read_records(draft.study).plans[draft.name])
+
+
+def test_solving_again_keeps_the_edits_and_fills_what_is_left(town, draft):
+    assert schemes_of(draft, "rank", "name", "cost") == [[1, "Street 2", 40_000], [2, "Street 4", 40_000]]
+    draft.drop(1, "It is a private road")
+    draft.rename(2, HOSTILE)
+    draft.shrink(2, segments_of(town, "Street 4")[:1])
+    assert draft.plan.details.totals.total == 30_000
+    draft.solve()
+    solved = [[2, HOSTILE, 30_000, "kept"], [3, "Street 5", 40_000, "proposed"]]
+    assert schemes_of(draft, "rank", "name", "cost", "status") == solved
+    draft.solve()
+    assert schemes_of(draft, "rank", "name", "cost", "status") == solved
+    assert draft.plan.details.dropped[["rank", "reason"]].to_numpy().tolist() == [[1, "It is a private road"]]
+    draft.restore(1)
+    assert "29,000 over its budget" in draft.plan.summary
+    draft.keep(3)
+    draft.solve()
+    assert schemes_of(draft, "rank") == [[1], [2], [3]]
+
+
+def test_typed_works_outlast_a_change_of_extent_and_the_rest_follow_it(town, draft):
+    street = segments_of(town, "Street 2")
+    draft.add_work(1, "Mural", lump_sum="£12,000")
+    draft.add_work(1, "Benches", quantity=3, price="1,200")
+    draft.swap_work(1, LIGHT, FOOTWAY.upper())
+    assert works_of(draft, 1) == {"Mural": 12_000, "Benches": 3_600, FOOTWAY: 100_000}
+    assert draft.split(1, street[:1]) == 3
+    assert works_of(draft, 1) == {"Mural": 12_000, "Benches": 3_600, FOOTWAY: 75_000}
+    assert works_of(draft, 3) == {FOOTWAY: 25_000}
+    draft.set_reason(3, "Asked for by the school")
+    draft.merge(1, 3)
+    assert schemes_of(draft, "cost", "reason")[0] == [115_600, "Asked for by the school"]
+
+    draft.add_work(2, "Something to be priced")
+    assert schemes_of(draft, "cost")[1] == [40_000]
+    draft.set_sum(2, 20_000)
+    part = draft.split(2, segments_of(town, "Street 4")[:1])
+    assert (works_of(draft, 2)[LUMP_SUM], works_of(draft, part)) == (15_000, {LIGHT: 0, LUMP_SUM: 5_000})
+    draft.set_sum(part, None)
+    ss.set_works(town, pd.DataFrame({"work": [LIGHT, FOOTWAY], "unit_cost": [110, 300]}))
+    draft.change_work(1, FOOTWAY, price=200)
+    draft.reprice()
+    assert (works_of(draft, part), works_of(draft, 1)[FOOTWAY]) == ({LIGHT: 11_000}, 80_000)
+
+
+def test_a_place_of_ones_own_gets_works_from_a_checked_finding(town, draft):
+    number = draft.add_scheme(street="avenue 1")
+    draft.check_finding(number, "no_footway", "confirmed")
+    assert works_of(draft, number) == {FOOTWAY: 100_000}
+    draft.check_finding(1, "unlit", "dismissed")
+    assert LIGHT not in works_of(draft, 1)
+    assert draft.plan.details.findings["decision"].tolist() == ["dismissed", "unchecked", "confirmed"]
+    assert ss.plan(town, budget=81_000).table["works"].tolist() == [LIGHT, LIGHT]
+    with pytest.raises(InputError, match="street of scheme 2"):
+        draft.grow(1, segments_of(town, "Street 4")[:1])
+
+
+def test_a_draft_of_lone_sites_can_be_reshaped(town):
+    bare = update_study(
+        town, streets=None, sites=town.sites.drop(columns=["sequence", "time"], errors="ignore")
+    )
+    assert study_network(bare).is_lone.all()
+    ss.plan(bare, length=200).save("A")
+    draft = ss.open_draft(bare, "A")
+    [own, _], [beside, *_] = draft.plan.details.schemes["segments"], draft.neighbours(1)
+    draft.grow(1, [beside])
+    draft.add_work(1, FOOTWAY)
+    assert set(draft.plan.details.schemes["segments"][0]) == {*own, beside}
+    assert draft.plan.details.works[["work", "provisional"]].to_numpy().tolist()[0] == [FOOTWAY, True]
+
+
+def random_edit(draft, rng, ids):
+    schemes = draft.plan.details.schemes
+    number, other = (int(each) for each in rng.choice([*schemes["rank"], 1], 2))
+    own = schemes.set_index("rank")["segments"].get(number, ids)
+    some, free = [str(rng.choice(own))], [str(rng.choice(ids))]
+    work, amount = str(rng.choice([LIGHT, FOOTWAY, "Mural"])), float(rng.integers(1, 9_000))
+    edits = [
+        lambda: draft.drop(number, "No"),
+        lambda: draft.restore(int(rng.integers(1, 4))),
+        lambda: draft.rename(number, f"Scheme {amount}"),
+        lambda: draft.grow(number, free),
+        lambda: draft.shrink(number, some),
+        lambda: draft.split(number, some),
+        lambda: draft.merge(number, other),
+        lambda: draft.add_scheme(free),
+        lambda: draft.add_work(number, work, quantity=amount / 100, price=12.5),
+        lambda: draft.change_work(number, work, lump_sum=amount),
+        lambda: draft.remove_work(number, work),
+        lambda: draft.set_sum(number, amount),
+        lambda: draft.set_details(fees=amount / 50_000),
+        draft.renumber,
+        draft.solve,
+    ]
+    return edits[rng.integers(len(edits))]
+
+
+def check_consistent(plan):
+    ids = plan.schemes["segments"].explode()
+    assert ids.is_unique
+    assert not set(plan.schemes["rank"]) & set(plan.dropped["rank"])
+    by_hand = plan.works.groupby("rank")["cost"].sum().reindex(plan.schemes["rank"], fill_value=0)
+    assert plan.schemes["cost"].fillna(0).tolist() == by_hand.tolist()
+    assert plan.totals.total == by_hand.sum() + plan.totals.fees
+
+
+def test_any_edits_add_up_and_can_be_undone_and_redone(town, draft):
+    rng, ids = np.random.default_rng(1), study_network(town).segments["segment"].tolist()
+    states = [stored(draft)]
+    for _ in range(50):
+        with suppress(InputError):
+            random_edit(draft, rng, ids)()
+        if stored(draft) != states[-1]:
+            states.append(stored(draft))
+            check_consistent(draft.plan.details)
+    assert len(draft.history.done) == len(states) - 1 > 25
+    for state in states[-2::-1]:
+        draft.undo()
+        assert stored(draft) == state
+    for state in states[1:]:
+        draft.redo()
+        assert stored(draft) == state
+
+
+def test_a_step_is_small_and_two_writers_lose_nothing(town, draft):
+    size = (town.folder / "plans.json").stat().st_size
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: ss.open_draft("town", draft.name).add_work(1, f"W{n}", lump_sum=n), range(8)))
+    assert schemes_of(draft, "cost")[0] == [40_000 + sum(range(8))]
+    assert (town.folder / "plans.json").stat().st_size - size < 8 * 1_500
+
+
+def test_a_draft_outlasts_new_streets_an_archive_and_being_replaced(town, draft, tmp_path):
+    draft.drop(1, "Private")
+    draft.add_work(2, "Mural", lump_sum=500)
+    write_archive(town, tmp_path / "town.zip")
+    copy = read_archive(tmp_path / "town.zip", "copy")
+    moved = update_study(copy, streets=copy.streets.set_geometry(copy.streets.translate(5e-5, 3e-5)))
+    again = ss.open_draft(moved, draft.name)
+    again.solve()
+    assert schemes_of(again, "name", "cost") == [["Street 4", 40_500], ["Street 5", 40_000]]
+    again.shrink(2, segments_of(moved, "Street 4")[:1])
+    assert works_of(again, 2) == {LIGHT: 30_000, "Mural": 500}
+
+    before = stored(draft)
+    assert main(["plan", "town", "--length", "400", "--save", draft.name, "--overwrite"]) == 0
+    assert draft.undo() == "Replace the whole draft"
+    assert stored(draft) == before
+
+
+def test_adopting_freezes_the_plan_and_its_numbers(town, draft):
+    draft.drop(1)
+    ss.mark_built(town, draft.name, 2, date(2020, 5, 31))
+    plan = draft.plan.details
+    assert (plan.adopted, plan.schemes["rank"].tolist()) == (date.today().isoformat(), [2])
+    assert [scheme.rank for scheme in plan.baseline.schemes] == [2]
+    for change in (draft.undo, draft.renumber, lambda: ss.rename_plan(town, draft.name, "B")):
+        with pytest.raises(InputError, match="was adopted"):
+            change()
+    ss.copy_plan(town, draft.name, "Next")
+    copy = ss.saved_plan(town, "Next").details
+    assert (copy.adopted, copy.baseline, copy.dropped["reason"][1]) == ("", None, "Built on 2020-05-31.")
+
+
+def test_the_command_edits_in_one_step_or_not_at_all(draft, capsys):
+    def run(*flags):
+        return main(["plans", "town", draft.name, *flags])
+
+    assert run("--scheme", "1", "--rename", "Mill Lane", "--add-work", "Mural", "--sum", "£12,000") == 0
+    assert run("--scheme", "2", "--sum", "5,000") == 0
+    assert run("--add-reserve", "1", "--add-work", "Bench", "--fees", "10%") == 0
+    assert schemes_of(draft, "name", "cost") == [
+        ["Mill Lane", 52_000],
+        ["Street 4", 5_000],
+        ["Street 5", 40_000],
+    ]
+    assert (draft.plan.details.totals.total, len(draft.history.done)) == (106_700, 3)
+    before = stored(draft)
+    for flags, cause in (
+        (["--rename", "X"], "say which"),
+        (["--scheme", "9", "--keep"], "choose from 1, 2, 3"),
+        (["--scheme", "1", "--rename", "X", "--sum", "dear"], "cannot be read"),
+        (["--scheme", "1", "--sum=-5"], "zero or more"),
+        (["--scheme", "1", "--price", "5"], "name it"),
+        (["--scheme", "1", "--remove", "--yes"], "--drop"),
+        (["--add-street", "Nowhere"], "check the spelling"),
+        (["--keep", "--undo"], "two things"),
+    ):
+        capsys.readouterr()
+        assert run(*flags) == 2
+        assert cause in capsys.readouterr().err
+    assert stored(draft) == before
+    assert run("--undo", "--json") == 0
+    assert [row["rank"] for row in json.loads(capsys.readouterr().out)] == [1, 2]
+
+
+def test_a_copy_for_others_has_no_sum_reason_or_history(town):
+    ss.plan(town, length=801).save("A")
+    draft = ss.open_draft(town, "A")
+    draft.set_details(author="Secret author", reserve=98_765)
+    draft.set_reason(1, "Secret reason")
+    draft.add_work(1, "Mural", price=98_765)
+    draft.set_sum(1, 98_765)
+    draft.drop(2, "Secret objection")
+    with editing(town) as records:
+        records.plans["A"]["of a later release"] = "Secret"
+    text = public_records(town).text
+    assert not any(private in text for private in ("Secret", "98765.0", "40000.0", "history"))
+    (town.folder / "plans.json").write_text(text)
+    draft.change_work(1, "Mural", lump_sum=7)
+    assert schemes_of(draft, "works", "cost") == [[f"{LIGHT}; Mural", 7]]
+
+
+def test_plans_of_the_last_release_open_whole_and_can_be_copied(town):
+    shutil.copyfile(RELEASED / "plans.json", town.folder / "plans.json")
+    then = pd.read_csv(RELEASED / "in_money.csv").drop(columns="firmness")
+    texts = dict.fromkeys(("findings", "note", "built"), "")
+    plan = ss.saved_plan(town, "In money")
+    pd.testing.assert_frame_equal(pd.DataFrame(plan.table[list(then)]), then.fillna(texts), check_dtype=False)
+    assert plan.details.adopted
+    assert plan.details.budget.shares == {"North": 0.05}
+    assert plan.details.schemes["reason"][2] == "Promised to the school"
+    with pytest.raises(InputError, match="copy it"):
+        ss.open_draft(town, "In metres").keep(1)
+    ss.copy_plan(town, "In metres", "Again")
+    draft = ss.open_draft(town, "Again")
+    draft.add_work(2, FOOTWAY)
+    assert works_of(draft, 2) == {FOOTWAY: 100_000}
+    written = json.loads((RELEASED / "plans.json").read_bytes())["plans"]
+    assert {name: read_records(town).plans[name] for name in written} == written
