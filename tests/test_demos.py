@@ -18,6 +18,7 @@ from streetsense.study import schema
 from streetsense.study.locations import DEMOS
 from streetsense.system.digests import current_digest
 from tests.support.views import open_view, words
+from training.build_demos import PLAN_NAME
 from training.demo_checklist import ANSWERS
 
 MARBLE_ARCH, TRAFALGAR_SQUARE = "51.5136,-0.1586", "51.5080,-0.1281"
@@ -72,6 +73,31 @@ def test_the_guides_examples_open_on_london(view, address, expected, monkeypatch
     assert expected.casefold() in words(app).casefold()
 
 
+def test_boston_is_scored_by_road_class_and_by_income():
+    for by in ("road_class", "income"):
+        assert ss.streets_by("boston", by).table["mean"].between(3, 9).sum() >= 2
+
+
+@pytest.mark.slow
+def test_the_draft_plan_has_no_prices_and_is_edited_in_the_users_home(home, tmp_path):
+    assert ss.saved_plans("london") == [PLAN_NAME]
+    plan = ss.saved_plan("london", PLAN_NAME).details
+    assert not plan.adopted
+    assert not plan.budget.is_money
+    assert plan.works["unit_cost"].isna().all()
+    assert set(plan.findings["decision"]) == {"unchecked"}
+    assert 0 < plan.schemes["length_m"].sum() <= plan.budget.amount
+
+    ss.write_report("london", tmp_path / "paper.html", plan=PLAN_NAME)
+    paper = (tmp_path / "paper.html").read_text("utf-8")
+    assert "an AI model looked at the photos, not a person" in paper
+    assert "Confirmed by the planner" not in paper
+
+    ss.open_draft("london", PLAN_NAME).rename(1, "The bridge")
+    assert ss.saved_plan("london", PLAN_NAME).table["name"].iloc[0] == "The bridge"
+    assert (home / "demo_plans" / "london" / schema.PLANS).is_file()
+
+
 def test_a_study_with_incidents_is_cached_by_its_key_and_not_by_its_tables():
     london, calls = with_incidents(ss.open_study("london")), []
 
@@ -89,7 +115,7 @@ def test_the_layers_hold_no_single_incident_and_no_column_of_their_sources():
     layers = ss.layers("london").set_index("layer")["rows"]
     kinds = {"streets", "districts", "water", "parks", "population", "stations", "lamps", "incidents:robbery"}
     assert set(layers.index[layers > 0]) == kinds
-    assert set(ss.layers("boston")["layer"]) == {"streets", "lamps"}
+    assert set(ss.layers("boston")["layer"]) == {"streets", "lamps", "population"}
     counts = gpd.read_parquet(DEMOS / "london" / schema.INCIDENTS)
     assert set(counts) == {"label", "weight", "period", "is_snapped", "geometry"}
     table = ss.incidents("london").table

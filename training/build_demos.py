@@ -66,7 +66,8 @@ CITIES = {
     ),
     "boston": Demo(
         "Boston",
-        f"{_STREETWISE} {_OSM} Lamps, names and other streets from the cities of Boston and Cambridge.",
+        f"{_STREETWISE} {_OSM} Lamps, names and other streets from the cities of Boston and Cambridge. "
+        "Residents from the US Census Bureau and the EPA.",
         "layers/boston_neighbourhoods.geojson",
         (_CAMBRIDGE, BOSTON),
         add_boston_layers,

@@ -68,7 +68,16 @@ def add_boston_layers(study: Study, data: Path) -> Study:
     cambridge = gpd.read_parquet(data / "records/cambridge_ma_lights.parquet")
     lamps = pd.concat([_cut(boston), _cut(cambridge[cambridge["NumLamps"] != 0])], ignore_index=True)
     lit = lamps.sindex.query(streets.geometry, "dwithin", distance=_LAMP_DEGREES)[1]
-    return ss.add_layer(study, lamps.iloc[np.unique(lit)], kind="lamps")
+    study = ss.add_layer(study, lamps.iloc[np.unique(lit)], kind="lamps")
+    residents = gpd.read_parquet(data / "networks/boston_block_groups.parquet")
+    residents = residents.rename(columns={"ACSTOTPOP": "people", "LOWINCPCT": "low_income"})
+    return ss.add_layer(
+        study,
+        _cut(residents, "people", "low_income"),
+        kind="population",
+        people_column="people",
+        low_income_column="low_income",
+    )
 
 
 def _thames(study: Study, data: Path) -> gpd.GeoDataFrame:
