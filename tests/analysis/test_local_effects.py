@@ -70,7 +70,7 @@ def test_a_planted_effect_is_recovered_in_its_own_units(tmp_path):
     assert np.abs(effects.coefficients[:, 0] * greenery.factor - 2 * east).mean() < 0.12
     assert result.table["coefficient"]["svf"] * sky.factor == pytest.approx(0.5, abs=0.08)
     sentence = greenery.sentence(greenery.change(0.5 / greenery.factor), "here")
-    assert sentence == "Ten points more greenery goes with +0.5 points of Safe score here"
+    assert sentence == "Ten percentage points more greenery goes with +0.5 points of Safe score here"
     assert (effects.strongest[np.abs(east) > 0.4] == 0).mean() > 0.9
     assert effects.trusted[np.abs(east) < 0.03, 0].mean() < 0.2
 

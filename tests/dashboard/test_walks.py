@@ -99,7 +99,7 @@ def test_a_town_s_clusters_and_districts_survive_back_other_pages_and_a_reload(p
     planner.follow("Drivers", "Place by place")
     says(planner, "The effect of Greenery varies")
     area = page.locator(".ss-map").bounding_box()
-    tooltip = page.locator(".ss-tooltip").filter(has_text="Ten points more greenery goes with +")
+    tooltip = page.locator(".ss-tooltip").filter(has_text="Ten percentage points more greenery goes with +")
     for nudge in range(60):
         page.mouse.move(area["x"] + area["width"] * 0.7, area["y"] + area["height"] / 2 + nudge)
         page.wait_for_timeout(300)

@@ -84,7 +84,7 @@ class EffectMap:
 class Step:
     """A round increase in a predictor, of a size that the study has seen."""
 
-    words: str  # "Ten points more greenery"
+    words: str  # "Ten percentage points more greenery"
     unit: str  # "points of Safe score"
     factor: float  # turns a standardised coefficient into the change that goes with this step
 
@@ -105,7 +105,9 @@ def step_of(study: Study, effects: EffectMap, number: int) -> Step:
     size = 10.0 ** round(np.log10(1.3 * spread))
     if predictor.shown_factor == 100:
         size = 0.1 if size >= 0.1 else 0.01
-        words = f"{'Ten points' if size == 0.1 else 'One point'} more {_name(predictor)}"
+        words = (
+            f"{'Ten percentage points' if size == 0.1 else 'One percentage point'} more {_name(predictor)}"
+        )
     elif predictor.is_score:
         size = 1.0
         words = f"One point more of {predictor.label} score"

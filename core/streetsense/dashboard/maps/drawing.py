@@ -34,6 +34,8 @@ class MapView:
     lat: float
     lon: float
     zoom: float
+    # The pixels that it needs from side to side, or 0 if any will do. A narrower map zooms out.
+    width: int = 0
 
     @property
     def degrees_a_pixel(self) -> float:
@@ -54,7 +56,7 @@ def view_of(places: pd.DataFrame, *, width: int = 520, height: int = 520) -> Map
     lon, lat = (low + high) / 2
     span = np.maximum((high - low) / (1, np.cos(np.radians(lat))), 1e-6) * 1.1
     zoom = np.log2((np.array([width, height]) * 360 / _WORLD_PX / span).min())
-    return MapView(round(float(lat), 5), round(float(lon), 5), round(float(np.clip(zoom, 0, 16)), 2))
+    return MapView(round(float(lat), 5), round(float(lon), 5), round(float(np.clip(zoom, 0, 16)), 2), width)
 
 
 def on_one_scale(views: Sequence[MapView]) -> list[MapView]:
@@ -100,6 +102,7 @@ def show_map(
     own_credits = dict.fromkeys(line for layer in layers for line in layer.credits if line not in said)
     data = {
         "key": key,
+        "width": view.width,
         "height": height,
         "scene": consignment.scene(layers),
         "view": {"latitude": view.lat, "longitude": view.lon, "zoom": view.zoom},

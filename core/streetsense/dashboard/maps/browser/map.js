@@ -14,9 +14,9 @@ const NO_LABELS = { x: [] };
 
 const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
-// In a short window the style sheet may make a map lower than Python planned. It then zooms out to hold as much.
-function fittedView(element, { view, height }) {
-  const share = element.clientHeight / height || 1;
+// In a small window a map may have less room than Python planned for. It then zooms out to hold as much.
+function fittedView(element, { view, width, height }) {
+  const share = Math.min(element.clientHeight / height || 1, element.clientWidth / width || 1);
   return { ...view, zoom: view.zoom + Math.log2(Math.min(share, 1)) };
 }
 
