@@ -22,7 +22,8 @@ from sklearn.preprocessing import StandardScaler
 from xgboost import XGBRegressor
 
 from benchmarks.measuring import print_rows
-from streetsense.analysis.drivers import PRESETS, fit_drivers
+from streetsense.analysis.boosting import PRESETS
+from streetsense.analysis.drivers import fit_drivers
 from streetsense.analysis.features import explaining_columns
 from streetsense.analysis.goals import Goal
 from streetsense.analysis.likeness.layout import study_layout

@@ -5,8 +5,9 @@ import streamlit as st
 
 import streetsense as ss
 from streetsense.analysis import features
+from streetsense.analysis.boosting import DEFAULT_PRESET, PRESETS, Preset
 from streetsense.analysis.dependence import caveat, dependence_sentence, fit_sentence
-from streetsense.analysis.drivers import DEFAULT_PRESET, PRESETS, Drivers, Preset
+from streetsense.analysis.drivers import Drivers
 from streetsense.analysis.goals import Goal, GoalModel, scores_to_explain
 from streetsense.dashboard.charts import driver_charts as charts
 from streetsense.dashboard.charts.plotting import show_chart

@@ -160,8 +160,8 @@ def test_a_surface_fills_the_gaps_between_its_sites_and_hatches_the_doubt():
     assert north[3] == south[3] > 200
 
     doubtful = canvas.doubtful(northward > 0)
-    assert doubtful[at][(positions[:, 1] < 1400) | (nearest > canvas.reach_m + 20)].all()
-    assert not doubtful[at][(positions[:, 1] > 1600) & (nearest < canvas.reach_m - 20)].any()
+    assert doubtful[at][(positions[:, 1] < 1400) | (nearest > canvas.radius_m + 20)].all()
+    assert not doubtful[at][(positions[:, 1] > 1600) & (nearest < canvas.radius_m - 20)].any()
     strokes = canvas.hatching(doubtful, gap=10)
     east, up = (strokes[:, 1] - strokes[:, 0]).T
     np.testing.assert_allclose(east, up, atol=1e-6)

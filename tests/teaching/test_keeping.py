@@ -14,9 +14,10 @@ from streetsense.errors import InputError
 from streetsense.network.segments import study_network
 from streetsense.study import schema
 from streetsense.study.archives import read_archive
+from streetsense.study.checklist import digest_of
 from streetsense.study.removing import remove_from_study
 from streetsense.study.store import open_study
-from streetsense.study.stored import stored, whole_checklist
+from streetsense.study.stored import stored
 from streetsense.tasks.archiving import save_archive
 from streetsense.teaching.items import start_item
 from streetsense.teaching.loop import answer_photos, next_photos, undo_answers
@@ -86,7 +87,7 @@ def test_stored_results_follow_the_answers(town):
     def first_value(study, column):
         return float(study.sites[column][0])
 
-    @stored(version=1, depends_on=[whole_checklist])
+    @stored(version=1, depends_on=[lambda study: digest_of(study.checklist.values())])
     def answers_in_all(study):
         return sum(len(item.answers) for item in study.checklist.values())
 

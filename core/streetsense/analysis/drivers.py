@@ -4,12 +4,23 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from streetsense.analysis.boosting import (
+    DEFAULT_PRESET,
+    MOST_FITTED,
+    Boosting,
+    Preset,
+    boosting_for,
+    cross_validate,
+    interaction_strengths,
+    train_trees,
+    xgboost_matrix,
+)
 from streetsense.analysis.copies import copies_note, copies_of
 from streetsense.analysis.features import (
     explaining_columns,
@@ -20,9 +31,8 @@ from streetsense.analysis.features import (
     sample_rows,
     without_sources,
 )
-from streetsense.analysis.stats.held_out import agreement, clearly_help, drive_folds
-from streetsense.errors import InputError, NotEnoughDataError, check_choice
-from streetsense.estimation.blocks import spatial_blocks
+from streetsense.analysis.stats.held_out import clearly_help
+from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.estimation.offsets import drives_differ, drives_of, shared_drives
 from streetsense.measures import describe
 from streetsense.network.counting import counted_sites, left_out_digest
@@ -30,68 +40,12 @@ from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.system.libraries import load_xgboost
 from streetsense.system.progress import Progress, silent
-from streetsense.system.threads import in_threads
 
 if TYPE_CHECKING:
     import xgboost
 
-Preset = Literal["auto", "paper"]
-DEFAULT_PRESET: Preset = "auto"
-PRESETS: dict[Preset, str] = {
-    "auto": "Suited to the study's size",
-    "paper": "The Shenzhen paper's deep trees",
-}
 FEWEST_SITES = 60
-MOST_FITTED = 10_000
 MOST_FEATURES = 100
-# Cross-validation cuts the study into this many compact blocks, and deals them into so many folds.
-_FOLDS = 5
-_BLOCKS = 30
-# Below this many sites, trees are shallower and learn more slowly, so as not to fit noise.
-_SMALL_STUDY = 2000
-# A leaf holds at least one in so many of the sites.
-_MOST_LEAVES = 200
-
-
-@dataclass(frozen=True)
-class Boosting:
-    """How the trees grow, and how many sites can be explained in reasonable time with trees that deep."""
-
-    rate: float
-    depth: int
-    child_weight: int
-    most_rounds: int
-    patience: int
-    subsample: float
-    most_explained: int
-    interaction_sites: int
-
-
-def boosting_for(sites: int, preset: Preset) -> Boosting:
-    """The settings of a preset. A few hundred sites cannot fill deep trees."""
-    check_choice(preset, PRESETS, "preset")
-    if preset == "paper":
-        return Boosting(
-            rate=0.02,
-            depth=10,
-            child_weight=6,
-            most_rounds=5000,
-            patience=50,
-            subsample=1.0,
-            most_explained=1000,
-            interaction_sites=15,
-        )
-    is_small = sites < _SMALL_STUDY
-    return Boosting(
-        rate=0.06 if is_small else 0.1,
-        depth=3 if is_small else 4,
-        child_weight=max(3, sites // _MOST_LEAVES),
-        most_rounds=300,
-        patience=20,
-        subsample=0.7,
-        most_explained=MOST_FITTED,
-        interaction_sites=60,
-    )
 
 
 @dataclass(frozen=True)
@@ -154,7 +108,9 @@ class Drivers:
             raise NotEnoughDataError(
                 "The model predicts unseen areas no better than a constant guess, so it explains nothing."
             )
-        contributions = self._booster.predict(_matrix(_numbers(sites, self.features)), pred_contribs=True)
+        contributions = self._booster.predict(
+            xgboost_matrix(_numbers(sites, self.features)), pred_contribs=True
+        )
         return pd.DataFrame(contributions[:, :-1], index=sites.index, columns=self.features)
 
     @cached_property
@@ -198,7 +154,7 @@ def fit_drivers(
 
     boosting = boosting_for(len(rows), preset)
     drives = shared_drives(drives_of(sites)[rows], len(rows))
-    held_out, guess, agreements, rounds = _validate(
+    held_out, guess, agreements, rounds = cross_validate(
         numbers, target, xy[rows], drives, boosting, seed, progress
     )
     # The last column is that of all the features together.
@@ -210,7 +166,7 @@ def fit_drivers(
     constant = guess if drives_differ(drives) else target.mean()
     r2 = float(1 - np.mean(errors**2) / max(np.mean((target - constant)[tested] ** 2), 1e-30))
     holds = not drives_differ(drives) or bool(helps_at_all)
-    booster = _train(numbers, target, boosting, seed, rounds=rounds)
+    booster = train_trees(numbers, target, boosting, seed, rounds=rounds)
     nothing = pd.DataFrame(columns=features, dtype=np.float32)
     drivers = Drivers(
         of=of,
@@ -223,7 +179,7 @@ def fit_drivers(
         confirmed=[],
         boosting=boosting,
         rounds=rounds,
-        base=float(booster.predict(_matrix(numbers[:1]), pred_contribs=True)[0, -1]),
+        base=float(booster.predict(xgboost_matrix(numbers[:1]), pred_contribs=True)[0, -1]),
         values=nothing,
         shap=nothing,
         interactions=nothing,
@@ -237,7 +193,7 @@ def fit_drivers(
     progress(0.7, "Working out each feature's effect")
     explained = sample_rows(rows, boosting.most_explained, seed=seed)
     values = pd.DataFrame(_numbers(sites.iloc[explained], features), index=explained, columns=features)
-    interactions = _interactions(drivers._booster, values, boosting.interaction_sites, seed)
+    interactions = interaction_strengths(drivers._booster, values, boosting.interaction_sites, seed)
     confirmed = [feature for feature, helped in zip(features, helps, strict=True) if helped]
     return replace(
         drivers, confirmed=confirmed, values=values, shap=drivers.explain(values), interactions=interactions
@@ -287,110 +243,6 @@ def _checked_features(sites: pd.DataFrame, of: str, on: Sequence[str] | None) ->
     return features, notes
 
 
-def _validate(
-    numbers: NDArray[np.float32],
-    target: NDArray[np.float32],
-    xy: NDArray[np.float64],
-    drives: NDArray[np.intp],
-    boosting: Boosting,
-    seed: int,
-    progress: Progress,
-) -> tuple[NDArray[np.float32], NDArray[np.float32], pd.DataFrame, int]:
-    """Each site's prediction and constant guess from other folds, each block's `agreement`, the rounds.
-
-    A fold holds out some blocks and some drives. Only a site in both gets a prediction; the rest have NaN.
-    """
-    blocks = spatial_blocks(xy, count=_BLOCKS)
-    if blocks.max() + 1 < 2 * _FOLDS:
-        raise NotEnoughDataError(
-            "The sites stand at too few different spots to test a model: add more places."
-        )
-    blocks = np.random.default_rng(seed).permutation(blocks.max() + 1)[blocks]
-    drive_fold = drive_folds(blocks % _FOLDS, drives, _FOLDS)
-    held_out, guess = np.full((2, len(target)), np.nan, dtype=np.float32)
-
-    def test_on(fold: int) -> tuple[int, pd.DataFrame]:
-        test = blocks % _FOLDS == fold
-        # Stopping on the test blocks would flatter the model, so other blocks decide when to stop.
-        others = np.unique(blocks[~test])
-        is_available = ~test & (drive_fold != fold)
-        is_stopping = np.isin(blocks, others[fold :: _FOLDS + 1])
-        # If the held-out drives took all those blocks, blocks that are left take their place.
-        is_stopping = is_available & (
-            is_stopping if (is_available & is_stopping).any() else blocks == blocks[is_available][0]
-        )
-        train = is_available & ~is_stopping
-        booster = _train(
-            numbers[train], target[train], boosting, seed, stop_on=(numbers[is_stopping], target[is_stopping])
-        )
-        rounds = booster.best_iteration + 1
-        booster = booster[:rounds]
-        is_unseen = test & (drive_fold == fold)
-        if is_unseen.any():
-            held_out[is_unseen] = booster.inplace_predict(numbers[is_unseen])
-            guess[is_unseen] = target[is_available].mean()
-        probed = sample_rows(np.flatnonzero(test), boosting.most_explained // 10, seed=seed)
-        effects = booster.predict(_matrix(numbers[probed]), pred_contribs=True)[:, :-1]
-        errors = target[probed] - booster.inplace_predict(numbers[probed])
-        effects = np.column_stack([effects, effects.sum(axis=1)])
-        return rounds, agreement(errors, effects, blocks[probed], drives[probed])
-
-    step = "Testing the model on parts of the city that it has not seen"
-    folds = []
-    progress(0, step)
-    for tested in in_threads(test_on, range(_FOLDS)):
-        folds.append(tested)
-        progress(0.65 * len(folds) / _FOLDS, step)
-    rounds, agreements = zip(*folds, strict=True)
-    return held_out, guess, pd.concat(agreements), int(np.median(rounds))
-
-
-def _train(
-    numbers: NDArray[np.float32],
-    target: NDArray[np.float32],
-    boosting: Boosting,
-    seed: int,
-    *,
-    rounds: int | None = None,
-    stop_on: tuple[NDArray[np.float32], NDArray[np.float32]] | None = None,
-) -> "xgboost.Booster":
-    xgboost = load_xgboost()
-
-    settings: dict[str, Any] = {
-        "eta": boosting.rate,
-        "max_depth": boosting.depth,
-        "min_child_weight": boosting.child_weight,
-        "subsample": boosting.subsample,
-        "max_bin": 128,
-        "seed": seed,
-        # One thread gives the same model on every machine, and tables this small gain little from more.
-        "nthread": 1,
-    }
-    return xgboost.train(
-        settings,
-        _matrix(numbers, target),
-        rounds or boosting.most_rounds,
-        evals=[(_matrix(*stop_on), "stop")] if stop_on else None,
-        early_stopping_rounds=boosting.patience if stop_on else None,
-        verbose_eval=False,
-    )
-
-
-def _interactions(booster: "xgboost.Booster", values: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
-    rows = sample_rows(np.arange(len(values)), count, seed=seed)
-    joint = booster.predict(_matrix(values.to_numpy()[rows]), pred_interactions=True)[:, :-1, :-1]
-    # XGBoost gives each member of a pair half of their joint effect.
-    strengths = 2 * np.abs(joint).mean(axis=0)
-    np.fill_diagonal(strengths, 0)
-    return pd.DataFrame(strengths, index=values.columns, columns=values.columns)
-
-
 def _numbers(sites: pd.DataFrame, features: list[str]) -> NDArray[np.float32]:
     numbers = sites[features].to_numpy(dtype=np.float32, na_value=np.nan)
     return np.where(np.isfinite(numbers), numbers, np.nan)
-
-
-def _matrix(numbers: NDArray[np.float32], target: NDArray[np.float32] | None = None) -> "xgboost.DMatrix":
-    xgboost = load_xgboost()
-
-    return xgboost.DMatrix(numbers, target, nthread=1)

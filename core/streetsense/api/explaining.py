@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
 
+from streetsense.analysis.boosting import DEFAULT_PRESET, Preset
 from streetsense.analysis.dependence import dependence_sentence, fit_sentence
-from streetsense.analysis.drivers import DEFAULT_PRESET, Drivers, Preset, study_drivers
+from streetsense.analysis.drivers import Drivers, study_drivers
 from streetsense.analysis.goals import (
     GOALS,
     Goal,

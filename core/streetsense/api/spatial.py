@@ -115,10 +115,12 @@ class LocalEffectsResult(StudyResult):
     def summary(self) -> str:
         found = self.details
         if isinstance(found, regressing.LocalEffects):
-            reach = f"bandwidth {self.kernel.words(found.bandwidth)}"
+            bandwidths = f"bandwidth {self.kernel.words(found.bandwidth)}"
         else:
             each = [f"{self.study.describe(c).label} {n:,}" for c, n in found.table["bandwidth"].items()]
-            reach = f"bandwidths in neighbours: {', '.join(each)}, intercept {found.intercept_bandwidth:,}"
+            bandwidths = (
+                f"bandwidths in neighbours: {', '.join(each)}, intercept {found.intercept_bandwidth:,}"
+            )
 
         def beside(measure: str, style: str) -> str:
             *simpler, (_, own) = found.models[measure].items()
@@ -127,7 +129,7 @@ class LocalEffectsResult(StudyResult):
             )
 
         return (
-            f"{len(found.effects.rows):,} sites, {reach}.\n"
+            f"{len(found.effects.rows):,} sites, {bandwidths}.\n"
             f"R² {beside('r2', '.3f')}, AICc {beside('aicc', ',.1f')}.\n"
             f"{self.verdict}"
         )

@@ -92,5 +92,5 @@ def scale_for(measure: Measure, values: ArrayLike) -> Scale:
 
 def diverging_scale(values: ArrayLike) -> Scale:
     """A scale with zero in the middle, reaching about the 98th percentile of the values' sizes."""
-    reach = float(f"{np.percentile(np.abs(_finite(values)), 98):.2g}") or 1.0
-    return Scale(-reach, reach, NEGATIVE_TO_POSITIVE)
+    limit = float(f"{np.percentile(np.abs(_finite(values)), 98):.2g}") or 1.0
+    return Scale(-limit, limit, NEGATIVE_TO_POSITIVE)

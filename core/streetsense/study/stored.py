@@ -150,11 +150,6 @@ class StoredAnalysis(Generic[Settings, Result]):
 Dependency = StoredAnalysis[..., Any] | str | Path | Callable[[Study], str]
 
 
-def whole_checklist(study: Study) -> str:
-    """The dependency of a result that reads any item of the checklist that its settings do not name."""
-    return digest_of(study.checklist.values())
-
-
 def stored(
     *, version: int, depends_on: Iterable[Dependency] = (), ignores_scores: bool = False
 ) -> Callable[[Callable[Concatenate[Study, Settings], Result]], StoredAnalysis[Settings, Result]]:
@@ -162,8 +157,8 @@ def stored(
 
     The key follows the study's sites, photos and scorer, the settings but `progress`, and `depends_on`: other
     stored functions (with their versions, and all that they depend on), the study's layers and marks by their
-    names in `schema.PARTS`, files of weights, and functions such as `whole_checklist` that name
-    something else that it reads of a study. Using an undeclared result, layer or mark raises
+    names in `schema.PARTS`, files of weights, and functions that give a digest of anything else that it reads
+    of a study, such as items of its checklist. Using an undeclared result, layer or mark raises
     `UndeclaredDependencyError`. With `ignores_scores`, one result serves every scorer and anchor set.
 
     Settings may be JSON values, dataclasses or other studies. Results may nest our dataclasses, DataFrames,

@@ -11,5 +11,5 @@ def silent(fraction: float, step: str) -> None:
 
 
 def part_of(progress: Progress, start: float, end: float) -> Progress:
-    """Report a step's own 0 to 1 as the stretch from `start` to `end` of a longer job."""
+    """Report a step's own 0 to 1 as the part from `start` to `end` of a longer job."""
     return lambda fraction, step: progress(start + fraction * (end - start), step)

@@ -27,17 +27,17 @@ _WORDS_GAIN = 1.0
 # Under a half, since answers go to the doubtful photos, which leaves the probabilities of the rest cautious.
 _THRESHOLD = 0.4
 # Prior variances of the log odds: from the level, the gain, the whole embedding and all the classes together.
-_LEVEL = 1.0
-_GAIN = 0.3
-_EMBEDDING = 3.0
-_CLASSES = 5.0
+_LEVEL_VARIANCE = 1.0
+_GAIN_VARIANCE = 0.3
+_EMBEDDING_VARIANCE = 3.0
+_CLASSES_VARIANCE = 5.0
 # What a class adds to its own variance when the item's words name it.
 _NAMED_CLASS = 2.0
 # An item that was taught elsewhere has n / (n + this) of those variances after n answers. It then yields to a
 # few screens of answers, while one dismissal does not undo the hundreds of answers behind it.
 _EARLIER_ANSWERS = 200
 # The degrees of freedom of the classes' prior, and the rounds of EM that fit it.
-_CLASS_FREEDOM = 0.5
+_CLASS_DEGREES_OF_FREEDOM = 0.5
 _EM_ROUNDS = 3
 # Added to the spread of each root share, so that a class which is nearly always absent is not blown up.
 _LEAST_CLASS_SPREAD = 0.02
@@ -45,8 +45,8 @@ _MOST_NEWTON_STEPS = 50
 _SETTLED_LOSS = 1e-6
 _TINY = 1e-9
 
-_EMBEDDED = slice(0, EMBEDDING_WIDTH)
-_SHARED = slice(EMBEDDING_WIDTH, None)
+_EMBEDDING_COLUMNS = slice(0, EMBEDDING_WIDTH)
+_SHARE_COLUMNS = slice(EMBEDDING_WIDTH, None)
 
 
 @dataclass(frozen=True)
@@ -79,13 +79,15 @@ def features(embeddings: NDArray[np.floating], shares: pd.DataFrame) -> Floats:
 def space_of(sample: Floats) -> Space:
     """From the `features` of a sample of the photos."""
     centre = sample.mean(axis=0)
-    centred = sample[:, _EMBEDDED] - centre[_EMBEDDED]
+    centred = sample[:, _EMBEDDING_COLUMNS] - centre[_EMBEDDING_COLUMNS]
     covariance = centred.T @ centred / len(sample)
     variances, axes = np.linalg.eigh(covariance)
-    # Axes with less than the mean variance are mostly noise, so they are not stretched to match.
-    stretch = 1 / np.sqrt(variances + variances.mean() + _TINY)
-    stretch /= np.sqrt(max(variances @ stretch**2, 1.0))
-    return Space(centre, covariance, axes * stretch, sample[:, _SHARED].std(axis=0) + _LEAST_CLASS_SPREAD)
+    # Axes with less than the mean variance are mostly noise, so they are not scaled up to match.
+    scales = 1 / np.sqrt(variances + variances.mean() + _TINY)
+    scales /= np.sqrt(max(variances @ scales**2, 1.0))
+    return Space(
+        centre, covariance, axes * scales, sample[:, _SHARE_COLUMNS].std(axis=0) + _LEAST_CLASS_SPREAD
+    )
 
 
 def words_probe(direction: NDArray[np.floating], embeddings: NDArray[np.floating]) -> Probe:
@@ -99,7 +101,7 @@ def with_class(probe: Probe, space: Space, column: str) -> Probe:
     """The probe of words that mean just this class, whose share then counts as much as their match."""
     number = SHARES.index(column)
     weight = _WORDS_GAIN / float(space.class_spread[number])
-    intercept = probe.intercept - weight * float(space.centre[_SHARED][number])
+    intercept = probe.intercept - weight * float(space.centre[_SHARE_COLUMNS][number])
     return replace(probe, intercept=intercept, shares={column: weight})
 
 
@@ -116,14 +118,24 @@ def fit_probe(
     known = np.array([*prior.weights, *(prior.shares.get(column, 0.0) for column in SHARES)])
     centred = answered - space.centre
     # The mode lies in the span of the answered photos, which is far smaller than the embedding.
-    span = space.whitening @ np.linalg.qr((centred[:, _EMBEDDED] @ space.whitening).T)[0]
-    gain = known[_EMBEDDED] / np.sqrt(known[_EMBEDDED] @ space.covariance @ known[_EMBEDDED] + _TINY)
+    span = space.whitening @ np.linalg.qr((centred[:, _EMBEDDING_COLUMNS] @ space.whitening).T)[0]
+    gain = known[_EMBEDDING_COLUMNS] / np.sqrt(
+        known[_EMBEDDING_COLUMNS] @ space.covariance @ known[_EMBEDDING_COLUMNS] + _TINY
+    )
     axes = np.column_stack([gain, span])
     design = np.column_stack(
-        [np.ones(len(centred)), centred[:, _EMBEDDED] @ axes, centred[:, _SHARED] / space.class_spread]
+        [
+            np.ones(len(centred)),
+            centred[:, _EMBEDDING_COLUMNS] @ axes,
+            centred[:, _SHARE_COLUMNS] / space.class_spread,
+        ]
     )
-    of_classes = _CLASSES / len(SHARES) + np.where(np.isin(SHARES, list(named_classes)), _NAMED_CLASS, 0)
-    variances = np.array([_LEVEL, _GAIN, *np.full(span.shape[1], _EMBEDDING), *of_classes])
+    of_classes = _CLASSES_VARIANCE / len(SHARES) + np.where(
+        np.isin(SHARES, list(named_classes)), _NAMED_CLASS, 0
+    )
+    variances = np.array(
+        [_LEVEL_VARIANCE, _GAIN_VARIANCE, *np.full(span.shape[1], _EMBEDDING_VARIANCE), *of_classes]
+    )
     if starts_taught:
         variances *= outcomes.weights.sum() / (outcomes.weights.sum() + _EARLIER_ANSWERS)
 
@@ -131,10 +143,10 @@ def fit_probe(
     change = np.concatenate([axes @ mode[1 : -len(SHARES)], mode[-len(SHARES) :] / space.class_spread])
     weights = known + change
     return Probe(
-        tuple(weights[_EMBEDDED].tolist()),
+        tuple(weights[_EMBEDDING_COLUMNS].tolist()),
         prior.intercept + float(mode[0] - change @ space.centre),
         prior.threshold,
-        dict(zip(SHARES, weights[_SHARED].tolist(), strict=True)),
+        dict(zip(SHARES, weights[_SHARE_COLUMNS].tolist(), strict=True)),
     )
 
 
@@ -148,8 +160,8 @@ def logistic_mode(
     signs = np.where(outcomes.is_shown, 1.0, -1.0)
 
     def loss(coefficients: Floats) -> float:
-        misfit = outcomes.weights @ np.logaddexp(0, -signs * (offset + design @ coefficients))
-        return float(misfit + (coefficients**2 / variances).sum() / 2)
+        log_loss = outcomes.weights @ np.logaddexp(0, -signs * (offset + design @ coefficients))
+        return float(log_loss + (coefficients**2 / variances).sum() / 2)
 
     mode = np.zeros(len(variances))
     for _ in range(_MOST_NEWTON_STEPS):
@@ -173,5 +185,7 @@ def _fit_with_heavy_tails(design: Floats, offset: Floats, outcomes: Outcomes, sc
     for _ in range(_EM_ROUNDS):
         mode, hessian = logistic_mode(design, offset, outcomes, variances)
         mean_square = mode[classes] ** 2 + np.diag(np.linalg.inv(hessian))[classes]
-        variances[classes] = (_CLASS_FREEDOM * scales[classes] + mean_square) / (_CLASS_FREEDOM + 1)
+        variances[classes] = (_CLASS_DEGREES_OF_FREEDOM * scales[classes] + mean_square) / (
+            _CLASS_DEGREES_OF_FREEDOM + 1
+        )
     return mode

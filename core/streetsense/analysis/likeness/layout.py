@@ -15,6 +15,7 @@ from streetsense.system.progress import Progress, silent
 
 FEWEST_PHOTOS = 20
 MOST_FITTED = 5000
+# A photo that UMAP did not fit is placed among this many that it did.
 _NEIGHBOURS = 7
 # Neighbours are looked for along this many principal axes, at a quarter of the cost of all 512.
 _AXES = 128
@@ -111,9 +112,9 @@ def neighbour_gaps(layout: Layout, values: NDArray[np.floating], *, as_classes: 
     if as_classes:
         sizes = np.unique(values, return_counts=True)[1]
         return float((gaps > 0).mean()), float(1 - sizes @ (sizes - 1) / (count * (count - 1)))
-    return float(gaps.mean()), float(
-        2 * np.sort(values) @ np.arange(1 - count, count, 2) / (count * (count - 1))
-    )
+    # Gini's mean difference: the mean of |a - b| over all pairs, from the sorted values.
+    mean_difference = 2 * np.sort(values) @ np.arange(1 - count, count, 2) / (count * (count - 1))
+    return float(gaps.mean()), float(mean_difference)
 
 
 def _embeddings_of(layout: Layout, studies: Sequence[Study], points: NDArray[np.intp]) -> NDArray[np.float32]:
@@ -128,6 +129,7 @@ def _embeddings_of(layout: Layout, studies: Sequence[Study], points: NDArray[np.
 def _among_neighbours(
     queries: NDArray[np.float32], landmarks: NDArray[np.float32], positions: NDArray[np.float32]
 ) -> NDArray[np.float32]:
+    """Each query's position: a mean of its nearest landmarks', weighted by inverse squared distance."""
     similarities, rows = nearest(queries, landmarks, min(_NEIGHBOURS, len(landmarks)))
     around = positions[rows]
     weights = 1 / (np.maximum(1 - similarities, 0) + 1e-4) ** 2

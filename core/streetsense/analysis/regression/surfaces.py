@@ -43,7 +43,7 @@ class Canvas:
         return self.depth > 0
 
     @property
-    def reach_m(self) -> float:
+    def radius_m(self) -> float:
         """Ground further than this from every site is in doubt."""
         return float(f"{_NEAR_SPACINGS * self.spacing_m:.2g}")
 
@@ -61,7 +61,7 @@ class Canvas:
 
     def doubtful(self, trusted: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """The drawn pixels that are far from every site, or around which most sites are not `trusted`."""
-        return self.drawn & ((self._blend(trusted) < 0.5) | (self.to_nearest_site_m > self.reach_m))
+        return self.drawn & ((self._blend(trusted) < 0.5) | (self.to_nearest_site_m > self.radius_m))
 
     def picture(self, values: NDArray[np.floating], scale: Scale) -> NDArray[np.uint8]:
         """Red, green, blue and opacity. A soft grey edge shows where a nearly white surface ends."""

@@ -149,7 +149,7 @@ def _colour_words(study: Study, effects: EffectMap) -> str:
 def _hatching_words(canvas: Canvas) -> str:
     return (
         "Hatched ground is in doubt: chance or another predictor could explain the effect there, "
-        f"or no site lies within {canvas.reach_m:,.0f} m."
+        f"or no site lies within {canvas.radius_m:,.0f} m."
     )
 
 

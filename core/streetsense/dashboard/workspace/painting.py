@@ -27,7 +27,7 @@ from streetsense.study.partial import is_partial
 from streetsense.study.store import Study
 
 # In points. Streets differ less than single photos do.
-_STREET_REACH = 2
+_STREET_HALF_RANGE = 2
 
 
 @dataclass(frozen=True)
@@ -175,8 +175,8 @@ def street_scale(study: Study, measure: Measure, typical: float) -> Scale:
     scale = measure_scale(study, measure.column)
     if not measure.is_score or np.isnan(typical):
         return scale
-    middle = float(np.clip(round(typical, 1), _STREET_REACH, 10 - _STREET_REACH))
-    return replace(scale, low=middle - _STREET_REACH, high=middle + _STREET_REACH)
+    middle = float(np.clip(round(typical, 1), _STREET_HALF_RANGE, 10 - _STREET_HALF_RANGE))
+    return replace(scale, low=middle - _STREET_HALF_RANGE, high=middle + _STREET_HALF_RANGE)
 
 
 @cached

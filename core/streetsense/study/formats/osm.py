@@ -32,7 +32,7 @@ def is_extract(path: Path | str) -> bool:
 def read_highways(path: Path, tags: Sequence[str]) -> gpd.GeoDataFrame:
     """Every way that has a `highway` tag, with a column for each of `tags`.
 
-    A way that leaves the extract and comes back gives a row for each stretch inside.
+    A way that leaves the extract and comes back gives a row for each part inside.
     """
     import osmium
 
@@ -137,13 +137,13 @@ class _Ways:
             )
 
     def lines(self) -> gpd.GeoDataFrame:
-        """A row for each stretch of a way that the extract holds."""
+        """A row for each part of a way that the extract holds."""
         points = np.asarray(self._steps).reshape(-1, 2)
         row = np.repeat(np.arange(len(self._rows)), np.asarray(self._counts, int))
         known = points[:, 0] != _NOWHERE
-        stretch = row + np.cumsum(~known)
-        kept = known & (np.bincount(stretch, known)[stretch] > 1)
-        _, first, line = np.unique(stretch[kept], return_index=True, return_inverse=True)
+        part = row + np.cumsum(~known)
+        kept = known & (np.bincount(part, known)[part] > 1)
+        _, first, line = np.unique(part[kept], return_index=True, return_inverse=True)
         table = pd.DataFrame(self._rows, columns=self._tags, dtype="str").iloc[row[kept][first]]
         lines = shapely.linestrings(points[kept] / _STEPS_A_DEGREE, indices=line) if kept.any() else []
         return gpd.GeoDataFrame(table.reset_index(drop=True), geometry=lines, crs=WGS84)
