@@ -7,13 +7,14 @@ import pandas as pd
 import scipy
 from numpy.typing import NDArray
 
+from streetsense.analysis.causes import with_causes_weighed
 from streetsense.analysis.goals import Goal
 from streetsense.analysis.place_names import place_names, segment_districts
 from streetsense.analysis.shortfalls import Shortfalls, study_shortfalls
 from streetsense.estimation import verdicts
 from streetsense.estimation.summaries import summarise
 from streetsense.grammar import counted
-from streetsense.inspection.choices import segment_choices
+from streetsense.inspection.choices import built_segments, segment_choices
 from streetsense.inspection.findings import segment_findings
 from streetsense.measures.amounts import metres
 from streetsense.network.network import Network
@@ -39,7 +40,8 @@ class Candidates:
     - `candidate`: its stretch, numbered from 0 for that with most need a metre; -1 if it is in none;
     - `extent`: what it takes of a budget in metres. That is its length, and a place of lone sites takes the
       most that it can span;
-    - `district`, the planner's `choice` and `note`, and `is_seen`: whether its photos show the street.
+    - `district`, the planner's `choice` and `note`, and `is_seen`: whether its photos show the street;
+    - `is_built`, by a saved plan. Neither that nor an excluded segment has any `need`.
 
     `pairs` are the rows that adjoin, among those that could be in a plan.
     """
@@ -59,16 +61,19 @@ class Candidates:
 def find_candidates(
     study: Study, goal: Goal, *, with_motorways: bool = False, progress: Progress = silent
 ) -> Candidates:
-    """Join the segments that fall short into stretches. Those that the planner excluded are left out."""
+    """Join the segments that fall short into stretches. Those excluded or built are left out."""
     shortfalls = study_shortfalls(study, goal, with_motorways=with_motorways, progress=progress)
     network, goal = shortfalls.network, shortfalls.goal
     findings = segment_findings(study, goal.direction * goal.score(study.sites))
     rows = shortfalls.rows.join(segment_choices(study, network))
     rows = rows.assign(district=segment_districts(study, network), is_seen=_is_seen(study, network))
-    # A pin does not outlast the finding that a place is no street.
-    rows["choice"] = rows["choice"].where(rows["walkable"], "open")
+    rows["is_built"] = built_segments(study, network)
+    # A pin does not outlast the works, nor the finding that a place is no street.
+    rows["choice"] = rows["choice"].where(rows["walkable"] & ~rows["is_built"], "open")
+    is_settled = (rows["choice"] == "excluded") | rows["is_built"]
+    rows["need"] = rows["need"].mask(is_settled, 0.0)
 
-    is_short = ((rows["shortfall"] > 0) & (rows["choice"] != "excluded") & rows["is_seen"]).to_numpy()
+    is_short = ((rows["shortfall"] > 0) & ~is_settled & rows["is_seen"]).to_numpy()
     middles = segment_middles(study, network)
     pairs = adjoining_pairs(rows, middles, is_short | (rows["choice"] == "pinned").to_numpy())
     shortfall = rows["shortfall"].where(is_short, 0).to_numpy()
@@ -77,10 +82,11 @@ def find_candidates(
     sites_in_place = np.where(stretch >= 0, np.bincount(stretch + 1)[stretch + 1], 1)
     rows["extent"] = np.where(network.is_lone, WIDEST_PLACE_METRES / sites_in_place, lengths)
     rows["candidate"] = _in_order_of_need(rows, findings, stretch, middles)
+    findings = with_causes_weighed(study, network, findings, rows["candidate"].to_numpy())
     return Candidates(study, shortfalls, findings, rows, pairs, middles)
 
 
-def describe_places(candidates: Candidates, place: Rows) -> pd.DataFrame:
+def describe_places(candidates: Candidates, place: Rows, names: list[str] | None = None) -> pd.DataFrame:
     """A row for each place, which is any group of segments numbered from 0, or -1 for none.
 
     It has `name`, `district`, `length_m` (NaN for lone sites), `firmness`, `people` (the mean along it; NaN
@@ -90,9 +96,11 @@ def describe_places(candidates: Candidates, place: Rows) -> pd.DataFrame:
     rows = candidates.rows.assign(place=place)[place >= 0]
     by_place = rows.sort_values("extent", ascending=False, kind="stable").groupby("place")
     figures = summarise(candidates.shortfalls.estimates, place)
+    if names is None:
+        names = place_names(candidates.study, candidates.network, place)
     is_worse, is_partly_worse = figures["standing"] == verdicts.WORSE, figures["worse_share"] > 0
     return figures[["sites", "estimate", "low", "high", "standing", "evidence"]].assign(
-        name=pd.array(place_names(candidates.study, candidates.network, place), dtype="str"),
+        name=pd.array(names, dtype="str"),
         district=by_place["district"].first(),
         length_m=by_place["length_m"].sum().replace(0, np.nan),
         people=_mean_along(rows, "people"),
@@ -113,6 +121,8 @@ def passed_over_notes(candidates: Candidates) -> list[str]:
         notes.append(f"Passed over, as the photos hardly show road or footway: {unseen}.")
     if excluded := amount_of(rows[rows["choice"] == "excluded"]):
         notes.append(f"You excluded {excluded}.")
+    if built := amount_of(rows[rows["is_built"]]):
+        notes.append(f"Left out, as a saved plan has it marked as built: {built}.")
     return notes
 
 

@@ -22,9 +22,21 @@ def place_names(study: Study, network: Network, group: Rows) -> list[str]:
     A whole street is "High Street". A part says which: "High Street from Mill Lane to Park Road". Of groups
     that would still share a name, the later ones are numbered, so a longer list renames none of a shorter.
     """
-    rows = np.flatnonzero(group >= 0)
-    if not len(rows):
+    if not (group >= 0).any():
         return []
+    places = names_by_street(study, network, group)
+    by_position = ("Near " + places["position"]).mask(
+        places["district"] != "", places["district"] + ", near " + places["position"]
+    )
+    names = places["name"].mask(places["name"] == "", by_position)
+    repeat = names.groupby(names).cumcount()
+    names = names.where(repeat == 0, names + " (" + (repeat + 1).astype("str") + ")")
+    return list(names.reindex(range(group.max() + 1), fill_value="").to_numpy(object))
+
+
+def names_by_street(study: Study, network: Network, group: Rows) -> pd.DataFrame:
+    """For each group, its `district`, its `position`, and a `name` that is "" if no street near has one."""
+    rows = np.flatnonzero(group >= 0)
     middles, segments = segment_middles(study, network), network.segments
     members = segments.iloc[rows].assign(group=group[rows], row=rows)
     # Each group goes by its longest segment.
@@ -42,9 +54,7 @@ def place_names(study: Study, network: Network, group: Rows) -> list[str]:
     columns = {column: places[column].tolist() for column in places}
     records = (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
     names = pd.Series([_in_words(place) for place in records], places.index, "str")
-    repeat = names.groupby(names).cumcount()
-    names = names.where(repeat == 0, names + " (" + (repeat + 1).astype("str") + ")")
-    return list(names.reindex(range(group.max() + 1), fill_value="").to_numpy(object))
+    return places[["district", "position"]].astype("str").assign(name=names)
 
 
 def segment_names(study: Study, network: Network, rows: ArrayLike | None = None) -> list[str]:
@@ -91,9 +101,7 @@ def _in_words(place: dict[str, str]) -> str:
         return f"{what} near {place['near']}"
     if street:
         return f"{what}, {place['district']}" if place["district"] else f"Part of {what}"
-    return (
-        f"{place['district']}, near {place['position']}" if place["district"] else f"Near {place['position']}"
-    )
+    return ""
 
 
 def _is_whole(segments: pd.DataFrame, members: pd.DataFrame, main: pd.DataFrame) -> pd.Series:

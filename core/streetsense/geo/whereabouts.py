@@ -11,7 +11,7 @@ from streetsense.geo.projection import Plane
 from streetsense.system.folders import BUNDLED
 
 CITIES = BUNDLED / "places" / "cities.parquet"
-_WINDS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+COMPASS_POINTS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 _MOST_REGIONS = 4
 _NEAR_METRES = 15_000
 _SUBURB_METRES = 8_000
@@ -53,7 +53,7 @@ def _from_a_city(lon: float, lat: float) -> str:
     name = f"{cities['name'][best]} ({cities['country'][best]})"
     if metres[best] < _NEAR_METRES:
         return f"near {name}"
-    return f"{_length(metres[best])} {_WINDS[round(bearings[best] / 45) % 8]} of {name}"
+    return f"{_length(metres[best])} {COMPASS_POINTS[round(bearings[best] / 45) % 8]} of {name}"
 
 
 @cache

@@ -20,7 +20,7 @@ COLUMNS = {
     "is_suggestion": bool,
 }
 # One photo in five is flagged wrongly, so unless one is sure it takes two, or a segment with hardly more.
-_FEWEST_PHOTOS, _FEW_PHOTOS = 2, 3
+FEWEST_PHOTOS, FEW_PHOTOS = 2, 3
 # Low, since the probes miss most of what is there.
 _LEAST_SHARE = 0.15
 # Far too doubtful for a finding, but a suggestion costs the planner only a glance at its photo.
@@ -127,7 +127,7 @@ def _is_widespread(
     """For each segment in the index of `seen_in`, whether enough of its photos agree."""
     counted = rows >= 0
     photos = np.bincount(rows[counted])[seen_in.index]
-    is_so = ((seen_in >= _FEWEST_PHOTOS) | (photos <= _FEW_PHOTOS)) & (seen_in >= _LEAST_SHARE * photos)
+    is_so = ((seen_in >= FEWEST_PHOTOS) | (photos <= FEW_PHOTOS)) & (seen_in >= _LEAST_SHARE * photos)
     # One is flagged, and most of the others lean that way.
     is_so |= (seen_in > 0) & (np.bincount(rows[counted], chances[counted])[seen_in.index] >= photos / 2)
     if item.key == "no_greenery":  # A gap in an avenue is no bare street.

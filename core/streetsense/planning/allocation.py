@@ -1,5 +1,6 @@
 """A budget, its districts' shares and blocks of street, set out as a knapsack problem."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,8 @@ from streetsense.planning.solver import Knapsack, quick_choice
 
 _OTHER_BUDGETS = (0.25, 0.5, 0.75, 1, 1.5, 2, 3)
 _REDRAWS = 64
+# The steps by which a budget is raised until the shares can be kept, and the room that is left for rounding.
+_RAISE, _ROUNDING_ROOM = 1.1, 1.005
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,25 @@ class Allocation:
         short = table.index[table["owed"] > table["available"]]
         if short.empty:
             return []
-        return [f"Too few streets fall short to use the whole share of {listed(short)}: all that do are in."]
+        return [f"Too few schemes are on offer to use the whole share of {listed(short)}: all are in."]
+
+    def shares_refusal(self) -> InputError:
+        """For shares that no choice of whole blocks can keep: which districts, and what budget would do."""
+        budget, amount = self.budget, self.budget.amount
+        problem, names = self.knapsack(amount), self.districts(amount)[1].index
+        least = pd.Series(_least_to_meet_floors(problem), names)
+        worst = (least - problem.floors).idxmax()
+        floor = problem.floors[names.get_loc(worst)]
+        while (
+            amount == budget.amount or _least_to_meet_floors(problem).sum() * _ROUNDING_ROOM > problem.budget
+        ):
+            amount = _up_to_two_figures(amount * _RAISE)
+            problem = self.knapsack(amount)
+        return InputError(
+            f"The districts' shares do not fit in {budget.format(budget.amount)}. {worst} is owed "
+            f"{budget.format(floor)}, and schemes that give it so much take {budget.format(least[worst])}: "
+            f"lower the shares, or raise the budget to {budget.format(amount)}."
+        )
 
     def _shares(self, in_need: pd.Index) -> pd.Series:
         study, asked = self.candidates.study, self.budget.shares
@@ -92,6 +113,21 @@ class Allocation:
                 "budget: lower them."
             )
         return shares
+
+
+def _least_to_meet_floors(problem: Knapsack) -> Floats:
+    """A cheap way to give each district its floor: by one block alone, or by its cheapest together."""
+    least = np.zeros(len(problem.floors))
+    for district in np.flatnonzero(problem.floors > 0):
+        costs = np.sort(problem.cost[problem.district == district])
+        ways = np.r_[costs, np.cumsum(costs)]
+        least[district] = ways[ways >= problem.floors[district]].min(initial=costs.sum())
+    return least
+
+
+def _up_to_two_figures(amount: float) -> float:
+    step = 10 ** max(math.floor(math.log10(amount)) - 1, 0)
+    return float(math.ceil(round(amount / step, 9)) * step)
 
 
 def selection_frequency(allocation: Allocation, is_rival: NDArray[np.bool_]) -> Floats:

@@ -1,10 +1,11 @@
 """The candidates as the solver meets them: cut into blocks, each with its worth."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.analysis.candidates import SHORTEST_METRES, Candidates
-from streetsense.network.stretches import grow_stretches
+from streetsense.network.stretches import WIDEST_PLACE_METRES, grow_stretches
 from streetsense.network.walkways import Floats, Rows
 
 # A candidate that does not fit in what is left of a budget is taken in part, a block at a time.
@@ -13,19 +14,19 @@ _BLOCK_METRES = 150.0
 _OWN_SHARE_OF_WORTH = 0.02
 
 
-def pinned_segments(candidates: Candidates) -> NDArray[np.bool_]:
-    """Those that every plan takes. A pin on a lone site holds for its whole place."""
-    first = first_of_place(candidates)
-    return np.isin(first, first[candidates.rows["choice"] == "pinned"])
-
-
-def candidate_blocks(candidates: Candidates, is_open: NDArray[np.bool_]) -> Rows:
-    """Each open segment's block, numbered from 0; -1 if it is in no candidate."""
+def candidate_blocks(candidates: Candidates, is_eligible: NDArray[np.bool_], *, by_district: bool) -> Rows:
+    """Each eligible segment's block, numbered from 0, or -1. With `by_district`, none crosses a boundary."""
     rows = candidates.rows
-    candidate = rows["candidate"].where(is_open, -1).to_numpy()
+    candidate = rows["candidate"].where(is_eligible, -1).to_numpy()
     one, other = candidates.pairs.T
-    pairs = candidates.pairs[(candidate[one] == candidate[other]) & (candidate[one] >= 0)]
-    shortfall, lengths = rows["shortfall"].where(candidate >= 0, 0).to_numpy(), rows["length_m"].to_numpy()
+    is_inside = (candidate[one] == candidate[other]) & (candidate[one] >= 0)
+    if by_district:
+        district = pd.factorize(rows["district"])[0]
+        is_inside &= district[one] == district[other]
+    pairs = candidates.pairs[is_inside]
+    # The lone sites of a place stay together, however their scores differ.
+    shortfall = rows["shortfall"].mask(candidates.network.is_lone, 1.0).where(candidate >= 0, 0).to_numpy()
+    lengths = rows["length_m"].to_numpy()
     block = grow_stretches(pairs, shortfall, lengths, candidates.middles, longest_metres=_BLOCK_METRES)
 
     # A scrap goes with the block beside it, or it would be picked to use up a budget.
@@ -37,7 +38,7 @@ def candidate_blocks(candidates: Candidates, is_open: NDArray[np.bool_]) -> Rows
     return np.append(np.unique(merged, return_inverse=True)[1], -1)[block]
 
 
-def segment_worth(candidates: Candidates) -> Floats:
+def worth_by_the_metre(candidates: Candidates) -> Floats:
     """Each candidate's need, spread along it, so that a plan takes candidates whole and in their order."""
     rows = candidates.rows
     totals = rows.groupby("candidate")[["need", "extent"]].transform("sum")
@@ -45,8 +46,16 @@ def segment_worth(candidates: Candidates) -> Floats:
     return np.asarray((1 - _OWN_SHARE_OF_WORTH) * even + _OWN_SHARE_OF_WORTH * rows["need"], float)
 
 
-def first_of_place(candidates: Candidates) -> Rows:
-    """For a lone site in a candidate, the row of that candidate's first site. For all else, its own row."""
-    rows = candidates.rows
-    first = rows.index.to_series().groupby(rows["candidate"]).transform("first")
-    return np.where(candidates.network.is_lone & (rows["candidate"] >= 0), first, rows.index)
+def worth_in_money(candidates: Candidates) -> Floats:
+    """Each segment's squared gap, times its walkers and the metres that its causes cover.
+
+    The square is that of Foster, Greer and Thorbecke's index of severity: it keeps cheap works on middling
+    streets from crowding out the worst places. A spot matters by being there, so it counts for more metres
+    than it has.
+    """
+    rows, causes = candidates.rows, candidates.findings[candidates.findings["counts"]]
+    longest = causes.groupby("row")["extent_m"].max().reindex(rows.index)
+    covered = (longest / rows["length_m"]).clip(upper=1).fillna(1)
+    whole_spot = rows["extent"].where(rows["spot"]).groupby(rows["candidate"]).transform("sum")
+    spot_weight = (WIDEST_PLACE_METRES / whole_spot).clip(lower=1).where(rows["spot"], 1)
+    return np.asarray(rows["need"] * rows["shortfall"] * covered * spot_weight, float)

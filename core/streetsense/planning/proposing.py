@@ -1,13 +1,12 @@
 """The first draft of a plan: the schemes that take in the most need within a budget."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from streetsense.analysis.candidates import (
     SHORTEST_METRES,
@@ -21,22 +20,31 @@ from streetsense.errors import InputError
 from streetsense.grammar import listed
 from streetsense.inspection.mapped import LAMP_GAP
 from streetsense.network.lamps import SPACING_NOT_BRIGHTNESS
-from streetsense.network.walkways import Rows
 from streetsense.perception.credit import rater_remarks
 from streetsense.perception.whose_view import study_viewpoint
 from streetsense.planning.allocation import Allocation, other_budgets, selection_frequency
-from streetsense.planning.blocks import candidate_blocks, first_of_place, pinned_segments, segment_worth
-from streetsense.planning.plans import MOST_METRES, MOST_MONEY, PLACE_COLUMNS, Budget, Plan
+from streetsense.planning.blocks import candidate_blocks, worth_by_the_metre, worth_in_money
+from streetsense.planning.eligibility import (
+    POOR,
+    VERY_POOR,
+    Mask,
+    first_of_place,
+    is_vouched_for,
+    pinned_segments,
+    poorness,
+    with_like_neighbours_joined,
+)
+from streetsense.planning.plans import MOST_METRES, MOST_MONEY, Budget, Plan
 from streetsense.planning.quantities import PROVISIONAL_METRES, segment_works
 from streetsense.planning.schemes import Schemes, describe_schemes, scheme_ranks
+from streetsense.planning.shortlists import places_to_look_at, reserve_schemes
 from streetsense.planning.solver import UNPROVEN, best_choice
 from streetsense.planning.works import study_works
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
 
-Mask = NDArray[np.bool_]
-# As many as a planner can visit in a day or two, and as a committee will read.
-MOST_TO_LOOK_AT, MOST_RESERVES = 20, 10
+# Sums of floats may not push a plan that fits exactly out of its budget.
+_SLACK = 1e-9
 
 
 def make_plan(
@@ -61,28 +69,37 @@ def make_plan(
     progress(0.8, "Choosing schemes")
     rows = candidates.rows
     is_fixed = rows["segment"].isin([] if fixed is None else fixed["segments"].explode()).to_numpy()
-    is_free = ~is_fixed & ~rows["segment"].isin(barred).to_numpy()
-    pinned = pinned_segments(candidates) & is_free
+    is_free = ~is_fixed & ~(rows["segment"].isin(barred) | rows["is_built"]).to_numpy()
+    standing = poorness(candidates)
+    is_poor = (standing["gap"] >= POOR).to_numpy()
+    pinned = pinned_segments(candidates, is_poor) & is_free
     is_open = ((rows["choice"] == "open") & rows["is_seen"]).to_numpy() & is_free & ~pinned
-    is_poor = is_open & (rows["candidate"] >= 0).to_numpy()
 
     place = first_of_place(candidates)
     needs = segment_works(candidates, catalogue, place)
     has_cause = np.isin(place, place[needs["row"]])
-    lacks_price = np.isin(place, place[needs["row"][needs["unit_cost"].isna()]]) & budget.is_money
-    _check_pins_are_priced(needs, pinned & lacks_price)
-    can_be_bought = has_cause & ~lacks_price if budget.is_money else np.ones(len(rows), bool)
+    is_clearly_poor = is_open & is_poor & standing["is_clear"].to_numpy()
+    is_justified = is_clearly_poor & has_cause & _is_beyond_doubt(candidates, standing)
+    # A rival is a typical street, which could be bought if its estimate turned out to be too kind.
+    is_rival = (
+        is_open & ~is_poor & (rows["estimate"].notna() & (rows["extent"] >= SHORTEST_METRES)).to_numpy()
+    )
+    if budget.is_money:
+        lacks_price = np.isin(place, place[needs["row"][needs["unit_cost"].isna()]])
+        _check_pins_are_priced(needs, pinned & lacks_price)
+        is_eligible, left_out = is_justified & ~lacks_price, is_justified & lacks_price
+        is_rival &= has_cause & ~lacks_price
+        joined = with_like_neighbours_joined(candidates, is_eligible)
+    else:
+        is_eligible, left_out, joined = is_open & is_poor, np.zeros(len(rows), bool), candidates
+    allocation = _allocation(joined, budget, catalogue, is_eligible, pinned, fixed)
+    chosen, tables, is_exact = _choose(allocation, catalogue, is_rival)
 
-    allocation = _allocation(candidates, budget, catalogue, is_poor & can_be_bought, pinned, fixed)
-    is_rival = is_open & can_be_bought & (rows["shortfall"] == 0) & (rows["extent"] >= SHORTEST_METRES)
-    is_rival &= rows["estimate"].notna()
-    chosen, tables, is_exact = _choose(allocation, catalogue, is_rival.to_numpy())
-
-    notes = _price_notes(candidates, needs, is_poor & lacks_price, tables.works)
+    notes = _price_notes(candidates, needs, left_out, tables.works)
     notes += _study_notes(candidates, tables.findings) + allocation.notes()
     if not is_exact:
         notes.append(UNPROVEN)
-    is_explained = np.isin(rows["candidate"], rows["candidate"][has_cause | chosen])
+    to_look_at = _without_scraps(candidates, is_clearly_poor & ~is_justified & ~chosen)
     return Plan(
         goal,
         budget,
@@ -92,12 +109,48 @@ def make_plan(
         other_budgets(allocation, chosen, is_fixed),
         candidates.shortfalls.estimates.typical,
         notes=notes,
-        unpriced_m=float(rows["length_m"][is_poor & lacks_price].sum()),
+        unpriced_m=float(rows["length_m"][left_out].sum()),
         view=study_viewpoint(study),
-        to_look_at=_places(allocation, catalogue, is_poor & ~is_explained, MOST_TO_LOOK_AT),
-        reserves=_places(allocation, catalogue, (allocation.block >= 0) & ~chosen, MOST_RESERVES),
+        to_look_at=places_to_look_at(candidates, catalogue, budget, to_look_at),
+        reserves=reserve_schemes(joined, catalogue, budget, is_eligible & ~chosen),
         catalogue=works,
     )
+
+
+def works_needed(study: Study, goal: Goal, *, progress: Progress = silent) -> pd.DataFrame:
+    """The works that a budget in money could buy, with those for the worst places first.
+
+    It has `work`, `unit`, the number of `places`, the `quantity` and any `unit_cost`.
+    """
+    candidates = find_candidates(study, directed(study, goal), progress=progress)
+    standing, candidate = poorness(candidates), candidates.rows["candidate"].to_numpy()
+    is_poor = (standing["gap"] >= POOR).to_numpy()
+    is_justified = is_poor & standing["is_clear"].to_numpy() & _is_beyond_doubt(candidates, standing)
+    is_wanted = is_justified | pinned_segments(candidates, is_poor)
+    place = np.where(is_wanted, np.where(candidate >= 0, candidate, len(candidate)), -1)
+    needs = segment_works(candidates, study_works(study), place)
+    needs = needs.assign(place=place[needs["row"]], worth=worth_in_money(candidates)[needs["row"]])
+    table = needs.groupby(["work", "unit"], as_index=False).agg(
+        places=("place", "nunique"),
+        quantity=("quantity", "sum"),
+        unit_cost=("unit_cost", "first"),
+        worth=("worth", "sum"),
+    )
+    table = table.sort_values("worth", ascending=False, kind="stable", ignore_index=True)
+    return table.drop(columns="worth").round({"quantity": 0})
+
+
+def _is_beyond_doubt(candidates: Candidates, standing: pd.DataFrame) -> Mask:
+    """Money goes on a model's word alone only to the very poor places."""
+    return np.asarray((standing["gap"] >= VERY_POOR) | is_vouched_for(candidates))
+
+
+def _without_scraps(candidates: Candidates, among: Mask) -> Mask:
+    """Leaves out the few metres of a candidate that its scheme does not cover."""
+    extent, candidate = candidates.rows["extent"], candidates.rows["candidate"]
+    part = extent.where(among, 0).groupby(candidate).transform("sum")
+    is_whole = pd.Series(among).groupby(candidate).transform("all")
+    return np.asarray(among & (is_whole | (part >= SHORTEST_METRES)))
 
 
 def _check_budget(budget: Budget, catalogue: pd.DataFrame) -> None:
@@ -133,55 +186,58 @@ def _allocation(
     fixed: pd.DataFrame | None,
 ) -> Allocation:
     rows = candidates.rows
-    block = candidate_blocks(candidates, is_eligible)
-    cost = rows["extent"].to_numpy()
+    block = candidate_blocks(candidates, is_eligible, by_district=bool(budget.shares))
     if budget.is_money:
         # Each block is costed as if it were bought alone, and so is each segment outside them.
-        group = np.where(block >= 0, len(rows) + block, np.where(pinned, 2 * len(rows), rows.index))
+        group = np.where(block >= 0, len(rows) + block, rows.index)
+        group[pinned] = 2 * len(rows) + scheme_ranks(candidates, pinned, pinned)[pinned]
         needs = segment_works(candidates, catalogue, group)
         cost = np.bincount(needs["row"], needs["cost"], len(rows)).astype(float)
-    committed: dict[str, float] = (
-        pd.Series(cost[pinned]).groupby(rows["district"][pinned].to_numpy()).sum().to_dict()
-    )
+        worth = worth_in_money(candidates)
+    else:
+        cost, worth = rows["extent"].to_numpy(), worth_by_the_metre(candidates)
+    committed: dict[str, float] = defaultdict(float)
+    for district, amount in zip(rows["district"][pinned], cost[pinned], strict=True):
+        committed[district] += amount
     if fixed is not None:
         for amount, parts in zip(budget.taken_by(fixed).fillna(0), fixed["districts"], strict=True):
             for district, part in parts.items():
-                committed[district] = committed.get(district, 0) + amount * part
-    worth = segment_worth(candidates)
-    allocation = Allocation(candidates, budget, cost, worth, pinned, block, pd.Series(committed, dtype=float))
-    taken = allocation.committed.sum()
-    if pinned.any() and taken > allocation.for_works(budget.amount) * (1 + 1e-9):
-        needed = budget.with_extras(math.ceil(taken)) if budget.is_money else math.ceil(taken)
-        raise InputError(
-            f"The pinned streets take {budget.format(needed)}, and the budget is "
-            f"{budget.format(budget.amount)}: raise it, or unpin some."
-        )
-    return allocation
+                committed[district] += amount * part
+    return Allocation(candidates, budget, cost, worth, pinned, block, pd.Series(committed, dtype=float))
 
 
 def _choose(allocation: Allocation, catalogue: pd.DataFrame, is_rival: Mask) -> tuple[Mask, Schemes, bool]:
     """The segments of the best plan, its tables, and whether it was proven to be the best."""
-    candidates, budget = allocation.candidates, allocation.budget
+    candidates, budget, pinned = allocation.candidates, allocation.budget, allocation.pinned
     problem = allocation.knapsack(budget.amount)
-    fixed_cost = allocation.committed.sum() - allocation.cost[allocation.pinned].sum()
     holds = selection_frequency(allocation, is_rival)
-    while True:
-        solution = best_choice(problem, allocation.totals(allocation.worth))
-        chosen = allocation.taken(solution.chosen) > 0
-        rank: Rows = scheme_ranks(candidates, chosen, allocation.pinned)
+    taken_by_fixed = allocation.committed.sum() - allocation.cost[pinned].sum()
+
+    def described(chosen: Mask) -> tuple[Schemes, float]:
+        """The schemes' tables, and all that they would take of the budget, as it will be printed."""
+        rank = scheme_ranks(candidates, chosen, pinned)
         tables = describe_schemes(candidates, rank, catalogue, budget, holds)
-        excess = budget.with_extras(round(fixed_cost) + tables.schemes["cost"].sum()) - budget.amount
-        if not budget.is_money or excess <= 0 or not solution.chosen.any():
+        if budget.is_money:
+            return tables, budget.with_extras(round(taken_by_fixed) + tables.schemes["cost"].sum())
+        return tables, taken_by_fixed + allocation.cost[chosen].sum()
+
+    if pinned.any() and (needed := described(pinned)[1]) > budget.amount * (1 + _SLACK):
+        raise InputError(
+            f"The pinned streets take {budget.format(math.ceil(needed))}, and the budget is "
+            f"{budget.format(budget.amount)}: raise it, or unpin some."
+        )
+    while True:
+        try:
+            solution = best_choice(problem, allocation.totals(allocation.worth))
+        except InputError:
+            raise allocation.shares_refusal() from None
+        chosen = allocation.taken(solution.chosen) > 0
+        tables, taken = described(chosen)
+        excess, spent = taken - budget.amount, problem.cost[solution.chosen].sum()
+        if not budget.is_money or excess <= 0 or spent == 0:
             return chosen, tables, solution.is_exact
         # Rounding has taken the printed total over the budget.
-        problem = replace(problem, budget=max(problem.cost[solution.chosen].sum() - excess, 0))
-
-
-def _places(allocation: Allocation, catalogue: pd.DataFrame, among: Mask, most: int) -> gpd.GeoDataFrame:
-    """The first few places that these segments make, in the candidates' order."""
-    rank = scheme_ranks(allocation.candidates, among, np.zeros_like(among))
-    rank[rank > most] = 0
-    return describe_schemes(allocation.candidates, rank, catalogue, allocation.budget).schemes[PLACE_COLUMNS]
+        problem = replace(problem, budget=max(spent - max(excess, 2 * _SLACK * spent), 0))
 
 
 def _price_notes(

@@ -15,6 +15,7 @@ from streetsense.inspection.seen import photo_segments
 from streetsense.network.spots import shape_of
 from streetsense.network.stretches import linked_groups
 from streetsense.network.walkways import Floats, Rows
+from streetsense.planning.naming import scheme_names
 from streetsense.planning.plans import Budget
 from streetsense.planning.quantities import SITE_VISIT, segment_works
 from streetsense.planning.sums import line_cost
@@ -111,7 +112,10 @@ def _scheme_table(
     rows = rows[rank > 0]
     ranks = pd.Index(np.unique(rows["rank"]), name="rank")
     by_scheme = rows.sort_values("length_m", ascending=False, kind="stable").groupby("rank")
-    table = describe_places(candidates, ranks.get_indexer(rank)).rename(columns={"estimate": "score"})
+    group = ranks.get_indexer(rank)
+    main_findings = findings[findings["counts"]].drop_duplicates("rank").set_index("rank").reindex(ranks)
+    names = scheme_names(candidates, group, main_findings)
+    table = describe_places(candidates, group, names).rename(columns={"estimate": "score"})
     table.index = ranks
     members = [rows.index[at] for _, at in sorted(rows.groupby("rank").indices.items())]
     shapes = [shape_of(candidates.network, at) for at in members]

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +15,10 @@ from streetsense.inspection.mapped import MAP_PROBLEMS
 from streetsense.inspection.seen import problem_items
 from streetsense.measures.findings import ITEMS
 from streetsense.network.lamps import has_lamps
+from streetsense.planning.price_tables import check_one_price_column, column_of_prices, refuse_cells
+from streetsense.planning.prices import MOST_PRICE as MOST_PRICE
+from streetsense.planning.prices import typed_price as typed_price
 from streetsense.study import schema
-from streetsense.study.formats.cells import parse_numbers, unread_cells
 from streetsense.study.formats.columns import plain_name
 from streetsense.study.formats.price_lists import HEADINGS, price_columns
 from streetsense.study.formats.workbooks import sheet_names
@@ -37,18 +38,11 @@ LINKS = {
     **MAP_PROBLEMS,
     UNEXPLAINED: "Nothing found",
 }
-# A metre of the finding's extent, once for each segment that has the finding, or a lamp that it needs.
+# A metre of the finding's extent, once for each place that has the finding, or a lamp that it needs.
 UNITS = ("metre", "each", "lamp")
-MOST_WORKS, MOST_PRICE = 500, 1e15
-_A_PRICE = "price: write a number, zero or more, of up to 15 digits"
-
-_UNIT_NAMES = {
-    **dict.fromkeys(("m", "metre", "meter", "metres", "meters", "perm", "permetre", "permeter"), "metre"),
-    **dict.fromkeys(("each", "ea", "item", "no", "nr", "place", "segment"), "each"),
-    **dict.fromkeys(("lamp", "lamps", "perlamp", "column"), "lamp"),
-}
-# A sign, or a code such as GBP, on either side of the figure.
-_CURRENCY = r"[A-Z]{0,2}[$€£¥￥₹₩₽₺₪]|[A-Z]{3}|kr\.?|zł|元"
+MOST_WORKS = 500
+# The key, in the `attrs` of a catalogue that was read, of the sign that its prices had.
+CURRENCY_SIGN = "currency_sign"
 
 
 def study_works(study: Study) -> pd.DataFrame:
@@ -136,23 +130,12 @@ def _read(
     *,
     is_own: bool,
 ) -> pd.DataFrame:
-    read = partial(_works_in, known=known, links=links, is_own=is_own)
     # 9999 is a price here, not a code for no data, and "inf" is a mistake, not an empty cell.
     options = replace(options, no_data=("none",), as_text=True)
     table = load_table(source, options)
     if table.notes and options.layer is None and not isinstance(source, pd.DataFrame):
-        options = replace(options, layer=_sheet_of_prices(Path(source).expanduser()))
-        table = load_table(source, options)
-    works = read(table)
-    if table.decimal is None:
-        otherwise = read(load_table(source, replace(options, decimal=",")))["unit_cost"]
-        for row in works.index[otherwise > works["unit_cost"]]:
-            raise InputError(
-                f"The price of {works['work'][row]!r} in {table.name} could be {works['unit_cost'][row]:g} "
-                f"or {otherwise[row]:g}. Leave out any thousands mark, or say which is the decimal one.",
-                option="decimal",
-            )
-    return works
+        table = load_table(source, replace(options, layer=_sheet_of_prices(Path(source).expanduser())))
+    return _works_in(table, known=known, links=links, is_own=is_own)
 
 
 def _works_in(table: Table, *, known: pd.DataFrame, links: Mapping[str, str], is_own: bool) -> pd.DataFrame:
@@ -166,20 +149,24 @@ def _works_in(table: Table, *, known: pd.DataFrame, links: Mapping[str, str], is
     rows = pd.DataFrame({key: table.frame[column] for key, column in found.items()}).dropna(how="all")
     if len(rows) > MOST_WORKS:
         raise InputError(f"{table.name} has more than the limit of {MOST_WORKS} works. Is it the right file?")
-    texts = rows.drop(columns="unit_cost").astype("str").fillna("")
-    rows = texts.assign(unit_cost=_prices(table, rows["unit_cost"].rename(found["unit_cost"])))
+    check_one_price_column(table, found)
+    prices = column_of_prices(table, rows["unit_cost"].rename(found["unit_cost"]), rows.get("unit"))
+    rows = rows.drop(columns="unit_cost").astype("str").fillna("").assign(unit_cost=prices.amounts)
     if "unit" in rows:
-        rows["unit"] = _meant(table, rows["unit"], _UNIT_NAMES, "unit: write metre or each, or lamp")
+        rows["unit"] = prices.units
     if "finding" in rows:
         if is_own:
             findings = {plain_name(key): key for key in rows["finding"]} | findings
         rows["finding"] = _meant(table, rows["finding"], findings, f"finding: write {', '.join(links)}")
     if {"work", "finding", "unit"} <= found.keys():
-        _refuse(table, rows["work"], rows["work"] == "", "name for a work: give it one")
+        refuse_cells(table, rows["work"], rows["work"] == "", "name for a work: give it one")
         _refuse_repeats(table, rows["work"], rows["work"].map(plain_name) + " " + rows["finding"])
         _refuse_two_prices(table, rows)
-        return _whole(rows, known)
-    return _priced(table, rows, known, findings)
+        works = _whole(rows, known)
+    else:
+        works = _priced(table, rows, known, findings, prices.units)
+    works.attrs[CURRENCY_SIGN] = prices.sign
+    return works
 
 
 def keep_works(study: Study, works: pd.DataFrame) -> None:
@@ -202,62 +189,20 @@ def prices_as_text(prices: pd.Series) -> pd.Series:
     return texts.str.removesuffix("00").str.removesuffix(".00")
 
 
-def typed_price(text: str) -> float:
-    """One price as a person types it, such as 25,000, 12,50 or £300. An empty text is NaN."""
-    cell = pd.Series([text.strip() or None], dtype="str")
-    figure, _ = _figures(cell)
-    price, otherwise = (float(parse_numbers(figure, decimal=mark)[0]) for mark in ".,")
-    if _are_no_prices(cell, figure, pd.Series([price])).any():
-        raise InputError(f"{text[:60]!r} is not a {_A_PRICE}.")
-    # Our pages write thousands with a comma, so only a point can leave doubt.
-    if otherwise > price:
-        raise InputError(f"{text!r} could be {price:g} or {otherwise:.0f}: type one of those.")
-    return price
-
-
-def _prices(table: Table, cells: pd.Series) -> pd.Series:
-    figures, signs = _figures(cells)
-    if signs.nunique() > 1:
-        raise InputError(f"{table.name} has prices in {listed(signs.unique())}: use one currency.")
-    prices = parse_numbers(figures, decimal=table.decimal)
-    _refuse(table, cells, _are_no_prices(cells, figures, prices), _A_PRICE)
-    return prices
-
-
-def _figures(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """The cells without their currency signs, and the signs."""
-    if pd.api.types.is_numeric_dtype(cells):
-        return cells, pd.Series()
-    parts = cells.astype("str").str.extract(rf"^({_CURRENCY})?\s*([-(\d.,].*?)\s*({_CURRENCY})?$")
-    return parts[1].fillna(cells).rename(cells.name), parts[0].fillna(parts[2]).dropna()
-
-
-def _are_no_prices(cells: pd.Series, figures: pd.Series, prices: pd.Series) -> pd.Series:
-    is_unread = cells.index.isin(unread_cells(figures, prices).index)
-    is_infinite = cells.astype("str").str.contains("(?i)inf")
-    return is_unread | is_infinite | (prices < 0) | (prices > MOST_PRICE)
-
-
 def _meant(table: Table, cells: pd.Series, names: dict[str, str], what: str) -> pd.Series:
     meant = cells.map(plain_name).map(names)
-    _refuse(table, cells, meant.isna(), what)
+    refuse_cells(table, cells, meant.isna(), what)
     return meant.astype("str")
 
 
-def _refuse(table: Table, cells: pd.Series, is_bad: pd.Series, what: str) -> None:
-    if is_bad.any():
-        row = cells.index[is_bad][0]
-        raise InputError(f"{str(cells[row])[:60]!r} in row {row} of {table.name} is not a {what}.")
-
-
 def _refuse_repeats(table: Table, cells: pd.Series, keys: pd.Series) -> None:
-    _refuse(table, cells, keys.duplicated(), "new work: an earlier row has it, so remove one")
+    refuse_cells(table, cells, keys.duplicated(), "new work: an earlier row has it, so remove one")
 
 
 def _refuse_two_prices(table: Table, rows: pd.DataFrame) -> None:
     """A work may answer several findings, and is then done once."""
     is_other = rows.duplicated("work") & ~rows.duplicated(["work", "unit", "unit_cost"])
-    _refuse(table, rows["work"], is_other, "new work: give it the unit and price of its earlier row")
+    refuse_cells(table, rows["work"], is_other, "new work: give it the unit and price of its earlier row")
 
 
 def _whole(rows: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
@@ -267,7 +212,9 @@ def _whole(rows: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
     return rows.reset_index(drop=True)
 
 
-def _priced(table: Table, rows: pd.DataFrame, known: pd.DataFrame, findings: dict[str, str]) -> pd.DataFrame:
+def _priced(
+    table: Table, rows: pd.DataFrame, known: pd.DataFrame, findings: dict[str, str], units: pd.Series
+) -> pd.DataFrame:
     by = "work" if "work" in rows else "finding"
     names = findings | {plain_name(name): name for name in known["work"]}
     what = (
@@ -276,8 +223,15 @@ def _priced(table: Table, rows: pd.DataFrame, known: pd.DataFrame, findings: dic
     keys = _meant(table, rows[by], names, what)
     # A finding stands for its work, where it has just one.
     keys = keys.replace(known.drop_duplicates("finding", keep=False).set_index("finding")["work"].to_dict())
-    _refuse(table, rows[by], ~keys.isin(known["work"]), "single work of the catalogue: name the work")
+    refuse_cells(table, rows[by], ~keys.isin(known["work"]), "single work of the catalogue: name the work")
     _refuse_repeats(table, rows[by], keys)
+    if "unit" not in rows:
+        usual = keys.map(known.drop_duplicates("work").set_index("work")["unit"])
+        for row in rows.index[(units != "") & (units != usual) & rows["unit_cost"].notna()]:
+            raise InputError(
+                f"The unit of {keys[row]!r} is {usual[row]}, and row {row} of {table.name} prices it by "
+                "another: change the price, or give each work's unit in a column called unit."
+            )
     works, given = known.copy(), known["work"].isin(keys)
     for column in rows.columns.intersection(["unit", "unit_cost"]):
         works.loc[given, column] = works.loc[given, "work"].map(rows[column].set_axis(keys))

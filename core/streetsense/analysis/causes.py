@@ -1,0 +1,83 @@
+"""Which findings explain why a place is poor. A finding can be true of a place and still be no cause."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from streetsense.inspection.seen import FEW_PHOTOS, FEWEST_PHOTOS, photo_segments
+from streetsense.measures.findings import ALONG_THE_STREET
+from streetsense.network.segments import Network
+from streetsense.network.walkways import Rows
+from streetsense.study.store import Study
+
+# Gone, most likely, between the day of the photo and the day of the works.
+_TEMPORARY = ("building_works",)
+# Many good streets have these too, so they give way to a finding that sets the place apart.
+_COMMONPLACE = tuple(finding for finding in ALONG_THE_STREET if finding != "no_footway")
+# Mean shares of the view. Most streets show no bridge at all, less sky than this, and more footway.
+_BRIDGE_IN_VIEW, _OPEN_SKY, _FOOTWAY_IN_VIEW = 0.02, 0.25, 0.01
+# Mean probabilities: more likely than not; and too doubtful a motor road to leave the place out.
+_LIKELY, _PERHAPS_A_MOTOR_ROAD = 0.5, 0.1
+
+
+def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, place: Rows) -> pd.DataFrame:
+    """`segment_findings`, with a `doubt` on each unchecked finding from photos that explains too little.
+
+    Such a finding no longer `counts`. `place` numbers the segments that are judged together, or is -1 for a
+    segment that is judged alone.
+    """
+    is_unchecked = (
+        findings["counts"] & (findings["source"] == "photo") & (findings["decision"] == "unchecked")
+    )
+    if not is_unchecked.any():
+        return findings
+    place = np.where(place >= 0, place + len(place), np.arange(len(place)))
+    finding, its_place = findings["finding"], place[findings["row"]]
+    shown = _photo_views(study, network, finding[is_unchecked].unique())
+    by_place = shown.groupby(place[shown.index])
+    view = shown.groupby(level=0).mean().reindex(findings["row"]).set_axis(findings.index)
+    mean_chance = by_place.mean().stack().reindex(list(zip(its_place, "audit_" + finding, strict=True)))
+    is_seen_once = findings["seen_in"].groupby([its_place, finding]).transform("sum") < FEWEST_PHOTOS
+    is_outvoted = (by_place.size().reindex(its_place) > FEW_PHOTOS).to_numpy() & (
+        mean_chance < _LIKELY
+    ).to_numpy()
+    is_bare = finding == "no_greenery"
+    is_on_bridge = (view["share_bridge"] >= _BRIDGE_IN_VIEW) & (view["share_sky"] >= _OPEN_SKY)
+    reasons = {
+        "they may have ended since the photos were taken": finding.isin(_TEMPORARY),
+        "only one of the many photos here shows it": is_seen_once & is_outvoted,
+        "this may be a road that nobody walks on": (
+            (view["audit_motor_road"] >= _PERHAPS_A_MOTOR_ROAD) & (view["share_sidewalk"] < _FOOTWAY_IN_VIEW)
+        ),
+        "this may be a bridge, where trees do not grow": is_bare & is_on_bridge,
+        "a street of shops seldom looks poor for want of trees": (
+            is_bare & (view["audit_shopfronts"] >= _LIKELY)
+        ),
+    }
+    doubt = pd.Series(np.select(list(reasons.values()), list(reasons), ""), findings.index).where(
+        is_unchecked, ""
+    )
+    is_outweighed = _is_outweighed(findings, findings["counts"] & (doubt == ""), network)
+    doubt = doubt.mask(
+        is_unchecked & (doubt == "") & is_outweighed, "another finding says more about this place"
+    )
+    return findings.assign(
+        counts=findings["counts"] & (doubt == ""), doubt=findings["doubt"].mask(doubt != "", doubt)
+    )
+
+
+def _photo_views(study: Study, network: Network, items: Iterable[str]) -> pd.DataFrame:
+    """A row a photo, indexed by its segment: three shares of its view, and the probabilities of some items."""
+    rows = photo_segments(study, network)
+    columns = [f"audit_{item}" for item in {*items, "motor_road", "shopfronts"}]
+    shares = study.photo_shares.reindex(columns=["share_sidewalk", "share_bridge", "share_sky"])
+    return shares.join(study.audit.reindex(columns=columns)).set_axis(rows)[rows >= 0]
+
+
+def _is_outweighed(findings: pd.DataFrame, counts: pd.Series, network: Network) -> pd.Series:
+    """Whether each is a commonplace finding, on a segment that a more telling one covers half of."""
+    is_commonplace = findings["finding"].isin(_COMMONPLACE)
+    is_short = findings["extent_m"] < network.segments["length_m"].to_numpy()[findings["row"]] / 2
+    is_telling = counts & ~is_commonplace & ~is_short & (findings["source"] == "photo")
+    return is_commonplace & findings["row"].isin(findings["row"][is_telling])

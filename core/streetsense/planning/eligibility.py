@@ -1,0 +1,90 @@
+"""Which candidates are poor enough to spend on, and which of them make one place."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import scipy
+from numpy.typing import NDArray
+
+from streetsense.analysis.candidates import LONGEST_METRES, SHORTEST_METRES, Candidates
+from streetsense.estimation import verdicts
+from streetsense.estimation.summaries import summarise
+from streetsense.network.stretches import WIDEST_PLACE_METRES, adjoining_pairs
+from streetsense.network.walkways import Rows
+
+Mask = NDArray[np.bool_]
+# In standard deviations of the study's estimates, below the typical street. Scores that are spread normally
+# put three streets in ten below the first, and one in six below the second.
+POOR, VERY_POOR = 0.5, 1.0
+# Where streets hardly differ their estimates hardly spread, and any scrap of noise would look poor.
+_LEAST_SHARE_OF_SITES_SPREAD = 0.5
+_SAME_PLACE_METRES = WIDEST_PLACE_METRES / 2
+
+
+def poorness(candidates: Candidates) -> pd.DataFrame:
+    """For each segment, its candidate's `gap` in standard deviations, and whether that `is_clear`.
+
+    A gap is clear if the candidate's 80% range lies wholly on the poor side of the typical street.
+    """
+    rows, shortfalls = candidates.rows, candidates.shortfalls
+    places = summarise(shortfalls.estimates, rows["candidate"].to_numpy())
+    sites_spread = np.nanstd(shortfalls.goal.score(candidates.study.sites))
+    spread = max(rows["estimate"][rows["walkable"]].std(ddof=0), _LEAST_SHARE_OF_SITES_SPREAD * sites_spread)
+    places = places.reindex(rows["candidate"]).set_axis(rows.index)
+    gap = (places["estimate"] - shortfalls.estimates.typical).abs() / spread
+    is_clear = places["standing"].isin([verdicts.WORSE, verdicts.LIKELY_WORSE])
+    return pd.DataFrame({"gap": gap.fillna(0), "is_clear": is_clear})
+
+
+def is_vouched_for(candidates: Candidates) -> Mask:
+    """Whether each segment's candidate has a cause from the map, or one that the planner confirmed."""
+    causes, candidate = candidates.findings[candidates.findings["counts"]], candidates.rows["candidate"]
+    is_sure = (causes["source"] != "photo") | (causes["decision"] == "confirmed")
+    return np.isin(candidate, candidate[causes["row"][is_sure]])
+
+
+def pinned_segments(candidates: Candidates, is_poor: Mask) -> Mask:
+    """Those that every plan takes. A pin on part of a poor place holds for the whole of it."""
+    candidate = candidates.rows["candidate"].to_numpy()
+    is_marked = (candidates.rows["choice"] == "pinned").to_numpy()
+    is_place = (is_poor | candidates.network.is_lone) & (candidate >= 0)
+    return np.asarray(is_marked | np.isin(candidate, candidate[is_marked & is_place]))
+
+
+def first_of_place(candidates: Candidates) -> Rows:
+    """For a lone site in a candidate, the row of that candidate's first site. For all else, its own row."""
+    rows = candidates.rows
+    first = rows.index.to_series().groupby(rows["candidate"]).transform("first")
+    return np.where(candidates.network.is_lone & (rows["candidate"] >= 0), first, rows.index)
+
+
+def with_like_neighbours_joined(candidates: Candidates, is_eligible: Mask) -> Candidates:
+    """Candidates that adjoin on one street and share a cause become one: a wall or a subway is one job.
+
+    A scrap also joins a candidate on another street.
+    """
+    rows, is_lone = candidates.rows, candidates.network.is_lone
+    on_lines = adjoining_pairs(
+        rows.assign(street=0, spot=False, level=0), candidates.middles, is_eligible & ~is_lone
+    )
+    lone = np.flatnonzero(is_eligible & is_lone)
+    near = scipy.spatial.KDTree(candidates.middles[lone]).query_pairs(
+        _SAME_PLACE_METRES, output_type="ndarray"
+    )
+    pairs = pd.DataFrame(np.r_[on_lines, lone[near]], columns=["row", "other"])
+    causes = candidates.findings.loc[candidates.findings["counts"], ["row", "finding"]]
+    pairs = pairs.merge(causes).merge(causes.rename(columns={"row": "other"}))[["row", "other"]].to_numpy()
+
+    candidate = rows["candidate"].to_numpy()
+    metres = np.bincount(candidate + 1, rows["extent"] * is_eligible)[1:]
+    street, is_scrap = rows["street"].to_numpy()[pairs], metres[candidate[pairs]] < SHORTEST_METRES
+    pairs = pairs[(street[:, 0] == street[:, 1]) | is_scrap.any(axis=1)]
+    joined = np.arange(len(metres))
+    for one, other in np.unique(np.sort(candidate[pairs]), axis=0):
+        first, second = sorted(joined[[one, other]])
+        if first != second and metres[first] + metres[second] <= LONGEST_METRES:
+            joined[joined == second] = first
+            metres[first] += metres[second]
+    rows = rows.assign(candidate=np.append(joined, -1)[candidate])
+    return replace(candidates, rows=rows, pairs=np.r_[candidates.pairs, pairs])

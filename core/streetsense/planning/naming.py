@@ -1,0 +1,104 @@
+"""A scheme's name, in words that a committee can say: never a position, and never a number in brackets."""
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from streetsense.analysis.candidates import Candidates
+from streetsense.analysis.place_names import names_by_street
+from streetsense.geo.whereabouts import COMPASS_POINTS
+from streetsense.network.walkways import Floats, Rows
+from streetsense.study.schema import PeopleLayer, RecordLayer
+from streetsense.study.store import Study
+
+# The layers whose named points people steer by, the best known first, and how near one must be.
+_LANDMARKS: tuple[tuple[PeopleLayer | RecordLayer, float], ...] = (
+    ("stations", 400.0),
+    ("schools", 200.0),
+    ("destinations", 100.0),
+)
+# The middle of a study reaches this share of the way to its furthest street.
+_MIDDLE = 0.2
+# A place goes by its main finding's label, except where that names no thing.
+_PLACE_WITH = {
+    "no_greenery": "Treeless street",
+    "heavy_traffic": "Busy road",
+    "parked_cars": "Parked-up street",
+    "no_footway": "Road with no footway",
+    "unlit": "Poorly lit street",
+    "bridge": "Bridge",
+    "waters_edge": "Waterside way",
+}
+
+
+def scheme_names(candidates: Candidates, group: Rows, main_findings: pd.DataFrame) -> list[str]:
+    """A different name for each group of segments. `group` numbers them from 0, and is -1 for none.
+
+    `main_findings` has a row a group, with its `finding` and `label` or with neither. A scheme goes by its
+    street, as in every other view. If no street near it has a name, it goes by its finding and by a landmark,
+    its district or its part of the study: "Underpass in the north-west of the area".
+    """
+    if not len(main_findings):
+        return []
+    study, is_member = candidates.study, group >= 0
+    places = names_by_street(study, candidates.network, group)
+    xy = pd.DataFrame(candidates.middles[is_member]).groupby(group[is_member]).mean().to_numpy()
+    what = main_findings["finding"].map(_PLACE_WITH).fillna(main_findings["label"]).fillna("Street")
+
+    seen = candidates.middles[candidates.rows["estimate"].notna()]
+    centre = (seen.min(axis=0) + seen.max(axis=0)) / 2
+    metres_out = np.hypot(*(xy - centre).T)
+    is_central = metres_out <= _MIDDLE * np.hypot(*(seen - centre).T).max()
+    bearing = pd.Series(_compass_points(xy - centre))
+    where = "in the " + bearing.mask(is_central, "middle") + " of the area"
+    where = where.mask(places["district"] != "", "in " + places["district"])
+    landmark = _landmarks(study, xy)
+    where = where.mask(landmark != "", "near " + landmark)
+    names = places["name"].mask(places["name"] == "", what.to_numpy() + " " + where)
+
+    # A part of a study is large, so two of a kind in it are told apart by how far out they lie.
+    is_vague = (places["name"] == "") & (places["district"] == "") & (landmark == "")
+    distance = pd.Series([f"{metres / 1000:.1f} km" for metres in metres_out])
+    further_out = what.to_numpy() + " " + distance + " " + bearing + " of the area's centre"
+    names = names.mask(is_vague & names.duplicated(keep=False), further_out)
+    return _told_apart(names, xy)
+
+
+def _compass_points(offsets: Floats) -> list[str]:
+    turns = np.arctan2(offsets[:, 0], offsets[:, 1]) / (2 * np.pi)
+    return [COMPASS_POINTS[round(turn * len(COMPASS_POINTS)) % len(COMPASS_POINTS)] for turn in turns]
+
+
+def _landmarks(study: Study, xy: Floats) -> pd.Series:
+    """The name of the best-known place near each point, or ""."""
+    found = pd.Series("", range(len(xy)), "str")
+    for kind, reach in _LANDMARKS:
+        layer = study.layer(kind)
+        if layer is None or "name" not in layer:
+            continue
+        named = layer[layer["name"].fillna("") != ""]
+        points = study.crs.shapes_in_metres(named.geometry.representative_point())
+        tree = scipy.spatial.KDTree(np.reshape([(point.x, point.y) for point in points], (-1, 2)))
+        nearest = tree.query(xy, distance_upper_bound=reach)[1]
+        found = found.mask(found == "", np.append(named["name"].to_numpy(object), "")[nearest])
+    return found
+
+
+def _told_apart(names: pd.Series, xy: Floats) -> list[str]:
+    """Namesakes say which part they are, along the line in which they lie."""
+    result = names.tolist()
+    for name, members in names.groupby(names).indices.items():
+        if len(members) == 1:
+            continue
+        east_west, north_south = np.ptp(xy[members], axis=0)
+        if east_west > north_south:
+            first, last, along = "west", "east", xy[members, 0]
+        else:
+            first, last, along = "north", "south", -xy[members, 1]
+        parts = {
+            2: [f"{first} part", f"{last} part"],
+            3: [f"{first} part", "middle part", f"{last} part"],
+        }.get(len(members), [f"part {turn + 1} from the {first}" for turn in range(len(members))])
+        for member, part in zip(members[np.argsort(along, kind="stable")], parts, strict=True):
+            result[member] = f"{name}, {part}"
+    return result
