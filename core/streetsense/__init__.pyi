@@ -25,6 +25,7 @@ from .api.planning import saved_plan as saved_plan
 from .api.planning import saved_plans as saved_plans
 from .api.planning import set_works as set_works
 from .api.planning import works_catalogue as works_catalogue
+from .api.planning import works_needed as works_needed
 from .api.ranking import ranking as ranking
 from .api.reporting import write_report as write_report
 from .api.screening import left_out as left_out

@@ -7,7 +7,6 @@ import shapely
 from scipy.spatial.distance import pdist
 
 import streetsense as ss
-from streetsense.errors import InputError
 from streetsense.network.segments import study_network
 from streetsense.study.writing import update_study
 from tests.support.street_cities import TYPICAL, site_table, street_city, street_lines, street_study
@@ -122,17 +121,20 @@ def test_an_alley_of_lone_sites_keeps_its_own_score_and_gets_no_length(alley):
     assert first["score"] == pytest.approx(3.46)
     assert len(plan.table) == 3
     assert plan.table["length_m"].isna().all()
-    assert plan.details.works["quantity"].isna().all()
     assert "m of street" not in plan.summary
     for place in ss.priorities(alley, count=100).details.ranked:
         assert pdist(alley.xy[place.sites]).max(initial=0) <= 100
 
 
-def test_lone_sites_are_priced_by_the_place_and_never_by_the_metre(alley):
-    costs = pd.DataFrame({"work": ["Visit the site"], "unit_cost": [500]})
-    with pytest.raises(InputError, match=r"by the metre .* cannot be costed there: add streets"):
-        ss.plan(alley, budget=1200, costs=costs)
-    assert ss.plan(alley, budget=1200, costs=costs.assign(unit="each")).table["cost"].tolist() == [500, 500]
+def test_a_place_of_lone_sites_gets_each_work_once_and_a_provisional_length(alley):
+    for finding in ("blank_wall", "graffiti"):
+        ss.decide_finding(alley, ["120", "121", "124"], finding, "confirmed")
+    costs = pd.DataFrame({"finding": ["blank_wall", "graffiti"], "unit_cost": [20, 500]})
+    plan = ss.plan(alley, budget=9000, costs=costs).details
+    lines = plan.works[["quantity", "cost", "provisional"]].to_numpy().tolist()
+    assert lines == [[50, 1000, True], [1, 500, False]]
+    assert plan.schemes["name"].tolist() == ["Blank wall in the middle of the area"]
+    assert "allowed 50 m" in plan.notes[0]
 
 
 def test_a_layer_beside_a_poor_alley_leaves_it_first_in_the_plan(alley):

@@ -65,6 +65,8 @@ def test_one_sure_view_is_a_finding_with_its_own_extent(tmp_path, views):
     [wall] = found_on(study).itertuples()
     assert (wall.finding, wall.photo, wall.counts) == ("blank_wall", 7 * views, True)
     assert wall.extent_m == pytest.approx(25, abs=0.5)
+    assert works_on(study).empty
+    say(study, "blank_wall", 7 * views, "yes")
     works = works_on(study)
     assert works.query("finding == 'blank_wall'")["quantity"].tolist() == pytest.approx([25], abs=0.5)
 

@@ -13,6 +13,8 @@ from streetsense.study.store import Study
 
 # Gone, most likely, between the day of the photo and the day of the works.
 _TEMPORARY = ("building_works",)
+# One can be under these in a single photo, whereas a wall or a fence is seen all the way along it.
+_SOON_PASSED = ("underpass", "undercroft")
 # Many good streets have these too, so they give way to a finding that sets the place apart.
 _COMMONPLACE = tuple(finding for finding in ALONG_THE_STREET if finding != "no_footway")
 # Mean shares of the view. Most streets show no bridge at all, less sky than this, and more footway.
@@ -46,7 +48,7 @@ def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, 
     is_on_bridge = (view["share_bridge"] >= _BRIDGE_IN_VIEW) & (view["share_sky"] >= _OPEN_SKY)
     reasons = {
         "they may have ended since the photos were taken": finding.isin(_TEMPORARY),
-        "only one of the many photos here shows it": is_seen_once & is_outvoted,
+        "only one of the many photos here shows it": is_seen_once & is_outvoted & ~finding.isin(_SOON_PASSED),
         "this may be a road that nobody walks on": (
             (view["audit_motor_road"] >= _PERHAPS_A_MOTOR_ROAD) & (view["share_sidewalk"] < _FOOTWAY_IN_VIEW)
         ),
@@ -68,7 +70,7 @@ def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, 
 
 
 def _photo_views(study: Study, network: Network, items: Iterable[str]) -> pd.DataFrame:
-    """A row a photo, indexed by its segment: three shares of its view, and the probabilities of some items."""
+    """A row a photo, indexed by its segment: some shares of its view, and some items' probabilities."""
     rows = photo_segments(study, network)
     columns = [f"audit_{item}" for item in {*items, "motor_road", "shopfronts"}]
     shares = study.photo_shares.reindex(columns=["share_sidewalk", "share_bridge", "share_sky"])

@@ -12,13 +12,21 @@ from streetsense.api.explaining import AnyGoal, goal_named
 from streetsense.api.naming import AnyStudy, study_named
 from streetsense.api.results import Result
 from streetsense.errors import InputError
-from streetsense.planning import saved
+from streetsense.planning import proposing, saved
+from streetsense.planning.currencies import currency_code, one_currency
 from streetsense.planning.draft.taking_in import check_replaceable
 from streetsense.planning.exporting import plan_table, write_plan
 from streetsense.planning.plans import DEFAULT_METRES, Budget, Plan
-from streetsense.planning.proposing import make_plan
+from streetsense.planning.prices import typed_sum
 from streetsense.planning.stored import with_draft_columns
-from streetsense.planning.works import bundled_works, keep_works, read_works, study_works, work_links
+from streetsense.planning.works import (
+    CURRENCY_SIGN,
+    bundled_works,
+    keep_works,
+    read_works,
+    study_works,
+    work_links,
+)
 from streetsense.study.outputs import check_output
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions
@@ -27,7 +35,7 @@ from streetsense.system.progress import Progress, silent
 
 @dataclass(frozen=True, repr=False, eq=False)
 class PlanResult(Result):
-    """Schemes chosen within a budget. `details` also has their findings and works, and other budgets."""
+    """Schemes chosen within a budget. `details` also has their works, the totals and the two lists."""
 
     study: Study
     details: Plan
@@ -68,26 +76,41 @@ def plan(
     study: AnyStudy,
     *,
     length: float | None = None,
-    budget: float | None = None,
+    budget: float | str | None = None,
     costs: str | Path | pd.DataFrame | None = None,
     goal: AnyGoal = None,
     shares: float | Mapping[str, float] = 0.0,
+    currency: str = "",
+    fees: float = 0.0,
+    contingency: float = 0.0,
+    reserve: float | str = 0.0,
     options: ReadOptions | None = None,
     progress: Progress = silent,
 ) -> PlanResult:
-    """The schemes that take in the most shortfall, for the most people, in `length` metres or for `budget`.
+    """The schemes that take in the most need, in `length` metres or for a `budget` such as "£400,000".
 
     With neither, the length is 1,000 m. `costs` prices the catalogue of works, or replaces it, and is read
-    with `options`. `goal` is by default Safe alone. `shares` is the least part of the budget, from 0 to 1,
-    for every district or for those named. The study's pins, exclusions and checked findings are kept to.
+    with `options`. `goal` is by default Safe. `shares` is the least part of the works, from 0 to 1, for every
+    district or for those named. `fees` and `contingency` are shares of the works, and `reserve` is a sum held
+    for the places to look at: the budget covers all three. `currency` is a code such as "GBP", and by default
+    follows any signs on the sums and prices. The study's pins, exclusions and checked findings are kept to.
     """
     if length is not None and budget is not None:
         raise InputError("Give a length or a budget, not both.")
-    amount = budget if budget is not None else length if length is not None else DEFAULT_METRES
-    limit = Budget(float(amount), budget is not None, dict(shares) if isinstance(shares, Mapping) else shares)
+    metres = DEFAULT_METRES if length is None else float(length)
+    amount, budget_sign = typed_sum(metres if budget is None else budget)
+    held, reserve_sign = typed_sum(reserve or 0.0)
     study = study_named(study)
     works = None if costs is None else _works_from(study, costs, options)
-    found = make_plan(study, goal_named(study, goal), limit, works=works, progress=progress)
+    signs = {
+        "the plan": currency_code(currency),
+        "the budget": budget_sign,
+        "the reserve": reserve_sign,
+        "the prices": "" if works is None else works.attrs[CURRENCY_SIGN],
+    }
+    shares = dict(shares) if isinstance(shares, Mapping) else shares
+    limit = Budget(amount, budget is not None, shares, one_currency(signs), fees, contingency, held)
+    found = proposing.make_plan(study, goal_named(study, goal), limit, works=works, progress=progress)
     return PlanResult(
         study,
         with_draft_columns(found),
@@ -109,6 +132,15 @@ def saved_plans(study: AnyStudy) -> list[str]:
 def works_catalogue(study: AnyStudy) -> pd.DataFrame:
     """The study's works: `work`, `finding`, `unit`, `unit_cost` (NaN if none), `description` and `source`."""
     return study_works(study_named(study))
+
+
+def works_needed(study: AnyStudy, *, goal: AnyGoal = None, progress: Progress = silent) -> pd.DataFrame:
+    """The works that are worth pricing, the most needed first.
+
+    It has `work`, `unit`, the number of poor `places` that call for it, their `quantity` and any `unit_cost`.
+    """
+    study = study_named(study)
+    return proposing.works_needed(study, goal_named(study, goal), progress=progress)
 
 
 def set_works(

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from streetsense.api.planning import PlanResult
     from streetsense.study.store import Study
 
+_TERMS = ("length", "budget", "costs", "currency", "fees", "contingency", "reserve")
+
 
 def register(commands: Commands) -> None:
     """Add the two commands."""
@@ -60,7 +62,12 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
 def _add_budget_options(parser: argparse.ArgumentParser, *, is_required: bool) -> None:
     limit = parser.add_mutually_exclusive_group(required=is_required)
     limit.add_argument("--length", type=float, metavar="METRES", help="a budget in metres of street")
-    limit.add_argument("--budget", type=float, metavar="SUM", help="a budget in the currency of your prices")
+    limit.add_argument("--budget", metavar="SUM", help="a budget in money, such as 400000 or '£400,000'")
+    parser.add_argument("--currency", metavar="CODE", help="such as GBP (default: by the signs, if any)")
+    for extra in ("fees", "contingency"):
+        words = "a percentage of the works, paid from the budget"
+        parser.add_argument(f"--{extra}", type=percentage, metavar="PERCENT", help=words)
+    parser.add_argument("--reserve", metavar="SUM", help="a sum to hold for the places to look at")
     parser.add_argument(
         "--costs", type=Path, metavar="FILE", help="columns work and unit_cost, or a catalogue"
     )
@@ -71,7 +78,7 @@ def _add_budget_options(parser: argparse.ArgumentParser, *, is_required: bool) -
 
 
 def _new_plan(study: "Study", goal: "Goal", arguments: argparse.Namespace) -> "PlanResult":
-    shares, limits = _shares(arguments.share), given(arguments, "length", "budget", "costs")
+    shares, limits = _shares(arguments.share), given(arguments, *_TERMS)
     with progress_bar() as progress:
         options = read_options(arguments)
         return ss.plan(study, **limits, goal=goal, shares=shares, options=options, progress=progress)
@@ -83,7 +90,7 @@ def _report(arguments: argparse.Namespace) -> None:
     from streetsense.report.linked_photos import are_only_linked
 
     check_report_path(arguments.file)
-    has_budget = given(arguments, "length", "budget", "costs") or arguments.share
+    has_budget = given(arguments, *_TERMS) or arguments.share
     if arguments.plan is None:
         study, goal = study_and_goal(arguments)
         chosen: dict[str, Any] = {"goal": goal}
@@ -118,22 +125,30 @@ def _plan(arguments: argparse.Namespace) -> None:
 
 
 def show_plan(found: "PlanResult", arguments: argparse.Namespace) -> None:
+    from streetsense.planning.wording import plan_in_lines
+
     layer = found.write(arguments.out) if arguments.out else None
     notes = [*found.notes, f"Wrote the layer {layer}."] if layer else found.notes
     begin_result(found.whose_view, notes, arguments, in_words=bool(arguments.out) and not arguments.json)
     if arguments.json:
         print_json(found.table.drop(columns="geometry").to_dict("records"))
     elif arguments.out:
-        print(found.summary)
+        print("\n".join(plan_in_lines(found.details)))
     else:
-        note(found.summary)
+        for line in plan_in_lines(found.details):
+            note(line)
         print_table(found.table.drop(columns="geometry"))
+
+
+def percentage(text: str) -> float:
+    """A share from 0 to 1, for one that was typed as 12.5 or 12.5%."""
+    return round(float(text.strip(" %").replace(",", ".")) / 100, 12)
 
 
 def _shares(texts: list[str]) -> float | dict[str, float]:
     try:
         parts = [text.rpartition("=") for text in texts]
-        typed = [(name.strip(), float(share.strip(" %")) / 100) for name, _, share in parts]
+        typed = [(name.strip(), percentage(share)) for name, _, share in parts]
     except ValueError:
         raise InputError("A share cannot be read: write it as 10, or as Docks=25.") from None
     shares = once_each(typed, "--share")

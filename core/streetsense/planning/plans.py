@@ -89,20 +89,21 @@ class Budget:
 
 def no_places() -> gpd.GeoDataFrame:
     """An empty list of places."""
-    return gpd.GeoDataFrame(columns=PLACE_COLUMNS, geometry="geometry", crs=WGS84)
+    return gpd.GeoDataFrame(columns=[*PLACE_COLUMNS, "perhaps"], geometry="geometry", crs=WGS84)
 
 
 @dataclass(frozen=True)
 class Plan:
     """The tables and words of a plan. Its totals are worked out from the tables, whenever they are read.
 
-    `schemes` has `schemes.COLUMNS`: `holds` is its share of the plans made from redrawn estimates, `photo` a
-    row of the study's photos or -1, and `built` a date or "". It also has its `share` of the study's need,
-    and `districts`, the part of it in each. A scheme of lone sites has no `length_m`.
-    `findings` and `works` have rows by `rank`. A work costs its `lump_sum`, or else `quantity` times
-    `unit_cost`, and is `provisional` if its length is an allowance. `to_look_at` lists poor places with no
-    known cause, and `reserves` the schemes that would come next. `budgets` has what others would buy,
-    roughly: `budget`, `length_m` and the `share` of all need.
+    - `schemes` has `schemes.COLUMNS`: `holds` is its share of the plans made from redrawn estimates, `photo`
+      a row of the study's photos or -1, and `built` a date or "". It also has its `share` of the study's
+      need, and `districts`, the part of it in each. A scheme of lone sites has no `length_m`.
+    - `findings` and `works` have rows by `rank`. A work costs its `lump_sum`, or else `quantity` times
+      `unit_cost`, and is `provisional` if its length is an allowance.
+    - `to_look_at` lists poor places whose cause is unknown or unchecked, with what it `perhaps` is.
+    - `reserves` are the schemes that would come next.
+    - `budgets` has what others would buy, roughly: `budget`, `length_m` and the `share` of all need.
     """
 
     goal: Goal
@@ -160,7 +161,7 @@ class Plan:
         if reserve:
             lines.append(("Reserve for the places to look at", reserve))
         left = float(whole(budget.amount) - whole(self.spent))
-        unpriced = int(costs.isna().sum())
+        unpriced = int(self.works["cost"].isna().sum())
         lines.append(("Total", total))
         return Totals(works, fees, contingency, reserve, total, left, self._why_left(left), unpriced, lines)
 
@@ -197,14 +198,14 @@ class Plan:
         if self.schemes["length_m"].hasnans and not budget.is_money:
             sentences.append(UNMEASURED)
         if budget.is_money and totals.unpriced:
-            sentences.append(f"That leaves out {counted(totals.unpriced, 'scheme')} with no cost yet.")
+            sentences.append(f"That leaves out {counted(totals.unpriced, 'work')} with no price yet.")
         clear = int((self.schemes["standing"] == verdicts.WORSE).sum())
         sentences.append(
             f"{clear or 'None'} of them {'are' if clear > 1 else 'is'} clearly worse than typical."
         )
         sentences.append(
-            f"They take in {self.share:.0%} of all that the study's streets fall below typical on "
-            f"{self.goal.label}."
+            f"The plan reaches {self.share:.0%} of the study's need on {self.goal.label}, counted as points "
+            "below typical along its streets."
         )
         return " ".join([*sentences, totals.why_left]).strip()
 
@@ -222,9 +223,11 @@ class Plan:
         if not with_one_more and more_is_on_offer:  # A plan of an earlier release has no reserves.
             sentences = [f"{budget.format(left)} is left."]
         elif not with_one_more:
-            lacks = "poor and has a known cause" if budget.is_money else "poor"
-            lacks += " with a price" if self.unpriced_m else ""
-            sentences = [f"{budget.format(left)} is left, as no other place is clearly {lacks}."]
+            lacks = "clearly poor"
+            if budget.is_money:
+                lacks += " with a known cause and a price" if self.unpriced_m else " with a known cause"
+            start = f"{budget.format(left)} is left, as no other" if len(self.schemes) else "No"
+            sentences = [f"{start} place is {lacks}."]
         elif min(with_one_more) > budget.amount:
             sentences = [f"{budget.format(left)} is left, which is too little for any scheme in reserve."]
         else:
@@ -233,5 +236,5 @@ class Plan:
             sentences.append(f"{amounts.metres(self.unpriced_m)} was left out for want of a price.")
         if len(self.to_look_at) and budget.is_money:
             places = counted(len(self.to_look_at), "poor place")
-            sentences.append(f"The list to look at has {places} with no known cause.")
+            sentences.append(f"The list to look at has {places}, where the cause is unknown or unchecked.")
         return " ".join(sentences)

@@ -41,11 +41,11 @@ def check_one_price_column(table: Table, found: Mapping[str, str]) -> None:
     """Refuse a choice of prices, such as Low and High. `found` is from `price_columns`."""
     frame, heading = table.frame, found["unit_cost"]
     rivals = [name for name in frame if plain_name(bare_heading(name)) == plain_name(bare_heading(heading))]
-    # A heading that is merged over two columns leaves their own headings in the first row.
-    first_row = frame.iloc[0]
-    if pd.isna(first_row[found.get("work") or found["finding"]]):
-        words = [cell for cell in first_row[heading:] if isinstance(cell, str) and taken_apart(cell) is None]
-        rivals = words or rivals
+    # A heading that is merged over two columns leaves the second with none.
+    beside = frame.loc[:, heading:].iloc[:, 1:2]
+    is_nameless = beside.columns.str.startswith("unnamed_").any()
+    if is_nameless and beside.iloc[:, 0].dropna().astype("str").map(taken_apart).notna().any():
+        rivals.append("the one beside it")
     if len(rivals) > 1:
         raise InputError(
             f"{table.name} has more than one column of prices ({listed(rivals)}): keep the one that you "

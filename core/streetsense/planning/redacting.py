@@ -34,7 +34,7 @@ _COLUMNS = {
         *("origin", "own_quantity"),
     },
     "budgets": {"budget", "length_m", "share"},
-    "to_look_at": _PLACE,
+    "to_look_at": {*_PLACE, "perhaps"},
     "reserves": _PLACE,
 }
 # What stands for nothing in the private columns that a plan cannot do without.

@@ -17,7 +17,7 @@ class Totals:
     """What a plan costs: `total` is `works`, `fees`, `contingency` and `reserve` together.
 
     `left` is in the budget's own unit, and is below zero for a plan that is over its budget. `unpriced`
-    counts the schemes that add nothing as yet, since a work has no price. `lines` are the sums to print, each
+    counts the works that add nothing as yet, since they have no price. `lines` are the sums to print, each
     with its label, and end with the total.
     """
 

@@ -13,15 +13,31 @@ from streetsense.network.segments import study_network
 from streetsense.planning.plans import Plan
 from streetsense.study.store import Study
 
+_MOST_NAMED = 3
 METHOD = (
-    "A street's shortfall is how far it scores below the study's typical street, times its length and how "
-    "busy it is. Adjoining segments that fall short alike make one stretch, and the plan is the choice of "
-    "stretches that "
-    "takes in the most shortfall. Works follow from findings, and a quality of a whole street, such as "
-    "no greenery, counts only if it goes with poorer scores in this study, or you confirm it. "
-    "Scores say how a street looks by day: they "
-    "do not measure crime, nor show what works would change."
+    "A street's need is how far it scores below the study's typical street, times its length and how busy it "
+    "is. A plan takes in as much need as its budget allows, and never buys a typical street. Money goes only "
+    "to clearly poor places with a known cause, and the worst count most. A finding that only a model saw is "
+    "a cause if it will last, shows in several photos and lies at a very poor place; confirm any other to "
+    "have it bought. Scores say how a street looks by day: they do not measure crime, nor show what works "
+    "would change."
 )
+
+
+def plan_in_lines(plan: Plan) -> list[str]:
+    """The summary, then the sums, the districts and the two lists, for a terminal."""
+    budget, lines = plan.budget, [plan.summary]
+    sums = plan.totals.lines
+    if [label for label, _ in sums] != ["Works", "Total"]:
+        lines.append(" ".join(f"{label}: {budget.money(amount)}." for label, amount in sums))
+    if len(districts := plan.by_district):
+        spent = districts["district"] + " " + districts["amount"].map(budget.format)
+        lines.append(f"By district: {'; '.join(spent)}.")
+    for title, places in (("To look at", plan.to_look_at), ("In reserve", plan.reserves)):
+        if len(places):
+            more = f"; and {len(places) - _MOST_NAMED} more" if len(places) > _MOST_NAMED else ""
+            lines.append(f"{title}: {'; '.join(places['name'][:_MOST_NAMED])}{more}.")
+    return lines
 
 
 def scheme_sentence(study: Study, plan: Plan, scheme: Any) -> str:
@@ -83,7 +99,8 @@ def work_sentence(work: Any, currency: str = "") -> str:
     if math.isnan(work.quantity):
         return f"{work.work}: the length is to be measured."
     cost = "" if math.isnan(work.cost) else f", costing {money(work.cost, currency)}"
-    return f"{work.work}: {quantity(work.quantity, work.unit)}{cost}."
+    allowed = " (provisional)" if work.provisional else ""
+    return f"{work.work}: {quantity(work.quantity, work.unit)}{allowed}{cost}."
 
 
 def budgets_sentence(plan: Plan) -> str:
@@ -94,4 +111,4 @@ def budgets_sentence(plan: Plan) -> str:
         for factor, words in ((0.5, "half of it"), (2, "twice as much"))
         if plan.budget.amount * factor in shares.index
     ]
-    return f"This budget takes in {plan.share:.0%} of the shortfall; {', and '.join(others)}."
+    return f"This budget takes in {plan.share:.0%} of the need; {', and '.join(others)}."

@@ -6,6 +6,7 @@ from statistics import median_low
 import pandas as pd
 
 from streetsense.errors import InputError
+from streetsense.grammar import listed
 from streetsense.study.formats.cells import NOT_NUMBERS, number_share, tidy_text
 from streetsense.study.formats.columns import unique_names
 
@@ -72,6 +73,13 @@ def _refuse_overflow(header: pd.Series, table: pd.DataFrame, name: str) -> None:
     """Cells past the last name mean that a separator inside a cell has shifted its neighbours."""
     if len(table) and not header.iloc[-1]:
         spilled = table.index[table.iloc[:, -1].notna()]
+        labels, below = table.iloc[0, -2:].fillna(""), table.iloc[1:, -1].dropna()
+        are_words = all(label and not any(map(str.isdigit, label)) for label in labels)
+        if are_words and len(below) and all(map(_NUMERAL.fullmatch, below)):
+            raise InputError(
+                f"A heading of {name} covers several columns ({listed(labels)}): keep the one that you mean, "
+                "or give each column a heading of its own, all in one row."
+            )
         if len(spilled):
             raise InputError(
                 f"Row {spilled[0]} of {name} has more cells than there are column names. "
