@@ -163,8 +163,10 @@ def test_a_clip_that_may_lie_wholly_off_its_track_is_not_moved_onto_it(tmp_path,
     log(tmp_path / "log.gpx", 2700)
     ends = ends_of_each_answer(preview, tmp_path, preview(tmp_path)[1])
     assert {each and each[0] for each in ends} == {None, 7_500}
-    # So short a track is seldom met by chance.
-    log(tmp_path / "log.gpx", 2400, first=1000)
+    log(tmp_path / "log.gpx", 2400, first=1400)
+    assert None in ends_of_each_answer(preview, tmp_path, preview(tmp_path)[1])
+    # A track that begins and ends with the clip is seldom met by chance.
+    log(tmp_path / "log.gpx", 1700, first=1400)
     assert preview(tmp_path)[0]["north"][0] == 7_500
 
 
@@ -323,9 +325,21 @@ def test_a_name_gives_its_time_and_lens(stem, lens):
     assert (f"{time_in_name(stem):%F %T}", split_lens(stem)[1]) == ("2024-06-01 15:30:00", lens)
 
 
-def test_the_way_back_is_no_rear_lens(folder, preview):
-    film(folder / "the way back.mp4", KNOWN_CLOCKS["android.mp4"])
+@pytest.mark.parametrize(
+    "name", ["the way back.mp4", "VID_20240601_153000 way back.mp4", "back/VID_20240601_153000.mp4"]
+)
+def test_the_way_back_is_no_rear_lens(folder, preview, name):
+    film(folder / name, KNOWN_CLOCKS["android.mp4"])
     assert set(preview(folder)[0]["heading"]) == {0}
+
+
+def test_a_dashcams_transport_stream_is_a_video(folder, preview):
+    write_video(folder / "20240601153000_000012R.TS", counting_frames(20, (48, 32)), rate=2)
+    places, _ = preview(folder, "--time-zone", "Europe/Vienna")
+    assert places.loc[0, ["north", "heading"]].tolist() == [27_000, 180]
+    assert np.asarray(
+        picture_at(plan_survey(list_photos(folder), time_zone="+2").preview().iloc[2])
+    ).mean() == pytest.approx(16, abs=3)
 
 
 def test_a_short_clip_shows_an_unlikely_zone_only_by_matching_its_track_closely(tmp_path, preview):

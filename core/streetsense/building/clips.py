@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 PLACED = ["lat", "lon", "heading", "date", "sequence"]
 _CHAPTER = re.compile(r"(G[HX])(\d\d)(\d{4}\.MP4)", re.IGNORECASE)
+# Cameras put no space after a word, and people who add to a name do.
+_TYPED_WORD = re.compile(r"[^\W\d_] ")
 _YEAR_2000_S = 946_684_800
 
 
@@ -112,12 +114,16 @@ def open_footage(
     video = open_video(path)
     stem, lens = split_lens(path.stem)
     # In a name that a person chose, such as "way back", the last word is no lens.
-    if lens and lens != "rear" and not time_in_name(stem):
+    is_cameras_name = time_in_name(stem) and not _TYPED_WORD.search(stem)
+    if lens and lens != "rear" and not is_cameras_name:
         twins = {split_lens(other.stem) for other in others if other.parent == path.parent}
         needed = {(stem, "f"), (stem, "r")} if len(lens) == 1 else {(stem, "front")}
         lens = lens if needed <= twins else ""
-    if time_in_name(stem) and path.parent.name.lower() in ("front", "rear", "back"):
-        lens = path.parent.name.lower()
+    # Some dashcams keep a folder for each lens, but "back" may as well lie beside "out".
+    folder = path.parent.name.lower()
+    has_front = any(other.parent.name.lower() == "front" for other in others)
+    if time_in_name(stem) and (folder in ("front", "rear") or (folder == "back" and has_front)):
+        lens = folder
     return Footage(row, file, video, settings, stem, lens, _earlier_chapters_s(video))
 
 

@@ -28,7 +28,7 @@ _CLUTTER = re.compile(
 A_VIDEO = "it is a video: build a study from it"
 A_TRACK = "it is a GPS track: build a study from the folder that holds it and its photos or video"
 UNSTITCHED = "it is not a stitched 360 video: export it as an equirectangular MP4 with the camera's own app"
-VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts")
+VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".m2ts", ".ts", ".3gp")
 _UNUSED = {
     "this picture format cannot be read: export it as a JPEG": (
         *(".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2", ".gpr"),

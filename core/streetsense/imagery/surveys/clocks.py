@@ -10,7 +10,7 @@ import numpy as np
 
 from streetsense.errors import InputError
 from streetsense.imagery.surveys.settings import CameraSettings, TimeFrom, parse_zone
-from streetsense.imagery.surveys.stamps import ClockKind
+from streetsense.imagery.surveys.stamps import WIDEST_ZONE_S, ClockKind
 from streetsense.imagery.surveys.tracks import Floats, TrackSpan
 
 # The zones that are not whole hours from UTC.
@@ -21,9 +21,14 @@ _SLACK_S = 600
 _LEAST_SLACK_S = 120
 # A recording lies on a track if this share of it does.
 _MOSTLY = 0.9
-# A clip may have been filmed before or after its track, on the same trip. The longer the track, the likelier
-# that a wrong zone then puts the clip on it, so a trip is taken to reach this many track lengths each way.
-_TRIP_IN_TRACKS = 3
+# A clip may have been filmed while the logger was off, and a wrong zone may then put it on the track. So a
+# likely reading that misses the track stays in doubt, unless it misses by more than any zone is from UTC.
+_SAME_TRIP_S = WIDEST_ZONE_S
+# Below this share of a video on its track, the time in its file may rather be that of its end.
+_HALF = 0.5
+# How many hours a clock may be from the sun's time: with summer time, and in a zone that is not whole hours.
+_HOURS_FROM_SUN = 3.5
+_ODD_HOURS_FROM_SUN = 1.6
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,7 @@ class Reading:
 
     @property
     def share(self) -> float:
+        """How much of the recording lies on the track."""
         return float((self.off_track_s == 0).mean())
 
     @property
@@ -103,7 +109,7 @@ def readings_of(
     zones = _zones(times, first, spans[0], own.time_zone, zone_of_all)
     readings = tried(times.by_source, zones)
     rivals = _rivals(readings)
-    if times.if_ended and not any(each.share >= 0.5 and each.is_expected for each in rivals):
+    if times.if_ended and not any(each.share >= _HALF and each.is_expected for each in rivals):
         ended = tried({"end": times.if_ended}, {name: True for name, likely in zones.items() if likely})
         if fitting := [each for each in ended if each.share >= _MOSTLY]:
             rivals = (rivals or [each for each in readings if each.is_expected and each.is_near]) + fitting
@@ -130,16 +136,15 @@ def local_time(seconds: float, zone: tzinfo) -> datetime:
 
 
 def _rivals(readings: list[Reading]) -> list[Reading]:
+    """The readings that cannot be ruled out: those on the track, and the likely ones that miss it."""
     overlapping = [each for each in readings if each.share]
     whole = [each for each in overlapping if each.share >= _MOSTLY or each.is_near]
     if not overlapping:
         return []
-    # A clip that misses its track must not be moved by an hour, to where it happens to fit.
-    trip_s = np.nanmax([_SLACK_S, *(_TRIP_IN_TRACKS * np.ptp(each.track_ends) for each in overlapping)])
     rivals = [
         each
         for each in readings
-        if each in (whole or overlapping) or (each.is_expected and each.off_track_s.min() <= trip_s)
+        if each in (whole or overlapping) or (each.is_expected and each.off_track_s.min() <= _SAME_TRIP_S)
     ]
     if spanning := [each for each in rivals if each.spans_its_track]:
         return spanning
@@ -172,8 +177,8 @@ def _offsets_near(lon: float, local: timedelta) -> list[timedelta]:
     def from_sun(hours: float) -> float:
         return abs(math.remainder(hours - lon / 15, 24))
 
-    whole = [hours for hours in range(-12, 15) if from_sun(hours) <= 3.5]
-    odd = [hours for hours in _ODD_HOURS if from_sun(hours) <= 1.6]
+    whole = [hours for hours in range(-12, 15) if from_sun(hours) <= _HOURS_FROM_SUN]
+    odd = [hours for hours in _ODD_HOURS if from_sun(hours) <= _ODD_HOURS_FROM_SUN]
     return sorted((timedelta(hours=hours) for hours in (*whole, *odd)), key=lambda each: abs(each - local))
 
 

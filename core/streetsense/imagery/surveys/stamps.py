@@ -31,7 +31,7 @@ _COPY_MARK = re.compile(r"( \(\d+\)|( -)? copy( \d+)?)+$", re.IGNORECASE)
 # A name and the time inside a file are written a moment apart.
 _SAME_MOMENT_S = 5
 _QUARTER_HOUR_S = 900
-_WIDEST_ZONE_S = 14 * 3600
+WIDEST_ZONE_S = 14 * 3600
 # The HERO11, whose firmware begins with H22, was the first GoPro to keep a time zone and to stamp in UTC.
 _FIRST_HERO_IN_UTC = 11
 _FIRST_FIRMWARE_IN_UTC = 22
@@ -150,7 +150,7 @@ def _agreement(named: datetime, written: datetime, duration_s: float) -> tuple[T
     for source, after_s in ends.items():
         ahead_s = (named - written).total_seconds() + after_s
         zone_s = round(ahead_s / _QUARTER_HOUR_S) * _QUARTER_HOUR_S
-        if abs(ahead_s - zone_s) <= _SAME_MOMENT_S and abs(zone_s) <= _WIDEST_ZONE_S:
+        if abs(ahead_s - zone_s) <= _SAME_MOMENT_S and abs(zone_s) <= WIDEST_ZONE_S:
             fits.append((zone_s % 3600 != 0, abs(ahead_s - zone_s), source, zone_s))
     if not fits:
         return None

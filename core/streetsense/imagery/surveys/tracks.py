@@ -50,13 +50,13 @@ class TrackSpan:
 
     def stops(self, first: float, last: float) -> Floats:
         """The moments between these two at which another `SPACING_M` has been travelled."""
-        times, path, is_moving = self._motion
-        steps = np.hypot(*np.diff(path, axis=0).T) * is_moving[1:] * is_moving[:-1]
-        travelled = np.r_[0, steps.cumsum()]
+        times, path, _ = self._motion
+        travelled = self._travelled_m
         start, end = np.interp([first, last], times, travelled)
         wanted = np.arange(start + 1e-6, end, SPACING_M)
         step = np.searchsorted(travelled, wanted) - 1
-        moments = times[step] + (wanted - travelled[step]) / steps[step] * (times[1] - times[0])
+        share_of_step = (wanted - travelled[step]) / (travelled[step + 1] - travelled[step])
+        moments = times[step] + share_of_step * (times[1] - times[0])
         # Wandering fixes add up to a distance too, but lead nowhere.
         places = _along(times, path, moments)
         kept = [0]
@@ -64,6 +64,13 @@ class TrackSpan:
             if np.hypot(*(places[row] - places[kept[-1]])) > SPACING_M / 2:
                 kept.append(row)
         return moments[kept[: len(moments)]]
+
+    @cached_property
+    def _travelled_m(self) -> Floats:
+        """The distance covered by each of `_motion`'s times. A dashcam's hundreds of clips share it."""
+        _, path, is_moving = self._motion
+        steps = np.hypot(*np.diff(path, axis=0).T) * is_moving[1:] * is_moving[:-1]
+        return np.r_[0, steps.cumsum()]
 
     @cached_property
     def _motion(self) -> tuple[Floats, Floats, Floats]:
@@ -76,7 +83,8 @@ class TrackSpan:
         # Mirrored through its ends, so that they keep their speed.
         padded = np.pad(raw, ((reach, reach), (0, 0)), "reflect", reflect_type="odd")
         window = np.full(2 * reach + 1, 1 / (2 * reach + 1))
-        path = np.column_stack([np.convolve(axis, window, "valid") for axis in padded.T])
+        # Each axis lies in one piece of memory, so that interpolating along it copies nothing.
+        path = np.array([np.convolve(axis, window, "valid") for axis in padded.T]).T
         # Over many seconds, wandering cancels out. Over one, a halt shows at once.
         lasting = np.maximum(_speeds(times, path, -20, 1), _speeds(times, path, -1, 20))
         is_moving = np.minimum(lasting, _speeds(times, path, -5, 5)) >= _SLOWEST
