@@ -85,6 +85,17 @@ def test_a_status_in_codes_is_asked_about(town, tmp_path, capsys):
     assert len(added(town, lamps, "lamps", status_column="none")) == 3
 
 
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [("Estado", ["Abierto", "Cerrado"]), ("État", ["Ouvert", "Fermé"]), ("State", ["Open", "Merged"])],
+)
+def test_a_status_in_unknown_words_is_asked_about(town, column, values):
+    schools = points(name=["first", "second"], region=["MA", "NH"], **{column: values})
+    with pytest.raises(InputError, match=f"{column} holds .*{values[1]}"):
+        added(town, schools, "schools")
+    assert added(town, schools, "schools", closed=values[1])["name"].tolist() == ["first"]
+
+
 def test_incidents_are_filtered_labelled_listed_and_removed(town, tmp_path):
     crimes = points(
         type=["Robbery", "robbery", "Theft", "Robbery"],

@@ -45,6 +45,17 @@ def walkable(source, **options):
             "form_of_way": "Single Carriageway",
             "road_function": ["Local Road", "A Road", "Motorway", "Ferry"],
         },
+        {"FULLNAME": NAMES, "MTFCC": ["S1710", "S1730", "S1810", "R1011"]},
+        {
+            "distinctive_name": NAMES,
+            "classification": [
+                "Local Street",
+                "Private Road Publicly Accessible",
+                "Restricted Local Access Road",
+                "Ferry",
+            ],
+            "feature_code": [1, 2, 3, 4],
+        },
         {"LBL": NAMES, "X1": ["Local", "Minor Arterial (non-freeway)", "Other Freeways", "Creek/Tributary"]},
         {
             "LBL": NAMES,
@@ -61,6 +72,26 @@ def walkable(source, **options):
 )
 def test_layouts_and_plain_words_need_no_declaration(columns):
     assert walkable(rows(**columns)) == RIGHT
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        ("STATUS", ["Bestand", "Bestand", "Bestand", "Geplant"]),
+        ("ROAD_STATUS", ["Existing", "Proposed", "Public", "Platted"]),
+        ("Life", ["Existing", "Existing", "Existing", "Platted"]),
+    ],
+)
+def test_a_streets_status_in_unknown_words_is_asked_about(column, values):
+    streets = rows(name=NAMES, rank="Local", **{column: values})
+    with pytest.raises(InputError, match=f"{column} holds .*{values[-1]}"):
+        walkable(streets)
+    assert "Wend" not in walkable(streets, closed=values[-1])
+
+
+def test_a_streets_owner_or_upkeep_is_no_status():
+    columns = {"STATUS": ["Public", "Adopted", "Unadopted", "State"], "SnowStatus": list("ABAB")}
+    assert len(walkable(rows(name=NAMES, rank="Local", **columns))) == len(NAMES)
 
 
 @pytest.mark.parametrize("column", ["FCLASS", "func_cl", "WEGSOORT"])

@@ -20,7 +20,7 @@ _SAYS = {
     "id": "(source )?id",
     "class": "class",
     "date": "date",
-    "status": "status",
+    "status": "status|statut|estado|[eé]tat|stato|life ?cycle( status)?|状态",
     "low_income": r"((pct|percent|share) )?(low income|poverty)( (pct|percent|share|rate|count|pop))?|低收入",
     "women": "women|females?",
     "children": "children|(under|0|0 to) 1[4-8]",
@@ -43,7 +43,7 @@ _HINTS = {
     "class": "class|cls|klass|typ|tipo|kind|categ|func|hierarch|^fc|code",
     "people": "pop|total|people|person|resident|ped|count|pax|passenger|entries|jobs|pupil|人口",
     "date": "date|datum|fecha|year|yr|month|time|built|complet|install|日期",
-    "status": "status|closed?|active",
+    "status": "status|closed?|active|statut|estado|^[eé]tat|^stato|zustand|lifecycle|状态",
     "low_income": "lowinc|poverty|低收入",
 }
 # These date the record, as a GIS stamps its edits, and not what it records.

@@ -81,22 +81,24 @@ LAYOUTS = (
             "S1710": _as("footway"),
             "S1720": _as("steps"),
             "S1740|S1750": _as("service", "not_walkable", access="private"),
+            "S1810": _as("track", "not_walkable", foot="no"),  # a winter trail, marked in snow
             "S1820": _as("cycleway"),
             "S1830": _as("bridleway"),
             r"S2000|[CHKLPR]\d{4}": NO_STREET,
         },
     ),
     Layout(
-        # Open Roads as a shapefile, as GML and as a GeoPackage; Highways; and OpenMap Local.
+        # Open Roads, Highways, OpenMap Local and VectorMap District, as a shapefile, GML or a GeoPackage.
         "Ordnance Survey",
         "streets",
         signatures=(
             *(("formOfWay", function) for function in ("function", "roadFunction", "routeHierarchy")),
             ("CLASSIFICA", "FEATCODE"),
+            ("classification", "featureCode", "distinctiveName"),
         ),
         columns={
-            "name": ("name1", "roadName", "DISTNAME"),
-            "class": ("function", "roadFunction", "routeHierarchy", "CLASSIFICA"),
+            "name": ("name1", "roadName", "DISTNAME", "distinctiveName"),
+            "class": ("function", "roadFunction", "routeHierarchy", "CLASSIFICA", "classification"),
             "id": ("TOID", "id", "gml_id", "identifier"),
         },
         classes={
@@ -104,10 +106,11 @@ LAYOUTS = (
             "(A|Primary) Road.*": _as("primary"),
             "B Road.*": _as("secondary"),
             "Minor Road.*": _as("tertiary"),
-            "Local Road": _as("residential"),
+            "Local (Road|Street)": _as("residential"),
+            "Pedestrianised Street": _as("pedestrian"),
             "Shared Use .*": _as("living_street"),
             "Restricted .*": _as("service", "not_walkable", access="private"),
-            "(Local|Secondary) Access Road": _as("service"),
+            "(Local|Secondary) Access Road|Private Road,? Publicly Accessible": _as("service"),
         },
     ),
     _OPENSTREETMAP,

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from functools import partial
 
 import pandas as pd
 
 from streetsense.errors import InputError
 from streetsense.grammar import listed
 from streetsense.study.formats.columns import words
-from streetsense.study.intake.candidates import as_texts, hints_at, likely_columns
+from streetsense.study.intake.candidates import as_texts, hints_at, likely_columns, says
 from streetsense.study.intake.meanings import check_declared_values, meanings_of, question_on_values
 from streetsense.study.intake.roles import Reading, question_on_column
 
@@ -19,11 +18,18 @@ _OPEN = re.compile(r"open( but .*)?|active|operational|operating|existing|curren
 _CLOSED = re.compile(
     r"(permanently |temporarily )?closed( permanently| down)?|vacant( space| unit| premises)?|inactive"
     rf"|removed|disused|demolished|decommissioned|retired|(out of|not in) (service|use)|{_UNBUILT}"
-    r"|proposed to open"
+    r"|proposed to open|vacated|paper( street)?|unbuilt|not built"
 )
 # A project that is "open" or "active" may be unbuilt, and one that is "closed" finished.
 _BUILT = re.compile("built|completed?|finished|installed|constructed|delivered|implemented|existing|done")
 _NOT_BUILT = re.compile(rf"{_UNBUILT}|(in )?(design|planning|progress)|on hold|not (built|started)")
+# A street's status is as often its owner or its upkeep, and such a street exists.
+_OWNER_OR_UPKEEP = re.compile(
+    r"(public|private|city|town|county|state|federal|municipal|council|local)( (road|street|way))?"
+    r"|(un|not )?(adopted|accepted|paved|improved|sealed|maintained)|built|constructed"
+)
+# A column that says "Open" beside words that we do not know is a status if it has at most this many values.
+_MOST_UNNAMED_STATUSES = 12
 # A status may stand among a few hundred trades, as "Vacant" does, but not among every row's own name.
 _MOST_STATUSES = 2000
 
@@ -32,7 +38,13 @@ def status_said(value: str, kind: str) -> str | None:
     """Whether a value says "open" or "closed" in words. For a scheme, that is built or not."""
     is_open, is_closed = (_BUILT, _NOT_BUILT) if kind == "schemes" else (_OPEN, _CLOSED)
     text = " ".join(words(value))
-    return "open" if is_open.fullmatch(text) else "closed" if is_closed.fullmatch(text) else None
+    if is_open.fullmatch(text):
+        return "open"
+    return "closed" if is_closed.fullmatch(text) else None
+
+
+def _is_owner_or_upkeep(value: str, kind: str) -> bool:
+    return kind == "streets" and bool(_OWNER_OR_UPKEEP.fullmatch(" ".join(words(value))))
 
 
 def read_status(
@@ -65,7 +77,10 @@ def read_status(
     if not declared and _is_closing_date(cells, reading, column):
         reading.meanings["status"] = {value: "closed" if value else "open" for value in values}
         return
-    said = partial(status_said, kind=reading.kind)
+
+    def said(value: str) -> str | None:
+        return "open" if _is_owner_or_upkeep(value, reading.kind) else status_said(value, reading.kind)
+
     # Among trades, "Vacant" is the only status. In a column of statuses, one that is unknown is in doubt.
     is_among_others = not hints_at("status", column) and {*map(said, values)} - {None} == {"closed"}
     reading.meanings["status"] = meanings_of(
@@ -73,7 +88,7 @@ def read_status(
         values,
         declared=declared,
         said=lambda value: known.get(value.casefold()) or said(value),
-        others_count=is_among_others or (reading.kind == "streets" and bool(found) and not declared),
+        others_count=is_among_others,
     )
     if unknown := [value for value in values if value not in reading.meanings["status"]]:
         reading.questions.append(question_on_values("status", column, unknown))
@@ -95,16 +110,23 @@ def _status_columns(cells: pd.DataFrame, reading: Reading, declared: Mapping[str
         if len(values) > _MOST_STATUSES:
             continue
         if declared:
-            closing += [column] if declared.keys() <= {value.casefold() for value in values} else []
+            if declared.keys() <= {value.casefold() for value in values}:
+                closing.append(column)
             continue
-        meanings = {status_said(value, reading.kind) for value in values if value}
+        statuses = [value for value in values if value and not _is_owner_or_upkeep(value, reading.kind)]
+        meanings = {status_said(value, reading.kind) for value in statuses}
         is_hinted = hints_at("status", column)
         is_all_open |= is_hinted and meanings == {"open"}
         if "closed" in meanings:
             (telling if is_hinted or "open" in meanings else closing).append(column)
-        elif is_hinted and None in meanings and len(values) > 1:
-            doubtful.append(column)
+        elif None in meanings and len(values) > 1:
+            # Streets have many other statuses, such as that of their snow clearing.
+            is_named = says("streets", "status", column) if reading.kind == "streets" else is_hinted
+            if is_named or ("open" in meanings and len(values) <= _MOST_UNNAMED_STATUSES):
+                doubtful.append(column)
+    if is_all_open:
+        doubtful = []
     if reading.kind == "streets" and not declared:
-        # A street's status is as often its owner or its upkeep, and a known layout's class says all.
-        return [] if reading.layout else telling
-    return telling or closing or ([] if is_all_open else doubtful)
+        # A known layout's class says all.
+        return [] if reading.layout else telling or doubtful
+    return telling or closing or doubtful
