@@ -121,9 +121,10 @@ def _twins(study: Study, read: Read, old_labels: pd.Series, labels: pd.Series) -
     candidates = np.flatnonzero(old_labels.isin(labels))
     rows_of = pd.Series(candidates).groupby(old_labels.to_numpy()[candidates]).agg(list).to_dict()
     twins = np.full(len(labels), -1)
+    embeddings = study.embeddings
     for number, (label, vector) in enumerate(zip(labels, read.embeddings, strict=True)):
         if rows := rows_of.get(label):
-            likeness = study.embeddings[rows].astype(np.float32) @ vector
+            likeness = embeddings[rows].astype(np.float32) @ vector
             twins[number] = rows[likeness.argmax()] if likeness.max() > _SAME_PICTURE else -1
     return twins
 

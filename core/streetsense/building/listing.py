@@ -141,28 +141,27 @@ def _matched(
     names = lost.str.lower().str.replace(r"^.*/", "", regex=True)
     is_shared = names.duplicated(keep=False)
     taken = set(rows["path"])
-    rows = rows.copy()
-    for row, file in lost.str.lower().items():
-        alike = [path for path in by_name.get(names[row], []) if str(path) not in taken]
+    # Each cell that is set in a column of text copies the column, so these are set at the end.
+    files, paths, problems = (rows[column].to_dict() for column in ("file", "path", "problem"))
+    for row, file, name, shared in zip(lost.index, lost.str.lower(), names, is_shared, strict=True):
+        alike = [path for path in by_name.get(name, []) if str(path) not in taken]
         parent = str(PurePosixPath("/", file).parent).rstrip("/")
         fitting = [
             path
             for path in alike
             if path.is_relative_to(folder) and path.parent.as_posix().lower().endswith(parent)
         ]
-        if loose_in and not fitting and not is_shared[row]:
+        if loose_in and not fitting and not shared:
             fitting = [path for path in alike if path.parent == loose_in or not parent]
         if len(fitting) == 1:
             base = folder if fitting[0].is_relative_to(folder) else fitting[0].parent
-            problem = rows.loc[row, "problem"] if rows.loc[row, "path"] else ""
-            rows.loc[row, ["file", "path", "problem"]] = (
-                as_text(fitting[0].relative_to(base)),
-                str(fitting[0]),
-                problem,
-            )
+            if not paths[row]:  # It was refused only for where the manifest said that it lay.
+                problems[row] = ""
+            files[row] = as_text(fitting[0].relative_to(base))
+            paths[row] = str(fitting[0])
         elif fitting:
-            rows.loc[row, "problem"] = f"{len(fitting)} photos have that name: give its folder and ending"
-    return rows
+            problems[row] = f"{len(fitting)} photos have that name: give its folder and ending"
+    return rows.assign(file=pd.Series(files), path=pd.Series(paths), problem=pd.Series(problems))
 
 
 def _with_the_rest(folder: Path, manifests: dict[Path, pd.DataFrame], found: dict[str, str]) -> pd.DataFrame:

@@ -47,6 +47,9 @@ _NO_LOCK = "its GPS never had a precise lock: add a GPX track, or wait for the c
 _CABIN = "its name says that it films the inside of the car: if it films the street, set its direction"
 _CABIN_LENSES = ("i", "inside", "interior", "cabin")
 _PREVIEW_PX = 480
+# A video is checked against its track at this many moments, and a smaller share off it goes unmentioned.
+_MOMENTS_CHECKED = 200
+_LEAST_LOSS_NOTED = 0.02
 
 Tracks = Mapping[Path, list[TrackSpan]]
 
@@ -124,7 +127,9 @@ def plan_survey(
     notes = listing.attrs.pop("notes", [])  # What reading a manifest had to say.
     if not listing["problem"].isin([A_VIDEO, A_TRACK]).any():
         return Survey(listing, notes=notes)
-    survey = Survey(listing.astype({"problem": object, "sequence": object, "date": object}), notes=notes)
+    # These are filled in cell by cell, which would copy a column of text each time.
+    filled_in = dict.fromkeys(("problem", "sequence", "camera", "date"), object)
+    survey = Survey(listing.astype(filled_in), notes=notes)
     return _Surveyor(survey, of_all, by_file).run()
 
 
@@ -237,7 +242,9 @@ class _Surveyor:
 
     def _add_clip(self, clip: Clip) -> None:
         video = clip.video
-        moments = np.interp(np.linspace(0, video.length_s, 200), clip.played, clip.seconds, np.nan, np.nan)
+        moments = np.interp(
+            np.linspace(0, video.length_s, _MOMENTS_CHECKED), clip.played, clip.seconds, np.nan, np.nan
+        )
         if places_at(clip.spans, moments)["is_disputed"].any():
             raise InputError(_DISPUTED)
         if (lost := 1 - covered(clip.spans, moments).mean()) == 1:
@@ -247,7 +254,7 @@ class _Surveyor:
         if not len(clip.stops()):
             raise InputError("the camera stands still throughout, and frames are taken only under way")
         notes = []
-        if lost > 0.02:
+        if lost > _LEAST_LOSS_NOTED:
             notes.append(f"{lost:.0%} of it has no position on the track, and gives no frames.")
         if video.speed not in (None, 1) and not clip.footage.settings.speed:
             notes.append(f"Its tags say that it plays {video.speed:.3g} times as fast as life.")
@@ -286,7 +293,7 @@ class _Surveyor:
     def _add_photos(self, photos: Mapping[int, tuple[datetime, float]]) -> None:
         rows = self.listing.loc[list(photos)]
         files = rows["file"].tolist()
-        (times, compass) = zip(*photos.values(), strict=True)
+        times, compass = zip(*photos.values(), strict=True)
         settings = [self._settings(file) for file in files]
         own = shared_by(settings)
         spans = self._spans(self._tracks_for(Path(rows["path"].iloc[0])))
@@ -315,7 +322,8 @@ class _Surveyor:
         self.listing.loc[rows.index, "problem"] = np.where(places["is_disputed"], _DISPUTED, _IN_GAP)
         self.listing.loc[found.index, [*PLACED, "problem"]] = found[PLACED].assign(problem="")
         self.survey.placed += list(found.index)
-        self.survey.spans += [each for each in spans if each.track in set(found["track"])]
+        used = set(found["track"])
+        self.survey.spans += [each for each in spans if each.track in used]
         if note := clock_note(readings[0], own, self.of_all.time_zone):
             self.survey.notes.append(f"{and_more(files)}: {note}")
 
