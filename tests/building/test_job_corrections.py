@@ -39,6 +39,15 @@ def test_a_renamed_study_still_gets_its_failed_points(tmp_path, home, monkeypatc
     assert not any((home / "downloads").iterdir())
 
 
+def test_the_receipt_of_an_incomplete_collection_is_as_earlier_releases_wrote_it():
+    assert Request(streets="roads.gpkg").signature == (
+        "Request(box=None, boundary=None, streets='roads.gpkg', crs=None, provider='panoramax', "
+        "spacing_metres=40.0, season=None, since=None, until=None)"
+    )
+    declared = Request(streets="roads.gpkg", street_roles={"columns": {"class": "kind"}})
+    assert declared.signature != Request(streets="roads.gpkg").signature
+
+
 def test_a_folder_sent_without_a_preview_stops_at_its_question(tmp_path):
     write_video(tmp_path / "ride.mp4", counting_frames(50), tags={"creation_time": "2024-06-01T14:00:30Z"})
     write_gpx(tmp_path / "log.gpx", northward(range(0, 5000, 10)))

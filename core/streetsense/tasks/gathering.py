@@ -56,7 +56,7 @@ class Request:
     streets: str | None = None
     crs: str | None = None
     # The fields of a `Declaration` of the file of lines.
-    street_roles: Mapping[str, Any] = field(default_factory=dict)
+    street_roles: Mapping[str, Any] = field(default_factory=dict, repr=False)
     provider: str = "panoramax"
     spacing_metres: float = DEFAULT_SPACING_METRES
     season: str | None = None
@@ -83,6 +83,11 @@ class Request:
         period = self.period
         if period.since and period.until and period.since > period.until:
             raise InputError("The first date is after the last. Swap them.")
+
+    @property
+    def signature(self) -> str:
+        """Names the request in the receipt of an incomplete study. Stored receipts must still match it."""
+        return f"{self!r} {dict(self.street_roles)}" if any(self.street_roles.values()) else repr(self)
 
     @property
     def period(self) -> Period:
@@ -124,7 +129,9 @@ def gather(request: Request, folder: Path, *, key: str = "", progress: Progress 
     source = PROVIDERS[request.provider]
     key = key_for(request.provider, key)
     areas = _boundary(request.boundary, request.crs) if request.boundary else None
-    outline = areas.union_all() if areas is not None else shapely.box(*request.box) if request.box else None
+    outline = shapely.box(*request.box) if request.box else None
+    if areas is not None:
+        outline = areas.union_all()
     if request.streets:
         declared = Declaration(**request.street_roles)
         streets = read_layer(
@@ -241,7 +248,7 @@ def collect_study(
             progress=building,
         )
     with replacing(receipt) as draft:
-        draft.write_text(f"{study.info.created} {request}", "utf-8")
+        draft.write_text(f"{study.info.created} {request.signature}", "utf-8")
     coverage = gathered.collection.coverage
     gaps = coverage[coverage["outcome"] != COLLECTED]
     gaps = gaps.assign(
@@ -271,7 +278,9 @@ def _was_left_incomplete(destination: Path, receipt: Path, request: Request) -> 
         return False
     info = read_info(destination)
     # Release 0.1 named the study by its revision.
-    return receipt.read_text("utf-8") in (f"{info.created} {request}", f"{info.revision} {request}")
+    return receipt.read_text("utf-8") in (
+        f"{name} {request.signature}" for name in (info.created, info.revision)
+    )
 
 
 def _completed(destination: Path, manifest: Path, keep_copies: bool, progress: Progress) -> Study:
