@@ -45,7 +45,7 @@ def test_the_offsets_variance_is_that_of_a_one_way_anova():
     within = values.var(axis=1, ddof=1).mean()
     assert noise.within[0] == pytest.approx(within)
     assert noise.between[0] == pytest.approx(values.mean(axis=1).var(ddof=1) - within / 40)
-    assert noise.freedom == pytest.approx(5)
+    assert noise.degrees_of_freedom == pytest.approx(5)
 
 
 def test_a_true_gap_between_groups_is_not_taken_for_offsets():
@@ -57,7 +57,7 @@ def test_a_true_gap_between_groups_is_not_taken_for_offsets():
         for gap in (0, 9)
     )
     assert first.between == pytest.approx(second.between)
-    assert first.freedom == pytest.approx(4)
+    assert first.degrees_of_freedom == pytest.approx(4)
 
 
 def test_drives_that_saw_both_sides_cancel():

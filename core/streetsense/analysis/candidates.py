@@ -25,11 +25,12 @@ from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 
 LONGEST_METRES = 500.0
-# A shorter stretch is a scrap, unless something more than a low estimate speaks for it.
+# A shorter stretch is left out, unless something more than a low estimate speaks for it.
 SHORTEST_METRES = 40.0
 # From middle to middle, this reaches the next segment, also on a carriageway that shares no junction with it.
-_TAIL_METRES = 150.0
-# Of the road and footway that the study's typical segment has in view.
+_BESIDE_METRES = 150.0
+# A segment's photos show the street if they have this share of the typical segment's road and footway in
+# view.
 _LEAST_GROUND = 0.25
 
 
@@ -63,7 +64,8 @@ def find_candidates(
 ) -> Candidates:
     """Join the segments that fall short into stretches. Those excluded or built are left out."""
     shortfalls = study_shortfalls(study, goal, with_motorways=with_motorways, progress=progress)
-    network, goal = shortfalls.network, shortfalls.goal
+    network = shortfalls.network
+    goal = shortfalls.goal
     findings = segment_findings(study, goal.direction * goal.score(study.sites))
     rows = shortfalls.rows.join(segment_choices(study, network))
     rows = rows.assign(district=segment_districts(study, network), is_seen=_is_seen(study, network))
@@ -98,7 +100,8 @@ def describe_places(candidates: Candidates, place: Rows, names: list[str] | None
     figures = summarise(candidates.shortfalls.estimates, place)
     if names is None:
         names = place_names(candidates.study, candidates.network, place)
-    is_worse, is_partly_worse = figures["standing"] == verdicts.WORSE, figures["worse_share"] > 0
+    is_worse = figures["standing"] == verdicts.WORSE
+    is_partly_worse = figures["worse_share"] > 0
     return figures[["sites", "estimate", "low", "high", "standing", "evidence"]].assign(
         name=pd.array(names, dtype="str"),
         district=by_place["district"].first(),
@@ -116,7 +119,8 @@ def _mean_along(rows: pd.DataFrame, column: str) -> pd.Series:
 
 def passed_over_notes(candidates: Candidates) -> list[str]:
     """What falls short and is still no candidate, in words."""
-    rows, notes = candidates.rows, []
+    rows = candidates.rows
+    notes = []
     if unseen := amount_of(rows[(rows["shortfall"] > 0) & ~rows["is_seen"]]):
         notes.append(f"Passed over, as the photos hardly show road or footway: {unseen}.")
     if excluded := amount_of(rows[rows["choice"] == "excluded"]):
@@ -128,19 +132,20 @@ def passed_over_notes(candidates: Candidates) -> list[str]:
 
 def amount_of(segments: pd.DataFrame) -> str:
     """Such as "400 m of street and 3 sites"; "" for no segments."""
-    length, lone = segments["length_m"].sum(), int((segments["source"] == "site").sum())
+    length = segments["length_m"].sum()
+    lone = int((segments["source"] == "site").sum())
     parts = [f"{metres(length)} of street" if length else "", counted(lone, "site") if lone else ""]
     return " and ".join(filter(None, parts))
 
 
 def _in_order_of_need(rows: pd.DataFrame, findings: pd.DataFrame, stretch: Rows, middles: Floats) -> Rows:
-    """The stretches numbered afresh, without the scraps. A subway or an alley is short, and is no scrap."""
+    """The stretches numbered by need a metre. A short one stays only on firm evidence, as a subway may."""
     counting = findings[findings["counts"]]
     is_mapped = rows.index.isin(counting["row"][counting["source"] != "photo"])
     street_metres = rows.groupby("street")["length_m"].transform("sum")
     is_sure = (
         rows["spot"]
-        | (((rows["standing"] == verdicts.WORSE) | is_mapped) & ~_is_tail(rows, middles))
+        | (((rows["standing"] == verdicts.WORSE) | is_mapped) & ~_is_beside_worse(rows, middles))
         | ((rows["standing"] == verdicts.LIKELY_WORSE) & (street_metres < SHORTEST_METRES))
         | rows.index.isin(counting["row"][counting["decision"] == "confirmed"])
     )
@@ -150,12 +155,12 @@ def _in_order_of_need(rows: pd.DataFrame, findings: pd.DataFrame, stretch: Rows,
     return np.asarray(order.get_indexer(stretch), np.intp)
 
 
-def _is_tail(rows: pd.DataFrame, middles: Floats) -> NDArray[np.bool_]:
+def _is_beside_worse(rows: pd.DataFrame, middles: Floats) -> NDArray[np.bool_]:
     """Whether a worse part of a segment's own street lies beside it. Alone, it would only use up a budget."""
     short = np.flatnonzero((rows["shortfall"] > 0) & (rows["length_m"] > 0))
     # Streets are a third axis, on which no two are near enough to pair.
-    points = np.column_stack([middles, 2 * _TAIL_METRES * rows["street"]])[short]
-    one, other = short[scipy.spatial.KDTree(points).query_pairs(_TAIL_METRES, output_type="ndarray")].T
+    points = np.column_stack([middles, 2 * _BESIDE_METRES * rows["street"]])[short]
+    one, other = short[scipy.spatial.KDTree(points).query_pairs(_BESIDE_METRES, output_type="ndarray")].T
     shortfall = rows["shortfall"].to_numpy()
     return np.asarray(rows.index.isin(np.where(shortfall[one] < shortfall[other], one, other)))
 

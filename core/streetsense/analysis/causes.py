@@ -18,9 +18,12 @@ _SOON_PASSED = ("underpass", "undercroft")
 # Many good streets have these too, so they give way to a finding that sets the place apart.
 _COMMONPLACE = tuple(finding for finding in ALONG_THE_STREET if finding != "no_footway")
 # Mean shares of the view. Most streets show no bridge at all, less sky than this, and more footway.
-_BRIDGE_IN_VIEW, _OPEN_SKY, _FOOTWAY_IN_VIEW = 0.02, 0.25, 0.01
+_BRIDGE_IN_VIEW = 0.02
+_OPEN_SKY = 0.25
+_FOOTWAY_IN_VIEW = 0.01
 # Mean probabilities: more likely than not; and too doubtful a motor road to leave the place out.
-_LIKELY, _PERHAPS_A_MOTOR_ROAD = 0.5, 0.1
+_LIKELY = 0.5
+_PERHAPS_A_MOTOR_ROAD = 0.1
 
 
 def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, place: Rows) -> pd.DataFrame:
@@ -35,7 +38,8 @@ def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, 
     if not is_unchecked.any():
         return findings
     place = np.where(place >= 0, place + len(place), np.arange(len(place)))
-    finding, its_place = findings["finding"], place[findings["row"]]
+    finding = findings["finding"]
+    its_place = place[findings["row"]]
     shown = _photo_views(study, network, finding[is_unchecked].unique())
     by_place = shown.groupby(place[shown.index])
     view = shown.groupby(level=0).mean().reindex(findings["row"]).set_axis(findings.index)

@@ -13,7 +13,8 @@ from streetsense.study.store import Study
 
 UNNAMED = "Unnamed street"
 # A place that no named street meets goes by one whose middle is this near.
-_NEAR_METRES, _NEAREST_SEGMENTS = 250.0, 16
+_NEAR_METRES = 250.0
+_NEAREST_SEGMENTS = 16
 
 
 def place_names(study: Study, network: Network, group: Rows) -> list[str]:
@@ -37,7 +38,8 @@ def place_names(study: Study, network: Network, group: Rows) -> list[str]:
 def names_by_street(study: Study, network: Network, group: Rows) -> pd.DataFrame:
     """For each group, its `district`, its `position`, and a `name` that is "" if no street near has one."""
     rows = np.flatnonzero(group >= 0)
-    middles, segments = segment_middles(study, network), network.segments
+    middles = segment_middles(study, network)
+    segments = network.segments
     members = segments.iloc[rows].assign(group=group[rows], row=rows)
     # Each group goes by its longest segment.
     main = members.sort_values("length_m", ascending=False, kind="stable").drop_duplicates("group")

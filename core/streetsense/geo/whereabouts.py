@@ -21,7 +21,8 @@ def whereabouts(lon: ArrayLike, lat: ArrayLike) -> str:
     """Such as "around 48.306° N, 14.286° E, near Linz (Austria), over 9 km"."""
     degrees = np.column_stack([lon, lat]).astype(float)
     plane = Plane(*degrees.T)
-    regions, xy = plane.regions_of(*degrees.T), plane.to_metres(*degrees.T)
+    regions = plane.regions_of(*degrees.T)
+    xy = plane.to_metres(*degrees.T)
     sizes = np.bincount(regions)
     phrases = []
     for region in range(min(len(sizes), _MOST_REGIONS)):

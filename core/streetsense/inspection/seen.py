@@ -20,13 +20,14 @@ COLUMNS = {
     "is_suggestion": bool,
 }
 # One photo in five is flagged wrongly, so unless one is sure it takes two, or a segment with hardly more.
-FEWEST_PHOTOS, FEW_PHOTOS = 2, 3
+FEWEST_PHOTOS = 2
+FEW_PHOTOS = 3
 # Low, since the probes miss most of what is there.
 _LEAST_SHARE = 0.15
 # Far too doubtful for a finding, but a suggestion costs the planner only a glance at its photo.
 _WORTH_A_LOOK = 0.3
 # A photo speaks for this much of the street before and behind it.
-REACH_METRES = 12.5
+PHOTO_RADIUS_METRES = 12.5
 # Two photos of a thing that are no further apart than this are taken to show all of the street between.
 _JOINED_METRES = 50.0
 
@@ -73,7 +74,8 @@ def likely_photos(study: Study, item: ChecklistItem, photos: NDArray[np.intp]) -
 def metres_along(study: Study, network: Network, photos: NDArray[np.intp]) -> NDArray[np.float64]:
     """How far along its segment each of these photos was taken; NaN at a site that stands alone."""
     sites = study.photo_sites[photos]
-    rows, metres = network.of_site[sites], np.full(len(photos), np.nan)
+    rows = network.of_site[sites]
+    metres = np.full(len(photos), np.nan)
     is_on_line = (rows >= 0) & ~network.is_lone[rows]
     if is_on_line.any():
         used, line_of = np.unique(rows[is_on_line], return_inverse=True)
@@ -93,7 +95,8 @@ def seen_in_photos(study: Study, network: Network) -> pd.DataFrame:
 
 
 def _item_seen(study: Study, network: Network, item: ChecklistItem, rows: NDArray[np.int64]) -> pd.DataFrame:
-    chances, threshold = photo_chances(study, item), item.probe.threshold
+    chances = photo_chances(study, item)
+    threshold = item.probe.threshold
     likely = np.flatnonzero((rows >= 0) & (chances >= min(threshold, _WORTH_A_LOOK)))
     photos = pd.DataFrame({"row": rows[likely], "photo": likely, "certainty": chances[likely].astype(float)})
     photos["is_stated"] = stated_photos(study, item)[likely]
@@ -145,5 +148,7 @@ def _extents(study: Study, network: Network, photos: pd.DataFrame) -> pd.Series:
     runs = along.groupby(starts_a_run.cumsum()).agg(
         row=("row", "first"), first=("metres", "min"), last=("metres", "max")
     )
-    ends = np.minimum(runs["last"] + REACH_METRES, network.segments["length_m"].to_numpy()[runs["row"]])
-    return (ends - (runs["first"] - REACH_METRES).clip(lower=0)).groupby(runs["row"]).sum()
+    ends = np.minimum(
+        runs["last"] + PHOTO_RADIUS_METRES, network.segments["length_m"].to_numpy()[runs["row"]]
+    )
+    return (ends - (runs["first"] - PHOTO_RADIUS_METRES).clip(lower=0)).groupby(runs["row"]).sum()

@@ -12,7 +12,7 @@ from streetsense.dashboard.teach.findings import findings_at
 from streetsense.dashboard.teach.photos import photo_credit
 from streetsense.dashboard.workspace.painting import street_scale
 from streetsense.dashboard.workspace.sources import values_of
-from streetsense.inspection.seen import REACH_METRES, metres_along, photo_segments, stated_photos
+from streetsense.inspection.seen import PHOTO_RADIUS_METRES, metres_along, photo_segments, stated_photos
 from streetsense.measures import Measure
 from streetsense.study.store import Study
 
@@ -72,8 +72,8 @@ def _worth_showing(photos: pd.DataFrame, measure: Measure, best_of_findings: lis
 
 def _track(label: str, metres: pd.Series, colours: pd.Series, length: float) -> str:
     """A line of the diagram. Each photo colours the street half-way to the next, within its reach."""
-    starts = np.fmax(metres - REACH_METRES, (metres + metres.shift(1)) / 2)
-    ends = np.fmin(metres + REACH_METRES, (metres + metres.shift(-1)) / 2)
+    starts = np.fmax(metres - PHOTO_RADIUS_METRES, (metres + metres.shift(1)) / 2)
+    ends = np.fmin(metres + PHOTO_RADIUS_METRES, (metres + metres.shift(-1)) / 2)
     marks = "".join(
         f'<i style="left:{start / length:.1%};width:{(end - start) / length:.1%};background:{colour}"></i>'
         for start, end, colour in zip(starts, ends, colours, strict=True)
