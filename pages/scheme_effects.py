@@ -20,7 +20,7 @@ evaluation = choose_schemes(*start_change_page()).details
 show_answer(evaluation)
 schemes, found = evaluation.schemes, evaluation.estimate
 measured = schemes.query("pairs > 0")
-labels = {int(row): f"{row + 1}. {name}" for row, name in measured["name"].items()}
+labels = {int(scheme.Index): f"{scheme.rank}. {scheme.name}" for scheme in measured.itertuples()}
 
 
 def open_scheme(segment: int) -> None:

@@ -21,7 +21,7 @@ from streetsense.cli import main
 from streetsense.commands.terminal import print_json
 from streetsense.errors import InputError
 from streetsense.measures import SALIENT_SHARES, colours, describe
-from streetsense.report.background import district_part
+from streetsense.report.annex import district_part
 from streetsense.report.subject import Subject
 from streetsense.study.writing import update_study
 from tests.support.planted import green_city, photo_study, table_study

@@ -16,6 +16,7 @@ from streetsense.perception.rescoring import rescore_study, seen_by
 from streetsense.perception.whose_view import set_viewpoint, whose_view
 from streetsense.planning.works import study_works
 from streetsense.report.brief import plan_report
+from streetsense.report.document import PageBreak
 from tests.support.views import open_view, words
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -77,14 +78,14 @@ def test_a_saved_plan_keeps_its_view_on_the_page_and_in_its_files(women, tmp_pat
     plan.write(tmp_path / "plan.xlsx")
     assert openpyxl.load_workbook(tmp_path / "plan.xlsx")["About"]["A2"].value.startswith(WOMEN)
 
-    monkeypatch.setattr("streetsense.report.brief.background_parts", lambda _: {})
     ss.write_report(linz, tmp_path / "plan.docx", plan="Hers", count=1)
     said = [paragraph.text for paragraph in docx.Document(tmp_path / "plan.docx").paragraphs]
-    assert said[2].startswith(WOMEN)
+    assert any(text.startswith(WOMEN) for text in said[: said.index("The programme")])
     assert not any("another view" in text or "They follow the worldwide" in text for text in said)
 
     delete_anchors(women.name)
-    first, second, *_ = plan_report(linz, plan.details, count=1).blocks
+    blocks = plan_report(linz, plan.details, count=1).blocks
+    *_, first, second = blocks[: blocks.index(PageBreak())]
     assert first.text.startswith(WOMEN)
     assert "another view: online volunteers" in second.text
     monkeypatch.setenv("STREETSENSE_ACCESS", "visitor")

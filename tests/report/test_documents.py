@@ -1,13 +1,17 @@
 import io
 import subprocess
 import zipfile
+from dataclasses import replace
 
 import docx
 import pytest
 import typst
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree, html
+from openxml_audit import OpenXmlValidator
 from PIL import Image
 
 from streetsense.imagery.encoding import jpeg_bytes
@@ -56,6 +60,64 @@ def test_text_stays_text_in_word():
     links = etree.fromstring(zipfile.ZipFile(io.BytesIO(content)).read("word/_rels/document.xml.rels"))
     # A link to follow, and no picture or template to load.
     assert [link.get("Type").rpartition("/")[2] for link in links if link.get("TargetMode")] == ["hyperlink"]
+
+
+def schema_errors(content, folder):
+    """By the Open XML SDK's schemas and rules, which `openxml_audit` carries."""
+    (path := folder / "checked.docx").write_bytes(content)
+    return [str(error) for error in OpenXmlValidator().validate(path).errors]
+
+
+@pytest.mark.slow
+def test_the_word_file_follows_the_formats_schema(tmp_path):
+    plain = document(TYPED)
+    tones = [Paragraph(TYPED, tone) for tone in ("boxed", "noted", "small", "warning", "plain")]
+    long = Table([Column("A"), Column("B", 1, "right")], [["1", "2"]] * 12, has_total=True)
+    drawn = Pictures([drawing(svg_text(TYPED, 0, 9), 40, 10, "")])
+    every_block = replace(
+        plain, blocks=[*plain.blocks, Heading("Part", 2), *tones, long, drawn], author=TYPED
+    )
+    assert schema_errors(document_bytes(every_block, ".docx"), tmp_path) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", ["order", "value", "element"])
+def test_the_schema_check_finds_a_broken_word_file(tmp_path, fault):
+    word = docx.Document(io.BytesIO(document_bytes(document("Text"), ".docx")))
+    [properties, *_] = word.element.xpath("//w:tblPr")
+    if fault == "order":
+        properties.insert(0, properties.find(qn("w:tblCellMar")))
+    elif fault == "value":
+        word.element.xpath("//w:jc")[0].set(qn("w:val"), "sideways")
+    else:
+        properties.append(OxmlElement("w:t"))
+    word.save(broken := io.BytesIO())
+    assert schema_errors(broken.getvalue(), tmp_path)
+
+
+def test_no_heading_and_no_lone_row_is_left_at_the_foot_of_a_page():
+    """Wherever the section starts on its page."""
+    table = Table([Column("Column")], [[f"Row {row}"] for row in range(12)])
+    blocks = []
+    for lines in range(24, 42):
+        blocks += [
+            *[Paragraph("Filler")] * lines,
+            Heading("Heading", 2),
+            Paragraph("Intro"),
+            table,
+            PageBreak(),
+        ]
+    pages = pdf_text(document_bytes(Document("Title", "", blocks), ".pdf")).split("\f")
+    rows = [page.count("Row") for page in pages]
+    assert {3, 9, 12} <= set(rows)
+    assert not {1, 2} & set(rows)
+    assert all(count for page, count in zip(pages, rows, strict=True) if "Heading" in page)
+
+
+def test_a_heading_with_nothing_under_it_is_left_out():
+    blocks = [Heading("Part"), Heading("Empty", 2), Bullets([]), Heading("Full", 2), Paragraph("Words")]
+    kept = tidied(Document("Title", "", [*blocks, Heading("Last"), Paragraph(""), PageBreak()])).blocks
+    assert [block.text for block in kept] == ["Part", "Full", "Words"]
 
 
 def test_text_stays_text_in_a_pdf():

@@ -4,13 +4,16 @@ import zipfile
 
 import numpy as np
 import pytest
+import shapely
 from lxml import etree
 from PIL import Image
 
 from streetsense.report.document import Document, Pictures
 from streetsense.report.files import document_bytes
+from streetsense.report.maps.locators import locator_map
 from streetsense.report.maps.paper_maps import Atlas
 from streetsense.report.maps.sheets import Sheet
+from streetsense.study.writing import update_study
 from tests.support.planted import table_study
 from tests.support.street_cities import site_table, street_lines, street_study
 
@@ -60,9 +63,14 @@ def test_the_scale_bar_is_true_and_north_is_up(tmp_path):
     assert drawn / length * float(label.removesuffix(" m")) == pytest.approx(metres, rel=0.005)
 
 
-def test_a_schemes_map_names_the_streets_around_it_and_no_others(tmp_path):
+def test_a_schemes_map_names_the_streets_around_it_and_draws_no_boundary(tmp_path):
     lines = [[(0, 0), (300, 0)], [(150, 0), (150, 250)], [(5000, 0), (5300, 0)]]
     streets = street_lines(lines, name=["解放大道 <&>", "Mill Lane", "Far Road"])
     sites = site_table([(x, 1) for x in range(10, 300, 20)], safe=5.0)
-    drawn = Atlas(street_study(tmp_path / "town", sites, streets)).scheme_map(streets.geometry[0], 72, 72)
-    assert set(etree.fromstring(drawn.content).itertext()) == {"解放大道 <&>", "Mill Lane", "100 m", "N"}
+    study = street_study(tmp_path / "town", sites, streets)
+    drawn = locator_map(Atlas(study), streets.geometry[0], 72, 72)
+    names = {"解放大道 <&>", "Mill Lane", "50 m", "N", "Scheme"}
+    assert set(etree.fromstring(drawn.content).itertext()) == names
+
+    wards = street_lines([shapely.box(-50, -50, 100, 80), shapely.box(100, -50, 400, 80)], name=["A", "B"])
+    assert locator_map(Atlas(update_study(study, areas=wards)), streets.geometry[0], 72, 72) == drawn

@@ -13,9 +13,10 @@ from streetsense.api.results import Result, placed
 from streetsense.errors import InputError
 from streetsense.geo.revisits import WITHIN_METRES
 from streetsense.perception.whose_view import whose_shared_view
+from streetsense.planning.baseline import Baseline
 from streetsense.planning.change.evaluation import Evaluation, evaluate, with_placebos, with_schemes
 from streetsense.planning.change.surveys import Split, two_surveys
-from streetsense.planning.change.treated import plan_schemes, read_schemes
+from streetsense.planning.change.treated import plan_baseline, plan_schemes, read_schemes
 from streetsense.study.intake.roles import Declaration
 from streetsense.study.tables import ReadOptions
 from streetsense.system.progress import Progress, part_of, silent
@@ -42,9 +43,9 @@ class ChangeResult(Result):
         estimate, changed = found.estimate, int(found.pairs["changed"].sum())
         return cls(len(found.pairs), changed, estimate.value, estimate.low, estimate.high, found)
 
-    def with_schemes(self, schemes: gpd.GeoDataFrame) -> "ChangeResult":
+    def with_schemes(self, schemes: gpd.GeoDataFrame, baseline: Baseline | None = None) -> "ChangeResult":
         """The same surveys, with the effect of shapes in WGS 84 that have a `name` and `built` date."""
-        return self.of(with_schemes(self.details, schemes))
+        return self.of(with_schemes(self.details, schemes, baseline))
 
     def with_placebos(self) -> "ChangeResult":
         """The same, as if works had gone to the segments that looked worst. It should show no effect."""
@@ -57,7 +58,7 @@ class ChangeResult(Result):
 
     @property
     def schemes(self) -> gpd.GeoDataFrame:
-        """A row a scheme: `name`, `built`, `pairs`, `before`, `after`, `effect`, `low` and `high`."""
+        """A row a scheme: `rank`, `name`, `built`, `baseline`, `before`, `after`, `effect` and its range."""
         return self.details.schemes
 
     @property
@@ -119,8 +120,9 @@ def change(
 
     One study is parted on the date `split_on`, or `by` a column (by default `visit`) into its two values or
     into `parts`. `schemes` are lines or areas, read with `crs` and `options`; or `plan` names a saved plan,
-    whose built schemes are taken. Sites `within` so many metres are revisits. The options from `name_column`
-    to `until` say what the schemes' columns and values mean, as in `add_layer`.
+    whose built schemes are compared with the streets that it named. Sites `within` so many metres are
+    revisits. The options from `name_column` to `until` say what the schemes' columns and values mean, as in
+    `add_layer`.
     """
     declared = Declaration.from_options(locals())
     if schemes is None and declared != Declaration():
@@ -129,7 +131,8 @@ def change(
         raise InputError("Give a file of schemes or a saved plan, not both.")
     first = study_named(before)
     second = first if after is None else study_named(after)
-    of = outcome_named(first, of)
+    baseline = None if plan is None else plan_baseline([first, second], plan)
+    of = outcome_named(first, of or (baseline.column if baseline else None))
     second.require(of)
     works = None if schemes is None else read_schemes(schemes, crs=crs, declared=declared, options=options)
     if plan is not None:
@@ -139,5 +142,5 @@ def change(
     found = evaluate(surveys, within=within, progress=part_of(progress, 0.2, 0.8))
     if works is not None:
         progress(0.8, "Comparing the schemes with untreated streets")
-        found = with_schemes(found, works)
+        found = with_schemes(found, works, baseline)
     return replace(ChangeResult.of(found), how_read=() if works is None else works.attrs.get("notes", ()))

@@ -17,10 +17,11 @@ def write_report(
     plan: PlanResult | str | None = None,
     goal: AnyGoal = None,
     count: int | None = None,
+    annex: bool = False,
     fetch_photos: bool = False,
     progress: Progress = silent,
 ) -> Path:
-    """Write a plan's report as .docx, .pdf or .html: summary, map, programme, a page a scheme, and method.
+    """Write a plan's paper for a committee, as .docx, .pdf or .html. An `annex` adds the study's statistics.
 
     `plan` is a result of `plan`, or a saved one's name. Without it, a plan in metres is made for the `goal`:
     one column (by default "safe"), the blend "safety", "beauty" or "liveliness", or weights such as
@@ -39,6 +40,7 @@ def write_report(
         plan=None if chosen is None else chosen.details,
         goal=goal_named(study, goal) if chosen is None else None,
         count=count,
+        annex=annex,
         fetch_photos=fetch_photos,
         progress=progress,
     )

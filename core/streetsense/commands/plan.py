@@ -39,13 +39,14 @@ def register(commands: Commands) -> None:
     plan.add_argument("--save", metavar="NAME", help="keep the plan with the study, as a draft")
     plan.add_argument("--overwrite", action="store_true", help="replace a saved plan of that name")
 
-    report = commands.add_parser("report", help="write a plan's report for Word, as a PDF or as a web page")
+    report = commands.add_parser("report", help="write a plan's paper for Word, as a PDF or as a web page")
     report.add_argument("study", metavar="STUDY", help="a study's name or folder")
     report.add_argument("file", type=Path, metavar="FILE", help=".docx, .pdf or .html")
     report.add_argument("--plan", metavar="NAME", help="a saved plan (default: a new one, of 1,000 m)")
     report.add_argument(
         "--top", dest="count", type=int, metavar="N", help="how many schemes get a page (default: 40)"
     )
+    report.add_argument("--annex", action="store_true", help="add the study's statistics at the end")
     report.add_argument(
         "--fetch-photos", action="store_true", help="download the linked photos that it shows"
     )
@@ -102,7 +103,7 @@ def _report(arguments: argparse.Namespace) -> None:
     else:
         study, chosen = ss.open_study(arguments.study), {"plan": arguments.plan}
     with progress_bar() as progress:
-        options = given(arguments, "count", "fetch_photos")
+        options = given(arguments, "count", "annex", "fetch_photos")
         written = ss.write_report(study, arguments.file, **chosen, **options, progress=progress)
     note(whose_view(study) if arguments.plan is None else ss.saved_plan(study, arguments.plan).whose_view)
     print(written)

@@ -79,7 +79,7 @@ def scores_by_group(study: Study, column: str, by: Grouping, *, progress: Progre
     study.require(column)
     network = study_network(study, progress=progress)
     if by == "income":
-        groups, areas, note = _income_groups(study, network)
+        groups, areas, note = income_groups(study, network)
     else:
         (groups, note), areas = _road_classes(study, network), None
     of_segment, names = pd.factorize(groups.mask(groups == ""))
@@ -103,7 +103,7 @@ def _road_classes(study: Study, network: Network) -> tuple[pd.Series, str]:
     return classes, "Ramps count with their road. Only walkable streets count."
 
 
-def _income_groups(study: Study, network: Network) -> tuple[pd.Series, Labels, str]:
+def income_groups(study: Study, network: Network) -> tuple[pd.Series, Labels, str]:
     """Each segment's group and its area in the population layer, and what the groups mean."""
     from scipy.spatial import KDTree
 

@@ -16,7 +16,7 @@ from streetsense.study.store import Study
 
 # Five minutes on foot.
 WALK_METRES = 400.0
-_GROUP_WORDS = {
+GROUP_WORDS = {
     "women": "women",
     "children": "children",
     "older": "older people",
@@ -37,13 +37,20 @@ class Residents:
     along_streets: bool  # or else in a straight line
 
     @property
+    def reach(self) -> str:
+        return f"a {WALK_METRES:.0f} m walk" if self.along_streets else f"{WALK_METRES:.0f} m"
+
+    @property
+    def rounded(self) -> str:
+        return people_words(self.people)
+
+    @property
     def sentence(self) -> str:
-        reach = f"a {WALK_METRES:.0f} m walk" if self.along_streets else f"{WALK_METRES:.0f} m"
         if self.people < 1:
-            return f"The population layer has nobody within {reach}."
-        said = f"About {people_words(self.people)} people live within {reach}."
+            return f"The population layer has nobody within {self.reach}."
+        said = f"About {self.rounded} people live within {self.reach}."
         groups = [
-            f"{share:.0%} are {_GROUP_WORDS[group]} ({self.usual_shares[group]:.0%} in the wider area)"
+            f"{share:.0%} are {GROUP_WORDS[group]} ({self.usual_shares[group]:.0%} in the wider area)"
             for group, share in self.shares.items()
         ]
         return f"{said} Of them, {', '.join(groups)}." if groups else said
@@ -120,7 +127,7 @@ def _walks(study: Study, network: Network, rows: Rows, around: object, homes: Fl
 def _shares(areas: pd.DataFrame, people: Floats, least_known: float = _LEAST_KNOWN_SHARE) -> dict[str, float]:
     """Each group's share of these `people`, who are so many from each area."""
     shares = {}
-    for group in _GROUP_WORDS:
+    for group in GROUP_WORDS:
         # Low incomes are stored as a share, and the other groups as counts.
         own = areas[group] if group == "low_income" else areas[group] / areas["people"].replace(0, np.nan)
         is_known = own.notna().to_numpy()

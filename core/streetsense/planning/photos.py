@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from streetsense.inspection.seen import photo_segments, stated_photos
 from streetsense.network.segments import study_network
@@ -15,13 +16,14 @@ from streetsense.study.outings import times_of
 from streetsense.study.store import Study
 from streetsense.study.withdrawn import is_withdrawn
 
-MOST_PHOTOS = 4
-# Two frames this alike, by the cosine of their embeddings, show one view.
-_SAME_VIEW = 0.95
-# So do two that were taken this near each other and face the same way.
-_SAME_PLACE_METRES, _SAME_WAY_DEGREES = 12.0, 45.0
+MOST_PHOTOS, _FEWEST_PHOTOS = 4, 3
+# Two frames show one view if the cosine of their embeddings is this high, or this high from one spot.
+_SAME_VIEW, _SAME_VIEW_FROM_ONE_SPOT = 0.97, 0.9
+_SAME_PLACE_METRES, _SAME_WAY_DEGREES = 15.0, 45.0
 # In choosing, a photo that is as like an earlier one as can be loses this much of its merit, which is 0 to 1.
 _REPETITION = 0.6
+# To show a finding for the first time outweighs any merit.
+_NEW_FINDING = 100.0
 # More are never needed to find four, and a long street may have thousands.
 _MOST_CONSIDERED = 400
 
@@ -60,20 +62,26 @@ def place_photos(
     photos, shows = merit.index.to_numpy(), shows.loc[merit.index]
     vectors = _unit_vectors(study, photos)
     likeness = vectors @ vectors.T
-    is_repeat = (likeness >= _SAME_VIEW) | _is_same_place(study, photos)
+    is_same_view = likeness >= _SAME_VIEW
+    is_same_spot = _is_same_place(study, photos) & (likeness >= _SAME_VIEW_FROM_ONE_SPOT)
     repetition = (likeness - likeness.min()) / max(1 - likeness.min(), 1e-9)
     chosen: list[int] = []
     is_open = np.ones(len(photos), bool)
-    while len(chosen) < count and is_open.any():
+    while len(chosen) < count:
+        is_fresh = is_open & ~is_same_spot[:, chosen].any(axis=1)
+        # A short place has few spots, so a second look from one is better than too few photos.
+        is_allowed = is_fresh if is_fresh.any() or len(chosen) >= _FEWEST_PHOTOS else is_open
+        if not is_allowed.any():
+            break
         unshown = shows.loc[:, ~shows.iloc[chosen].any()]
         # The findings come with the main one first, which so gets the first photo.
         news = (unshown * 2.0 ** -np.arange(unshown.shape[1])).max(axis=1).fillna(0)
-        worth = merit + 4 * news - _REPETITION * repetition[:, chosen].max(axis=1, initial=0)
-        best = int(np.argmax(np.where(is_open, worth, -np.inf)))
+        worth = merit + _NEW_FINDING * news - _REPETITION * repetition[:, chosen].max(axis=1, initial=0)
+        best = int(np.argmax(np.where(is_allowed, worth, -np.inf)))
         is_open[best] = False
         if not is_withdrawn(study, int(photos[best])):
             chosen.append(best)
-            is_open &= ~is_repeat[best]
+            is_open &= ~is_same_view[best]
     return _captioned(study, photos[chosen].tolist(), shows)
 
 
@@ -104,7 +112,7 @@ def _unit_vectors(study: Study, photos: Rows) -> Floats:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9))
 
 
-def _is_same_place(study: Study, photos: Rows) -> np.ndarray:
+def _is_same_place(study: Study, photos: Rows) -> NDArray[np.bool_]:
     xy = study.xy[study.photo_sites[photos]]
     heading = study.photo_facts.reindex(columns=["heading"])["heading"].to_numpy(float)[photos]
     is_near = np.linalg.norm(xy[:, None] - xy, axis=2) < _SAME_PLACE_METRES

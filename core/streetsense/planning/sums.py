@@ -48,11 +48,17 @@ def allowance(works: float, share: float) -> float:
     return float(step * whole(works * share / step))
 
 
+def apportioned(amounts: pd.Series) -> pd.Series:
+    """Whole numbers that add up to the rounded total, by the method of largest remainders."""
+    rounded_down = np.floor(amounts.round(6))
+    remainder_rank = (amounts - rounded_down).rank(ascending=False, method="first")
+    return rounded_down + (remainder_rank <= whole(amounts.sum()) - rounded_down.sum())
+
+
 def district_amounts(taken: pd.Series, districts: pd.Series) -> pd.DataFrame:
     """A row for each `district`, with the number of `schemes` in it and the `amount` that they take.
 
-    `districts` gives each scheme's parts, by district. The amounts are whole, and add up to the rounded total
-    by the method of largest remainders.
+    `districts` gives each scheme's parts, by district. The amounts are `apportioned`.
     """
     pieces = [
         (name or NO_DISTRICT, amount * part)
@@ -63,8 +69,5 @@ def district_amounts(taken: pd.Series, districts: pd.Series) -> pd.DataFrame:
     table = table.groupby("district", as_index=False).agg(
         schemes=("amount", "size"), amount=("amount", "sum")
     )
-    rounded_down = np.floor(table["amount"].round(6))
-    remainder_rank = (table["amount"] - rounded_down).rank(ascending=False, method="first")
-    spare_units = whole(table["amount"].sum()) - rounded_down.sum()
-    table["amount"] = rounded_down + (remainder_rank <= spare_units)
+    table["amount"] = apportioned(table["amount"])
     return table.sort_values("amount", ascending=False, kind="stable", ignore_index=True)

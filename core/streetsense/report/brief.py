@@ -1,4 +1,4 @@
-"""The report of a plan, from its summary to its limits."""
+"""A plan's paper, from its recommendation to its limits."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -7,19 +7,22 @@ from pathlib import Path
 
 from streetsense.analysis.advice import MOST_PLACES
 from streetsense.analysis.goals import Goal, default_goal, directed
-from streetsense.analysis.shortfalls import goal_estimates
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.measures.amounts import day
-from streetsense.perception.credit import rater_remarks
-from streetsense.perception.whose_view import seen_from, study_viewpoint
+from streetsense.perception.whose_view import seen_from
 from streetsense.planning.plans import Budget, Plan
 from streetsense.planning.proposing import make_plan
-from streetsense.report.background import background_parts
-from streetsense.report.document import Block, Document, Heading, PageBreak, Paragraph, Pictures
+from streetsense.planning.stored import with_draft_columns
+from streetsense.planning.sums import apportioned
+from streetsense.report.beneficiaries import who_gains
+from streetsense.report.document import Block, Document, PageBreak
 from streetsense.report.files import check_report_path, write_document
+from streetsense.report.first_page import first_page
+from streetsense.report.fitting import PAGE_MM, title_mm
+from streetsense.report.follow_up import how_we_will_know
 from streetsense.report.linked_photos import LinkedPhotos
-from streetsense.report.method import extent, method_and_limits
-from streetsense.report.programme import other_budgets, programme, summary
+from streetsense.report.method import method_and_limits
+from streetsense.report.programme import programme
 from streetsense.report.scheme_pages import scheme_page
 from streetsense.report.subject import Subject
 from streetsense.study.partial import is_partial
@@ -36,13 +39,20 @@ def write_brief(
     goal: Goal | None = None,
     plan: Plan | None = None,
     count: int | None = None,
+    annex: bool = False,
     fetch_photos: bool = False,
     progress: Progress = silent,
 ) -> None:
     """Save `plan_report` as .docx, .pdf or .html, whole or not at all."""
     check_report_path(Path(path))
     report = plan_report(
-        study, plan, goal=goal, count=count, fetch_photos=fetch_photos, progress=part_of(progress, 0, 0.85)
+        study,
+        plan,
+        goal=goal,
+        count=count,
+        annex=annex,
+        fetch_photos=fetch_photos,
+        progress=part_of(progress, 0, 0.85),
     )
     progress(0.85, "Setting the pages")
     write_document(report, Path(path))
@@ -54,12 +64,14 @@ def plan_report(
     *,
     goal: Goal | None = None,
     count: int | None = None,
+    annex: bool = False,
     fetch_photos: bool = False,
     progress: Progress = silent,
 ) -> Document:
-    """The report of a plan, or else of a default one for the `goal`. The first `count` schemes get a page.
+    """The paper of a plan, or else of a default one for the `goal`. The first `count` schemes get a page.
 
-    What the study cannot support is named among the limits. Only `fetch_photos` lets it use the network.
+    What the study does not know is left out, and so are the plan's notes, which are advice to its planner.
+    The `annex` has the study's statistics. Only `fetch_photos` lets it use the network.
     """
     if count is not None and not 1 <= count <= MOST_PLACES:
         raise InputError(f"Ask for 1 to {MOST_PLACES} schemes.")
@@ -67,70 +79,55 @@ def plan_report(
     goal = plan.goal if plan else directed(study, goal or default_goal(study))
     study.require(*goal.shares)  # A saved plan can outlive its goal's column.
     subject = Subject(study, goal, LinkedPhotos() if fetch_photos else None)
-    try:
-        plan = plan or make_plan(study, goal, Budget(), progress=part_of(progress, 0, 0.3))
-        no_plan = plan.summary if plan.schemes.empty else ""
-    except NotEnoughDataError as error:
-        no_plan = str(error)
+    # A study that is too small to plan for still gets a paper, which says so.
+    with suppress(NotEnoughDataError):
+        plan = _as_printed(plan or make_plan(study, goal, Budget(), progress=part_of(progress, 0, 0.2)))
+    head, pages = _head(study, plan), count or _SCHEME_PAGES
 
-    blocks: list[Block] = [
-        *_whose_view(study, plan),
-        Paragraph("This study is synthetic: it describes no real place." * study.info.synthetic, "warning"),
-        Paragraph(goal.direction_sentence(study), "small"),
-    ]
-    if plan is None or no_plan:
-        blocks += [Paragraph(f"No schemes are proposed. {no_plan}", "lead"), _main_map(subject, None)]
-        lacking = []
+    progress(0.2, "Drawing the map")
+    blocks = first_page(subject, plan, PAGE_MM - title_mm(head.title, head.subtitle))
+    if plan is not None:
+        blocks += _plan_pages(subject, plan, pages, part_of(progress, 0.25, 0.6 if annex else 1))
     else:
-        pages = count or _SCHEME_PAGES
-        blocks += _plan_pages(subject, plan, pages, part_of(progress, 0.3, 0.6))
-        lacking = [f"Only the first {pages} schemes have a page of their own."] * (len(plan.schemes) > pages)
+        blocks.append(PageBreak())
+    blocks += method_and_limits(subject, plan, pages)
+    if annex:
+        # Its analyses take seconds to import.
+        from streetsense.report.annex import statistical_annex
 
-    blocks += [PageBreak(), Heading("The wider picture")]
-    parts = background_parts(study)
-    for done, (topic, part) in enumerate(parts.items()):
-        progress(0.6 + 0.4 * done / len(parts), topic)
-        try:
-            blocks += part(subject)
-        except NotEnoughDataError as error:
-            lacking.append(f"{topic}: left out. {error}")
-    blocks += [PageBreak(), *method_and_limits(subject, plan, lacking)]
-    subtitle = f"{day(date.today())} · Goal: {goal.label} · {extent(study)} · Made with StreetSense"
-    # The title is also at the foot of every page.
-    title = "draft from a partial study" if is_partial(study.info) else "plan for the streets"
-    return Document(f"{study.name}: {title}", subtitle, blocks)
+        blocks += [PageBreak(), *statistical_annex(subject, plan, part_of(progress, 0.6, 1))]
+    return replace(head, blocks=blocks)
 
 
-def _whose_view(study: Study, plan: Plan | None) -> list[Block]:
-    """The plan's view, and that of the maps if the study can no longer be shown in it."""
-    now = study_viewpoint(study)
-    if plan is None or plan.view == now:
-        return [Paragraph(now.line), Paragraph(" ".join(rater_remarks(study.info)), "small")]
-    is_alike = plan.view.words == now.words or plan.view.identity == now.identity != ""
-    other = "" if is_alike else f"The maps and the wider picture show another view: {now.words}"
-    return [Paragraph(plan.view.line), Paragraph(other, "warning")]
+def _as_printed(plan: Plan) -> Plan:
+    """With lengths in whole metres, so that they add up as they are printed."""
+    lengths = plan.schemes["length_m"]
+    printed = replace(plan, schemes=plan.schemes.assign(length_m=lengths.round()))
+    if printed.totals.left < 0 <= plan.totals.left:  # Rounding alone must not break the budget.
+        printed = replace(plan, schemes=plan.schemes.assign(length_m=apportioned(lengths.dropna())))
+    return with_draft_columns(printed)
+
+
+def _head(study: Study, plan: Plan | None) -> Document:
+    """The paper's title, author and date, with no blocks yet."""
+    name, author, adopted = (plan.name, plan.author, plan.adopted) if plan else ("", "", "")
+    if adopted:
+        status = dated = f"Adopted on {day(date.fromisoformat(adopted))}"
+    else:
+        status = "Draft from a partial study" if is_partial(study.info) else "Draft"
+        dated = f"{status} of {day(date.today())}"
+    what = f"A plan for the streets of {study.name}"
+    facts = [what if name else "", author, dated]
+    return Document(name or what, " · ".join(filter(None, facts)), [], author, status)
 
 
 def _plan_pages(subject: Subject, plan: Plan, pages: int, progress: Progress) -> list[Block]:
-    progress(0, "Drawing the map")
-    blocks = [
-        *summary(subject, plan),
-        PageBreak(),
-        Heading("Where the schemes are"),
-        _main_map(subject, plan),
-    ]
-    blocks += [*other_budgets(plan), PageBreak(), *programme(plan)]
+    blocks: list[Block] = [PageBreak(), *programme(subject, plan)]
+    if plan.schemes.empty:
+        return blocks
     first = plan.schemes.head(pages)
     for done, scheme in enumerate(first.itertuples()):
-        progress(done / len(first), f"Scheme {done + 1} of {len(first)}")
+        progress(0.9 * done / len(first), f"Scheme {done + 1} of {len(first)}")
         blocks += scheme_page(subject, plan, scheme)
-    return blocks
-
-
-def _main_map(subject: Subject, plan: Plan | None) -> Pictures:
-    study, verdicts = subject.study, None
-    with suppress(NotEnoughDataError):
-        verdicts = goal_estimates(study, subject.goal).rows["verdict"]
-    scores, schemes = subject.goal.score(study.sites), plan.schemes if plan else None
-    drawn = subject.atlas.main_map(scores, subject.measure, verdicts, schemes)
-    return Pictures([replace(drawn, credit=study.info.credits)], tallest_mm=170)
+    progress(0.9, "Planning the second survey")
+    return [*blocks, PageBreak(), *who_gains(subject, plan), *how_we_will_know(subject, plan)]

@@ -8,7 +8,11 @@ from typing import Any, Literal
 # A4, with the margins of every format.
 MARGIN_MM, TEXT_WIDTH_MM, GAP_MM = 18, 174, 4
 INK, FAINT, RULE, TINT = "#1c2426", "#566266", "#d5d9db", "#eef5f4"
+# For a screen reader. Only a map, which has its legend, goes without a caption.
+UNCAPTIONED = "Map"
 _SHORT_TABLE = 8
+# No page has fewer rows of a table than this.
+FEWEST_ROWS_APART = 3
 # About twenty pages. Nobody reads more, and a PDF takes memory by the row.
 MOST_ROWS = 500
 
@@ -24,10 +28,15 @@ class Heading:
 
 @dataclass(frozen=True)
 class Paragraph:
-    """A "lead" is the sentence to read first, and a "warning" one that must not be missed."""
+    """A "lead" is the sentence to read first, and a "warning" one that must not be missed.
+
+    A "boxed" one is a lead in a box, and a "noted" one is plain in a box. One that `introduces` the next
+    block stays on its page.
+    """
 
     text: str
-    tone: Literal["plain", "lead", "small", "warning"] = "plain"
+    tone: Literal["plain", "lead", "boxed", "noted", "small", "warning"] = "plain"
+    introduces: bool = False
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,10 @@ class Picture:
     credit: str = ""
     address: str = ""
 
+    def lettered(self, letter: str) -> "Picture":
+        """With the letter by which a map points to it."""
+        return replace(self, caption=f"{letter}. {self.caption}")
+
 
 @dataclass(frozen=True)
 class Pictures:
@@ -93,10 +106,13 @@ class Pictures:
     tallest_mm: float = 120
 
     @property
-    def widths_mm(self) -> list[float]:
+    def height_mm(self) -> float:
         room = TEXT_WIDTH_MM - GAP_MM * (len(self.items) - 1)
-        height = min(room / sum(picture.aspect for picture in self.items), self.tallest_mm)
-        return [height * picture.aspect for picture in self.items]
+        return min(room / sum(picture.aspect for picture in self.items), self.tallest_mm)
+
+    @property
+    def widths_mm(self) -> list[float]:
+        return [self.height_mm * picture.aspect for picture in self.items]
 
 
 @dataclass(frozen=True)
@@ -114,6 +130,13 @@ class Document:
     title: str
     subtitle: str
     blocks: Sequence[Block]
+    author: str = ""
+    # Such as "Draft". It follows the title at the foot of each page.
+    status: str = ""
+
+    @property
+    def footer(self) -> str:
+        return " · ".join(filter(None, [self.title, self.status]))
 
 
 def printable(text: str) -> str:
@@ -130,7 +153,23 @@ def tidied(document: Document) -> Document:
         for block in cleaned.blocks
         if all(getattr(block, part, True) for part in ("text", "items", "rows"))
     ]
-    return replace(cleaned, blocks=kept)
+    return replace(cleaned, blocks=_tied(kept))
+
+
+def _tied(blocks: list[Block]) -> list[Block]:
+    """With no heading that heads nothing, and each table or list kept with the words that bring it in."""
+    tied: list[Block] = []
+    for block in reversed(blocks):
+        after = tied[-1] if tied else PageBreak()
+        if isinstance(block, Heading):
+            if isinstance(after, PageBreak) or (isinstance(after, Heading) and after.level <= block.level):
+                continue
+        elif isinstance(block, PageBreak) and isinstance(after, PageBreak):
+            continue
+        elif isinstance(block, Paragraph) and block.tone == "plain" and isinstance(after, Table | Bullets):
+            block = replace(block, introduces=True)
+        tied.append(block)
+    return tied[::-1]
 
 
 def _shortened(block: Block) -> list[Block]:

@@ -4,7 +4,6 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
-import shapely
 
 from streetsense.measures.amounts import day, metres
 from streetsense.perception.whose_view import whose_shared_view
@@ -46,7 +45,7 @@ def evaluation_report(evaluation: Evaluation, *, fetch_photos: bool = False) -> 
     ]
     blocks: list[Block] = [
         Paragraph(whose_shared_view(*studies)),
-        Paragraph("This study is synthetic: it describes no real place." * is_synthetic, "warning"),
+        Paragraph("This study is synthetic: it describes no real place." if is_synthetic else "", "warning"),
         Paragraph(evaluation.warning, "warning"),
         Paragraph(evaluation.finding, "lead"),
         Figures(figures),
@@ -76,9 +75,7 @@ def _map(evaluation: Evaluation) -> Picture:
     steps = np.rint(scale.position(segments["change"]) * _COLOUR_STEPS)
     for step, colour in enumerate(scale.hex(np.linspace(scale.low, scale.high, _COLOUR_STEPS + 1))):
         sheet.lines(shapes[steps == step], colour, width)
-    if len(schemes):
-        middles = shapely.get_coordinates(shapely.point_on_surface(outlines))
-        sheet.markers(middles, range(1, len(schemes) + 1), [""] * len(schemes))
+    sheet.markers(outlines, [str(rank) for rank in schemes.get("rank", ())])
     sheet.street_names(shapes, segments["name"].to_numpy(object))
     low, high = (evaluation.signed(end).split()[0] for end in (scale.low, scale.high))
     swatches = {"Not revisited": _MISSED} | ({"Scheme": INK} if len(schemes) else {})
@@ -90,13 +87,14 @@ def _map(evaluation: Evaluation) -> Picture:
 
 
 def _table(evaluation: Evaluation, rows: pd.DataFrame, first: str, column: str) -> Table:
-    headings = ("Revisits", "Before", "After")
+    sides = [side for side in ("baseline", "before", "after") if side in rows and rows[side].notna().any()]
+    headings = ("Revisits", *map(str.capitalize, sides))
     columns = [Column(first, 4), *(Column(heading, 1.3, "right") for heading in headings)]
     cells = [
         [
             str(row["name"]),
             f"{row['pairs']:,}",
-            *(evaluation.measure.format(row[side]) for side in ("before", "after")),
+            *(evaluation.measure.format(row[side]) for side in sides),
             evaluation.ranged(row[column], row["low"], row["high"]) if row["pairs"] else "Left out",
         ]
         for row in rows.to_dict("records")
@@ -110,7 +108,7 @@ def _schemes(evaluation: Evaluation) -> list[Block]:
         return []
     names = [
         f"{number}. {name}" + ("" if pd.isna(built) else f", built {day(built)}")
-        for number, (name, built) in enumerate(zip(schemes["name"], schemes["built"], strict=True), 1)
+        for number, name, built in zip(schemes["rank"], schemes["name"], schemes["built"], strict=True)
     ]
     return [
         Heading("Scheme by scheme"),

@@ -1,105 +1,108 @@
-"""The last pages of a report: its method, dates, credits and limits."""
+"""The last page of the paper: its method, limits, dates and credits, in plain words."""
 
 from datetime import date
 
 import pandas as pd
 
-from streetsense.analysis.dependence import caveat
 from streetsense.grammar import counted
 from streetsense.measures.amounts import day
-from streetsense.perception.credit import whose_scores
+from streetsense.network.incidents import incident_labels
+from streetsense.network.lamps import has_lamps
 from streetsense.planning.plans import Plan
-from streetsense.planning.solver import was_proven
-from streetsense.report.document import Block, Bullets, Heading, Paragraph
-from streetsense.report.scheme_pages import accuracy_table
+from streetsense.report.document import Block, Bullets, Column, Heading, Paragraph, Table
 from streetsense.report.subject import Subject
 from streetsense.study.store import Study
 
-_PLAN = (
-    "A street's shortfall is how far its estimated score is worse than the typical street's, times its "
-    "length and, where known, how busy it is. {choice} "
-    "A scheme is adjoining segments of one street that fall short alike. A score's range is an 80% one. "
-    "“Clearly worse” allows for having tested many streets. Only a second outing, on another day or with "
-    "another camera, can rule out light and camera."
-)
-_PROVEN = "An exact solver chose the streets that hold most shortfall within the budget."
-_UNPROVEN = (
-    "A solver chose streets that hold much shortfall within the budget, but could not prove them best."
-)
-_FINDINGS = (
-    "Findings come from the photos, the map's tags, or the planner. Those from photos were checked by the "
-    "planner, or tested in other cities on model-labelled photos. Many cases are missed, so the absence of a "
-    "finding proves little."
-)
-_STATISTICS = (
-    "Clusters are local Moran statistics, corrected for the false discovery rate. Drivers are SHAP values of "
-    "boosted trees, tested on parts of the study held out from fitting. Street types and regions are K-means "
-    "clusters, and each region's advice is from a regression of its own."
+_CLEARLY = (
+    "“Clearly” means that a difference is too large to put down to chance, even among so many streets. A "
+    "score lies within its stated range four times in five."
 )
 
 
-def method_and_limits(subject: Subject, plan: Plan | None, lacking: list[str]) -> list[Block]:
-    """`lacking` says what was left out of the report, and why."""
+def method_and_limits(subject: Subject, plan: Plan | None, pages: int) -> list[Block]:
+    """`pages` is how many schemes may have a page of their own."""
     study, goal = subject.study, subject.goal
     recipe = f"The goal, {goal.label}, is {goal.recipe(study)}." if len(goal.shares) > 1 else ""
-    accuracy = [accuracy_table(study, plan)] if plan else []
+    limits = _limits(subject)
+    if plan and len(plan.schemes) > pages:
+        limits.append(f"Only the first {counted(pages, 'scheme')} of {len(plan.schemes):,} have a page here.")
+    guidance = plan.works["source"].fillna("").loc[lambda source: source != ""].unique() if plan else []
     return [
         Heading("Method and limits"),
-        Paragraph(f"{_scoring(study)} {recipe}"),
-        Paragraph(_PLAN.format(choice=_PROVEN if was_proven(plan.notes) else _UNPROVEN) if plan else ""),
-        Paragraph(_FINDINGS if any(table.rows for table in accuracy) else ""),
-        *accuracy,
-        Paragraph(_STATISTICS),
+        Heading("How the streets were scored", 2),
+        Paragraph(f"{_scoring(study)} {recipe} {goal.direction_sentence(study)}"),
+        Paragraph(f"The typical street is the middle one of those surveyed. {_CLEARLY}"),
+        *(_choosing(study, plan) if plan and len(plan.schemes) else ()),
+        Heading("What this paper cannot tell", 2),
+        Bullets(limits),
         Heading("Dates and credits", 2),
-        Paragraph(_dates(study)),
-        Paragraph(study.info.credits or "No credit is recorded for the study as a whole."),
-        Heading("Limits", 2),
-        Bullets([*_limits(subject), *(plan.notes if plan else ()), *lacking]),
+        Paragraph(f"{_dates(study)} {study.info.credits.rstrip('.')}{'.' if study.info.credits else ''}"),
+        Paragraph(f"Guidance on the works: {' · '.join(guidance)}" if len(guidance) else "", "small"),
+        Paragraph("The maps, scores and sums were made with StreetSense.", "small"),
     ]
-
-
-def extent(study: Study) -> str:
-    """What the study rests on, in a few words."""
-    sites = counted(len(study.sites), "site")
-    if not study.has_photos:
-        return f"{sites} from a table"
-    return f"{counted(int(study.photo_facts['included'].sum()), 'photo')} at {sites}"
 
 
 def _scoring(study: Study) -> str:
     if not study.has_photos:
-        return "The values come from an imported table. StreetSense did not measure or check them."
-    by_knn = ", by the mean of the most similar" if study.shows_knn or study.info.scorer == "knn" else ""
+        return f"The values come from a table of {counted(len(study.sites), 'place')}, and were not checked."
+    photos = counted(int(study.photo_facts["included"].sum()), "usable photo")
     return (
-        f"An image model (CLIP ViT-B/16) predicted each photo's scores from anchor photos{by_knn}. "
-        f"{whose_scores(study.info) or 'They follow the worldwide default set.'} The same model measured how "
-        "much of the view each element takes. Photos that failed the quality screen are left out."
+        f"The survey has {photos}. A computer model gave each one scores from 0 to 10, having learnt from "
+        "photos that people had judged. The first page says who those people were. A street's score comes "
+        "from its photos, with an allowance for each outing's light and camera."
     )
+
+
+def _choosing(study: Study, plan: Plan) -> list[Block]:
+    seen = plan.findings.query("source == 'photo' and decision != 'confirmed'")
+    used = set(seen.loc[seen["counts"].astype(bool), "finding"])
+    rows = [[item.label, item.trust] for key, item in study.checklist.items() if key in used]
+    return [
+        Heading("How the schemes were chosen", 2),
+        Paragraph(
+            "A computer proposed the places that lie furthest below the typical street for what they take of "
+            "the budget, counting long streets and, where that is known, busy ones for more. The planner "
+            "could then keep, change, drop or add schemes. Each scheme's page says who chose it."
+        ),
+        Paragraph(
+            "A finding that only a model saw may be wrong, and the model misses much of what is there. Its "
+            "record is below. Its test photos were model-labelled, unless the line says that they were "
+            "checked in this study."
+            if rows
+            else ""
+        ),
+        Table([Column("Finding", 1), Column("How often the model is right", 3.2)], rows),
+    ]
 
 
 def _limits(subject: Subject) -> list[str]:
     study = subject.study
     limits = [
-        "The report says where streets fall short, not how much works would change their scores. Only the "
-        "streets in the study are covered.",
-        caveat(study),
+        "It covers only the streets that were surveyed. Others may be as poor.",
+        "It does not say how much the works will change a score. Only a second survey can show that.",
     ]
     if study.has_photos:
         limits.append(
-            "The scale is that of the anchor set's raters, who may see a street differently from those who "
-            "live there. Weather, light and camera also move a score."
+            "A score is how a street looks by day. It is not how the street feels after dark, nor how much "
+            "crime it has, and those who live there may see it differently."
         )
-    if missing := {row for (row, _), shown in subject.shown.items() if not shown or shown.kind != "jpeg"}:
+    if has_lamps(study):
+        limits.append("The record of lamps gives their spacing, and not how bright they are or if they work.")
+    if incident_labels(study):
         limits.append(
-            f"{counted(len(missing), 'photo')} could not be shown, being linked, missing or not yet blurred. "
-            "Where a scheme's photo has an address, its credit links to it."
+            "Incidents are those that were recorded, and their positions may be rough. Busy streets have "
+            "more of everything, so a high count need not mean a high risk to each person."
+        )
+    if any(not shown or shown.kind != "jpeg" for shown in subject.shown.values()):
+        limits.append(
+            "Some photos could not be reproduced here. Where one is online, its credit links to it."
         )
     return limits
 
 
 def _dates(study: Study) -> str:
     """When the photos were taken, as far as is known, and when the study was made."""
-    made = f"The study was made on {day(date.fromisoformat(study.info.created[:10]))}."
+    made = f"The survey was analysed on {day(date.fromisoformat(study.info.created[:10]))}."
     table = study.photo_facts[study.photo_facts["included"]] if study.has_photos else study.sites
     known = table["date"].dropna() if "date" in table else pd.Series()
     if known.empty or not pd.api.types.is_datetime64_any_dtype(known):

@@ -1,141 +1,182 @@
-"""A page for a scheme: its photo and place, what was found, the works, and who they serve."""
+"""A page for a scheme: where it is, its photos, what is wrong, who it serves, and the works."""
 
+from dataclasses import replace
 from datetime import date
+from functools import partial
+from string import ascii_uppercase
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import shapely
 
-from streetsense.grammar import counted
-from streetsense.inspection.findings import SOURCES
-from streetsense.inspection.mapped import LAMP_GAP
-from streetsense.inspection.seen import photo_segments
-from streetsense.measures.amounts import day, metres, money, people
-from streetsense.network.incidents import cite_incidents
-from streetsense.network.lamps import SPACING_NOT_BRIGHTNESS
+from streetsense.measures.amounts import day, metres, quantity
+from streetsense.planning.photos import scheme_photos
 from streetsense.planning.plans import Plan
-from streetsense.planning.wording import residents_sentence, score_sentence
+from streetsense.planning.stored import LUMP_SUM
 from streetsense.report.document import (
+    GAP_MM,
     TEXT_WIDTH_MM,
     Block,
-    Bullets,
     Column,
     Figures,
     Heading,
     PageBreak,
     Paragraph,
-    Pictures,
+    Picture,
     Table,
 )
-from streetsense.report.programme import works_table
+from streetsense.report.fitting import LEAST_PICTURES_MM, PAGE_MM, height_mm, map_and_photos
+from streetsense.report.maps.locators import locator_map, overview_map
+from streetsense.report.scheme_facts import findings_table, records_table, standing_sentence, uncosted_schemes
 from streetsense.report.subject import Subject
-from streetsense.study.blurred_photos import is_blurred
-from streetsense.study.store import Study
 
-_FURTHER_PHOTOS = 3
-_SOURCES = SOURCES | {"planner": "the planner"}
-_STANDING = {"confirmed": "Confirmed by the planner", "dismissed": "Dismissed by the planner"}
+# A class map says little, and its legend needs the room.
+_MOST_CLASS_MAPS = 2
+_LONE_PHOTO_MM, _NARROWEST_OVERVIEW_MM = 84, 45
 
 
 def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
-    """`scheme` is a row of the plan's schemes."""
-    findings, works = (table[table["rank"] == scheme.rank] for table in (plan.findings, plan.works))
-    captions = _captions(subject, scheme, findings)
-    photos = subject.photos(dict(list(captions.items())[: 1 + _FURTHER_PHOTOS]))
-    place = subject.atlas.scheme_map(scheme.geometry, *((66, 66) if photos else (TEXT_WIDTH_MM, 72)))
-    middle = shapely.point_on_surface(scheme.geometry)
-    facts = [scheme.district, f"{middle.y:.5f}, {middle.x:.5f}"]
-    facts += [f"Built on {day(date.fromisoformat(scheme.built))}"] if scheme.built else []
-    described = works[works["description"].fillna("") != ""]
-    guidance = ", ".join(works["source"].fillna("").loc[lambda source: source != ""].unique())
-    # Smaller pictures leave a long list of findings and works its room on the page.
-    scale = float(np.clip(1 - 0.06 * (len(findings) + 2 * len(works) - 5), 0.6, 1))
-    return [
-        PageBreak(),
+    """`scheme` is a row of the plan's schemes. The pictures take the room that the words leave."""
+    place = plan.schemes[plan.schemes["rank"] == scheme.rank]
+    findings, residents = findings_table(plan, scheme.rank), subject.residents_near(place)
+    standing = standing_sentence(subject, scheme)
+    if not findings.rows and standing:
+        standing += " The survey names no cause."
+    head: list[Block] = [
         Heading(f"{scheme.rank}. {scheme.name}"),
-        Paragraph(" · ".join(filter(None, facts)), "small"),
+        Paragraph(_where_and_whose(scheme), "small"),
         Figures(_figures(subject, plan, scheme)),
-        Pictures([*photos[:1], place], tallest_mm=66 * scale),
-        Pictures([picture for picture in photos[1:] if picture.kind == "jpeg"], tallest_mm=34 * scale),
-        Paragraph(f"The planner's note: {scheme.note}" if scheme.note else ""),
-        Paragraph(residents_sentence(subject.study, scheme)),
-        *map(Paragraph, cite_incidents(subject.study, scheme.segments)),
-        Heading("What was found", 2),
-        Paragraph(_how_sure(subject, plan, scheme)),
-        _findings_table(findings),
-        Paragraph(SPACING_NOT_BRIGHTNESS if (findings["label"] == LAMP_GAP).any() else "", "small"),
-        Paragraph("" if findings["counts"].any() else "No finding explains its score."),
-        Heading("Works", 2),
-        works_table(works, is_priced=works["cost"].notna().any()),
-        Bullets([f"{row.work}: {row.description}" for row in described.itertuples()]),
-        Paragraph(f"Guidance: {guidance}" if guidance else "", "small"),
     ]
+    body: list[Block] = [
+        Paragraph(f"The planner's reason: {scheme.reason}" if scheme.reason else "", "noted"),
+        Heading("What was found", 2),
+        Paragraph(standing),
+        findings,
+        records_table(subject, subject.rows_of(place)),
+        Paragraph(residents.sentence if residents and residents.people >= 1 else ""),
+        *_works(plan, scheme),
+    ]
+    # On a crowded page the works' descriptions give way, and then the headings, as each table has its own.
+    room, described = PAGE_MM - LEAST_PICTURES_MM - height_mm(head), _descriptions(plan, scheme)
+    if height_mm([*body, described]) <= room:
+        body.append(described)
+    elif height_mm(body) > room:
+        body = [block for block in body if not isinstance(block, Heading)]
+    pictures = _pictures(subject, plan, scheme, PAGE_MM - height_mm([*head, *body]))
+    return [PageBreak(), *head, *pictures, *body]
 
 
-def _captions(subject: Subject, scheme: Any, findings: pd.DataFrame) -> dict[int, str]:
-    """By the photo's row, with the scheme's own first."""
-    shown = findings[findings["counts"].astype(bool)].drop_duplicates(["photo", "label"])
-    labels = shown.groupby("photo", sort=False)["label"].agg("; ".join)
-    captions = {int(scheme.photo): "A typical view"} | {int(row): text for row, text in labels.items()}
-    for row in _views_along(subject, scheme):
-        captions.setdefault(row, "Also on this scheme")
-    dates = subject.study.photo_facts.get("date") if subject.study.has_photos else None
-    for row in captions:
-        if row >= 0 and dates is not None and isinstance(taken := dates.iloc[row], pd.Timestamp):
-            captions[row] += f", {taken:%B %Y}"
-    return {row: caption for row, caption in captions.items() if row >= 0}
-
-
-def _views_along(subject: Subject, scheme: Any) -> list[int]:
-    """Photos from along the scheme, whatever they show. Not the owner's own, which take seconds to blur."""
-    study, network = subject.study, subject.atlas.network
-    segments = np.flatnonzero(network.segments["segment"].isin(scheme.segments))
-    rows = np.flatnonzero(np.isin(photo_segments(study, network), segments))
-    if not len(rows):
-        return []
-    xy = study.xy[study.photo_sites[rows]]
-    along = rows[np.argsort(xy[:, np.ptp(xy, axis=0).argmax()], kind="stable")]
-    spread = along[(np.array([1, 3, 5]) * len(along)) // 6].tolist()
-    return [row for row in spread if is_blurred(study.photo_facts, row)]
+def _where_and_whose(scheme: Any) -> str:
+    middle = shapely.point_on_surface(scheme.geometry)
+    if scheme.origin == "planner" or scheme.pinned:
+        whose = "Chosen by the planner"
+    elif scheme.status == "kept":
+        whose = "Reviewed and kept by the planner"
+    else:
+        whose = "Proposed by a model from the survey"
+    facts = [", ".join(filter(None, scheme.districts)), whose, f"Position {middle.y:.5f}, {middle.x:.5f}"]
+    if scheme.built:
+        facts.append(f"Built on {day(date.fromisoformat(scheme.built))}")
+    return " · ".join(filter(None, facts))
 
 
 def _figures(subject: Subject, plan: Plan, scheme: Any) -> list[tuple[str, str]]:
-    measure = subject.measure
-    walkers = (people(scheme.people), "people walk here, by a model's estimate")
-    if pd.isna(scheme.people):
-        walkers = (scheme.walkers.capitalize(), "for walkers, by a model with no counts")
-    return [
-        *([(metres(scheme.length_m), "of street")] if pd.notna(scheme.length_m) else []),
-        (measure.format(scheme.score), f"{measure.title}; typical is {measure.format(plan.typical)}"),
-        *([walkers] if walkers[0] else []),
-        *([(money(scheme.cost), "cost")] if pd.notna(scheme.cost) else []),
-    ]
-
-
-def _how_sure(subject: Subject, plan: Plan, scheme: Any) -> str:
-    said = score_sentence(subject.measure, plan, scheme)
-    return f"{said} The planner chose this scheme, whatever its score." if scheme.pinned else said
-
-
-def _findings_table(findings: pd.DataFrame) -> Table:
-    rows = []
-    for row in findings.itertuples():
-        source = (
-            counted(int(row.seen_in), "photo") if row.source == "photo" else _SOURCES[row.source].capitalize()
+    measure, figures = subject.measure, []
+    if scheme.cost > 0:
+        figures.append(
+            (
+                plan.budget.money(scheme.cost),
+                "cost so far" if scheme.rank in uncosted_schemes(plan) else "cost of the works",
+            )
         )
-        standing = _STANDING.get(row.decision, "Not yet checked" if row.counts else f"No works: {row.doubt}")
-        rows.append([row.label, source, metres(row.length_m), standing])
-    columns = [Column("Finding", 2.2), Column("Source", 1.2), Column("Length", 1), Column("Status", 4)]
-    return Table(columns, rows)
+    if pd.notna(scheme.length_m):
+        figures.append((metres(scheme.length_m), "of street"))
+    if pd.notna(scheme.score):
+        typical = f"{measure.label}; typical is {measure.format(plan.typical)}"
+        scale = " / 10" if measure.is_score else ""
+        figures.append((measure.format(scheme.score) + scale, typical))
+    if scheme.walkers:
+        figures.append((scheme.walkers.capitalize(), "for walkers, by a model"))
+    return figures
 
 
-def accuracy_table(study: Study, plan: Plan) -> Table:
-    """How far to trust each finding that the plan takes from photos."""
-    used = set(plan.findings.loc[plan.findings["source"] == "photo", "finding"])
-    rows = [
-        [item.label, item.trust if item.is_finding else "Stated only where the planner saw it in a photo."]
-        for key, item in study.checklist.items()
-        if key in used
-    ]
-    return Table([Column("Finding from photos", 1), Column("How far to trust it", 3)], rows)
+def _pictures(subject: Subject, plan: Plan, scheme: Any, room_mm: float) -> list[Block]:
+    study, atlas = subject.study, subject.atlas
+    chosen = scheme_photos(study, plan, scheme.rank)
+    found = {photo.row: picture for photo in chosen for picture in subject.photos({photo.row: photo.caption})}
+    real = {row: picture for row, picture in found.items() if picture.kind == "jpeg"}
+    shown = real or dict(list(found.items())[:_MOST_CLASS_MAPS])
+    viewpoints = {
+        letter: study.xy[study.photo_sites[row]] for letter, row in zip(ascii_uppercase, shown, strict=False)
+    }
+    photos: list[Picture] = list(shown.values())
+    if len(photos) > 1:
+        photos = [photo.lettered(letter) for letter, photo in zip(viewpoints, photos, strict=True)]
+    elif photos:
+        width = max(TEXT_WIDTH_MM - GAP_MM - _LONE_PHOTO_MM * photos[0].aspect, _NARROWEST_OVERVIEW_MM)
+        photos.append(overview_map(atlas, scheme.geometry, width, _LONE_PHOTO_MM))
+    # Without street names, only the whole study can say where this is.
+    has_inset = len(shown) != 1 and not (atlas.has_streets and subject.has_street_names)
+    draw = partial(locator_map, atlas, scheme.geometry, viewpoints=viewpoints, has_inset=has_inset)
+    credits_ = {picture.credit for picture in real.values()}
+    if len(real) < 2 or len(credits_) > 1 or any(picture.address for picture in photos):
+        return map_and_photos(draw, photos, room_mm)
+    # One credit serves them all.
+    credit = Paragraph(f"Photos: {credits_.pop()}" if any(credits_) else "", "small")
+    photos = [replace(picture, credit="") for picture in photos]
+    return [*map_and_photos(draw, photos, room_mm - height_mm([credit])), credit]
+
+
+def _works(plan: Plan, scheme: Any) -> list[Block]:
+    works, budget = plan.works[plan.works["rank"] == scheme.rank], plan.budget
+    if works.empty:
+        return []
+    rows = list(works.itertuples())
+    cells = {
+        Column("Work", 5): [work.work for work in rows],
+        Column("Quantity", 1.1, "right"): [_quantity(work) for work in rows],
+    }
+    if (works["cost"] > 0).any():
+        cells[Column("Price", 1.1, "right")] = [_price(plan, work) for work in rows]
+        cells[Column("Cost", 1.2, "right")] = [
+            "Included" if work.included else cost_words(plan, work.cost) for work in rows
+        ]
+    lines = [list(line) for line in zip(*cells.values(), strict=True)]
+    has_total = len(rows) > 1 and scheme.cost > 0
+    if has_total:
+        lines.append(
+            [
+                "Total so far" if scheme.rank in uncosted_schemes(plan) else "Total",
+                "",
+                "",
+                budget.money(scheme.cost),
+            ]
+        )
+    allowance = "* An allowance, until the length is measured on site." if works["provisional"].any() else ""
+    return [Heading("The works", 2), Table(list(cells), lines, has_total), Paragraph(allowance, "small")]
+
+
+def cost_words(plan: Plan, cost: float) -> str:
+    """A sum in a table."""
+    if pd.isna(cost):
+        return "To be costed"
+    return plan.budget.money(cost) if cost else "–"
+
+
+def _descriptions(plan: Plan, scheme: Any) -> Paragraph:
+    works = plan.works[(plan.works["rank"] == scheme.rank) & (plan.works["description"].fillna("") != "")]
+    if len(works) == 1 == (plan.works["rank"] == scheme.rank).sum():
+        return Paragraph(works["description"].iloc[0], "small")
+    return Paragraph(" ".join(works["work"] + ": " + works["description"]) if len(works) else "", "small")
+
+
+def _quantity(work: Any) -> str:
+    if pd.isna(work.quantity) or work.work == LUMP_SUM:
+        return ""
+    return quantity(work.quantity, work.unit) + ("*" if work.provisional else "")
+
+
+def _price(plan: Plan, work: Any) -> str:
+    if work.included or not work.cost > 0:
+        return ""
+    return "Lump sum" if pd.notna(work.lump_sum) else plan.budget.price(work.unit_cost)

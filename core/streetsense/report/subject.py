@@ -3,13 +3,21 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+import pandas as pd
+
 from streetsense.analysis.goals import Goal
 from streetsense.measures import Measure
+from streetsense.network.residents import Residents, residents_near
+from streetsense.network.spots import rows_of_places
+from streetsense.network.walkways import Rows
 from streetsense.report.document import Picture
 from streetsense.report.illustrations import illustration
 from streetsense.report.linked_photos import LinkedPhotos
 from streetsense.report.maps.paper_maps import Atlas
 from streetsense.study.store import Study
+
+_COMPARATIVES = {"safe": "safer", "lively": "livelier", "wealthy": "wealthier"}
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,7 @@ class Subject:
     goal: Goal
     linked: LinkedPhotos | None = None
     shown: dict[tuple[int, str], Picture | None] = field(default_factory=dict)
+    _residents: dict[tuple[int, ...], Residents | None] = field(default_factory=dict)
 
     @cached_property
     def measure(self) -> Measure:
@@ -34,6 +43,44 @@ class Subject:
     @cached_property
     def atlas(self) -> Atlas:
         return Atlas(self.study)
+
+    @property
+    def has_street_names(self) -> bool:
+        return bool((self.atlas.names != "").any())
+
+    @property
+    def aim(self) -> str:
+        """What the plan is for, as the end of a sentence."""
+        if not self._is_judged:
+            return f"to improve on the goal “{self.goal.label}”"
+        return f"to make streets {self.looks('better', many=True)}"
+
+    def looks(self, side: str, *, many: bool = False) -> str:
+        """Such as "looks less safe", for the `side` "worse" or "better". "Than" can follow."""
+        if not self._is_judged:
+            return f"{'do' if many else 'does'} {side} on {self.goal.label}"
+        word = self.measure.high_word
+        if (side == "better") == (self.measure.good == "high"):
+            comparative = _COMPARATIVES.get(word, f"more {word}")
+        else:
+            comparative = f"less {word}"
+        return f"{'look' if many else 'looks'} {comparative}"
+
+    @property
+    def _is_judged(self) -> bool:
+        """Whether the goal is one score that raters judged, and so has an adjective."""
+        return self.measure.is_score and self.measure.high_word != "high"
+
+    def rows_of(self, places: pd.DataFrame) -> Rows:
+        """The network's rows for some of a plan's schemes."""
+        found = rows_of_places(self.study, self.atlas.network, places)
+        return np.unique(np.concatenate(found)).astype(np.intp)
+
+    def residents_near(self, places: pd.DataFrame) -> Residents | None:
+        rows = tuple(self.rows_of(places).tolist())
+        if rows not in self._residents:
+            self._residents[rows] = residents_near(self.study, rows, network=self.atlas.network)
+        return self._residents[rows]
 
     def photos(self, captions: dict[int, str]) -> list[Picture]:
         """Those of the photos in these rows that can be shown. -1 stands for none."""

@@ -23,7 +23,7 @@ from streetsense.geo.revisits import WITHIN_METRES
 from streetsense.perception.whose_view import whose_shared_view
 from streetsense.planning.change.showing import METHOD
 from streetsense.planning.change.surveys import Split, part_columns, visit_column, widest_gap
-from streetsense.planning.change.treated import open_schemes, plan_schemes, schemes_of
+from streetsense.planning.change.treated import open_schemes, plan_baseline, plan_schemes, schemes_of
 from streetsense.planning.saved import built_schemes
 from streetsense.study.intake.declaring import read_roles
 from streetsense.study.intake.layers import LayerFile
@@ -88,10 +88,12 @@ def choose_schemes(found: ChangeResult, key: tuple[object, ...]) -> ChangeResult
     if source == _PLACEBO:
         return remembered("Trying placebo schemes", lambda _: found.with_placebos(), key)
     schemes = _uploaded() if source == _FILE else plan_schemes(studies, source)
+    baseline = None if source == _FILE else plan_baseline(studies, source)
     return remembered(
         "Comparing with untreated streets",
-        lambda _: found.with_schemes(schemes),
+        lambda _: found.with_schemes(schemes, baseline),
         key,
+        repr(baseline),
         schemes.to_wkb().to_csv(),
     )
 

@@ -12,7 +12,8 @@ from streetsense.estimation.summaries import summarise
 from streetsense.inspection.choices import segment_choices
 from streetsense.measures.incidents import label_of
 from streetsense.network.estimates import street_estimates
-from streetsense.network.segments import Network, study_network
+from streetsense.network.network import Network
+from streetsense.network.segments import study_network
 from streetsense.network.spots import rows_of_places, spot_of
 from streetsense.network.stretches import adjoining_pairs, grow_stretches
 from streetsense.network.walkways import Floats, Rows, segment_middles
@@ -55,14 +56,15 @@ def measure_baseline(study: Study, plan: Plan) -> Baseline | None:
     )
     comparison, comparisons = _comparisons(study, network, estimates, plan, schemes)
     direction = -1 if plan.goal.part(study, column).good == "low" else 1
-    gains = smallest_gains(study, column, estimates, scheme, comparison >= 0, direction=direction)
+    together, alone = smallest_gains(study, column, estimates, scheme, comparison >= 0, direction=direction)
     days = times_of(study.sites)[np.append(scheme, -1)[network.of_site] >= 0].dropna()
     return Baseline(
         column,
         float(estimates.typical),
         _starting_points(network, schemes, scheme),
         _starting_points(network, comparisons, comparison),
-        *gains,
+        together,
+        alone,
         seen=[day.date().isoformat() for day in (days.min(), days.max())] if len(days) else [],
     )
 
@@ -102,7 +104,7 @@ def _comparisons(
 
 
 def _is_free(study: Study, network: Network, plan: Plan) -> NDArray[np.bool_]:
-    """Walkable streets that are out of sight of every scheme, and are not next in line for works."""
+    """Walkable streets out of sight of every scheme. Those in reserve may serve: they are the most alike."""
     is_free = np.array(network.segments["walkable"] & (segment_choices(study, network)["choice"] == "open"))
     streets = shapely.STRtree(study.crs.shapes_in_metres(network.table.geometry))
     schemes = study.crs.shapes_in_metres(plan.schemes.geometry)

@@ -25,9 +25,8 @@ from streetsense.estimation.matrices import (
     summing_to_one,
 )
 from streetsense.planning.change.revisited import Estimate, Revisits, degrees_of_freedom
-from streetsense.planning.change.treated import IN_SIGHT_METRES, UNTREATED
+from streetsense.planning.change.treated import FEWEST_UNTREATED, IN_SIGHT_METRES, UNTREATED
 
-_FEWEST_UNTREATED = 5
 # Fewer sites than this cannot show that a block is truly bad.
 _FEWEST_TO_JUDGE = 4
 # The sizes of area by which works may have been sited.
@@ -62,9 +61,9 @@ def scheme_effect(revisits: Revisits, of_pair: NDArray[np.intp]) -> Effect:
     used = np.flatnonzero((of_pair >= 0) | ((of_pair == UNTREATED) & (revisits.pairs["segment"] >= 0)))
     pairs, scheme = revisits.pairs.iloc[used].reset_index(drop=True), of_pair[used]
     untreated_blocks = pairs["block"][scheme == UNTREATED].nunique()
-    if untreated_blocks < _FEWEST_UNTREATED:
+    if untreated_blocks < FEWEST_UNTREATED:
         raise NotEnoughDataError(
-            f"Fewer than {_FEWEST_UNTREATED} untreated blocks were revisited more than {IN_SIGHT_METRES:g} m "
+            f"Fewer than {FEWEST_UNTREATED} untreated blocks were revisited more than {IN_SIGHT_METRES:g} m "
             "from the schemes, so there is nothing to compare them with: survey other streets again too."
         )
     piece = combined(pairs["block"].to_numpy(), scheme)

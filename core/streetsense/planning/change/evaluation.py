@@ -12,6 +12,7 @@ from streetsense.geo.projection import WGS84
 from streetsense.geo.revisits import WITHIN_METRES
 from streetsense.grammar import counted, listed
 from streetsense.measures import Measure
+from streetsense.planning.baseline import Baseline
 from streetsense.planning.change.effect import Effect, scheme_effect
 from streetsense.planning.change.revisited import (
     NOT_REVISITED,
@@ -22,7 +23,7 @@ from streetsense.planning.change.revisited import (
     measure_changes,
 )
 from streetsense.planning.change.surveys import Surveys
-from streetsense.planning.change.treated import Treatment, place_schemes
+from streetsense.planning.change.treated import Treatment, place_schemes, with_comparison_streets
 from streetsense.system.progress import Progress, part_of, silent
 
 PLACEBO_SCHEMES = 8
@@ -38,6 +39,7 @@ class Evaluation:
     treatment: Treatment | None = None
     effect: Effect | None = None
     is_placebo: bool = False
+    baseline: Baseline | None = None
 
     @property
     def measure(self) -> Measure:
@@ -63,11 +65,18 @@ class Evaluation:
 
     @cached_property
     def schemes(self) -> gpd.GeoDataFrame:
-        """A row a scheme, with its own `effect`, `low` and `high`. It is empty without schemes."""
+        """A row a scheme, with its own `effect`, `low` and `high`, and any `baseline` that its plan fixed."""
         if not (self.treatment and self.effect):
             return gpd.GeoDataFrame(geometry=[], crs=WGS84)
         table = self.treatment.schemes.join(self.effect.schemes).fillna({"pairs": 0}).astype({"pairs": int})
-        return table[["name", "built", *self.effect.schemes, "geometry"]]
+        scores = {place.rank: place.score for place in self._fixed.schemes} if self._fixed else {}
+        table["baseline"] = table["rank"].map(scores).astype(float)
+        return table[["name", "built", *self.effect.schemes, "rank", "baseline", "geometry"]]
+
+    @property
+    def _fixed(self) -> Baseline | None:
+        """The plan's baseline, if it is of the measure that is being compared."""
+        return self.baseline if self.baseline and self.baseline.column == self.surveys.of else None
 
     def signed(self, change: float) -> str:
         """A change as people read it: a share's is in percentage points."""
@@ -144,7 +153,33 @@ class Evaluation:
                 f"Streets that first looked like the schemes' move by {self.signed(effect.rebound)} against "
                 "the rest with no works at all, and that is taken off, as are light and camera."
             )
-        return lines
+        return [*lines, *self._as_planned]
+
+    @property
+    def _as_planned(self) -> list[str]:
+        """How the adopted plan's own test was kept to."""
+        baseline = self.baseline
+        if not (baseline and self.treatment):
+            return []
+        named = counted(len(baseline.comparisons), "comparison street")
+        sentences = []
+        if self.treatment.comparisons:
+            sentences.append(
+                f"The plan named {named}, and the {self.treatment.comparisons:,} revisited are used."
+            )
+        elif baseline.comparisons:
+            sentences.append(
+                f"Too few of the plan's {named} were revisited, so every untreated street is used."
+            )
+        if not self._fixed:
+            sentences.append(
+                f"The plan's own test is of {self.surveys.before.study.describe(baseline.column).label}."
+            )
+        elif baseline.smallest_gain is not None:
+            gain = self.signed(baseline.smallest_gain).lstrip("+")
+            schemes = counted(len(baseline.schemes), "scheme")
+            sentences.append(f"With its {schemes} built, it expected a gain of {gain} or more to show.")
+        return [" ".join(sentences)] if sentences else []
 
     @property
     def notes(self) -> list[str]:
@@ -193,11 +228,19 @@ def evaluate(surveys: Surveys, *, within: float = WITHIN_METRES, progress: Progr
     return Evaluation(surveys, revisits, measure_changes(revisits, least_floor=surveys.floor))
 
 
-def with_schemes(evaluation: Evaluation, schemes: gpd.GeoDataFrame) -> Evaluation:
-    """Add the effect of schemes, which have a `name`, a `built` date and a shape in WGS 84."""
+def with_schemes(
+    evaluation: Evaluation, schemes: gpd.GeoDataFrame, baseline: Baseline | None = None
+) -> Evaluation:
+    """Add the effect of schemes, which have a `name`, a `built` date and a shape in WGS 84.
+
+    An adopted plan's `baseline` names the streets to compare them with.
+    """
     revisits = evaluation.revisits
     treatment = place_schemes(revisits, schemes.reset_index(drop=True), evaluation.surveys.before.study.crs)
-    return replace(evaluation, treatment=treatment, effect=scheme_effect(revisits, treatment.of_pair))
+    if baseline:
+        treatment = with_comparison_streets(treatment, revisits, baseline)
+    effect = scheme_effect(revisits, treatment.of_pair)
+    return replace(evaluation, treatment=treatment, effect=effect, baseline=baseline)
 
 
 def with_placebos(evaluation: Evaluation) -> Evaluation:

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.geo.projection import WGS84, Plane
+from streetsense.network.spots import rows_at
+from streetsense.planning.baseline import Baseline
 from streetsense.planning.change.revisited import Revisits
-from streetsense.planning.saved import built_schemes, saved_plans
+from streetsense.planning.saved import built_schemes, open_plan, saved_plans
 from streetsense.study.formats.columns import words
 from streetsense.study.intake.coordinates import Placement
 from streetsense.study.intake.declaring import read_roles
@@ -26,6 +28,8 @@ from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions, load_table
 
 UNTREATED, LEFT_OUT = -1, -2
+# Blocks, without which there is nothing to compare the schemes with.
+FEWEST_UNTREATED = 5
 # Half a wide street, and the drift of GPS.
 _ON_LINE_METRES = 25.0
 # Works can be seen from this far, so such a revisit is no fair comparison.
@@ -38,11 +42,13 @@ MOST_SCHEME_ROWS = 5_000
 class Treatment:
     """`of_pair` is each revisit's row in `schemes`, `UNTREATED` or `LEFT_OUT`.
 
-    `schemes` has `name`, `built`, its shape, and how many revisits were `mistimed`: not across that day.
+    `schemes` has its number (`rank`), `name`, `built`, its shape, and how many revisits were `mistimed`: not
+    across that day. `comparisons` counts the streets of a plan's baseline to which the comparison was kept.
     """
 
     schemes: gpd.GeoDataFrame
     of_pair: NDArray[np.intp]
+    comparisons: int = 0
 
 
 def open_schemes(
@@ -109,13 +115,21 @@ def schemes_of(file: LayerFile, reading: Reading, declared: Declaration) -> gpd.
 
 def plan_schemes(studies: Sequence[Study], plan: str) -> gpd.GeoDataFrame:
     """The schemes that are marked as built in a plan that was saved with either study."""
-    study = next((study for study in studies if plan in saved_plans(study)), studies[0])
-    schemes = built_schemes(study, plan)
+    schemes = built_schemes(_keeper(studies, plan), plan)
     if schemes.empty:
         raise NotEnoughDataError(
             f"No scheme of {plan} is marked as built: mark those that were, with the day."
         )
     return schemes
+
+
+def plan_baseline(studies: Sequence[Study], plan: str) -> Baseline | None:
+    """What was fixed when that plan was adopted. Plans of earlier releases have none."""
+    return open_plan(_keeper(studies, plan), plan).baseline
+
+
+def _keeper(studies: Sequence[Study], plan: str) -> Study:
+    return next((study for study in studies if plan in saved_plans(study)), studies[0])
 
 
 def place_schemes(revisits: Revisits, schemes: gpd.GeoDataFrame, plane: Plane) -> Treatment:
@@ -156,7 +170,30 @@ def place_schemes(revisits: Revisits, schemes: gpd.GeoDataFrame, plane: Plane) -
         )
     of_pair[pair[~is_mistimed]] = scheme[~is_mistimed]
     mistimed = np.bincount(scheme[is_mistimed], minlength=len(schemes))
-    return Treatment(schemes[["name", "built", "geometry"]].assign(mistimed=mistimed), of_pair)
+    # A plan's schemes keep their numbers, and a file's are numbered as they come.
+    schemes = schemes.assign(rank=schemes.get("rank", schemes.index + 1), mistimed=mistimed)
+    return Treatment(schemes[["rank", "name", "built", "geometry", "mistimed"]], of_pair)
+
+
+def with_comparison_streets(treatment: Treatment, revisits: Revisits, baseline: Baseline) -> Treatment:
+    """Keep the comparison to the streets that the plan named, if most of them were revisited.
+
+    They were chosen before anything was built, so nobody can have picked them for their change.
+    """
+    spots = [place.spot for place in baseline.comparisons]
+    segment, is_untreated = revisits.pairs["segment"], treatment.of_pair == UNTREATED
+    on_each = [
+        segment.isin(rows).to_numpy() & is_untreated
+        for rows in rows_at(revisits.street_study, revisits.network, spots)
+    ]
+    revisited = [is_on for is_on in on_each if is_on.any()]
+    if 2 * len(revisited) <= len(spots):
+        return treatment
+    is_named = np.any(revisited, axis=0)
+    if revisits.pairs["block"][is_named].nunique() < FEWEST_UNTREATED:
+        return treatment
+    of_pair = np.where(is_untreated & ~is_named, LEFT_OUT, treatment.of_pair)
+    return replace(treatment, of_pair=of_pair, comparisons=len(revisited))
 
 
 def _direction(lines: NDArray[np.object_], points: NDArray[np.object_]) -> NDArray[np.float64]:

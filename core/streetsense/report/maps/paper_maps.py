@@ -8,28 +8,27 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
+from streetsense.estimation.verdicts import NO_DATA, WORSE
 from streetsense.grammar import counted
 from streetsense.measures import Measure, colours
 from streetsense.network.segments import study_network
 from streetsense.report.document import INK, TEXT_WIDTH_MM, Picture
-from streetsense.report.maps.legends import Legend, dot_legend, measure_ramp
+from streetsense.report.maps.legends import Key, Legend, dot_legend, measure_ramp
 from streetsense.report.maps.sheets import Floats, Shapes, Sheet
 from streetsense.study.store import Study
 
 HALF_WIDTH_MM = 85
-# Drawn in this order, so that the worse lie on top.
-_VERDICTS = {
-    "unclear": ("Not clearly different", "#8f969c"),
-    "better": ("Clearly better than the typical street", colours.BAD_TO_GOOD[5]),
-    "worse": ("Clearly worse", colours.BAD_TO_GOOD[1]),
-}
+SCHEME = colours.BAD_TO_GOOD[0]
+_WORSE, _SURVEYED, _COMPARISON = "#f08c1e", "#5d676b", "#2166ac"
 _UNSCORED_STREET = "#d3d8da"
 # More sites than this would hide each other, and are gathered into squares.
 _MOST_DOTS = 3000
 # A dot as thin as a street could not be seen.
 _LONE_SITE_WIDTH = 3.5
 _FEW_DOTS = 30
-_MOST_NUMBERED = 60
+MOST_NUMBERED = 60
+# Enough to find one's way by.
+_MOST_MAIN_STREETS = 14
 _COLOUR_STEPS = 24
 
 
@@ -39,12 +38,12 @@ class Atlas:
     def __init__(self, study: Study) -> None:
         self.study, network = study, study_network(study)
         self.network, self.has_streets = network, network.source != "sites"
-        self._names = network.segments["name"].to_numpy(object)
-        self._streets = self._in_metres(network.table.geometry if self.has_streets else None)
-        self._districts = self._in_metres(None if study.areas is None else study.areas.geometry)
+        self.names = network.segments["name"].to_numpy(object)
+        self.streets = self.in_metres(network.table.geometry if self.has_streets else None)
+        self._street_index = shapely.STRtree(self.streets)
         backdrop = study.backdrop
         self._backdrop = {
-            kind: self._in_metres(None if backdrop is None else backdrop.geometry[backdrop["kind"] == kind])
+            kind: self.in_metres(None if backdrop is None else backdrop.geometry[backdrop["kind"] == kind])
             for kind in colours.BACKDROP
         }
         # A stray site far from the rest would shrink the map to a dot.
@@ -53,12 +52,12 @@ class Atlas:
 
     def score_map(self, values: ArrayLike, measure: Measure) -> Picture:
         """Half a page wide, with a value a site."""
-        sheet = self._whole(HALF_WIDTH_MM, 66)
+        sheet = self._half_page()
         return sheet.picture(measure.title, self._draw_scores(sheet, values, measure))
 
     def category_map(self, codes: ArrayLike, swatches: Mapping[str, str], caption: str) -> Picture:
         """Half a page wide. Each site's code is a position in `swatches`, or -1."""
-        sheet, numbers = self._whole(HALF_WIDTH_MM, 66), np.asarray(codes, dtype=float)
+        sheet, numbers = self._half_page(), np.asarray(codes, dtype=float)
         self._draw_sites(
             sheet, np.where(numbers < 0, np.nan, numbers), list(swatches.values()), are_kinds=True
         )
@@ -70,92 +69,113 @@ class Atlas:
         measure: Measure,
         verdicts: pd.Series | None,
         schemes: gpd.GeoDataFrame | None,
+        height_mm: float = 130,
     ) -> Picture:
         """A page wide: the schemes, on streets by their `verdicts` or else on sites by their values."""
-        shapes = self._in_metres(None if schemes is None else schemes.geometry)
-        xy = np.vstack([self.study.xy[self._is_near], shapely.get_coordinates(shapes)])
-        across, down = np.ptp(xy, axis=0) + 1
-        sheet = Sheet(xy, TEXT_WIDTH_MM, float(np.clip(TEXT_WIDTH_MM * down / across + 5, 110, 150)))
-        beneath = self._draw_ground(sheet, 1.4)
-        swatches = {"Scheme": INK} if len(shapes) else {}
+        shapes = self.in_metres(None if schemes is None else schemes.geometry)
+        sheet = self.whole(TEXT_WIDTH_MM, height_mm, shapes)
+        # Among coloured sites, red would be one more score.
+        colour = SCHEME if self.has_streets else INK
+        keys = [Key("Scheme", colour, "plain" if self.has_streets else "dot")] if len(shapes) else []
+        beneath = self.draw_ground(sheet, 1.2)
         if self.has_streets and verdicts is not None:
-            self._draw_verdicts(sheet, verdicts, 2.4)
-            swatches |= dict(reversed(_VERDICTS.values())) | {"No score": _UNSCORED_STREET}
-            legends, caption = [], f"Streets by their score on {measure.label}."
+            keys += self._draw_verdicts(sheet, verdicts, 2.4)
+            legends, caption = [], ""
         else:
             legends = [self._draw_scores(sheet, values, measure)]
             unit = "square is the mean of its sites" if len(self.study.xy) > _MOST_DOTS else "dot is a site"
-            caption = f"{measure.title}. Each {unit}."
-        if schemes is not None and len(shapes):
-            sheet.lines(shapes, "#fff", 8.5)
-            sheet.lines(shapes, INK, 6)
-            first = schemes.head(_MOST_NUMBERED)
-            middles = shapely.get_coordinates(shapely.point_on_surface(shapes[: len(first)]))
-            sheet.markers(middles, first["rank"].tolist(), first["name"].tolist())
-            caption += f" The first {len(first)} schemes are numbered." * (len(first) < len(schemes))
-        self._name_streets(sheet)
+            caption = f"{measure.title}. Each coloured {unit}. "
+        if schemes is not None:
+            self.draw_places(sheet, shapes, colour)
+            sheet.markers(shapes[:MOST_NUMBERED], [str(n) for n in schemes["rank"][:MOST_NUMBERED]], colour)
+            if len(schemes) > MOST_NUMBERED:
+                caption += f"Only the first {MOST_NUMBERED} schemes are numbered. "
+        self.name_main_streets(sheet)
         if strays := int((~self._is_near).sum()):
-            caption += f" Off the map, far from the rest: {counted(strays, 'site')}."
-        return sheet.picture(caption, *legends, dot_legend(swatches | beneath))
+            caption += f"Off the map, far from the rest: {counted(strays, 'site')}."
+        return sheet.picture(caption, *legends, Legend(keys=[*keys, *beneath]))
 
-    def scheme_map(self, shape: shapely.Geometry, width_mm: float, height_mm: float) -> Picture:
-        """One scheme among the streets around it."""
-        shapes = self._in_metres([shape])
-        xy = shapely.get_coordinates(shapes)
-        sheet = Sheet(xy, width_mm, height_mm, least_metres=max(700, 1.5 * np.ptp(xy, axis=0).max()))
-        self._draw_ground(sheet, 3.5)
-        first, others = "", "streets" if self.has_streets else "sites"
-        if self.has_streets:
-            near = self._near(sheet)
-            middle = shapely.point_on_surface(shapes[0])
-            gaps = pd.Series(shapely.distance(self._streets[near], middle), self._names[near]).dropna()
-            first = gaps.idxmin() if len(gaps) else ""
-        else:
-            near = shapely.contains_xy(sheet.ground, self.study.xy)
-            sheet.lines(shapely.points(np.unique(self.study.xy[near].round(), axis=0)), "#c2c8cb", 5)
-        sheet.lines(shapes, colours.BAD_TO_GOOD[0], 5.5)
-        self._name_streets(sheet, first)
-        return sheet.picture(f"The scheme, among the study's {others}")
+    def survey_map(
+        self,
+        schemes: Mapping[str, shapely.Geometry],
+        comparisons: Mapping[str, shapely.Geometry],
+    ) -> Picture:
+        """The schemes and their comparison streets. Each shape's key is the number or letter to mark it."""
+        layers = {
+            "Scheme": (schemes, self.in_metres(list(schemes.values())), SCHEME),
+            "Comparison street": (comparisons, self.in_metres(list(comparisons.values())), _COMPARISON),
+        }
+        everything = np.concatenate([shapes for _, shapes, _ in layers.values()])
+        sheet = Sheet(shapely.get_coordinates(everything), TEXT_WIDTH_MM, 105, least_metres=1000)
+        self.draw_ground(sheet, 1.2)
+        for _, shapes, colour in layers.values():
+            self.draw_places(sheet, shapes, colour)
+        for marks, shapes, colour in layers.values():
+            sheet.markers(shapes[:MOST_NUMBERED], list(marks)[:MOST_NUMBERED], colour, among=everything)
+        self.name_main_streets(sheet)
+        swatches = {label: colour for label, (_, _, colour) in layers.items()}
+        return sheet.picture("", dot_legend(swatches))
 
-    def _in_metres(self, shapes: ArrayLike | None) -> Shapes:
+    def in_metres(self, shapes: ArrayLike | None) -> Shapes:
         if shapes is None or not len(np.asarray(shapes, object)):
             return np.empty(0, object)
         return self.study.crs.shapes_in_metres(np.asarray(shapes, object))
 
-    def _whole(self, width_mm: float, height_mm: float) -> Sheet:
-        sheet = Sheet(self.study.xy[self._is_near], width_mm, height_mm)
-        self._draw_ground(sheet, 0.8)
+    def whole(self, width_mm: float, height_mm: float, also: Shapes) -> Sheet:
+        """An empty sheet that holds the study, and these shapes too."""
+        xy = np.vstack([self.study.xy[self._is_near], shapely.get_coordinates(also)])
+        return Sheet(xy, width_mm, height_mm)
+
+    def in_view(self, sheet: Sheet) -> NDArray[np.bool_]:
+        """Which of the `streets` are on the sheet."""
+        is_in_view = np.zeros(len(self.streets), bool)
+        is_in_view[self._street_index.query(sheet.ground)] = True
+        return is_in_view
+
+    def draw_backdrop(self, sheet: Sheet) -> list[Key]:
+        """Parks and water. Returns the keys of those in view."""
+        return [
+            Key(kind.capitalize(), colour)
+            for kind, colour in colours.BACKDROP.items()
+            if sheet.areas(self._backdrop[kind], colour)
+        ]
+
+    def draw_ground(self, sheet: Sheet, street_width: float) -> list[Key]:
+        """The backdrop and every street. Districts' edges are left off, as they would pass for roads."""
+        keys, streets = self.draw_backdrop(sheet), self.streets[self.in_view(sheet)]
+        sheet.lines(streets, _UNSCORED_STREET, _fitting_width(sheet, streets, street_width, 0.25))
+        return keys
+
+    def draw_places(self, sheet: Sheet, shapes: Shapes, colour: str) -> None:
+        """Boldly, with a white edge."""
+        width = 5.5 if self.has_streets else 8
+        sheet.lines(shapes, "#fff", width + 2.5)
+        sheet.lines(shapes, colour, width)
+
+    def name_main_streets(self, sheet: Sheet) -> None:
+        near = self.in_view(sheet)
+        if near.any():
+            sheet.street_names(self.streets[near], self.names[near], most=_MOST_MAIN_STREETS)
+
+    def _half_page(self) -> Sheet:
+        sheet = Sheet(self.study.xy[self._is_near], HALF_WIDTH_MM, 66)
+        self.draw_ground(sheet, 0.8)
         return sheet
 
-    def _draw_ground(self, sheet: Sheet, street_width: float) -> dict[str, str]:
-        """Parks, water, every street and the districts' edges. Returns the swatches of those in view."""
-        swatches = {}
-        for kind, colour in colours.BACKDROP.items():
-            if sheet.areas(self._backdrop[kind], colour):
-                swatches[kind.capitalize()] = colour
-        streets = self._streets[self._near(sheet)]
-        sheet.lines(streets, _UNSCORED_STREET, _fitting_width(sheet, streets, street_width, 0.25))
-        sheet.lines(self._districts, colours.BOUNDARY, 0.7, is_dashed=True)
-        if shapely.intersects(shapely.boundary(self._districts), sheet.ground).any():
-            swatches["District boundary (dashed)"] = colours.BOUNDARY
-        return swatches
-
-    def _near(self, sheet: Sheet) -> NDArray[np.bool_]:
-        return np.asarray(shapely.intersects(self._streets, sheet.ground))
-
-    def _name_streets(self, sheet: Sheet, first: str = "") -> None:
-        if self.has_streets:
-            near = self._near(sheet)
-            sheet.street_names(self._streets[near], self._names[near], first=first)
-
-    def _draw_verdicts(self, sheet: Sheet, verdicts: pd.Series, width: float) -> None:
-        scored = self._streets[self._near(sheet) & verdicts.isin(list(_VERDICTS)).to_numpy()]
-        width = _fitting_width(sheet, scored, width, 0.6)
-        for verdict, (_, colour) in _VERDICTS.items():
-            share = 1 if verdict in ("better", "worse") else 0.6
-            has_it = (verdicts == verdict).to_numpy()
-            sheet.lines(self._streets[has_it], colour, share * width)
-            sheet.lines(self._streets[has_it & self.network.is_lone], colour, _LONE_SITE_WIDTH)
+    def _draw_verdicts(self, sheet: Sheet, verdicts: pd.Series, width: float) -> list[Key]:
+        is_scored = (verdicts != NO_DATA).to_numpy()
+        width = _fitting_width(sheet, self.streets[self.in_view(sheet) & is_scored], width, 0.6)
+        kinds = {
+            "Other street surveyed": (is_scored, _SURVEYED, 0.6 * width),
+            "Clearly worse than typical": ((verdicts == WORSE).to_numpy(), _WORSE, 1.2 * width),
+        }
+        keys = []
+        for label, (is_so, colour, thickness) in kinds.items():
+            sheet.lines(self.streets[is_so], colour, thickness)
+            sheet.lines(self.streets[is_so & self.network.is_lone], colour, _LONE_SITE_WIDTH)
+            if is_so.any():
+                keys.insert(0, Key(label, colour, "hairline"))
+        return keys
 
     def _draw_scores(self, sheet: Sheet, values: ArrayLike, measure: Measure) -> Legend:
         numbers = np.asarray(values, dtype=float)

@@ -8,10 +8,10 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from streetsense.geo.spacing import spread_apart
-from streetsense.report.document import INK, Picture
+from streetsense.geo.spacing import discs_beside
+from streetsense.report.document import FAINT, INK, Picture
 from streetsense.report.maps.annotations import MOST_NAMES, MOST_TRIES, scale_bar, street_labels
-from streetsense.report.maps.legends import TEXT_SIZE, UNITS_A_MM, Legend, drawing, svg_text, text_width
+from streetsense.report.maps.legends import UNITS_A_MM, Legend, drawing, svg_text, text_width
 
 Floats = NDArray[np.float64]
 Shapes = NDArray[np.object_]
@@ -31,7 +31,9 @@ class Sheet:
         low, high = xy.min(axis=0), xy.max(axis=0)
         self.width, self.height = round(width_mm * UNITS_A_MM), round(height_mm * UNITS_A_MM)
         size = np.array([self.width, self.height])
-        self.metres = float(max(((high - low) / (size - 2 * _MARGIN)).max(), least_metres / self.width))
+        self.metres = float(
+            max(((high - low) / (size - np.minimum(2 * _MARGIN, size / 6))).max(), least_metres / self.width)
+        )
         self._centre = (low + high) / 2
         reach = size * self.metres / 2
         self.ground = shapely.box(*self._centre - reach, *self._centre + reach)
@@ -82,23 +84,48 @@ class Sheet:
         for colour, group in paths.groupby(np.asarray(colours)):
             self._parts.append(f'<path shape-rendering="crispEdges" fill="{colour}" d="{"".join(group)}"/>')
 
-    def markers(self, xy: Floats, numbers: Sequence[int], names: Sequence[str]) -> None:
-        """A number beside each place, and its name where there is room."""
-        places = self.placed(xy)
-        spots = spread_apart(places + np.array([15, -15]), 2 * _MARKER + 2)
-        spots = np.clip(spots, _MARKER + 1, np.array([self.width, self.height]) - _MARKER - 1)
-        self._taken += list(shapely.buffer(shapely.points(np.vstack([spots, places])), _MARKER, quad_segs=2))
-        self._stroke("".join("M{:.1f} {:.1f}L{:.1f} {:.1f}".format(*e) for e in np.c_[places, spots]), INK, 1)
-        for (x, y), number, name in zip(spots.tolist(), numbers, names, strict=True):
-            self._parts.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{_MARKER}"/>')
-            bold = 'font-weight="bold"'
-            self._parts.append(svg_text(str(number), x, y + 3.7, f'{bold} text-anchor="middle" fill="#fff"'))
-            aside = _MARKER + 3 + text_width(name) / 2
-            for side, shift in ((1, (aside, 0)), (-1, (-aside, 0)), (0, (0, -_MARKER - 8))):
-                if self._name(name, np.array([x, y]) + shift, 0, TEXT_SIZE, bold, side=side):
+    def markers(
+        self, shapes: Shapes, texts: Sequence[str], colour: str = INK, *, among: Shapes | None = None
+    ) -> None:
+        """A disc with a number or a letter beside each shape, clear of them all and of those `among`."""
+        if not len(shapes):
+            return
+        places = self.placed(shapely.get_coordinates(shapely.point_on_surface(shapes)))
+        drawn = shapely.transform(shapes if among is None else among, self.placed)
+        edge = shapely.box(0, 0, self.width, self.height)
+        outside = edge.buffer(self.width).difference(edge)
+        spots = discs_beside(places, np.array([*drawn, *self._taken, outside], object), _MARKER)
+        self._taken += list(shapely.buffer(shapely.points(spots), _MARKER, quad_segs=2))
+        leaders = "".join("M{:.1f} {:.1f}L{:.1f} {:.1f}".format(*ends) for ends in np.c_[places, spots])
+        self._stroke(leaders, colour, 1)
+        for (x, y), text in zip(spots.tolist(), texts, strict=True):
+            self._parts.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{_MARKER}" fill="{colour}"/>')
+            style = 'font-weight="bold" text-anchor="middle" fill="#fff"'
+            self._parts.append(svg_text(text, x, y + 3.7, style))
+
+    def keep_clear(self, shapes: Shapes) -> None:
+        """No name will be written over these."""
+        self._taken += list(shapely.buffer(shapely.transform(shapes, self.placed), 2.5, quad_segs=1))
+
+    def place_names(self, xy: Floats, names: Sequence[str], colour: str) -> None:
+        """Level names beside points, where there is room."""
+        for at, name in zip(self.placed(xy), names, strict=True):
+            aside = 6 + text_width(name, _STREET_SIZE) / 2
+            style = f'font-weight="bold" fill="{colour}"'
+            for side, shift in ((1, (aside, 0)), (-1, (-aside, 0)), (0, (0, -12)), (0, (0, 12))):
+                if self._name(name, at + shift, 0, _STREET_SIZE, style, side=side):
                     break
 
-    def street_names(self, shapes: Shapes, names: NDArray[np.object_], *, first: str = "") -> None:
+    def inset(self, other: "Sheet") -> None:
+        """A smaller map in the top left corner."""
+        size = f'width="{other.width}" height="{other.height}"'
+        self._parts.append(f"<svg {size}>{''.join(other._parts)}</svg>")
+        self._parts.append(f'<rect {size} fill="none" stroke="{FAINT}"/>')
+        self._taken.append(shapely.box(0, 0, other.width, other.height))
+
+    def street_names(
+        self, shapes: Shapes, names: NDArray[np.object_], *, first: str = "", most: int = MOST_NAMES
+    ) -> None:
         """Names along their streets: `first`, then those of which most is in view."""
         shapes = shapely.clip_by_rect(shapes, *self.ground.bounds)
         lengths = pd.Series(shapely.length(shapes) / self.metres).groupby(names).sum()
@@ -114,7 +141,7 @@ class Sheet:
         for at in islice(untried, MOST_TRIES):
             if self._name_beside(labels.names[at], places[at], -np.radians(labels.degrees[at])):
                 written.add(labels.names[at])
-            if len(written) == MOST_NAMES:
+            if len(written) == most:
                 return
 
     def picture(self, caption: str, *legends: Legend) -> Picture:

@@ -5,7 +5,7 @@ from pathlib import Path
 import jinja2
 
 from streetsense.imagery.encoding import data_uri
-from streetsense.report.document import Document, Picture
+from streetsense.report.document import UNCAPTIONED, Document, Picture
 
 
 def render(document: Document) -> bytes:
@@ -17,7 +17,7 @@ def render(document: Document) -> bytes:
         lstrip_blocks=True,
     )
     templates.filters |= {"kind": lambda block: type(block).__name__, "source": _source}
-    return templates.get_template("report.html").render(document=document).encode()
+    return templates.get_template("report.html").render(document=document, uncaptioned=UNCAPTIONED).encode()
 
 
 def _source(picture: Picture) -> str:

@@ -12,7 +12,17 @@ from typing import Any
 import typst
 
 from streetsense.measures.colours import ACCENT
-from streetsense.report.document import FAINT, GAP_MM, INK, MARGIN_MM, RULE, TINT, Document
+from streetsense.report.document import (
+    FAINT,
+    FEWEST_ROWS_APART,
+    GAP_MM,
+    INK,
+    MARGIN_MM,
+    RULE,
+    TINT,
+    UNCAPTIONED,
+    Document,
+)
 
 # Each family, and the package that holds it. For any other script, Typst looks among the computer's fonts.
 _FONTS = {
@@ -30,16 +40,24 @@ def render(document: Document) -> bytes:
         part: dict[str, Any] = asdict(block) | {"block": type(block).__name__}
         part |= {"widths": getattr(block, "widths_mm", []), "is_short": getattr(block, "is_short", False)}
         for picture in part["items"] if part["block"] == "Pictures" else ():
+            picture["alternative"] = picture["caption"] or UNCAPTIONED
             name = f"{len(pictures)}.{picture['kind']}"
             pictures[name], picture["content"] = picture["content"], name
         blocks.append(part)
     report: dict[str, Any] = {
         "title": document.title,
         "subtitle": document.subtitle,
+        "author": document.author or "StreetSense",
+        "footer": document.footer,
         "blocks": blocks,
         "fonts": list(_FONTS),
     }
-    report |= {"colours": [ACCENT, INK, FAINT, RULE, TINT], "margin": MARGIN_MM, "gap": GAP_MM}
+    report |= {
+        "colours": [ACCENT, INK, FAINT, RULE, TINT],
+        "margin": MARGIN_MM,
+        "gap": GAP_MM,
+        "fewest_rows": FEWEST_ROWS_APART,
+    }
     source = Path(__file__).with_name("report.typ").read_bytes()
     return _typeset(source, pictures | {"report.json": json.dumps(report).encode()}, format="pdf")
 

@@ -16,12 +16,14 @@ from docx.shared import Mm, Pt, RGBColor
 from streetsense.measures.colours import ACCENT
 from streetsense.report.document import (
     FAINT,
+    FEWEST_ROWS_APART,
     GAP_MM,
     INK,
     MARGIN_MM,
     RULE,
     TEXT_WIDTH_MM,
     TINT,
+    UNCAPTIONED,
     Block,
     Bullets,
     Document,
@@ -37,23 +39,25 @@ from streetsense.report.renderers.to_pdf import svg_as_png
 
 # Each style's size, colour, boldness, and the points before and after it.
 _STYLES = {
-    "Normal": (9.5, INK, False, 0, 6),
+    "Normal": (9.5, INK, False, 0, 5),
     "Title": (22, INK, True, 0, 4),
     "Subtitle": (9.5, FAINT, False, 0, 10),
     "Heading 1": (15, ACCENT, True, 14, 6),
-    "Heading 2": (11, INK, True, 10, 4),
+    "Heading 2": (11, INK, True, 7, 3),
     "List Bullet": (9.5, INK, False, 0, 3),
     "Caption": (8.5, INK, False, 2, 0),
     "Footer": (7.5, FAINT, False, 0, 0),
     "Lead": (11, INK, False, 0, 6),
-    "Small": (8.5, FAINT, False, 0, 6),
+    "Boxed": (11, INK, False, 6, 6),
+    "Noted": (9.5, INK, False, 5, 5),
+    "Small": (8.5, FAINT, False, 0, 5),
     "Warning": (9.5, "#8a4b00", True, 0, 6),
-    "Picture": (7.5, INK, False, 4, 0),
+    "Picture": (7.5, INK, False, 1, 0),
     "Credit": (7.5, FAINT, False, 0, 0),
-    "Table Text": (8.5, INK, False, 2.5, 2.5),
-    "Table Heading": (8.5, INK, True, 2.5, 2.5),
+    "Table Text": (8.5, INK, False, 2.2, 2.2),
+    "Table Heading": (8.5, INK, True, 2.2, 2.2),
     "Key Figure": (15, ACCENT, True, 6, 0),
-    "Gap": (4, INK, False, 0, 2),
+    "Gap": (4, INK, False, 0, 0),
 }
 _SIDES = {"left": WD_ALIGN_PARAGRAPH.LEFT, "right": WD_ALIGN_PARAGRAPH.RIGHT}
 _LONGEST_PROPERTY = 255
@@ -62,7 +66,7 @@ _LONGEST_PROPERTY = 255
 def render(document: Document) -> bytes:
     word = docx.Document()
     _set_styles(word)
-    _set_pages(word, document.title)
+    _set_pages(word, document)
     _append(word, document.title, "Title")
     _append(word, document.subtitle, "Subtitle")
     for before, block in zip([None, *document.blocks], document.blocks, strict=False):
@@ -83,8 +87,13 @@ def render(document: Document) -> bytes:
 
 def _add(word: Any, block: Block) -> None:
     match block:
-        case Paragraph(text, tone):
-            _append(word, text, "Normal" if tone == "plain" else tone.capitalize())
+        case Paragraph(text, "boxed" | "noted" as tone):
+            [cell] = _row(_grid(word, [TEXT_WIDTH_MM], padding_mm=3)).cells
+            _shade(cell)
+            _write(cell, text, tone.capitalize())
+        case Paragraph(text, tone, introduces):
+            paragraph = _append(word, text, "Normal" if tone == "plain" else tone.capitalize())
+            paragraph.paragraph_format.keep_with_next = introduces or None
         case Bullets(items):
             for item in items:
                 _append(word, item, "List Bullet")
@@ -109,10 +118,12 @@ def _add_table(word: Any, table: Table) -> None:
     for number, texts in enumerate(rows):
         row, is_last = _row(grid), number == len(rows) - 1
         is_bold = number == 0 or (table.has_total and is_last)
+        is_near_an_end = number < FEWEST_ROWS_APART or number >= len(rows) - FEWEST_ROWS_APART
+        is_tied = (table.is_short or is_near_an_end) and not is_last
         for cell, text, column in zip(row.cells, texts, table.columns, strict=True):
             layout = _write(cell, text, "Table Heading" if is_bold else "Table Text").paragraph_format
             layout.alignment = _SIDES[column.align]
-            layout.keep_with_next = number == 0 or (table.is_short and not is_last) or None
+            layout.keep_with_next = is_tied or None
             if number == 0:
                 _shade(cell)
         if number == 0:
@@ -123,10 +134,11 @@ def _add_picture(cell: Any, picture: Picture, width_mm: float) -> None:
     # python-docx takes no SVG, nor did Word before 2016.
     content = svg_as_png(picture.content, width_mm) if picture.kind == "svg" else picture.content
     shape = _write(cell, "", "Picture").add_run().add_picture(io.BytesIO(content), width=Mm(width_mm))
-    shape._inline.docPr.set("descr", picture.caption)
+    shape._inline.docPr.set("descr", picture.caption or UNCAPTIONED)
     for side in ("distL", "distR"):
         shape._inline.set(side, "0")
-    _append(cell, picture.caption, "Caption").paragraph_format.right_indent = Mm(GAP_MM)
+    if picture.caption:
+        _append(cell, picture.caption, "Caption").paragraph_format.right_indent = Mm(GAP_MM)
     if picture.credit or picture.address:
         credit = _append(cell, "", "Credit")
         run = credit.add_run(picture.credit or "Source")
@@ -180,6 +192,10 @@ def _shade(cell: Any) -> None:
 
 
 def _set_styles(word: Any) -> None:
+    # The template has a second copy of its styles for Word 2010, which would no longer agree with these.
+    for key, related in list(word.part.rels.items()):
+        if related.reltype.endswith("/stylesWithEffects"):
+            del word.part.rels[key]
     for name, (size, colour, is_bold, before, after) in _STYLES.items():
         if name not in word.styles:
             word.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH).base_style = word.styles["Normal"]
@@ -198,15 +214,17 @@ def _set_styles(word: Any) -> None:
         mode.set(qn("w:val"), "15")
 
 
-def _set_pages(word: Any, title: str) -> None:
+def _set_pages(word: Any, document: Document) -> None:
     about, pages = word.core_properties, word.sections[0]
-    about.title, about.author, about.comments = title[:_LONGEST_PROPERTY], "StreetSense", ""
+    about.title = document.title[:_LONGEST_PROPERTY]
+    about.author = document.author[:_LONGEST_PROPERTY] or "StreetSense"
+    about.comments = ""
     about.created = about.modified = datetime.now(UTC)
     pages.page_width, pages.page_height, pages.footer_distance = Mm(210), Mm(297), Mm(9)
     pages.left_margin = pages.right_margin = pages.top_margin = pages.bottom_margin = Mm(MARGIN_MM)
     foot = pages.footer.paragraphs[0]
     foot.paragraph_format.tab_stops.add_tab_stop(Mm(TEXT_WIDTH_MM), WD_TAB_ALIGNMENT.RIGHT)
-    foot.add_run(f"{title}\t")
+    foot.add_run(f"{document.footer}\t")
     foot._p.append(_element("w:fldSimple", foot.add_run("1")._r, instr="PAGE"))
 
 

@@ -1,4 +1,4 @@
-"""The wider picture, briefly. Each part turns one analysis into a few sentences, a table or a map."""
+"""The annex: the study's statistics. Each part turns one analysis into a few sentences, a table or a map."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,19 +13,59 @@ from streetsense.analysis.features import in_sentence
 from streetsense.analysis.ranking import rank_places
 from streetsense.analysis.typologies import study_types
 from streetsense.errors import NotEnoughDataError
+from streetsense.estimation.wording import UNKNOWN_OUTINGS_NOTE
+from streetsense.grammar import listed
 from streetsense.measures import colours
 from streetsense.measures.amounts import metres
 from streetsense.network.groups import Grouping, scores_by_group
+from streetsense.planning.plans import Plan
 from streetsense.planning.strategies import region_advice, type_strategies
 from streetsense.report.document import Block, Bullets, Column, Heading, Paragraph, Pictures, Table
 from streetsense.report.subject import Subject
 from streetsense.study.store import Study
+from streetsense.system.progress import Progress
 
 _ROWS_LISTED = 5
+_METHODS = (
+    "Clusters are local Moran statistics, corrected for the false discovery rate. Drivers are SHAP values of "
+    "boosted trees, tested on parts of the study held out from fitting. Street types and regions are K-means "
+    "clusters, and each region's advice is from a regression of its own."
+)
 Part = Callable[[Subject], list[Block]]
 
 
-def background_parts(study: Study) -> dict[str, Part]:
+def statistical_annex(subject: Subject, plan: Plan | None, progress: Progress) -> list[Block]:
+    """Each part that the study can support. It names the others, and leaves the remedy to the dashboard."""
+    blocks: list[Block] = [Heading("Annex: the statistics of the survey"), Paragraph(_METHODS)]
+    parts, lacking = _parts(subject.study), []
+    for done, (topic, part) in enumerate(parts.items()):
+        progress(done / len(parts), topic)
+        try:
+            blocks += part(subject)
+        except NotEnoughDataError:
+            lacking.append(topic)
+    if plan is not None and len(plan.schemes):
+        blocks += _other_budgets(plan)
+    if lacking:
+        blocks.append(
+            Paragraph(f"The survey has too little data for these parts: {listed(lacking)}.", "small")
+        )
+    return blocks
+
+
+def _other_budgets(plan: Plan) -> list[Block]:
+    rows = [[plan.budget.format(row.budget), f"{row.share:.0%}"] for row in plan.budgets.itertuples()]
+    return [
+        Heading("What another budget would reach", 2),
+        Paragraph(
+            "The need is how far each street lies below the typical one, added up over its length and its "
+            "walkers. These rough figures are for the computer's proposals, before the planner's changes."
+        ),
+        Table([Column("Budget"), Column("Share of the need reached", 1, "right")], rows),
+    ]
+
+
+def _parts(study: Study) -> dict[str, Part]:
     """By topic. One that the study cannot support raises `NotEnoughDataError`."""
     has_incomes = study.layer("population") is not None
     return {
@@ -48,13 +88,15 @@ def _scores(subject: Subject) -> list[Block]:
         f"{m.format(study.sites[m.column].astype(float).median())} for “{in_sentence(m)}”"
         for m in (measure, *others)
     )
-    said = [f"The middle site scores {middles}." + " From 0 to 10, higher means more so." * measure.is_score]
+    said = [f"The middle site scores {middles}."]
+    if measure.is_score:
+        said.append("From 0 to 10, higher means more so.")
     maps = [subject.atlas.score_map(study.sites[measure.column], measure)]
     notes: Sequence[str] = []
     try:
         found = clusters.find_clusters(study, measure.column)
-    except NotEnoughDataError as error:
-        said.append(f"Clusters were not looked for. {error}")
+    except NotEnoughDataError:
+        said.append("There are too few data to look for clusters.")
     else:
         codes, firm = (
             clusters.cluster_codes(found, measure),
@@ -94,7 +136,7 @@ def district_part(subject: Subject) -> list[Block]:
     ]
     columns = [Column("District", 2), Column("Sites", 0.7, "right"), *_score_columns(measure)]
     table = Table([*columns, Column("Against the study", 1.8, "right")], rows)
-    return [Heading("The districts that do worst", 2), table, Paragraph(coverage, "small")]
+    return [Heading("The districts that do worst", 2), table, Paragraph(_without_advice(coverage), "small")]
 
 
 def _groups(subject: Subject, *, by: Grouping, heading: str) -> list[Block]:
@@ -124,7 +166,7 @@ def _groups(subject: Subject, *, by: Grouping, heading: str) -> list[Block]:
         Heading(heading, 2),
         Paragraph(found.finding),
         Table(columns, rows),
-        Paragraph(found.note, "small"),
+        Paragraph(_without_advice(found.note), "small"),
     ]
 
 
@@ -139,7 +181,7 @@ def _drivers(subject: Subject) -> list[Block]:
     return [
         Heading("What goes with the score, strongest first", 2),
         Bullets([dependence.dependence_sentence(drivers, name, describe=study.describe) for name in leading]),
-        Paragraph(" ".join([fit, *drivers.notes]), "small"),
+        Paragraph(" ".join([fit, *drivers.notes, dependence.caveat(study)]), "small"),
     ]
 
 
@@ -167,6 +209,10 @@ def _regions(subject: Subject) -> list[Block]:
         drawn = subject.atlas.category_map(regions.labels, regions.colours, "Regions, by what fills the view")
         blocks.append(Pictures([drawn], tallest_mm=72))
     return blocks
+
+
+def _without_advice(note: str) -> str:
+    return note.replace(UNKNOWN_OUTINGS_NOTE, "Ranges are widened for unknown light and cameras.")
 
 
 def _score_columns(measure: measures.Measure) -> list[Column]:

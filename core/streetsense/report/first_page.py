@@ -1,0 +1,159 @@
+"""The first page: the recommendation, the total, the map, and whose view it rests on."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from streetsense.analysis.shortfalls import goal_estimates
+from streetsense.errors import NotEnoughDataError
+from streetsense.estimation import verdicts
+from streetsense.grammar import counted
+from streetsense.measures.amounts import metres
+from streetsense.perception.credit import in_words, rater_remarks
+from streetsense.perception.whose_view import study_viewpoint
+from streetsense.planning.plans import Plan
+from streetsense.report.document import Block, Bullets, Figures, Heading, Paragraph, Pictures
+from streetsense.report.fitting import LEGEND_LINE_MM, height_mm
+from streetsense.report.scheme_facts import CHECKED, MAPPED, MODEL, stated_findings, uncosted_schemes
+from streetsense.report.subject import Subject
+
+_LOWEST_MAP_MM, _HIGHEST_MAP_MM = 70, 160
+_PROBLEMS_NAMED = 3
+
+
+def first_page(subject: Subject, plan: Plan | None, room_mm: float) -> list[Block]:
+    """It fills `room_mm`. It never says how much a score will rise."""
+    above: list[Block] = []
+    if subject.study.info.synthetic:
+        above.append(Paragraph("This study is synthetic: it describes no real place.", "warning"))
+    below = _whose_view(subject, plan)
+    if plan is None or plan.schemes.empty:
+        why = plan.summary if plan else "Too few places were surveyed to rank them."
+        above.append(Paragraph(f"No schemes are proposed. {why}", "boxed"))
+    else:
+        above += [Heading("Recommendation", 2), Paragraph(_recommendation(subject, plan), "boxed")]
+        above.append(Figures(_figures(subject, plan)))
+        below = [Bullets(_main_points(subject, plan)), *below]
+    return [*above, _main_map(subject, plan, room_mm - height_mm([*above, *below])), *below]
+
+
+def _recommendation(subject: Subject, plan: Plan) -> str:
+    budget, totals = plan.budget, plan.totals
+    what = f"{plan.extent} in {subject.study.name}, {subject.aim}"
+    sentences = [f"This plan was adopted: {what}." if plan.adopted else f"That this plan be adopted: {what}."]
+    allowed = f"a budget of {budget.format(budget.amount)}"
+    against = f"within {allowed}" if totals.left >= 0 else f"{budget.format(-totals.left)} over {allowed}"
+    uncosted = uncosted_schemes(plan)
+    cost = f"The {'cost so far' if uncosted else 'total cost'} is {budget.money(totals.total)}"
+    if not totals.total:
+        sentences.append(f"It is {against}. The works have not been costed.")
+    elif budget.is_money:
+        sentences.append(f"{cost}, {against}.")
+    else:
+        sentences.append(f"It is {against}. {cost}.")
+    if totals.total and uncosted:
+        sentences.append(f"Works at {counted(len(uncosted), 'scheme')} are still to be costed.")
+    return " ".join(sentences)
+
+
+def _figures(subject: Subject, plan: Plan) -> list[tuple[str, str]]:
+    schemes, totals = plan.schemes, plan.totals
+    figures = []
+    if totals.total:
+        figures.append(
+            (plan.budget.money(totals.total), "cost so far" if uncosted_schemes(plan) else "total cost")
+        )
+    figures.append((f"{len(schemes):,}", "schemes" if len(schemes) > 1 else "scheme"))
+    if length := schemes["length_m"].sum():
+        figures.append((metres(length), "of street"))
+    if (residents := subject.residents_near(schemes)) and residents.people >= 1:
+        figures.append((residents.rounded, "people live nearby"))
+    return figures
+
+
+def _main_points(subject: Subject, plan: Plan) -> list[str]:
+    points = [_how_poor(subject, plan), _problems(plan), _who_checked(plan)]
+    if subject.study.has_photos:
+        points.append(
+            "Scores say how streets look in daytime photos, not how much crime they have. No gain in score "
+            "is promised."
+        )
+    return [point for point in points if point]
+
+
+def _how_poor(subject: Subject, plan: Plan) -> str:
+    schemes = plan.schemes
+    is_poor = plan.goal.direction * (plan.typical - schemes["score"]) > 0
+    poor, clear = int(is_poor.sum()), int((is_poor & (schemes["standing"] == verdicts.WORSE)).sum())
+    if len(schemes) == 1:
+        who = "The scheme is" if poor else "The scheme is not"
+    elif poor == len(schemes):
+        who = f"All {poor:,} schemes are"
+    else:
+        who = f"{poor or 'None'} of the {len(schemes):,} schemes {'are' if poor > 1 else 'is'}"
+    sentences = [f"{who} at a place that {subject.looks('worse')} than the typical street surveyed."]
+    if poor > 1:
+        sentences[0] = f"{who} at places that {subject.looks('worse', many=True)} than the typical street."
+    if clear == poor > 0:
+        sentences.append("The difference is clear." if poor == 1 else "The difference is clear at each.")
+    elif clear:
+        sentences.append(f"The difference is clear at {clear:,}, and not proven at {poor - clear:,}.")
+    elif poor:
+        sentences.append("The difference is not proven.")
+    if chosen := int((~is_poor & (schemes["pinned"] | (schemes["origin"] == "planner"))).sum()):
+        sentences.append(f"The planner chose {counted(chosen, 'scheme')} on other grounds.")
+    return " ".join(sentences)
+
+
+def _problems(plan: Plan) -> str:
+    found = stated_findings(plan)
+    schemes = found.groupby("label")["rank"].nunique().sort_values(ascending=False, kind="stable")
+    named = [
+        f"“{label}” ({counted(count, 'scheme')})" for label, count in schemes.head(_PROBLEMS_NAMED).items()
+    ]
+    sentences = []
+    if named:
+        opening = "The commonest problems are" if len(schemes) > _PROBLEMS_NAMED else "What was found:"
+        sentences.append(f"{opening} {in_words(named)}.")
+    if unexplained := len(plan.schemes) - found["rank"].nunique():
+        sentences.append(f"The survey names no cause at {counted(unexplained, 'scheme')}.")
+    return " ".join(sentences)
+
+
+def _who_checked(plan: Plan) -> str:
+    bases = stated_findings(plan)["basis"].value_counts()
+    words = {
+        CHECKED: "checked by the planner",
+        MAPPED: "taken from maps or records",
+        MODEL: "seen only by a model",
+    }
+    opening = f"The plan rests on {counted(int(bases.sum()), 'finding')}"
+    if len(bases) == 1:
+        return f"{opening}, {'all ' if bases.sum() > 1 else ''}{words[bases.index[0]]}."
+    parts = [f"{bases[basis]:,} {said}" for basis, said in words.items() if basis in bases]
+    return f"{opening}: {in_words(parts)}." if parts else ""
+
+
+def _whose_view(subject: Subject, plan: Plan | None) -> list[Block]:
+    """The plan's view, and that of the maps if the study can no longer be shown in it."""
+    study, now = subject.study, study_viewpoint(subject.study)
+    if plan is None or plan.view == now:
+        return [Paragraph(now.line), Paragraph(" ".join(rater_remarks(study.info)), "small")]
+    is_alike = plan.view.words == now.words or plan.view.identity == now.identity != ""
+    other = "" if is_alike else f"The map shows another view: {now.words}"
+    return [Paragraph(plan.view.line), Paragraph(other, "warning")]
+
+
+def _main_map(subject: Subject, plan: Plan | None, room_mm: float) -> Pictures:
+    study, standing = subject.study, None
+    with suppress(NotEnoughDataError):
+        standing = goal_estimates(study, subject.goal).rows["verdict"]
+    # A map of sites has a ramp of colours under it, and a caption.
+    under = LEGEND_LINE_MM * (2 if subject.atlas.has_streets else 5)
+    height = float(np.clip(room_mm - under, _LOWEST_MAP_MM, _HIGHEST_MAP_MM))
+    schemes = plan.schemes if plan else None
+    drawn = subject.atlas.main_map(
+        subject.goal.score(study.sites), subject.measure, standing, schemes, height
+    )
+    return Pictures([replace(drawn, credit=study.info.credits)], height + under)

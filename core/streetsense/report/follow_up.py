@@ -1,0 +1,138 @@
+"""How we will know: the baseline, the streets to compare with, and the second survey."""
+
+from datetime import date
+from string import ascii_uppercase
+
+import numpy as np
+import shapely
+
+from streetsense.grammar import counted
+from streetsense.measures import Measure
+from streetsense.measures.amounts import day, metres
+from streetsense.planning.baseline import Baseline, StartingPoint
+from streetsense.planning.change.design import measure_baseline
+from streetsense.planning.plans import Plan
+from streetsense.report.document import MOST_ROWS, Block, Bullets, Column, Heading, Paragraph, Pictures, Table
+from streetsense.report.subject import Subject
+
+# Photos that span more days than this are of no one season.
+_DAYS_OF_A_SEASON = 100
+_LETTERS = [*ascii_uppercase, *(f"A{letter}" for letter in ascii_uppercase)]
+
+
+def how_we_will_know(subject: Subject, plan: Plan) -> list[Block]:
+    """From the baseline that was fixed at adoption, or else from the one that adoption would fix today."""
+    baseline = plan.baseline or measure_baseline(subject.study, plan)
+    if baseline is None or baseline.column not in subject.study.measures:
+        return []
+    measure = subject.study.describe(baseline.column)
+    blocks: list[Block] = [Heading("How we will know"), Paragraph(_starting_point(plan, baseline, measure))]
+    if baseline.smallest_gain is None:
+        words = "Too few other streets were surveyed to compare them with, so a gain could not be shown."
+        return [*blocks, Paragraph(words)]
+    schemes = {str(place.rank): shapely.from_wkt(place.spot.shape) for place in baseline.schemes}
+    lettered = dict(zip(_LETTERS, baseline.comparisons, strict=False))
+    comparisons = {letter: shapely.from_wkt(place.spot.shape) for letter, place in lettered.items()}
+    each = ", ".join(
+        f"{measure.format(place.score)} (no. {place.rank})" for place in baseline.schemes[:MOST_ROWS]
+    )
+    return [
+        *blocks,
+        Paragraph(f"The schemes start from {each}.", "small"),
+        Bullets([*_second_survey(subject, baseline), _smallest_gain(baseline, measure)]),
+        Pictures([subject.atlas.survey_map(schemes, comparisons)]),
+        Heading("The comparison streets", 2),
+        Paragraph(
+            "Each gets no works in this plan, and is as like a scheme as could be found. Some may be in "
+            "reserve or on the list to look at: one that gets works after all can no longer serve."
+        ),
+        _comparisons(subject, lettered, measure),
+    ]
+
+
+def _starting_point(plan: Plan, baseline: Baseline, measure: Measure) -> str:
+    if plan.baseline:
+        fixed = "That baseline was fixed when the plan was adopted."
+    elif plan.adopted:
+        fixed = "The plan was adopted without a baseline, so these figures are today's."
+    else:
+        fixed = "Adopting the plan fixes that baseline."
+    others = ""
+    if baseline.comparisons:
+        count = counted(len(baseline.comparisons), "comparison street")
+        others = f", against {measure.format(_mean(baseline.comparisons))} on {count}"
+    unseen = len(plan.schemes) - len(baseline.schemes)
+    return (
+        f"Before any works, the schemes average {measure.format(_mean(baseline.schemes))} for "
+        f"{measure.label}{others} and {measure.format(baseline.typical)} on the typical street. {fixed} "
+        + (f"It leaves out {counted(unseen, 'scheme')} that the survey did not reach." if unseen else "")
+    )
+
+
+def _second_survey(subject: Subject, baseline: Baseline) -> list[str]:
+    places = [*baseline.schemes, *baseline.comparisons]
+    length = sum(round(place.length_m) for place in places)
+    amount = (
+        f"{length / 1000:.1f} km of street"
+        if all(place.length_m for place in places)
+        else counted(len(places), "place")
+    )
+    what = f"What: the schemes and the comparison streets, {amount} in all"
+    if subject.study.has_photos:
+        what += (
+            ". Photograph them from the same spots and facing the same way as before, by day, with one "
+            "camera on one outing that mixes the two."
+        )
+    else:
+        what += ". Measure them at the same spots and in the same way as before."
+    return [
+        f"When: once the last scheme is finished and its building site is cleared, {_season(baseline)}.",
+        what,
+        "The test: the schemes must improve by more than the comparison streets do. That allows for weather, "
+        "for a new camera, and for poor scores rising again by chance.",
+    ]
+
+
+def _season(baseline: Baseline) -> str:
+    if not baseline.seen:
+        return "and if possible at the same time of year as the first survey"
+    first, last = map(date.fromisoformat, baseline.seen)
+    if (last - first).days > _DAYS_OF_A_SEASON:
+        return f"at any time of year, as the first survey ran from {day(first)} to {day(last)}"
+    return f"in {' to '.join(dict.fromkeys([f'{first:%B}', f'{last:%B}']))}, like the first survey"
+
+
+def _smallest_gain(baseline: Baseline, measure: Measure) -> str:
+    together, alone = baseline.smallest_gain or 0, baseline.smallest_gain_of_one or 0
+    points = " points" if measure.is_score else ""
+    sentences = [
+        f"The smallest gain that would show: about {measure.format(together)}{points}. Such a survey would "
+        "find an average gain of that size four times in five, and might well miss a smaller one."
+    ]
+    if len(baseline.schemes) > 1:
+        sentences.append(f"One scheme alone would need about {measure.format(alone)}.")
+    if together > abs(baseline.typical - _mean(baseline.schemes)):
+        sentences.append("So the schemes could become as good as the typical street without its showing.")
+    return " ".join(sentences)
+
+
+def _comparisons(subject: Subject, lettered: dict[str, StartingPoint], measure: Measure) -> Table:
+    places = list(lettered.values())
+    cells = {
+        Column("", 0.45): list(lettered),
+        Column("Street", 6 if subject.has_street_names else 4.5): [place.name for place in places],
+    }
+    if not subject.has_street_names:
+        middles = shapely.point_on_surface(shapely.from_wkt([place.spot.shape for place in places]))
+        cells[Column("Position", 2.3)] = [f"{at.y:.5f}, {at.x:.5f}" for at in middles]
+    cells[Column("Like scheme", 1.5, "right")] = [str(place.rank) for place in places]
+    if any(place.length_m for place in places):
+        lengths = [metres(place.length_m) if place.length_m else "" for place in places]
+        cells[Column("Length", 1, "right")] = lengths
+    cells[Column("Baseline", 1.1, "right")] = [measure.format(place.score) for place in places]
+    return Table(list(cells), list(zip(*cells.values(), strict=True)))
+
+
+def _mean(places: list[StartingPoint]) -> float:
+    """The plain mean, which a reader can check."""
+    return float(np.mean([place.score for place in places]))

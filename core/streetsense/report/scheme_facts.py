@@ -1,0 +1,139 @@
+"""What is known of a scheme's place: its findings, and its lamps, incidents and walkers."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from streetsense.estimation import verdicts
+from streetsense.grammar import counted
+from streetsense.inspection.mapped import LAMP_GAP
+from streetsense.measures.amounts import metres, people
+from streetsense.measures.incidents import heading
+from streetsense.network.incidents import incident_labels, street_incidents
+from streetsense.network.lamps import has_lamps, street_lighting
+from streetsense.network.walkers import street_walkers
+from streetsense.network.walkways import Rows
+from streetsense.planning.plans import Plan
+from streetsense.planning.works import UNEXPLAINED
+from streetsense.report.document import Column, Table
+from streetsense.report.subject import Subject
+
+# What a finding rests on.
+CHECKED, MAPPED, MODEL = "checked", "mapped", "model"
+_OUTINGS = {
+    verdicts.REPEATED: "Photos from more than one outing agree.",
+    verdicts.ONE_OUTING: "That rests on one outing, so light or camera may play a part.",
+    verdicts.UNKNOWN_OUTINGS: "Light or camera may play a part.",
+}
+
+
+def stated_findings(plan: Plan) -> pd.DataFrame:
+    """The findings that count, a row for each scheme, `label` and `basis`. Dismissed ones are left out."""
+    found = plan.findings[plan.findings["counts"].astype(bool)]
+    is_checked = (found["decision"] == "confirmed") | (found["source"] == "planner")
+    found = found.assign(basis=np.select([is_checked, found["source"] == "map"], [CHECKED, MAPPED], MODEL))
+    return found.groupby(["rank", "label", "basis"], as_index=False, sort=False).agg(
+        length_m=("length_m", "sum"), seen_in=("seen_in", "sum")
+    )
+
+
+def uncosted_schemes(plan: Plan) -> set[int]:
+    """The numbers of the schemes that have a work with no cost yet."""
+    works = plan.works[plan.works["cost"].isna() & (plan.works["finding"] != UNEXPLAINED)]
+    return {*works["rank"], *plan.schemes["rank"][plan.schemes["cost"].isna()]}
+
+
+def findings_table(plan: Plan, rank: int) -> Table:
+    """Each finding with its extent, and whether a person or only a model saw it."""
+    found = stated_findings(plan).query("rank == @rank")
+    cells = {Column("Finding", 3): found["label"].tolist()}
+    cells[Column("How we know", 4)] = [_how_known(row) for row in found.itertuples()]
+    if found["length_m"].any():
+        cells[Column("Along", 1, "right")] = [
+            metres(length) if length else "" for length in found["length_m"]
+        ]
+    return Table(list(cells), list(zip(*cells.values(), strict=True)))
+
+
+def standing_sentence(subject: Subject, scheme: Any) -> str:
+    """How the place stands beside the typical street, and how sure that is. It is "" without a score."""
+    if pd.isna(scheme.score):
+        return ""
+    show = subject.measure.format
+    likely = f"Its score probably lies between {show(scheme.low)} and {show(scheme.high)}."
+    side = "worse" if scheme.standing in (verdicts.WORSE, verdicts.LIKELY_WORSE) else "better"
+    if scheme.standing in (verdicts.WORSE, verdicts.BETTER):
+        outings = _OUTINGS.get(scheme.evidence, "") if subject.study.has_photos else ""
+        return f"It clearly {subject.looks(side)} than the typical street. {outings} {likely}"
+    if scheme.standing == verdicts.UNCLEAR:
+        return f"It does not clearly differ from the typical street. {likely}"
+    return f"It probably {subject.looks(side)} than the typical street, but that is not proven. {likely}"
+
+
+def records_table(subject: Subject, rows: Rows) -> Table:
+    """Walkers, lamps and incidents on these segments, beside the typical street's. Unknowns have no row."""
+    lines = (
+        [*_walkers(subject, rows), *_lamps(subject, rows), *_incidents(subject, rows)] if len(rows) else []
+    )
+    return Table(
+        [Column("On record", 4), Column("Here", 1.5, "right"), Column("Typical street", 2.5, "right")], lines
+    )
+
+
+def _how_known(found: Any) -> str:
+    if found.basis == CHECKED:
+        return "Checked by the planner"
+    if found.basis == MAPPED:
+        return f"From {'the record of lamps' if found.label == LAMP_GAP else 'the map'}; not checked"
+    return f"Seen only by a model, in {counted(int(found.seen_in), 'photo')}; not checked"
+
+
+def _walkers(subject: Subject, rows: Rows) -> list[list[str]]:
+    """Only where counts give the model a scale."""
+    walkers = pd.Series(street_walkers(subject.study).people)
+    here = walkers.iloc[rows].dropna()
+    if here.empty:
+        return []
+    lengths = subject.atlas.network.segments["length_m"][here.index].clip(lower=1)
+    mean = float(np.average(here, weights=lengths))
+    return [["People walking, estimated from counts", people(mean), people(walkers.median())]]
+
+
+def _lamps(subject: Subject, rows: Rows) -> list[list[str]]:
+    if not has_lamps(subject.study):
+        return []
+    segments = subject.atlas.network.segments
+    known = street_lighting(subject.study).rows.join(segments[["length_m", "walkable"]])
+    known = known[known["longest_gap_m"].notna() & known["walkable"]]
+    here = known[known.index.isin(rows)]
+    if here.empty:
+        return []
+    part = "" if len(here) == len(rows) else ", where recorded"
+    density, usual = (100 * each["lamps"].sum() / each["length_m"].sum() for each in (here, known))
+    gaps = here["longest_gap_m"].max(), known["longest_gap_m"].median()
+    return [
+        [f"Lamps in 100 m of street{part}", f"{density:.1f}", f"{usual:.1f}"],
+        [f"Longest gap between lamps{part}", *map(metres, gaps)],
+    ]
+
+
+def _incidents(subject: Subject, rows: Rows) -> list[list[str]]:
+    lines = []
+    for label in incident_labels(subject.study):
+        found = street_incidents(subject.study, label)
+        here = found.rows.iloc[rows].dropna(subset="count")
+        if here.empty:
+            continue
+        name = [heading(label), found.period, "" if len(here) == len(rows) else "where recorded"]
+        typical = _count(found.typical_per_100m * here["metres"].sum() / 100, is_exact=False)
+        count = _count(here["count"].sum(), is_exact=not found.is_snapped)
+        lines.append([", ".join(filter(None, name)), count, f"{typical} on this length"])
+    return lines
+
+
+def _count(count: float, *, is_exact: bool) -> str:
+    """A count that was spread over streets, or is an average, is not whole."""
+    if is_exact or not count:
+        return f"{count:,.0f}"
+    return "under 1" if count < 1 else f"about {count:,.0f}"
