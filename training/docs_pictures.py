@@ -19,6 +19,8 @@ WIDTH, HEIGHT = 1280, 800
 # The papers' pictures, in reading order. Each loses the menu, which is this high.
 PAPERS_PAGES, MENU_PX = ("clusters", "local_effects", "look_alikes", "compare"), 50
 GUTTER_PX, GUTTER_COLOUR = 6, "#c9cfcd"
+# K-means stops when fewer pixels than this change colour.
+SETTLED_PIXELS = 2000
 
 
 def screenshot(visit: Visit) -> Image.Image:
@@ -62,8 +64,8 @@ PICTURES: dict[str, Callable[[Visit], Image.Image]] = {
 
 
 def save_compressed(image: Image.Image, path: Path) -> None:
-    """With 256 colours. Unlike median cut, the octree keeps the rare colours of a legend."""
-    image.quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
+    """With 256 colours. Maximum coverage keeps a legend's rare colours, and k-means the common ones true."""
+    image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=SETTLED_PIXELS).save(path, optimize=True)
 
 
 def main() -> None:

@@ -34,8 +34,10 @@ _FEW_POINTS = 3000
 _MANY_POINTS = 25_000
 _FEW_CELLS = 3000
 _MOST_OUTLINED_DISTRICTS = 500
+# A line thinner than a pixel is paler, so a whole city's streets do not compete with the data.
+_BACKDROP_STREET_M, _BACKDROP_STREET_PX = 3, 0.1
 _OUTLINE = [120, 130, 135, 255]
-_FAINT_OUTLINE = [178, 184, 186, 255]
+_FAINT_OUTLINE = [150, 158, 161, 255]
 # On a map of a whole study, about this many dots fit side by side.
 _DOTS_ACROSS = 80
 
@@ -233,7 +235,7 @@ def _context(study: Study) -> list[MapLayer]:
 
     streets = MapLayer(
         "StrokeLayer",
-        plain_street(),
+        plain_street() | {"metres": _BACKDROP_STREET_M, "min_pixels": _BACKDROP_STREET_PX},
         {"shapes": packing.pack_shapes_later(lines)},
         labels=packing.pack_labels(names),
         is_backdrop=True,
@@ -242,7 +244,7 @@ def _context(study: Study) -> list[MapLayer]:
     drawn = [*map(areas, colours.BACKDROP), streets]
     if study.areas is not None and len(study.areas) <= _MOST_OUTLINED_DISTRICTS:
         # Dashed, so that no boundary is taken for a street.
-        settings = {"colour": rgba(colours.BOUNDARY), "min_pixels": 1.2, "dash": [7, 4]}
+        settings = {"colour": rgba(colours.BOUNDARY), "min_pixels": 0.7, "dash": [7, 4]}
         outlines = packing.pack_shapes(shapely.boundary(study.areas.geometry.to_numpy()))
         drawn.append(MapLayer("StrokeLayer", settings, {"shapes": outlines}))
     return [replace(layer, credits=credits_of(study)) for layer in drawn]
@@ -261,7 +263,7 @@ def _points(study: Study, rows: NDArray[np.intp], fills: NDArray[np.uint8], tool
     }
     if count <= _FEW_POINTS and is_crowded(study):
         # Dark edges would join up round a run of dots, and outweigh their colours.
-        settings |= {"min_pixels": 6, "edge_colour": _FAINT_OUTLINE, "edge_pixels": 0.5}
+        settings |= {"min_pixels": 7, "edge_colour": _FAINT_OUTLINE, "edge_pixels": 0.5}
     elif count <= _FEW_POINTS:
         settings |= {"min_pixels": 8, "edge_colour": _OUTLINE, "edge_pixels": 0.7}
     data = {"shapes": _site_shapes(study), "fills": packing.pack_fills(fills)}

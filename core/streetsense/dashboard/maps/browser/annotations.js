@@ -8,10 +8,12 @@ const TEXT_PX = 13;
 const GLOW = "rgba(0, 200, 170, 0.85)";
 // Two names come no closer than this, in pixels.
 const NAME_GAP = 32;
+// A map has at most one name for this many square pixels, so that a small one is not all names.
+const ROOM_A_NAME = 22000;
 // Names keep off the data, on a grid of this size, unless it has more objects or covers more than this.
 const CELL_PX = 7;
 const MOST_AVOIDED = 6000;
-const MOST_INKED_SHARE = 0.15;
+const MOST_INKED_SHARE = 0.25;
 
 // Clears a canvas and fits it to the view. It is drawn by the processor, as it may have no better.
 export function freshPen(canvas, view, sharpness) {
@@ -43,10 +45,12 @@ export function drawScale(pen, view, { bars, barShare }, colours) {
   return { pixels, words, spots };
 }
 
-// A test of whether a pixel lies on a coloured dot or line. Where they fill the view, names must cover some.
+// A test of whether a pixel lies on a dot, a line or an outline. Where they fill the view, names must cover some.
 function inkTest(view, active) {
-  if (!active || active.props.shapes.dimension === AREAS || active.visible.length > MOST_AVOIDED) return () => false;
+  if (!active || active.visible.length > MOST_AVOIDED) return () => false;
   const { shapes } = active.props;
+  // An area's own name belongs on it.
+  if (shapes.dimension === AREAS && active.layer.labels) return () => false;
   const cell = (x, y) => Math.floor(y / CELL_PX) * view.width + Math.floor(x / CELL_PX);
   const inked = new Set();
   const mark = (from, to) => {
@@ -73,9 +77,10 @@ export function drawNames(pen, view, labels, { taken, active }, { mostNames, mos
   const isOutside = ([x, y]) => x < 8 || y < 8 || x > view.width - 8 || y > view.height - 8;
   const isTaken = ([x, y]) => taken.some((spot) => Math.hypot(spot[0] - x, spot[1] - y) < NAME_GAP);
   const written = new Set();
+  const allowed = Math.min(mostNames, (view.width * view.height) / ROOM_A_NAME);
   let tries = mostTries;
   pen.font = `500 ${TEXT_PX}px ${FONT}`;
-  for (let at = 0; at < labels.x.length && written.size < mostNames && tries > 0; at++) {
+  for (let at = 0; at < labels.x.length && written.size < allowed && tries > 0; at++) {
     if (labels.x[at] < west || labels.x[at] > east || labels.y[at] < south || labels.y[at] > north) continue;
     const name = labels.names[labels.name[at]];
     if (written.has(name)) continue;
