@@ -1,6 +1,7 @@
 """What the planner changed in a sheet, and whether the draft has since been changed in the same place."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -106,8 +107,6 @@ def number_in(row: SheetRow) -> int | None:
     """A row's scheme."""
     if not row["rank"]:
         return None
-    with suppress(InputError):
-        number = typed_figure(row["rank"], "The rank")
-        if number and number.is_integer():
-            return int(number)
+    if whole := re.fullmatch(r"(\d{1,9})([.,]0*)?", row["rank"]):
+        return int(whole[1])
     raise InputError(f"{row['rank'][:40]!r} is not a scheme's number: put that under rank.")

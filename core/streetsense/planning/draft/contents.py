@@ -1,14 +1,17 @@
 """A draft while it is being changed: its schemes by number, each with its findings and works."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import json
+from dataclasses import asdict, dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any
 
 import pandas as pd
 
 from streetsense.analysis.candidates import Candidates, find_candidates
+from streetsense.analysis.goals import Goal
 from streetsense.errors import InputError
 from streetsense.grammar import listed
+from streetsense.inspection.records import read_records
 from streetsense.network.segments import Network, study_network
 from streetsense.perception.whose_view import Viewpoint, seen_from
 from streetsense.planning import stored as forms
@@ -52,6 +55,21 @@ def schemes_in(tables: Stored) -> dict[int, Scheme]:
     return schemes
 
 
+@dataclass(frozen=True)
+class _Question:
+    """All that the candidates follow: the study, and what was `decided` of the goal, marks and built works."""
+
+    study: Study
+    decided: str
+    goal: Goal = field(compare=False)
+
+
+@lru_cache(maxsize=1)
+def _candidates(question: _Question) -> Candidates:
+    """Finding them is most of an edit's time, and edits come in runs."""
+    return find_candidates(question.study, question.goal)
+
+
 class Contents:
     """`schemes` has the dropped ones too, and `facts` all else that is stored."""
 
@@ -90,7 +108,10 @@ class Contents:
 
     @cached_property
     def candidates(self) -> Candidates:
-        return find_candidates(self.as_viewed, forms.goal_of(self.facts))
+        records = read_records(self.study)
+        adopted = [plan["schemes"] for plan in records.plans.values() if forms.adoption_day(plan)]
+        decided = json.dumps([self.facts["goal"], list(map(asdict, records.marks)), adopted])
+        return _candidates(_Question(self.as_viewed, decided, forms.goal_of(self.facts)))
 
     @cached_property
     def catalogue(self) -> pd.DataFrame:
