@@ -1,4 +1,4 @@
-"""How long a draft's edits take over 30,000 segments: `python -m benchmarks.drafts`. The city is simulated."""
+"""How long edits take over 30,000 segments: `python -m benchmarks.drafts`. The city is simulated."""
 
 import tempfile
 import time
@@ -12,7 +12,7 @@ from streetsense.study.store import Study
 
 
 def edits(draft: Draft, workbook: Path) -> dict[str, Callable[[], object]]:
-    [beside, *_] = ss.open_draft(draft.study, draft.name).neighbours(1)
+    [beside, *_] = draft.neighbours(1)
     return {
         "Rename": lambda: draft.rename(1, "The way to the station"),
         "Drop": lambda: draft.drop(2, "It is a private road."),

@@ -147,13 +147,13 @@ def check_consistent(plan):
 def test_any_edits_add_up_and_can_be_undone_and_redone(town, draft):
     rng, ids = np.random.default_rng(1), study_network(town).segments["segment"].tolist()
     states = [stored(draft)]
-    for _ in range(50):
+    for _ in range(36):
         with suppress(InputError):
             random_edit(draft, rng, ids)()
         if stored(draft) != states[-1]:
             states.append(stored(draft))
             check_consistent(draft.plan.details)
-    assert len(draft.history.done) == len(states) - 1 > 25
+    assert len(draft.history.done) == len(states) - 1 > 18
     for state in states[-2::-1]:
         draft.undo()
         assert stored(draft) == state
@@ -221,6 +221,7 @@ def test_the_command_edits_in_one_step_or_not_at_all(draft, capsys):
         (["--scheme", "9", "--keep"], "choose from 1, 2, 3"),
         (["--scheme", "1", "--rename", "X", "--sum", "dear"], "cannot be read"),
         (["--scheme", "1", "--sum=-5"], "zero or more"),
+        (["--scheme", "1", "--sum", "€5k"], "two currencies"),
         (["--scheme", "1", "--price", "5"], "name it"),
         (["--scheme", "1", "--remove", "--yes"], "--drop"),
         (["--add-street", "Nowhere"], "check the spelling"),

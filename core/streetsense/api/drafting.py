@@ -18,7 +18,7 @@ from streetsense.planning.draft.contents import Contents
 from streetsense.planning.draft.lines import Terms
 from streetsense.planning.exporting import plan_workbook
 from streetsense.planning.history import History
-from streetsense.planning.typed import Figure, typed_figure, typed_line
+from streetsense.planning.typed import Figure, typed_line
 from streetsense.planning.works import read_works, work_links
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions
@@ -205,14 +205,16 @@ class Draft:
         """Change those that are given. `fees` and `contingency` are shares of the works, from 0 to 1."""
         if length is not None and budget is not None:
             raise InputError("Give a length or a budget, not both.")
-        terms: dict[str, Any] = {"currency": currency, "fees": fees, "contingency": contingency}
-        if length is not None:
-            terms |= {"amount": float(length), "is_money": False}
-        if budget is not None:
-            terms |= {"amount": typed_figure(budget, "The budget") or 0.0, "is_money": True}
-        if reserve is not None:
-            terms["reserve"] = typed_figure(reserve, "The reserve") or 0.0
         with self.step("Change the plan's details") as draft:
+            if currency is not None:
+                solving.set_budget(draft, currency=currency)
+            terms: dict[str, Any] = {"fees": fees, "contingency": contingency}
+            if length is not None:
+                terms |= {"amount": float(length), "is_money": False}
+            if budget is not None:
+                terms |= {"amount": draft.money(budget, "The budget") or 0.0, "is_money": True}
+            if reserve is not None:
+                terms["reserve"] = draft.money(reserve, "The reserve") or 0.0
             solving.set_budget(draft, **{key: value for key, value in terms.items() if value is not None})
             if author is not None:
                 draft.facts["author"] = typed_line(author, "The author's name")

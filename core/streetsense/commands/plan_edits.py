@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from streetsense.commands.plan import percentage
 from streetsense.commands.terminal import given, note, progress_bar
 from streetsense.errors import InputError
 
@@ -54,11 +55,6 @@ _OF_THE_DRAFT = {
 _DETAILS = ("author", "budget", "length", "currency", "fees", "contingency", "reserve")
 
 
-def percent(text: str) -> float:
-    """Such as "12.5%", as a share."""
-    return float(text.strip(" %")) / 100
-
-
 def segment_ids(text: str) -> list[str]:
     """As they are typed, or copied from a plan's column `segments`."""
     return [name.strip() for name in re.split("; " if "; " in text else "[,;]", text) if name.strip()]
@@ -67,7 +63,7 @@ def segment_ids(text: str) -> list[str]:
 _TYPES: dict[str, Any] = {
     "N": int,
     "METRES": float,
-    "PERCENT": percent,
+    "PERCENT": percentage,
     "SEGMENTS": segment_ids,
     "FILE": Path,
 }

@@ -4,7 +4,7 @@ import math
 import re
 
 from streetsense.errors import InputError
-from streetsense.planning.works import MOST_PRICE, typed_price
+from streetsense.planning.prices import MOST_PRICE, typed_price, typed_sum
 
 Figure = float | str
 # A name fills at most two lines of a heading, and a reason half of a scheme's page.
@@ -26,14 +26,15 @@ def typed_words(text: str, what: str, *, most: int = MOST_REASON_LETTERS) -> str
     return words
 
 
-def typed_figure(figure: Figure | None, what: str) -> float | None:
-    """A number, or text such as "£12,000". An empty text and NaN are None."""
+def typed_figure(figure: Figure | None, what: str, *, is_sum: bool = False) -> float | None:
+    """A number, or text such as "£12,000". An empty text and NaN are None. Only a sum can be "1.5m"."""
     try:
-        number = typed_price(figure) if isinstance(figure, str) else figure
+        if isinstance(figure, str):
+            figure = typed_sum(figure)[0] if is_sum and figure.strip() else typed_price(figure)
     except InputError as error:
         raise InputError(f"{what} cannot be read. {error}") from error
-    if number is None or math.isnan(number):
+    if figure is None or math.isnan(figure):
         return None
-    if not 0 <= number <= MOST_PRICE:
-        raise InputError(f"{what} is {number:g}: give a number, zero or more, of up to 15 digits.")
-    return float(number)
+    if not 0 <= figure <= MOST_PRICE:
+        raise InputError(f"{what} is {figure:g}: give a number, zero or more, of up to 15 digits.")
+    return float(figure)

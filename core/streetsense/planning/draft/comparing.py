@@ -9,11 +9,13 @@ from typing import TypeVar
 
 from streetsense.errors import InputError
 from streetsense.planning.draft.sheets import Sheet, SheetRow
+from streetsense.planning.prices import PER_UNIT, unit_key
 from streetsense.planning.typed import typed_figure
 
 Key = TypeVar("Key")
 STALE = "Export the draft again, and make this change in the new workbook."
-_FIGURES = ("quantity", "unit_cost", "lump_sum", "cost")
+SUMS = ("lump_sum", "cost")
+_FIGURES = ("quantity", "unit_cost", *SUMS)
 
 
 @dataclass(frozen=True)
@@ -91,9 +93,11 @@ def is_same(column: str, one: str, other: str) -> bool:
         return True
     if column == "segments":
         return set(segments_in(one)) == set(segments_in(other))
+    if column == "unit":
+        return PER_UNIT.get(unit_key(one), one) == PER_UNIT.get(unit_key(other), other)
     if column in _FIGURES:
         with suppress(InputError):
-            first, second = typed_figure(one, column), typed_figure(other, column)
+            first, second = (typed_figure(cell, column, is_sum=column in SUMS) for cell in (one, other))
             return first is not None and second is not None and math.isclose(first, second, abs_tol=0.005)
     return False
 

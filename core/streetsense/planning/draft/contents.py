@@ -15,9 +15,12 @@ from streetsense.inspection.records import read_records
 from streetsense.network.segments import Network, study_network
 from streetsense.perception.whose_view import Viewpoint, seen_from
 from streetsense.planning import stored as forms
+from streetsense.planning.currencies import one_currency
 from streetsense.planning.history import Stored
 from streetsense.planning.plans import Budget
+from streetsense.planning.prices import typed_sum
 from streetsense.planning.stored import DROPPED, KEPT, Row
+from streetsense.planning.typed import Figure, typed_figure
 from streetsense.planning.works import study_works
 from streetsense.study.store import Study
 
@@ -57,7 +60,7 @@ def schemes_in(tables: Stored) -> dict[int, Scheme]:
 
 @dataclass(frozen=True)
 class _Question:
-    """All that the candidates follow: the study, and what was `decided` of the goal, marks and built works."""
+    """What the candidates follow: the study, and all that was `decided` of goal, marks and works built."""
 
     study: Study
     decided: str
@@ -129,6 +132,17 @@ class Contents:
         """The catalogue's price for each work and unit that has one."""
         priced = self.catalogue.dropna(subset="unit_cost")
         return {(row.work, row.unit): float(row.unit_cost) for row in priced.itertuples()}
+
+    def money(self, figure: Figure | None, what: str, *, is_price: bool = False) -> float | None:
+        """A typed sum or price. It must be in the draft's currency, and gives it one if it has none."""
+        amount = typed_figure(figure, what, is_sum=not is_price)
+        if amount is not None and isinstance(figure, str):
+            self.settle_currency(typed_sum(figure)[1], what.lower())
+        return amount
+
+    def settle_currency(self, sign: str, what: str) -> None:
+        code = one_currency({"the plan": self.budget.currency, what: sign})
+        self.facts["budget"] = self.facts["budget"] | {"currency": code}
 
     def scheme(self, number: int, *, may_be_dropped: bool = False) -> Scheme:
         if number not in self.schemes:

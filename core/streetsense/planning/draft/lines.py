@@ -9,6 +9,7 @@ from streetsense.errors import InputError, check_choice
 from streetsense.grammar import listed
 from streetsense.network.lamps import SPACING_METRES
 from streetsense.planning.draft.contents import Contents, Scheme, optional
+from streetsense.planning.prices import PER_UNIT, unit_key
 from streetsense.planning.quantities import PROVISIONAL_METRES
 from streetsense.planning.stored import LUMP_SUM, PLANNER, SOLVER, WORK_DEFAULTS, Row
 from streetsense.planning.sums import line_cost
@@ -82,8 +83,7 @@ def alternatives(draft: Contents, number: int, work: str) -> pd.DataFrame:
 
 def set_sum(draft: Contents, number: int, amount: Figure | None) -> None:
     """One sum for all the works that the scheme has. With None, they are costed one by one again."""
-    scheme, lump_sum = draft.to_edit(number), typed_figure(amount, "The sum")
-    cover(scheme, lump_sum)
+    cover(draft.to_edit(number), draft.money(amount, "The sum"))
 
 
 def cover(scheme: Scheme, lump_sum: float | None) -> None:
@@ -209,16 +209,15 @@ def _apply(draft: Contents, scheme: Scheme, line: Row, terms: Terms) -> None:
     for key in given:
         check_choice(key, list(Terms.__annotations__), "term of a work")
     quantity = typed_figure(terms.get("quantity"), "The quantity")
-    price = typed_figure(terms.get("price"), "The price")
-    lump_sum = typed_figure(terms.get("lump_sum"), "The sum")
-    unit = terms.get("unit")
+    price = draft.money(terms.get("price"), "The price", is_price=True)
+    lump_sum = draft.money(terms.get("lump_sum"), "The sum")
+    unit = _unit(terms.get("unit") or line["unit"])
     if line["work"] == LUMP_SUM:
         _change_sum(scheme, line, given, lump_sum)
         return
     if price is not None and lump_sum is not None:
         raise InputError(f"Give {line['work']!r} a price for each unit or a lump sum, not both.")
-    if unit and unit != line["unit"]:
-        check_choice(unit, UNITS, "unit")
+    if unit != line["unit"]:
         # A price for one metre is no price for one lamp.
         line.update(unit=unit, unit_cost=draft.prices.get((line["work"], unit)), own_price=False)
         line.update(_usual_quantity(scheme, line, []))
@@ -233,6 +232,13 @@ def _apply(draft: Contents, scheme: Scheme, line: Row, terms: Terms) -> None:
     if price is not None or lump_sum is not None:
         line["included"] = False
     recost(scheme)
+
+
+def _unit(text: str) -> str:
+    """The catalogue's unit for one that was typed, such as "m"."""
+    unit, how_many = PER_UNIT.get(unit_key(text), (text, 1.0))
+    check_choice(unit if how_many == 1 else text[:40], UNITS, "unit")
+    return unit
 
 
 def _change_sum(scheme: Scheme, line: Row, given: set[str], lump_sum: float | None) -> None:

@@ -15,6 +15,7 @@ from streetsense.planning.draft.lines import reprice
 from streetsense.planning.plans import MOST_METRES, MOST_MONEY
 from streetsense.planning.proposing import make_plan
 from streetsense.planning.stored import PROPOSED
+from streetsense.planning.works import CURRENCY_SIGN
 from streetsense.system.progress import Progress
 
 # What a new solution says of the whole study.
@@ -34,6 +35,7 @@ def set_budget(draft: Contents, **terms: Any) -> None:
 
 def set_catalogue(draft: Contents, works: pd.DataFrame) -> None:
     """Price the draft from these works, in place of the study's own."""
+    draft.settle_currency(works.attrs[CURRENCY_SIGN], "the prices")
     draft.facts["catalogue"] = forms.stored_table(works)
     for cached in ("catalogue", "prices"):
         vars(draft).pop(cached, None)

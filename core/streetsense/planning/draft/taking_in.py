@@ -15,6 +15,7 @@ from streetsense.planning.adopting import with_built
 from streetsense.planning.draft import extents, lines, reviewing
 from streetsense.planning.draft.comparing import (
     STALE,
+    SUMS,
     Versions,
     matched,
     naming,
@@ -276,7 +277,7 @@ class _Reading:
         """A cost that is only the sum of the changed works, as a formula gives it, is no lump sum."""
         if "cost" not in cells:
             return
-        scheme, cost = self.draft.scheme(number), typed_figure(cells["cost"], "The cost")
+        scheme, cost = self.draft.scheme(number), self.draft.money(cells["cost"], "The cost")
         known = scheme.row["cost"]
         if cost is None and lines.scheme_sum(scheme) is None:
             return
@@ -305,7 +306,8 @@ def _is_typed_cost(rows: Versions) -> bool:
     if rows.typed is None or not rows.changed("cost") or not rows.typed["cost"]:
         return False
     quantity, price, cost = (
-        typed_figure(rows.typed[key], f"The {key}") for key in ("quantity", "unit_cost", "cost")
+        typed_figure(rows.typed[key], f"The {key}", is_sum=key in SUMS)
+        for key in ("quantity", "unit_cost", "cost")
     )
     return quantity is None or price is None or cost is None or abs(quantity * price - cost) > 0.5
 
