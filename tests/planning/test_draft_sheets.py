@@ -59,7 +59,7 @@ def test_sorted_deleted_added_and_typed_rows_come_back_as_one_step(draft, tmp_pa
 
 def test_an_older_workbook_undoes_no_later_edit(draft, tmp_path):
     sheet = Workbook(draft, tmp_path / "old.xlsx")
-    pd.read_excel(sheet.path, engine="calamine").to_csv(tmp_path / "old.csv", index=False)
+    pd.read_excel(sheet.path, engine="openpyxl").to_csv(tmp_path / "old.csv", index=False)
     draft.rename(1, "Named later")
     draft.add_scheme(street="Avenue 1")
     draft.read_spreadsheet(sheet.type("Schemes", 3, name="Named in the sheet"))
