@@ -1,44 +1,197 @@
+"""The Plan page: the whole job once in a browser, and each of its parts without one."""
+
+import io
+import re
+from datetime import date
+
 import docx
-import openpyxl
+import numpy as np
+import pandas as pd
 import pytest
+import shapely
+from streamlit.testing.v1 import AppTest
 
-pytestmark = pytest.mark.browser
+import streetsense as ss
+from streetsense.network.segments import study_network
+from streetsense.study.writing import update_study
+from tests.support.planted import HOSTILE
+from tests.support.street_cities import street_city, street_lines
+from tests.support.views import finished, markup, open_view, words
+
+CITY = street_city(across=4, drives=40, blocks_a_drive=8)
+LIGHTING = "Light the footway"
 
 
-def test_a_planner_checks_prices_saves_and_builds_a_plan(visit, tmp_path):
-    def press(name):
-        visit.page.get_by_role("button", name=name).last.click()
+def make_town(folder):
+    """Streets 2 and 5 are poor and unlit, and Street 4 is poor for no known cause. Each is 400 m long."""
+    truth = np.select([CITY.street_of_block == street for street in (1, 4, 3)], [2.0, 2.5, 3.0], 5.0)
+    study = CITY.study(folder, safe=CITY.seen(truth, np.random.default_rng(0))[0])
+    halves = [shapely.box(-50, -50, 450, 220), shapely.box(-50, 220, 450, 450)]
+    lit = np.where(CITY.streets["name"].isin(["Street 2", "Street 5"]), "no", "yes")
+    areas = street_lines(halves, name=["South", "North"])
+    return update_study(study, streets=CITY.streets.assign(lit=lit), areas=areas)
+
+
+@pytest.fixture
+def town(home, monkeypatch):
+    monkeypatch.setenv("STREETSENSE_ACCESS", "owner")
+    return make_town(home / "studies" / "town")
+
+
+@pytest.fixture
+def priced(town):
+    ss.set_works(town, pd.DataFrame({"work": [LIGHTING], "unit_cost": [100]}))
+    return town
+
+
+def segments_of(study, street):
+    return study_network(study).segments.query("name == @street")["segment"].tolist()
+
+
+def press(app, label):
+    next(button for button in app.button if button.label == label).click()
+    return finished(app)
+
+
+def enter(app, label, text):
+    boxes = [*app.text_input, *app.text_area]
+    next(box for box in boxes if box.label.replace("\\", "").startswith(label)).set_value(text)
+    return finished(app)
+
+
+def totals(app):
+    return " ".join(re.sub("<.*?>", " ", re.search('role="status">(.*?)<small>', markup(app))[1]).split())
+
+
+def test_a_budget_is_typed_and_only_the_prices_that_matter_are_asked_for(town):
+    app = enter(open_view("plan", study="town", fees="10", contingency="5"), "Budget", "£100,000")
+    assert "Your prices: 0 of 1 given" in words(app)
+    enter(app, LIGHTING, "lots")
+    assert "is not a price" in words(app)
+    enter(app, LIGHTING, "£100")
+    # 800 m at 100, with 8,000 of fees and 4,000 of contingency.
+    assert totals(app) == "£92,000 of £100,000 · £8,000 left"
+    assert ss.saved_plans(town) == []
+
+
+def test_the_first_edit_stores_a_draft_whose_totals_follow_and_can_be_undone(priced):
+    app = open_view("plan", study="town", budget="£100,000", step="scheme")
+    enter(app, "Name of the scheme", HOSTILE)
+    enter(app, "Or a lump sum", "70,000")
+    assert totals(app) == "£110,000 of £100,000 · £10,000 over budget"
+    assert totals(press(app, "Undo")) == "£80,000 of £100,000 · £20,000 left"
+    assert totals(press(app, "Redo")).startswith("£110,000")
+    assert ss.saved_plans(priced) == ["Plan 1"]
+
+    again = open_view("plan", study="town")
+    assert HOSTILE in words(again)
+    assert "<script>alert" not in markup(again)
+    assert re.search(r"South\s+1\s+£70,000\s+64%", words(again))
+
+
+def test_a_dropped_scheme_makes_room_for_a_place_to_look_at(priced):
+    app = open_view("plan", study="town", budget="100000", step="scheme", scheme="2")
+    enter(app, "Or in your own words", "Lit last spring")
+    press(app, "Drop the scheme")
+    assert "Lit last spring" in words(app)
+    press(press(app, "Solve again"), "Places to look at (1)")
+    press(app, "Make it a scheme")
+    app.selectbox(key="new-work-3").select(LIGHTING)
+    assert totals(finished(app)) == "80,000 of 100,000 · 20,000 left"
+    assert ss.saved_plan(priced, "Plan 1").table["name"].tolist() == ["Street 2", "Street 4"]
+
+
+def test_a_rejected_finding_takes_its_work_with_it(priced):
+    app = open_view("plan", study="town", budget="100000", step="scheme")
+    app.button_group(key="finding-1-unlit").set_value("dismissed")
+    assert totals(finished(app)).startswith("40,000 of")
+
+
+def test_an_adopted_plan_is_only_marked_as_built_or_copied(priced):
+    app = open_view("plan", study="town", budget="100000", step="paper")
+    assert re.search(r"Without your reason: schemes\s+1\s*,\s+2", words(app))
+    press(enter(app, "Name of the plan", "2027/28"), "Yes, adopt it")
+    assert ss.saved_plans(priced) == ["2027/28"]
+
+    scheme = open_view("plan", study="town", scheme="2")
+    assert not scheme.text_input
+    press(scheme, "Mark as built")
+    assert ss.saved_plan(priced, "2027/28").table["built"].tolist() == ["", date.today().isoformat()]
+    assert "Draft, saved" in words(press(app, "Copy into a new draft"))
+
+
+def test_a_visitor_can_change_nothing_and_sees_no_sum(priced, monkeypatch):
+    for name, budget in (("Costed", {"budget": 100_000}), ("Open", {"length": 900})):
+        ss.plan(priced, **budget).save(name)
+        ss.open_draft(priced, name).adopt()
+    ss.plan(priced, length=900).save("Unfinished")
+    monkeypatch.setenv("STREETSENSE_ACCESS", "visitor")
+    addresses = [{"step": step} for step in ("overview", "scheme", "paper")]
+    for address in [*addresses, {"plan": "Costed"}, {"budget": "100000", "unit": "money", "step": "scheme"}]:
+        app = open_view("plan", study="town", **address)
+        assert app.selectbox(key="plan").options == ["New plan", "Open"]
+        assert " m of " in totals(app)
+        assert not re.search(r"[48]0,000", words(app))
+        assert {button.label for button in app.button} <= {"Previous", "Next"}
+    assert not re.search(r"\b100\b", words(open_view("works", study="town")))
+
+
+def _street_panel(segment):
+    import streamlit as st
+
+    from streetsense.dashboard.plan.plan_maps import rows_of
+    from streetsense.dashboard.workspace.checking import offer_planning
+    from streetsense.dashboard.workspace.excluded import excluded_layers
+    from streetsense.study.store import open_study
+
+    study = open_study("town")
+    offer_planning(study, rows_of(study, [segment]))
+    st.caption(" ".join(key.label for key in excluded_layers(study)[1]))
+
+
+def test_the_map_leads_to_a_plan_that_has_the_street_and_shows_what_is_excluded(priced):
+    ss.plan(priced, length=1300).save("Wide")
+    ss.plan(priced, length=410).save("Narrow")
+
+    def panel(street):
+        segment = segments_of(priced, street)[0]
+        return finished(AppTest.from_function(_street_panel, args=(segment,), default_timeout=180))
+
+    assert "plan=Narrow&amp;scheme=1" in markup(panel("Street 2"))
+    assert "plan=Wide&amp;scheme=2" in markup(panel("Street 5"))
+    assert "Scheme 2 of Narrow" in words(press(panel("Street 1"), "Add to the plan"))
+    assert words(press(panel("Street 3"), "Exclude")).count("Excluded from plans") == 2
+
+
+@pytest.mark.browser
+def test_from_a_typed_budget_to_an_adopted_plan_and_its_paper(visit, dashboard):
+    make_town(dashboard.home / "studies" / "planned town")
+    page = visit.page
+
+    def shows(text):
+        page.get_by_text(text).filter(visible=True).first.wait_for()
         visit.settle()
 
-    visit.open("priorities?study=london")
-    assert "within a budget of 1,000 m" in visit.text
-    press("Add a finding")
-    visit.choose("What did you see?", "No street lighting")
-    press("Add it")
-    assert "Light the footway" in visit.text
+    def type_in(label, text, *, until):
+        page.get_by_label(label).first.fill(text)
+        page.keyboard.press("Enter")
+        shows(until)
 
-    (tmp_path / "costs.csv").write_text("work;price\nVisit the site;£1.200,50\nno_greenery;£300\n", "utf-8")
-    visit.open("works?study=london")
-    visit.page.locator("input[type=file]").set_input_files(tmp_path / "costs.csv")
-    visit.settle()
-    press("Use this file")
-    assert "2 of 25 works have a price" in visit.text
+    def click(name, *, until, role="button"):
+        page.get_by_role(role, name=name).last.click()
+        shows(until)
 
-    visit.open("plan?study=london&unit=money")
-    assert "left out for want of a price" in visit.text
-    with visit.page.expect_download() as download:
-        press("Spreadsheet")
-    download.value.save_as(tmp_path / "plan.xlsx")
-    assert openpyxl.load_workbook(tmp_path / "plan.xlsx")["Schemes"]["B2"].value in visit.text
-    press("Save as")
-    visit.page.get_by_label("Name of the plan").fill("Next year")
-    press("Save the plan")
-    press("Mark as built")
-    assert "It was built by" in visit.text
-    press("Report")
-    with visit.page.expect_download() as download:
-        press("Word, to edit")
-    download.value.save_as(tmp_path / "report.docx")
-    assert any(
-        "Built on" in paragraph.text for paragraph in docx.Document(tmp_path / "report.docx").paragraphs
-    )
+    visit.open("plan?study=planned town&budget=£100,000")
+    type_in(LIGHTING, "100", until="£20,000 left")
+    click("Go through the schemes", until="What is wrong here")
+    type_in("Name of the scheme", "Dark Lane", until="Draft, saved")
+    click("Grow or shrink", role="radio", until="The scheme glows")
+    visit.click_map(x=0.4)
+    shows("£30,000 left")
+    click("Adopt and print", role="radio", until="Loose ends")
+    click(re.compile("Adopt$"), until="cannot be changed")
+    click("Yes, adopt it", until="It was adopted on")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Word, to edit").click()
+    paper = docx.Document(io.BytesIO(download.value.path().read_bytes()))
+    assert any("Dark Lane" in paragraph.text for paragraph in paper.paragraphs)

@@ -1,69 +1,202 @@
-"""Saving a plan with its study, and taking it away as a layer, a workbook or a report."""
+"""Naming and adopting a plan, and taking it away as a paper, a spreadsheet or a map layer."""
 
+from datetime import date
 from functools import partial
+from html import escape
+from itertools import count
 
+import pandas as pd
 import streamlit as st
 
 import streetsense as ss
-from streetsense.api.planning import PlanResult
-from streetsense.dashboard.panels.report_downloads import offer_document
-from streetsense.dashboard.plan.marks import carry_out
-from streetsense.dashboard.shell.address import link
-from streetsense.dashboard.shell.downloads import download_name, download_table
+from streetsense.api.drafting import Draft
+from streetsense.dashboard.forms.table_upload import on_disk
+from streetsense.dashboard.panels.report_downloads import offer_formats
+from streetsense.dashboard.plan.desk import Desk, attempt, closing, fold, forget_draft_begun, stored_field
+from streetsense.dashboard.plan.overview import show_sums
+from streetsense.dashboard.shell.access import is_owner
+from streetsense.dashboard.shell.address import address_of, link
+from streetsense.dashboard.shell.downloads import download_table, file_stem
+from streetsense.dashboard.shell.links import anchor
+from streetsense.dashboard.shell.text import plain
+from streetsense.grammar import counted
+from streetsense.measures.amounts import day
 from streetsense.planning.exporting import plan_layer, plan_workbook
-from streetsense.planning.plans import Plan
 from streetsense.report.document import Document
 from streetsense.report.linked_photos import are_only_linked
-from streetsense.study.partial import is_partial
-from streetsense.study.store import Study
+
+_MOST_LINKED = 12
+_READ = "plan-spreadsheet-read"
 
 
-def offer_report(study: Study, plan: Plan) -> None:
-    """The report's downloads."""
+def show_keeping(desk: Desk) -> None:
+    left, right = st.columns(2, gap="large")
+    with left:
+        if desk.can_edit:
+            _offer_to_adopt(desk)
+        elif desk.plan.adopted:
+            _say_adopted(desk)
+        show_sums(desk.plan)
+    with right:
+        _offer_paper(desk)
+        _offer_tables(desk)
+        if desk.name and is_owner():
+            _offer_to_copy_or_remove(desk)
 
-    def report(fetch_photos: bool) -> Document:
+
+def _stem(desk: Desk) -> str:
+    return file_stem(f"{desk.study.folder.name} {desk.name or 'proposal'}")
+
+
+def _offer_to_adopt(desk: Desk) -> None:
+    def rename(name: str) -> None:
+        desk.draft()
+        others = set(ss.saved_plans(desk.study)) - {desk.name}
+        ss.rename_plan(desk.study, desk.name, name)
+        [desk.name] = set(ss.saved_plans(desk.study)) - others  # As it was stored, with its spaces tidied.
+        forget_draft_begun()
+        link(plan=desk.name)
+
+    def adopt(draft: Draft) -> None:
+        if st.session_state.get("renumber"):
+            draft.renumber()
+        draft.adopt(on=st.session_state["adopted-on"])
+        link(scheme=None, pane=None)
+
+    st.subheader("Adopt the plan", anchor=False)
+    with st.container(horizontal=True):
+        example = "Such as Safer walking 2027/28"
+        stored_field(
+            st.text_input, "Name of the plan", desk.name, rename, key="plan-name", placeholder=example
+        )
+        desk.field(
+            st.text_input,
+            "Author",
+            desk.plan.author,
+            lambda draft, author: draft.set_details(author=author),
+            key="plan-author",
+        )
+    _show_loose_ends(desk)
+    ranks = desk.plan.schemes["rank"].tolist()
+    with fold("Adopt", key="adopt", icon=":material/gavel:", type="primary", disabled=not ranks):
+        st.markdown(
+            "An adopted plan cannot be changed, and its schemes keep their numbers for good. You can still "
+            "mark them as built, and copy the plan into a new draft."
+        )
+        st.date_input("Adopted on", max_value="today", key="adopted-on", width=150)
+        if ranks != list(range(1, len(ranks) + 1)):
+            st.checkbox(f"Number the schemes from 1 to {len(ranks)} first", value=True, key="renumber")
+        desk.button("Yes, adopt it", adopt, type="primary")
+
+
+def _show_loose_ends(desk: Desk) -> None:
+    """What a committee would ask about, with links to the schemes."""
+    plan, schemes = desk.plan, desk.plan.schemes.set_index("rank")
+    findings, works = plan.findings, plan.works
+    unchecked = findings["rank"][findings["counts"] & (findings["decision"] == "unchecked")]
+    is_priced = plan.budget.is_money or works["cost"].notna().any()
+    lacks_cost = schemes["cost"].isna() | schemes.index.isin(works["rank"][works["cost"].isna()])
+    ends = {
+        "Not yet kept or dropped": schemes["status"] != "kept",
+        "With a finding that you have not checked": pd.Series(schemes.index.isin(unchecked), schemes.index),
+        "With no work, or a work that has no cost": lacks_cost & is_priced,
+        "Without your reason": schemes["reason"] == "",
+    }
+    lines = [
+        f"{words}: {_links(schemes.index[is_so].tolist())}." for words, is_so in ends.items() if is_so.any()
+    ]
+    if plan.totals.left < 0:
+        lines.insert(0, f"<strong>{escape(plan.totals.why_left)}</strong>")
+    if lines:
+        items = "".join(f"<li>{line}</li>" for line in lines)
+        st.html(f'<div class="ss-table"><strong>Loose ends</strong><ul style="margin:0">{items}</ul></div>')
+    elif len(schemes):
+        st.success("You have kept every scheme, checked its findings and given your reason.")
+
+
+def _links(ranks: list[int]) -> str:
+    links = [
+        anchor(rank, address_of("plan", step="scheme", scheme=rank, pane=None))
+        for rank in ranks[:_MOST_LINKED]
+    ]
+    more = f" and {len(ranks) - len(links)} more" if len(ranks) > len(links) else ""
+    return f"{'scheme' if len(ranks) == 1 else 'schemes'} {', '.join(links)}{more}"
+
+
+def _say_adopted(desk: Desk) -> None:
+    plan = desk.plan
+    by = f" Its author is {plan.author}." if plan.author else ""
+    st.subheader(plain(desk.name), anchor=False)
+    st.markdown(plain(f"It was adopted on {day(date.fromisoformat(plan.adopted))}.{by}"))
+    if is_owner():
+        each = anchor("Each scheme", address_of("plan", step="scheme"))
+        change = anchor("Change", address_of("scheme_effects"))
+        st.html(
+            f'<div class="ss-table">As works finish, mark them as built under {each}. Once those streets '
+            f"have been photographed again, {change} measures what the works did.</div>"
+        )
+
+
+def _offer_paper(desk: Desk) -> None:
+    study, plan = desk.study, desk.plan
+    st.subheader("The paper for the committee", anchor=False)
+    if not plan.adopted:
+        st.caption("You can print it now, for the committee to adopt. Until then it is marked as a draft.")
+    annex = st.checkbox(
+        "Add the statistical annex", help="Clusters, drivers and street types, for specialists."
+    )
+
+    def paper(fetch_photos: bool) -> Document:
         from streetsense.report.brief import plan_report
 
-        return plan_report(study, plan, fetch_photos=fetch_photos)
+        return plan_report(study, plan, annex=annex, fetch_photos=fetch_photos)
 
-    offer_document(report, "report", has_linked_photos=are_only_linked(study, plan.schemes["photo"]))
-
-
-def offer_tables(plan: Plan) -> None:
-    """The schemes for a GIS, and the whole programme for a spreadsheet."""
-    name = download_name("plan") + ".xlsx"
-    st.download_button(
-        "Spreadsheet", partial(plan_workbook, plan), name, icon=":material/table:", on_click="ignore"
-    )
-    download_table(partial(plan_layer, plan), "plan", label="Map layer")
+    offer_formats(paper, _stem(desk), has_linked_photos=are_only_linked(study, plan.schemes["photo"]))
 
 
-def offer_to_save(plan: PlanResult) -> None:
-    """Keep the working plan by name, and open it."""
-    if is_partial(plan.study.info):
-        why = "A plan can be saved once the build has read every photo."
-        st.button("Save as", icon=":material/save:", disabled=True, help=why)
-        return
-    with st.popover("Save as", icon=":material/save:"), st.form("save-plan", border=False, width=300):
-        name = st.text_input("Name of the plan", max_chars=60).strip()
-        overwrite = st.checkbox("Replace a plan of that name")
-
-        def save() -> None:
-            plan.save(name, overwrite=overwrite)
-            link(plan=name)
-
-        if st.form_submit_button("Save the plan", type="primary"):
-            carry_out(save)
+def _offer_tables(desk: Desk) -> None:
+    """The schemes for a GIS, and the whole plan for a spreadsheet, from which a draft can come back."""
+    st.subheader("For a spreadsheet or a GIS", anchor=False)
+    sheet = partial(plan_workbook, desk.plan)
+    with st.container(horizontal=True):
+        name = f"{_stem(desk)}.xlsx"
+        st.download_button("Spreadsheet", sheet, name, icon=":material/table:", on_click="ignore")
+        if desk.can_edit:
+            _offer_to_read_back(desk)
+        download_table(partial(plan_layer, desk.plan), "plan", label="Map layer")
+    if (changes := st.session_state.pop(_READ, None)) is not None:
+        listed = "".join(f"\n- {plain(change)}" for change in changes)
+        st.success(f"The spreadsheet made {counted(len(changes), 'change')}.{listed}")
 
 
-def offer_to_remove(study: Study, name: str) -> None:
-    """Forget a saved plan, after a second click."""
+def _offer_to_read_back(desk: Desk) -> None:
+    def read(draft: Draft) -> None:
+        with on_disk([file]) as path:
+            st.session_state[_READ] = draft.read_spreadsheet(path)
+
+    with fold("Read it back", key="read-back", icon=":material/upload:"):
+        file = st.file_uploader("This plan's spreadsheet, with your changes", ["xlsx"])
+        st.caption("If anything in it cannot be read, the draft stays as it is. Undo takes it all back.")
+        desk.button("Use this file", read, type="primary", disabled=not file)
+
+
+def _offer_to_copy_or_remove(desk: Desk) -> None:
+    study, name = desk.study, desk.name
+
+    def copy() -> None:
+        taken = ss.saved_plans(study)
+        new_name = next(new for number in count(2) if (new := f"{name[:50]} ({number})") not in taken)
+        ss.copy_plan(study, name, new_name)
+        link(plan=new_name, step="overview")
 
     def remove() -> None:
         ss.remove_plan(study, name)
-        link(plan=None, segment=None)
+        forget_draft_begun()
+        link(plan=None, step=None, scheme=None, segment=None)
 
-    with st.popover("Remove", icon=":material/delete:"):
-        st.caption("The plan goes for good, with the dates on which its schemes were built.")
-        if st.button("Remove the plan", type="primary"):
-            carry_out(remove)
+    st.subheader("This plan", anchor=False)
+    with st.container(horizontal=True):
+        st.button("Copy into a new draft", icon=":material/content_copy:", on_click=attempt, args=(copy,))
+        with fold("Remove", key="remove-plan", icon=":material/delete:"):
+            st.caption("The plan goes for good, with all that was typed into it and its built dates.")
+            st.button("Remove the plan", type="primary", on_click=closing(partial(attempt, remove)))

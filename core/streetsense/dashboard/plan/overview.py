@@ -1,74 +1,145 @@
-"""A whole plan: its map, its table, and what other budgets would buy."""
+"""A whole plan: its schemes, its sums, what was dropped, and what other budgets would buy."""
+
+from functools import partial
+from html import escape
 
 import pandas as pd
 import plotly.graph_objects as go
-import shapely
+import streamlit as st
 
+from streetsense.api.drafting import Draft
 from streetsense.dashboard.charts.plotting import show_chart
-from streetsense.dashboard.maps.drawing import show_map, view_of
-from streetsense.dashboard.maps.layers import context_layers
-from streetsense.dashboard.maps.legends import LineStyle, line_legend
-from streetsense.dashboard.maps.lines import backdrop_layers, line_layers
-from streetsense.dashboard.maps.markers import rank_layers
+from streetsense.dashboard.plan.desk import Desk, open_scheme
+from streetsense.dashboard.plan.plan_maps import show_plan_map
+from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of, link
+from streetsense.dashboard.shell.frame import explaining_errors, progress_bar, show_finding
 from streetsense.dashboard.shell.links import show_places
-from streetsense.estimation.wording import standing_words
+from streetsense.dashboard.shell.text import plain
 from streetsense.measures import colours
 from streetsense.planning.plans import Plan
 from streetsense.planning.wording import budgets_sentence
-from streetsense.study.store import Study
 
-_HEIGHT = 420
-_MOST_NUMBERED = 40
-_SCHEME = colours.CATEGORIES[5]
+_TABLE_HEIGHT = 440
 
 
-def show_plan_map(study: Study, plan: Plan) -> None:
-    """Numbered schemes on the study's streets. A click on one opens it."""
-    schemes = plan.schemes
-    shapes = schemes.geometry.to_numpy()
-    places = pd.DataFrame(shapely.get_coordinates(shapely.point_on_surface(shapes)), columns=["lon", "lat"])
-    view = view_of(pd.DataFrame(shapely.get_coordinates(shapes), columns=["lon", "lat"]), height=_HEIGHT - 60)
-    tips = [f"{row.rank}. {row.name}\n{row.works}" for row in schemes.itertuples()]
-    lines = line_layers(shapes, _SCHEME, tooltips=tips)
-    show_map(
-        [
-            *context_layers(study),
-            *backdrop_layers(study),
-            *lines,
-            *rank_layers(places[:_MOST_NUMBERED], view),
-        ],
-        view,
-        key="plan",
-        height=_HEIGHT,
-        on_click=lambda rows: link(segment=schemes["segments"].iloc[rows[0]][0]),
-    )
-    keys: dict[str, tuple[str, LineStyle]] = {"A scheme, numbered by its rank": (_SCHEME, "plain")}
-    line_legend(keys)
+def show_overview(desk: Desk) -> None:
+    plan = desk.plan
+    show_finding(plan.summary)
+    offer_next_steps(desk)
+    if len(plan.schemes):
+        left, right = st.columns([44, 56], gap="medium")
+        with left:
+            show_plan_map(desk)
+        with right:
+            _show_schemes(desk)
+    left, right = st.columns([44, 56], gap="medium")
+    with left:
+        show_sums(plan)
+        _show_districts(plan)
+    with right:
+        _show_dropped(desk)
+        if plan.notes:
+            st.markdown("**Worth knowing**")
+            st.caption("\n".join(f"- {plain(note)}" for note in plan.notes))
+        if len(plan.schemes) and not desk.name:
+            _show_budgets(plan)
 
 
-def show_plan_table(study: Study, plan: Plan) -> None:
+def offer_next_steps(desk: Desk) -> None:
+    """Going on to the first scheme that has not been judged, and solving again."""
+    if not desk.can_edit:
+        return
+    schemes = desk.plan.schemes
+    waiting = schemes["rank"][schemes["status"] != "kept"].tolist()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if waiting:
+            label = (
+                "Go through the schemes"
+                if len(waiting) == len(schemes)
+                else f"Go on: {len(waiting)} to judge"
+            )
+            st.button(label, type="primary", on_click=open_scheme, args=(waiting[0],))
+        elif len(schemes):
+            st.button("Go on to adopt it", type="primary", on_click=partial(link, step="paper"))
+        if len(desk.plan.to_look_at):
+            label = f"Places to look at ({len(desk.plan.to_look_at)})"
+            st.button(label, on_click=partial(link, step="places", places="look"))
+        is_asked = bool(desk.name) and st.button("Solve again", icon=":material/refresh:")
+        if desk.name:
+            st.caption("It keeps what you kept or changed, leaves out what you dropped, and fills the rest.")
+    if is_asked:
+        with explaining_errors(), progress_bar() as progress:
+            desk.draft().solve(progress=progress)
+            st.rerun()
+
+
+def _show_schemes(desk: Desk) -> None:
     """Each row opens its scheme. A column that is empty throughout is left out."""
-    schemes, measure = plan.schemes, plan.goal.measure(study)
-    pins = schemes["pinned"].map({True: " (pinned)", False: ""})
+    plan, schemes = desk.plan, desk.plan.schemes
+    measure = plan.goal.measure(desk.study)
     columns = {
-        "Scheme": schemes["rank"].astype("str") + ". " + schemes["name"] + pins,
-        "Metres": schemes["length_m"],
-        "Score": schemes["score"].map(measure.format),
-        "Verdict": schemes["standing"].map(standing_words(measure)),
+        "Scheme": schemes["rank"].astype("str") + ". " + schemes["name"],
         "Works": schemes["works"],
-        "Walkers": schemes["walkers"].replace("", None),
-        "People": schemes["people"],
+        "Metres": schemes["length_m"],
+        measure.label: schemes["score"].map(measure.format),
         "Cost": schemes["cost"],
         "Built": schemes["built"].replace("", None),
     }
-    addresses = [address_of("plan", segment=segments[0]) for segments in schemes["segments"]]
-    formats = dict.fromkeys(("Metres", "People", "Cost"), "{:,.0f}")
-    show_places(pd.DataFrame(columns).dropna(axis=1, how="all"), addresses, formats=formats, height=_HEIGHT)
+    if is_owner() and not plan.adopted:
+        columns["Kept"] = schemes["status"].map({"kept": "Yes"})
+    addresses = [address_of("plan", step="scheme", scheme=rank, pane=None) for rank in schemes["rank"]]
+    formats = {"Metres": "{:,.0f}", "Cost": _money_format(plan)}
+    table = pd.DataFrame(columns).dropna(axis=1, how="all")
+    show_places(table, addresses, formats=formats, height=_TABLE_HEIGHT)
 
 
-def show_budgets(plan: Plan) -> None:
-    """The share of the shortfall that each budget takes in."""
+def _money_format(plan: Plan) -> str:
+    return plan.budget.money(0).replace("0", "{:,.0f}")
+
+
+def show_sums(plan: Plan) -> None:
+    """The lines that add up to the total, and what is left."""
+    totals = plan.totals
+    if not plan.budget.is_money and not totals.total:
+        return
+    lines = list(totals.lines)
+    if plan.budget.is_money:
+        rest = ("Left", totals.left) if totals.left >= 0 else ("Over budget", -totals.left)
+        lines += [("Budget", plan.budget.amount), rest]
+    table = pd.DataFrame(lines, columns=["The money", "Sum"])
+    show_places(table, [""] * len(table), formats={"Sum": _money_format(plan)})
+
+
+def _show_districts(plan: Plan) -> None:
+    table = plan.by_district
+    if table.empty:
+        return
+    unit, pattern = ("Works", _money_format(plan)) if plan.budget.is_money else ("Metres", "{:,.0f}")
+    names = {"district": "By district", "schemes": "Schemes", "amount": unit, "share": "Share"}
+    formats = {unit: pattern, "Share": "{:.0%}"}
+    show_places(table[list(names)].rename(columns=names), [""] * len(table), formats=formats)
+
+
+def _show_dropped(desk: Desk) -> None:
+    dropped = desk.plan.dropped
+    if dropped.empty:
+        return
+
+    def restore(rank: int, draft: Draft) -> None:
+        draft.restore(rank)
+
+    st.markdown("**Dropped**")
+    for scheme in dropped.itertuples():
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            reason = escape(scheme.reason or "No reason was given.")
+            st.html(f'<div class="ss-line">{escape(scheme.name)}<small>{reason}</small></div>')
+            if desk.can_edit:
+                desk.button("Bring it back", partial(restore, scheme.rank), key=f"restore-{scheme.rank}")
+
+
+def _show_budgets(plan: Plan) -> None:
+    """The share of the problem that each budget takes in. It is for a proposal: edits outdate it."""
     table = plan.budgets
     bars = go.Bar(
         x=table["budget"].map(plan.budget.format),
@@ -79,7 +150,7 @@ def show_budgets(plan: Plan) -> None:
         ],
         hoverinfo="skip",
     )
-    layout = {"xaxis": {"title": "Budget", "type": "category"}, "yaxis_title": "% of the shortfall"}
+    layout = {"xaxis": {"title": "Budget", "type": "category"}, "yaxis_title": "% of the problem"}
     show_chart(
         go.Figure(bars, layout),
         budgets_sentence(plan),

@@ -12,7 +12,7 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.errors import InputError
 from streetsense.measures.amounts import unit_price
 from streetsense.planning.price_edits import with_edits
-from streetsense.planning.works import UNITS, keep_works, prices_as_text, study_works, work_links
+from streetsense.planning.works import UNEXPLAINED, UNITS, keep_works, prices_as_text, study_works, work_links
 from streetsense.study.store import Study
 
 _COLUMNS = {
@@ -45,9 +45,15 @@ class _Editing:
     problems: list[str] = field(default_factory=list)
 
 
+def priceable(works: pd.DataFrame) -> pd.DataFrame:
+    """Without the visit to a place that has no known cause, which takes no money."""
+    return works[works["finding"] != UNEXPLAINED].reset_index(drop=True)
+
+
 def edit_works(study: Study, works: pd.DataFrame) -> None:
     """Show the study's `works`, for the owner to change."""
     links = {key: key for key in works["finding"]} | work_links(study)
+    links.pop(UNEXPLAINED, None)
     answers = st.column_config.SelectboxColumn(
         "Answers", options=list(links.values()), required=True, width=170
     )
@@ -56,8 +62,9 @@ def edit_works(study: Study, works: pd.DataFrame) -> None:
     # What was refused just as the user left the page is said on their return.
     problems = editing.problems if editing and editing.study_key == study.key else []
     if editing is None or not is_open or not editing.stored.equals(works):
-        table = works.assign(
-            finding=works["finding"].map(links), unit_cost=prices_as_text(works["unit_cost"])
+        shown = priceable(works)
+        table = shown.assign(
+            finding=shown["finding"].map(links), unit_cost=prices_as_text(shown["unit_cost"])
         )
         editing = st.session_state[_EDITING] = _Editing(study.key, works, table, table)
     st.data_editor(
@@ -65,7 +72,6 @@ def edit_works(study: Study, works: pd.DataFrame) -> None:
         column_config=_COLUMNS | {"finding": answers},
         hide_index=True,
         num_rows="dynamic",
-        disabled=not is_owner(),
         placeholder="",
         height="content",
         key=editing.key,
@@ -75,8 +81,7 @@ def edit_works(study: Study, works: pd.DataFrame) -> None:
     )
     for problem in problems:
         st.error(plain(problem), icon=":material/error:")
-    if is_owner():
-        st.caption(plain(f"Each change is stored as you make it. {editing.kept}"))
+    st.caption(plain(f"Each change is stored as you make it. {editing.kept}"))
 
 
 def _store(study: Study, editing: _Editing) -> None:

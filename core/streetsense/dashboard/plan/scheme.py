@@ -1,65 +1,190 @@
-"""One scheme: its photos, how poor it is, its findings and its works."""
+"""One scheme beside its photos: whether to keep it, what to call it, and why it is in the plan."""
 
 from datetime import date
 from functools import partial
+from html import escape
 from typing import Any
 
-import numpy as np
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 import streetsense as ss
-from streetsense.dashboard.maps.lines import network_of
-from streetsense.dashboard.panels.gallery import show_photos
-from streetsense.dashboard.plan.marks import carry_out, edit_scheme
+from streetsense.api.drafting import Draft
+from streetsense.dashboard.plan import reshaping
+from streetsense.dashboard.plan.desk import Desk, attempt, fold, open_scheme
+from streetsense.dashboard.plan.photos import show_all_photos, show_scheme_photos
+from streetsense.dashboard.plan.plan_maps import show_locator
+from streetsense.dashboard.plan.scheme_findings import show_scheme_findings
+from streetsense.dashboard.plan.scheme_works import show_scheme_works
 from streetsense.dashboard.shell.access import is_owner
+from streetsense.dashboard.shell.address import link, linked_choice
 from streetsense.dashboard.shell.text import plain
-from streetsense.dashboard.teach.findings import show_findings
+from streetsense.measures.amounts import day
 from streetsense.network.incidents import cite_incidents
-from streetsense.planning.plans import Plan
-from streetsense.planning.wording import finding_sentence, scheme_sentence, work_sentence
-from streetsense.study.store import Study
+from streetsense.planning.typed import MOST_NAME_LETTERS, MOST_REASON_LETTERS
+from streetsense.planning.wording import scheme_sentence
+
+_WHY_DROPPED = (
+    "It is not a poor place",
+    "It is not a public street",
+    "It is not ours to change",
+    "Works are already planned here",
+    "It has changed since the photos",
+)
+_RESHAPING = {
+    "resize": ("Grow or shrink", reshaping.offer_to_resize),
+    "split": ("Split", reshaping.offer_to_split),
+    "merge": ("Merge", reshaping.offer_to_merge),
+}
+_EARLIEST_BUILT = date(2000, 1, 1)
 
 
-def show_scheme(study: Study, plan: Plan, rank: int, *, saved_as: str) -> None:
-    """A scheme of the working plan can be changed; one of a saved plan only marked as built."""
-    scheme = next(plan.schemes[plan.schemes["rank"] == rank].itertuples())
-    findings, works = (table[table["rank"] == rank] for table in (plan.findings, plan.works))
-    can_edit = is_owner() and not saved_as
-    shown = findings[findings["photo"] >= 0].groupby("photo", sort=False)["label"].agg(", ".join).to_dict()
-    if scheme.photo >= 0:
-        shown = {scheme.photo: "A typical view"} | shown
-    words, pictures = st.columns(2) if shown else (st.container(), None)
-    with words:
-        st.markdown(plain(scheme_sentence(study, plan, scheme)))
-        for sentence in cite_incidents(study, scheme.segments):
-            st.markdown(plain(sentence))
-        if scheme.note:
-            st.info(plain(scheme.note), icon=":material/edit_note:")
-        st.markdown("**Findings**")
-        if not saved_as:
-            is_own = network_of(study).segments["segment"].isin(scheme.segments)
-            show_findings(study, np.flatnonzero(is_own), findings)
-        elif findings.empty:
-            st.caption("None. Most problems go unseen, so that does not mean that there is none.")
+def show_each_scheme(desk: Desk, tools: DeltaGenerator) -> None:
+    """The scheme that the address names. The buttons that lead on from it go in `tools`."""
+    with tools:
+        scheme = desk.scheme(_choose_scheme(desk))
+        st.space("stretch")
+        if desk.can_edit:
+            _offer_verdict(desk, scheme)
+        elif desk.plan.adopted and is_owner():
+            _offer_to_mark_built(desk, scheme)
+    pictures, words = st.columns([54, 46], gap="medium")
+    with pictures, st.container(key="scheme-pane", gap="xsmall"):
+        has_map = _show_pane(desk, scheme)
+    with words, st.container(gap="xsmall"):
+        _show_words(desk, scheme, with_locator=not has_map)
+
+
+def _choose_scheme(desk: Desk) -> int:
+    schemes = desk.plan.schemes
+    ranks: list[int] = schemes["rank"].tolist()
+    labels = {row.rank: f"{row.rank}. {row.name}{_mark(desk, row)}" for row in schemes.itertuples()}
+    # A link from the Map names a segment, since a proposal's numbers change with its budget.
+    segment = st.query_params.get("segment")
+    first = next((row.rank for row in schemes.itertuples() if segment in row.segments), ranks[0])
+    back, chooser, forward = (st.container(width="content") for _ in range(3))
+    with chooser:
+        rank: int = linked_choice(
+            "Scheme", labels, key="scheme", default=first, width=340, label_visibility="collapsed"
+        )
+    place = ranks.index(rank)
+    back.button(
+        "Previous",
+        icon=":material/chevron_left:",
+        disabled=place == 0,
+        on_click=open_scheme,
+        args=(ranks[place - 1],),
+    )
+    forward.button(
+        "Next",
+        icon=":material/chevron_right:",
+        icon_position="right",
+        disabled=rank == ranks[-1],
+        on_click=open_scheme,
+        args=(ranks[(place + 1) % len(ranks)],),
+    )
+    return rank
+
+
+def _mark(desk: Desk, scheme: Any) -> str:
+    if desk.plan.adopted:
+        return " (built)" if scheme.built else ""
+    return " (kept)" if scheme.status == "kept" else ""
+
+
+def _offer_verdict(desk: Desk, scheme: Any) -> None:
+    later = [rank for rank in desk.plan.schemes["rank"].tolist() if rank > scheme.rank]
+    picked_key, typed_key = f"why-dropped-{scheme.rank}", f"why-dropped-words-{scheme.rank}"
+
+    def go_on() -> None:
+        if later:
+            open_scheme(later[0])
         else:
-            st.markdown("\n\n".join(plain(finding_sentence(found)) for found in findings.itertuples()))
-        lines = [f"- {plain(work_sentence(work))} {plain(work.description)}" for work in works.itertuples()]
-        st.markdown("\n".join(["**Works**", *lines]))
-        if can_edit:
-            edit_scheme(study, scheme.segments, is_pinned=scheme.pinned, note=scheme.note)
-        elif is_owner():
-            _offer_to_mark_built(study, saved_as, scheme)
-    if pictures:
-        with pictures:
-            show_photos(study, shown, list(shown.values()), columns=min(len(shown), 2))
+            link(step="overview", scheme=None, segment=None, pane=None)
+
+    def keep(draft: Draft) -> None:
+        draft.keep(scheme.rank)
+        go_on()
+
+    def drop(draft: Draft) -> None:
+        parts = (st.session_state[picked_key], st.session_state[typed_key].strip())
+        draft.drop(scheme.rank, ". ".join(filter(None, parts)))
+        go_on()
+
+    with fold("Drop", key=f"drop-{scheme.rank}", icon=":material/close:"):
+        st.radio("Why is it dropped?", _WHY_DROPPED, index=None, key=picked_key)
+        st.text_input("Or in your own words", key=typed_key, max_chars=MOST_NAME_LETTERS)
+        desk.button("Drop the scheme", drop, type="primary")
+    desk.button("Keep and go on", keep, icon=":material/check:", type="primary")
 
 
-def _offer_to_mark_built(study: Study, name: str, scheme: Any) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        if scheme.built:
-            if st.button("It was not built"):
-                carry_out(partial(ss.mark_built, study, name, scheme.rank, None))
-            return
-        day = st.date_input("Finished on", min_value=date(2000, 1, 1), max_value="today", width=150)
-        if st.button("Mark as built", icon=":material/task_alt:"):
-            carry_out(partial(ss.mark_built, study, name, scheme.rank, day))
+def _offer_to_mark_built(desk: Desk, scheme: Any) -> None:
+    key = f"built-{scheme.rank}"
+
+    def mark(*, is_built: bool) -> None:
+        on = st.session_state[key] if is_built else None
+        attempt(partial(ss.mark_built, desk.study, desk.name, scheme.rank, on))
+
+    if scheme.built:
+        st.markdown(f"Finished on {day(date.fromisoformat(scheme.built))}.", width="content")
+        st.button("It was not built", on_click=partial(mark, is_built=False))
+        return
+    st.markdown("Finished on", width="content")
+    limits: dict[str, Any] = {"min_value": _EARLIEST_BUILT, "max_value": "today"}
+    st.date_input("Finished on", key=key, width=130, label_visibility="collapsed", **limits)
+    st.button("Mark as built", icon=":material/task_alt:", on_click=partial(mark, is_built=True))
+
+
+def _show_pane(desk: Desk, scheme: Any) -> bool:
+    """Photos, or a map on which to change the scheme. Says whether it drew a map."""
+    panes = {"photos": "Photos", "all": "All photos"} if desk.study.has_photos else {"photos": "Map"}
+    if desk.can_edit:
+        panes |= {key: label for key, (label, _) in _RESHAPING.items()}
+    pane = linked_choice(
+        "Show", panes, key="pane", widget=st.segmented_control, required=True, label_visibility="collapsed"
+    )
+    if pane in _RESHAPING:
+        _RESHAPING[pane][1](desk, scheme)
+    elif not desk.study.has_photos:
+        show_locator(desk.study, scheme.geometry, height=420)
+    elif pane == "all":
+        show_all_photos(desk, scheme.rank)
+    else:
+        show_scheme_photos(desk, scheme.rank)
+    return pane in _RESHAPING or not desk.study.has_photos
+
+
+def _show_words(desk: Desk, scheme: Any, *, with_locator: bool) -> None:
+    rank = scheme.rank
+    if desk.can_edit:
+        desk.field(
+            st.text_input,
+            "Name of the scheme",
+            scheme.name,
+            lambda draft, name: draft.rename(rank, name),
+            key=f"name-{rank}",
+            max_chars=MOST_NAME_LETTERS,
+        )
+    else:
+        st.subheader(plain(scheme.name), anchor=False)
+    facts = [scheme_sentence(desk.study, desk.plan, scheme), *cite_incidents(desk.study, scheme.segments)]
+    with st.container(horizontal=True):
+        words = f'<div class="ss-table">{escape(" ".join(facts))}</div>'
+        st.container(key="scheme-facts").html(words)
+        if with_locator:
+            with st.container(width=270):
+                show_locator(desk.study, scheme.geometry, height=175)
+    show_scheme_findings(desk, scheme)
+    show_scheme_works(desk, scheme)
+    if desk.can_edit:
+        desk.field(
+            st.text_area,
+            "**Your reason**, which the paper prints",
+            scheme.reason,
+            lambda draft, reason: draft.set_reason(rank, reason),
+            key=f"reason-{rank}",
+            max_chars=MOST_REASON_LETTERS,
+            placeholder="Why this place, and why these works?",
+        )
+    elif scheme.reason:
+        st.markdown(f"**Reason.** {plain(scheme.reason)}")

@@ -1,36 +1,102 @@
-"""Adding a place to the plan."""
+"""Putting a place on the Map into the plan, or keeping it out of every plan."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
+import streetsense as ss
 from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of
+from streetsense.dashboard.shell.frame import explaining_errors
 from streetsense.dashboard.shell.links import show_link
+from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.remembering import wait_for_libraries
-from streetsense.inspection.records import CHOICE, read_records
-from streetsense.network.spots import rows_at
+from streetsense.dashboard.shell.text import plain
+from streetsense.inspection.choices import segment_choices
+from streetsense.inspection.records import CHOICE, Choice, read_records, records_stamp
+from streetsense.network.spots import rows_of_places
 from streetsense.study.store import Study
 
 
-def offer_planning(study: Study, rows: NDArray[np.intp], label: str = "Add to the plan") -> None:
-    """The owner's button that pins these segments into every plan, or takes the pin out."""
-    network = network_of(study)
-    if not is_owner() or not len(rows) or not network.segments["walkable"].iloc[rows].all():
-        return
-    marks = [mark for mark in read_records(study).marks if mark.subject == CHOICE]
-    pinned = np.zeros(len(network.segments), bool)
-    for mark, marked in zip(marks, rows_at(study, network, [mark.spot for mark in marks]), strict=True):
-        pinned[marked] = mark.value == "pinned"
-    is_in = bool(pinned[rows].all())
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if is_in:
-            show_link("In the plan", address_of("plan"))
-        is_pressed = st.button("Take it out", type="tertiary") if is_in else st.button(label, type="primary")
-    if is_pressed:
-        wait_for_libraries()
-        from streetsense.planning.choices import set_choice
+@dataclass(frozen=True)
+class _Planned:
+    """A stored plan, and for each segment the number of its scheme there, or 0."""
 
-        set_choice(study, network.segments["segment"].iloc[rows], "open" if is_in else "pinned")
-        st.rerun()
+    name: str
+    is_adopted: bool
+    scheme: NDArray[np.intp]
+
+
+def offer_planning(study: Study, rows: NDArray[np.intp], label: str = "Add to the plan") -> None:
+    """Where these segments stand in the plans, and the owner's buttons that change it.
+
+    They join the latest plan if that is a draft. Otherwise they are pinned, for the next proposal.
+    """
+    network = network_of(study)
+    if not len(rows) or not network.segments["walkable"].iloc[rows].all():
+        return
+    choices, plans = _standing(study, records_stamp(study))
+    segments = network.segments["segment"].iloc[rows].tolist()
+    holder = next((plan for plan in plans if plan.scheme[rows].all()), None)
+    is_pinned = (choices[rows] == "pinned").all()
+
+    def choose(choice: Choice) -> Callable[[], None]:
+        return lambda: ss.set_choice(study, segments, choice)
+
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        if (choices[rows] == "excluded").all():
+            st.markdown(":material/block: Excluded from plans.", width="content")
+            _offer("Let it back in", choose("open"))
+        elif not is_owner():
+            return
+        elif holder:
+            rank = int(holder.scheme[rows[0]])
+            show_link("In the plan", address_of("plan", resume=False, plan=holder.name, scheme=rank))
+            st.caption(plain(f"Scheme {rank} of {holder.name}"))
+        elif plans and not plans[0].is_adopted:
+            free = network.segments["segment"].iloc[rows[plans[0].scheme[rows] == 0]].tolist()
+            add = partial(_add_scheme, study, plans[0].name, free)
+            _offer(label, add, is_main=True, meaning=f"As a new scheme of {plans[0].name}.")
+        elif is_pinned:
+            place = {"plan": "", "step": None, "scheme": None, "segment": segments[0]}
+            show_link("In the plan", address_of("plan", **place))
+            _offer("Take it out", choose("open"))
+        else:
+            _offer(label, choose("pinned"), is_main=True, meaning="Every new plan will have it.")
+        if len(rows) == 1 and not holder and choices[rows[0]] == "open":
+            _offer("Exclude", choose("excluded"), meaning="No plan will propose it.")
+
+
+def _add_scheme(study: Study, name: str, segments: list[str]) -> None:
+    ss.open_draft(study, name).add_scheme(segments)
+
+
+def _offer(label: str, action: Callable[[], None], *, is_main: bool = False, meaning: str = "") -> None:
+    if is_owner() and st.button(
+        label, type="primary" if is_main else "tertiary", help=plain(meaning) or None
+    ):
+        wait_for_libraries()
+        with explaining_errors():
+            action()
+            st.rerun()
+
+
+@cached
+def _standing(study: Study, stamp: object) -> tuple[NDArray[np.str_], list[_Planned]]:
+    """Each segment's choice, and the stored plans, the latest first."""
+    network, plans = network_of(study), []
+    for name in reversed(read_records(study).plans):
+        wait_for_libraries()
+        plan = ss.saved_plan(study, name).details
+        scheme = np.zeros(len(network.segments), np.intp)
+        for rank, rows in zip(
+            plan.schemes["rank"], rows_of_places(study, network, plan.schemes), strict=True
+        ):
+            scheme[rows] = rank
+        plans.append(_Planned(name, bool(plan.adopted), scheme))
+    return segment_choices(study, network)[CHOICE].to_numpy(str), plans

@@ -1,0 +1,122 @@
+"""Places that the solver did not choose, beside their photos, to be made into schemes."""
+
+from functools import partial
+from html import escape
+
+import pandas as pd
+import streamlit as st
+
+from streetsense.api.drafting import Draft
+from streetsense.dashboard.maps.drawing import view_of
+from streetsense.dashboard.maps.lines import network_of
+from streetsense.dashboard.plan.desk import Desk, open_scheme
+from streetsense.dashboard.plan.photos import show_place_photos
+from streetsense.dashboard.plan.plan_maps import rows_of, show_streets
+from streetsense.dashboard.shell.address import link, linked_choice, linked_selection
+from streetsense.dashboard.shell.links import anchor, map_address
+from streetsense.dashboard.shell.text import plain
+from streetsense.dashboard.teach.findings import findings_line
+from streetsense.dashboard.workspace.sources import segment_names_of
+from streetsense.measures.amounts import metres
+
+_A_PAGE, _MAP_HEIGHT = 5, 470
+_LISTS = {
+    "look": (
+        "These places look poor, but no cause was found, so they take no money. If the photos show you one, "
+        "make the place a scheme and give it a work.",
+        "No poor place lacks a cause.",
+    ),
+    "reserves": (
+        "These are the next best schemes, which did not fit the budget.",
+        "Every poor place that has a cause and a price is in the plan already.",
+    ),
+}
+
+
+def show_other_places(desk: Desk) -> None:
+    lists = {"look": desk.plan.to_look_at, "reserves": desk.plan.reserves}
+    labels = {
+        "look": f"Places to look at ({len(lists['look'])})",
+        "reserves": f"Reserves ({len(lists['reserves'])})",
+        "map": "Any place on the map",
+    }
+    with st.container(horizontal=True, vertical_alignment="center"):
+        source = linked_choice(
+            "From",
+            labels,
+            key="places",
+            default=next((key for key, places in lists.items() if len(places)), "map"),
+            widget=st.segmented_control,
+            required=True,
+            label_visibility="collapsed",
+            clears=["from"],
+        )
+        if source in lists:
+            about, if_empty = _LISTS[source]
+            st.caption(about if len(lists[source]) else if_empty)
+    if source in lists:
+        _show_list(desk, lists[source])
+    else:
+        _pick_on_map(desk)
+
+
+def _add(segments: list[str], draft: Draft) -> None:
+    open_scheme(draft.add_scheme(segments))
+    link(place=None)
+
+
+def _show_list(desk: Desk, places: pd.DataFrame) -> None:
+    plan, count = desk.plan, len(places)
+    measure = plan.goal.measure(desk.study)
+    rows = st.container()
+    first = 0
+    if count > _A_PAGE:
+        pages = {start: f"{start + 1} to {min(start + _A_PAGE, count)}" for start in range(0, count, _A_PAGE)}
+        first = linked_choice("More places", pages, key="from", widget=st.pills, required=True)
+    for place in places.iloc[first : first + _A_PAGE].itertuples():
+        facts = [
+            "" if pd.isna(place.length_m) else f"{metres(place.length_m)}.",
+            f"{measure.label} {measure.format(place.score)}, and {measure.format(plan.typical)} is typical.",
+            f"Found: {place.findings}." if place.findings else "",
+            f"Perhaps: {place.perhaps}." if getattr(place, "perhaps", "") else "",
+            f"About {plan.budget.money(place.cost)}." if place.cost > 0 else "",
+        ]
+        name = anchor(place.name, map_address(desk.study, segment=place.segments[0]))
+        words, pictures = rows.container(border=True).columns([26, 74])
+        words.html(f'<div class="ss-table"><strong>{name}</strong><br>{escape(" ".join(facts))}</div>')
+        with words:
+            add = partial(_add, list(place.segments))
+            desk.button("Make it a scheme", add, key=f"add-{place.segments[0]}", icon=":material/add:")
+        with pictures:
+            show_place_photos(desk.study, place.segments, count=3, columns=3)
+
+
+def _pick_on_map(desk: Desk) -> None:
+    study, schemes = desk.study, desk.plan.schemes
+    segment = linked_selection("place", lambda name: bool(len(rows_of(study, [name]))), what="Street")
+    map_column, side = st.columns([56, 44], gap="medium")
+    with map_column:
+        show_streets(
+            desk,
+            view_of(study.sites, width=640, height=_MAP_HEIGHT),
+            lambda clicked: link(place=clicked),
+            picked=[segment] if segment else [],
+            height=_MAP_HEIGHT,
+        )
+    with side:
+        if not segment:
+            st.info("Click a street or a site to see its photos.")
+            return
+        [row] = rows_of(study, [segment])
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"**{plain(segment_names_of(study)[row])}**")
+            holder = next((held.rank for held in schemes.itertuples() if segment in held.segments), None)
+            if holder:
+                st.button(f"Open scheme {holder}", on_click=open_scheme, args=(holder,))
+            elif reason := network_of(study).segments["left_out"].iloc[row]:
+                st.caption(plain(f"It cannot be in a plan: {reason}."))
+            else:
+                desk.button("Make it a scheme", partial(_add, [segment]), type="primary")
+        if found := findings_line(study, row):
+            st.caption(plain(found))
+        show_place_photos(study, [segment], count=4, columns=2)

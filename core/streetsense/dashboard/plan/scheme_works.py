@@ -1,0 +1,116 @@
+"""A scheme's works: their quantities and prices, or lump sums, and what else could be done instead."""
+
+import math
+from functools import partial
+from html import escape
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+import streetsense as ss
+from streetsense.api.drafting import Draft
+from streetsense.dashboard.plan.desk import Desk, attempt, fold
+from streetsense.dashboard.plan.prices import PER_UNIT, typed_as
+from streetsense.dashboard.plan.pricing import priceable
+from streetsense.dashboard.shell.text import plain
+from streetsense.planning.stored import LUMP_SUM
+from streetsense.planning.wording import work_sentence
+from streetsense.planning.works import UNEXPLAINED
+
+_QUANTITIES = {"metre": "Metres", "each": "How many", "lamp": "Lamps"}
+_BOX = 104
+
+
+def show_scheme_works(desk: Desk, scheme: Any) -> None:
+    plan = desk.plan
+    works = plan.works[plan.works["rank"] == scheme.rank]
+    cost = "" if math.isnan(scheme.cost) else f": {plain(plan.budget.money(scheme.cost))}"
+    st.markdown(f"**Works{cost}**")
+    if not desk.can_edit:
+        lines = [work_sentence(work, plan.budget.currency) for work in works.itertuples()]
+        st.markdown("\n".join(f"- {plain(line)}" for line in lines) or "None.")
+        return
+    catalogue = priceable(ss.works_catalogue(desk.study))
+    catalogue = catalogue[~catalogue["work"].isin(works["work"])]
+    for work in works.itertuples():
+        with st.container(border=True, gap="xxsmall"):
+            _edit_work(desk, scheme.rank, work, catalogue)
+    _offer_another(desk, scheme.rank, catalogue)
+
+
+def _edit_work(desk: Desk, rank: int, work: Any, others: pd.DataFrame) -> None:
+    key = f"{rank}-{work.work}"
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.html(f'<div class="ss-line" title="{escape(work.description)}">{escape(work.work)}</div>')
+        if work.work != LUMP_SUM:
+            _offer_instead(desk, rank, work, others)
+        desk.button(
+            "Remove", lambda draft: draft.remove_work(rank, work.work), key=f"remove-{key}", type="tertiary"
+        )
+    if work.finding == UNEXPLAINED:
+        st.caption("No cause is known. Add a finding or a work, or drop the scheme.")
+        return
+
+    def box(label: str, option: str, figure: float, **settings: Any) -> None:
+        desk.field(
+            st.text_input,
+            label,
+            typed_as(figure),
+            lambda draft, typed: draft.change_work(rank, work.work, **{option: typed}),
+            key=f"{option}-{key}",
+            width=_BOX,
+            **settings,
+        )
+
+    has_sum = not math.isnan(work.lump_sum)
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+        if work.work == LUMP_SUM:
+            box("Sum", "lump_sum", work.lump_sum)
+        else:
+            box(_QUANTITIES[work.unit], "quantity", work.quantity)
+            box(f"Price {PER_UNIT[work.unit]}", "price", work.unit_cost, disabled=has_sum)
+            box("Or a lump sum", "lump_sum", work.lump_sum)
+        cost = "Included" if work.included else desk.plan.budget.money(work.cost)
+        st.html(f'<div class="ss-totals" style="padding-bottom:.6rem"><strong>{escape(cost)}</strong></div>')
+    if work.provisional:
+        st.caption("That length is an allowance, until you measure it.")
+
+
+def _offer_instead(desk: Desk, rank: int, work: Any, others: pd.DataFrame) -> None:
+    """The works that answer the same finding come first."""
+    alike = others[others["finding"] == work.finding].drop_duplicates("work")
+    names, key = others["work"].unique().tolist(), f"instead-{rank}-{work.work}"
+
+    def swap(other: str, draft: Draft) -> None:
+        draft.swap_work(rank, work.work, other)
+
+    with fold("Swap", key=f"swap-{rank}-{work.work}", type="tertiary", inner_width=420):
+        for other in alike.itertuples():
+            with st.container(gap="xxsmall"):
+                desk.button(plain(other.work), partial(swap, other.work), key=f"{key}-{other.work}")
+                st.caption(plain(other.description))
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            label = "Or any other work" if len(alike) else "Do this instead"
+            chosen = st.selectbox(label, names, index=None, key=key)
+            desk.button("Swap them", partial(swap, chosen or ""), key=f"{key}-go", disabled=not chosen)
+
+
+def _offer_another(desk: Desk, rank: int, others: pd.DataFrame) -> None:
+    key = f"new-work-{rank}"
+
+    def add() -> None:
+        work, st.session_state[key] = st.session_state[key], None
+        if work:
+            attempt(lambda: desk.draft().add_work(rank, work))
+
+    st.selectbox(
+        "Add a work",
+        others["work"].unique().tolist(),
+        index=None,
+        key=key,
+        on_change=add,
+        accept_new_options=True,
+        placeholder="Add a work: choose one, or type your own",
+        label_visibility="collapsed",
+    )
