@@ -5,7 +5,8 @@ import pytest
 
 from streetsense.errors import InputError
 from streetsense.planning.price_edits import with_edits
-from streetsense.planning.works import bundled_works, prices_as_text, typed_price
+from streetsense.planning.prices import typed_price
+from streetsense.planning.works import bundled_works, prices_as_text
 
 WORKS = bundled_works()
 SHOWN = WORKS.assign(unit_cost="")

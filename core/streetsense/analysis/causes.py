@@ -16,7 +16,7 @@ _TEMPORARY = ("building_works",)
 # One can be under these in a single photo, whereas a wall or a fence is seen all the way along it.
 _SOON_PASSED = ("underpass", "undercroft")
 # Many good streets have these too, so they give way to a finding that sets the place apart.
-_COMMONPLACE = tuple(finding for finding in ALONG_THE_STREET if finding != "no_footway")
+COMMONPLACE = tuple(finding for finding in ALONG_THE_STREET if finding != "no_footway")
 # Mean shares of the view. Most streets show no bridge at all, less sky than this, and more footway.
 _BRIDGE_IN_VIEW = 0.02
 _OPEN_SKY = 0.25
@@ -83,7 +83,7 @@ def _photo_views(study: Study, network: Network, items: Iterable[str]) -> pd.Dat
 
 def _is_outweighed(findings: pd.DataFrame, counts: pd.Series, network: Network) -> pd.Series:
     """Whether each is a commonplace finding, on a segment that a more telling one covers half of."""
-    is_commonplace = findings["finding"].isin(_COMMONPLACE)
+    is_commonplace = findings["finding"].isin(COMMONPLACE)
     is_short = findings["extent_m"] < network.segments["length_m"].to_numpy()[findings["row"]] / 2
     is_telling = counts & ~is_commonplace & ~is_short & (findings["source"] == "photo")
     return is_commonplace & findings["row"].isin(findings["row"][is_telling])

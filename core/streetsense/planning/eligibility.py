@@ -8,15 +8,17 @@ import scipy
 from numpy.typing import NDArray
 
 from streetsense.analysis.candidates import LONGEST_METRES, SHORTEST_METRES, Candidates
+from streetsense.analysis.causes import COMMONPLACE
 from streetsense.estimation import verdicts
 from streetsense.estimation.summaries import summarise
+from streetsense.inspection.seen import FEW_PHOTOS
 from streetsense.network.stretches import WIDEST_PLACE_METRES, adjoining_pairs
 from streetsense.network.walkways import Rows
 
 Mask = NDArray[np.bool_]
 # In standard deviations of the study's estimates, below the typical street. Scores that are spread normally
-# put three streets in ten below the first, and one in six below the second.
-POOR, VERY_POOR = 0.5, 1.0
+# put three streets in ten below the first, one in six below the second, and one in forty below the third.
+POOR, VERY_POOR, EXTREMELY_POOR = 0.5, 1.0, 2.0
 # Where streets hardly differ their estimates hardly spread, and any scrap of noise would look poor.
 _LEAST_SHARE_OF_SITES_SPREAD = 0.5
 _SAME_PLACE_METRES = WIDEST_PLACE_METRES / 2
@@ -37,11 +39,24 @@ def poorness(candidates: Candidates) -> pd.DataFrame:
     return pd.DataFrame({"gap": gap.fillna(0), "is_clear": is_clear})
 
 
-def is_vouched_for(candidates: Candidates) -> Mask:
-    """Whether each segment's candidate has a cause from the map, or one that the planner confirmed."""
+def is_poor_enough(candidates: Candidates, gap: pd.Series) -> Mask:
+    """Whether each segment's candidate is poor enough for money, given what its causes rest on.
+
+    The weaker the cause, the worse the place must be. Weakest is a commonplace finding at a few sites, since
+    an ordinary street in bad light looks just so.
+    """
     causes, candidate = candidates.findings[candidates.findings["counts"]], candidates.rows["candidate"]
-    is_sure = (causes["source"] != "photo") | (causes["decision"] == "confirmed")
-    return np.isin(candidate, candidate[causes["row"][is_sure]])
+
+    def has(is_such: pd.Series) -> Mask:
+        return np.isin(candidate, candidate[causes["row"][is_such]])
+
+    of_site = candidates.network.of_site
+    sites = pd.Series(np.bincount(of_site[of_site >= 0], minlength=len(candidate)))
+    is_vouched_for = has((causes["source"] != "photo") | (causes["decision"] == "confirmed"))
+    is_telling = has(~causes["finding"].isin(COMMONPLACE))
+    is_well_seen = sites.groupby(candidate).transform("sum") > FEW_PHOTOS
+    least = np.select([is_vouched_for, is_telling | is_well_seen], [POOR, VERY_POOR], EXTREMELY_POOR)
+    return np.asarray(gap >= least)
 
 
 def pinned_segments(candidates: Candidates, is_poor: Mask) -> Mask:
@@ -62,7 +77,7 @@ def first_of_place(candidates: Candidates) -> Rows:
 def with_like_neighbours_joined(candidates: Candidates, is_eligible: Mask) -> Candidates:
     """Candidates that adjoin on one street and share a cause become one: a wall or a subway is one job.
 
-    A scrap also joins a candidate on another street.
+    Scraps and lone sites also join those of another street.
     """
     rows, is_lone = candidates.rows, candidates.network.is_lone
     on_lines = adjoining_pairs(
@@ -79,7 +94,7 @@ def with_like_neighbours_joined(candidates: Candidates, is_eligible: Mask) -> Ca
     candidate = rows["candidate"].to_numpy()
     metres = np.bincount(candidate + 1, rows["extent"] * is_eligible)[1:]
     street, is_scrap = rows["street"].to_numpy()[pairs], metres[candidate[pairs]] < SHORTEST_METRES
-    pairs = pairs[(street[:, 0] == street[:, 1]) | is_scrap.any(axis=1)]
+    pairs = pairs[(street[:, 0] == street[:, 1]) | is_scrap.any(axis=1) | is_lone[pairs[:, 0]]]
     joined = np.arange(len(metres))
     for one, other in np.unique(np.sort(candidate[pairs]), axis=0):
         first, second = sorted(joined[[one, other]])

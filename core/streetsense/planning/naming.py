@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import scipy
+from numpy.typing import NDArray
 
 from streetsense.analysis.candidates import Candidates
 from streetsense.analysis.place_names import names_by_street
@@ -59,9 +60,9 @@ def scheme_names(candidates: Candidates, group: Rows, main_findings: pd.DataFram
     # A part of a study is large, so two of a kind in it are told apart by how far out they lie.
     is_vague = (places["name"] == "") & (places["district"] == "") & (landmark == "")
     distance = pd.Series([f"{metres / 1000:.1f} km" for metres in metres_out])
-    further_out = what.to_numpy() + " " + distance + " " + bearing + " of the area's centre"
+    further_out = what.to_numpy() + ", " + distance + " " + bearing + " of the area's centre"
     names = names.mask(is_vague & names.duplicated(keep=False), further_out)
-    return _told_apart(names, xy)
+    return _told_apart(names, xy, np.where(places["name"] == "", "site", "part"))
 
 
 def _compass_points(offsets: Floats) -> list[str]:
@@ -84,8 +85,8 @@ def _landmarks(study: Study, xy: Floats) -> pd.Series:
     return found
 
 
-def _told_apart(names: pd.Series, xy: Floats) -> list[str]:
-    """Namesakes say which part they are, along the line in which they lie."""
+def _told_apart(names: pd.Series, xy: Floats, nouns: NDArray[np.str_]) -> list[str]:
+    """Namesakes say which part or site they are, along the line in which they lie."""
     result = names.tolist()
     for name, members in names.groupby(names).indices.items():
         if len(members) == 1:
@@ -95,10 +96,11 @@ def _told_apart(names: pd.Series, xy: Floats) -> list[str]:
             first, last, along = "west", "east", xy[members, 0]
         else:
             first, last, along = "north", "south", -xy[members, 1]
+        noun = nouns[members[0]]
         parts = {
-            2: [f"{first} part", f"{last} part"],
-            3: [f"{first} part", "middle part", f"{last} part"],
-        }.get(len(members), [f"part {turn + 1} from the {first}" for turn in range(len(members))])
+            2: [f"{first}ern {noun}", f"{last}ern {noun}"],
+            3: [f"{first}ern {noun}", f"middle {noun}", f"{last}ern {noun}"],
+        }.get(len(members), [f"{noun} {turn + 1} from the {first}" for turn in range(len(members))])
         for member, part in zip(members[np.argsort(along, kind="stable")], parts, strict=True):
             result[member] = f"{name}, {part}"
     return result

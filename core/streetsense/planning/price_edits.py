@@ -6,7 +6,8 @@ from collections.abc import Mapping
 import pandas as pd
 
 from streetsense.errors import InputError
-from streetsense.planning.works import LINKS, read_works, typed_price
+from streetsense.planning.prices import typed_price
+from streetsense.planning.works import LINKS, read_works
 
 
 def with_edits(

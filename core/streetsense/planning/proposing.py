@@ -26,18 +26,17 @@ from streetsense.planning.allocation import Allocation, other_budgets, selection
 from streetsense.planning.blocks import candidate_blocks, worth_by_the_metre, worth_in_money
 from streetsense.planning.eligibility import (
     POOR,
-    VERY_POOR,
     Mask,
     first_of_place,
-    is_vouched_for,
+    is_poor_enough,
     pinned_segments,
     poorness,
     with_like_neighbours_joined,
 )
 from streetsense.planning.plans import MOST_METRES, MOST_MONEY, Budget, Plan
 from streetsense.planning.quantities import PROVISIONAL_METRES, segment_works
-from streetsense.planning.schemes import Schemes, describe_schemes, scheme_ranks
-from streetsense.planning.shortlists import places_to_look_at, reserve_schemes
+from streetsense.planning.schemes import cost_of_schemes, scheme_ranks
+from streetsense.planning.shortlists import with_shortlists
 from streetsense.planning.solver import UNPROVEN, best_choice
 from streetsense.planning.works import study_works
 from streetsense.study.store import Study
@@ -79,7 +78,7 @@ def make_plan(
     needs = segment_works(candidates, catalogue, place)
     has_cause = np.isin(place, place[needs["row"]])
     is_clearly_poor = is_open & is_poor & standing["is_clear"].to_numpy()
-    is_justified = is_clearly_poor & has_cause & _is_beyond_doubt(candidates, standing)
+    is_justified = is_clearly_poor & has_cause & is_poor_enough(candidates, standing["gap"])
     # A rival is a typical street, which could be bought if its estimate turned out to be too kind.
     is_rival = (
         is_open & ~is_poor & (rows["estimate"].notna() & (rows["extent"] >= SHORTEST_METRES)).to_numpy()
@@ -93,13 +92,16 @@ def make_plan(
     else:
         is_eligible, left_out, joined = is_open & is_poor, np.zeros(len(rows), bool), candidates
     allocation = _allocation(joined, budget, catalogue, is_eligible, pinned, fixed)
-    chosen, tables, is_exact = _choose(allocation, catalogue, is_rival)
+    chosen, is_exact = _choose(allocation, catalogue)
+    to_look_at = _without_scraps(candidates, is_clearly_poor & ~is_eligible & ~left_out)
+    tables = with_shortlists(
+        allocation, catalogue, chosen, to_look_at, selection_frequency(allocation, is_rival)
+    )
 
     notes = _price_notes(candidates, needs, left_out, tables.works)
     notes += _study_notes(candidates, tables.findings) + allocation.notes()
     if not is_exact:
         notes.append(UNPROVEN)
-    to_look_at = _without_scraps(candidates, is_clearly_poor & ~is_justified & ~chosen)
     return Plan(
         goal,
         budget,
@@ -111,8 +113,8 @@ def make_plan(
         notes=notes,
         unpriced_m=float(rows["length_m"][left_out].sum()),
         view=study_viewpoint(study),
-        to_look_at=places_to_look_at(candidates, catalogue, budget, to_look_at),
-        reserves=reserve_schemes(joined, catalogue, budget, is_eligible & ~chosen),
+        to_look_at=tables.to_look_at,
+        reserves=tables.reserves,
         catalogue=works,
     )
 
@@ -125,7 +127,7 @@ def works_needed(study: Study, goal: Goal, *, progress: Progress = silent) -> pd
     candidates = find_candidates(study, directed(study, goal), progress=progress)
     standing, candidate = poorness(candidates), candidates.rows["candidate"].to_numpy()
     is_poor = (standing["gap"] >= POOR).to_numpy()
-    is_justified = is_poor & standing["is_clear"].to_numpy() & _is_beyond_doubt(candidates, standing)
+    is_justified = is_poor & standing["is_clear"].to_numpy() & is_poor_enough(candidates, standing["gap"])
     is_wanted = is_justified | pinned_segments(candidates, is_poor)
     place = np.where(is_wanted, np.where(candidate >= 0, candidate, len(candidate)), -1)
     needs = segment_works(candidates, study_works(study), place)
@@ -138,11 +140,6 @@ def works_needed(study: Study, goal: Goal, *, progress: Progress = silent) -> pd
     )
     table = table.sort_values("worth", ascending=False, kind="stable", ignore_index=True)
     return table.drop(columns="worth").round({"quantity": 0})
-
-
-def _is_beyond_doubt(candidates: Candidates, standing: pd.DataFrame) -> Mask:
-    """Money goes on a model's word alone only to the very poor places."""
-    return np.asarray((standing["gap"] >= VERY_POOR) | is_vouched_for(candidates))
 
 
 def _without_scraps(candidates: Candidates, among: Mask) -> Mask:
@@ -206,22 +203,20 @@ def _allocation(
     return Allocation(candidates, budget, cost, worth, pinned, block, pd.Series(committed, dtype=float))
 
 
-def _choose(allocation: Allocation, catalogue: pd.DataFrame, is_rival: Mask) -> tuple[Mask, Schemes, bool]:
-    """The segments of the best plan, its tables, and whether it was proven to be the best."""
+def _choose(allocation: Allocation, catalogue: pd.DataFrame) -> tuple[Mask, bool]:
+    """The segments of the best plan, and whether it was proven to be the best."""
     candidates, budget, pinned = allocation.candidates, allocation.budget, allocation.pinned
     problem = allocation.knapsack(budget.amount)
-    holds = selection_frequency(allocation, is_rival)
     taken_by_fixed = allocation.committed.sum() - allocation.cost[pinned].sum()
 
-    def described(chosen: Mask) -> tuple[Schemes, float]:
-        """The schemes' tables, and all that they would take of the budget, as it will be printed."""
-        rank = scheme_ranks(candidates, chosen, pinned)
-        tables = describe_schemes(candidates, rank, catalogue, budget, holds)
-        if budget.is_money:
-            return tables, budget.with_extras(round(taken_by_fixed) + tables.schemes["cost"].sum())
-        return tables, taken_by_fixed + allocation.cost[chosen].sum()
+    def taken_with(chosen: Mask) -> float:
+        """All that a plan of these segments would take of the budget, as it will be printed."""
+        if not budget.is_money:
+            return float(taken_by_fixed + allocation.cost[chosen].sum())
+        works = cost_of_schemes(candidates, scheme_ranks(candidates, chosen, pinned), catalogue)
+        return budget.with_extras(round(taken_by_fixed) + works)
 
-    if pinned.any() and (needed := described(pinned)[1]) > budget.amount * (1 + _SLACK):
+    if pinned.any() and (needed := taken_with(pinned)) > budget.amount * (1 + _SLACK):
         raise InputError(
             f"The pinned streets take {budget.format(math.ceil(needed))}, and the budget is "
             f"{budget.format(budget.amount)}: raise it, or unpin some."
@@ -232,10 +227,10 @@ def _choose(allocation: Allocation, catalogue: pd.DataFrame, is_rival: Mask) -> 
         except InputError:
             raise allocation.shares_refusal() from None
         chosen = allocation.taken(solution.chosen) > 0
-        tables, taken = described(chosen)
-        excess, spent = taken - budget.amount, problem.cost[solution.chosen].sum()
+        excess = taken_with(chosen) - budget.amount
+        spent = problem.cost[solution.chosen].sum()
         if not budget.is_money or excess <= 0 or spent == 0:
-            return chosen, tables, solution.is_exact
+            return chosen, solution.is_exact
         # Rounding has taken the printed total over the budget.
         problem = replace(problem, budget=max(spent - max(excess, 2 * _SLACK * spent), 0))
 

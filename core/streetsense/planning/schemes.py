@@ -82,10 +82,16 @@ def describe_schemes(
     """
     needs = segment_works(candidates, catalogue, rank - 1)
     findings = scheme_findings(candidates, rank)
-    works = _scheme_works(needs.assign(rank=rank[needs["row"]]), rank, catalogue)
+    works = _scheme_works(needs, rank, catalogue)
     rows = candidates.rows.assign(rank=rank, cost=np.bincount(needs["row"], needs["cost"], len(rank)))
     rows["held"] = rows["extent"] * (np.nan if holds is None else holds)
     return Schemes(_scheme_table(candidates, rows, findings, works, budget), findings, works)
+
+
+def cost_of_schemes(candidates: Candidates, rank: Rows, catalogue: pd.DataFrame) -> float:
+    """The sum of the costs that `describe_schemes` would give, which is far quicker to find."""
+    needs = segment_works(candidates, catalogue, rank - 1)
+    return float(_scheme_works(needs, rank, catalogue)["cost"].sum())
 
 
 def _scheme_works(needs: pd.DataFrame, rank: Rows, catalogue: pd.DataFrame) -> pd.DataFrame:
@@ -93,6 +99,7 @@ def _scheme_works(needs: pd.DataFrame, rank: Rows, catalogue: pd.DataFrame) -> p
     facts = {
         column: (column, "first") for column in ("finding", "unit", "unit_cost", "description", "source")
     }
+    needs = needs.assign(rank=rank[needs["row"]])
     table = needs.groupby(["rank", "work"], as_index=False, sort=False).agg(
         quantity=("quantity", "sum"), provisional=("provisional", "any"), **facts
     )

@@ -1,15 +1,18 @@
 """The two lists that go with a plan: poor places to look at, and the schemes that would come next."""
 
+from dataclasses import dataclass
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 
 from streetsense.analysis.candidates import Candidates
 from streetsense.inspection.seen import photo_chances, photo_segments, problem_items
-from streetsense.network.walkways import Rows
+from streetsense.network.walkways import Floats, Rows
+from streetsense.planning.allocation import Allocation
 from streetsense.planning.eligibility import Mask
-from streetsense.planning.plans import PLACE_COLUMNS, Budget
-from streetsense.planning.schemes import describe_schemes, scheme_ranks
+from streetsense.planning.plans import PLACE_COLUMNS
+from streetsense.planning.schemes import Schemes, describe_schemes, scheme_ranks
 
 # As many as a planner can visit in a day or two, and as a committee will read.
 MOST_TO_LOOK_AT, MOST_RESERVES = 20, 10
@@ -17,27 +20,46 @@ MOST_TO_LOOK_AT, MOST_RESERVES = 20, 10
 _LIKELY, _MOST_HINTS = 0.5, 3
 
 
-def reserve_schemes(
-    candidates: Candidates, catalogue: pd.DataFrame, budget: Budget, among: Mask
-) -> gpd.GeoDataFrame:
-    """The first few schemes that these segments make, in the candidates' order."""
-    rank = _first_ranks(candidates, among, MOST_RESERVES)
-    return describe_schemes(candidates, rank, catalogue, budget).schemes[PLACE_COLUMNS]
+@dataclass(frozen=True)
+class Proposal(Schemes):
+    """A plan's own three tables, and its two lists."""
+
+    reserves: gpd.GeoDataFrame
+    to_look_at: gpd.GeoDataFrame
 
 
-def places_to_look_at(
-    candidates: Candidates, catalogue: pd.DataFrame, budget: Budget, among: Mask
-) -> gpd.GeoDataFrame:
-    """The same, with no works and no cost. `perhaps` names what the photos hint at, which is no finding."""
-    rank = _first_ranks(candidates, among, MOST_TO_LOOK_AT)
-    places = describe_schemes(candidates, rank, catalogue, budget).schemes[PLACE_COLUMNS]
-    hints = _hints(candidates, rank).reindex(places["rank"], fill_value="")
-    return places.assign(works="", cost=np.nan, perhaps=hints.to_numpy())
+def with_shortlists(
+    allocation: Allocation, catalogue: pd.DataFrame, chosen: Mask, to_look_at: Mask, holds: Floats
+) -> Proposal:
+    """The chosen schemes, the first few that were passed over, and the first few places to look at.
+
+    They are described together, so that no two share a name. A place to look at has no works and no cost,
+    and `perhaps` names what its photos hint at, which is no finding.
+    """
+    candidates = allocation.candidates
+    rank = scheme_ranks(candidates, chosen, allocation.pinned)
+    last_scheme = rank.max()
+    rank += _further_ranks(candidates, (allocation.block >= 0) & ~chosen, last_scheme, MOST_RESERVES)
+    last_reserve = rank.max()
+    look_rank = _further_ranks(candidates, to_look_at, last_reserve, MOST_TO_LOOK_AT)
+    every = describe_schemes(candidates, rank + look_rank, catalogue, allocation.budget, holds)
+
+    places = every.schemes[PLACE_COLUMNS].iloc[last_reserve:]
+    hints = _hints(candidates, look_rank).reindex(places["rank"], fill_value="")
+    return Proposal(
+        *(table[table["rank"] <= last_scheme] for table in (every.schemes, every.findings, every.works)),
+        reserves=_from_one(every.schemes[PLACE_COLUMNS].iloc[last_scheme:last_reserve]),
+        to_look_at=_from_one(places.assign(works="", cost=np.nan, perhaps=hints.to_numpy())),
+    )
 
 
-def _first_ranks(candidates: Candidates, among: Mask, most: int) -> Rows:
+def _further_ranks(candidates: Candidates, among: Mask, last: int, most: int) -> Rows:
     rank = scheme_ranks(candidates, among, np.zeros_like(among))
-    return np.where(rank <= most, rank, 0)
+    return np.where((rank > 0) & (rank <= most), last + rank, 0)
+
+
+def _from_one(places: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    return places.assign(rank=np.arange(1, len(places) + 1)).reset_index(drop=True)
 
 
 def _hints(candidates: Candidates, rank: Rows) -> pd.Series:
