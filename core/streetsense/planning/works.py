@@ -16,8 +16,6 @@ from streetsense.inspection.seen import problem_items
 from streetsense.measures.findings import ITEMS
 from streetsense.network.lamps import has_lamps
 from streetsense.planning.price_tables import check_one_price_column, column_of_prices, refuse_cells
-from streetsense.planning.prices import MOST_PRICE as MOST_PRICE
-from streetsense.planning.prices import typed_price as typed_price
 from streetsense.study import schema
 from streetsense.study.formats.columns import plain_name
 from streetsense.study.formats.price_lists import HEADINGS, price_columns
