@@ -108,10 +108,8 @@ def show_feature(study: Study, drivers: Drivers) -> None:
         st.caption(plain(f"Where the amount of {label} raises the score, and where it lowers it.{sample}"))
         effects = drivers.shap[feature].reindex(range(len(study.sites))).to_numpy()
         unit = "points" if study.describe(drivers.of).is_score else ""
-        measure, scale = (
-            Measure("effect", f"Effect of {label}", "", "", unit),
-            colours.diverging_scale(effects),
-        )
+        measure = Measure("effect", f"Effect of {label}", "", "", unit)
+        scale = colours.diverging_scale(effects)
         layer = measure_layer(study, effects, measure, scale, shown=~np.isnan(effects))
         view = view_of(study.sites, height=420)
         show_map([*context_layers(study), layer], view, key="effects", height=420, on_click=open_site(study))
@@ -140,7 +138,8 @@ def show_pairs(study: Study, drivers: Drivers) -> None:
 
 
 def show_site(study: Study, drivers: Drivers) -> None:
-    measure, scores = study.describe(drivers.of), counted_sites(study)[drivers.of].to_numpy(float)
+    measure = study.describe(drivers.of)
+    scores = counted_sites(study)[drivers.of].to_numpy(float)
     ids = study.sites["site"].where(~np.isnan(scores))
     chosen = linked_selection("site", lambda site: bool((ids == site).any()), what="Site")
     row = int(
@@ -149,7 +148,8 @@ def show_site(study: Study, drivers: Drivers) -> None:
     site = study.sites.iloc[[row]]
     wait_for_libraries()
     effects = drivers.explain(site).iloc[0]
-    strongest, name = effects.abs().idxmax(), site_names(study, [row])[0]
+    strongest = effects.abs().idxmax()
+    name = site_names(study, [row])[0]
     show_finding(
         f"The site at {name} scores {measure.format(scores[row])}; what most "
         f"{'raises' if effects[strongest] > 0 else 'lowers'} it is the amount of "

@@ -18,7 +18,8 @@ KINDS = {"All together": colours.ACCENT, "One scheme": colours.MISSING}
 
 evaluation = choose_schemes(*start_change_page()).details
 show_answer(evaluation)
-schemes, found = evaluation.schemes, evaluation.estimate
+schemes = evaluation.schemes
+found = evaluation.estimate
 measured = schemes.query("pairs > 0")
 labels = {int(scheme.Index): f"{scheme.rank}. {scheme.name}" for scheme in measured.itertuples()}
 

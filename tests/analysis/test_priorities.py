@@ -12,7 +12,6 @@ from streetsense.analysis.goals import GOALS, Goal, GoalModel, available_goals
 from streetsense.analysis.priorities import worst_places
 from streetsense.analysis.what_if import adjustable, what_if
 from streetsense.errors import InputError
-from streetsense.geo.spacing import spread_apart
 from streetsense.measures import SHARES
 from streetsense.study.sites import with_own_columns
 from streetsense.study.writing import update_study
@@ -138,10 +137,3 @@ def test_without_layers_a_tables_own_street_and_district_name_its_places(tmp_pat
     study = table_study(tmp_path / "named", 40, score=np.arange(40.0), **names)
     table = priority_table(study, study_priorities(study, Goal("Score", {"score": 1})))
     assert table["place"][:2].tolist() == ["High Street, Docks", "High Street, Docks (2)"]
-
-
-@given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 60)), min_size=1, max_size=12))
-def test_labels_are_spread_until_none_covers_another(points):
-    spread = spread_apart(np.array([*points, (500, 500)], dtype=float), 20)
-    assert pdist(spread).min() > 19
-    assert spread[-1] == pytest.approx([500, 500], abs=0.01)

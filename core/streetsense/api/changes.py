@@ -40,7 +40,8 @@ class ChangeResult(Result):
 
     @classmethod
     def of(cls, found: Evaluation) -> "ChangeResult":
-        estimate, changed = found.estimate, int(found.pairs["changed"].sum())
+        estimate = found.estimate
+        changed = int(found.pairs["changed"].sum())
         return cls(len(found.pairs), changed, estimate.value, estimate.low, estimate.high, found)
 
     def with_schemes(self, schemes: gpd.GeoDataFrame, baseline: Baseline | None = None) -> "ChangeResult":
@@ -64,7 +65,8 @@ class ChangeResult(Result):
     @property
     def revisits(self) -> gpd.GeoDataFrame:
         """A row a revisit: its two sites and values, its `change` net of the outings, and `changed`."""
-        pairs, surveys = self.details.pairs, self.details.surveys
+        pairs = self.details.pairs
+        surveys = self.details.surveys
         names = {
             f"site_{side}": survey.study.sites["site"].to_numpy()[pairs[f"row_{side}"]]
             for side, survey in (("before", surveys.before), ("after", surveys.after))

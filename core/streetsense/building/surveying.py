@@ -51,8 +51,6 @@ _PREVIEW_PX = 480
 _MOMENTS_CHECKED = 200
 _LEAST_LOSS_NOTED = 0.02
 
-Tracks = Mapping[Path, list[TrackSpan]]
-
 
 @dataclass
 class Survey:

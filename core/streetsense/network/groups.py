@@ -20,7 +20,8 @@ from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 
 Grouping = Literal["road_class", "income"]
-LOW_INCOME, OTHER = "low-income areas", "other areas"
+LOW_INCOME = "low-income areas"
+OTHER = "other areas"
 _NEAREST_METRES = 300.0
 _COUNTS = ["segments", "length_m", "sites", "drives", "outings"]
 _VALUES = ["mean", "low", "high", "gap", "gap_low", "gap_high"]
@@ -48,7 +49,8 @@ class Groups:
     @property
     def finding(self) -> str:
         """The answer in one sentence. It speaks of a gap only where the table finds one."""
-        label, names = self.measure.label, self.table["group"].str.replace("_", " ")
+        label = self.measure.label
+        names = self.table["group"].str.replace("_", " ")
         if len(names) < 2:
             return f"Only one kind of street has data ({names.iloc[0]}), so there is nothing to compare."
         if len(names) == 2:
@@ -63,7 +65,8 @@ class Groups:
         return f"{label} is {'; and '.join(parts)}."
 
     def _between_two(self, names: pd.Series) -> str:
-        lower, show = self.table.iloc[0], self.measure.format
+        lower = self.table.iloc[0]
+        show = self.measure.format
         spread = f"95% range {show(-lower['gap_high'])} to {show(-lower['gap_low'])}"
         if self.sides.iloc[0] == "Lower":
             return (
@@ -81,7 +84,8 @@ def scores_by_group(study: Study, column: str, by: Grouping, *, progress: Progre
     if by == "income":
         groups, areas, note = income_groups(study, network)
     else:
-        (groups, note), areas = _road_classes(study, network), None
+        (groups, note) = _road_classes(study, network)
+        areas = None
     of_segment, names = pd.factorize(groups.mask(groups == ""))
     estimates = street_estimates(study, column, progress=progress)
     if (of_segment[estimates.fit.seen.index] < 0).all():

@@ -30,15 +30,20 @@ if TYPE_CHECKING:
     from streetsense.network.along import SegmentLines
 
 # From the middle of a street to an address on it.
-REACH_METRES = 30.0
+RADIUS_METRES = 30.0
 # A snapped point stands for the streets that are nearer to it than to any other, as far as this.
 SPREAD_METRES = 100.0
 # Exact records repeat at junctions and doors, but in a snapped file most share their place with two others.
-_FEWEST_AT_A_SNAPPED_PLACE, _SNAPPED_SHARE = 3, 0.5
+_FEWEST_AT_A_SNAPPED_PLACE = 3
+_SNAPPED_SHARE = 0.5
 # Fewer places than this outline no area, so they are taken to be all that there are in the study.
 _FEWEST_PLACES = 30
-# A void is outside the file's area if its radius is over this, and over so many times the usual void's.
-_LEAST_VOID_METRES, _USUAL_VOIDS = 250.0, 4
+# An area without records lies outside the file's coverage if its radius is over this, and is also this many
+# times that of the usual empty area between records.
+_LEAST_VOID_METRES = 250.0
+_USUAL_VOIDS = 4
+# With a smaller elasticity, busyness changes the expected counts too little to mention.
+_NOTABLE_ELASTICITY = 0.05
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,11 @@ class Incidents:
                 "The records were snapped to shared points, so each point's count is spread over the streets "
                 f"around it, up to {SPREAD_METRES:.0f} m: trust a neighbourhood more than one segment."
             )
-        allowed = "length, and for how busy it is modelled to be" if self.elasticity > 0.05 else "length only"
+        allowed = (
+            "length, and for how busy it is modelled to be"
+            if self.elasticity > _NOTABLE_ELASTICITY
+            else "length only"
+        )
         return " ".join([*words, f"The index is 1 where the count is as expected for a street's {allowed}."])
 
     def sentence(self, rows: ArrayLike) -> str:
@@ -82,13 +91,14 @@ class Incidents:
             return "No data: the records do not cover this place."
         when = f" ({self.period})" if self.period else ""
         where = "here" if len(here) == len(asked) else "on the part that the records cover"
-        count, typical = here["count"].sum(), self.typical_per_100m * here["metres"].sum() / 100
+        count = here["count"].sum()
+        typical = self.typical_per_100m * here["metres"].sum() / 100
         figure = f"About {amount(count)}" if self.is_snapped and count >= 0.1 else amount(count).capitalize()
         words = f"{figure} recorded {where}{when}, against {amount(typical)} on as much typical street."
         if not (expected := here["expected"].sum()):
             return words
         index = (here["index"] * here["expected"]).sum() / expected
-        allowed = "how busy it is and for chance" if self.elasticity > 0.05 else "chance"
+        allowed = "how busy it is and for chance" if self.elasticity > _NOTABLE_ELASTICITY else "chance"
         return (
             f"{words} Allowing for {allowed}, its index is {index:.1f} (typical: {self.typical_index:.1f})."
         )
@@ -142,7 +152,8 @@ def shareable_counts(study: Study) -> "gpd.GeoDataFrame":
     """A layer of incidents that others may have: a point in each segment, with its count or NaN."""
     import geopandas as gpd
 
-    middles, tables = study.crs.to_degrees(segment_middles(study, study_network(study))), []
+    middles = study.crs.to_degrees(segment_middles(study, study_network(study)))
+    tables = []
     for label in incident_labels(study):
         found = street_incidents(study, label)
         facts = {
@@ -160,7 +171,7 @@ def _as_shared(study: Study, lines: "SegmentLines", layer: "gpd.GeoDataFrame") -
     import shapely
 
     points = study.crs.shapes_in_metres(layer.geometry)
-    point, row = shapely.STRtree(lines.shapes).query_nearest(points, REACH_METRES, all_matches=False)
+    point, row = shapely.STRtree(lines.shapes).query_nearest(points, RADIUS_METRES, all_matches=False)
     counts = layer["weight"].iloc[point].groupby(row).sum(min_count=1).reindex(range(len(lines.shapes)))
     return counts.to_numpy(float), bool(layer["is_snapped"].all()), layer["period"].iloc[0]
 
@@ -168,11 +179,12 @@ def _as_shared(study: Study, lines: "SegmentLines", layer: "gpd.GeoDataFrame") -
 def _counted(study: Study, lines: "SegmentLines", layer: "gpd.GeoDataFrame") -> tuple[Floats, bool]:
     """Each segment's count, and whether the records were snapped."""
     places = _places(study, layer)
-    points, weights = places[["x", "y"]].to_numpy(), places["weight"].to_numpy()
+    points = places[["x", "y"]].to_numpy()
+    weights = places["weight"].to_numpy()
     records = places["records"]
     is_snapped = bool(records[records >= _FEWEST_AT_A_SNAPPED_PLACE].sum() > _SNAPPED_SHARE * len(layer))
     is_snapped &= len(places) >= _FEWEST_PLACES
-    nearest = lines.nearest(points, REACH_METRES)
+    nearest = lines.nearest(points, RADIUS_METRES)
     counts = _spread(lines, points, weights, nearest) if is_snapped else lines.totals(nearest, weights)
     counts += lines.around_lone_sites(points, weights, WIDEST_PLACE_METRES / 2)
     counts[~_is_covered(lines, points) & (counts == 0)] = np.nan
@@ -190,9 +202,11 @@ def _places(study: Study, layer: "gpd.GeoDataFrame") -> pd.DataFrame:
 
 def _spread(lines: "SegmentLines", points: Floats, weights: Floats, nearest: NDArray[np.intp]) -> Floats:
     """Share the count of each point that is on a street evenly along the streets in its Voronoi cell."""
-    points, weights, nearest = points[nearest >= 0], weights[nearest >= 0], nearest[nearest >= 0]
+    points = points[nearest >= 0]
+    weights = weights[nearest >= 0]
+    nearest = nearest[nearest >= 0]
     owner = scipy.spatial.KDTree(points).query(lines.step_middles, distance_upper_bound=SPREAD_METRES)[1]
-    # A step that is out of every point's reach has the owner after the last.
+    # A step that is too far from every point gets the number after the last point's.
     metres = np.bincount(owner, lines.step_metres, len(points) + 1)[:-1]
     a_metre = np.append(weights / np.where(metres > 0, metres, np.inf), 0)
     spread = lines.totals(lines.step_rows, a_metre[owner] * lines.step_metres)
@@ -204,7 +218,7 @@ def _is_covered(lines: "SegmentLines", points: Floats) -> NDArray[np.bool_]:
         return np.ones(len(lines.shapes), bool)
     area = Coverage(points)
     radius = max(_LEAST_VOID_METRES, _USUAL_VOIDS * area.usual_radius_m)
-    margin = max(REACH_METRES, area.usual_radius_m)
+    margin = max(RADIUS_METRES, area.usual_radius_m)
     return lines.share_of_steps(area.holds(lines.step_middles, radius_m=radius, margin_m=margin)) >= 0.5
 
 

@@ -22,6 +22,7 @@ GROUP_WORDS = {
     "older": "older people",
     "low_income": "people on low incomes",
 }
+# An area's residents are spread over points this far apart.
 _HOMES_APART_METRES = 20.0
 # A group is named only if the layer gives it for this share of the residents nearby.
 _LEAST_KNOWN_SHARE = 0.5
@@ -64,33 +65,34 @@ def residents_near(study: Study, rows: ArrayLike, *, network: Network | None = N
     """
     import shapely
 
-    layer, rows = study.layer("population"), np.atleast_1d(np.asarray(rows, np.intp))
+    layer = study.layer("population")
+    rows = np.atleast_1d(np.asarray(rows, np.intp))
     if layer is None or not len(rows):
         return None
     network = network or study_network(study)
     place = shapely.union_all(study.crs.shapes_in_metres(network.table.geometry.iloc[rows]))
-    reach = place.buffer(WALK_METRES)
-    around = shapely.transform(reach, study.crs.to_degrees)
+    buffer = place.buffer(WALK_METRES)
+    around = shapely.transform(buffer, study.crs.to_degrees)
     nearby = layer.iloc[layer.sindex.query(around, "intersects")]
     if nearby.empty:
         return None
     areas = study.crs.shapes_in_metres(nearby.geometry)
-    homes, area, share = _homes_within(areas, reach)
+    homes, area, share = _homes_within(areas, buffer)
     along_streets = bool((network.segments["source"].iloc[rows] == "layer").all())
     if along_streets:
-        share = share * (_walks(study, network, rows, around, homes) <= WALK_METRES)
+        share = np.where(_walks(study, network, rows, around, homes) <= WALK_METRES, share, 0)
     reached = np.bincount(area, share, len(nearby))
     people = nearby["people"].to_numpy(float) * reached
     everyone = layer["people"].to_numpy(float)
     return Residents(float(people.sum()), _shares(nearby, people), _shares(layer, everyone, 0), along_streets)
 
 
-def _homes_within(areas: NDArray[np.object_], reach: object) -> tuple[Floats, Rows, Floats]:
-    """Points for the parts of the areas within reach, each with its area and its share of that whole area."""
+def _homes_within(areas: NDArray[np.object_], buffer: object) -> tuple[Floats, Rows, Floats]:
+    """Points for the parts of the areas in `buffer`, each with its area and its share of that whole area."""
     import shapely
 
     whole = shapely.make_valid(areas)
-    parts = shapely.intersection(whole, reach)
+    parts = shapely.intersection(whole, buffer)
     kept = np.flatnonzero(~shapely.is_empty(parts))
     sizes = shapely.area(whole[kept])
     covered = np.divide(shapely.area(parts[kept]), sizes, out=np.ones(len(kept)), where=sizes > 0)
@@ -107,7 +109,8 @@ def _walks(study: Study, network: Network, rows: Rows, around: object, homes: Fl
     is_usable[network.table.sindex.query(around)] = True
     is_usable &= segments["walkable"].to_numpy(bool) & ~network.is_lone
     is_usable[rows] = True
-    ends, lengths = segments[["start", "end"]].to_numpy(), segments["length_m"].to_numpy()
+    ends = segments[["start", "end"]].to_numpy()
+    lengths = segments["length_m"].to_numpy()
     to_node = scipy.sparse.csgraph.dijkstra(
         Walkways(segments, lengths, is_usable).matrix,
         directed=False,
@@ -115,7 +118,8 @@ def _walks(study: Study, network: Network, rows: Rows, around: object, homes: Fl
         limit=WALK_METRES,
         min_only=True,
     )
-    usable, points = np.flatnonzero(is_usable), shapely.points(homes)
+    usable = np.flatnonzero(is_usable)
+    points = shapely.points(homes)
     lines = study.crs.shapes_in_metres(network.table.geometry.iloc[usable])
     (_, nearest), gap = shapely.STRtree(lines).query_nearest(points, all_matches=False, return_distance=True)
     row = usable[nearest]

@@ -156,7 +156,8 @@ def score_change(
         score_embeddings(views, anchors, scorer=scorer, neighbours=neighbours)[list(DIMENSIONS)].mean()
         for views in (before, after)
     )
-    change, floor = second - first, noise_floor(anchors, scorer=scorer, neighbours=neighbours)
+    change = second - first
+    floor = noise_floor(anchors, scorer=scorer, neighbours=neighbours)
     table = pd.DataFrame({"before": first, "after": second, "change": change})
     table = table.assign(low=change - floor, high=change + floor, detectable=change.abs() > floor)
     return table.rename_axis("dimension")
@@ -165,7 +166,8 @@ def score_change(
 @functools.lru_cache(maxsize=8)
 def noise_floor(anchors: AnchorSet, *, scorer: str = DEFAULT_SCORER, neighbours: int = 10) -> pd.Series:
     """For each dimension, the largest change that another day, camera and position explain."""
-    stored, moves = stored_revisits(), {}
+    stored = stored_revisits()
+    moves = {}
     for part, part_scorer, dimensions in _parts(anchors, scorer):
         first, second = (predict(side, part, part_scorer, neighbours=neighbours) for side in stored["pairs"])
         # A scorer that learnt from these very revisits moves more on others.
@@ -186,7 +188,8 @@ def _parts(anchors: AnchorSet, scorer: str) -> list[tuple[AnchorSet, str, tuple[
 
 
 def _described(dimension: str, scores: np.ndarray, fitted: Fitted, column: int) -> dict[str, np.ndarray]:
-    margin, quantiles = fitted["margin"][column], fitted["quantiles"][:, column]
+    margin = fitted["margin"][column]
+    quantiles = fitted["quantiles"][:, column]
     expected = rescaled(scores, 1 / fitted["stretch"][column]) if "stretch" in fitted else scores
     return {
         dimension: scores,

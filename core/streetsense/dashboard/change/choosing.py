@@ -29,7 +29,9 @@ from streetsense.study.intake.declaring import read_roles
 from streetsense.study.intake.layers import LayerFile
 from streetsense.study.store import Study
 
-_BY_DATE, _FILE, _PLACEBO = "(date)", "(file)", "(placebo)"
+_BY_DATE = "(date)"
+_FILE = "(file)"
+_PLACEBO = "(placebo)"
 _WIDTH = 190
 
 

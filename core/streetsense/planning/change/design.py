@@ -26,12 +26,14 @@ from streetsense.study.outings import times_of
 from streetsense.study.store import Study
 
 # One comparison street a scheme, but never so few that their own noise decides, nor more than a day's walk.
-_FEWEST_COMPARISONS, _MOST_COMPARISONS = 12, 30
+_FEWEST_COMPARISONS = 12
+_MOST_COMPARISONS = 30
 _LONGEST_METRES = 400.0
 # In matching, each of these counts as much as one standard deviation between the streets' scores.
 _FAR_METRES = 3000.0
 # Fewer sites than this say little of a street, so each one that is missing counts against it.
-_ENOUGH_SITES, _A_MISSING_SITE = 8, 0.2
+_ENOUGH_SITES = 8
+_A_MISSING_SITE = 0.2
 
 
 def measure_baseline(study: Study, plan: Plan) -> Baseline | None:
@@ -40,7 +42,8 @@ def measure_baseline(study: Study, plan: Plan) -> Baseline | None:
     surveyed = [column for column in shares if not label_of(column) and column in study.measures]
     if plan.schemes.empty or not surveyed:
         return None
-    study, column = seen_from(study, plan.view), max(surveyed, key=shares.__getitem__)
+    study = seen_from(study, plan.view)
+    column = max(surveyed, key=shares.__getitem__)
     network = study_network(study)
     try:
         estimates = street_estimates(study, column)
@@ -87,14 +90,16 @@ def _comparisons(
     study: Study, network: Network, estimates: Estimates, plan: Plan, schemes: pd.DataFrame
 ) -> tuple[Rows, pd.DataFrame]:
     """Each segment's comparison street or -1, and a row for each such street, matched to the schemes."""
-    middles, segments = segment_middles(study, network), network.segments
+    middles = segment_middles(study, network)
+    segments = network.segments
     is_free = _is_free(study, network, plan) & (estimates.rows["sites"] > 0).to_numpy()
     if not is_free.any():
         return np.full(len(segments), -1), schemes.head(0)
     # Stretches grow from the worst segment, so that a poor block is not lost among its neighbours.
     scores = estimates.rows["estimate"] * (1 if estimates.good == "low" else -1)
     poorness = np.where(is_free, scores - scores.min() + 1e-9, 0)
-    pairs, lengths = adjoining_pairs(segments, middles, is_free), segments["length_m"].to_numpy()
+    pairs = adjoining_pairs(segments, middles, is_free)
+    lengths = segments["length_m"].to_numpy()
     stretch = grow_stretches(pairs, poorness, lengths, middles, longest_metres=_LONGEST_METRES)
     stretches = _described(estimates, stretch, middles)
     like = _matched(schemes, stretches, spread=float(scores.std()) or 1.0)

@@ -91,7 +91,8 @@ class Evaluation:
     @property
     def finding(self) -> str:
         """The answer in one sentence."""
-        found, label = self.estimate, self.measure.label
+        found = self.estimate
+        label = self.measure.label
         amount = self.ranged(found.value, found.low, found.high)
         if self.effect:
             count = counted(len(self.effect.schemes), "placebo scheme" if self.is_placebo else "scheme")
@@ -139,7 +140,8 @@ class Evaluation:
     @property
     def account(self) -> list[str]:
         """The figures behind the finding."""
-        floor, pairs = self.signed(self.changes.floor).lstrip("+"), self.pairs
+        floor = self.signed(self.changes.floor).lstrip("+")
+        pairs = self.pairs
         lines = [
             f"From {self.surveys.before.name} to {self.surveys.after.name}, {pairs['changed'].sum():,} of "
             f"{counted(len(pairs), 'revisit')} changed by more than {floor}, "
@@ -184,7 +186,8 @@ class Evaluation:
     @property
     def notes(self) -> list[str]:
         """What the answer can and cannot tell, and what was left out."""
-        notes, surveys = [], self.surveys
+        notes = []
+        surveys = self.surveys
         if self.treatment and self.effect:
             missed = self.treatment.schemes.drop(index=self.effect.schemes.index)
             reasons = {"Not revisited": False, "Not dated between the two surveys": True}

@@ -43,9 +43,11 @@ def smallest_gains(
     past zero. So it is that end's mean distance from zero where nothing was done, plus 0.84 standard errors.
     """
     revisits = planned_revisits(study, column, (scheme >= 0) | is_compared)
-    segment, rng = revisits.pairs["segment"].to_numpy(), np.random.default_rng(0)
+    segment = revisits.pairs["segment"].to_numpy()
+    rng = np.random.default_rng(0)
     of_pair = np.where(scheme[segment] >= 0, scheme[segment], UNTREATED)
-    expected, doubts = estimates.rows["estimate"].to_numpy()[segment], estimates.draws()[:, segment]
+    expected = estimates.rows["estimate"].to_numpy()[segment]
+    doubts = estimates.draws()[:, segment]
     ranges = []
     try:
         for truth in doubts[:_PAIRS_OF_SURVEYS]:
@@ -65,7 +67,8 @@ def smallest_gains(
 
 def planned_revisits(study: Study, column: str, is_visited: NDArray[np.bool_]) -> Revisits:
     """The revisits of one outing that passes once along these segments. Its values repeat the first ones."""
-    network, first = study_network(study), whole_survey(study, column)
+    network = study_network(study)
+    first = whole_survey(study, column)
     sites = first.sites.assign(segment=network.of_site[first.sites["row"]])
     sites = sites.join(first.viewings[["outing", "turn"]], on="row")
     sites = sites[np.append(is_visited, False)[sites["segment"]]]
@@ -85,7 +88,8 @@ def planned_revisits(study: Study, column: str, is_visited: NDArray[np.bool_]) -
 
 def _survey_noise(revisits: Revisits, deviations: dict[str, float], rng: np.random.Generator) -> Floats:
     """What light, weather and traffic add to each photo, by the first survey's fit or else by the priors."""
-    frame, segment = deviations["frame"], revisits.pairs["segment"]
+    frame = deviations["frame"]
+    segment = revisits.pairs["segment"]
     effects = viewing_effects(revisits.viewings[1]) | {"pass": membership(pd.factorize(segment)[0])}
     noise = rng.normal(0, frame, len(segment))
     for name, effect in effects.items():

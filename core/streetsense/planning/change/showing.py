@@ -29,14 +29,16 @@ STANDINGS = {
     "likely fell": "Probably fell, not proven",
     "fell": "Clearly fell",
 }
-_MOST_TURNS = 8
+# The most views of one site that are compared for the pair that faces most alike.
+_MOST_VIEWS = 8
 
 
 def change_scale(evaluation: Evaluation) -> colours.Scale:
-    """It reaches the noise floor, so that noise stays pale. Red is worse, where a measure has a worse end."""
-    reach, good = float(f"{evaluation.changes.floor:.1g}"), evaluation.measure.good
+    """It ends at the noise floor, so that noise stays pale. Red is worse, where a measure has a worse end."""
+    limit = float(f"{evaluation.changes.floor:.1g}")
+    good = evaluation.measure.good
     palette = colours.BAD_TO_GOOD[:: -1 if good == "low" else 1] if good else colours.NEGATIVE_TO_POSITIVE
-    return colours.Scale(-reach, reach, (*palette[:3], colours.NEGATIVE_TO_POSITIVE[3], *palette[4:]))
+    return colours.Scale(-limit, limit, (*palette[:3], colours.NEGATIVE_TO_POSITIVE[3], *palette[4:]))
 
 
 def largest_changes(evaluation: Evaluation) -> pd.DataFrame:
@@ -50,7 +52,8 @@ def largest_changes(evaluation: Evaluation) -> pd.DataFrame:
 def not_revisited(evaluation: Evaluation) -> pd.DataFrame:
     """A row a street that the second survey missed, wholly or in part: `name`, `segments` and `length_m`."""
     missed = evaluation.segments[evaluation.segments["verdict"] == NOT_REVISITED]
-    study, network = evaluation.revisits.street_study, evaluation.revisits.network
+    study = evaluation.revisits.street_study
+    network = evaluation.revisits.network
     names = np.array([*street_names(study, network), UNNAMED], object)
     streets = missed.assign(name=names[network.segments["street"][missed.index]]).groupby("name")["length_m"]
     table = streets.agg(segments="size", length_m="sum").reset_index()
@@ -59,7 +62,8 @@ def not_revisited(evaluation: Evaluation) -> pd.DataFrame:
 
 def typical_revisit(evaluation: Evaluation, *, segment: int | None = None, scheme: int | None = None) -> int:
     """The row in `pairs` whose change is nearest to the mean of a segment's or a scheme's."""
-    pairs, treatment = evaluation.pairs, evaluation.treatment
+    pairs = evaluation.pairs
+    treatment = evaluation.treatment
     chosen = treatment.of_pair == scheme if treatment and scheme is not None else pairs["segment"] == segment
     change = pairs["change"][chosen]
     return int((change - change.mean()).abs().idxmin())
@@ -75,12 +79,14 @@ def scheme_on(evaluation: Evaluation, segment: int) -> int | None:
 
 def revisit_photos(evaluation: Evaluation, pair: int) -> list[tuple[int, str]]:
     """The rows of a revisit's two photos that face most alike, each with a caption. Tables have none."""
-    surveys, row = (evaluation.surveys.before, evaluation.surveys.after), evaluation.pairs.loc[pair]
+    surveys = (evaluation.surveys.before, evaluation.surveys.after)
+    row = evaluation.pairs.loc[pair]
     if not all(survey.study.has_photos for survey in surveys):
         return []
-    views, captions = [], []
+    views = []
+    captions = []
     for survey, side in zip(surveys, ("before", "after"), strict=True):
-        photos = survey.study.photo_facts.iloc[survey.study.photos_at(int(row[f"row_{side}"]))[:_MOST_TURNS]]
+        photos = survey.study.photo_facts.iloc[survey.study.photos_at(int(row[f"row_{side}"]))[:_MOST_VIEWS]]
         views.append(photos[photos["included"] | ~photos["included"].any()].reindex(columns=["heading"]))
         day = "" if pd.isna(row[f"date_{side}"]) else f", {row[f'date_{side}']:%Y-%m-%d}"
         value = evaluation.measure.format(row[f"value_{side}"])

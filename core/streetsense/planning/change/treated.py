@@ -27,7 +27,8 @@ from streetsense.study.layers import how_it_was_read
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions, load_table
 
-UNTREATED, LEFT_OUT = -1, -2
+UNTREATED = -1
+LEFT_OUT = -2
 # Blocks, without which there is nothing to compare the schemes with.
 FEWEST_UNTREATED = 5
 # Half a wide street, and the drift of GPS.
@@ -58,10 +59,8 @@ def open_schemes(
     options: ReadOptions | None = None,
 ) -> LayerFile:
     """A file of schemes, before its columns have their roles."""
-    table, placement = (
-        load_table(source, replace(options or ReadOptions(), as_text=True)),
-        placement or Placement(),
-    )
+    table = load_table(source, replace(options or ReadOptions(), as_text=True))
+    placement = placement or Placement()
     if len(table.frame) > MOST_SCHEME_ROWS:
         raise InputError(
             f"{table.name} has {len(table.frame):,} rows of schemes, and the limit is {MOST_SCHEME_ROWS:,}. "
@@ -154,7 +153,8 @@ def place_schemes(revisits: Revisits, schemes: gpd.GeoDataFrame, plane: Plane) -
         streets = plane.shapes_in_metres(shapely.from_wkb(revisits.network.shapes.to_numpy()[segment[asked]]))
         turn = _direction(streets, points[pair[asked]]) - _direction(parts[part[asked]], points[pair[asked]])
         is_in[asked] = np.cos(2 * turn) > 0
-    scheme, pair = owner[part[is_in]], pair[is_in]
+    scheme = owner[part[is_in]]
+    pair = pair[is_in]
     if not len(pair):
         raise NotEnoughDataError(
             "No revisit lies in any of the schemes: check that they are in this city, and survey them again."
@@ -181,7 +181,8 @@ def with_comparison_streets(treatment: Treatment, revisits: Revisits, baseline: 
     They were chosen before anything was built, so nobody can have picked them for their change.
     """
     spots = [place.spot for place in baseline.comparisons]
-    segment, is_untreated = revisits.pairs["segment"], treatment.of_pair == UNTREATED
+    segment = revisits.pairs["segment"]
+    is_untreated = treatment.of_pair == UNTREATED
     on_each = [
         segment.isin(rows).to_numpy() & is_untreated
         for rows in rows_at(revisits.street_study, revisits.network, spots)
