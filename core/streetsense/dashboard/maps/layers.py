@@ -35,7 +35,8 @@ _MANY_POINTS = 25_000
 _FEW_CELLS = 3000
 _MOST_OUTLINED_DISTRICTS = 500
 # A line thinner than a pixel is paler, so a whole city's streets do not compete with the data.
-_BACKDROP_STREET_M, _BACKDROP_STREET_PX = 3, 0.1
+_BACKDROP_STREET_M = 3
+_BACKDROP_STREET_PX = 0.1
 _OUTLINE = [120, 130, 135, 255]
 _FAINT_OUTLINE = [150, 158, 161, 255]
 # On a map of a whole study, about this many dots fit side by side.

@@ -19,8 +19,6 @@ from streetsense.report.maps.legends import (
     svg_document,
 )
 
-LineStyle = Symbol
-
 # Pixels for each unit of a legend's drawing: on the page, and in a saved picture, which is twice as sharp.
 _PAGE_PX = 1.2
 _PICTURE_PX = 2.4
@@ -38,7 +36,7 @@ def category_legend(colours: Mapping[str, str], *, title: str = "") -> None:
     st.html(legend_html(dot_legend(colours, title=title)))
 
 
-def line_legend(lines: Mapping[str, tuple[str, LineStyle]]) -> None:
+def line_legend(lines: Mapping[str, tuple[str, Symbol]]) -> None:
     """A short line of each colour and style beside its label."""
     st.html(legend_html(Legend(keys=[Key(label, *look) for label, look in lines.items()])))
 

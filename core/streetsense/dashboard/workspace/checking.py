@@ -89,7 +89,8 @@ def _offer(label: str, action: Callable[[], None], *, is_main: bool = False, mea
 @cached
 def _standing(study: Study, stamp: object) -> tuple[NDArray[np.str_], list[_Planned]]:
     """Each segment's choice, and the stored plans, the latest first."""
-    network, plans = network_of(study), []
+    network = network_of(study)
+    plans = []
     for name in reversed(read_records(study).plans):
         wait_for_libraries()
         plan = ss.saved_plan(study, name).details

@@ -71,7 +71,8 @@ def _show_groups(study: Study, measure: Measure, by: "Grouping") -> None:
 
 
 def _show_descriptives(study: Study, measure: Measure) -> None:
-    values, scale = values_of(study, measure.column), measure_scale(study, measure.column)
+    values = values_of(study, measure.column)
+    scale = measure_scale(study, measure.column)
     if len(values := values[np.isfinite(values)]):
         show_histogram(values, measure, scale)
     if measure.is_score and len(values):
