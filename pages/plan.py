@@ -16,7 +16,7 @@ from streetsense.dashboard.plan.prices import ask_prices, sign_in
 from streetsense.dashboard.plan.scheme import show_each_scheme
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.downloads import say_whose_view
-from streetsense.dashboard.shell.frame import explaining_errors, show_finding, show_method, start_study_page
+from streetsense.dashboard.shell.frame import explaining_errors, show_method, start_study_page
 from streetsense.planning.wording import METHOD
 from streetsense.study.partial import is_partial
 
@@ -45,13 +45,13 @@ with form:
     elif step == "budget":
         edit_budget(desk)
         list_choices(study)
-        ask_prices(study, desk.plan.goal, currency=desk.plan.budget.currency, draft=name)
+        ask_prices(study, desk.plan.goal, currency=desk.plan.budget.currency, desk=desk)
 
 with result if step == "budget" else st.container(), explaining_errors():
     if desk:
         say_whose_view(desk.plan.view.line)
     elif "budget" in options and ss.works_catalogue(study)["unit_cost"].isna().all():
-        st.info("No prices come with StreetSense. Give yours under Budget, and the schemes will appear here.")
+        st.info("No prices come with StreetSense. Once you give one, the schemes will appear here.")
     else:
         desk = propose(study, options)
 if not desk:
@@ -63,8 +63,7 @@ if step == "budget":
     with result:
         if not name and not {"budget", "length"} & set(options):
             st.info("Type your budget to begin. Until then, these are the worst 1,000 m of street.")
-        show_finding(desk.plan.summary)
-        overview.offer_next_steps(desk)
+        overview.show_summary(desk)
         if len(desk.plan.schemes):
             show_plan_map(desk)
 elif step == "places":

@@ -93,11 +93,10 @@ def test_a_dropped_scheme_makes_room_for_a_place_to_look_at(priced):
     app = open_view("plan", study="town", budget="100000", step="scheme", scheme="2")
     enter(app, "Or in your own words", "Lit last spring")
     press(app, "Drop the scheme")
-    assert "Lit last spring" in words(app)
-    press(press(app, "Solve again"), "Places to look at (1)")
     press(app, "Make it a scheme")
     app.selectbox(key="new-work-3").select(LIGHTING)
     assert totals(finished(app)) == "80,000 of 100,000 · 20,000 left"
+    assert "Lit last spring" in words(press(open_view("plan", study="town"), "Solve again"))
     assert ss.saved_plan(priced, "Plan 1").table["name"].tolist() == ["Street 2", "Street 4"]
 
 

@@ -22,8 +22,8 @@ from streetsense.measures.amounts import metres
 _A_PAGE, _MAP_HEIGHT = 5, 470
 _LISTS = {
     "look": (
-        "These places look poor, but no cause was found, so they take no money. If the photos show you one, "
-        "make the place a scheme and give it a work.",
+        "These places look poor, but their cause is unknown or unchecked, so they take no money. If the "
+        "photos show you one, make the place a scheme and add the finding.",
         "No poor place lacks a cause.",
     ),
     "reserves": (

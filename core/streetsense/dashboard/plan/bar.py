@@ -31,6 +31,7 @@ _STYLE = """<style>
 .ss-totals {line-height: 1.25; font-variant-numeric: tabular-nums; text-align: right}
 [data-testid=stLayoutWrapper]:has(> .st-key-scheme-facts) {flex: 1 1 14rem}
 .ss-line {line-height: 1.25; overflow-wrap: anywhere}
+.ss-line a {color: inherit}
 :is(.ss-totals, .ss-line) small {display: block; opacity: .78}
 .ss-totals mark {padding: 0 .3rem; border-radius: .25rem; color: #fff; background: #b3261e}
 @media (min-width: 1051px) and (min-height: 720px) {

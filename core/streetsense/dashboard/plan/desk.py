@@ -122,7 +122,7 @@ def stored_field(
 ) -> None:
     """A widget that shows a stored `value`, and stores what the user enters as soon as they leave it."""
     shown_key = f"{key}-shown"
-    # Setting it on every run would wipe what is being typed, and a refused entry that only needs mending.
+    # Setting it on every run would wipe what is being typed, and a refused text that only needs mending.
     if key not in st.session_state or st.session_state.get(shown_key) != value:
         st.session_state[key] = st.session_state[shown_key] = value
 
@@ -130,6 +130,8 @@ def stored_field(
         entered = st.session_state[key]
         if attempt(lambda: store(entered)):
             st.session_state[shown_key] = entered
+        elif widget not in (st.text_input, st.text_area):
+            st.session_state[key] = value
 
     widget(label, key=key, on_change=changed, **settings)
 

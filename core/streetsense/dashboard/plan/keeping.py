@@ -5,7 +5,6 @@ from functools import partial
 from html import escape
 from itertools import count
 
-import pandas as pd
 import streamlit as st
 
 import streetsense as ss
@@ -22,6 +21,7 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.grammar import counted
 from streetsense.measures.amounts import day
 from streetsense.planning.exporting import plan_layer, plan_workbook
+from streetsense.planning.works import UNEXPLAINED
 from streetsense.report.document import Document
 from streetsense.report.linked_photos import are_only_linked
 
@@ -95,16 +95,21 @@ def _show_loose_ends(desk: Desk) -> None:
     findings, works = plan.findings, plan.works
     unchecked = findings["rank"][findings["counts"] & (findings["decision"] == "unchecked")]
     is_priced = plan.budget.is_money or works["cost"].notna().any()
-    lacks_cost = schemes["cost"].isna() | schemes.index.isin(works["rank"][works["cost"].isna()])
+    works = works[works["finding"] != UNEXPLAINED]
+    each = schemes.index.to_series()
     ends = {
         "Not yet kept or dropped": schemes["status"] != "kept",
-        "With a finding that you have not checked": pd.Series(schemes.index.isin(unchecked), schemes.index),
-        "With no work, or a work that has no cost": lacks_cost & is_priced,
+        "With a finding that you have not checked": each.isin(unchecked),
+        "With no work yet": ~each.isin(works["rank"]),
+        "With a work that has no cost": each.isin(works["rank"][works["cost"].isna()]) & is_priced,
         "Without your reason": schemes["reason"] == "",
     }
     lines = [
         f"{words}: {_links(schemes.index[is_so].tolist())}." for words, is_so in ends.items() if is_so.any()
     ]
+    if plan.budget.is_money and not plan.budget.currency:
+        budget = anchor("Budget", address_of("plan", step="budget"))
+        lines.append(f"The sums have no currency: choose one under {budget}.")
     if plan.totals.left < 0:
         lines.insert(0, f"<strong>{escape(plan.totals.why_left)}</strong>")
     if lines:

@@ -25,28 +25,34 @@ _TABLE_HEIGHT = 440
 
 def show_overview(desk: Desk) -> None:
     plan = desk.plan
-    show_finding(plan.summary)
-    offer_next_steps(desk)
-    if len(plan.schemes):
-        left, right = st.columns([44, 56], gap="medium")
-        with left:
-            show_plan_map(desk)
-        with right:
-            _show_schemes(desk)
+    show_summary(desk)
     left, right = st.columns([44, 56], gap="medium")
     with left:
-        show_sums(plan)
-        _show_districts(plan)
-    with right:
-        _show_dropped(desk)
+        if len(plan.schemes):
+            show_plan_map(desk)
         if plan.notes:
             st.markdown("**Worth knowing**")
             st.caption("\n".join(f"- {plain(note)}" for note in plan.notes))
+    with right:
+        if len(plan.schemes):
+            _show_schemes(desk)
+        show_sums(plan)
+        _show_districts(plan)
+        _show_dropped(desk)
         if len(plan.schemes) and not desk.name:
             _show_budgets(plan)
 
 
-def offer_next_steps(desk: Desk) -> None:
+def show_summary(desk: Desk) -> None:
+    """The plan in a few sentences, and what the planner can do next."""
+    first, stop, rest = desk.plan.summary.partition(". ")
+    with st.container(gap="xxsmall"):
+        show_finding(first + stop)
+        st.html(f"<div>{escape(rest)}</div>")
+    _offer_next_steps(desk)
+
+
+def _offer_next_steps(desk: Desk) -> None:
     """Going on to the first scheme that has not been judged, and solving again."""
     if not desk.can_edit:
         return

@@ -8,7 +8,8 @@ import streamlit as st
 
 import streetsense as ss
 from streetsense.analysis.goals import Goal
-from streetsense.dashboard.plan.desk import stored_field
+from streetsense.dashboard.plan.desk import Desk, stored_field
+from streetsense.dashboard.plan.pricing import priceable
 from streetsense.dashboard.shell.address import address_of
 from streetsense.dashboard.shell.links import anchor
 from streetsense.dashboard.shell.remembering import remembered
@@ -34,17 +35,25 @@ def sign_in(typed: str) -> str:
     return written.sign if written else ""
 
 
-def ask_prices(study: Study, goal: Goal, *, currency: str, draft: str = "") -> None:
-    """Each price is kept with the study as it is typed, and the `draft` of this name takes it up.
+def keep_price(study: Study, work: str, typed: str, *, currency: str) -> None:
+    """In the study's catalogue. `currency` is the budget's code or sign, with which a price must agree."""
+    price = typed_price(typed)
+    one_currency({"the budget": currency, "this price": sign_in(typed)})
+    ss.set_works(study, pd.DataFrame({"work": [work], "unit_cost": [price]}))
 
-    `currency` is the budget's code or sign, which a price must not contradict.
-    """
+
+def ask_prices(study: Study, goal: Goal, *, currency: str, desk: Desk | None = None) -> None:
+    """Each price is kept as it is typed. The draft on a `desk` takes it up, and its works are listed too."""
     needed = remembered(
         "Finding the works that are called for",
         lambda progress: ss.works_needed(study, goal=goal, progress=progress),
         (study.key, goal, read_records(study).marks),
     )
-    prices = ss.works_catalogue(study).drop_duplicates("work").set_index("work")
+    if desk:
+        planned = desk.plan.works.groupby("work", as_index=False, sort=False)
+        totals = planned.agg(places=("rank", "size"), quantity=("quantity", "sum"))
+        needed = pd.concat([needed, totals]).drop_duplicates("work")
+    prices = priceable(ss.works_catalogue(study)).drop_duplicates("work").set_index("work")
     needed = needed[needed["work"].isin(prices.index)]
     others = anchor("Works and prices", address_of("works"))
     if needed.empty:
@@ -55,11 +64,9 @@ def ask_prices(study: Study, goal: Goal, *, currency: str, draft: str = "") -> N
         return
 
     def store(work: str, typed: str) -> None:
-        price = typed_price(typed)
-        one_currency({"the budget": currency, "this price": sign_in(typed)})
-        ss.set_works(study, pd.DataFrame({"work": [work], "unit_cost": [price]}))
-        if draft:
-            ss.open_draft(study, draft).reprice()
+        keep_price(study, work, typed, currency=currency)
+        if desk:
+            desk.draft().reprice()
 
     priced = prices["unit_cost"][needed["work"]].notna().sum()
     st.html(

@@ -100,7 +100,8 @@ def _offer_verdict(desk: Desk, scheme: Any) -> None:
         if later:
             open_scheme(later[0])
         else:
-            link(step="overview", scheme=None, segment=None, pane=None)
+            can_add = len(desk.plan.to_look_at) and desk.plan.totals.left > 0
+            link(step="places" if can_add else "overview", scheme=None, segment=None, pane=None)
 
     def keep(draft: Draft) -> None:
         draft.keep(scheme.rank)

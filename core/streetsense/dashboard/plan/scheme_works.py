@@ -11,7 +11,7 @@ import streamlit as st
 import streetsense as ss
 from streetsense.api.drafting import Draft
 from streetsense.dashboard.plan.desk import Desk, attempt, fold
-from streetsense.dashboard.plan.prices import PER_UNIT, typed_as
+from streetsense.dashboard.plan.prices import PER_UNIT, keep_price, typed_as
 from streetsense.dashboard.plan.pricing import priceable
 from streetsense.dashboard.shell.text import plain
 from streetsense.planning.stored import LUMP_SUM
@@ -57,7 +57,7 @@ def _edit_work(desk: Desk, rank: int, work: Any, others: pd.DataFrame) -> None:
             st.text_input,
             label,
             typed_as(figure),
-            lambda draft, typed: draft.change_work(rank, work.work, **{option: typed}),
+            partial(_change_figure, desk, rank, work, option),
             key=f"{option}-{key}",
             width=_BOX,
             **settings,
@@ -75,6 +75,18 @@ def _edit_work(desk: Desk, rank: int, work: Any, others: pd.DataFrame) -> None:
         st.html(f'<div class="ss-totals" style="padding-bottom:.6rem"><strong>{escape(cost)}</strong></div>')
     if work.provisional:
         st.caption("That length is an allowance, until you measure it.")
+
+
+def _change_figure(desk: Desk, rank: int, work: Any, option: str, draft: Draft, typed: str) -> None:
+    """The first price that a work of the catalogue is given serves every scheme, so it is typed only once."""
+    catalogue = ss.works_catalogue(desk.study)
+    lacking = catalogue["work"][catalogue["unit_cost"].isna() & (catalogue["unit"] == work.unit)]
+    if option == "price" and math.isnan(work.unit_cost) and work.work in set(lacking):
+        keep_price(desk.study, work.work, typed, currency=desk.plan.budget.currency)
+        draft.reprice()
+    else:
+        terms: Any = {option: typed}
+        draft.change_work(rank, work.work, **terms)
 
 
 def _offer_instead(desk: Desk, rank: int, work: Any, others: pd.DataFrame) -> None:
