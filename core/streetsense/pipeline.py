@@ -11,17 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from streetsense.building.adding import Addition, fitted_into, still_skipped, still_true
+from streetsense.building.adding import Addition, fitted_into, newly_skipped, still_skipped, still_true
 from streetsense.building.assembling import nothing_usable
 from streetsense.building.defaults import store_default_analyses
 from streetsense.building.frames import files_in, with_frames
 from streetsense.building.journal import Journal
 from streetsense.building.listing import PhotoSource, file_key, list_photos
-from streetsense.building.parts import (
-    picture_tables,
-    with_copies,
-    with_records,
-)
+from streetsense.building.parts import picture_tables, with_copies, with_records
 from streetsense.building.reader import Reader
 from streetsense.building.reading import Mapper, PhotoFile, all_refused
 from streetsense.building.rounds import FEWEST_FILES, video_stride
@@ -157,6 +153,7 @@ def adding_photos(
         settings = study.info.settings | {
             "notes": still_true(study.info.settings.get("notes", ()), given["file"])
         }
+        skipped = [still_skipped(study.skipped, given["file"]), newly_skipped(read.skipped, study)]
         study = update_study(
             study,
             info=replace(study.info, settings=with_records(settings, survey.notes, read)),
@@ -164,7 +161,7 @@ def adding_photos(
             photos=photos,
             embeddings=np.concatenate([study.embeddings[stays], read.embeddings]),
             pictures=chain(pictures_of(study, stays), picture_tables(added, journal)),
-            skipped=pd.concat([still_skipped(study.skipped, given["file"]), read.skipped], ignore_index=True),
+            skipped=pd.concat(skipped, ignore_index=True),
             copies=copies,
         )
     if analyse:

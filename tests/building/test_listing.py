@@ -16,8 +16,10 @@ from streetsense.building.reading import PhotoResult, View
 from streetsense.errors import InputError
 from streetsense.pipeline import build_study
 from streetsense.study.sites import sites_from_photos
+from streetsense.study.tables import load_table
 from streetsense.tasks.studies import keep_uploads, uploaded_photos
 from tests.support.photo_files import drawn_scene, save_located
+from tests.support.video_files import northward, write_gpx
 
 
 def write(folder, files):
@@ -69,6 +71,13 @@ def test_lists_as_tools_write_them(tmp_path, text):
     assert (row.file.lower(), row.problem, row.date) == ("geo/1.jpg", "", pd.Timestamp("2024-06-01 10:00"))
     assert Path(row.path).is_file()
     assert (row.lat, row.lon, row.heading) == pytest.approx((-33.861, 151.2, 90))
+
+
+def test_a_track_or_a_folder_given_for_a_table_is_named_for_what_it_is(tmp_path):
+    with pytest.raises(InputError, match="it is a GPS track"):
+        list_photos(write_gpx(tmp_path / "walk.gpx", northward(range(5))))
+    with pytest.raises(InputError, match="is a folder"):
+        load_table(tmp_path)
 
 
 def test_a_missing_photo_is_not_replaced_by_its_namesake(tmp_path):

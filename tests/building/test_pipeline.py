@@ -179,6 +179,11 @@ def test_added_photos_keep_their_own_names_sites_and_copies(folder, streets):
     shutil.copy(folder / "north" / "IMG_1.JPG", folder / "south" / "again.jpg")
     save_located(Image.open(streets[7]), folder / "south" / "beside.jpg", 48.3, 14.3)
     study = add_photos(study, folder / "south", keep_copies=True, analyse=False)
+    # A photo that comes again under its own name is in the study, and so is not listed as left out.
+    (folder / "south" / "IMG_1.JPG").unlink()
+    (folder / "south" / "again.jpg").unlink()
+    save_located(Image.open(streets[3]), folder / "south" / "later.jpg", 48.4, 14.3)
+    study = remove_from_study(add_photos(study, folder / "south", analyse=False), photos=["later.jpg"])
     shutil.rmtree(folder / "south")
 
     assert list(study.photos["file"]) == ["IMG_1.JPG", "2/IMG_1.JPG", "beside.jpg"]

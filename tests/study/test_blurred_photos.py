@@ -3,13 +3,22 @@
 import pytest
 
 from streetsense.cli import main
+from streetsense.errors import InputError
 from streetsense.study.blurred_photos import are_blurred
 from streetsense.study.intake.manifest import read_manifest
 from streetsense.study.store import open_study
+from streetsense.study.withdrawn import every_withdrawn
 from streetsense.study.writing import update_study
 from tests.support.fake_services import KEY, Shot, place, serving_town
 
 BOX = "--box={},{},{},{}".format(*place(0, -20), *place(40, 20))
+
+
+def test_a_damaged_record_of_a_withdrawal_is_named_and_not_passed_over(home):
+    (home / "withdrawn").mkdir(parents=True)
+    (home / "withdrawn" / "a.json").write_text('{"file": "a.jpg", "embed')
+    with pytest.raises(InputError, match=r"withdrawn/a\.json"):
+        every_withdrawn()
 
 
 @pytest.mark.model

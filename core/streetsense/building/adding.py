@@ -27,6 +27,7 @@ Mask = NDArray[np.bool_]
 _SAME_PICTURE = 0.998
 # Two decodings of one frame differ by less than this, out of 255, in a small grey copy.
 _SAME_GREYS = 2
+_ALREADY_THERE = "the study has it already"
 _FRAME = r"@(\d+\.\d\d)s(?:#\d+)?$"
 
 
@@ -69,7 +70,7 @@ def fitted_into(study: Study, read: Read, listing: pd.DataFrame, clips: Sequence
     is_known = (neighbours >= 0) | ((namesakes >= 0) & stays[namesakes])
     if is_known.all():
         raise InputError(f"{study.name} has these photos already: nothing was added.")
-    known = pd.DataFrame({"file": new["file"][is_known], "reason": "the study has it already"})
+    known = pd.DataFrame({"file": new["file"][is_known], "reason": _ALREADY_THERE})
 
     new = _with_sites(new, study.sites[study.sites["site"].isin(old["site"][stays])])
     new = new[~is_known].reset_index(drop=True)
@@ -104,6 +105,12 @@ def still_skipped(skipped: pd.DataFrame, given: pd.Series) -> pd.DataFrame:
         for file, names, shared in zip(skipped["file"], earlier, is_shared, strict=True)
     ]
     return skipped[~np.array(is_back, bool)]
+
+
+def newly_skipped(skipped: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """The files of an addition that were skipped, less those that the study holds under the same name."""
+    is_held = (skipped["reason"] == _ALREADY_THERE) & skipped["file"].isin(study.photo_facts["file"])
+    return skipped[~is_held]
 
 
 def still_true(notes: Sequence[str], given: pd.Series) -> list[str]:

@@ -110,7 +110,7 @@ def _check_is_table(path: Path) -> None:
     name = as_text(path.name)
     if is_picture(name):
         raise InputError(f"{name} is one photo: give its folder, or score it alone.", command="score")
-    if is_archive(path) or path.suffix.lower() not in TABLE_SUFFIXES:
+    if is_archive(path) or why_unused(path) == A_TRACK or path.suffix.lower() not in TABLE_SUFFIXES:
         raise InputError(f"{name} cannot be used, as {why_unused(path)}.")
     if path.suffix.lower() == ".zip" and is_zipfile(path):
         with ZipFile(path) as archive:

@@ -8,6 +8,7 @@ import streetsense as ss
 from streetsense.commands.cameras import add_camera_options, camera_options, print_question
 from streetsense.commands.reading import add_reading_options, placement, read_options
 from streetsense.commands.terminal import Commands, note, print_table, progress_bar
+from streetsense.grammar import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -169,7 +170,7 @@ def _source(arguments: argparse.Namespace) -> "PhotoSource":
 def summarise(study: "Study") -> None:
     """Say what a study holds and where it is, and why any photo was skipped."""
     _print_remarks(study.skipped, study.info.settings.get("notes", ()))
-    print(_contents(study, f", {len(study.skipped):,} files skipped"), f"Saved in {study.folder}")
+    print(_contents(study, f", {counted(len(study.skipped), 'file')} skipped"), f"Saved in {study.folder}")
 
 
 def _print_remarks(skipped: "pd.DataFrame", notes: Iterable[str]) -> None:

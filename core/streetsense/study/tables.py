@@ -80,6 +80,10 @@ def load_table(source: Path | str | pd.DataFrame, options: ReadOptions | None = 
     path = Path(source).expanduser()
     if path.suffix.lower() == _GEODATABASE and path.is_dir():
         return _typed(path.name, *_read(path, options), options)
+    if path.is_dir():
+        raise InputError(
+            f"{path.name} is a folder. Give a file in it, or zip it if it is a study's unpacked archive."
+        )
     if not path.is_file():
         raise InputError(f"There is no file called {path.name!r} there. Check the path.")
     if path.suffix.lower() not in TABLE_SUFFIXES:

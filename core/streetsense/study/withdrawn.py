@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from streetsense.errors import InputError
 from streetsense.study.store import Study
 from streetsense.system.atomic import replacing
 from streetsense.system.folders import home
@@ -86,9 +87,18 @@ def erase_withdrawal(photos: Sequence[KnownPhoto]) -> None:
 
 def _records() -> Iterator[tuple[Path, KnownPhoto]]:
     for path in (home() / "withdrawn").glob("[!.]*.json"):
-        with suppress(FileNotFoundError):  # It was put back this instant.
+        try:
             record = json.loads(path.read_text())
-            yield path, KnownPhoto(record["file"], np.array(record["embedding"]))
+            photo = KnownPhoto(record["file"], np.array(record["embedding"], float))
+        except FileNotFoundError:  # It was put back this instant.
+            continue
+        except (ValueError, LookupError, TypeError) as error:
+            # Passing over it would show a photo that someone asked to have withdrawn.
+            raise InputError(
+                f"The record withdrawn/{path.name} in the home folder is damaged, so no photo can be shown "
+                "to others: delete it, and withdraw that photo again."
+            ) from error
+        yield path, photo
 
 
 def _listed_in_polls() -> Iterator[KnownPhoto]:

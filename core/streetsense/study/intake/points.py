@@ -63,6 +63,8 @@ def point_layer(
             reading.notes.append(f"Left out {counted(int(is_repeat.sum()), 'repeated row')}.")
         layer = layer[~is_repeat]
     reading.notes += _notes_on_weights(layer, reading)
+    if "date" in reading.columns and layer["date"].isna().all():
+        reading.notes.append(f"No date could be read in {reading.columns['date']}.")
     return layer.reset_index(drop=True)
 
 
