@@ -10,7 +10,7 @@ from streetsense.building.listing import completed, file_key
 from streetsense.building.surveying import Survey
 from streetsense.errors import InputError
 from streetsense.imagery.surveys.tracks import SPACING_M, Floats
-from streetsense.study.bare_photos import PANORAMA_XMP
+from streetsense.study.bare_photos import WHOLE_SPHERE_XMP
 from streetsense.system.atomic import replacing
 from streetsense.system.progress import Progress, part_of, silent
 from streetsense.system.threads import CORES, in_threads
@@ -20,7 +20,6 @@ _REACH_S = 0.2
 _REACH_M = 1.5
 _MOST_DECODERS = 8
 _LONGEST_RUN = 16
-_SPHERE = PANORAMA_XMP % b'GPano:ProjectionType="equirectangular"'
 
 
 def with_frames(
@@ -78,7 +77,7 @@ def _cut(clip: Clip, stops: Floats, stride: int, folder: Path, progress: Progres
         try:
             for played, image in sharpest_frames(clip.video, stops[run].tolist(), reaches[run].tolist()):
                 with replacing(folder / f"{run[count]:07}-{round(played * 1e6)}.jpg") as draft:
-                    image.save(draft, quality=90, xmp=_SPHERE if clip.video.is_sphere else b"")
+                    image.save(draft, quality=90, xmp=WHOLE_SPHERE_XMP if clip.video.is_sphere else b"")
                 count += 1
         except InputError as error:
             return count, str(error)
@@ -91,9 +90,9 @@ def _cut(clip: Clip, stops: Floats, stride: int, folder: Path, progress: Progres
     done = len(wanted) - len(missing)
     problem = ""
     for count, error in in_threads(cut_run, runs, workers=workers):
-        done = done + count
+        done += count
         problem = problem or error
         progress(done / len(wanted), f"Taking frames from {clip.file}, {done:,} of {len(wanted):,}")
-    return (
-        f"only {done:,} of its {len(wanted):,} frames are used, as {problem}" if problem and done else problem
-    )
+    if problem and done:
+        return f"only {done:,} of its {len(wanted):,} frames are used, as {problem}"
+    return problem

@@ -16,6 +16,7 @@ from streetsense.imagery.surveys.settings import CameraSettings, TimeFrom, share
 from streetsense.imagery.surveys.tracks import TrackSpan
 
 _NO_TIME = "it does not say when it was filmed: give it and its GPX track the same name"
+# A video is compared with its track at this many moments.
 _MOMENTS = 50
 _FACING = {"": 0, "f": 0, "a": 0, "front": 0, "r": 180, "rear": 180, "back": 180}
 _DIRECTIONS = {0: "forwards", 180: "backwards", 270: "to the left", 90: "to the right"}
@@ -56,9 +57,8 @@ def faced(clips: list[Clip], lenses: set[str]) -> list[Clip] | Question:
     """The clips of one lens, turned the way that it faces. `lenses` are the marks of all that camera's."""
     given = [clip.footage.settings.facing for clip in clips]
     # B is the back beside an F, but beside an A it may be the cabin.
-    usual: float | None = (
-        180 if clips[0].footage.lens == "b" and "f" in lenses else _FACING.get(clips[0].footage.lens)
-    )
+    lens = clips[0].footage.lens
+    usual: float | None = _FACING.get("back" if lens == "b" and "f" in lenses else lens)
     if usual is None:
         usual = next((each for each in given if each is not None), None)
     if usual is not None:
@@ -110,7 +110,7 @@ def _by_clock(
     if len(sources) > 1:
         source = "its name" if readings[0].source == "name" else "the file"
         note = f"Its name and the file give different times, and only that of {source} fits the track. {note}"
-    return clips(readings[0]), note and f"{and_more(files)}: {note.strip()}"
+    return clips(readings[0]), f"{and_more(files)}: {note.strip()}" if note else ""
 
 
 def _from_start_of_track(

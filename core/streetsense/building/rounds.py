@@ -38,14 +38,15 @@ _HEADERS_A_PHOTO = 16
 _FIRST_FRAMES = 1500
 _LEAST_STRIDE = 5
 _MOST_STRIDE = 12
+# Frames that are less than this share of the files are all cut well before the first round would end.
+_FEW_FRAMES = 0.02
 
 
 def video_stride(survey: Survey) -> int:
     """One in how many frames the first round takes. It is 1 for a build with few frames, or few files."""
     count = files_in(survey)
     frames = sum(len(clip.stops()) for clip in survey.clips)
-    # Where frames are a small part of the files, all are cut well before the first round of photos would end.
-    if count < FEWEST_FILES or frames < count / 50:
+    if count < FEWEST_FILES or frames < _FEW_FRAMES * count:
         return 1
     return int(np.clip(count // _FIRST_FRAMES, _LEAST_STRIDE, _MOST_STRIDE))
 
@@ -76,17 +77,13 @@ class Rounds:
         next_photo = 0.0
         for number, (key, path) in enumerate(zip(self._usable["key"], self._usable["path"], strict=True)):
             headers.append({"key": key} | facts_of(recorded_in(Path(path)), None))
-            if (
-                number > _HEADERS_AT_ONCE
-                and number % _HEADERS_A_PHOTO == 0
-                and time.monotonic() >= next_photo
-            ):
+            is_photos_turn = number > _HEADERS_AT_ONCE and number % _HEADERS_A_PHOTO == 0
+            if is_photos_turn and time.monotonic() >= next_photo:
                 handed_out = time.monotonic()
                 for row in islice(evenly, 1):
                     taken[row] = True
                     yield row
-                # Slow workers must not hold up the headers, which get as much time again as was spent
-                # waiting.
+                # So that slow workers do not hold up the headers, these get as long as that wait took.
                 next_photo = 2 * time.monotonic() - handed_out
         self.located = located = self._described(headers)
         if len(located):

@@ -21,7 +21,7 @@ def farthest_first(
 ) -> Iterator[int]:
     """The rows that are not `taken`, each the farthest from all before it (Gonzalez 1985). `xy` is in metres.
 
-    So a street that was driven once gets as many early photos as one that was driven ten times.
+    So a street that was surveyed once gets as many early photos as one that was surveyed ten times.
     """
     from scipy.spatial import KDTree
 

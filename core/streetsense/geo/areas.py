@@ -1,10 +1,26 @@
-"""Which area holds each point, and points that stand for an area."""
+"""The area around some points, which area holds each point, and points that stand for an area."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    import pandas as pd
+    import shapely
+
+# What lies further than this from a study is dropped before projecting, which fails on the world's far side.
+PROJECTABLE_DEGREES = 1.0
 # However large an area, its grid has no more points than this along a side.
 _MOST_ACROSS = 200
+
+
+def box_around(places: "pd.DataFrame", margin_degrees: float) -> "shapely.Polygon":
+    """The box that holds a table's `lon` and `lat`, with a margin."""
+    import shapely
+
+    degrees = places[["lon", "lat"]]
+    return shapely.box(*(degrees.min() - margin_degrees), *(degrees.max() + margin_degrees))
 
 
 def holding_areas(shapes: NDArray[np.object_], points: NDArray[np.float64]) -> NDArray[np.intp]:

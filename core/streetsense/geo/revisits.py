@@ -1,4 +1,4 @@
-"""Revisits: two photos of one place, facing one way, from different drives."""
+"""Revisits: two photos of one place, facing one way, from different outings."""
 
 import numpy as np
 import pandas as pd
@@ -45,9 +45,9 @@ def pair_revisits(
     metres = metres[rows, ranks]
     headings = both["heading"].to_numpy(float, na_value=np.nan)
     degrees = np.abs((headings[second] - headings[first] + 180) % 360 - 180)
-    drives = pd.factorize(both["sequence"].mask(both["sequence"].isin([""])))[0]
-    is_one_drive = (drives[first] == drives[second]) & (drives[first] >= 0)
-    passing = np.flatnonzero(~(degrees > within_degrees) & ~is_one_drive)
+    sequences = pd.factorize(both["sequence"].mask(both["sequence"].isin([""])))[0]
+    is_one_sequence = (sequences[first] == sequences[second]) & (sequences[first] >= 0)
+    passing = np.flatnonzero(~(degrees > within_degrees) & ~is_one_sequence)
     best = passing[np.unique(second[passing], return_index=True)[1]]
     return _table(first[best], second[best] - len(before), metres[best], degrees[best])
 

@@ -16,6 +16,7 @@ from defusedxml import ElementTree
 from PIL import ExifTags, Image
 
 from streetsense.imagery.sphere import Sphere, declared_sphere
+from streetsense.study.bare_photos import LARGEST_SIDECAR
 from streetsense.study.cameras import camera_name
 
 NO_POSITION = "it has no GPS position: give its lat and lon in a manifest"
@@ -31,7 +32,6 @@ _NAMESPACES = (
 )
 # After the whole name, as darktable, digiKam and Google Takeout have it. Adobe's replace the ending.
 _SIDECAR_ENDINGS = (".xmp", ".XMP", ".json", ".supplemental-metadata.json")
-_LARGEST_SIDECAR = 10_000_000
 _NUMBER = r"\d+(?:\.\d+)?(?:/\d+)?"
 _DEGREES = r"(-?\d{1,3}\.\d{4,})"
 # As street-view downloaders name their files: two coordinates, then perhaps a heading and a pitch.
@@ -75,7 +75,7 @@ def context_of(photo: Path) -> FileContext:
     sidecars = []
     for name in filter(os.path.isfile, sidecar_names(str(photo))):
         with suppress(OSError), Path(name).open("rb") as file:
-            sidecars.append(file.read(_LARGEST_SIDECAR))
+            sidecars.append(file.read(LARGEST_SIDECAR))
     return FileContext(photo.name, tuple(sidecars))
 
 

@@ -16,6 +16,11 @@ _FLATTEST = 4.8
 # Up to this many degrees of missing sky or road are filled from the frame's edge, so that a view's shares
 # compare with a whole sphere's. Beyond that the view is cut short.
 _MOST_FILLED = 15
+# A panorama's two edges have texture that correlates this well, greys that differ by at most this share of
+# what opposite columns do, and this much contrast, as a standard deviation out of 255.
+_LEAST_CORRELATION = 0.5
+_MOST_SEAM = 0.35
+_LEAST_CONTRAST = 4
 
 
 def is_panorama(photo: Photo) -> bool:
@@ -34,12 +39,12 @@ def _edges_join(image: Image.Image) -> bool:
     texture = np.diff(grey, axis=0)
     left, right = texture[:, 0], texture[:, -1]
     energy = np.sqrt((left @ left) * (right @ right))
-    alike = left @ right > 0.5 * energy
+    alike = left @ right > _LEAST_CORRELATION * energy
     seam = np.abs(grey[:, 0] - grey[:, -1]).mean()
     apart = np.abs(grey[:, :256] - grey[:, 256:]).mean()
     # A plain frame round a flat photo joins as well, with nothing in it.
-    has_content = min(grey[8:-8, 0].std(), grey[8:-8, -1].std()) > 4
-    return bool(alike and seam < 0.35 * apart and has_content and not is_fisheye(small))
+    has_content = min(grey[8:-8, 0].std(), grey[8:-8, -1].std()) > _LEAST_CONTRAST
+    return bool(alike and seam < _MOST_SEAM * apart and has_content and not is_fisheye(small))
 
 
 def is_fisheye(grey: np.ndarray) -> bool:

@@ -9,8 +9,8 @@ from pathlib import Path
 import geopandas as gpd
 import pandas as pd
 import pyarrow as pa
-import shapely
 
+from streetsense.geo.areas import box_around
 from streetsense.grammar import counted, listed
 from streetsense.study import schema
 from streetsense.study.declarations import layer_records, with_record
@@ -65,8 +65,7 @@ def rebuild_notes(info: StudyInfo) -> list[str]:
 
 def _carry_layers(earlier: Path, draft: Path, sites: pd.DataFrame) -> tuple[list[str], list[str]]:
     """The layers that were copied, in the user's words, and a sentence on any that were not."""
-    places = sites[["lon", "lat"]]
-    around = shapely.box(*places.min() - _NEAR_DEGREES, *places.max() + _NEAR_DEGREES)
+    around = box_around(sites, _NEAR_DEGREES)
     kept = []
     lost = []
     for word, part in schema.REMOVABLE.items():
@@ -91,8 +90,9 @@ def _with_layers_described(info: StudyInfo, before: StudyInfo, layers: list[str]
     for record in layer_records(before):
         if record.kind in layers:
             info = with_record(info, record)
-    owed = [credit for credit in _OSM_CREDIT.findall(before.credits) if credit not in info.credits]
-    return replace(info, credits=" ".join([info.credits, *owed]).strip())
+    for credit in _OSM_CREDIT.findall(before.credits):
+        info = info.crediting(credit)
+    return info
 
 
 def _with_columns_described(

@@ -1,4 +1,7 @@
-"""A whole study as one zip, to keep or to hand over. It names no folder or camera, and is not trusted."""
+"""A whole study as one zip, to keep or to hand over. It names none of the owner's folders.
+
+One that is read may come from anyone, so it is checked whole.
+"""
 
 import posixpath
 import shutil
@@ -268,7 +271,7 @@ def _relocated(folder: Path, places: dict[str, str], *, names: list[str]) -> dic
 
 
 def _without_paths(info: schema.StudyInfo) -> schema.StudyInfo:
-    """An anchor set or a segmenter that was given by its path goes by its last part."""
+    """A rating set or a segmenter that was given by its path goes by its last part."""
 
     def bare(text: str) -> str:
         is_path = PureWindowsPath(text).anchor or text.startswith(("~", "."))

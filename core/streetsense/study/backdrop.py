@@ -1,6 +1,5 @@
 """Giving a study the water and parks that its maps draw beneath the data."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import geopandas as gpd
@@ -9,6 +8,7 @@ import pandas as pd
 import shapely
 
 from streetsense.errors import InputError, check_choice
+from streetsense.geo.areas import PROJECTABLE_DEGREES, box_around
 from streetsense.geo.projection import WGS84
 from streetsense.grammar import counted
 from streetsense.study.formats.osm import is_extract, read_features
@@ -20,8 +20,8 @@ from streetsense.study.intake.backdrop import (
     own_backdrop,
 )
 from streetsense.study.intake.shapes import shapes_in
-from streetsense.study.locations import came_with_demo
-from streetsense.study.schema import BACKDROP_KINDS, PARTS, BackdropLayer, StudyInfo
+from streetsense.study.locations import has_users_own
+from streetsense.study.schema import BACKDROP_KINDS, PARTS, BackdropLayer
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions, load_table
 from streetsense.study.writing import Parts, update_study
@@ -47,16 +47,15 @@ def attach_backdrop(
 ) -> tuple[Study, str]:
     """Store a file's areas as the study's water or parks, and say what was done."""
     check_choice(kind, tuple(BACKDROP_KINDS), "kind of layer")
-    is_users = (study.folder / PARTS[kind]).is_file() and not came_with_demo(study.folder, PARTS[kind])
-    if is_users and not overwrite:
+    if not overwrite and has_users_own(study.folder, PARTS[kind]):
         raise InputError(f"{study.name} has its {kind} already: ask to replace the layer.", option="replace")
-    from_osm = False
     name = "The table" if isinstance(path, pd.DataFrame) else Path(path).name
-    if not isinstance(path, pd.DataFrame) and (from_osm := is_extract(path)):
+    from_osm = is_extract(name)
+    if from_osm and not isinstance(path, pd.DataFrame):
         areas = osm_backdrop(*_features_in(path), study.crs)[kind]
     else:
         shapes = shapes_in(load_table(path, options), crs=crs, datum=datum)
-        areas = own_backdrop(study.crs.shapes_in_metres(_about(study, shapes)), kind)
+        areas = own_backdrop(study.crs.shapes_in_metres(_projectable(study, shapes)), kind)
     layer = _as_stored(study, areas, from_osm=from_osm)
     parts = Parts()
     if layer.empty:
@@ -65,7 +64,7 @@ def attach_backdrop(
             "Check the file and its coordinate system."
         )
     parts[kind] = layer
-    study = update_study(study, info=_credited(study.info) if from_osm else None, **parts)
+    study = update_study(study, info=study.info.crediting(_OSM_CREDIT) if from_osm else None, **parts)
     return study, f"{study.name} now has {counted(len(layer), _NOUNS[kind])}."
 
 
@@ -92,17 +91,16 @@ def attach_osm_backdrop(
             found.append(counted(len(layer), _NOUNS[kind]))
     if not found:
         return study, ""
-    return update_study(study, info=_credited(study.info), **parts), f"It also has {' and '.join(found)}."
+    study = update_study(study, info=study.info.crediting(_OSM_CREDIT), **parts)
+    return study, f"It also has {' and '.join(found)}."
 
 
 def _features_in(path: Path | str) -> tuple[gpd.GeoDataFrame, shapely.Geometry]:
     return read_features(Path(path).expanduser(), BACKDROP_TAGS, BACKDROP_COLUMNS)
 
 
-def _about(study: Study, shapes: gpd.GeoSeries) -> gpd.GeoSeries:
-    """The shapes within a degree of the sites, since the far side of the world cannot be projected."""
-    places = study.sites[["lon", "lat"]]
-    near = shapes.intersection(shapely.box(*places.min() - 1, *places.max() + 1))
+def _projectable(study: Study, shapes: gpd.GeoSeries) -> gpd.GeoSeries:
+    near = shapes.intersection(box_around(study.sites, PROJECTABLE_DEGREES))
     return near[~near.is_empty]
 
 
@@ -114,9 +112,3 @@ def _as_stored(study: Study, areas: Shapes, *, from_osm: bool) -> gpd.GeoDataFra
     polygons = polygons[shapely.area(polygons) >= _LEAST_SQUARE_METRES]
     layer = gpd.GeoDataFrame(geometry=shapely.transform(polygons, study.crs.to_degrees), crs=WGS84)
     return layer.assign(from_osm=from_osm)
-
-
-def _credited(info: StudyInfo) -> StudyInfo:
-    if _OSM_CREDIT in info.credits:
-        return info
-    return replace(info, credits=f"{info.credits} {_OSM_CREDIT}".strip())

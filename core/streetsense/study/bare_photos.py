@@ -14,17 +14,26 @@ _START = b"\xff\xd8"
 _END = 0xD9
 _SCAN = 0xDA
 _APP1 = 0xE1
-_COMMENT = 0xFE
+# The sixteen application segments, and the comment.
+_METADATA = (*range(0xE0, 0xF0), 0xFE)
+_SEGMENT_HEADER_BYTES = 4
 _COLOUR_SEGMENTS = (b"JFIF\0", b"ICC_PROFILE\0", b"Adobe")
 # In a scan, FF is followed by 00 or a restart marker; anything else ends it.
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _PANORAMA_FIELD = re.compile(
     rb":((?:CroppedArea|FullPano|Projection|PosePitch|PoseRoll)\w+)(?:=[\"']|>)([-\w.]{1,30})"
 )
-PANORAMA_XMP = (
+_PANORAMA_XMP = (
     b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
     b'<rdf:Description xmlns:GPano="http://ns.google.com/photos/1.0/panorama/" %s/></rdf:RDF></x:xmpmeta>'
 )
+WHOLE_SPHERE_XMP = _PANORAMA_XMP % b'GPano:ProjectionType="equirectangular"'
+_XMP_HEADER = b"http://ns.adobe.com/xap/1.0/\0"
+
+
+def declared_panorama(jpeg: bytes) -> bytes:
+    """The JPEG, with its pixels unchanged, and the note that says that it goes all the way round."""
+    return _START + _metadata_segment(_XMP_HEADER + WHOLE_SPHERE_XMP) + jpeg[len(_START) :]
 
 
 def panorama_sidecars(path: Path) -> dict[Path, dict[bytes, bytes]]:
@@ -86,19 +95,23 @@ def _panorama_fields(packet: bytes, path: Path) -> bytes:
     fields = dict(_PANORAMA_FIELD.findall(packet))
     for corrections in panorama_sidecars(path).values():
         fields |= corrections
-    return PANORAMA_XMP % b" ".join(b'GPano:%s="%s"' % field for field in fields.items()) if fields else b""
+    return _PANORAMA_XMP % b" ".join(b'GPano:%s="%s"' % field for field in fields.items()) if fields else b""
 
 
 def _with_metadata(jpeg: bytes, exif: bytes, xmp: bytes) -> bytes:
     """The JPEG with only this metadata. Thumbnails, and the video of a motion photo, go too."""
-    bodies = filter(None, (exif, xmp and b"http://ns.adobe.com/xap/1.0/\0" + xmp))
-    ours = [bytes([0xFF, _APP1]) + (len(body) + 2).to_bytes(2) + body for body in bodies]
+    ours = [_metadata_segment(header + body) for header, body in ((b"", exif), (_XMP_HEADER, xmp)) if body]
     kept = [
         segment
         for segment in _segments(jpeg)
-        if (segment[1] >> 4 != 0xE and segment[1] != _COMMENT) or segment.startswith(_COLOUR_SEGMENTS, 4)
+        if segment[1] not in _METADATA or segment.startswith(_COLOUR_SEGMENTS, _SEGMENT_HEADER_BYTES)
     ]
     return b"".join([_START, *ours, *kept, bytes([0xFF, _END])])
+
+
+def _metadata_segment(body: bytes) -> bytes:
+    """A segment's length counts its own two bytes."""
+    return bytes([0xFF, _APP1]) + (len(body) + 2).to_bytes(2) + body
 
 
 def _segments(jpeg: bytes) -> Iterator[bytes]:

@@ -11,7 +11,7 @@ from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.geo.whereabouts import whereabouts
 from streetsense.grammar import counted, listed
 from streetsense.measures import CATALOGUE, DIMENSIONS
-from streetsense.study.formats.cells import number_share, parse_numbers, unread_cells
+from streetsense.study.formats.cells import MOSTLY_NUMBERS, number_share, parse_numbers, unread_cells
 from streetsense.study.formats.columns import HEADING_NAMES, find_column, is_identifier, unique_names
 from streetsense.study.formats.dates import parse_dates
 from streetsense.study.formats.no_data import without_codes
@@ -35,6 +35,8 @@ _PLACE_NAMES = {
     "district": ("district", "district_name", "neighbourhood", "neighborhood"),
     "street": ("street", "street_name", "road_name"),
 }
+# A heading may be written with a turn added, but a larger number is something else.
+_MOST_DEGREES = 720
 _TRUTHS = {"TRUE": 1, "True": 1, "true": 1, "FALSE": 0, "False": 0, "false": 0}
 
 
@@ -84,7 +86,7 @@ def plan_import(
     corrections: Mapping[str, str | None] | None = None,
     classes: str | None = None,
 ) -> Import:
-    """Work out the sites of a table. A drive's rows at one place become one site, with their mean.
+    """Work out the sites of a table. An outing's rows at one place become one site, with their mean.
 
     `corrections` overrides the suggested mapping: a column to one of our measures, or to None for none.
     A measure may be followed by the column's scale, as in "safe:1-7".
@@ -147,7 +149,7 @@ def read_values(
             frame[name] = column.astype("str")
         elif column.dtype == "str" and column.count() and column.dropna().isin(list(_TRUTHS)).all():
             frame[name] = column.map(_TRUTHS).astype("float64")
-        elif column.dtype == "str" and not _is_label(name) and number_share(column) > 0.6:
+        elif column.dtype == "str" and not _is_label(name) and number_share(column) > MOSTLY_NUMBERS:
             numbers = parse_numbers(column, decimal=table.decimal)
             unread = unread_cells(column, numbers)
             if len(unread) and not column.str.match(r"0\d+$").any():
@@ -264,7 +266,7 @@ def _with_heading(attributes: pd.DataFrame, decimal: str | None) -> tuple[pd.Dat
         return attributes, []
     cells = attributes[column]
     degrees = parse_numbers(cells, decimal=decimal)
-    if 2 * degrees.count() < cells.count() or degrees.abs().max() > 720:
+    if 2 * degrees.count() < cells.count() or degrees.abs().max() > _MOST_DEGREES:
         name = unique_names(["heading"], taken=attributes.columns)[0]
         notes = [f"heading holds no degrees, and is now called {name}."] if column == "heading" else []
         return attributes.rename(columns={"heading": name}), notes

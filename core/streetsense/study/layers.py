@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from streetsense.errors import InputError
+from streetsense.geo.areas import PROJECTABLE_DEGREES, box_around
 from streetsense.grammar import counted
 from streetsense.study import schema
 from streetsense.study.declarations import LayerRecord, earlier_declaration, layer_records, with_record
@@ -18,13 +19,15 @@ from streetsense.study.intake.declaring import read_roles
 from streetsense.study.intake.layers import LayerFile, layer_of, only_streets
 from streetsense.study.intake.points import TALLIED
 from streetsense.study.intake.roles import NO_COLUMN, Declaration, Reading
-from streetsense.study.locations import came_with_demo
+from streetsense.study.locations import has_users_own
 from streetsense.study.managing import CITY_METRES, attach_layer
 from streetsense.study.store import Study
 from streetsense.study.writing import update_study
 
 # A file may cover a country, and nobody walks further than this.
 _WALKING_METRES = 3000
+# One site in each square of this side is enough to tell what is near.
+_SQUARE_METRES = 200
 _LONGEST_LABEL = 40
 
 
@@ -91,7 +94,7 @@ def save_layer(study: Study, plan: LayerPlan, *, overwrite: bool = True) -> tupl
         layer = only_streets(layer)
         layer.attrs = {"credit": plan.credit, "notes": how_it_was_read(plan.reading)}
         return attach_layer(study, layer, overwrite=overwrite, record=record)
-    is_users = not came_with_demo(study.folder, schema.PARTS[record.kind])
+    is_users = has_users_own(study.folder, schema.PARTS[record.kind])
     if not overwrite and is_users and has_layer(study, record.kind, record.label):
         other = ", or give these another label" if record.label else ""
         raise InputError(
@@ -164,17 +167,13 @@ def _checked_label(study: Study, kind: str, label: str) -> str:
 
 def _is_near(study: Study, shapes: gpd.GeoSeries, metres: float = _WALKING_METRES) -> NDArray[np.bool_]:
     """Whether each shape is about this near a site."""
-    places = study.sites[["lon", "lat"]]
-    (west, south) = places.min() - 1
-    (east, north) = places.max() + 1
+    west, south, east, north = box_around(study.sites, PROJECTABLE_DEGREES).bounds
     left, bottom, right, top = shapely.bounds(shapes.to_numpy()).T
-    # The far side of the world cannot be projected.
     rows = np.flatnonzero((right >= west) & (left <= east) & (top >= south) & (bottom <= north))
     is_point = (left[rows] == right[rows]) & (bottom[rows] == top[rows])
     points = rows[is_point]
     areas = rows[~is_point]
-    # One site in each square of 200 m is enough to tell what is near.
-    sites = np.unique(study.xy.round(-2) // 200 * 200, axis=0)
+    sites = np.unique((study.xy / _SQUARE_METRES).round() * _SQUARE_METRES, axis=0)
     is_near = np.zeros(len(shapes), bool)
     if len(points):
         is_near[points] = KDTree(sites).query(study.crs.to_metres(left[points], bottom[points]))[0] <= metres

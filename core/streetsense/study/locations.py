@@ -49,10 +49,10 @@ def planner_file(folder: Path, name: str) -> Path:
     return own if own.is_file() else folder / name
 
 
-def came_with_demo(folder: Path, name: str) -> bool:
-    """Whether this file of a demo, or of a user's copy, is as shipped. To replace it then loses nothing."""
-    shipped = current_digest(DEMOS / folder.name / name)
-    return bool(shipped) and shipped == current_digest(folder / name)
+def has_users_own(folder: Path, name: str) -> bool:
+    """Whether a study has this file, and not just as a demo ships it, so that replacing it loses work."""
+    digest = current_digest(folder / name)
+    return bool(digest) and digest != current_digest(DEMOS / folder.name / name)
 
 
 def spelled(name: str) -> str:

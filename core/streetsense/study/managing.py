@@ -14,18 +14,19 @@ import pyarrow.parquet as pq
 import shapely
 
 from streetsense.errors import InputError
+from streetsense.geo.areas import box_around
 from streetsense.grammar import counted
 from streetsense.study import schema
 from streetsense.study.declarations import LayerRecord, with_record, without_records
 from streetsense.study.intake.ways import MATCH_RADIUS_METRES
 from streetsense.study.locations import (
     DEMOS,
-    came_with_demo,
     changing,
     discard,
     downloads_of,
     folder_to_read,
     folder_to_write,
+    has_users_own,
     holds_study,
     list_studies,
     lock_for,
@@ -40,6 +41,8 @@ from streetsense.system.folders import checked_name
 
 # How far beyond its sites a study keeps streets.
 CITY_METRES = 20_000
+# About 100 m. A layer must come at least this near to the sites' box.
+_BESIDE_DEGREES = 0.001
 
 
 def study_overview() -> pd.DataFrame:
@@ -117,19 +120,15 @@ def attach_layer(
     is_areas = bool(shapely.get_dimensions(layer.geometry.to_numpy()).max() == 2)
     kind: Literal["districts", "streets"] = "districts" if is_areas else "streets"
     check_replacing(study, kind, overwrite=overwrite)
-    sites = shapely.box(*study.sites[["lon", "lat"]].min(), *study.sites[["lon", "lat"]].max())
-    if not layer.intersects(sites.buffer(0.001)).any():
+    if not layer.intersects(box_around(study.sites, _BESIDE_DEGREES)).any():
         raise InputError(
             f"That layer lies nowhere near {study.name}. Check the file and its coordinate system."
         )
     remarks = list(layer.attrs.get("notes", ()))
-    info = study.info
-    credit = layer.attrs.get("credit", "")
+    info = study.info.crediting(layer.attrs.get("credit", ""))
     kept = layer[["name", layer.geometry.name]] if is_areas else _streets_near(study, layer)
     if far := len(layer) - len(kept):
         remarks.append(f"Left out {counted(far, 'line')} over {CITY_METRES // 1000} km from the sites.")
-    if credit not in info.credits:
-        info = replace(info, credits=f"{info.credits} {credit}".strip())
     info = with_record(info, replace(record, rows=len(kept))) if record else without_records(info, [kind])
     study = update_study(study, info=info, **(Parts(areas=kept) if is_areas else Parts(streets=kept)))
     added = f"{study.name} now has {counted(len(kept), 'district' if is_areas else 'street line')}."
@@ -139,7 +138,7 @@ def attach_layer(
 def check_replacing(study: Study, kind: Literal["districts", "streets"], *, overwrite: bool) -> None:
     """Refuse to replace a layer unasked."""
     name = schema.PARTS[schema.LAYERS[kind]]
-    if not overwrite and (study.folder / name).is_file() and not came_with_demo(study.folder, name):
+    if not overwrite and has_users_own(study.folder, name):
         raise InputError(f"{study.name} has {kind} already: ask to replace them.", option="replace")
 
 
@@ -149,11 +148,8 @@ def _streets_near(study: Study, lines: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     around = shapely.box(*study.xy.min(axis=0) - CITY_METRES, *study.xy.max(axis=0) + CITY_METRES)
     is_near = shapely.intersects(metric, around)
     usable = metric[is_near & (shapely.length(metric) > 1)]
-    if (
-        not shapely.STRtree(shapely.points(study.xy))
-        .query(usable, "dwithin", distance=MATCH_RADIUS_METRES)
-        .size
-    ):
+    sites = shapely.STRtree(shapely.points(study.xy))
+    if not sites.query(usable, "dwithin", distance=MATCH_RADIUS_METRES).size:
         raise InputError(
             f"No line of that layer passes within {MATCH_RADIUS_METRES:.0f} m of a site of {study.name}. "
             "Check the file and its coordinate system."

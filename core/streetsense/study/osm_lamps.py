@@ -1,20 +1,21 @@
 """Giving a study the street lamps that OpenStreetMap has."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
 import scipy
+import shapely
 from numpy.typing import NDArray
 
 from streetsense.errors import InputError
+from streetsense.geo.areas import PROJECTABLE_DEGREES, box_around
 from streetsense.geo.projection import WGS84
 from streetsense.grammar import counted
 from streetsense.study.backdrop import attach_extract_backdrop
 from streetsense.study.declarations import LayerRecord, with_record
 from streetsense.study.formats.osm import is_extract, read_nodes
-from streetsense.study.locations import came_with_demo
+from streetsense.study.locations import has_users_own
 from streetsense.study.schema import PARTS
 from streetsense.study.store import Study
 from streetsense.study.writing import update_study
@@ -36,8 +37,7 @@ def attach_rest_of_extract(study: Study, path: Path | str) -> tuple[Study, str]:
 
 def attach_extract_lamps(study: Study, path: Path | str, *, overwrite: bool) -> tuple[Study, str]:
     """Only the lamps of an `.osm.pbf` file. With `overwrite`, they replace a register too."""
-    is_users = study.layer("lamps") is not None and not came_with_demo(study.folder, PARTS["lamps"])
-    if is_users and not overwrite:
+    if not overwrite and has_users_own(study.folder, PARTS["lamps"]):
         raise InputError(f"{study.name} has its lamps already: ask to replace the layer.", option="replace")
     study, message = attach_osm_lamps(
         study, read_nodes(Path(path).expanduser(), *LAMP_TAG), over_register=True
@@ -55,21 +55,15 @@ def attach_osm_lamps(
     The sentence, which says what was stored, is empty if nothing was.
     """
     earlier = study.layer("lamps")
-    places = study.sites[["lon", "lat"]].to_numpy()
     has_register = earlier is not None and "from_osm" not in earlier
-    # The far side of the world cannot be projected.
-    degrees = degrees[((degrees >= places.min(axis=0) - 1) & (degrees <= places.max(axis=0) + 1)).all(axis=1)]
+    degrees = degrees[shapely.intersects_xy(box_around(study.sites, PROJECTABLE_DEGREES), degrees)]
     if not len(degrees) or (has_register and not over_register):
         return study, ""
-    degrees = degrees[
-        scipy.spatial.KDTree(study.xy).query(study.crs.to_metres(*degrees.T))[0] <= _AROUND_METRES
-    ]
+    metres_to_site, _ = scipy.spatial.KDTree(study.xy).query(study.crs.to_metres(*degrees.T))
+    degrees = degrees[metres_to_site <= _AROUND_METRES]
     if not len(degrees):
         return study, ""
     layer = gpd.GeoDataFrame(geometry=gpd.points_from_xy(*degrees.T), crs=WGS84).assign(from_osm=True)
     info = with_record(study.info, LayerRecord(kind="lamps", file="OpenStreetMap", rows=len(layer)))
-    if _CREDIT not in info.credits:
-        info = replace(info, credits=f"{info.credits} {_CREDIT}".strip())
-    return update_study(
-        study, info=info, lamps=layer
-    ), f"{study.name} has {counted(len(layer), 'lamp')} from OpenStreetMap."
+    study = update_study(study, info=info.crediting(_CREDIT), lamps=layer)
+    return study, f"{study.name} has {counted(len(layer), 'lamp')} from OpenStreetMap."

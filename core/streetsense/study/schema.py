@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -97,6 +97,10 @@ class StudyInfo:
     revision: str = ""
     data_revision: str = ""
     format_version: int = FORMAT_VERSION
+
+    def crediting(self, credit: str) -> "StudyInfo":
+        """With this sentence among the credits, once."""
+        return self if credit in self.credits else replace(self, credits=f"{self.credits} {credit}".strip())
 
     def as_json(self) -> str:
         return json.dumps(asdict(self), indent=2, ensure_ascii=False) + "\n"

@@ -52,9 +52,9 @@ def sites_from_photos(photos: pd.DataFrame, *, keeping: pd.DataFrame | None = No
 
 
 def site_names(places: pd.Series, sequences: pd.Series) -> pd.Series:
-    """Names for photos that were given no site: those of one drive at one place share it."""
-    drives = sequences.astype("str").fillna("")
-    return places.mask((drives != "") & (places != ""), places + " " + drives)
+    """Names for photos that were given no site: those of one sequence at one place share it."""
+    sequences = sequences.astype("str").fillna("")
+    return places.mask((sequences != "") & (places != ""), places + " " + sequences)
 
 
 def with_own_columns(sites: pd.DataFrame, photos: pd.DataFrame, columns: Iterable[str]) -> pd.DataFrame:

@@ -6,8 +6,6 @@ from pathlib import Path
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pandas.api.types import is_bool_dtype, is_numeric_dtype, is_string_dtype
 
@@ -15,6 +13,7 @@ from streetsense.errors import InputError
 from streetsense.measures import CATALOGUE
 from streetsense.study import schema
 from streetsense.study.formats.limits import GIGABYTE, check_shape, check_size
+from streetsense.study.formats.parquet import expanded_size
 from streetsense.study.parquet_files import open_parquet
 from streetsense.study.store import DAMAGE
 from streetsense.study.writing import PICTURE_SCHEMA
@@ -56,18 +55,12 @@ def _read_through(path: Path, name: str) -> None:
     # Repeated texts are counted before they are written out, since one long one can stand in every row.
     with pq.ParquetFile(path, read_dictionary=_texts(path), page_checksum_verification=True) as file:
         for batch in file.iter_batches(_ROWS_AT_A_TIME):
-            size += sum(map(_expanded_size, batch.columns))
+            size += sum(map(expanded_size, batch.columns))
             check_size(f"{path.name} in {name}", size, limit=limit)
 
 
 def _texts(path: Path) -> list[str]:
     return [column.path for column in pq.read_metadata(path).schema if column.physical_type == "BYTE_ARRAY"]
-
-
-def _expanded_size(column: pa.Array) -> int:
-    if isinstance(column, pa.DictionaryArray):
-        return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
-    return column.nbytes
 
 
 def _has_places(table: pd.DataFrame) -> bool:
@@ -116,9 +109,8 @@ def _are_embeddings(path: Path) -> bool:
 
 
 def _are_pictures(path: Path) -> bool:
-    return pq.read_schema(path).equals(PICTURE_SCHEMA) and pq.read_metadata(path).num_rows == _photo_count(
-        path
-    )
+    has_every_photo = pq.read_metadata(path).num_rows == _photo_count(path)
+    return has_every_photo and pq.read_schema(path).equals(PICTURE_SCHEMA)
 
 
 def _is_layer(path: Path, columns: tuple[str, ...] = ("name",)) -> bool:

@@ -69,7 +69,7 @@ class Study:
     key: str
     # For a view that shows other scores than the stored ones, the study as stored.
     view_of: "Study | None" = field(default=None, compare=False, repr=False)
-    # For a view through another anchor set, its `sites` and `photos`.
+    # For a view through another rating set, its `sites` and `photos`.
     rescored: dict[str, pd.DataFrame] | None = field(default=None, compare=False, repr=False)
     # Each table that was handed out, with a copy of it as read. Copies share memory until one is changed.
     _handed_out: list[tuple[pd.DataFrame, pd.DataFrame]] = field(

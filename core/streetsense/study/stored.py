@@ -159,7 +159,7 @@ def stored(
     stored functions (with their versions, and all that they depend on), the study's layers and marks by their
     names in `schema.PARTS`, files of weights, and functions that give a digest of anything else that it reads
     of a study, such as items of its checklist. Using an undeclared result, layer or mark raises
-    `UndeclaredDependencyError`. With `ignores_scores`, one result serves every scorer and anchor set.
+    `UndeclaredDependencyError`. With `ignores_scores`, one result serves every scorer and rating set.
 
     Settings may be JSON values, dataclasses or other studies. Results may nest our dataclasses, DataFrames,
     Series, arrays and JSON values.

@@ -120,9 +120,8 @@ def update_study(study: Study, *, info: schema.StudyInfo | None = None, **parts:
     if parts.keys() & {"sites", "photos", "embeddings"}:
         info = replace(info, data_revision=uuid.uuid4().hex)
         outdated.add(schema.ANALYSES)
-    if (
-        study.is_demo
-    ):  # The user's edits lie apart from it, and take the place of the files that it came with.
+    if study.is_demo:
+        # The user's edits lie apart from it, and take the place of the files that it came with.
         outdated.update(schema.PLANNER_FILES)
     with changing(folder):
         now = current_info(folder)
@@ -132,9 +131,9 @@ def update_study(study: Study, *, info: schema.StudyInfo | None = None, **parts:
             raise StudyChangedError(f"{study.name} was changed by someone else: open it and try again.")
         with drafting(folder, source=study.folder, without=outdated) as draft:
             _write(draft, info, parts)
-            for name in schema.PLANNER_FILES if study.is_demo else ():
-                if (plans := planner_file(study.folder, name)).is_file():
-                    _link_or_copy(str(plans), str(draft / name))
+            for name in schema.PLANNER_FILES:
+                if study.is_demo and (file := planner_file(study.folder, name)).is_file():
+                    _link_or_copy(str(file), str(draft / name))
         return open_study(folder)
 
 

@@ -14,7 +14,7 @@ LONGEST_NAME = 60
 
 
 def home() -> Path:
-    """The folder of the user's studies, anchor sets and votes."""
+    """The folder of the user's studies, rating sets and votes."""
     return Path(os.environ.get("STREETSENSE_HOME") or platformdirs.user_data_dir("streetsense")).expanduser()
 
 
@@ -26,7 +26,7 @@ def cache() -> Path:
 
 
 def checked_name(name: str) -> str:
-    """Return `name` if it can name a study, an anchor set or a poll on every file system."""
+    """Return `name` if it can name a study, a rating set or a poll on every file system."""
     is_plain = re.fullmatch(r'[^\x00-\x20<>:"/\\|?*.][^\x00-\x1f<>:"/\\|?*]*(?<![. ])', name)
     if not is_plain or len(name) > LONGEST_NAME:
         raise InputError(

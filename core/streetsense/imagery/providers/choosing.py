@@ -17,7 +17,11 @@ SEASONS = {"spring": (3, 4, 5), "summer": (6, 7, 8), "autumn": (9, 10, 11), "win
 
 # The best, and those to fall back on when a download fails or a frame is thinned out.
 _SHORTLIST = 3
+# A photo may lie half a step from its point, within these limits.
+_NEAREST_METRES = 15.0
 _FARTHEST_METRES = 50.0
+# On Mapillary's scale from 0 to 1. A photo below this is taken only if there is no other.
+_POOR_QUALITY = 0.3
 
 
 def season_months(season: str, latitude: float) -> tuple[int, ...]:
@@ -52,7 +56,7 @@ class Chooser:
         self._wanted = wanted
         self._tree = KDTree(to_metres(points["lon"], points["lat"], crs=self._crs))
         self._gap_metres = spacing_metres / 2
-        self.reach_metres = float(np.clip(spacing_metres / 2, 15, _FARTHEST_METRES))
+        self.reach_metres = float(np.clip(spacing_metres / 2, _NEAREST_METRES, _FARTHEST_METRES))
 
     def shortlists(self, candidates: Sequence[Candidate]) -> dict[int, list[Candidate]]:
         """The best few for each point: panoramas first, then the latest year, good quality and nearness."""
@@ -65,7 +69,7 @@ class Chooser:
         distances, points = self._tree.query(self._metres(allowed), distance_upper_bound=self.reach_metres)
         for candidate, distance, point in zip(allowed, distances.tolist(), points.tolist(), strict=True):
             if math.isfinite(distance):
-                is_poor = candidate.quality is not None and candidate.quality < 0.3
+                is_poor = candidate.quality is not None and candidate.quality < _POOR_QUALITY
                 rank = (
                     is_poor,
                     not candidate.is_panorama,
@@ -80,13 +84,14 @@ class Chooser:
         }
 
     def thinned(self, shortlists: Mapping[int, list[Candidate]]) -> dict[int, list[Candidate]]:
-        """Drop each frame that lies within half a step of one already chosen from the same drive."""
+        """Drop each frame that lies within half a step of one already chosen from the same sequence."""
         in_order = sorted(shortlists.items())
         places = iter(self._metres([each for _, shortlist in in_order for each in shortlist]).tolist())
         chosen: dict[tuple[str, int, int], list[list[float]]] = defaultdict(list)
         result: dict[int, list[Candidate]] = {}
         for point, shortlist in in_order:
             result[point] = []
+            spaced = []
             for candidate in shortlist:
                 place = next(places)
                 column, row = (int(value // self._gap_metres) for value in place)
@@ -94,10 +99,10 @@ class Chooser:
                 frames = (frame for cell in cells for frame in chosen.get(cell, ()))
                 if not any(math.dist(place, frame) < self._gap_metres for frame in frames):
                     result[point].append(candidate)
-                    if len(result[point]) == 1:
-                        best = (candidate.sequence, column, row), place
+                    spaced.append(((candidate.sequence, column, row), place))
             if result[point] and result[point][0].sequence:
-                chosen[best[0]].append(best[1])
+                cell, place = spaced[0]
+                chosen[cell].append(place)
         return result
 
     def _metres(self, candidates: Sequence[Candidate]) -> np.ndarray:

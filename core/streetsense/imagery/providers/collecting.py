@@ -25,6 +25,7 @@ from streetsense.imagery.providers.mapillary import Mapillary
 from streetsense.imagery.providers.panoramax import Panoramax
 from streetsense.imagery.providers.provider import Box, Candidate, Picture, Provider
 from streetsense.imagery.providers.web import ThrottledError, TooMuchAskedError, UnreachableError
+from streetsense.study.bare_photos import declared_panorama
 from streetsense.study.blurred_photos import BLURRED_BY
 from streetsense.study.export import write_table
 from streetsense.system.atomic import replacing
@@ -245,7 +246,8 @@ class _Run:
             raise ServiceError(f"{self.provider.label} sent a file that is not a whole photo") from None
         with Image.open(io.BytesIO(picture.data)) as image:
             kind = {"JPEG": "jpg", "MPO": "jpg"}.get(str(image.format), str(image.format).lower())
-        data = _declared_panorama(picture.data) if candidate.is_panorama and kind == "jpg" else picture.data
+        # Services strip the note that says that a picture is a panorama.
+        data = declared_panorama(picture.data) if candidate.is_panorama and kind == "jpg" else picture.data
         digest = hashlib.sha256(data).hexdigest()
         file = f"photos/{digest[:2]}/{digest[:20]}.{kind}"
         with replacing(self.folder / file) as draft:
@@ -287,17 +289,6 @@ def _quarters(points: np.ndarray, places: np.ndarray) -> list[np.ndarray]:
     """Up to four groups of neighbours, each smaller than the whole."""
     sides = (places > (places.min(axis=0) + places.max(axis=0)) / 2) @ (1, 2)
     return [points[sides == side] for side in np.unique(sides)] if sides.any() else np.array_split(points, 2)
-
-
-def _declared_panorama(jpeg: bytes) -> bytes:
-    """Services strip the note that says a picture goes all the way round. This puts it back, losslessly."""
-    note = (
-        b"http://ns.adobe.com/xap/1.0/\0"
-        b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
-        b'<rdf:Description xmlns:GPano="http://ns.google.com/photos/1.0/panorama/" '
-        b'GPano:ProjectionType="equirectangular"/></rdf:RDF></x:xmpmeta>'
-    )
-    return jpeg[:2] + b"\xff\xe1" + (len(note) + 2).to_bytes(2) + note + jpeg[2:]
 
 
 def _as_they_finish(work: Callable[[Task], Result], waiting: list[Task]) -> Iterator[Result]:

@@ -29,6 +29,8 @@ _DECIMAL = (
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}({o}\d{{3}}){{{groups},}}({m}\d*)?$"
 _OTHER_MARK = {".": ",", ",": "."}
 _SAMPLE = 1_000
+# Above this `number_share`, a column holds numbers, and its words stand for missing values.
+MOSTLY_NUMBERS = 0.6
 
 
 def tidy_text(column: pd.Series) -> pd.Series:

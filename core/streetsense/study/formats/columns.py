@@ -18,6 +18,7 @@ _IDENTIFIERS = frozenset(
     | {"site", "sequence", "camera", "file", "filename", "left", "right", "rater", "name", "unnamed1"}
     | {"编号", "序号"}
 )
+_ROW_NUMBERS = re.compile(r"(ogc)?fid|oid|gid|objectid\d*|rowid|unnamed\d+|序号")
 
 
 def words(name: object) -> list[str]:
@@ -51,6 +52,11 @@ def is_identifier(name: str) -> bool:
     return bool(parts) and (
         parts[-1] in _IDENTIFIER_ENDINGS or parts[0] in ("id", "zip") or "".join(parts) in _IDENTIFIERS
     )
+
+
+def numbers_rows(name: str) -> bool:
+    """Whether programs number the rows anew under this name whenever they save."""
+    return bool(_ROW_NUMBERS.fullmatch(plain_name(name)))
 
 
 def is_coordinate(name: str) -> bool:

@@ -6,6 +6,8 @@ import pandas as pd
 from streetsense.errors import InputError
 
 _DAY_AND_MONTH = r"^(\d{1,2})([./-])(\d{1,2})[./-](\d{4}|\d{2})\b(.*)$"
+_SPREADSHEET_DAY_OF_1970 = 25_569
+_SECONDS_A_DAY = 86_400
 _EARLIEST = pd.Timestamp("1900-01-01")
 _LATEST = pd.Timestamp("2200-01-01")
 
@@ -22,14 +24,10 @@ def parse_dates(column: pd.Series) -> pd.Series:
 
 
 def _from_numbers(numbers: pd.Series) -> pd.Series:
-    """The spellings lie far apart for any year in which street photos were taken."""
+    """A spreadsheet's days, Unix seconds or milliseconds, or digits such as 20240601. Their ranges differ."""
     seconds = np.select(
         [numbers.between(20_000, 80_000), numbers.between(1e8, 5e9), numbers.between(1e11, 5e12)],
-        [
-            (numbers - 25_569) * 86_400,
-            numbers,
-            numbers / 1000,
-        ],  # A spreadsheet's day 25,569 is 1 January 1970.
+        [(numbers - _SPREADSHEET_DAY_OF_1970) * _SECONDS_A_DAY, numbers, numbers / 1000],
         np.nan,
     )
     dates = pd.Series(pd.to_datetime(seconds.round(), unit="s"), index=numbers.index).astype("datetime64[s]")

@@ -86,17 +86,18 @@ def _check_unpacked_size(path: Path, metadata: pq.FileMetaData, lists: list[str]
             for batch in file.iter_batches(
                 max(1, _FLOOR_BYTES // longest) if longest else 1 << 20, columns=[name]
             ):
-                size += sum(map(_written_out, batch.columns))
+                size += sum(map(expanded_size, batch.columns))
                 check_size(f"{path.name}, unpacked,", size, limit=limit)
 
 
-def _written_out(cells: pa.Array) -> int:
+def expanded_size(cells: pa.Array) -> int:
+    """The bytes that the cells take once each repeated text is written out."""
     if pa.types.is_struct(cells.type):
-        return sum(map(_written_out, cells.flatten()))
+        return sum(map(expanded_size, cells.flatten()))
     if pa.types.is_map(cells.type):
-        return _written_out(cells.values)
+        return expanded_size(cells.values)
     if pa.types.is_nested(cells.type):
-        return _written_out(cells.flatten())
+        return expanded_size(cells.flatten())
     if not pa.types.is_dictionary(cells.type):
         return int(cells.nbytes)
     return int(pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0)

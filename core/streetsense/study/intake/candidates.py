@@ -7,7 +7,7 @@ import pandas as pd
 
 from streetsense.errors import InputError
 from streetsense.study.formats.cells import number_share
-from streetsense.study.formats.columns import is_coordinate, is_identifier, plain_name, words
+from streetsense.study.formats.columns import is_coordinate, is_identifier, numbers_rows, plain_name, words
 from streetsense.study.formats.dates import parse_dates
 
 # Words that leave a column's name saying the same, as in "Total population" or "Road name".
@@ -49,8 +49,6 @@ _HINTS = {
 # These date the record, as a GIS stamps its edits, and not what it records.
 _BOOKKEEPING = re.compile("edit|creat|updat|upload|modif|extract")
 _FRACTION = re.compile("pct|percent|share|rate|fraction|proportion")
-# A GIS numbers the rows afresh with each export.
-_ROW_NUMBERS = ("fid", "oid", "gid", "objectid", "ogcfid")
 _SAMPLE = 300
 # Nearly all of a column's cells fit its role, since a few are always mistyped.
 _NEARLY_ALL = 0.8
@@ -94,7 +92,7 @@ def likely_columns(cells: pd.DataFrame, kind: str, role: str) -> list[str]:
     found = [name for name, sample in samples.items() if len(sample) and fits(sample)]
     if role == "id":
         found = [name for name in found if cells[name].nunique() >= _NEARLY_ALL * len(cells)]
-        found = [name for name in found if plain_name(name) not in _ROW_NUMBERS]
+        found = [name for name in found if not numbers_rows(name)]
     if role == "class":
         found = [name for name in found if cells[name].nunique() <= MOST_CLASSES]
     return sorted(found, key=lambda name: (not says(kind, role, name), not hints_at(role, name)))

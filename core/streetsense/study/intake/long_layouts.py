@@ -7,7 +7,7 @@ import pandas as pd
 
 from streetsense.grammar import counted, listed
 from streetsense.measures import CATALOGUE
-from streetsense.study.formats.cells import number_share, parse_numbers, unread_cells
+from streetsense.study.formats.cells import MOSTLY_NUMBERS, number_share, parse_numbers, unread_cells
 from streetsense.study.formats.columns import find_column, is_coordinate, is_identifier, unique_names
 from streetsense.study.formats.limits import check_shape
 from streetsense.study.tables import Table
@@ -26,6 +26,9 @@ _LABELS = (
     *("measure", "attribute", "dimension", "question", "label", "class", "category", "element", "object"),
     *("feature", "perception", "pollutant", "name", "key"),
 )
+# Rows fill at least this share of a grid of places by variables, and each has this many rows on average.
+_LEAST_FILLED = 0.75
+_LEAST_REPEATS = 1.5
 _WHICH_VIEW = ("heading", "year")
 # What a photo does not show has no row, so it is 0 rather than unknown.
 _AMOUNTS = ("pixel_ratios", "pixel_ratio", "count")
@@ -39,7 +42,7 @@ def widen(table: Table) -> Table:
     if label is None or value is None or table.frame[label].isna().mean() > 0.5:
         return table
     frame = table.frame[table.frame[label].notna()]
-    if frame[value].dtype.kind not in "biuf" and number_share(frame[value].astype("str")) <= 0.6:
+    if frame[value].dtype.kind not in "biuf" and number_share(frame[value].astype("str")) <= MOSTLY_NUMBERS:
         return table
     subjects = _subjects(frame.drop(columns=[label, value]), frame[label])
     if subjects is None:
@@ -47,13 +50,12 @@ def widen(table: Table) -> Table:
     numbers = parse_numbers(frame[value], decimal=table.decimal)
     groups = numbers.groupby([subjects, frame[label].to_numpy()])
     # Under a vaguer name, the labels could be those of events or places. Variables fill a grid, once each.
-    grid = (subjects.max() + 1) * frame[label].nunique()
-    is_grid = (
-        0.75 * grid <= groups.ngroups == len(frame) >= 1.5 * max(subjects.max() + 1, frame[label].nunique())
-    )
+    shape = (subjects.max() + 1, frame[label].nunique())
+    is_filled = len(frame) >= max(_LEAST_FILLED * shape[0] * shape[1], _LEAST_REPEATS * max(shape))
+    is_grid = is_filled and groups.ngroups == len(frame)
     if not (is_grid or (find_column(frame[[label]], *_CERTAIN_LABELS) and find_column(frame, *_VALUES))):
         return table
-    check_shape(table.name, subjects.max() + 1, frame[label].nunique())
+    check_shape(table.name, *shape)
     absent = 0.0 if find_column(frame[[value]], *_AMOUNTS) else np.nan
     wide = groups.mean().unstack(fill_value=absent)
     rest = frame.drop(columns=[label, value])
@@ -63,7 +65,8 @@ def widen(table: Table) -> Table:
     rest = rest.drop(columns=changing).iloc[np.unique(subjects, return_index=True)[1]]
     names = unique_names(wide.columns, taken=rest.columns)
     notes = [f"The table has a row for each {label}, so each became a column: {listed(names)}."]
-    notes += [f"Left out, since they differ by {label}: {listed(changing)}."] if changing else []
+    if changing:
+        notes.append(f"Left out, since they differ by {label}: {listed(changing)}.")
     unread = table.frame.index.difference(frame.index).union(unread_cells(frame[value], numbers).index)
     if len(unread):
         notes.append(

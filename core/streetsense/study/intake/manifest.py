@@ -56,9 +56,9 @@ def read_manifest(
     """A row a photo: `file`, `path`, `lat`, `lon`, `site`, `heading`, `date`, `sequence`, `camera`, and more.
 
     Those are `credit`, `url`, `blurred_by` and `problem`, which says why a row cannot be used. Missing text
-    is "". Photos without a `point_id` share a site when they share their coordinates and drive. A row without
-    coordinates is left to its photo's own position. Further columns follow, named with `OWN`. No photo is
-    opened.
+    is "". Photos without a `point_id` share a site when they share their coordinates and sequence. A row
+    without coordinates is left to its photo's own position. Further columns follow, named with `OWN`. No
+    photo is opened.
     """
     table = _with_plain_tags(load_table(path, options))
     frame = table.frame

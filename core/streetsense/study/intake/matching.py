@@ -12,19 +12,20 @@ from scipy.spatial import KDTree
 from streetsense.errors import InputError
 from streetsense.geo.projection import to_metres
 from streetsense.grammar import counted, listed
-from streetsense.study.formats.columns import find_column, plain_name, words
+from streetsense.study.formats.columns import find_column, numbers_rows, plain_name, words
 from streetsense.study.intake.coordinates import NoCoordinatesError, Placement, geometry_of, locate
 from streetsense.study.intake.merging import KEY_SEPARATOR, MADE_UP_NAME, key_columns
 from streetsense.study.intake.shapes import shapes_in
 from streetsense.study.store import Study
 from streetsense.study.tables import Table
 
-# Programs number the rows anew under these names whenever they save.
-_ROW_NUMBERS = re.compile(r"(ogc)?fid|oid|gid|objectid\d*|rowid|unnamed\d+|序号")
 # What tools add to a panorama's name for each view of it, as in AAAA_Direction_90_FOV_90 or AAAA_90.
 _VIEW_ENDINGS = (r"(?i)_(direction|heading)_?\d+.*$", r"[_-]\d{1,3}(\.0)?$")
 # Rounding moves a point by less than this.
 _SAME_PLACE_METRES = 1.0
+# A key holds unless more than this share of its rows lie elsewhere. Short numbers often match by chance.
+_MOST_KEYS_APART = 0.5
+_MOST_COUNTS_APART = 0.2
 _FILES = "photo files"
 # Coordinates under such a name, as in city_lat, are those of somewhere larger than the row's own place.
 _LARGER_PLACES = frozenset(
@@ -73,7 +74,7 @@ class _Key:
     is_unmistakable: bool
 
     @property
-    def reach(self) -> int:
+    def matched_rows(self) -> int:
         return len(np.unique(self.matches.rows))
 
 
@@ -108,15 +109,14 @@ def match_rows(
             note = f"The position in {listed(columns)} was not used, since it is not each row's own."
             return replace(key.matches, used_columns=[key.column, *columns], notes=[note])
         apart, is_sound = _check(study, key, positions, within_metres)
-        rows = (
-            f"{counted(len(apart), 'row')} of {key.reach:,}: row {listed(table.frame.index[apart], most=5)}"
-        )
+        examples = listed(table.frame.index[apart], most=5)
+        rows = f"{counted(len(apart), 'row')} of {key.matched_rows:,}: row {examples}"
         if on is not None and key.is_row_number and not is_sound:
             raise InputError(
                 f"{key.column} only numbers the rows, and disagrees with the position in {rows}. "
                 "Match by position or on another column."
             )
-        if on is not None or (is_sound and 2 * key.reach >= len(np.unique(positions.matches.rows))):
+        if on is not None or (is_sound and 2 * key.matched_rows >= len(np.unique(positions.matches.rows))):
             note = f"{key.column} and the position disagree in {rows}. {key.column} was followed."
             return replace(
                 key.matches,
@@ -156,7 +156,8 @@ def _check(study: Study, key: _Key, positions: _Positions, within_metres: float)
         if key.is_count:  # A count that is out by one still lands next door.
             agrees &= metres <= positions.nearest[rows] + _SAME_PLACE_METRES
     apart = np.setdiff1d(rows, rows[agrees])
-    return apart, len(apart) <= (0.2 if key.is_count else 0.5) * len(np.unique(rows)) or key.is_unmistakable
+    most_apart = _MOST_COUNTS_APART if key.is_count else _MOST_KEYS_APART
+    return apart, len(apart) <= most_apart * len(np.unique(rows)) or key.is_unmistakable
 
 
 def _without_positions(study: Study, table: Table, on: str | None) -> Matches:
@@ -198,7 +199,7 @@ def _keys(study: Study, table: Table) -> list[_Key]:
     def rank(key: _Key) -> tuple[bool, int, bool]:
         return key.is_row_number, -table.frame[key.column].iloc[key.matches.rows].nunique(), key.is_count
 
-    return sorted((key for key in found if key.reach), key=rank)
+    return sorted((key for key in found if key.matched_rows), key=rank)
 
 
 def _key(study: Study, table: Table, column: str, *, is_chosen: bool = False) -> _Key:
@@ -223,9 +224,7 @@ def _key(study: Study, table: Table, column: str, *, is_chosen: bool = False) ->
     # Many rows to many sites has no one meaning, and one file name in two folders is two photos.
     doubtful = pairs["key"] if target == _FILES else pairs["key"][pairs["key"].duplicated()]
     clashes = doubtful[doubtful.isin(known["key"][known["key"].duplicated()])]
-    is_row_number = bool(
-        _ROW_NUMBERS.fullmatch(plain_name(column)) or given["key"].str.fullmatch(MADE_UP_NAME).all()
-    )
+    is_row_number = bool(numbers_rows(column) or given["key"].str.fullmatch(MADE_UP_NAME).all())
     if len(pairs) and clashes.empty:
         pairs = pairs[["key", "row"]].merge(known, on="key")
     pairs = pairs.drop_duplicates(["row", "site"])
@@ -238,7 +237,7 @@ def _key(study: Study, table: Table, column: str, *, is_chosen: bool = False) ->
 def _targets(study: Study, same: str | None, *, with_others: bool) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each thing that the study's sites are known by, the column of the same name first."""
     every_site = np.arange(len(study.sites))
-    others = [name for name in key_columns(study.sites) if not _ROW_NUMBERS.fullmatch(plain_name(name))]
+    others = [name for name in key_columns(study.sites) if not numbers_rows(name)]
     for name in dict.fromkeys(filter(None, [same, *(others if with_others else [])])):
         keys = _listed_keys(study.sites[name], every_site, "site")
         yield from ((name, spelt.drop_duplicates()) for spelt in _file_spellings(keys))
@@ -307,7 +306,7 @@ def _by_distance(study: Study, table: Table, within_metres: float, placement: Pl
 
 
 def _with_twins(study: Study, rows: np.ndarray, sites: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sites at one spot, such as two drives', are equally near, so each of them gets the row."""
+    """Sites at one spot, such as two outings', are equally near, so each of them gets the row."""
     spots = pd.factorize(study.xy[:, 0] + 1j * study.xy[:, 1])[0]
     at_spots = pd.DataFrame({"spot": spots, "site": np.arange(len(spots))})
     pairs = pd.DataFrame({"row": rows, "spot": spots[sites]}).merge(at_spots, on="spot")

@@ -50,10 +50,10 @@ def site_means(numbers: pd.DataFrame, sites: np.ndarray) -> pd.DataFrame:
 
 
 def merge_rows(points: pd.DataFrame, labels: pd.Series | None, values: pd.DataFrame) -> pd.DataFrame:
-    """One row a place. Rows stay apart if the user named them apart, or if they are from different drives."""
+    """One row a place. Rows stay apart if the user named them apart, or if their outings differ."""
     steps = (points[["lat", "lon"]].to_numpy() * _STEPS_A_DEGREE).round().astype(np.int64)
     codes = pd.factorize((steps[:, 0] << 32) + steps[:, 1])[0]
-    for apart in (labels, *_drives(values)):
+    for apart in (labels, *_outing_labels(values)):
         if apart is not None:
             codes = pd.factorize((codes << 32) + pd.factorize(apart)[0])[0]
     # Codes are numbered in order of appearance, so each new one is a new maximum.
@@ -71,8 +71,8 @@ def merge_rows(points: pd.DataFrame, labels: pd.Series | None, values: pd.DataFr
     return pd.concat([names.rename("site"), points.iloc[first], sites], axis="columns").reset_index(drop=True)
 
 
-def _drives(values: pd.DataFrame) -> list[pd.Series]:
-    """Without a sequence, a drive is known by its camera and day. Two surveys are never one drive."""
+def _outing_labels(values: pd.DataFrame) -> list[pd.Series]:
+    """Without a sequence, an outing is known by its camera and day. Two surveys are never one outing."""
     sequences = values.get("sequence", pd.Series("", values.index))
     days = [values["date"].dt.floor("D").where(sequences == "")] if "date" in values else []
     cameras = [values["camera"].where(sequences == "")] if "camera" in values else []

@@ -55,10 +55,11 @@ class _Layer(nn.Module):
         self.fc2 = nn.Linear(_HIDDEN, _WIDTH)
         self.final_layer_norm = nn.LayerNorm(_WIDTH)
 
-    def forward(self, tokens: Tensor, places: Tensor, *seen: Tensor) -> Tensor:
-        tokens = self.self_attn_layer_norm(tokens + self.self_attn(tokens + places, tokens + places, tokens))
-        if seen:
-            tokens = self.encoder_attn_layer_norm(tokens + self.encoder_attn(tokens + places, *seen))
+    def forward(self, tokens: Tensor, positions: Tensor, *memory: Tensor) -> Tensor:
+        placed = tokens + positions
+        tokens = self.self_attn_layer_norm(tokens + self.self_attn(placed, placed, tokens))
+        if memory:
+            tokens = self.encoder_attn_layer_norm(tokens + self.encoder_attn(tokens + positions, *memory))
         return self.final_layer_norm(tokens + self.fc2(self.fc1(tokens).relu()))
 
 
@@ -76,20 +77,20 @@ class Detr(nn.Module):
         self.class_labels_classifier = nn.Linear(_WIDTH, _CLASSES)
         self.bbox_predictor = nn.ModuleList(nn.Linear(_WIDTH, out) for out in (_WIDTH, _WIDTH, 4))
         self.load_state_dict({_our_name(name): values for name, values in load_file(weights).items()})
-        self.places = _sine_places(size[1] // 32, size[0] // 32)
+        self.positions = _sine_positions(size[1] // 32, size[0] // 32)
         self.mean, self.spread = (
             255 * torch.tensor(v) for v in (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
         )
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         frame = ((pixels.float() - self.mean) / self.spread).permute(0, 3, 1, 2)
-        seen = self.input_projection(self.backbone(frame)).flatten(2).transpose(1, 2)
+        memory = self.input_projection(self.backbone(frame)).flatten(2).transpose(1, 2)
         for layer in self.encoder:
-            seen = layer(seen, self.places)
+            memory = layer(memory, self.positions)
         queries = self.query_position_embeddings.weight[None]
         guesses = torch.zeros_like(queries)
         for layer in self.decoder:
-            guesses = layer(guesses, queries, seen + self.places, seen)
+            guesses = layer(guesses, queries, memory + self.positions, memory)
         guesses = self.norm(guesses)
         first, second, last = self.bbox_predictor
         boxes = last(second(first(guesses).relu()).relu()).sigmoid()
@@ -102,7 +103,7 @@ def _our_name(name: str) -> str:
     return name
 
 
-def _sine_places(rows: int, columns: int) -> Tensor:
+def _sine_positions(rows: int, columns: int) -> Tensor:
     """Each cell's row and then its column, as sines and cosines in turn."""
     periods = 10_000 ** (torch.arange(_WIDTH // 4) / (_WIDTH // 4))
     cells = torch.cartesian_prod(torch.arange(1, rows + 1) / rows, torch.arange(1, columns + 1) / columns)

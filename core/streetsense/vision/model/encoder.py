@@ -78,12 +78,13 @@ class Block(nn.Module):
         return tokens + self.reduce(self.before_reduce(hidden * torch.sigmoid(1.702 * hidden)))
 
     def add_attention(self, tokens: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor]:
-        """The tokens, and how much the summary token heeds each."""
+        """The tokens, and the summary token's attention to each."""
         normed = self.before_attention(self.attention_norm(tokens))
         queries = self.query(normed)
         keys = self.key(normed)
-        heed = (queries[:, :1] * keys).unflatten(2, (HEADS, -1)).sum(3).softmax(1).mean(2)
-        return tokens + self.merge(self.before_merge(_attend(queries, keys, self.value(normed), bias))), heed
+        attention = (queries[:, :1] * keys).unflatten(2, (HEADS, -1)).sum(3).softmax(1).mean(2)
+        attended = _attend(queries, keys, self.value(normed), bias)
+        return tokens + self.merge(self.before_merge(attended)), attention
 
 
 class Encoder(nn.Module):
@@ -119,9 +120,9 @@ class Encoder(nn.Module):
         tapped = []
         pool = None
         for number, block in enumerate(self.blocks, 1):
-            tokens, heed = block.add_attention(tokens, pool.bias if pool else None)
+            tokens, attention = block.add_attention(tokens, pool.bias if pool else None)
             if number == POOLING_BLOCK and self.kept:
-                pool = Pool(tokens, block.mlp_norm(tokens), heed, kept=self.kept)
+                pool = Pool(tokens, block.mlp_norm(tokens), attention, kept=self.kept)
                 tokens = pool.tokens
             tokens = block.add_mlp(tokens)
             if number in TAPPED_BLOCKS:

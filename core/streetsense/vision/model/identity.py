@@ -6,7 +6,7 @@ REVISION = "977e3dd0ec55ab8da155f2fbeb6b5f54948b6e3d"
 ENCODER = f"hf-hub:{REPOSITORY}"
 
 EMBEDDING_SIZE = 512
-# The whole frame is squeezed into a square of this many pixels: a centre crop would drop both sidewalks.
+# The whole frame is squeezed into a square of this many pixels: a centre crop would drop both footways.
 FRAME_SIZE = 224
 # The encoder sees the frame as this many patches across and down.
 GRID = 14

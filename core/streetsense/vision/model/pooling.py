@@ -6,18 +6,18 @@ from torch.nn import functional
 
 
 class Pool:
-    """Token merging (Bolya et al. 2023), in one step and with the most heeded of like patches as the centre.
+    """Token merging (Bolya et al. 2023), in one step, around the most attended of like patches.
 
-    `looks` tell patches apart, and `heed` is the summary token's attention to each. The summary stays alone.
+    `features` tell patches apart, and `attention` is the summary token's to each. The summary stays alone.
     """
 
-    def __init__(self, tokens: Tensor, looks: Tensor, heed: Tensor, *, kept: int) -> None:
-        looks = functional.normalize(looks[:, 1:], dim=2)
-        heed = heed[:, 1:]
-        likeness = looks @ looks.transpose(1, 2)
-        # A patch can be spared if it is little heeded, and one that is heeded more is like it.
-        nearest = likeness.masked_fill(heed[:, None] <= heed[:, :, None], -1).amax(2)
-        centres = ((1 - nearest) * heed.sqrt()).topk(kept - 1).indices
+    def __init__(self, tokens: Tensor, features: Tensor, attention: Tensor, *, kept: int) -> None:
+        features = functional.normalize(features[:, 1:], dim=2)
+        attention = attention[:, 1:]
+        likeness = features @ features.transpose(1, 2)
+        # A patch can be spared if it gets little attention, and one that gets more is like it.
+        nearest = likeness.masked_fill(attention[:, None] <= attention[:, :, None], -1).amax(2)
+        centres = ((1 - nearest) * attention.sqrt()).topk(kept - 1).indices
         order = torch.arange(likeness.shape[1], device=tokens.device)
         to_centres = likeness @ (order[:, None] == centres[:, None]).to(tokens.dtype)
         joined = functional.pad(to_centres.argmax(2) + 1, (1, 0))
