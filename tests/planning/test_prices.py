@@ -26,6 +26,7 @@ def lighting_price(path, text=None):
         ("40 euros", 40, "EUR"),
         ("300 kr", 300, ""),
         ("4e5", 400_000, ""),
+        ("\uffe5\uff14\uff10", 40, "JPY"),
     ],
 )
 def test_a_sum_is_read_with_its_currency(text, amount, code):

@@ -75,7 +75,8 @@ def column_of_prices(table: Table, cells: pd.Series, unit_cells: pd.Series | Non
 
     per = parts["per"].replace("", heading.per)
     if unit_cells is not None:
-        listed_per = unit_cells.fillna("").astype("str").map(unit_key)
+        unit_cells = unit_cells.astype("str").fillna("")
+        listed_per = unit_cells.map(unit_key)
         refuse_cells(table, unit_cells, ~listed_per.isin(PER_UNIT), "unit: write metre or each, or lamp")
         is_other = (per != "") & (per.map(_kind) != listed_per.map(_kind)) & figures.notna()
         refuse_cells(table, unit_cells, is_other, "unit that agrees with its price: change one of them")

@@ -6,6 +6,7 @@ means. So here all that stands round the figure must be understood, and the figu
 
 import math
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import pandas as pd
@@ -59,7 +60,7 @@ class Written:
 
 def taken_apart(text: str) -> Written | None:
     """A price's parts, or None if some of the text is not understood. An empty cell has no figure."""
-    text = " ".join(text.split())
+    text = _plain(text)
     if not text or text in NOT_NUMBERS:
         return Written()
     parts = _PARTS.fullmatch(text)
@@ -143,8 +144,13 @@ def _typed(text: str, what: str) -> tuple[float, str]:
 
 def is_millions_or_metres(text: str) -> bool:
     """Whether it is like "40 m", which as a price could be 40 a metre or 40 million."""
-    parts = _PARTS.fullmatch(" ".join(text.split()))
+    parts = _PARTS.fullmatch(_plain(text))
     return parts is not None and (parts["scale"] or "").lower() == "m"
+
+
+def _plain(text: str) -> str:
+    """With single spaces, and without the wide digits of East Asian keyboards."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
 def _sign_alone(text: str) -> str | None:

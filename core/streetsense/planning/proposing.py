@@ -38,7 +38,7 @@ from streetsense.planning.quantities import PROVISIONAL_METRES, segment_works
 from streetsense.planning.schemes import cost_of_schemes, scheme_ranks
 from streetsense.planning.shortlists import with_shortlists
 from streetsense.planning.solver import UNPROVEN, best_choice
-from streetsense.planning.works import study_works
+from streetsense.planning.works import UNEXPLAINED, study_works
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
 
@@ -100,6 +100,8 @@ def make_plan(
 
     notes = _price_notes(candidates, needs, left_out, tables.works)
     notes += _study_notes(candidates, tables.findings) + allocation.notes()
+    if (catalogue["unit_cost"][catalogue["finding"] == UNEXPLAINED] > 0).any():
+        notes.append("A place with no known cause takes no money, so the price of a visit was not used.")
     if not is_exact:
         notes.append(UNPROVEN)
     return Plan(
