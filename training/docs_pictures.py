@@ -56,7 +56,7 @@ def papers(visit: Visit) -> Image.Image:
 PICTURES: dict[str, Callable[[Visit], Image.Image]] = {
     "dashboard": partial(page, "map"),
     "street": worst_street,
-    "plan": partial(page, "plan"),
+    "plan": partial(page, "plan?study=london&scheme=1"),
     "residents": partial(page, "residents"),
     "change": partial(page, "change"),
     "papers": papers,

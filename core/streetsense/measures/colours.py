@@ -22,7 +22,7 @@ CATEGORIES = (
 # The four kinds of cluster, the bad one first. Red is kept for measures that have a bad end.
 JUDGED_CLUSTERS = ("#c51b1b", "#e69f00", "#56c4e9", "#1f3f9e")
 NEUTRAL_CLUSTERS = ("#b35806", "#56b4e9", "#009e73", "#542788")
-NO_CLUSTER = "#e0e2e0"
+NO_CLUSTER = "#cfd2d0"
 # Beneath the data: pale, so that no colour of a scale is mistaken for them.
 BACKDROP = {"park": "#e3eedb", "water": "#d3e4ef"}
 # Tinted, so that no district's boundary is taken for a road.
