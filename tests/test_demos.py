@@ -61,6 +61,7 @@ def test_a_route_crosses_london_between_any_of_its_photos():
     [
         ("map", {"words": "Euston Rd"}, "Euston Road"),
         ("map", {"words": "guard railing"}, "guard railing"),
+        ("map", {"route": "1", "from": "Baker Street", "to": "Knightsbridge"}, "feels better"),
         ("checklist", {"item": "graffiti"}, "Which photos show graffiti?"),
         ("checklist", {"item": "security_fence"}, "answers are model-labelled"),
         ("incidents", {}, "robbery"),
