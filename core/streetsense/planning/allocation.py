@@ -19,7 +19,8 @@ from streetsense.planning.solver import Knapsack, quick_choice
 _OTHER_BUDGETS = (0.25, 0.5, 0.75, 1, 1.5, 2, 3)
 _REDRAWS = 64
 # The steps by which a budget is raised until the shares can be kept, and the room that is left for rounding.
-_RAISE, _ROUNDING_ROOM = 1.1, 1.005
+_RAISE = 1.1
+_ROUNDING_ROOM = 1.005
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,10 @@ class Allocation:
 
     def shares_refusal(self) -> InputError:
         """For shares that no choice of whole blocks can keep: which districts, and what budget would do."""
-        budget, amount = self.budget, self.budget.amount
-        problem, names = self.knapsack(amount), self.districts(amount)[1].index
+        budget = self.budget
+        amount = self.budget.amount
+        problem = self.knapsack(amount)
+        names = self.districts(amount)[1].index
         least = pd.Series(_least_to_meet_floors(problem), names)
         worst = (least - problem.floors).idxmax()
         floor = problem.floors[names.get_loc(worst)]
@@ -96,7 +99,8 @@ class Allocation:
         )
 
     def _shares(self, in_need: pd.Index) -> pd.Series:
-        study, asked = self.candidates.study, self.budget.shares
+        study = self.candidates.study
+        asked = self.budget.shares
         if not asked:
             return pd.Series(dtype=float)
         districts = district_list(study)
@@ -136,7 +140,8 @@ def selection_frequency(allocation: Allocation, is_rival: NDArray[np.bool_]) -> 
     A rival is a segment in no block, which a draw may put below typical. It counts towards no district.
     """
     block = np.where(is_rival, allocation.block.max() + np.cumsum(is_rival), allocation.block)
-    own, rival_costs = allocation.knapsack(allocation.budget.amount), allocation.cost[is_rival]
+    own = allocation.knapsack(allocation.budget.amount)
+    rival_costs = allocation.cost[is_rival]
     district = np.r_[own.district, np.full(len(rival_costs), len(own.floors))]
     problem = Knapsack(np.r_[own.cost, rival_costs], district, np.r_[own.floors, 0], own.budget)
     wider = replace(allocation, block=block)
@@ -150,9 +155,12 @@ def other_budgets(
     allocation: Allocation, chosen: NDArray[np.bool_], fixed: NDArray[np.bool_]
 ) -> pd.DataFrame:
     """What smaller and larger budgets would buy, roughly: `budget`, `length_m` and the `share` of need."""
-    rows, is_lone = allocation.candidates.rows, allocation.candidates.network.is_lone
-    need, lengths = rows["need"].to_numpy(), rows["length_m"].to_numpy()
-    worth, bought = allocation.totals(allocation.worth), []
+    rows = allocation.candidates.rows
+    is_lone = allocation.candidates.network.is_lone
+    need = rows["need"].to_numpy()
+    lengths = rows["length_m"].to_numpy()
+    worth = allocation.totals(allocation.worth)
+    bought = []
     for factor in _OTHER_BUDGETS:
         amount = factor * allocation.budget.amount
         problem = allocation.knapsack(amount)

@@ -53,7 +53,8 @@ def worth_in_money(candidates: Candidates) -> Floats:
     streets from crowding out the worst places. A spot matters by being there, so it counts for more metres
     than it has.
     """
-    rows, causes = candidates.rows, candidates.findings[candidates.findings["counts"]]
+    rows = candidates.rows
+    causes = candidates.findings[candidates.findings["counts"]]
     longest = causes.groupby("row")["extent_m"].max().reindex(rows.index)
     covered = (longest / rows["length_m"]).clip(upper=1).fillna(1)
     whole_spot = rows["extent"].where(rows["spot"]).groupby(rows["candidate"]).transform("sum")

@@ -18,7 +18,9 @@ from streetsense.network.walkways import Rows
 Mask = NDArray[np.bool_]
 # In standard deviations of the study's estimates, below the typical street. Scores that are spread normally
 # put three streets in ten below the first, one in six below the second, and one in forty below the third.
-POOR, VERY_POOR, EXTREMELY_POOR = 0.5, 1.0, 2.0
+POOR = 0.5
+VERY_POOR = 1.0
+EXTREMELY_POOR = 2.0
 # Where streets hardly differ their estimates hardly spread, and any scrap of noise would look poor.
 _LEAST_SHARE_OF_SITES_SPREAD = 0.5
 _SAME_PLACE_METRES = WIDEST_PLACE_METRES / 2
@@ -29,7 +31,8 @@ def poorness(candidates: Candidates) -> pd.DataFrame:
 
     A gap is clear if the candidate's 80% range lies wholly on the poor side of the typical street.
     """
-    rows, shortfalls = candidates.rows, candidates.shortfalls
+    rows = candidates.rows
+    shortfalls = candidates.shortfalls
     places = summarise(shortfalls.estimates, rows["candidate"].to_numpy())
     sites_spread = np.nanstd(shortfalls.goal.score(candidates.study.sites))
     spread = max(rows["estimate"][rows["walkable"]].std(ddof=0), _LEAST_SHARE_OF_SITES_SPREAD * sites_spread)
@@ -45,7 +48,8 @@ def is_poor_enough(candidates: Candidates, gap: pd.Series) -> Mask:
     The weaker the cause, the worse the place must be. Weakest is a commonplace finding at a few sites, since
     an ordinary street in bad light looks just so.
     """
-    causes, candidate = candidates.findings[candidates.findings["counts"]], candidates.rows["candidate"]
+    causes = candidates.findings[candidates.findings["counts"]]
+    candidate = candidates.rows["candidate"]
 
     def has(is_such: pd.Series) -> Mask:
         return np.isin(candidate, candidate[causes["row"][is_such]])
@@ -79,7 +83,8 @@ def with_like_neighbours_joined(candidates: Candidates, is_eligible: Mask) -> Ca
 
     Scraps and lone sites also join those of another street.
     """
-    rows, is_lone = candidates.rows, candidates.network.is_lone
+    rows = candidates.rows
+    is_lone = candidates.network.is_lone
     on_lines = adjoining_pairs(
         rows.assign(street=0, spot=False, level=0), candidates.middles, is_eligible & ~is_lone
     )
@@ -93,7 +98,8 @@ def with_like_neighbours_joined(candidates: Candidates, is_eligible: Mask) -> Ca
 
     candidate = rows["candidate"].to_numpy()
     metres = np.bincount(candidate + 1, rows["extent"] * is_eligible)[1:]
-    street, is_scrap = rows["street"].to_numpy()[pairs], metres[candidate[pairs]] < SHORTEST_METRES
+    street = rows["street"].to_numpy()[pairs]
+    is_scrap = metres[candidate[pairs]] < SHORTEST_METRES
     pairs = pairs[(street[:, 0] == street[:, 1]) | is_scrap.any(axis=1) | is_lone[pairs[:, 0]]]
     joined = np.arange(len(metres))
     for one, other in np.unique(np.sort(candidate[pairs]), axis=0):

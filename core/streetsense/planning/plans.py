@@ -21,7 +21,8 @@ from streetsense.planning.sums import NO_DISTRICT, Totals, allowance, district_a
 
 DEFAULT_METRES = 1000.0
 # More street than any city has, and more money than any spends, in any currency.
-MOST_METRES, MOST_MONEY = 1e8, 1e15
+MOST_METRES = 1e8
+MOST_MONEY = 1e15
 UNMEASURED = (
     f"A place with no street line has no length, so it takes {WIDEST_PLACE_METRES:.0f} m of the budget."
 )
@@ -128,7 +129,8 @@ class Plan:
 
     def __post_init__(self) -> None:
         # Earlier releases kept one share for a plan and one district for a scheme, and had no lump sums.
-        schemes, works = self.schemes, self.works
+        schemes = self.schemes
+        works = self.works
         if "share" not in schemes:
             lengths = schemes["length_m"].fillna(WIDEST_PLACE_METRES)
             schemes = schemes.assign(share=self.share * lengths / lengths.sum())
@@ -149,9 +151,12 @@ class Plan:
 
     @property
     def totals(self) -> Totals:
-        budget, costs = self.budget, self.schemes["cost"]
-        works, reserve = float(whole(costs.sum())), float(whole(budget.reserve))
-        fees, contingency = allowance(works, budget.fees), allowance(works, budget.contingency)
+        budget = self.budget
+        costs = self.schemes["cost"]
+        works = float(whole(costs.sum()))
+        reserve = float(whole(budget.reserve))
+        fees = allowance(works, budget.fees)
+        contingency = allowance(works, budget.contingency)
         total = budget.with_extras(works)
         lines = [("Works", works)]
         if budget.fees:
@@ -189,7 +194,8 @@ class Plan:
     @property
     def summary(self) -> str:
         """It says how much of the problem the plan reaches, and never how much a score will rise."""
-        budget, totals = self.budget, self.totals
+        budget = self.budget
+        totals = self.totals
         allowed = budget.format(budget.amount)
         if self.schemes.empty:
             return f"There is no scheme for a budget of {allowed}. {totals.why_left}"

@@ -39,7 +39,8 @@ class Prices:
 
 def check_one_price_column(table: Table, found: Mapping[str, str]) -> None:
     """Refuse a choice of prices, such as Low and High. `found` is from `price_columns`."""
-    frame, heading = table.frame, found["unit_cost"]
+    frame = table.frame
+    heading = found["unit_cost"]
     rivals = [name for name in frame if plain_name(bare_heading(name)) == plain_name(bare_heading(heading))]
     # A heading that is merged over two columns leaves the second with none.
     beside = frame.loc[:, heading:].iloc[:, 1:2]
@@ -62,7 +63,8 @@ def column_of_prices(table: Table, cells: pd.Series, unit_cells: pd.Series | Non
             "plain prices by the metre or for each place, under the heading unit_cost."
         )
     if pd.api.types.is_numeric_dtype(cells):
-        parts, figures = pd.DataFrame(asdict(Written()), cells.index), cells.astype(float)
+        parts = pd.DataFrame(asdict(Written()), cells.index)
+        figures = cells.astype(float)
     else:
         texts = cells.fillna("").astype("str")
         written = texts.map(taken_apart)

@@ -86,11 +86,14 @@ def make_plan(
     if budget.is_money:
         lacks_price = np.isin(place, place[needs["row"][needs["unit_cost"].isna()]])
         _check_pins_are_priced(needs, pinned & lacks_price)
-        is_eligible, left_out = is_justified & ~lacks_price, is_justified & lacks_price
+        is_eligible = is_justified & ~lacks_price
+        left_out = is_justified & lacks_price
         is_rival &= has_cause & ~lacks_price
         joined = with_like_neighbours_joined(candidates, is_eligible)
     else:
-        is_eligible, left_out, joined = is_open & is_poor, np.zeros(len(rows), bool), candidates
+        is_eligible = is_open & is_poor
+        left_out = np.zeros(len(rows), bool)
+        joined = candidates
     allocation = _allocation(joined, budget, catalogue, is_eligible, pinned, fixed)
     chosen, is_exact = _choose(allocation, catalogue)
     to_look_at = _without_scraps(candidates, is_clearly_poor & ~is_eligible & ~left_out)
@@ -127,7 +130,8 @@ def works_needed(study: Study, goal: Goal, *, progress: Progress = silent) -> pd
     It has `work`, `unit`, the number of `places`, the `quantity` and any `unit_cost`.
     """
     candidates = find_candidates(study, directed(study, goal), progress=progress)
-    standing, candidate = poorness(candidates), candidates.rows["candidate"].to_numpy()
+    standing = poorness(candidates)
+    candidate = candidates.rows["candidate"].to_numpy()
     is_poor = (standing["gap"] >= POOR).to_numpy()
     is_justified = is_poor & standing["is_clear"].to_numpy() & is_poor_enough(candidates, standing["gap"])
     is_wanted = is_justified | pinned_segments(candidates, is_poor)
@@ -146,7 +150,8 @@ def works_needed(study: Study, goal: Goal, *, progress: Progress = silent) -> pd
 
 def _without_scraps(candidates: Candidates, among: Mask) -> Mask:
     """Leaves out the few metres of a candidate that its scheme does not cover."""
-    extent, candidate = candidates.rows["extent"], candidates.rows["candidate"]
+    extent = candidates.rows["extent"]
+    candidate = candidates.rows["candidate"]
     part = extent.where(among, 0).groupby(candidate).transform("sum")
     is_whole = pd.Series(among).groupby(candidate).transform("all")
     return np.asarray(among & (is_whole | (part >= SHORTEST_METRES)))
@@ -194,7 +199,8 @@ def _allocation(
         cost = np.bincount(needs["row"], needs["cost"], len(rows)).astype(float)
         worth = worth_in_money(candidates)
     else:
-        cost, worth = rows["extent"].to_numpy(), worth_by_the_metre(candidates)
+        cost = rows["extent"].to_numpy()
+        worth = worth_by_the_metre(candidates)
     committed: dict[str, float] = defaultdict(float)
     for district, amount in zip(rows["district"][pinned], cost[pinned], strict=True):
         committed[district] += amount
@@ -207,7 +213,9 @@ def _allocation(
 
 def _choose(allocation: Allocation, catalogue: pd.DataFrame) -> tuple[Mask, bool]:
     """The segments of the best plan, and whether it was proven to be the best."""
-    candidates, budget, pinned = allocation.candidates, allocation.budget, allocation.pinned
+    candidates = allocation.candidates
+    budget = allocation.budget
+    pinned = allocation.pinned
     problem = allocation.knapsack(budget.amount)
     taken_by_fixed = allocation.committed.sum() - allocation.cost[pinned].sum()
 
@@ -257,7 +265,8 @@ def _price_notes(
 
 
 def _study_notes(candidates: Candidates, findings: pd.DataFrame) -> list[str]:
-    study, notes = candidates.study, passed_over_notes(candidates)
+    study = candidates.study
+    notes = passed_over_notes(candidates)
     if not study.has_findings:
         notes.append("Findings need photos, so only the map and your own checks can name works here.")
     notes += candidates.shortfalls.notes

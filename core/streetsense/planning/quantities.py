@@ -30,7 +30,8 @@ def segment_works(candidates: Candidates, catalogue: pd.DataFrame, group: Rows) 
     bought once for segments that adjoin, and lone sites share one `provisional` length. The first segment
     bears it, so that the rows can be added up.
     """
-    rows, findings = candidates.rows, candidates.findings
+    rows = candidates.rows
+    findings = candidates.findings
     findings = findings[findings["counts"] & (group[findings["row"]] >= 0)]
     needs = findings[["row", "finding", "extent_m", "lamps"]].merge(catalogue, on="finding")
     # A work that answers two findings is done once, for the longer.

@@ -15,9 +15,11 @@ from streetsense.planning.plans import PLACE_COLUMNS
 from streetsense.planning.schemes import Schemes, describe_schemes, scheme_ranks
 
 # As many as a planner can visit in a day or two, and as a committee will read.
-MOST_TO_LOOK_AT, MOST_RESERVES = 20, 10
+MOST_TO_LOOK_AT = 20
+MOST_RESERVES = 10
 # An item is worth a look if it is more likely than not in the place's average photo.
-_LIKELY, _MOST_HINTS = 0.5, 3
+_LIKELY = 0.5
+_MOST_HINTS = 3
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ def with_shortlists(
     places = every.schemes[PLACE_COLUMNS].iloc[last_reserve:]
     hints = _hints(candidates, look_rank).reindex(places["rank"], fill_value="")
     return Proposal(
-        *(table[table["rank"] <= last_scheme] for table in (every.schemes, every.findings, every.works)),
+        schemes=every.schemes[every.schemes["rank"] <= last_scheme],
+        findings=every.findings[every.findings["rank"] <= last_scheme],
+        works=every.works[every.works["rank"] <= last_scheme],
         reserves=_from_one(every.schemes[PLACE_COLUMNS].iloc[last_scheme:last_reserve]),
         to_look_at=_from_one(places.assign(works="", cost=np.nan, perhaps=hints.to_numpy())),
     )
@@ -64,7 +68,8 @@ def _from_one(places: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
 
 def _hints(candidates: Candidates, rank: Rows) -> pd.Series:
     """By rank, the labels of the likeliest problems that the planner has not dismissed there."""
-    study, findings = candidates.study, candidates.findings
+    study = candidates.study
+    findings = candidates.findings
     if not study.has_findings:
         return pd.Series(dtype="str")
     of_photo = np.append(rank, 0)[photo_segments(study, candidates.network)]

@@ -1,7 +1,6 @@
 """The most value within a budget, with a floor on what each district gets: a knapsack, solved exactly."""
 
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,14 +13,15 @@ from streetsense.system.native_output import native_output_discarded
 # The candidates nearest to the margin, which HiGHS weighs first.
 _FIRST_CORE = 40
 # Thousands of streets of like worth can make the proof take hours, long after the answer is found.
-_PROVING_SECONDS, _FINDING_SECONDS = 1.5, 10.0
+_PROVING_SECONDS = 1.5
+_FINDING_SECONDS = 10.0
 # Rounding may not push a plan that fits exactly out of its budget.
 _SLACK = 1e-9
-# The note on a plan whose `Solution` is not exact. A saved plan of any release is known by its last words.
-_UNPROVEN_ENDING = "a slightly better plan may exist."
-UNPROVEN = f"The solver could not prove that this choice is the best, so {_UNPROVEN_ENDING}"
+# The note on a plan whose `Solution` is not exact.
+UNPROVEN = "The solver could not prove that this choice is the best, so a slightly better plan may exist."
 # SciPy's codes for the two outcomes that are proofs. The others are a time-out or an error.
-_OPTIMAL, _INFEASIBLE = 0, 2
+_OPTIMAL = 0
+_INFEASIBLE = 2
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,6 @@ class Solution:
     is_exact: bool = True
 
 
-def was_proven(notes: Iterable[str]) -> bool:
-    """Whether the plan with these notes was shown to be the best choice."""
-    return not any(note.endswith(_UNPROVEN_ENDING) for note in notes)
-
-
 def best_choice(problem: Knapsack, value: NDArray[np.float64]) -> Solution:
     """The choice with the greatest total of `value`, which is above zero for every candidate.
 
@@ -57,9 +52,11 @@ def best_choice(problem: Knapsack, value: NDArray[np.float64]) -> Solution:
     if problem.cost.sum() <= problem.budget * (1 + _SLACK):
         return Solution(np.ones(len(value), bool))
     # HiGHS's tolerances are absolute, so all is brought to a scale on which they vanish.
-    value, (rows, limits) = value * 1e4 / value.max(), _constraints(problem)
+    value = value * 1e4 / value.max()
+    (rows, limits) = _constraints(problem)
     relaxed = linprog(-value, rows, limits, bounds=(0, 1), options={"presolve": False})
-    best, is_finished = None, relaxed.status == _INFEASIBLE
+    best = None
+    is_finished = relaxed.status == _INFEASIBLE
     if relaxed.x is not None:
         prices = np.maximum(-relaxed.ineqlin.marginals, 0)
         gain = value - prices @ rows
@@ -98,7 +95,9 @@ def quick_choice(problem: Knapsack, value: NDArray[np.float64]) -> NDArray[np.fl
     is_free = problem.cost == 0
     ratio = np.where(is_free, 0, value / np.where(is_free, 1, problem.cost))
     order = np.argsort(-ratio, kind="stable")[: np.count_nonzero(ratio)]
-    cost, district, spent = problem.cost[order], problem.district[order], np.zeros(len(order))
+    cost = problem.cost[order]
+    district = problem.district[order]
+    spent = np.zeros(len(order))
     for group in np.flatnonzero(problem.floors > 0):
         members = np.flatnonzero(district == group)
         spent[members] = _filled(cost[members], problem.floors[group])
@@ -123,7 +122,8 @@ def _constraints(problem: Knapsack) -> tuple[sparse.csc_array, NDArray[np.float6
     rows = [sparse.csr_array([cost, cost > 0])]
     limits = [budget * (1 + _SLACK), (np.cumsum(np.sort(cost[cost > 0])) <= budget * (1 + _SLACK)).sum()]
     for group in np.flatnonzero(floors > 0):
-        own, least = cost * (problem.district == group), floors[group] * (1 - _SLACK)
+        own = cost * (problem.district == group)
+        least = floors[group] * (1 - _SLACK)
         rows.append(-sparse.csr_array([own, own > 0]))
         limits += [-least, -1 - (np.cumsum(-np.sort(-own)) < least).sum()]
     return sparse.vstack(rows, format="csc"), np.array(limits, float)

@@ -4,8 +4,6 @@ import math
 from typing import Any
 
 from streetsense.estimation.wording import verdict_sentence
-from streetsense.grammar import counted
-from streetsense.inspection.findings import SOURCES
 from streetsense.measures import Measure
 from streetsense.measures.amounts import metres, money, people, quantity
 from streetsense.network.residents import residents_near
@@ -26,7 +24,8 @@ METHOD = (
 
 def plan_in_lines(plan: Plan) -> list[str]:
     """The summary, then the sums, the districts and the two lists, for a terminal."""
-    budget, lines = plan.budget, [plan.summary]
+    budget = plan.budget
+    lines = [plan.summary]
     sums = plan.totals.lines
     if [label for label, _ in sums] != ["Works", "Total"]:
         lines.append(" ".join(f"{label}: {budget.money(amount)}." for label, amount in sums))
@@ -79,19 +78,6 @@ def score_sentence(measure: Measure, plan: Plan, scheme: Any) -> str:
         f"{measure.label} is {score} here (80% range {low} to {high}), and {measure.format(plan.typical)} on "
         f"the typical street. {verdict_sentence(scheme.standing, scheme.evidence, measure)}"
     )
-
-
-def finding_sentence(found: Any) -> str:
-    """A row of `plan.findings`, with its source and what became of it."""
-    source = (
-        f"seen in {counted(found.seen_in, 'photo')}"
-        if found.source == "photo"
-        else f"from {SOURCES[found.source]}"
-    )
-    fate = f" Not counted: {found.doubt}." if found.doubt else ""
-    if found.decision != "unchecked":
-        fate = f" {found.decision.capitalize()}."
-    return f"{found.label}, {source}.{fate}"
 
 
 def work_sentence(work: Any, currency: str = "") -> str:

@@ -45,7 +45,8 @@ CURRENCY_SIGN = "currency_sign"
 
 def study_works(study: Study) -> pd.DataFrame:
     """The catalogue: `work`, `finding`, `unit`, `unit_cost` (NaN if none), `description`, `source`."""
-    own, bundled = planner_file(study.folder, schema.WORKS), bundled_works()
+    own = planner_file(study.folder, schema.WORKS)
+    bundled = bundled_works()
     # Its own file may name an item that was removed since. The work and its price stay.
     works = _read(own, bundled, ReadOptions(), work_links(study), is_own=True) if own.is_file() else bundled
     if has_lamps(study):  # A price that was given for a metre stays one.
@@ -230,7 +231,8 @@ def _priced(
                 f"The unit of {keys[row]!r} is {usual[row]}, and row {row} of {table.name} prices it by "
                 "another: change the price, or give each work's unit in a column called unit."
             )
-    works, given = known.copy(), known["work"].isin(keys)
+    works = known.copy()
+    given = known["work"].isin(keys)
     for column in rows.columns.intersection(["unit", "unit_cost"]):
         works.loc[given, column] = works.loc[given, "work"].map(rows[column].set_axis(keys))
     return works
