@@ -11,7 +11,7 @@ import numpy as np
 from streetsense.building.clips import Clip, Footage, clip_from, preview_of
 from streetsense.building.questions import Answer, Question, and_more, clock_note, clock_question
 from streetsense.errors import InputError
-from streetsense.imagery.surveys.clocks import Reading, Times, in_utc, local_zone, readings_of
+from streetsense.imagery.surveys.clocks import ClockReading, Times, in_utc, local_zone, readings_of
 from streetsense.imagery.surveys.settings import CameraSettings, TimeFrom, shared_by
 from streetsense.imagery.surveys.tracks import TrackSpan
 
@@ -91,7 +91,7 @@ def _by_clock(
             for later_s in np.linspace(0, each.duration_s, _MOMENTS)
         ]
 
-    def clips(reading: Reading) -> list[Clip]:
+    def clips(reading: ClockReading) -> list[Clip]:
         starts = reading.seconds[::_MOMENTS]
         return [clip_from(each, reading.spans, start) for each, start in zip(videos, starts, strict=True)]
 

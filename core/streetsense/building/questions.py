@@ -9,7 +9,7 @@ import pandas as pd
 from pyproj import Geod
 
 from streetsense.grammar import counted
-from streetsense.imagery.surveys.clocks import Reading, local_zone
+from streetsense.imagery.surveys.clocks import ClockReading, local_zone
 from streetsense.imagery.surveys.settings import CameraSettings
 from streetsense.imagery.surveys.tracks import TrackSpan
 from streetsense.measures.amounts import metres
@@ -73,7 +73,9 @@ def and_more(files: Sequence[str]) -> str:
     return f"{files[0]} and {len(files) - 1:,} more" if len(files) > 1 else files[0]
 
 
-def clock_question(files: list[str], readings: Sequence[Reading], places: Sequence[pd.DataFrame]) -> Question:
+def clock_question(
+    files: list[str], readings: Sequence[ClockReading], places: Sequence[pd.DataFrame]
+) -> Question:
     """Each answer names only the settings in which the readings differ."""
     given = [reading.settings.given() for reading in readings]
     differing = [name for name in _SETTINGS if len({each.get(name) for each in given}) > 1]
@@ -85,7 +87,7 @@ def clock_question(files: list[str], readings: Sequence[Reading], places: Sequen
     return Question(files, f"its time can be read in {len(answers)} ways", answers, readings[0].spans)
 
 
-def clock_note(reading: Reading, own: CameraSettings, zone_of_all: str | None) -> str:
+def clock_note(reading: ClockReading, own: CameraSettings, zone_of_all: str | None) -> str:
     """What was found out about the zones, where neither the files nor the user had said it; or ""."""
     notes = []
     if reading.settings.time_zone not in (None, own.time_zone, zone_of_all):
@@ -95,14 +97,14 @@ def clock_note(reading: Reading, own: CameraSettings, zone_of_all: str | None) -
     return " ".join(notes)
 
 
-def _zone_words(reading: Reading) -> str:
+def _zone_words(reading: ClockReading) -> str:
     """Such as "UTC+02:00 (local time)"."""
     moment = datetime.fromtimestamp(reading.seconds[0], local_zone(reading.spans[0]))
     is_local = moment.utcoffset() == moment.astimezone(reading.zone).utcoffset()
     return f"{reading.settings.time_zone} (local time)" if is_local else str(reading.settings.time_zone)
 
 
-def _supposing(setting: str, reading: Reading) -> str:
+def _supposing(setting: str, reading: ClockReading) -> str:
     if setting == "time_zone":
         return f"the camera kept {_zone_words(reading)}"
     if setting == "track_zone":

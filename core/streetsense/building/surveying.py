@@ -29,7 +29,7 @@ from streetsense.grammar import counted
 from streetsense.imagery.finding import A_TRACK, A_VIDEO
 from streetsense.imagery.metadata import context_of, exif_tags, read_metadata
 from streetsense.imagery.photos import FORMATS, open_photo
-from streetsense.imagery.surveys.clocks import Reading, Times, local_time, local_zone, readings_of
+from streetsense.imagery.surveys.clocks import ClockReading, Times, local_time, local_zone, readings_of
 from streetsense.imagery.surveys.gpx import read_gpx
 from streetsense.imagery.surveys.settings import CameraSettings, PerFile, settings_by_file, shared_by
 from streetsense.imagery.surveys.subtitles import subtitles_of
@@ -296,7 +296,7 @@ class _Surveyor:
         own = shared_by(settings)
         spans = self._spans(self._tracks_for(Path(rows["path"].iloc[0])))
 
-        def places_under(reading: Reading) -> pd.DataFrame:
+        def places_under(reading: ClockReading) -> pd.DataFrame:
             places = places_at(reading.spans, reading.seconds).set_axis(rows.index)
             zone = local_zone(spans[0])
             dates = [local_time(each, zone) for each in reading.seconds]

@@ -16,9 +16,9 @@ from streetsense.imagery.surveys.tracks import Floats, TrackSpan
 # The zones that are not whole hours from UTC.
 _ODD_HOURS = (-9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 9.5, 10.5, 12.75, 13.75)
 # People start a camera and a logger some minutes apart, and clocks drift.
-_SLACK_S = 600
+_TOLERANCE_S = 600
 # A short clip needs a closer match than that to show an unlikely zone.
-_LEAST_SLACK_S = 120
+_LEAST_TOLERANCE_S = 120
 # A recording lies on a track if this share of it does.
 _MOSTLY = 0.9
 # A clip may have been filmed while the logger was off, and a wrong zone may then put it on the track. So a
@@ -44,7 +44,7 @@ class Times:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ClockReading:
     """One way to read a camera's times and its track's. `settings` would choose it."""
 
     settings: CameraSettings
@@ -65,7 +65,7 @@ class Reading:
 
     @property
     def is_near(self) -> bool:
-        return bool(self.off_track_s.max() <= _SLACK_S)
+        return bool(self.off_track_s.max() <= _TOLERANCE_S)
 
     @property
     def track_ends(self) -> Floats:
@@ -79,13 +79,15 @@ class Reading:
     def spans_its_track(self) -> bool:
         """Whether the recording and the track begin and end together, which is seldom chance."""
         first, last = self.seconds.min(), self.seconds.max()
-        slack_s = _SLACK_S if self.is_expected else np.clip(last - first, _LEAST_SLACK_S, _SLACK_S)
-        return bool(np.abs(self.track_ends - [first, last]).max() <= slack_s)
+        tolerance_s = (
+            _TOLERANCE_S if self.is_expected else np.clip(last - first, _LEAST_TOLERANCE_S, _TOLERANCE_S)
+        )
+        return bool(np.abs(self.track_ends - [first, last]).max() <= tolerance_s)
 
 
 def readings_of(
     times: Times, spans: Sequence[TrackSpan], own: CameraSettings, zone_of_all: str | None = None
-) -> list[Reading]:
+) -> list[ClockReading]:
     """The readings that fit, likeliest first. More than one is a question for the user; none is an error.
 
     `own` was said of these very files. `zone_of_all` was said of every camera, so a format can overrule it.
@@ -94,7 +96,7 @@ def readings_of(
     tracks = _track_readings(spans, own.track_zone, local)
     first = next(iter(times.by_source.values()))[0]
 
-    def tried(by_source: Mapping[TimeFrom, Sequence[datetime]], zones: dict[str, bool]) -> list[Reading]:
+    def tried(by_source: Mapping[TimeFrom, Sequence[datetime]], zones: dict[str, bool]) -> list[ClockReading]:
         readings = []
         for source, moments in by_source.items():
             for name, is_expected in zones.items() if moments[0].tzinfo is None else [("", True)]:
@@ -103,20 +105,24 @@ def readings_of(
                 for track_zone, shifted in tracks.items():
                     settings = CameraSettings(time_zone=name or None, time_from=source, track_zone=track_zone)
                     off_track = _off_track_s(shifted, seconds)
-                    readings.append(Reading(settings, source, zone, shifted, seconds, off_track, is_expected))
+                    readings.append(
+                        ClockReading(settings, source, zone, shifted, seconds, off_track, is_expected)
+                    )
         return _distinct(readings)
 
     zones = _zones(times, first, spans[0], own.time_zone, zone_of_all)
     readings = tried(times.by_source, zones)
-    rivals = _rivals(readings)
-    if times.if_ended and not any(each.share >= _HALF and each.is_expected for each in rivals):
+    plausible = _plausible(readings)
+    if times.if_ended and not any(each.share >= _HALF and each.is_expected for each in plausible):
         ended = tried({"end": times.if_ended}, {name: True for name, likely in zones.items() if likely})
         if fitting := [each for each in ended if each.share >= _MOSTLY]:
-            rivals = (rivals or [each for each in readings if each.is_expected and each.is_near]) + fitting
-    if not rivals:
+            plausible = (
+                plausible or [each for each in readings if each.is_expected and each.is_near]
+            ) + fitting
+    if not plausible:
         is_zone_known = bool(len(zones) == 1 or first.tzinfo or zone_of_all)
         raise InputError(_mismatch(first, spans, is_zone_known=is_zone_known))
-    return rivals
+    return plausible
 
 
 def in_utc(time: datetime, zone: tzinfo | None) -> float:
@@ -135,23 +141,23 @@ def local_time(seconds: float, zone: tzinfo) -> datetime:
     return datetime.fromtimestamp(seconds, zone).replace(tzinfo=None)
 
 
-def _rivals(readings: list[Reading]) -> list[Reading]:
+def _plausible(readings: list[ClockReading]) -> list[ClockReading]:
     """The readings that cannot be ruled out: those on the track, and the likely ones that miss it."""
     overlapping = [each for each in readings if each.share]
     whole = [each for each in overlapping if each.share >= _MOSTLY or each.is_near]
     if not overlapping:
         return []
-    rivals = [
+    plausible = [
         each
         for each in readings
         if each in (whole or overlapping) or (each.is_expected and each.off_track_s.min() <= _SAME_TRIP_S)
     ]
-    if spanning := [each for each in rivals if each.spans_its_track]:
+    if spanning := [each for each in plausible if each.spans_its_track]:
         return spanning
-    if not any(each.is_expected for each in rivals):
+    if not any(each.is_expected for each in plausible):
         # It may have been filmed before or after the track, by a clock that was right.
-        rivals += [each for each in readings if each.is_expected][:1]
-    return rivals
+        plausible += [each for each in readings if each.is_expected][:1]
+    return plausible
 
 
 def _zones(
@@ -203,9 +209,9 @@ def _track_readings(
     return {name: [shifted(each, zone) for each in spans] for name, zone in zones.items()}
 
 
-def _distinct(readings: list[Reading]) -> list[Reading]:
+def _distinct(readings: list[ClockReading]) -> list[ClockReading]:
     """One of each set of readings that give the same places: the first that is expected."""
-    kept: dict[float, Reading] = {}
+    kept: dict[float, ClockReading] = {}
     for reading in sorted(readings, key=lambda each: not each.is_expected):
         kept.setdefault(round(reading.seconds[0] - reading.spans[0].seconds[0]), reading)
     return list(kept.values())
@@ -217,7 +223,7 @@ def _off_track_s(spans: Sequence[TrackSpan], seconds: Floats) -> Floats:
     before = np.searchsorted(starts, seconds, "right")
     since = seconds - np.r_[-np.inf, np.maximum.accumulate(ends)][before]
     until = np.r_[starts, np.inf][before] - seconds
-    return np.where((since <= 0) | (since + until <= _SLACK_S), 0, np.minimum(since, until))
+    return np.where((since <= 0) | (since + until <= _TOLERANCE_S), 0, np.minimum(since, until))
 
 
 def _mismatch(time: datetime, spans: Sequence[TrackSpan], *, is_zone_known: bool) -> str:
