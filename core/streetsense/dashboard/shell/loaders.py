@@ -29,7 +29,7 @@ def cached(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     Arguments whose names start with `_` are not part of the key. The function must not draw, and the
     page waits for it: slow work belongs in `remembered`.
     """
-    by_key = dict.fromkeys(_STUDY_CLASSES, attrgetter("key"))
+    by_key: dict[str | type, Callable[[Study], str]] = dict.fromkeys(_STUDY_CLASSES, attrgetter("key"))
     remember = st.cache_resource(max_entries=8, ttl=KEPT_S, show_spinner=False, hash_funcs=by_key)
     return cast("Callable[Arguments, Result]", remember(function))
 
