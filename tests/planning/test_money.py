@@ -125,3 +125,15 @@ def test_the_command_keeps_a_currency_and_refuses_two(town, tmp_path, capsys):
 def test_the_works_to_price_are_known_before_any_price(town):
     needed = ss.works_needed(town).drop(columns="unit_cost")
     assert needed.to_numpy().tolist() == [["Light the footway", "metre", 2, 800]]
+
+
+def test_a_town_whose_streets_are_all_alike_gets_no_scheme(home, tmp_path):
+    study = CITY.study(home / "studies" / "alike", safe=CITY.seen(5, np.random.default_rng(0))[0])
+    study = update_study(study, streets=CITY.streets.assign(lit="no"))
+    for terms in ({"budget": 1e6, "costs": LIGHTING}, {"length": 1000}):
+        plan = ss.plan(study, **terms)
+        assert plan.table.empty
+        assert "No place is clearly poor" in plan.summary
+    plan.save("Nothing")
+    plan.write(tmp_path / "nothing.xlsx")
+    assert ss.saved_plan(study, "Nothing").summary == plan.summary
