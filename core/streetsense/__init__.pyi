@@ -10,7 +10,6 @@ from .api.deciding import mark_built as mark_built
 from .api.deciding import remove_plan as remove_plan
 from .api.deciding import rename_plan as rename_plan
 from .api.deciding import set_choice as set_choice
-from .api.deciding import set_note as set_note
 from .api.drafting import open_draft as open_draft
 from .api.explaining import drivers as drivers
 from .api.explaining import street_types as street_types

@@ -6,13 +6,13 @@ import pytest
 
 from streetsense.cli import main
 from streetsense.errors import InputError
-from tests.support.draft_towns import FOOTWAY, LIGHT, draft_town, new_draft, schemes_of, segments_of, works_of
+from tests.support.draft_towns import FOOTWAY, LIGHT, schemes_of, segments_of, town_with_draft, works_of
 from tests.support.planted import HOSTILE
 
 
 @pytest.fixture
-def draft(home):
-    return new_draft(draft_town(home / "studies" / "town"))
+def draft(home, tmp_path_factory):
+    return town_with_draft(home, tmp_path_factory.getbasetemp())
 
 
 class Workbook:

@@ -19,20 +19,20 @@ from streetsense.planning.redacting import public_records
 from streetsense.planning.stored import LUMP_SUM
 from streetsense.study.archives import read_archive, write_archive
 from streetsense.study.writing import update_study
-from tests.support.draft_towns import FOOTWAY, LIGHT, draft_town, new_draft, schemes_of, segments_of, works_of
+from tests.support.draft_towns import FOOTWAY, LIGHT, schemes_of, segments_of, town_with_draft, works_of
 from tests.support.planted import HOSTILE
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "released_programme"
 
 
 @pytest.fixture
-def town(home):
-    return draft_town(home / "studies" / "town")
+def town(draft):
+    return draft.study
 
 
 @pytest.fixture
-def draft(town):
-    return new_draft(town)
+def draft(home, tmp_path_factory):
+    return town_with_draft(home, tmp_path_factory.getbasetemp())
 
 
 def stored(draft):
@@ -236,9 +236,9 @@ def test_the_command_edits_in_one_step_or_not_at_all(draft, capsys):
 
 
 def test_a_copy_for_others_has_no_sum_reason_or_history(town):
-    ss.plan(town, length=801).save("A")
+    ss.rename_plan(town, "2027/28", "A")
     draft = ss.open_draft(town, "A")
-    draft.set_details(author="Secret author", reserve=98_765)
+    draft.set_details(length=801, author="Secret author", reserve=98_765)
     draft.set_reason(1, "Secret reason")
     draft.add_work(1, "Mural", price=98_765)
     draft.set_sum(1, 98_765)

@@ -14,12 +14,13 @@ from streetsense.cli import main
 from streetsense.errors import InputError
 from streetsense.inspection.findings import decide_finding, segment_findings
 from streetsense.network.segments import study_network
-from streetsense.planning.choices import chosen_streets, set_choice, set_note
+from streetsense.planning.choices import chosen_streets, set_choice
 from streetsense.planning.saved import built_schemes, remove_plan, saved_plans
 from streetsense.planning.strategies import region_advice, type_strategies
 from streetsense.study.archives import read_archive, write_archive
 from streetsense.study.managing import rename_study
 from streetsense.study.writing import update_study
+from tests.support.draft_towns import store_note
 from tests.support.planted import green_city, photo_study
 from tests.support.street_cities import site_table, street_city, street_lines, street_study
 
@@ -78,7 +79,7 @@ def test_each_district_gets_its_share(town):
 def test_marks_change_the_plan_and_outlast_a_rename_an_archive_and_new_streets(town, tmp_path):
     set_choice(town, segments_of(town, "Street 2"), "excluded")
     set_choice(town, segments_of(town, "Avenue 1"), "pinned")
-    set_note(town, segments_of(town, "Avenue 1"), "Promised")
+    store_note(town, segments_of(town, "Avenue 1"), "Promised")
     decide_finding(town, segments_of(town, "Street 4"), "blank_wall", "confirmed")
     write_archive(rename_study("town", "city"), tmp_path / "city.zip")
     copy = read_archive(tmp_path / "city.zip", "copy")
@@ -114,7 +115,7 @@ def test_bad_input_leaves_the_saved_plan_as_it_was(town, tmp_path, capsys):
 
 
 def test_a_saved_plan_keeps_its_shapes_and_its_text_stays_text(town, tmp_path):
-    set_note(town, segments_of(town, "Street 2"), "=1+1")
+    store_note(town, segments_of(town, "Street 2"), "=1+1")
     plan = ss.plan(town, length=801)
     plan.save("A")
     bare = update_study(town, streets=None)

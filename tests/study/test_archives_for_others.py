@@ -13,7 +13,7 @@ from streetsense.cli import main
 from streetsense.errors import ModelUnavailableError
 from streetsense.imagery.finding import study_photo
 from streetsense.network.segments import study_network
-from streetsense.planning.choices import set_choice, set_note
+from streetsense.planning.choices import set_choice
 from streetsense.planning.saved import saved_plans
 from streetsense.planning.works import keep_works, study_works
 from streetsense.study.archives import read_archive
@@ -21,6 +21,7 @@ from streetsense.study.blurred_photos import are_blurred
 from streetsense.study.withdrawn import KnownPhoto, record_withdrawal
 from streetsense.study.writing import update_study
 from streetsense.vision.privacy import sharing
+from tests.support.draft_towns import store_note
 from tests.support.mishaps import study_with_copies
 from tests.support.street_cities import street_city
 
@@ -100,7 +101,7 @@ def test_notes_and_prices_stay_behind_and_pins_and_plans_in_metres_go(home, tmp_
     town = city.study(home / "studies" / "town", safe=city.seen(truth, np.random.default_rng(0))[0])
     street = study_network(town).segments.query("name == 'Street 2'")["segment"].tolist()
     set_choice(town, street, "pinned")
-    set_note(town, street, "Mrs Okafor complained")
+    store_note(town, street, "Mrs Okafor complained")
     keep_works(town, study_works(town).assign(unit_cost=731.25))
     ss.plan(town, length=401).save("By length")
     ss.plan(town, budget=987_654).save("By money")

@@ -15,7 +15,7 @@ from streetsense.cli import main
 from streetsense.errors import InputError
 from streetsense.inspection.records import read_records
 from streetsense.network.segments import study_network
-from streetsense.planning.choices import segment_choices, set_choice, set_note
+from streetsense.planning.choices import segment_choices, set_choice
 from streetsense.planning.saved import built_schemes, saved_plans
 from streetsense.planning.works import bundled_works, keep_works, read_works, study_works
 from streetsense.study.archives import read_archive, write_archive
@@ -24,6 +24,7 @@ from streetsense.study.intake.ways import OSM_CREDIT
 from streetsense.study.joining import plan_join, save_join
 from streetsense.study.tables import load_table
 from streetsense.study.writing import update_study
+from tests.support.draft_towns import store_note
 
 ROWS = np.arange(60)
 SITES = pd.DataFrame({"lat": 51 + ROWS // 10 / 300, "lon": ROWS % 10 / 200, "safe": 3 + ROWS / 20})
@@ -120,7 +121,7 @@ def test_an_archive_over_a_study_loses_the_work_of_neither(tmp_path):
     for study, rank, length in ((ours, 1, 400), (theirs, 2, 500)):
         ss.mark_built(study, "First", rank, BUILT)
         ss.plan(study, length=length).save("Second")
-        set_note(study, study.sites["site"][[rank]], study.name)
+        store_note(study, study.sites["site"][[rank]], study.name)
         price(study, works[0], length)
         price(study, works[rank], rank)
     write_archive(theirs, tmp_path / "theirs.zip")

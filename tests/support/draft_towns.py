@@ -1,10 +1,14 @@
 """A small town with a priced draft, for the tests of editing."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 
 import streetsense as ss
+from streetsense.inspection.records import NOTE, Mark, add_mark
 from streetsense.network.segments import study_network
+from streetsense.network.spots import rows_named, spot_of
 from streetsense.study.writing import update_study
 from tests.support.street_cities import street_city
 
@@ -12,7 +16,7 @@ CITY = street_city(across=4, drives=40, blocks_a_drive=8)
 LIGHT, FOOTWAY = "Light the footway", "Build a footway"
 
 
-def draft_town(folder):
+def _priced_town(folder):
     """Streets 2, 4 and 5 are poor, in that order, and unlit. Each is four segments of 100 m."""
     poor = [CITY.street_of_block == street for street in (1, 3, 4)]
     truth = np.select(poor, [2.0, 2.8, 3.6], 5.0)
@@ -23,10 +27,21 @@ def draft_town(folder):
     return study
 
 
-def new_draft(study, name="2027/28"):
-    """It lights Street 2 and Street 4, for 40,000 each, and has 1,000 left."""
-    ss.plan(study, budget=81_000).save(name)
-    return ss.open_draft(study, name)
+def town_with_draft(home, scratch):
+    """The study "town", whose draft lights Street 2 and Street 4 for 40,000 each, and has 1,000 left.
+
+    It is made once in `scratch`, and copied.
+    """
+    original = scratch / "draft_town"
+    if not original.exists():
+        ss.plan(_priced_town(original), budget=81_000).save("2027/28")
+    return ss.open_draft(shutil.copytree(original, home / "studies" / "town"), "2027/28")
+
+
+def store_note(study, segments, note):
+    """A note on some streets, as they were kept before a scheme had a reason."""
+    network = study_network(study)
+    add_mark(study, Mark(NOTE, note, spot_of(network, rows_named(network, segments))))
 
 
 def segments_of(study, street):

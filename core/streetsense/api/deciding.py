@@ -1,4 +1,4 @@
-"""What the planner decides, and the study keeps: pins, notes, checked findings, and what was built."""
+"""What the planner decides, and the study keeps: pins, checked findings, plans, and what was built."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -12,11 +12,6 @@ from streetsense.planning import adopting, choices, saved
 def set_choice(study: AnyStudy, segments: Sequence[str], choice: Choice) -> None:
     """Have the segments with these ids "pinned" into every plan, "excluded" from it, or left "open"."""
     choices.set_choice(study_named(study), segments, choice)
-
-
-def set_note(study: AnyStudy, segments: Sequence[str], note: str) -> None:
-    """Keep a note that any scheme on these segments will carry. An empty one removes it."""
-    choices.set_note(study_named(study), segments, note)
 
 
 def decide_finding(study: AnyStudy, segments: Sequence[str], finding: str, decision: Decision) -> None:
@@ -43,5 +38,5 @@ def rename_plan(study: AnyStudy, name: str, new_name: str) -> None:
 
 
 def remove_plan(study: AnyStudy, name: str) -> None:
-    """Forget a saved plan. Pins, exclusions and notes belong to the study, and stay."""
+    """Forget a saved plan. Pins and exclusions belong to the study, and stay."""
     saved.remove_plan(study_named(study), name)

@@ -61,7 +61,8 @@ def _run(arguments: argparse.Namespace) -> None:
 
     if arguments.out:
         check_plan_path(arguments.out)
-    acts, edits = given(arguments, *_ACTS), plan_edits.edits_in(arguments)
+    acts = given(arguments, *_ACTS)
+    edits = plan_edits.edits_in(arguments)
     is_editing = bool(edits) or arguments.adopt is not None
     if is_editing and acts.keys() - {"list"}:
         raise InputError("That is two things at once: edit or adopt the draft in a command of its own.")
@@ -89,14 +90,18 @@ def _change(study: "Study", arguments: argparse.Namespace) -> str:
     """Do what was asked to the plan, and return the name of the one to show."""
     from streetsense.planning.adopting import mark_built
 
-    draft, day = ss.open_draft(study, arguments.name), _adoption_day(arguments.adopt)
+    draft = ss.open_draft(study, arguments.name)
+    day = _adoption_day(arguments.adopt)
     if plan_edits.edits_in(arguments):
         plan_edits.make_edits(draft, arguments)
     if day:
         draft.adopt(day)
         note(f"{draft.name} is adopted, and can no longer be changed.")
     if arguments.built:
+        was_draft = not draft.plan.details.adopted
         mark_built(study, arguments.name, _built(arguments.built))
+        if was_draft and draft.plan.details.adopted:
+            note(f"Since a scheme of it was built, {draft.name} is now adopted.")
     elif arguments.undo:
         note(f"Undone: {draft.undo()}.")
     elif arguments.redo:
@@ -119,7 +124,8 @@ def _show(found: "PlanResult", arguments: argparse.Namespace, *, is_editing: boo
         return
     if arguments.out:
         raise InputError("A file holds the whole plan, so leave out --list and --scheme, or else --out.")
-    plan, part = found.details, _LISTS[arguments.list or "works"]
+    plan = found.details
+    part = _LISTS[arguments.list or "works"]
     table = getattr(plan, part).drop(columns=["geometry", "photo"], errors="ignore")
     table = (
         table[_WORKS_SHOWN] if part == "works" else table.assign(segments=table["segments"].map("; ".join))

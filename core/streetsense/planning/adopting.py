@@ -32,7 +32,8 @@ def mark_built(study: Study, name: str, days: Mapping[int, date | None]) -> None
 def with_built(study: Study, name: str, stored: Stored, days: Mapping[int, date | None]) -> Stored:
     """The plan with these days. A draft in which something was built has been adopted."""
     with refusing_damage(study):
-        rows, is_draft = forms.rows_of(stored["schemes"]), not forms.adoption_day(stored)
+        rows = forms.rows_of(stored["schemes"])
+        is_draft = not forms.adoption_day(stored)
         live = {row["rank"]: row for row in rows if row.get("status") != forms.DROPPED}
     for number, on in days.items():
         if on is not None:

@@ -1,4 +1,4 @@
-"""The planner's own choices of street: pins, exclusions and notes. They hold for every plan of a study."""
+"""The planner's own choices of street: pins and exclusions. They hold for every plan of a study."""
 
 from typing import get_args
 
@@ -9,12 +9,10 @@ from numpy.typing import ArrayLike
 from streetsense.analysis.place_names import place_names
 from streetsense.errors import InputError, check_choice
 from streetsense.inspection.choices import segment_choices
-from streetsense.inspection.records import CHOICE, NOTE, Choice, Mark, add_mark, read_records
+from streetsense.inspection.records import CHOICE, Choice, Mark, add_mark, read_records
 from streetsense.network.segments import study_network
 from streetsense.network.spots import rows_named, spot_of
 from streetsense.study.store import Study
-
-MOST_NOTE_LETTERS = 2000
 
 
 def set_choice(study: Study, segments: ArrayLike, choice: Choice) -> None:
@@ -25,14 +23,6 @@ def set_choice(study: Study, segments: ArrayLike, choice: Choice) -> None:
     if choice == "pinned" and not network.segments["walkable"].iloc[rows].all():
         raise InputError("That street is closed to people on foot, so it cannot be in a plan.")
     add_mark(study, Mark(CHOICE, choice, spot_of(network, rows)))
-
-
-def set_note(study: Study, segments: ArrayLike, note: str) -> None:
-    """Keep a note that any scheme on these segments will carry. An empty one removes it."""
-    if len(note) > MOST_NOTE_LETTERS:
-        raise InputError(f"A note can have {MOST_NOTE_LETTERS:,} characters: shorten it.")
-    network = study_network(study)
-    add_mark(study, Mark(NOTE, note.strip(), spot_of(network, rows_named(network, segments))))
 
 
 def chosen_streets(study: Study) -> pd.DataFrame:

@@ -81,7 +81,8 @@ def built_schemes(study: Study, name: str | None = None) -> gpd.GeoDataFrame:
 
     Shapes are lines, or points for a plan that was made without streets.
     """
-    records, columns = read_records(study), ["plan", "rank", "name", "built", "segments", "geometry"]
+    records = read_records(study)
+    columns = ["plan", "rank", "name", "built", "segments", "geometry"]
     with refusing_damage(study):
         rows = [
             row | {"plan": each}
@@ -128,5 +129,5 @@ def _as_new_draft(study: Study, records: Records, name: str) -> Stored:
                 row.update(status=forms.DROPPED, why_dropped=f"Built on {row['built']}.", built="")
         schemes = forms.table_of(rows, stored["schemes"]["columns"])
     # An empty history says that it holds a person's work, so replacing it stays a step that can be undone.
-    fresh = {"adopted": "", "baseline": None, "schemes": schemes, HISTORY: {"done": [], "undone": []}}
+    fresh: Stored = {"adopted": "", "baseline": None, "schemes": schemes, HISTORY: {"done": [], "undone": []}}
     return stored | fresh

@@ -21,7 +21,7 @@ from streetsense.planning.plans import Budget
 from streetsense.planning.prices import typed_sum
 from streetsense.planning.stored import DROPPED, KEPT, Row
 from streetsense.planning.typed import Figure, typed_figure
-from streetsense.planning.works import study_works
+from streetsense.planning.works import LINKS, study_works
 from streetsense.study.store import Study
 
 
@@ -77,7 +77,8 @@ class Contents:
     """`schemes` has the dropped ones too, and `facts` all else that is stored."""
 
     def __init__(self, study: Study, name: str, stored: Stored) -> None:
-        self.study, self.name = study, name
+        self.study = study
+        self.name = name
         self.facts = forms.with_photos_found(study, stored)
         self.schemes = schemes_in(self.facts)
 
@@ -125,7 +126,9 @@ class Contents:
         own = forms.frame_of(self.facts["catalogue"])
         prices = works.drop_duplicates("work")[["work", "unit", "unit_cost"]]
         offered = own[["work", "unit"]].merge(prices, how="left")["unit_cost"]
-        return own.assign(unit_cost=own["unit_cost"].fillna(offered))
+        own = own.assign(unit_cost=own["unit_cost"].fillna(offered))
+        is_taught_since = ~works["finding"].isin([*LINKS, *own["finding"]])
+        return pd.concat([own, works[is_taught_since]], ignore_index=True)
 
     @cached_property
     def prices(self) -> dict[tuple[str, str], float]:

@@ -71,8 +71,10 @@ def merge(draft: Contents, number: int, other: int) -> None:
     """The other scheme joins this one, with its works, its reason and its checks."""
     if number == other:
         raise InputError(f"Scheme {number} cannot be merged with itself: name another.")
-    scheme, joining = draft.to_edit(number), draft.scheme(other)
-    row, theirs = scheme.row, joining.row
+    scheme = draft.to_edit(number)
+    joining = draft.scheme(other)
+    row = scheme.row
+    theirs = joining.row
     if theirs["own_name"] and not row["own_name"]:
         row.update(name=theirs["name"], own_name=True)
     works = lines.combined([*scheme.works, *joining.works])
@@ -131,7 +133,8 @@ def check_finding(draft: Contents, number: int, finding: str, decision: Decision
 
 def neighbours(draft: Contents, number: int) -> list[str]:
     """The segments that a scheme could grow by: those that meet it, or lone sites near it."""
-    own, network = rows_of_scheme(draft, draft.scheme(number)), draft.network
+    own = rows_of_scheme(draft, draft.scheme(number))
+    network = draft.network
     segments = network.segments
     nodes = segments[["start", "end"]].to_numpy()
     is_beside = np.isin(nodes, nodes[own[~network.is_lone[own]]]).any(axis=1) & ~network.is_lone
@@ -202,7 +205,8 @@ def _street_rows(draft: Contents, name: str) -> Rows:
 
 def _parted(draft: Contents, scheme: Scheme, segments: Sequence[str], remedy: str) -> tuple[Rows, Rows]:
     """The rows that stay in a scheme, and those of these segments."""
-    own, cut = rows_of_scheme(draft, scheme), rows_named(draft.network, segments)
+    own = rows_of_scheme(draft, scheme)
+    cut = rows_named(draft.network, segments)
     if len(strangers := np.setdiff1d(cut, own)):
         stranger = draft.network.segments["segment"].iloc[strangers[0]]
         raise InputError(f"Segment {stranger} is not in scheme {scheme.number}: choose among its own.")
@@ -238,7 +242,8 @@ def _with_checks(candidates: Candidates, rows: Rows, checks: dict[str, Decision]
 
     A finding that was seen keeps its extent. One that only the planner saw lies along the whole scheme.
     """
-    findings, labels = candidates.findings, problem_labels(candidates.study) if checks else {}
+    findings = candidates.findings
+    labels = problem_labels(candidates.study) if checks else {}
     for finding, decision in checks.items():
         is_it = findings["row"].isin(rows) & (findings["finding"] == finding)
         said = {"decision": decision, "counts": decision == "confirmed", "doubt": ""}

@@ -73,7 +73,8 @@ def swap_work(draft: Contents, number: int, work: str, other: str, terms: Terms)
 
 def alternatives(draft: Contents, number: int, work: str) -> pd.DataFrame:
     """The catalogue's works that the scheme lacks, with those first that answer the `same_finding`."""
-    scheme, catalogue = draft.scheme(number), draft.catalogue
+    scheme = draft.scheme(number)
+    catalogue = draft.catalogue
     others = catalogue[~catalogue["work"].isin([line["work"] for line in scheme.works])]
     others = others.assign(same_finding=others["finding"] == line_named(scheme, work)["finding"])
     others = others[others["finding"] != UNEXPLAINED]

@@ -31,7 +31,8 @@ def restore(draft: Contents, number: int) -> None:
 
 def rename(draft: Contents, number: int, name: str) -> None:
     """An empty name brings back the one that its streets give it."""
-    name, row = typed_line(name, "A scheme's name"), draft.to_edit(number).row
+    name = typed_line(name, "A scheme's name")
+    row = draft.to_edit(number).row
     row["own_name"] = bool(name)
     if name:
         row["name"] = name

@@ -57,7 +57,8 @@ def take_in(study: Study, name: str, path: Path) -> list[str]:
 
 def check_replaceable(study: Study, path: Path) -> None:
     """Refuse to write over a plan's workbook that holds changes which were never read back."""
-    path, records = path.expanduser(), read_records(study)
+    path = path.expanduser()
+    records = read_records(study)
     if not (name := exported_from(path)):
         return
     with suppress(InputError):
@@ -187,13 +188,15 @@ class _Reading:
             self.said.append(f"Scheme {number} is dropped.")
             cells.clear()
         elif "segments" in cells:
-            wanted, own = set(segments_in(cells["segments"])), self.draft.scheme(number).row["segments"]
+            wanted = set(segments_in(cells["segments"]))
+            own = self.draft.scheme(number).row["segments"]
             if (cut := [name for name in own if name not in wanted]) and len(cut) < len(own):
                 extents.shrink(self.draft, number, cut)
 
     def _grow_and_describe(self, number: int, cells: dict[str, str]) -> None:
         if "segments" in cells:
-            wanted, own = segments_in(cells["segments"]), self.draft.scheme(number).row["segments"]
+            wanted = segments_in(cells["segments"])
+            own = self.draft.scheme(number).row["segments"]
             extents.grow(self.draft, number, wanted)
             if cut := [name for name in own if name not in wanted]:
                 extents.shrink(self.draft, number, cut)
@@ -277,7 +280,8 @@ class _Reading:
         """A cost that is only the sum of the changed works, as a formula gives it, is no lump sum."""
         if "cost" not in cells:
             return
-        scheme, cost = self.draft.scheme(number), self.draft.money(cells["cost"], "The cost")
+        scheme = self.draft.scheme(number)
+        cost = self.draft.money(cells["cost"], "The cost")
         known = scheme.row["cost"]
         if cost is None and lines.scheme_sum(scheme) is None:
             return
