@@ -1,8 +1,9 @@
 """A simulated city that is surveyed twice, with schemes whose true effect is known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import shapely
 
 from tests.support.street_cities import StreetCity, street_city, street_lines
@@ -41,3 +42,10 @@ def resurvey(*, same_routes=True, seed=0, **driving):
     """The second survey follows the first one's routes, or goes its own way."""
     first = street_city(**driving, gps_metres=2.0, seed=seed)
     return Resurvey(first, first if same_routes else street_city(**driving, gps_metres=2.0, seed=seed + 1000))
+
+
+def on_one_outing(city):
+    """The city as a second survey sees it that passes once along each block, where the first photos were."""
+    is_kept = city.drive == pd.Series(city.drive).groupby(city.block).transform("min").to_numpy()
+    sites = city.sites[is_kept].reset_index(drop=True).assign(sequence="again")
+    return replace(city, sites=sites, block=city.block[is_kept], drive=np.zeros(is_kept.sum(), int))

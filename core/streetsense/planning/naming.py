@@ -5,10 +5,10 @@ import pandas as pd
 import scipy
 from numpy.typing import NDArray
 
-from streetsense.analysis.candidates import Candidates
 from streetsense.analysis.place_names import names_by_street
 from streetsense.geo.whereabouts import COMPASS_POINTS
-from streetsense.network.walkways import Floats, Rows
+from streetsense.network.network import Network
+from streetsense.network.walkways import Floats, Rows, segment_middles
 from streetsense.study.schema import PeopleLayer, RecordLayer
 from streetsense.study.store import Study
 
@@ -32,7 +32,7 @@ _PLACE_WITH = {
 }
 
 
-def scheme_names(candidates: Candidates, group: Rows, main_findings: pd.DataFrame) -> list[str]:
+def scheme_names(study: Study, network: Network, group: Rows, main_findings: pd.DataFrame) -> list[str]:
     """A different name for each group of segments. `group` numbers them from 0, and is -1 for none.
 
     `main_findings` has a row a group, with its `finding` and `label` or with neither. A scheme goes by its
@@ -41,12 +41,13 @@ def scheme_names(candidates: Candidates, group: Rows, main_findings: pd.DataFram
     """
     if not len(main_findings):
         return []
-    study, is_member = candidates.study, group >= 0
-    places = names_by_street(study, candidates.network, group)
-    xy = pd.DataFrame(candidates.middles[is_member]).groupby(group[is_member]).mean().to_numpy()
+    middles = segment_middles(study, network)
+    is_member = group >= 0
+    places = names_by_street(study, network, group)
+    xy = pd.DataFrame(middles[is_member]).groupby(group[is_member]).mean().to_numpy()
     what = main_findings["finding"].map(_PLACE_WITH).fillna(main_findings["label"]).fillna("Street")
 
-    seen = candidates.middles[candidates.rows["estimate"].notna()]
+    seen = middles[network.of_site[network.of_site >= 0]]
     centre = (seen.min(axis=0) + seen.max(axis=0)) / 2
     metres_out = np.hypot(*(xy - centre).T)
     is_central = metres_out <= _MIDDLE * np.hypot(*(seen - centre).T).max()

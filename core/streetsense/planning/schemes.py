@@ -121,7 +121,7 @@ def _scheme_table(
     by_scheme = rows.sort_values("length_m", ascending=False, kind="stable").groupby("rank")
     group = ranks.get_indexer(rank)
     main_findings = findings[findings["counts"]].drop_duplicates("rank").set_index("rank").reindex(ranks)
-    names = scheme_names(candidates, group, main_findings)
+    names = scheme_names(candidates.study, candidates.network, group, main_findings)
     table = describe_places(candidates, group, names).rename(columns={"estimate": "score"})
     table.index = ranks
     members = [rows.index[at] for _, at in sorted(rows.groupby("rank").indices.items())]

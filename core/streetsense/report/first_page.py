@@ -20,6 +20,8 @@ from streetsense.report.subject import Subject
 
 _LOWEST_MAP_MM, _HIGHEST_MAP_MM = 70, 160
 _PROBLEMS_NAMED = 3
+# The share of a budget that a committee would ask about, were it left unspent.
+_WORTH_EXPLAINING = 0.05
 
 
 def first_page(subject: Subject, plan: Plan | None, room_mm: float) -> list[Block]:
@@ -74,6 +76,8 @@ def _figures(subject: Subject, plan: Plan) -> list[tuple[str, str]]:
 
 def _main_points(subject: Subject, plan: Plan) -> list[str]:
     points = [_how_poor(subject, plan), _problems(plan), _who_checked(plan)]
+    if plan.totals.left > _WORTH_EXPLAINING * plan.budget.amount:
+        points.append(plan.totals.why_left)
     if subject.study.has_photos:
         points.append(
             "Scores say how streets look in daytime photos, not how much crime they have. No gain in score "
@@ -89,7 +93,7 @@ def _how_poor(subject: Subject, plan: Plan) -> str:
     if len(schemes) == 1:
         who = "The scheme is" if poor else "The scheme is not"
     elif poor == len(schemes):
-        who = f"All {poor:,} schemes are"
+        who = "Both schemes are" if poor == 2 else f"All {poor:,} schemes are"
     else:
         who = f"{poor or 'None'} of the {len(schemes):,} schemes {'are' if poor > 1 else 'is'}"
     sentences = [f"{who} at a place that {subject.looks('worse')} than the typical street surveyed."]

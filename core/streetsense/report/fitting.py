@@ -34,7 +34,7 @@ _PARAGRAPH_POINTS = {"plain": 9.5, "lead": 11, "boxed": 11, "noted": 9.5, "small
 _BETWEEN_BLOCKS_MM, _BOX_MM, _CELL_MM = 2.2, 5.0, 1.6
 _LOWEST_MAP_MM, _HIGHEST_MAP_MM, _NARROWEST_MAP_MM = 44.0, 135.0, 64.0
 # A gap at the foot of a page that is no reason to prefer another layout.
-_UNNOTICED_MM = 25.0
+_UNNOTICED_MM = 50.0
 _LOWEST_PHOTOS_MM = 30.0
 # Words that leave less than this for the pictures will run over the page.
 LEAST_PICTURES_MM = _LOWEST_MAP_MM + _LOWEST_PHOTOS_MM + 18

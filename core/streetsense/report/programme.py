@@ -123,7 +123,7 @@ def _not_in_the_plan(subject: Subject, plan: Plan) -> list[Block]:
         blocks += [
             Heading("Places to look at", 2),
             Paragraph(
-                "These places score poorly, but the survey names no cause. Each needs a visit before any "
+                "These places score poorly, but no cause is established. Each needs a visit before any "
                 f"works are chosen. {money} The typical street scores {subject.measure.format(plan.typical)}."
             ),
             _places(subject, plan, plan.to_look_at, has_works=False),

@@ -5,7 +5,6 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from streetsense.analysis.place_names import place_names
 from streetsense.errors import NotEnoughDataError
 from streetsense.estimation.estimates import Estimates
 from streetsense.estimation.summaries import summarise
@@ -21,6 +20,7 @@ from streetsense.perception.whose_view import seen_from
 from streetsense.planning.baseline import Baseline, StartingPoint
 from streetsense.planning.change.power import smallest_gains
 from streetsense.planning.change.treated import IN_SIGHT_METRES
+from streetsense.planning.naming import scheme_names
 from streetsense.planning.plans import Plan
 from streetsense.study.outings import times_of
 from streetsense.study.store import Study
@@ -105,7 +105,8 @@ def _comparisons(
     like = _matched(schemes, stretches, spread=float(scores.std()) or 1.0)
     comparison = like.index.get_indexer(stretch)
     table = stretches.loc[like.index].assign(rank=like).reset_index(drop=True)
-    return comparison, table.assign(name=place_names(study, network, comparison))
+    no_findings = pd.DataFrame(index=table.index, columns=["finding", "label"], dtype=object)
+    return comparison, table.assign(name=scheme_names(study, network, comparison, no_findings))
 
 
 def _is_free(study: Study, network: Network, plan: Plan) -> NDArray[np.bool_]:
