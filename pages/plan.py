@@ -9,6 +9,7 @@ from streetsense.dashboard.plan.bar import scroll_back, show_totals, start_bar
 from streetsense.dashboard.plan.budget import choose_budget, edit_budget
 from streetsense.dashboard.plan.choosing import choose_plan, propose
 from streetsense.dashboard.plan.desk import Desk
+from streetsense.dashboard.plan.entries import store_entries
 from streetsense.dashboard.plan.keeping import show_keeping
 from streetsense.dashboard.plan.marks import list_choices
 from streetsense.dashboard.plan.plan_maps import show_plan_map
@@ -22,6 +23,7 @@ from streetsense.study.partial import is_partial
 
 study = start_study_page("Plan")
 show_method(METHOD)
+store_entries()
 name = choose_plan(study)
 desk = Desk(ss.saved_plan(study, name), name) if name else None
 is_open = desk.can_edit if desk else is_owner() and not is_partial(study.info)

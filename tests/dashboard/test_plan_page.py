@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import streetsense as ss
@@ -102,8 +103,20 @@ def test_a_dropped_scheme_makes_room_for_a_place_to_look_at(priced):
 
 def test_a_rejected_finding_takes_its_work_with_it(priced):
     app = open_view("plan", study="town", budget="100000", step="scheme")
-    app.button_group(key="finding-1-unlit").set_value("dismissed")
+    next(group for group in app.button_group if group.label == "No street lighting").set_value("dismissed")
     assert totals(finished(app)).startswith("40,000 of")
+
+
+def test_an_entry_whose_callback_was_cut_short_is_still_stored(priced, monkeypatch):
+    text_input = st.text_input
+
+    def never_calling_back(label, **settings):
+        return text_input(label, **settings | {"on_change": None})
+
+    monkeypatch.setattr(st, "text_input", never_calling_back)
+    app = open_view("plan", study="town", budget="100000", step="scheme")
+    enter(app, "Name of the scheme", "Dark Lane")
+    assert ss.saved_plan(priced, "Plan 1").table["name"][0] == "Dark Lane"
 
 
 def test_an_adopted_plan_is_only_marked_as_built_or_copied(priced):

@@ -9,7 +9,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 import streetsense as ss
 from streetsense.dashboard.maps.theme import map_colours
-from streetsense.dashboard.plan.desk import Desk, say_problem
+from streetsense.dashboard.plan.desk import Desk
+from streetsense.dashboard.plan.entries import say_problem
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import linked_choice
 from streetsense.dashboard.shell.text import plain

@@ -71,10 +71,11 @@ def _choose_extras() -> dict[str, Any]:
 
 
 def _choose_share() -> float:
-    meaning = "The least share of the works for each district that has poor streets."
-    return (
-        linked(st.number_input, "Each district (%)", key="share", default=0.0, help=meaning, **_PERCENT) / 100
-    )
+    settings = _PERCENT | {
+        "width": 210,
+        "help": "A share of the works, for each district that has poor streets.",
+    }
+    return linked(st.number_input, "Least for each district (%)", key="share", default=0.0, **settings) / 100
 
 
 def _currencies(chosen: str = "") -> dict[str, str]:

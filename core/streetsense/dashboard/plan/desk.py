@@ -7,21 +7,19 @@ from itertools import count
 from typing import Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 import streetsense as ss
 from streetsense.api.drafting import Draft
 from streetsense.api.planning import PlanResult
+from streetsense.dashboard.plan.entries import attempt, closing, stored_field
 from streetsense.dashboard.plan.visitors import public_plan
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import link
-from streetsense.dashboard.shell.text import plain
-from streetsense.errors import StreetSenseError
 from streetsense.planning.plans import Plan
 from streetsense.study.partial import is_partial
 from streetsense.study.store import Study
 
-_PROBLEM, _CLOSINGS, _BEGUN = "plan-problem", "plan-closings", "plan-begun"
+_BEGUN = "plan-begun"
 
 
 @dataclass
@@ -51,35 +49,42 @@ class Desk:
         schemes = self.plan.schemes
         return next(schemes[schemes["rank"] == rank].itertuples())
 
-    def draft(self) -> Draft:
-        """The stored draft, which is made now if this is still a proposal."""
+    def change(self, edit: Callable[[Draft], object]) -> None:
+        """Edit the draft, which is stored now if this is still a proposal."""
         if not self.name:
             taken = ss.saved_plans(self.study)
             name = next(name for number in count(1) if (name := f"Plan {number}") not in taken)
             self.result.save(name)
             self.name = name
-            st.session_state[_BEGUN] = {self.asked: name}
-        link(plan=self.name)
-        return ss.open_draft(self.study, self.name)
+        try:
+            edit(ss.open_draft(self.study, self.name))
+        finally:
+            # Only now, since Streamlit may stop a run wherever it is called.
+            st.session_state[_BEGUN] = {self.asked: self.name}
+            link(plan=self.name)
 
-    def edit(self, change: Callable[[Draft], object]) -> bool:
-        """Change the draft, from a callback. Says whether that could be done."""
-        return attempt(lambda: change(self.draft()))
+    def edit(self, edit: Callable[[Draft], object]) -> None:
+        """`change` for a callback: the bar says why an edit was refused."""
+        attempt(partial(self.change, edit))
 
-    def button(self, label: str, change: Callable[[Draft], object], **settings: Any) -> None:
+    def button(self, label: str, edit: Callable[[Draft], object], **settings: Any) -> None:
         """A button that changes the draft, and closes the fold that holds it."""
-        st.button(label, on_click=closing(partial(self.edit, change)), **settings)
+        st.button(label, on_click=closing(partial(self.change, edit)), **settings)
 
     def field(
         self,
         widget: Callable[..., Any],
         label: str,
         value: object,
-        change: Callable[[Draft, Any], object],
+        edit: Callable[[Draft, Any], object],
         **settings: Any,
     ) -> None:
         """A `stored_field` of the draft."""
-        stored_field(widget, label, value, lambda typed: change(self.draft(), typed), **settings)
+
+        def store(entered: object) -> None:
+            self.change(lambda draft: edit(draft, entered))
+
+        stored_field(widget, label, value, store, **settings)
 
 
 def draft_begun(asked: str) -> str:
@@ -92,64 +97,6 @@ def draft_begun(asked: str) -> str:
 
 def forget_draft_begun() -> None:
     st.session_state.pop(_BEGUN, None)
-
-
-def attempt(action: Callable[[], object]) -> bool:
-    """Do something that only the owner may, from a callback. If it is refused, `say_problem` says why."""
-    if not is_owner():
-        return False
-    try:
-        action()
-    except StreetSenseError as error:
-        st.session_state[_PROBLEM] = str(error)
-        return False
-    return True
-
-
-def say_problem() -> None:
-    if problem := st.session_state.pop(_PROBLEM, ""):
-        st.error(plain(problem), icon=":material/error:")
-
-
-def stored_field(
-    widget: Callable[..., Any],
-    label: str,
-    value: object,
-    store: Callable[[Any], object],
-    *,
-    key: str,
-    **settings: Any,
-) -> None:
-    """A widget that shows a stored `value`, and stores what the user enters as soon as they leave it."""
-    shown_key = f"{key}-shown"
-    # Setting it on every run would wipe what is being typed, and a refused text that only needs mending.
-    if key not in st.session_state or st.session_state.get(shown_key) != value:
-        st.session_state[key] = st.session_state[shown_key] = value
-
-    def changed() -> None:
-        entered = st.session_state[key]
-        if attempt(lambda: store(entered)):
-            st.session_state[shown_key] = entered
-        elif widget not in (st.text_input, st.text_area):
-            st.session_state[key] = value
-
-    widget(label, key=key, on_change=changed, **settings)
-
-
-def fold(label: str, *, key: str, inner_width: int = 380, **settings: Any) -> DeltaGenerator:
-    """A popover that `closing` shuts."""
-    popover = st.popover(label, key=f"{key}-{st.session_state.get(_CLOSINGS, 0)}", **settings)
-    return popover.container(width=inner_width)
-
-
-def closing(action: Callable[[], bool]) -> Callable[[], None]:
-    """A callback that shuts the open `fold` if the action succeeds."""
-
-    def act() -> None:
-        if action():
-            st.session_state[_CLOSINGS] = st.session_state.get(_CLOSINGS, 0) + 1
-
-    return act
 
 
 def open_scheme(rank: int) -> None:

@@ -11,7 +11,8 @@ import streetsense as ss
 from streetsense.api.drafting import Draft
 from streetsense.dashboard.forms.table_upload import on_disk
 from streetsense.dashboard.panels.report_downloads import offer_formats
-from streetsense.dashboard.plan.desk import Desk, attempt, closing, fold, forget_draft_begun, stored_field
+from streetsense.dashboard.plan.desk import Desk, forget_draft_begun
+from streetsense.dashboard.plan.entries import attempt, closing, fold
 from streetsense.dashboard.plan.overview import show_sums
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of, link
@@ -49,13 +50,10 @@ def _stem(desk: Desk) -> str:
 
 
 def _offer_to_adopt(desk: Desk) -> None:
-    def rename(name: str) -> None:
-        desk.draft()
+    def rename(draft: Draft, name: str) -> None:
         others = set(ss.saved_plans(desk.study)) - {desk.name}
-        ss.rename_plan(desk.study, desk.name, name)
+        ss.rename_plan(desk.study, draft.name, name)
         [desk.name] = set(ss.saved_plans(desk.study)) - others  # As it was stored, with its spaces tidied.
-        forget_draft_begun()
-        link(plan=desk.name)
 
     def adopt(draft: Draft) -> None:
         if st.session_state.get("renumber"):
@@ -66,9 +64,7 @@ def _offer_to_adopt(desk: Desk) -> None:
     st.subheader("Adopt the plan", anchor=False)
     with st.container(horizontal=True):
         example = "Such as Safer walking 2027/28"
-        stored_field(
-            st.text_input, "Name of the plan", desk.name, rename, key="plan-name", placeholder=example
-        )
+        desk.field(st.text_input, "Name of the plan", desk.name, rename, key="plan-name", placeholder=example)
         desk.field(
             st.text_input,
             "Author",
@@ -204,4 +200,4 @@ def _offer_to_copy_or_remove(desk: Desk) -> None:
         st.button("Copy into a new draft", icon=":material/content_copy:", on_click=attempt, args=(copy,))
         with fold("Remove", key="remove-plan", icon=":material/delete:"):
             st.caption("The plan goes for good, with all that was typed into it and its built dates.")
-            st.button("Remove the plan", type="primary", on_click=closing(partial(attempt, remove)))
+            st.button("Remove the plan", type="primary", on_click=closing(remove))

@@ -39,7 +39,7 @@ def show_overview(desk: Desk) -> None:
         show_sums(plan)
         _show_districts(plan)
         _show_dropped(desk)
-        if len(plan.schemes) and not desk.name:
+        if not desk.name and plan.budgets["share"].nunique() > 1:
             _show_budgets(plan)
 
 
@@ -76,7 +76,7 @@ def _offer_next_steps(desk: Desk) -> None:
             st.caption("It keeps what you kept or changed, leaves out what you dropped, and fills the rest.")
     if is_asked:
         with explaining_errors(), progress_bar() as progress:
-            desk.draft().solve(progress=progress)
+            desk.change(lambda draft: draft.solve(progress=progress))
             st.rerun()
 
 

@@ -10,7 +10,7 @@ import streamlit as st
 from numpy.typing import ArrayLike, NDArray
 
 from streetsense.dashboard.maps.drawing import MapView, show_map, view_of
-from streetsense.dashboard.maps.layers import MapLayer, context_layers
+from streetsense.dashboard.maps.layers import MOST_POINTS, STREETS, MapLayer, context_layers, dot_layer
 from streetsense.dashboard.maps.legends import legend_html
 from streetsense.dashboard.maps.lines import (
     backdrop_layers,
@@ -20,6 +20,7 @@ from streetsense.dashboard.maps.lines import (
     segment_shapes,
 )
 from streetsense.dashboard.maps.markers import rank_layers
+from streetsense.dashboard.maps.theme import map_colours
 from streetsense.dashboard.plan.desk import Desk, open_scheme
 from streetsense.dashboard.workspace import sources
 from streetsense.dashboard.workspace.excluded import excluded_layers
@@ -33,11 +34,12 @@ _PLAN_HEIGHT = 440
 # Any closer, and a small map shows no other street.
 _CLOSEST_ZOOM = 14.3
 _MOST_NUMBERED = 40
-_SCHEME, _PICKED = colours.CATEGORIES[5], colours.CATEGORIES[0]
+_SCHEME = colours.CATEGORIES[5]
 # A dot needs more width than a line to be seen.
 _LINE_PX, _DOT_PX = 6, 11
-# A band under the streets' own colours, of a hue that is on none of their scales.
-_OTHERS, _BAND_PX = "#c9a8e0", 20
+# These go with the streets' own colours, so they are of a hue that is on none of their scales.
+_OTHERS, _PICKED = "#c9a8e0", "#a21caf"
+_BAND_PX = 20
 
 
 def rows_of(study: Study, segments: Iterable[str]) -> NDArray[np.intp]:
@@ -85,7 +87,7 @@ def show_streets(
     picked: Sequence[str] = (),
     height: int,
 ) -> None:
-    """Every street in the colours of the Map. The scheme of this `rank` glows, and `picked` ones are blue.
+    """Every street in the colours of the Map. The scheme of this `rank` glows, and `picked` ones are marked.
 
     `on_click` gets the id of a clicked segment.
     """
@@ -113,12 +115,18 @@ def show_streets(
     if picked:
         layers += _lines(segment_shapes(study)[rows_of(study, picked)], _PICKED)
     show_map([*layers, *_discs(schemes, view)], view, key="streets", height=height, on_click=clicked)
-    keys = [Key("Other schemes" if rank else "A scheme", _OTHERS, "plain"), *painted.legend.keys]
-    st.html(legend_html(replace(painted.legend, keys=keys)))
+    keys = [Key("Other schemes" if rank else "A scheme", _OTHERS, "plain")]
+    if picked:
+        keys.append(Key("Chosen", _PICKED, "plain"))
+    st.html(legend_html(replace(painted.legend, keys=[*keys, *painted.legend.keys])))
 
 
 def _ground(study: Study) -> list[MapLayer]:
-    return [*context_layers(study), *backdrop_layers(study)]
+    """Where sites stand alone there are no streets to draw, so the sites themselves give the town's shape."""
+    if sources.has_streets(study) or len(study.sites) > MOST_POINTS:
+        return [*context_layers(study), *backdrop_layers(study)]
+    sites = dot_layer(study.sites[["lon", "lat"]].to_numpy(), map_colours()[STREETS], pixels=4)
+    return [*context_layers(study), sites]
 
 
 def _lines(shapes: ArrayLike, colour: str, tips: Sequence[str] | None = None) -> list[MapLayer]:

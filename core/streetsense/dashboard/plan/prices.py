@@ -8,7 +8,8 @@ import streamlit as st
 
 import streetsense as ss
 from streetsense.analysis.goals import Goal
-from streetsense.dashboard.plan.desk import Desk, stored_field
+from streetsense.dashboard.plan.desk import Desk
+from streetsense.dashboard.plan.entries import stored_field
 from streetsense.dashboard.plan.pricing import priceable
 from streetsense.dashboard.shell.address import address_of
 from streetsense.dashboard.shell.links import anchor
@@ -66,7 +67,7 @@ def ask_prices(study: Study, goal: Goal, *, currency: str, desk: Desk | None = N
     def store(work: str, typed: str) -> None:
         keep_price(study, work, typed, currency=currency)
         if desk:
-            desk.draft().reprice()
+            desk.change(lambda draft: draft.reprice())
 
     priced = prices["unit_cost"][needed["work"]].notna().sum()
     st.html(

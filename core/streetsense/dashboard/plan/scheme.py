@@ -11,7 +11,8 @@ from streamlit.delta_generator import DeltaGenerator
 import streetsense as ss
 from streetsense.api.drafting import Draft
 from streetsense.dashboard.plan import reshaping
-from streetsense.dashboard.plan.desk import Desk, attempt, fold, open_scheme
+from streetsense.dashboard.plan.desk import Desk, open_scheme
+from streetsense.dashboard.plan.entries import attempt, fold
 from streetsense.dashboard.plan.photos import show_all_photos, show_scheme_photos
 from streetsense.dashboard.plan.plan_maps import show_locator
 from streetsense.dashboard.plan.scheme_findings import show_scheme_findings

@@ -9,7 +9,8 @@ import pandas as pd
 import streamlit as st
 
 from streetsense.api.drafting import Draft
-from streetsense.dashboard.plan.desk import Desk, fold
+from streetsense.dashboard.plan.desk import Desk
+from streetsense.dashboard.plan.entries import fold
 from streetsense.dashboard.plan.plan_maps import rows_of
 from streetsense.dashboard.shell.address import address_of
 from streetsense.dashboard.shell.links import anchor

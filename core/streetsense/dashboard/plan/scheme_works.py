@@ -10,7 +10,8 @@ import streamlit as st
 
 import streetsense as ss
 from streetsense.api.drafting import Draft
-from streetsense.dashboard.plan.desk import Desk, attempt, fold
+from streetsense.dashboard.plan.desk import Desk
+from streetsense.dashboard.plan.entries import fold
 from streetsense.dashboard.plan.prices import PER_UNIT, keep_price, typed_as
 from streetsense.dashboard.plan.pricing import priceable
 from streetsense.dashboard.shell.text import plain
@@ -114,7 +115,7 @@ def _offer_another(desk: Desk, rank: int, others: pd.DataFrame) -> None:
     def add() -> None:
         work, st.session_state[key] = st.session_state[key], None
         if work:
-            attempt(lambda: desk.draft().add_work(rank, work))
+            desk.edit(lambda draft: draft.add_work(rank, work))
 
     st.selectbox(
         "Add a work",
