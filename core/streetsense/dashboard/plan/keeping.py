@@ -19,7 +19,6 @@ from streetsense.dashboard.shell.address import address_of, link
 from streetsense.dashboard.shell.downloads import download_table, file_stem
 from streetsense.dashboard.shell.links import anchor
 from streetsense.dashboard.shell.text import plain
-from streetsense.grammar import counted
 from streetsense.measures.amounts import day
 from streetsense.planning.exporting import plan_layer, plan_workbook
 from streetsense.planning.works import UNEXPLAINED
@@ -166,8 +165,7 @@ def _offer_tables(desk: Desk) -> None:
             _offer_to_read_back(desk)
         download_table(partial(plan_layer, desk.plan), "plan", label="Map layer")
     if (changes := st.session_state.pop(_READ, None)) is not None:
-        listed = "".join(f"\n- {plain(change)}" for change in changes)
-        st.success(f"The spreadsheet made {counted(len(changes), 'change')}.{listed}")
+        st.success("\n".join(["The spreadsheet was read.", *(f"- {plain(change)}" for change in changes)]))
 
 
 def _offer_to_read_back(desk: Desk) -> None:
