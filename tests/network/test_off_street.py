@@ -127,3 +127,12 @@ def test_the_papers_analyses_count_the_same_sites_as_the_map():
 
     ss.mark(town, "private", streets="Mill Lane")
     assert ss.clusters(town, "safe").details.places == on_streets.sum() // 2
+
+
+def test_a_plain_tables_motorways_are_left_out_of_the_analyses_as_they_are_of_the_map():
+    chance = np.random.default_rng(0)
+    classes = ["Motorway"] * 10 + ["residential"] * 20
+    table = site_table(chance.uniform(0, 2000, (30, 2)), safe=chance.normal(5, 1, 30), highway=classes)
+    study = ss.import_table(table, "classed")
+    assert len(study_network(study).left_out_sites) == 10
+    assert ss.clusters(study, "safe").details.places == 20

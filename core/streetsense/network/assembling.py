@@ -17,9 +17,10 @@ from streetsense.network.matching import match_sites
 from streetsense.network.short_places import with_spots_cut_out
 from streetsense.network.stretches import street_numbers
 from streetsense.network.tracing import trace_lines
-from streetsense.network.walkable import closed_by_tags
+from streetsense.network.walkable import ROAD_CLASS_NAMES, closed_by_class
 from streetsense.study.formats.columns import find_column
-from streetsense.study.intake.ways import MATCH_RADIUS_METRES, TAGS
+from streetsense.study.intake.ways import MATCH_RADIUS_METRES
+from streetsense.study.outings import texts_of
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 
@@ -28,7 +29,7 @@ Rows = NDArray[np.int64]
 # A traced line starts at the first frame that no mapped line matched, which lies a little beyond the match
 # radius. So its end is snapped to a mapped line this far off.
 _SNAP_METRES = 1.5 * MATCH_RADIUS_METRES
-_SITE_COLUMNS = {"name": ["street"], "road_class": ["road_class", "highway", "fclass"]}
+_SITE_COLUMNS = {"name": ("street",), "road_class": ROAD_CLASS_NAMES}
 
 
 def assemble_segments(
@@ -71,7 +72,7 @@ def _along_lines(
         segments, of_site = _matched(study, layer, drives)
     progress(0.4, "Tracing streets from the outings")
     column = find_column(study.sites, "street")
-    names = study.sites[column].astype("str").fillna("") if column else pd.Series("", study.sites.index)
+    names = texts_of(study.sites, column) if column else pd.Series("", study.sites.index)
     traced = trace_lines(study.xy, drives, study.crs, names.to_numpy(object), of_site < 0)
     if traced.empty:
         return segments, of_site
@@ -141,12 +142,11 @@ def _named(study: Study, segments: pd.DataFrame, of_site: Rows) -> pd.DataFrame:
     is_mapped = segments["source"] == "layer"
     for field, names in _SITE_COLUMNS.items():
         if column := find_column(study.sites, *names):
-            given = pd.DataFrame({"row": of_site, "text": study.sites[column].astype("str").fillna("")})
+            given = pd.DataFrame({"row": of_site, "text": texts_of(study.sites, column)})
             votes = given.groupby(["row", "text"]).size().sort_values(kind="stable").reset_index()
             commonest = votes.drop_duplicates("row", keep="last").set_index("row")["text"]
             texts = commonest.reindex(segments.index).fillna("").astype("str").str.strip()
             segments[field] = segments[field].where(is_mapped & (segments[field] != ""), texts)
     segments["road_class"] = segments["road_class"].str.lower()
-    by_class = closed_by_tags(segments[["road_class"]].reindex(columns=["road_class", *TAGS], fill_value=""))
-    left_out = segments["left_out"].where(is_mapped, by_class)
+    left_out = segments["left_out"].where(is_mapped, closed_by_class(segments["road_class"]))
     return segments.assign(walkable=left_out == "", left_out=left_out)

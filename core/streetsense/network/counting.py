@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from streetsense.errors import NotEnoughDataError
-from streetsense.grammar import counted
+from streetsense.network.network import counted_reasons
 from streetsense.network.segments import study_network
+from streetsense.network.walkable import columns_may_leave_out
 from streetsense.study import schema
 from streetsense.study.dependencies import working_out
 from streetsense.study.locations import planner_file
@@ -17,8 +18,8 @@ from streetsense.study.store import Study
 def left_out_reasons(study: Study) -> pd.Series:
     """By their rows, why sites must not count. A stored result that reads it declares `left_out_digest`."""
     sources = (planner_file(study.folder, schema.PARTS[part]) for part in ("streets", "marks"))
-    if not study.has_findings and not any(path.exists() for path in sources):
-        # Only photos, street tags and marks leave a site out, so a plain table is spared tracing its streets.
+    if not (study.has_findings or any(path.exists() for path in sources) or columns_may_leave_out(study)):
+        # Nothing could leave a site out, so the table is spared tracing its streets.
         return pd.Series([], index=np.empty(0, np.int64), dtype="str")
     with working_out("left_out_reasons", {study_network.name}):
         return study_network(study).left_out_sites["reason"]
@@ -48,6 +49,5 @@ def counted_sites(study: Study, sites: pd.DataFrame | None = None) -> pd.DataFra
 
 def left_out_notes(study: Study) -> list[str]:
     """A sentence on the sites that are left out, if there are any."""
-    counts = left_out_reasons(study).value_counts()
-    parts = [f"{counted(count, 'site')} ({reason})" for reason, count in counts.items()]
-    return [f"Left out of {study.name}, as on the Map: {'; '.join(parts)}."] if parts else []
+    reasons = counted_reasons(left_out_reasons(study))
+    return [f"Left out of {study.name}, as on the Map: {reasons}."] if reasons else []

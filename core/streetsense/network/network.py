@@ -20,6 +20,13 @@ Source = Literal["layer", "traced", "sites"]
 _ADVICE = "Add streets from OpenStreetMap or a file"
 
 
+def counted_reasons(reasons: pd.Series) -> str:
+    """Why some sites are left out, as in "12 sites (road tunnel); 1 site (taken at night)"."""
+    return "; ".join(
+        f"{counted(count, 'site')} ({reason})" for reason, count in reasons.value_counts().items()
+    )
+
+
 def _no_sites() -> pd.DataFrame:
     return pd.DataFrame({"row": np.empty(0, np.int64), "reason": pd.array([], dtype="str")})
 
@@ -89,8 +96,7 @@ class Network:
 
     @property
     def _reasons(self) -> str:
-        counts = self.left_out_sites["reason"].value_counts()
-        return "; ".join(f"{counted(count, 'site')} ({reason})" for reason, count in counts.items())
+        return counted_reasons(self.left_out_sites["reason"])
 
     @property
     def _origins(self) -> list[str]:

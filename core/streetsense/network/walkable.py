@@ -18,7 +18,9 @@ from streetsense.network.off_street import BOAT, NIGHT, TRAIN, off_street_sites
 from streetsense.network.stretches import linked_groups
 from streetsense.study.audit import found_in, on_motor_road
 from streetsense.study.checklist import PROBES, ChecklistItem, digest_of
-from streetsense.study.intake.ways import MOTORWAY, PATHS, is_on
+from streetsense.study.formats.columns import find_column
+from streetsense.study.intake.ways import MOTORWAY, PATHS, TAGS, is_on
+from streetsense.study.outings import texts_of
 from streetsense.study.store import Study
 from streetsense.study.stored import Dependency
 
@@ -30,6 +32,8 @@ SEEN_MOTOR_ROAD = "motor road in the photos"
 MARKED = {"private": "marked as private", "no_street": "marked as no street"}
 FOR_MOTORS = (MOTOR_ROAD, ROAD_TUNNEL, SEEN_MOTOR_ROAD)
 _NO_STREET = (TRAIN, BOAT, *MARKED.values())
+# The headings under which a table of sites may give the class of their road.
+ROAD_CLASS_NAMES = ("road_class", "highway", "fclass")
 
 
 def _items_that_leave_out(study: Study) -> str:
@@ -77,6 +81,24 @@ def closed_by_tags(tags: pd.DataFrame) -> pd.Series:
     return pd.Series(reasons, tags.index, dtype="str")
 
 
+def closed_by_class(road_class: pd.Series) -> pd.Series:
+    """`closed_by_tags` where only the road class is known."""
+    return closed_by_tags(
+        road_class.to_frame("road_class").reindex(columns=["road_class", *TAGS], fill_value="")
+    )
+
+
+def columns_may_leave_out(study: Study) -> bool:
+    """Whether the sites' own columns tell of a motor road, by its class or by what its photos showed."""
+    if ITEMS["motor_road"].column in study.measures:
+        return True
+    column = find_column(study.sites, *ROAD_CLASS_NAMES)
+    if column is None:
+        return False
+    classes = texts_of(study.sites, column).drop_duplicates().str.strip().str.lower()
+    return bool((closed_by_class(classes) != "").any())
+
+
 def only_streets(study: Study, network: Network, *, with_motorways: bool = False) -> Network:
     """The network with its final `walkable`, `left_out` and `of_site`. It comes with the tags' `left_out`.
 
@@ -102,9 +124,8 @@ def only_streets(study: Study, network: Network, *, with_motorways: bool = False
         of_sites[seen_sites] = SEEN_MOTOR_ROAD
 
     for item in _leaving_out(study):
-        of_sites[_shows(study, item) & (of_sites == "")] = (
-            f"{item.label[0].lower()}{item.label[1:]} in the photos"
-        )
+        reason = f"{item.label[0].lower()}{item.label[1:]} in the photos"
+        of_sites[_shows(study, item) & (of_sites == "")] = reason
 
     of_sites[is_put_back] = ""
     for mark, reason in MARKED.items():
