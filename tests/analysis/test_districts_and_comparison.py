@@ -26,6 +26,7 @@ from streetsense.study.store import open_study
 from streetsense.study.writing import create_study, update_study
 from tests.support.patchy_cities import CITIES
 from tests.support.planted import green_city, photo_study, table_study
+from tests.support.street_cities import site_table
 
 
 @given(seed=st.integers(0, 999), sites=st.integers(1, 300), count=st.integers(1, 30))
@@ -184,3 +185,24 @@ def test_scores_on_other_anchors_are_made_again_without_changing_the_study(tmp_p
 def test_scores_that_cannot_be_made_again_are_refused(town):
     with pytest.raises(InputError, match="not known to be on one scale"):
         compare([(open_study("linz"), ""), (town, "")])
+
+
+@pytest.mark.parametrize("column", ["sequence", "date"])
+def test_a_districts_drivers_allow_for_the_studys_outings(column):
+    """Each outing's camera shifts both the score and the greenery, which are otherwise unrelated."""
+    chance = np.random.default_rng(0)
+    outing = np.repeat(np.arange(20), 20)
+    shift = chance.normal(size=20)[outing]
+    labels = {"sequence": outing.astype(str), "date": pd.Timestamp(2025, 6, 1) + pd.to_timedelta(outing, "D")}
+    table = site_table(
+        chance.uniform(0, 3000, (400, 2)),
+        safe=5 + shift + chance.normal(0, 0.2, 400),
+        gvi=0.5 + shift / 10 + chance.normal(0, 0.002, 400),
+        district=["Docks", "Mill"] * 200,
+        **{column: labels[column]},
+    )
+    study = ss.import_table(table, "shifted")
+    comparison = compare([(study, "Docks"), (study, "Mill")])
+    drivers = comparison.drivers(comparison.sides[0], "safe")
+    assert drivers.r2 > 0.3
+    assert not drivers.holds_within_drives

@@ -126,12 +126,8 @@ class Comparison:
             }
             tables.append(pd.DataFrame(sides | values | interval | {"p": gap.p}))
         table = pd.concat(tables, ignore_index=True)
-        # Holm (1979): the k-th smallest of m p-values is multiplied by m - k + 1, and none falls below the
-        # last.
-        ordered = table["p"].dropna().sort_values()
-        corrected = (ordered * np.arange(len(ordered), 0, -1)).cummax().reindex(table.index)
         table["verdict"] = np.select(
-            [table["p"].isna(), corrected <= ALPHA, table["p"] <= ALPHA],
+            [table["p"].isna(), _holm(table["p"]) <= ALPHA, table["p"] <= ALPHA],
             [too_few(*(side.study for side in self.sides)), DIFFERS, MAY_DIFFER],
             NO_DIFFERENCE,
         )
@@ -166,13 +162,13 @@ class Comparison:
         """The widest gap in the mix of types that chance does not explain, among sides with enough sites."""
         typed = self._typed()
         counts = {side: int(np.isfinite(members[:, 0]).sum()) for side, members in typed.items()}
-        means = {side: members for side, members in typed.items() if counts[side] >= FEWEST_SITES}
-        thin = [f"{side.name} has {count}" for side, count in counts.items() if side not in means]
+        judged = {side: members for side, members in typed.items() if counts[side] >= FEWEST_SITES}
+        thin = [f"{side.name} has {count}" for side, count in counts.items() if side not in judged]
         needed = f"A mix of street types takes {FEWEST_SITES} sites to judge"
         lacking = f"{needed}: {', '.join(thin)}." if thin else ""
-        if len(means) < 2:
+        if len(judged) < 2:
             return lacking
-        gaps = self._gaps(means, self._types.names)
+        gaps = self._gaps(judged, self._types.names)
         clear = gaps[gaps["verdict"] == DIFFERS]
         if clear.empty:
             return f"Chance could explain the differences in the mix of street types. {lacking}".strip()
@@ -208,8 +204,15 @@ class Comparison:
         is_alike = explaining_columns(shared, of=column) == explaining_columns(side.sites, of=column)
         if side.is_whole and is_alike:
             return study_drivers(side.study, column, progress=progress)
-        shared = shared.join(side.sites.filter(["sequence"]))
-        return fit_drivers(shared.reset_index(drop=True), side.xy, of=column, progress=progress)
+        return fit_drivers(
+            shared.reset_index(drop=True), side.xy, of=column, drives=side.drives, progress=progress
+        )
+
+
+def _holm(p: pd.Series) -> pd.Series:
+    """Holm's (1979) correction: the k-th smallest of m p-values times m - k + 1, kept in rising order."""
+    ordered = p.dropna().sort_values()
+    return (ordered * np.arange(len(ordered), 0, -1)).cummax().reindex(p.index)
 
 
 def _sentence(row: pd.Series, measure: Measure) -> str:

@@ -127,11 +127,14 @@ def fit_drivers(
     *,
     of: str,
     on: Sequence[str] | None = None,
+    drives: NDArray[np.intp] | None = None,
     preset: Preset = DEFAULT_PRESET,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Drivers:
     """Model the column `of` from the columns `on` (default: the shares, colour and texture).
+
+    `drives` labels each site's outing, for a table that has lost the columns which tell it.
 
     At most 10,000 random sites are fitted and explained, so the cost stops growing with the city.
 
@@ -153,7 +156,7 @@ def fit_drivers(
         raise NotEnoughDataError(f"{describe(of).label} is the same at every site: choose another measure.")
 
     boosting = boosting_for(len(rows), preset)
-    drives = shared_drives(drives_of(sites)[rows], len(rows))
+    drives = shared_drives((drives_of(sites) if drives is None else drives)[rows], len(rows))
     held_out, guess, agreements, rounds = cross_validate(
         numbers, target, xy[rows], drives, boosting, seed, progress
     )
