@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 from streetsense.perception.anchors import load_anchors
+from streetsense.perception.fitting import rater_clusters
 from streetsense.perception.fitting.group_gap import group_gap
 from streetsense.perception.fitting.local_anchors import build_anchors
 from streetsense.perception.scoring import predict
@@ -52,7 +53,8 @@ def test_the_same_people_twice_get_the_interval_of_a_paired_t_test():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("part", "whole"), [(28, 30), (20, 45)])
-def test_a_part_of_the_raters_does_not_differ_from_all_of_them(part, whole):
+def test_a_part_of_the_raters_does_not_differ_from_all_of_them(part, whole, monkeypatch):
+    monkeypatch.setattr(rater_clusters, "_home_key", lambda: b"The key decides the pools.")
     found = 0
     for seed in range(6):
         answers = ratings_by_many(SAMPLE.embeddings, WORTH, whole, seed=seed)
@@ -60,3 +62,12 @@ def test_a_part_of_the_raters_does_not_differ_from_all_of_them(part, whole):
         found += gap.places["clear"].any()
     # At one in twenty, three or more of six has a chance under 1%.
     assert (gap.shared, found <= 2) == (part, True)
+
+
+def test_a_guessed_name_cannot_be_found_in_a_set_without_the_homes_key(monkeypatch, tmp_path):
+    names = [f"Person {number}" for number in range(50)]
+    ours = rater_clusters.tagged(names)
+    assert rater_clusters.tagged(names[::-1]).pools == ours.pools[::-1]
+    monkeypatch.setenv("STREETSENSE_HOME", str(tmp_path))
+    # One name in forty falls in the same pool by chance.
+    assert np.equal(rater_clusters.tagged(names).pools, ours.pools).mean() < 0.5

@@ -22,11 +22,15 @@ _TAG_LENGTH = 12
 
 @dataclass(frozen=True)
 class Raters:
-    """A tag and a pool for each rater. Tags can be compared only between sets that have the same `key`."""
+    """A tag for each rater. Tags can be compared only between sets that have the same `key`."""
 
     key: str
     tags: list[str]
-    pools: list[int]
+
+    @property
+    def pools(self) -> list[int]:
+        """By the keyed tag: a plain hash of the name would let anyone find a known person's row."""
+        return [int(tag or "0", 16) % RATER_CLUSTERS for tag in self.tags]
 
     @property
     def is_pooled(self) -> bool:
@@ -39,12 +43,11 @@ class Raters:
 
 
 def tagged(names: Sequence[str]) -> Raters:
-    """A name has the same pool in every set. The nameless have the tag "", and are nobody in particular."""
+    """A name has the same tag in every set of one home. The nameless have the tag "", which is nobody's."""
     key = _home_key()
     encoded = [name.casefold().encode(errors="replace") for name in names]
     tags = [hmac.new(key, name, "sha256").hexdigest()[:_TAG_LENGTH] if name else "" for name in encoded]
-    pools = [int.from_bytes(hashlib.sha256(name).digest()) % RATER_CLUSTERS for name in encoded]
-    return Raters(hashlib.sha256(key).hexdigest()[:_TAG_LENGTH], tags, pools)
+    return Raters(hashlib.sha256(key).hexdigest()[:_TAG_LENGTH], tags)
 
 
 def count_shared(first: Raters, second: Raters) -> int | None:
