@@ -92,3 +92,19 @@ def test_incomes_dealt_at_random_in_a_patchy_city_rarely_show_a_gap(tmp_path):
         homes = street_lines(squares, people=100.0, low_income=0.1 + 0.3 * low_income)
         study = update_study(study, population=homes)
         assert ss.streets_by(study, "income", "safe").details.sides[0] == side
+
+
+def test_rounding_gives_no_district_a_standing(tmp_path):
+    city = street_city(across=4, drives=8, blocks_a_drive=6)
+    study = city.study(tmp_path / "flat", safe=5.1, district=np.where(city.block % 2, "Docks", "Mill"))
+    assert set(ss.ranking(study, "safe").table["standing"]) == {"unclear"}
+
+
+def test_a_district_that_is_the_whole_study_keeps_the_range_of_its_own_mean(tmp_path):
+    study = street_study(tmp_path / "one", ride([1], 1).assign(district="Docks"))
+    district, street = (
+        ss.ranking(study, "safe", kind=kind).table.iloc[0] for kind in ("districts", "streets")
+    )
+    # The same segments, with a 95% range in place of an 80% one.
+    widths = [place["high"] - place["low"] for place in (district, street)]
+    assert widths[0] == pytest.approx(widths[1] * 1.960 / 1.282, rel=0.01)

@@ -69,6 +69,11 @@ class Ranking:
         first = rated.iloc[0]
         end = "highest" if measure.good == "low" else "lowest"
         mean, low, high = (measure.format(first[name]) for name in ("mean", "low", "high"))
+        if len(rated) == 1:
+            return (
+                f"Only one of the {kind} has enough sites for a value: {measure.label} is {mean} "
+                f"({low} to {high}) in {first['name']}."
+            )
         clear = int(rated["verdict"].isin([BELOW, ABOVE]).sum())
         return (
             f"{measure.label} is {end} in {first['name']}, at {mean} ({low} to {high}): "
@@ -88,8 +93,8 @@ def rank_places(study: Study, kind: str, column: str, *, progress: Progress = si
     network = study_network(study)
     measure = study.describe(column)
     count = len(places.names)
-    counts = (network.of_site >= 0) & np.isfinite(study.sites[column].to_numpy(float, na_value=np.nan))
-    of_site = np.where(counts, places.of_site, -1)
+    is_counted = (network.of_site >= 0) & np.isfinite(study.sites[column].to_numpy(float, na_value=np.nan))
+    of_site = np.where(is_counted, places.of_site, -1)
     sites = np.bincount(of_site + 1, minlength=count + 1)[1:]
     if kind == "streets":
         found = summarise(estimates, places.of_segment, count)
@@ -97,7 +102,7 @@ def rank_places(study: Study, kind: str, column: str, *, progress: Progress = si
     else:
         # A segment that crosses a boundary is shared out as its sites are.
         rated = np.where(np.append(sites >= FEWEST_SITES, False)[of_site], of_site, -1)
-        to_segment = averaging(np.where(counts, network.of_site, -1), len(network.segments))
+        to_segment = averaging(np.where(is_counted, network.of_site, -1), len(network.segments))
         found, reference = against_average(estimates, Matrix((to_segment @ membership(rated, count)).T))
 
     photos = study.sites["photos"].to_numpy(float) if study.has_photos else np.zeros(len(of_site))

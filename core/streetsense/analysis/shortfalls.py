@@ -78,8 +78,7 @@ def study_shortfalls(
 
     rows = network.segments.join(estimates.rows[["estimate", "standing"]])
     gap = goal.direction * (estimates.typical - rows["estimate"])
-    # A gap this small is only rounding.
-    shortfall = gap.where(gap > 1e-9 * abs(estimates.typical), 0.0)
+    shortfall = gap.where(gap > estimates.least_gap, 0.0)
     weight = segment_metres(study, network) * busyness
     rows = rows.assign(shortfall=shortfall, weight=weight, need=shortfall * weight)
     rows = rows.assign(people=walkers.people, busyness=np.where(walkers.is_known, busyness, np.nan))

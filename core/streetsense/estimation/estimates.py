@@ -16,6 +16,8 @@ RANGE_ERRORS = NormalDist().inv_cdf(0.9)
 WIDE_RANGE_ERRORS = NormalDist().inv_cdf(0.975)
 # Outings are remarked on if they are unknown for this share of the segments, or repeated for less.
 _WORTH_A_NOTE = 0.1
+# A gap that is less than this share of the typical value is an error of floating-point arithmetic.
+_ROUNDING_SHARE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,11 @@ class Estimates:
     @property
     def typical(self) -> float:
         return self.fit.typical
+
+    @property
+    def least_gap(self) -> float:
+        """A gap from the typical value that is no larger than this is only rounding."""
+        return _ROUNDING_SHARE * abs(self.typical)
 
     @property
     def notes(self) -> list[str]:
@@ -121,7 +128,8 @@ class Estimates:
         estimate = places["estimate"]
         margin = critical_z * places["error"]
         gap = estimate - self.typical
-        standing = verdicts.standings(self.is_worse(estimate), gap.abs() > margin, is_clear)
+        misses_typical = gap.abs() > margin.clip(lower=self.least_gap)
+        standing = verdicts.standings(self.is_worse(estimate), misses_typical, is_clear)
         least, most = self.bounds or (-np.inf, np.inf)
         return places.assign(
             outings=passes["place"].value_counts().reindex(places.index, fill_value=0),

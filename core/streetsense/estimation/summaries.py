@@ -39,8 +39,8 @@ def against_average(estimates: Estimates, parts: Matrix) -> tuple[pd.DataFrame, 
     """A table like that of `summarise` for districts, and the study's average, against which they are tested.
 
     `parts` has a row a district, with the share of each segment that is in it. Districts were not picked for
-    their scores, so each gets a z test of its own gap to the average. Ranges are 95% ones, and leave out any
-    error that the whole study shares.
+    their scores, so each gets a z test of its own gap to the average. One whose segments all have the same
+    verdict needs no test. Ranges are 95% ones, and leave out any error that the whole study shares.
     """
     fit = estimates.fit
     table = _means(estimates, parts)
@@ -51,14 +51,13 @@ def against_average(estimates: Estimates, parts: Matrix) -> tuple[pd.DataFrame, 
     average = float((everywhere @ fit.seen["estimate"].to_numpy())[0])
     # The more of the study a district is, the more of an unknown outing's offset is in the average too.
     elsewhere = (1 - lengths.sum(axis=1) / whole.sum()).clip(min=0)
-    table["error"] = np.sqrt(
-        _gap_variance(fit, weights, everywhere) + elsewhere * _hidden_error(fit, weights) ** 2
-    )
-    p = 2 * special.ndtr(
-        -(table["estimate"] - average).abs() / table["error"].clip(lower=1e-9 * abs(average) + 1e-300)
-    )
-    is_clear = verdicts.discoveries(p.to_numpy(), DISTRICTS_FALSE_DISCOVERIES)
+    gap_variance = _gap_variance(fit, weights, everywhere) + elsewhere * _hidden_error(fit, weights) ** 2
+    # A district that is the whole study has no gap, so its range would have no width.
+    table["error"] = np.where(np.isclose(elsewhere, 0), table["error"], np.sqrt(gap_variance))
     beside_average = replace(estimates, fit=replace(fit, typical=average))
+    least_error = beside_average.least_gap + np.finfo(float).tiny
+    z = (table["estimate"] - average).abs() / table["error"].clip(lower=least_error)
+    is_clear = verdicts.discoveries(2 * special.ndtr(-z.to_numpy()), DISTRICTS_FALSE_DISCOVERIES)
     is_clear |= np.isclose(_share_with_verdict(beside_average, table), 1)
     table = beside_average.with_verdicts(
         table, _passes(fit, parts), is_clear=is_clear, critical_z=WIDE_RANGE_ERRORS
