@@ -147,6 +147,17 @@ def test_a_models_answers_confirm_nothing_until_a_person_repeats_them():
     assert f"Of its {len(item.answers)} answers, {len(item.answers) - 1} are model-labelled" in item.trust
 
 
+def test_a_models_answers_stay_its_own_when_they_go_out_and_come_back(tmp_path):
+    answers = ss.ask("london", "guard_railing").answers
+    corrected = answers.index[answers["answer"] == "no"][0]
+    answers.loc[corrected, "answer"] = "yes"
+    answers.to_csv(tmp_path / "answers.csv", index=False)
+    asked = ss.ask("london", "guard_railing", answers=tmp_path / "answers.csv")
+    assert asked.details.model_labelled == set(answers["file"].drop(corrected))
+    assert asked.figures["model_labelled"] == len(answers) - 1
+    assert ss.checklist("london").set_index("item")["model_labelled"]["guard_railing"] == len(answers) - 1
+
+
 def test_edits_to_a_demo_follow_it_into_the_users_copy():
     ss.remove_item("london", "guard_railing")
     copy = ss.add_layer("london", A_LAMP, kind="schools")

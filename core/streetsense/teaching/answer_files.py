@@ -69,6 +69,12 @@ def read_answers(
             f"{counted(disputed['file'].nunique(), 'photo')}, as in rows {first.index[0]} and "
             f"{first.index[1]} on {first['file'].iloc[0]}: keep one answer for each photo."
         )
+    if (is_models := _is_still_a_models(given, table.frame, item)).any():
+        notes.append(
+            f"Passed over {counted(int(is_models.sum()), 'model-labelled answer')} that you did not change. "
+            "To make one your own, empty its model_labelled cell."
+        )
+        given = given[~is_models]
     return GivenAnswers(dict(zip(given["file"], given["answer"], strict=True)), notes)
 
 
@@ -83,6 +89,15 @@ def answers_table(item: ChecklistItem) -> pd.DataFrame:
     if item.model_labelled:
         table["model_labelled"] = table["file"].isin(item.model_labelled)
     return table
+
+
+def _is_still_a_models(given: pd.DataFrame, frame: pd.DataFrame, item: ChecklistItem | None) -> pd.Series:
+    """Which rows are marked as a model's, and change no answer. Taken in, they would count as a person's."""
+    if (column := find_column(frame, "model_labelled")) is None:
+        return pd.Series(False, given.index)
+    is_marked = frame[column].loc[given.index].str.strip().str.casefold().map(_MEANINGS) == "yes"
+    earlier = given["file"].map(dict(item.answers if item else {}))
+    return is_marked & (earlier.isna() | (earlier == given["answer"]))
 
 
 def _column(frame: pd.DataFrame, source: str, *names: str) -> pd.Series:
