@@ -1,13 +1,15 @@
-"""The Change views, in a browser."""
+"""The Change views, and their choice of schemes."""
+
+from datetime import date
 
 import pytest
 
 import streetsense as ss
 from tests.dashboard.test_studies_page import upload
+from tests.support.views import open_view
 
-pytestmark = pytest.mark.browser
 
-
+@pytest.mark.browser
 def test_london_opens_on_its_two_visits_and_takes_a_file_of_schemes(visit, tmp_path):
     visit.open("change?within=15")
     visit.page.get_by_text("shows the noise of a resurvey").wait_for()
@@ -24,3 +26,13 @@ def test_london_opens_on_its_two_visits_and_takes_a_file_of_schemes(visit, tmp_p
     upload(visit, tmp_path / "works.geojson")
     visit.page.get_by_text("in 3 schemes, against similar untreated streets").wait_for()
     visit.settle()
+
+
+@pytest.mark.slow
+def test_a_plans_name_is_not_read_as_markdown():
+    name = "$1m *or* $2m"
+    ss.copy_plan("london", ss.saved_plans("london")[0], name)
+    ss.mark_built("london", name, 1, date(2020, 1, 1))
+    app = open_view("scheme_effects", schemes="(file)")
+    options = [option.content for group in app.get("button_group") for option in group.proto.options]
+    assert r"Plan\: \$1m \*or\* \$2m" in options

@@ -75,7 +75,7 @@ def start_change_page() -> tuple[ChangeResult, tuple[object, ...]]:
 def choose_schemes(found: ChangeResult, key: tuple[object, ...]) -> ChangeResult:
     """A saved plan's built schemes or a file's. A demo, which has neither, opens on placebos."""
     studies = (found.details.surveys.before.study, found.details.surveys.after.study)
-    plans = {name: f"Plan: {name}" for study in studies for name in built_schemes(study)["plan"]}
+    plans = {name: plain(f"Plan: {name}") for study in studies for name in built_schemes(study)["plan"]}
     sources = plans | {_FILE: "From a file", _PLACEBO: "Placebo schemes"}
     source = linked_choice(
         "Schemes",
