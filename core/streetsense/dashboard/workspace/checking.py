@@ -36,40 +36,52 @@ def offer_planning(study: Study, rows: NDArray[np.intp], label: str = "Add to th
     """Where these segments stand in the plans, and the owner's buttons that change it.
 
     They join the latest plan if that is a draft. Otherwise they are pinned, for the next proposal.
+    Any among them that were excluded stay so.
     """
     network = network_of(study)
     if not len(rows) or not network.segments["walkable"].iloc[rows].all():
         return
-    choices, plans = _standing(study, records_stamp(study))
-    segments = network.segments["segment"].iloc[rows].tolist()
-    holder = next((plan for plan in plans if plan.scheme[rows].all()), None)
-    is_pinned = (choices[rows] == "pinned").all()
-
-    def choose(choice: Choice) -> Callable[[], None]:
-        return lambda: ss.set_choice(study, segments, choice)
-
+    choices = _choices(study, records_stamp(study))
+    is_excluded = choices[rows] == "excluded"
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        if (choices[rows] == "excluded").all():
+        if is_excluded.all():
             st.markdown(":material/block: Excluded from plans.", width="content")
-            _offer("Let it back in", choose("open"))
-        elif not is_owner():
+            _offer("Let it back in", _choosing(study, rows, "open"))
+        elif is_owner():
+            _offer_places_in_plans(study, rows[~is_excluded], label)
+
+
+def _offer_places_in_plans(study: Study, rows: NDArray[np.intp], label: str) -> None:
+    choices = _choices(study, records_stamp(study))[rows]
+    plans = _plans(study, records_stamp(study))
+    draft = plans[0] if plans and not plans[0].is_adopted else None
+    holder = next((plan for plan in plans if plan.scheme[rows].all()), None)
+    if holder:
+        rank = int(holder.scheme[rows[0]])
+        show_link("In the plan", address_of("plan", resume=False, plan=holder.name, scheme=rank))
+        st.caption(plain(f"Scheme {rank} of {holder.name}"))
+        if holder is plans[0]:
             return
-        elif holder:
-            rank = int(holder.scheme[rows[0]])
-            show_link("In the plan", address_of("plan", resume=False, plan=holder.name, scheme=rank))
-            st.caption(plain(f"Scheme {rank} of {holder.name}"))
-        elif plans and not plans[0].is_adopted:
-            free = network.segments["segment"].iloc[rows[plans[0].scheme[rows] == 0]].tolist()
-            add = partial(_add_scheme, study, plans[0].name, free)
-            _offer(label, add, is_main=True, meaning=f"As a new scheme of {plans[0].name}.")
-        elif is_pinned:
-            place = {"plan": "", "step": None, "scheme": None, "segment": segments[0]}
-            show_link("In the plan", address_of("plan", **place))
-            _offer("Take it out", choose("open"))
-        else:
-            _offer(label, choose("pinned"), is_main=True, meaning="Every new plan will have it.")
-        if len(rows) == 1 and not holder and choices[rows[0]] == "open":
-            _offer("Exclude", choose("excluded"), meaning="No plan will propose it.")
+    if draft:
+        add = partial(_add_scheme, study, draft.name, _ids(study, rows[draft.scheme[rows] == 0]))
+        label = plain(f"Add to {draft.name}") if holder else label
+        _offer(label, add, is_main=True, meaning=f"As a new scheme of {draft.name}.")
+    elif (choices == "pinned").all():
+        place = {"plan": "", "step": None, "scheme": None, "segment": _ids(study, rows)[0]}
+        show_link("In the plan", address_of("plan", **place))
+        _offer("Take it out", _choosing(study, rows, "open"))
+    else:
+        _offer(label, _choosing(study, rows, "pinned"), is_main=True, meaning="Every new plan will have it.")
+    if len(rows) == 1 and choices[0] == "open":
+        _offer("Exclude", _choosing(study, rows, "excluded"), meaning="No plan will propose it.")
+
+
+def _ids(study: Study, rows: NDArray[np.intp]) -> list[str]:
+    return list(network_of(study).segments["segment"].iloc[rows])
+
+
+def _choosing(study: Study, rows: NDArray[np.intp], choice: Choice) -> Callable[[], None]:
+    return lambda: ss.set_choice(study, _ids(study, rows), choice)
 
 
 def _add_scheme(study: Study, name: str, segments: list[str]) -> None:
@@ -87,8 +99,15 @@ def _offer(label: str, action: Callable[[], None], *, is_main: bool = False, mea
 
 
 @cached
-def _standing(study: Study, stamp: object) -> tuple[NDArray[np.str_], list[_Planned]]:
-    """Each segment's choice, and the stored plans, the latest first."""
+def _choices(study: Study, stamp: object) -> NDArray[np.str_]:
+    """Whether each segment is pinned, excluded or open."""
+    choices: NDArray[np.str_] = segment_choices(study, network_of(study))[CHOICE].to_numpy(str)
+    return choices
+
+
+@cached
+def _plans(study: Study, stamp: object) -> list[_Planned]:
+    """The stored plans, the latest first."""
     network = network_of(study)
     plans = []
     for name in reversed(read_records(study).plans):
@@ -100,4 +119,4 @@ def _standing(study: Study, stamp: object) -> tuple[NDArray[np.str_], list[_Plan
         ):
             scheme[rows] = rank
         plans.append(_Planned(name, bool(plan.adopted), scheme))
-    return segment_choices(study, network)[CHOICE].to_numpy(str), plans
+    return plans
