@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from streetsense.analysis.features import sample_rows
 from streetsense.analysis.likeness.layout import (
     Layout,
+    counted_layout,
     example_points,
     neighbour_gaps,
     place_photos,
@@ -38,13 +39,19 @@ from streetsense.dashboard.shell.frame import (
 from streetsense.dashboard.shell.links import open_site
 from streetsense.dashboard.shell.loaders import load_alike, study_names
 from streetsense.dashboard.shell.remembering import remembered, wait_for_libraries
+from streetsense.dashboard.shell.text import plain
+from streetsense.dashboard.teach.photos import photo_credit
 from streetsense.grammar import counted
 from streetsense.measures import Measure, colours
-from streetsense.network.counting import counted_sites
+from streetsense.network.counting import counted_sites, left_out_notes
 from streetsense.study.store import Study
 
 PHOTOS_SHOWN = 12
 _MOST_PLACED = 4
+# Each map's width and height in pixels, by the number of studies that share the column.
+_MAP_SIZES = {1: (400, 480), 2: (200, 470), 3: (200, 210), 4: (200, 210)}
+# So many of the measures, which start with the scores, are offered before the street types.
+_LEADING_MEASURES = 4
 _LABEL = {"arrowhead": 2, "arrowwidth": 2, "bgcolor": colours.ACCENT, "font_color": "white", "borderpad": 4}
 
 
@@ -67,11 +74,12 @@ def colour_options(studies: list[Study]) -> dict[str, str]:
     kinds = [k for k in available_kinds(studies[0].sites) if k != "safety" or len(studies) == 1]
     kinds = [kind for kind in kinds if all(kind in available_kinds(study.sites) for study in studies[1:])]
     options = {"city": "City"} if len(studies) > 1 else {}
-    options |= {column: studies[0].describe(column).label for column in shared[:4]}
+    labels = {column: studies[0].describe(column).label for column in shared}
+    options |= {column: labels[column] for column in shared[:_LEADING_MEASURES]}
     options |= {
         f"type-{kind}": f"Street type: {KINDS[kind].label.lower()}" for kind in kinds if kind != "columns"
     }
-    return options | {column: studies[0].describe(column).label for column in shared} or {"city": "City"}
+    return (options | labels) or {"city": "City"}
 
 
 def pooled_types(studies: list[Study], kind: str) -> Typology:
@@ -151,6 +159,16 @@ def closest(layout: Layout, spot: Any) -> NDArray[np.intp]:
     return pd.Series(np.hypot(*(layout.positions - spot).T)).nsmallest(PHOTOS_SHOWN).index.to_numpy()
 
 
+def sites_of(study: Study, photos: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """Which of the study's sites have one of the photos in these rows."""
+    return np.isin(np.arange(len(study.sites)), study.photo_sites[photos])
+
+
+def thinned(mask: NDArray[np.bool_], most: int) -> NDArray[np.bool_]:
+    """The mask, with a random `most` of its sites if it has more."""
+    return np.isin(np.arange(len(mask)), sample_rows(np.flatnonzero(mask), most))
+
+
 def show_maps(studies: list[Study], layout: Layout, points: NDArray[np.intp], colouring: Colouring) -> None:
     """The chosen sites over the rest. With none chosen, all have the colours of their dots."""
     legend = {"Not chosen": colours.MISSING, "Chosen": colours.CATEGORIES[5]}
@@ -159,18 +177,20 @@ def show_maps(studies: list[Study], layout: Layout, points: NDArray[np.intp], co
     else:
         st.caption("Where the photos were taken, in the same colours.")
     columns = st.columns(2) if len(studies) > 1 else [st.container()]
-    height, width = (480, 400) if len(studies) == 1 else (470 if len(studies) == 2 else 210, 200)
+    width, height = _MAP_SIZES[len(studies)]
+    most = POINTS_DRAWN // len(studies)
     for index, study in enumerate(studies):
-        chosen = np.full(len(study.sites), not len(points))
-        chosen[study.photo_sites[layout.photo[points[layout.study[points] == index]]]] = True
-        rest, picked = np.zeros((2, len(chosen)), dtype=bool)
-        for drawn, among in ((rest, ~chosen), (picked, chosen)):
-            drawn[sample_rows(np.flatnonzero(among), POINTS_DRAWN // len(studies))] = True
-        layers = [colouring.site_layer(index, picked)]
+        is_own = layout.study == index
+        laid_out = sites_of(study, layout.photo[is_own])
+        chosen = sites_of(study, layout.photo[points[is_own[points]]]) if len(points) else laid_out
+        picked = thinned(chosen, most)
         if len(points):
             layers = [
-                category_layer(study, chosen, [*legend.values()], [*legend], shown=s) for s in (rest, picked)
+                category_layer(study, chosen, [*legend.values()], [*legend], shown=shown)
+                for shown in (thinned(laid_out & ~chosen, most), picked)
             ]
+        else:
+            layers = [colouring.site_layer(index, picked)]
         with columns[index % 2]:
             view = view_of(study.sites, width=width, height=height)
             show_map(
@@ -195,14 +215,8 @@ def show_chosen(studies: list[Study], layout: Layout, points: NDArray[np.intp], 
         study = studies[layout.study[point]]
         row = int(layout.photo[point])
         caption = study.name if len(studies) > 1 else ""
-        figures.append(
-            figure(
-                photo_tile(study, row),
-                caption,
-                study.photo_facts["credit"].fillna("").iloc[row],
-                address=photo_address(study, row),
-            )
-        )
+        address = photo_address(study, row)
+        figures.append(figure(photo_tile(study, row), caption, photo_credit(study, row), address=address))
     if figures:
         st.caption(f"{len(figures) - len(first)} {words}.")
         show_figures(figures, columns=6)
@@ -224,7 +238,7 @@ with toolbar():
 first, *others = (one.with_scorer("") for one in studies)
 layout = remembered(
     "Laying out the photos",
-    lambda progress: study_layout(first, others=others, progress=progress),
+    lambda progress: counted_layout(study_layout(first, others=others, progress=progress), studies),
     [one.key for one in (first, *others)],
 )
 
@@ -260,3 +274,4 @@ if (inside := inside_outline(layout.positions)) is not None:
 with right:
     show_maps(studies, layout, points, colouring)
 show_chosen(studies, layout, points, own_photos)
+st.caption(plain(" ".join(note for one in studies for note in left_out_notes(one))))

@@ -35,6 +35,7 @@ from streetsense.dashboard.shell.frame import (
 from streetsense.dashboard.shell.text import plain
 from streetsense.measures import CATALOGUE, DIMENSIONS, INDICES, LOW_LEVEL, MAIN_DIMENSIONS, STREET_FORM
 from streetsense.measures.colours import CATEGORIES
+from streetsense.network.counting import left_out_reasons
 from streetsense.perception.anchors import AnchorSet, find_anchors, load_anchors
 from streetsense.perception.before_after import Shot
 from streetsense.perception.credit import version_note
@@ -53,12 +54,13 @@ from streetsense.study.audit import audit_photos, found_in
 from streetsense.study.store import Study
 
 NEIGHBOUR_COUNTS = (1, 2, 3, 5, 10, 20, 50, 100)
+MOST_PICTURED = 12
 
 
 def scoring_of(study: Study) -> tuple[AnchorSet, str, bool]:
-    """The anchors and scorer to use, and whether their scores can be ranked among the study's."""
+    """The rating set and scorer to use, and whether their scores can be ranked among the study's."""
     scorer = KNN if study.shows_knn else study.info.scorer
-    # A colleague's study may come without their anchor set.
+    # A colleague's study may come without their rating set.
     anchors = find_anchors(study.info.anchors_identity, study.info.anchors) or load_anchors()
     is_usable = scorer in scorers_of(anchors) and features_needed(scorer) == CLIP
     is_comparable = is_usable and anchors.identity == study.info.anchors_identity
@@ -199,13 +201,16 @@ def show_all(uploads: list[Upload], table: pd.DataFrame) -> None:
         d: st.column_config.NumberColumn(CATALOGUE[d].title, format="%.1f") for d in DIMENSIONS
     }
     st.dataframe(shown, hide_index=True, column_config=headings, placeholder="–")
-    show_figures([figure(image_tile(upload.image), upload.name) for upload in uploads[:12]], columns=6)
+    show_figures(
+        [figure(image_tile(upload.image), upload.name) for upload in uploads[:MOST_PICTURED]], columns=6
+    )
 
 
 def show_example(study: Study) -> None:
     """Until there is an upload: of the study's photos, the one with the most findings."""
     photos = study.photos
-    usable = np.flatnonzero(photos["included"] & photos["safe"].notna())
+    is_left_out = np.isin(study.photo_sites, left_out_reasons(study).index)
+    usable = np.flatnonzero(photos["included"] & photos["safe"].notna() & ~is_left_out)
     if not len(usable):
         return
     audit = study.audit.iloc[usable] if study.has_findings else None
@@ -253,7 +258,7 @@ if len(uploads) > 1:
     view = st.segmented_control(
         "Show",
         views,
-        default=views[len(shots) == 2],
+        default="Compare two" if len(shots) == 2 else "All photos",
         required=True,
         key=f"uploads-as-{len(shots)}",
         persist_state="session",

@@ -26,6 +26,7 @@ from streetsense.dashboard.shell.pickers import choose_measure
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import plain
 from streetsense.measures import Measure
+from streetsense.network.counting import counted_sites
 from streetsense.study.store import Study
 
 VIEWS = {
@@ -98,7 +99,8 @@ def show_profiles(study: Study, types: Typology) -> None:
     suffix = "%"
     sentence = "What each type is made of, on average."
     if any(study.describe(column).shown_factor != 100 for column in columns):
-        values = (types.profile[columns] - study.sites[columns].mean()) / study.sites[columns].std()
+        sites = counted_sites(study)[columns]
+        values = (types.profile[columns] - sites.mean()) / sites.std()
         suffix = ""
         sentence = "How far each type lies from the study's average, in standard deviations."
     left, right = st.columns(2)

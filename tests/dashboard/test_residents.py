@@ -4,12 +4,14 @@ import re
 import shutil
 import sys
 import time
+from urllib.parse import unquote
 
 import cv2
 import numpy as np
 import pandas as pd
 import pytest
 
+import streetsense as ss
 from streetsense.dashboard.residents.poster import poster_html
 from streetsense.dashboard.residents.reach import invitation, likely_sites, refusal_of
 from streetsense.errors import InputError
@@ -20,7 +22,7 @@ from streetsense.system.jobs import list_jobs
 from tests.support.browser import Visit, serving
 from tests.support.chat_server import chat_server, completion
 from tests.support.made_up_answers import add_answers, grey_poll, ratings_table
-from tests.support.views import finished, open_view, words
+from tests.support.views import finished, markup, open_view, words
 
 QUESTION = "Wo gehst du nachts lieber <b>allein</b>?"
 
@@ -301,6 +303,13 @@ def test_a_file_makes_sets_from_every_photo_that_it_names(monkeypatch):
     assert load_anchors("Paper - everyone").description == "1,200 ratings from 8 raters."
     assert "points lower than men" in words(open_view("residents", step="see", study="london", view="gap"))
     assert "Linz's typical site" in words(open_view("residents", step="see", study="london"))
+
+    def worst_sites(view):
+        return re.findall(r'site=([^"&]+)"', markup(open_view("residents", step="see", view=view)))
+
+    private = [worst_sites("everyone")[0], worst_sites("gap")[0]]
+    ss.mark("linz", "private", sites=[unquote(site) for site in private])
+    assert not {*private} & {*worst_sites("everyone"), *worst_sites("gap")}
 
 
 @pytest.mark.slow

@@ -8,7 +8,6 @@ from streetsense.commands.terminal import Commands, begin_result, given, print_j
 
 
 def register(commands: Commands) -> None:
-    """Add the four commands."""
     drivers = commands.add_parser("drivers", help="what in the view goes with a score (XGBoost and SHAP)")
     types = commands.add_parser("types", help="sort a study's sites into street types")
     priorities = commands.add_parser(
@@ -47,13 +46,13 @@ def _drivers(arguments: argparse.Namespace) -> None:
         for feature, size in result.importance.items()
     ]
     fit = {"of": found.of, "n": found.sites, "r2": found.r2, "mae": found.mae, "guess_mae": found.guess_mae}
-    print_json({"whose_view": result.whose_view} | fit | {"drivers": ranked, "notes": found.notes})
+    print_json({"whose_view": result.whose_view} | fit | {"drivers": ranked, "notes": result.notes})
 
 
 def _types(arguments: argparse.Namespace) -> None:
     with progress_bar() as progress:
         types = ss.street_types(arguments.study, **given(arguments, "kind", "count"), progress=progress)
-    begin_result(types.whose_view, (), arguments)
+    begin_result(types.whose_view, types.notes, arguments)
     if arguments.sites:
         print_table(types.table.drop(columns="geometry"))
     else:

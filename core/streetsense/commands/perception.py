@@ -173,6 +173,7 @@ def _rescore(arguments: argparse.Namespace) -> None:
 
 
 def _gap(arguments: argparse.Namespace) -> None:
+    from streetsense.network.counting import left_out_notes, left_out_reasons
     from streetsense.perception.anchors import load_anchors
     from streetsense.perception.rescoring import study_gap
     from streetsense.perception.whose_view import whose_sets
@@ -181,10 +182,11 @@ def _gap(arguments: argparse.Namespace) -> None:
 
     first, second = map(load_anchors, arguments.sets)
     study = open_study(arguments.study)
-    gap = study_gap(study, first, second, arguments.of)
+    gap = study_gap(study, first, second, arguments.of, left_out=left_out_reasons(study).index)
     note(f"{whose_sets(first, second)} {partial_note(study)}".strip())
     print_table(gap.places.round(dict.fromkeys(["first", "second", "gap", "low", "high"], 3)))
-    note(gap.sentence(first.name, second.name))
+    for line in (*left_out_notes(study), gap.sentence(first.name, second.name)):
+        note(line)
 
 
 def _accuracy(arguments: argparse.Namespace) -> None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.imagery.finding import photo_path
@@ -68,10 +69,16 @@ def rescored_sites(
     return sites_scored_as(study, rescored_photos(study, anchors, scorer, progress))
 
 
-def study_gap(study: Study, first: AnchorSet, second: AnchorSet, dimension: str) -> Gap:
-    """How two groups' sets score each site. `places` follows `study.sites`; NaN where no photo counts."""
+def study_gap(
+    study: Study, first: AnchorSet, second: AnchorSet, dimension: str, *, left_out: ArrayLike
+) -> Gap:
+    """How two groups' sets score each site, but for those in the rows `left_out`.
+
+    `places` follows `study.sites`, and has NaN where no photo counts.
+    """
     embeddings = _stored_embeddings(study, first)
     counted = (study.photos["included"] & study.photos[dimension].notna()).to_numpy(bool)
+    counted = counted & ~np.isin(study.photo_sites, left_out)
     if not counted.any():
         raise NotEnoughDataError(f"None of {study.name}'s photos has a score: choose another study.")
     gap = group_gap(first, second, dimension, embeddings[counted], study.photo_sites[counted])

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from streetsense.analysis.features import sample_rows, usable_photos
 from streetsense.errors import InputError, NotEnoughDataError
+from streetsense.network.counting import left_out_reasons
 from streetsense.perception.neighbours import nearest, unit_rows
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
@@ -45,10 +46,7 @@ def study_layout(study: Study, *, others: Sequence[Study] = (), progress: Progre
     if len({one.info.encoder for one in studies}) > 1:
         raise InputError("These studies were read by different image models: build them again to join them.")
     counts = [len(rows) for rows in usable]
-    if sum(counts) < FEWEST_PHOTOS:
-        raise NotEnoughDataError(
-            f"A layout takes at least {FEWEST_PHOTOS} usable photos, and there are {sum(counts)}: add more."
-        )
+    _require_photos(sum(counts))
     owner = np.repeat(np.arange(len(studies), dtype=np.int8), counts)
     photo = np.concatenate(usable).astype(np.int32)
     each = MOST_FITTED // len(studies)
@@ -69,6 +67,18 @@ def study_layout(study: Study, *, others: Sequence[Study] = (), progress: Progre
             queries = unit_rows((_embeddings_of(layout, studies, points) - centre) @ axes)
             layout.positions[points] = _among_neighbours(queries, reduced, layout.positions[fitted])
     return layout
+
+
+def counted_layout(layout: Layout, studies: Sequence[Study]) -> Layout:
+    """The layout without the photos of sites that the Map leaves out. So a new mark costs no new fit."""
+    is_kept = np.ones(len(layout.photo), bool)
+    for index, study in enumerate(studies):
+        own = layout.study == index
+        is_kept[own] = ~np.isin(study.photo_sites[layout.photo[own]], left_out_reasons(study).index)
+    is_fitted = np.isin(np.arange(len(is_kept)), layout.fitted)
+    _require_photos(int((is_kept & is_fitted).sum()))
+    fitted = np.flatnonzero(is_fitted[is_kept])
+    return Layout(layout.study[is_kept], layout.photo[is_kept], layout.positions[is_kept], fitted)
 
 
 def place_photos(layout: Layout, studies: Sequence[Study], embeddings: ArrayLike) -> NDArray[np.float32]:
@@ -115,6 +125,13 @@ def neighbour_gaps(layout: Layout, values: NDArray[np.floating], *, as_classes: 
     # Gini's mean difference: the mean of |a - b| over all pairs, from the sorted values.
     mean_difference = 2 * np.sort(values) @ np.arange(1 - count, count, 2) / (count * (count - 1))
     return float(gaps.mean()), float(mean_difference)
+
+
+def _require_photos(count: int) -> None:
+    if count < FEWEST_PHOTOS:
+        raise NotEnoughDataError(
+            f"A layout takes at least {FEWEST_PHOTOS} usable photos, and there are {count}: add more."
+        )
 
 
 def _embeddings_of(layout: Layout, studies: Sequence[Study], points: NDArray[np.intp]) -> NDArray[np.float32]:

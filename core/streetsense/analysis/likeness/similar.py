@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from streetsense.network.counting import left_out_reasons
 from streetsense.perception.neighbours import nearest, unit_rows
 from streetsense.study.store import Study
 
@@ -16,10 +17,11 @@ def similar_sites(
 ) -> pd.DataFrame:
     """The `row` of each of the closest sites, with its closest `photo` and their cosine `similarity`.
 
-    Several `embeddings`, such as a site's headings, are averaged. `besides` are sites' rows to leave out.
+    Several `embeddings`, such as a site's headings, are averaged. Sites that the Map leaves out are passed
+    over, and so are those in the rows `besides`.
     """
     query = unit_rows(unit_rows(np.atleast_2d(embeddings)).mean(axis=0))
-    is_left_out = np.isin(study.photo_sites, besides)
+    is_left_out = np.isin(study.photo_sites, np.append(besides, left_out_reasons(study).index))
     (similarities,), (photos,) = nearest(
         query, study.embeddings, _PHOTOS_A_SITE * count + int(is_left_out.sum())
     )

@@ -21,6 +21,7 @@ from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
 from streetsense.measures import DIMENSIONS
+from streetsense.network.counting import left_out_reasons
 from streetsense.study.store import Study
 
 _MOST_PHOTOS = 8
@@ -66,9 +67,10 @@ def show_site(study: Study, row: int, column: str) -> None:
 
 
 def ranks_in(study: Study, values: pd.Series) -> dict[str, str]:
-    """Each score's percentile among the study's sites, in words."""
+    """Each score's percentile among the study's sites that count, in words."""
     known = [d for d in DIMENSIONS if d in study.measures and pd.notna(values.get(d))]
-    return {d: ordinal(percentile_among(study.sites[d], values[d])) for d in known}
+    others = study.sites[known].drop(index=left_out_reasons(study).index)
+    return {d: ordinal(percentile_among(others[d], values[d])) for d in known}
 
 
 def explain_scores(values: pd.Series, study: Study | None) -> None:
@@ -99,9 +101,8 @@ def show_similar(
     ]
     if column == "safe":
         is_deserted = _deserted(study)[found["row"]]
-        captions = [
-            f"{words}\n{WARNING}" if so else words for words, so in zip(captions, is_deserted, strict=True)
-        ]
+        for place in np.flatnonzero(is_deserted):
+            captions[place] += f"\n{WARNING}"
     show_photos(study, found["photo"], captions, columns=columns)
 
 

@@ -23,6 +23,7 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.errors import NotEnoughDataError
 from streetsense.measures import Measure, describe
 from streetsense.measures.colours import NEGATIVE_TO_POSITIVE, Scale, scale_for
+from streetsense.network.counting import left_out_notes, left_out_reasons
 from streetsense.perception.anchors import AnchorSet
 from streetsense.perception.views import load_views, make_views, study_of, why_lacking
 from streetsense.perception.votes.polls import list_polls, open_poll
@@ -35,6 +36,8 @@ _CHOICES = {"everyone": "Everyone", "women": "Women", "gap": "The gap"}
 _WIDE_GAP = 2.0
 _MAP_HEIGHT = 440
 _PHOTOS = 4
+# Enough of the lowest sites for them to lie on that many different streets.
+_LOWEST_LOOKED_AT = 200
 
 
 def see(survey: str) -> None:
@@ -68,7 +71,7 @@ def choose_dimension(*sets: AnchorSet) -> str:
     shared = {d: d.capitalize() for d in sets[0].rated if all(d in other.rated for other in sets)}
     if not shared:
         raise NotEnoughDataError("These raters judged different things, so they cannot be compared.")
-    return linked_choice("Dimension", shared, key="dimension", width=140) if len(shared) > 1 else min(shared)
+    return linked_choice("Score", shared, key="dimension", width=140) if len(shared) > 1 else min(shared)
 
 
 def _current_views(survey: str) -> dict[View, AnchorSet]:
@@ -102,7 +105,8 @@ def _show_view(study: Study, anchors: AnchorSet, dimension: str, *, whose: str) 
     seen = load_study(study.folder.name, scorer=BY_SET + anchors.name)
     measure = describe(dimension)
     places = seen.sites[["site", "lat", "lon", dimension, f"{dimension}_low", f"{dimension}_high"]]
-    values, low, high = (places[column] for column in places.columns[3:])
+    places = places.drop(index=left_out_reasons(study).index)
+    values, low, high = (places[column].reindex(seen.sites.index) for column in places.columns[3:])
     show_finding(
         f"In {whose} view, {study.name}'s typical site scores {values.median():.1f} of 10 for {dimension}, "
         f"and eight in ten lie between {values.quantile(0.1):.1f} and {values.quantile(0.9):.1f}."
@@ -128,7 +132,11 @@ def show_gap(
     from streetsense.perception.rescoring import study_gap
 
     key = (study.key, first.identity, second.identity, dimension)
-    gap = remembered("Scoring for both groups", lambda _: study_gap(study, first, second, dimension), key)
+    gap = remembered(
+        "Scoring for both groups",
+        lambda _: study_gap(study, first, second, dimension, left_out=left_out_reasons(study).index),
+        key,
+    )
     places = gap.places
     clear = places["gap"][places["clear"]]
     show_finding(
@@ -165,7 +173,7 @@ def show_gap(
 
 def _lowest(study: Study, values: pd.Series) -> pd.Index:
     """The rows of the lowest sites, one for each street, since neighbours look alike."""
-    rows = values.dropna().nsmallest(50 * _PHOTOS).index
+    rows = values.dropna().nsmallest(_LOWEST_LOOKED_AT).index
     return rows[~pd.Index(site_names(study, rows)).duplicated()][:_PHOTOS]
 
 
@@ -191,11 +199,13 @@ def _say_whose(study: Study, dimension: str, *sets: AnchorSet) -> None:
 
 
 def _show_values(study: Study, values: pd.Series, measure: Measure, scale: Scale, *, missing: str) -> None:
-    layer = measure_layer(study, values, measure, scale)
+    counts = ~values.index.isin(left_out_reasons(study).index)
+    layer = measure_layer(study, values, measure, scale, shown=counts)
     view = view_of(study.sites, height=_MAP_HEIGHT)
     drawn = [*context_layers(study), layer]
     show_map(drawn, view, key="residents-map", height=_MAP_HEIGHT, on_click=open_site(study))
-    scale_legend(scale, measure, missing=missing if values.isna().any() else "")
+    scale_legend(scale, measure, missing=missing if values[counts].isna().any() else "")
+    st.caption(plain(" ".join(left_out_notes(study))))
 
 
 def _show_photos(study: Study, rows: pd.Index, figures: list[str]) -> None:

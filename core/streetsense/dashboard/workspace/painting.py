@@ -133,7 +133,7 @@ def paint_sites(
         [*lines.backdrop_layers(study), layer],
         legend,
         partial(select_typical, study, values),
-        lambda: study.sites.loc[shown, columns],
+        lambda: study.sites[columns].assign(left_out=lines.network_of(study).site_left_out)[shown],
         shown,
         "sites",
     )
