@@ -63,7 +63,7 @@ def main() -> None:
     parser.add_argument("--resurveys", type=int, default=3)
     arguments, rows = parser.parse_args(), []
     for name, (driving, noise) in CITIES.items():
-        found = []
+        found: list[list[float]] = []
         for seed in range(arguments.cities):
             with tempfile.TemporaryDirectory() as folder:
                 found += trials(Path(folder), driving, noise, seed, arguments.resurveys)

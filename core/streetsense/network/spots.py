@@ -59,8 +59,11 @@ def rows_at(study: Study, network: Network, spots: list[Spot]) -> list[NDArray[n
 
     A lone site's id is its name, which a rebuild can give to another place.
     """
-    names = pd.Index(network.segments["segment"])
-    found = [names.get_indexer(spot.segments) for spot in spots]
+    # An index of only the ids that are asked for is far quicker to build than one of a whole city.
+    ids = network.segments["segment"]
+    asked = np.flatnonzero(ids.isin([name for spot in spots for name in spot.segments]))
+    names = pd.Index(ids.iloc[asked])
+    found = [np.append(asked, -1)[names.get_indexer(spot.segments)] for spot in spots]
     moved = [
         at for at, rows in enumerate(found) if (rows < 0).any() or _is_elsewhere(network, rows, spots[at])
     ]

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.inspection.seen import photo_segments, stated_photos
+from streetsense.network.network import Network
 from streetsense.network.segments import study_network
 from streetsense.network.spots import rows_of_places
 from streetsense.network.walkways import Floats, Rows
@@ -36,24 +37,35 @@ class SchemePhoto:
     caption: str
 
 
-def scheme_photos(study: Study, plan: Plan, rank: int, *, count: int = MOST_PHOTOS) -> list[SchemePhoto]:
+def scheme_photos(
+    study: Study, plan: Plan, rank: int, *, count: int = MOST_PHOTOS, network: Network | None = None
+) -> list[SchemePhoto]:
     """The photos that the planner chose for a scheme, or else those that `place_photos` finds."""
+    if not study.has_photos:
+        return []
     scheme = plan.schemes[plan.schemes["rank"] == rank]
     findings = plan.findings[(plan.findings["rank"] == rank) & plan.findings["counts"].astype(bool)]
     if "photos" in scheme and len(chosen := [row for row in scheme["photos"].iloc[0] if row >= 0]):
         return _captioned(study, chosen[:count], _shows(study, np.array(chosen), findings))
-    [rows] = rows_of_places(study, study_network(study), scheme)
-    return place_photos(study, plan, rows, findings, count=count)
+    network = network or study_network(study)
+    [rows] = rows_of_places(study, network, scheme)
+    return place_photos(study, plan, rows, findings, count=count, network=network)
 
 
 def place_photos(
-    study: Study, plan: Plan, rows: Rows, findings: pd.DataFrame, *, count: int = MOST_PHOTOS
+    study: Study,
+    plan: Plan,
+    rows: Rows,
+    findings: pd.DataFrame,
+    *,
+    count: int = MOST_PHOTOS,
+    network: Network | None = None,
 ) -> list[SchemePhoto]:
     """Photos of these rows of the network: one for each of the `findings`, then other poor views.
 
     Each is the best that is unlike those before it (maximal marginal relevance), and none repeats a view.
     """
-    photos = np.flatnonzero(np.isin(photo_segments(study, study_network(study)), rows))
+    photos = np.flatnonzero(np.isin(photo_segments(study, network or study_network(study)), rows))
     if not len(photos):
         return []
     shows = _shows(study, photos, findings)

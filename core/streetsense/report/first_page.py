@@ -51,7 +51,7 @@ def _recommendation(subject: Subject, plan: Plan) -> str:
     if not totals.total:
         sentences.append(f"It is {against}. The works have not been costed.")
     elif budget.is_money:
-        sentences.append(f"{cost}, {against}.")
+        sentences.append(f"{cost}, which is {against}.")
     else:
         sentences.append(f"It is {against}. {cost}.")
     if totals.total and uncosted:

@@ -107,7 +107,7 @@ def _smallest_gain(baseline: Baseline, measure: Measure) -> str:
     points = " points" if measure.is_score else ""
     sentences = [
         f"The smallest gain that would show: about {measure.format(together)}{points}. Such a survey would "
-        "find an average gain of that size four times in five, and might well miss a smaller one."
+        "find an average gain of that size about four times in five, and might well miss a smaller one."
     ]
     if len(baseline.schemes) > 1:
         sentences.append(f"One scheme alone would need about {measure.format(alone)}.")

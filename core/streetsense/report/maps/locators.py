@@ -11,6 +11,7 @@ from streetsense.report.maps.legends import Key, Legend
 from streetsense.report.maps.paper_maps import SCHEME, Atlas
 from streetsense.report.maps.sheets import Floats, Shapes, Sheet
 from streetsense.study.intake.ways import PATHS
+from streetsense.study.schema import PeopleLayer, RecordLayer
 
 # On a millimetre of paper: near enough to read side streets' names, or else wide enough to see other streets.
 _METRES_A_MM, _METRES_A_MM_UNNAMED = 4.5, 12.0
@@ -19,7 +20,10 @@ _ROOM_AROUND = 1.25
 _INSET_MM = 24
 _MAIN_ROADS = r"^(?:motorway|trunk|primary|secondary)"
 _ROAD_EDGE, _MAIN_ROAD, _PATH, _SITE, _LAMP = "#b4bbbe", "#fbf0cf", "#b4bbbe", "#8d9699", "#e0a100"
-_LANDMARKS = {"stations": ("Station", "#2166ac"), "schools": ("School", "#6a3d9a")}
+_LANDMARKS: dict[PeopleLayer, tuple[str, str]] = {
+    "stations": ("Station", "#2166ac"),
+    "schools": ("School", "#6a3d9a"),
+}
 # Lamps are drawn only along the scheme, or they would hide the streets.
 _LAMPS_WITHIN_METRES = 40.0
 
@@ -114,7 +118,7 @@ def _draw_landmarks(atlas: Atlas, sheet: Sheet) -> list[Key]:
     return keys
 
 
-def _layer_within(atlas: Atlas, kind: str, ground: shapely.Geometry) -> pd.DataFrame:
+def _layer_within(atlas: Atlas, kind: PeopleLayer | RecordLayer, ground: shapely.Geometry) -> pd.DataFrame:
     """The layer's rows on this ground, with `name`, `weight`, and `x` and `y` in metres."""
     layer, columns = atlas.study.layer(kind), ["name", "weight", "x", "y"]
     if layer is None:

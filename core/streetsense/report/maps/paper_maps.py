@@ -153,9 +153,14 @@ class Atlas:
         sheet.lines(shapes, colour, width)
 
     def name_main_streets(self, sheet: Sheet) -> None:
-        near = self.in_view(sheet)
-        if near.any():
-            sheet.street_names(self.streets[near], self.names[near], most=_MOST_MAIN_STREETS)
+        """Some of the longest streets in view. Trying every name would take seconds in a large city."""
+        near = np.flatnonzero(self.in_view(sheet))
+        if not len(near):
+            return
+        lengths = self.network.segments.iloc[near].query("name != ''").groupby("name")["length_m"].sum()
+        is_long = pd.Series(self.names[near]).isin(lengths.nlargest(3 * _MOST_MAIN_STREETS).index)
+        if len(tried := near[is_long.to_numpy()]):
+            sheet.street_names(self.streets[tried], self.names[tried], most=_MOST_MAIN_STREETS)
 
     def _half_page(self) -> Sheet:
         sheet = Sheet(self.study.xy[self._is_near], HALF_WIDTH_MM, 66)
@@ -169,7 +174,7 @@ class Atlas:
             "Other street surveyed": (is_scored, _SURVEYED, 0.6 * width),
             "Clearly worse than typical": ((verdicts == WORSE).to_numpy(), _WORSE, 1.2 * width),
         }
-        keys = []
+        keys: list[Key] = []
         for label, (is_so, colour, thickness) in kinds.items():
             sheet.lines(self.streets[is_so], colour, thickness)
             sheet.lines(self.streets[is_so & self.network.is_lone], colour, _LONE_SITE_WIDTH)
