@@ -14,6 +14,7 @@ from streetsense.dashboard.plan.keeping import show_keeping
 from streetsense.dashboard.plan.marks import list_choices
 from streetsense.dashboard.plan.plan_maps import show_plan_map
 from streetsense.dashboard.plan.prices import ask_prices, sign_in
+from streetsense.dashboard.plan.pricing import catalogue_of
 from streetsense.dashboard.plan.scheme import show_each_scheme
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.downloads import say_whose_view
@@ -52,7 +53,7 @@ with form:
 with result if step == "budget" else st.container(), explaining_errors():
     if desk:
         say_whose_view(desk.plan.view.line)
-    elif "budget" in options and ss.works_catalogue(study)["unit_cost"].isna().all():
+    elif "budget" in options and catalogue_of(study)["unit_cost"].isna().all():
         st.info("No prices come with StreetSense. Once you give one, the schemes will appear here.")
     else:
         desk = propose(study, options)

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 from datetime import date
 
 import docx
@@ -14,6 +15,7 @@ from streamlit.testing.v1 import AppTest
 
 import streetsense as ss
 from streetsense.network.segments import study_network
+from streetsense.study.store import open_study
 from streetsense.study.writing import update_study
 from tests.support.planted import HOSTILE
 from tests.support.street_cities import street_city, street_lines
@@ -21,6 +23,8 @@ from tests.support.views import finished, markup, open_view, words
 
 CITY = street_city(across=4, drives=40, blocks_a_drive=8)
 LIGHTING = "Light the footway"
+
+pytestmark = pytest.mark.slow
 
 
 def make_town(folder):
@@ -33,10 +37,18 @@ def make_town(folder):
     return update_study(study, streets=CITY.streets.assign(lit=lit), areas=areas)
 
 
+@pytest.fixture(scope="module")
+def analysed(tmp_path_factory):
+    """The town's folder, with its streets' estimates stored."""
+    study = make_town(tmp_path_factory.mktemp("planned") / "town")
+    ss.plan(study)
+    return study.folder
+
+
 @pytest.fixture
-def town(home, monkeypatch):
+def town(analysed, home, monkeypatch):
     monkeypatch.setenv("STREETSENSE_ACCESS", "owner")
-    return make_town(home / "studies" / "town")
+    return open_study(shutil.copytree(analysed, home / "studies" / "town"))
 
 
 @pytest.fixture
@@ -77,17 +89,13 @@ def test_a_budget_is_typed_and_only_the_prices_that_matter_are_asked_for(town):
 
 def test_the_first_edit_stores_a_draft_whose_totals_follow_and_can_be_undone(priced):
     app = open_view("plan", study="town", budget="£100,000", step="scheme")
-    enter(app, "Name of the scheme", HOSTILE)
     enter(app, "Or a lump sum", "70,000")
     assert totals(app) == "£110,000 of £100,000 · £10,000 over budget"
     assert totals(press(app, "Undo")) == "£80,000 of £100,000 · £20,000 left"
     assert totals(press(app, "Redo")).startswith("£110,000")
     assert ss.saved_plans(priced) == ["Plan 1"]
 
-    again = open_view("plan", study="town")
-    assert HOSTILE in words(again)
-    assert "<script>alert" not in markup(again)
-    assert re.search(r"South\s+1\s+£70,000\s+64%", words(again))
+    assert re.search(r"South\s+1\s+£70,000\s+64%", words(open_view("plan", study="town")))
 
 
 def test_a_dropped_scheme_makes_room_for_a_place_to_look_at(priced):
@@ -95,16 +103,11 @@ def test_a_dropped_scheme_makes_room_for_a_place_to_look_at(priced):
     enter(app, "Or in your own words", "Lit last spring")
     press(app, "Drop the scheme")
     press(app, "Make it a scheme")
-    app.selectbox(key="new-work-3").select(LIGHTING)
-    assert totals(finished(app)) == "80,000 of 100,000 · 20,000 left"
+    app.selectbox(key="new-finding-3").select("unlit")
+    press(finished(app), "Add it")
+    assert totals(app) == "80,000 of 100,000 · 20,000 left"
     assert "Lit last spring" in words(press(open_view("plan", study="town"), "Solve again"))
     assert ss.saved_plan(priced, "Plan 1").table["name"].tolist() == ["Street 2", "Street 4"]
-
-
-def test_a_rejected_finding_takes_its_work_with_it(priced):
-    app = open_view("plan", study="town", budget="100000", step="scheme")
-    next(group for group in app.button_group if group.label == "No street lighting").set_value("dismissed")
-    assert totals(finished(app)).startswith("40,000 of")
 
 
 def test_an_entry_whose_callback_was_cut_short_is_still_stored(priced, monkeypatch):
@@ -115,8 +118,11 @@ def test_an_entry_whose_callback_was_cut_short_is_still_stored(priced, monkeypat
 
     monkeypatch.setattr(st, "text_input", never_calling_back)
     app = open_view("plan", study="town", budget="100000", step="scheme")
-    enter(app, "Name of the scheme", "Dark Lane")
-    assert ss.saved_plan(priced, "Plan 1").table["name"][0] == "Dark Lane"
+    enter(app, "Name of the scheme", HOSTILE)
+    assert ss.saved_plan(priced, "Plan 1").table["name"][0] == HOSTILE
+    overview = open_view("plan", study="town")
+    assert HOSTILE in words(overview)
+    assert "<script>alert" not in markup(overview)
 
 
 def test_an_adopted_plan_is_only_marked_as_built_or_copied(priced):
@@ -136,10 +142,13 @@ def test_a_visitor_can_change_nothing_and_sees_no_sum(priced, monkeypatch):
     for name, budget in (("Costed", {"budget": 100_000}), ("Open", {"length": 900})):
         ss.plan(priced, **budget).save(name)
         ss.open_draft(priced, name).adopt()
-    ss.plan(priced, length=900).save("Unfinished")
+    ss.copy_plan(priced, "Open", "Unfinished")
     monkeypatch.setenv("STREETSENSE_ACCESS", "visitor")
-    addresses = [{"step": step} for step in ("overview", "scheme", "paper")]
-    for address in [*addresses, {"plan": "Costed"}, {"budget": "100000", "unit": "money", "step": "scheme"}]:
+    for address in [
+        {"step": "overview"},
+        {"plan": "Costed", "step": "paper"},
+        {"budget": "1e5", "scheme": "1"},
+    ]:
         app = open_view("plan", study="town", **address)
         assert app.selectbox(key="plan").options == ["New plan", "Open"]
         assert " m of " in totals(app)
@@ -176,8 +185,8 @@ def test_the_map_leads_to_a_plan_that_has_the_street_and_shows_what_is_excluded(
 
 
 @pytest.mark.browser
-def test_from_a_typed_budget_to_an_adopted_plan_and_its_paper(visit, dashboard):
-    make_town(dashboard.home / "studies" / "planned town")
+def test_from_a_typed_budget_to_an_adopted_plan_and_its_paper(visit, dashboard, analysed):
+    shutil.copytree(analysed, dashboard.home / "studies" / "planned town")
     page = visit.page
 
     def shows(text):

@@ -1,7 +1,7 @@
 """What the planner has decided about a study: findings checked, streets pinned or excluded, plans saved."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, get_args
@@ -78,10 +78,17 @@ def refusing_damage(study: Study) -> Iterator[None]:
         ) from error
 
 
-def records_stamp(study: Study) -> tuple[tuple[int, int], ...]:
+def records_stamp(
+    study: Study, *, files: Sequence[str] = schema.PLANNER_FILES
+) -> tuple[tuple[int, int], ...]:
     """Changes whenever the records or the catalogue do, so it can key a cache."""
-    paths = [planner_file(study.folder, name) for name in schema.PLANNER_FILES]
+    paths = [planner_file(study.folder, name) for name in files]
     return tuple((path.stat().st_mtime_ns, path.stat().st_ino) for path in paths if path.is_file())
+
+
+def findings_stamp(study: Study) -> str:
+    """The same for what findings rest on. It stays as it is while a draft or a price is edited."""
+    return repr([read_records(study).marks, records_stamp(study, files=(schema.MARKS, schema.CHECKLIST))])
 
 
 @contextmanager

@@ -31,6 +31,7 @@ _STYLE = """<style>
 [data-testid=stLayoutWrapper]:has(> .st-key-plan-tools:empty) {display: none}
 .ss-totals {line-height: 1.25; font-variant-numeric: tabular-nums; text-align: right}
 [data-testid=stLayoutWrapper]:has(> .st-key-scheme-facts) {flex: 1 1 14rem}
+[data-testid=stLayoutWrapper]:has(> .st-key-plan-totals) {flex: 1 1 28rem}
 .ss-line {line-height: 1.25; overflow-wrap: anywhere}
 .ss-line a {color: inherit}
 :is(.ss-totals, .ss-line) small {display: block; opacity: .78}
@@ -71,7 +72,7 @@ def start_bar(*, is_open: bool, has_budget: bool, first: str) -> Bar:
                 label_visibility="collapsed",
             )
             totals = st.container(
-                horizontal=True, horizontal_alignment="right", vertical_alignment="center", gap="small"
+                horizontal=True, horizontal_alignment="right", vertical_alignment="center", key="plan-totals"
             )
         tools = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="plan-tools")
         say_problem()

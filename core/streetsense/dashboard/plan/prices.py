@@ -10,13 +10,13 @@ import streetsense as ss
 from streetsense.analysis.goals import Goal
 from streetsense.dashboard.plan.desk import Desk
 from streetsense.dashboard.plan.entries import stored_field
-from streetsense.dashboard.plan.pricing import priceable
+from streetsense.dashboard.plan.pricing import catalogue_of
 from streetsense.dashboard.shell.address import address_of
 from streetsense.dashboard.shell.links import anchor
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import plain
 from streetsense.grammar import counted
-from streetsense.inspection.records import read_records
+from streetsense.inspection.records import findings_stamp
 from streetsense.measures.amounts import quantity, unit_price
 from streetsense.planning.currencies import one_currency
 from streetsense.planning.prices import taken_apart, typed_price
@@ -48,13 +48,13 @@ def ask_prices(study: Study, goal: Goal, *, currency: str, desk: Desk | None = N
     needed = remembered(
         "Finding the works that are called for",
         lambda progress: ss.works_needed(study, goal=goal, progress=progress),
-        (study.key, goal, read_records(study).marks),
+        (study.key, goal, findings_stamp(study)),
     )
     if desk:
         planned = desk.plan.works.groupby("work", as_index=False, sort=False)
         totals = planned.agg(places=("rank", "size"), quantity=("quantity", "sum"))
         needed = pd.concat([needed, totals]).drop_duplicates("work")
-    prices = priceable(ss.works_catalogue(study)).drop_duplicates("work").set_index("work")
+    prices = catalogue_of(study).drop_duplicates("work").set_index("work")
     needed = needed[needed["work"].isin(prices.index)]
     others = anchor("Works and prices", address_of("works"))
     if needed.empty:

@@ -7,12 +7,16 @@ from dataclasses import dataclass, field
 import pandas as pd
 import streamlit as st
 
+import streetsense as ss
 from streetsense.dashboard.shell.access import is_owner
+from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import InputError
+from streetsense.inspection.records import records_stamp
 from streetsense.measures.amounts import unit_price
 from streetsense.planning.price_edits import with_edits
 from streetsense.planning.works import UNEXPLAINED, UNITS, keep_works, prices_as_text, study_works, work_links
+from streetsense.study import schema
 from streetsense.study.store import Study
 
 _COLUMNS = {
@@ -43,6 +47,16 @@ class _Editing:
     key: str = field(default_factory=lambda: f"works-{uuid.uuid4().hex}")
     kept: str = ""
     problems: list[str] = field(default_factory=list)
+
+
+def catalogue_of(study: Study) -> pd.DataFrame:
+    """The study's `priceable` works, kept in memory until its catalogue changes."""
+    return _catalogue(study, records_stamp(study, files=(schema.WORKS, schema.CHECKLIST)))
+
+
+@cached
+def _catalogue(study: Study, stamp: object) -> pd.DataFrame:
+    return priceable(ss.works_catalogue(study))
 
 
 def priceable(works: pd.DataFrame) -> pd.DataFrame:

@@ -8,12 +8,11 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-import streetsense as ss
 from streetsense.api.drafting import Draft
 from streetsense.dashboard.plan.desk import Desk
 from streetsense.dashboard.plan.entries import fold
 from streetsense.dashboard.plan.prices import PER_UNIT, keep_price, typed_as
-from streetsense.dashboard.plan.pricing import priceable
+from streetsense.dashboard.plan.pricing import catalogue_of
 from streetsense.dashboard.shell.text import plain
 from streetsense.planning.stored import LUMP_SUM
 from streetsense.planning.wording import work_sentence
@@ -32,7 +31,7 @@ def show_scheme_works(desk: Desk, scheme: Any) -> None:
         lines = [work_sentence(work, plan.budget.currency) for work in works.itertuples()]
         st.markdown("\n".join(f"- {plain(line)}" for line in lines) or "None.")
         return
-    catalogue = priceable(ss.works_catalogue(desk.study))
+    catalogue = catalogue_of(desk.study)
     catalogue = catalogue[~catalogue["work"].isin(works["work"])]
     for work in works.itertuples():
         with st.container(border=True, gap="xxsmall"):
@@ -80,7 +79,7 @@ def _edit_work(desk: Desk, rank: int, work: Any, others: pd.DataFrame) -> None:
 
 def _change_figure(desk: Desk, rank: int, work: Any, option: str, draft: Draft, typed: str) -> None:
     """The first price that a work of the catalogue is given serves every scheme, so it is typed only once."""
-    catalogue = ss.works_catalogue(desk.study)
+    catalogue = catalogue_of(desk.study)
     lacking = catalogue["work"][catalogue["unit_cost"].isna() & (catalogue["unit"] == work.unit)]
     if option == "price" and math.isnan(work.unit_cost) and work.work in set(lacking):
         keep_price(desk.study, work.work, typed, currency=desk.plan.budget.currency)

@@ -21,7 +21,7 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.teach.photos import evidence_html, photo_source
 from streetsense.grammar import counted
 from streetsense.inspection.findings import SOURCES, decide_finding, likeliest_suggestions, segment_findings
-from streetsense.inspection.records import records_stamp
+from streetsense.inspection.records import findings_stamp
 from streetsense.inspection.seen import likely_photos, photo_chances, photo_segments
 from streetsense.measures.amounts import metres
 from streetsense.study.store import Study
@@ -39,7 +39,7 @@ _DISMISSED = "teach-dismissed"
 
 def findings_of(study: Study) -> pd.DataFrame:
     """`segment_findings`, with suggestions, which never count, and the planner's latest checks."""
-    return _findings(study, records_stamp(study))
+    return _findings(study, findings_stamp(study))
 
 
 @cached
