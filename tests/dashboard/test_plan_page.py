@@ -48,6 +48,7 @@ def analysed(tmp_path_factory):
 @pytest.fixture
 def town(analysed, home, monkeypatch):
     monkeypatch.setenv("STREETSENSE_ACCESS", "owner")
+    st.cache_resource.clear()  # Every copy has the same key.
     return open_study(shutil.copytree(analysed, home / "studies" / "town"))
 
 

@@ -87,8 +87,8 @@ def records_stamp(
 
 
 def findings_stamp(study: Study) -> str:
-    """The same for what findings rest on. It stays as it is while a draft or a price is edited."""
-    return repr([read_records(study).marks, records_stamp(study, files=(schema.MARKS, schema.CHECKLIST))])
+    """With a study's key, it keys a cache of findings. Editing a draft or a price does not change it."""
+    return repr(read_records(study).marks)
 
 
 @contextmanager

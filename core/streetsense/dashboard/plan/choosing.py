@@ -28,15 +28,23 @@ def choose_plan(study: Study) -> str:
         link(plan=begun)
     is_asked = any(key in st.query_params for key in (*SETTINGS, "scores"))
     with toolbar():
-        return linked_choice(
+        name = linked_choice(
             "Plan",
             {"": "New plan"} | {name: name for name in names},
             key="plan",
             default="" if is_asked else names[-1],
             clears=_PLACE_IN_PLAN,
             on_change=forget_draft_begun,
-            width=210,
+            width=190,
         )
+        if name and is_owner():
+            st.button("New plan", icon=":material/add:", on_click=_start_afresh)
+    return name
+
+
+def _start_afresh() -> None:
+    forget_draft_begun()
+    link(**dict.fromkeys(_PLACE_IN_PLAN), plan="")
 
 
 def propose(study: Study, options: dict[str, Any]) -> Desk:

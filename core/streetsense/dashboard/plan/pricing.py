@@ -51,7 +51,7 @@ class _Editing:
 
 def catalogue_of(study: Study) -> pd.DataFrame:
     """The study's `priceable` works, kept in memory until its catalogue changes."""
-    return _catalogue(study, records_stamp(study, files=(schema.WORKS, schema.CHECKLIST)))
+    return _catalogue(study, records_stamp(study, files=[schema.WORKS]))
 
 
 @cached
