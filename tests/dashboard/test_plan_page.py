@@ -3,6 +3,7 @@
 import io
 import re
 import shutil
+import uuid
 from datetime import date
 
 import docx
@@ -187,7 +188,8 @@ def test_the_map_leads_to_a_plan_that_has_the_street_and_shows_what_is_excluded(
 
 @pytest.mark.browser
 def test_from_a_typed_budget_to_an_adopted_plan_and_its_paper(visit, dashboard, analysed):
-    shutil.copytree(analysed, dashboard.home / "studies" / "planned town")
+    name = f"planned-{uuid.uuid4().hex[:8]}"  # A second try must not find the first one's plan.
+    shutil.copytree(analysed, dashboard.home / "studies" / name)
     page = visit.page
 
     def shows(text):
@@ -203,7 +205,7 @@ def test_from_a_typed_budget_to_an_adopted_plan_and_its_paper(visit, dashboard, 
         page.get_by_role(role, name=name).last.click()
         shows(until)
 
-    visit.open("plan?study=planned town&budget=£100,000")
+    visit.open(f"plan?study={name}&budget=£100,000")
     type_in(LIGHTING, "100", until="£20,000 left")
     click("Go through the schemes", until="What is wrong here")
     type_in("Name of the scheme", "Dark Lane", until="Draft, saved")

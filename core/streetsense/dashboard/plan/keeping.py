@@ -12,7 +12,7 @@ from streetsense.api.drafting import Draft
 from streetsense.dashboard.forms.table_upload import on_disk
 from streetsense.dashboard.panels.report_downloads import offer_formats
 from streetsense.dashboard.plan.desk import Desk, forget_draft_begun
-from streetsense.dashboard.plan.entries import attempt, closing, fold
+from streetsense.dashboard.plan.entries import closing, fold
 from streetsense.dashboard.plan.overview import show_sums
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of, link
@@ -170,7 +170,7 @@ def _offer_tables(desk: Desk) -> None:
 
 def _offer_to_read_back(desk: Desk) -> None:
     def read(draft: Draft) -> None:
-        with on_disk([file]) as path:
+        with on_disk([file] if file else []) as path:
             st.session_state[_READ] = draft.read_spreadsheet(path)
 
     with fold("Read it back", key="read-back", icon=":material/upload:"):
@@ -195,7 +195,7 @@ def _offer_to_copy_or_remove(desk: Desk) -> None:
 
     st.subheader("This plan", anchor=False)
     with st.container(horizontal=True):
-        st.button("Copy into a new draft", icon=":material/content_copy:", on_click=attempt, args=(copy,))
+        st.button("Copy into a new draft", icon=":material/content_copy:", on_click=closing(copy))
         with fold("Remove", key="remove-plan", icon=":material/delete:"):
             st.caption("The plan goes for good, with all that was typed into it and its built dates.")
             st.button("Remove the plan", type="primary", on_click=closing(remove))

@@ -25,9 +25,9 @@ from streetsense.study.store import Study
 PER_UNIT = {"metre": "a metre", "each": "each", "lamp": "a lamp"}
 
 
-def typed_as(figure: float) -> str:
+def typed_as(figure: float | None) -> str:
     """A figure as it stands in a box, and is read back."""
-    return "" if pd.isna(figure) else unit_price(figure)
+    return "" if figure is None or pd.isna(figure) else unit_price(figure)
 
 
 def sign_in(typed: str) -> str:

@@ -67,8 +67,8 @@ def _offer_places_in_plans(study: Study, rows: NDArray[np.intp], label: str) -> 
         label = plain(f"Add to {draft.name}") if holder else label
         _offer(label, add, is_main=True, meaning=f"As a new scheme of {draft.name}.")
     elif (choices == "pinned").all():
-        place = {"plan": "", "step": None, "scheme": None, "segment": _ids(study, rows)[0]}
-        show_link("In the plan", address_of("plan", **place))
+        proposal = address_of("plan", plan="", step=None, scheme=None, segment=_ids(study, rows)[0])
+        show_link("In the plan", proposal)
         _offer("Take it out", _choosing(study, rows, "open"))
     else:
         _offer(label, _choosing(study, rows, "pinned"), is_main=True, meaning="Every new plan will have it.")
