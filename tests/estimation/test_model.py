@@ -1,16 +1,17 @@
 """The mixed model against independent answers, and on cities whose truth is known."""
 
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from streetsense.estimation import priors
-from streetsense.estimation.effects import street_effects, viewing_effects
+from streetsense.estimation.effects import street_effects, surrounding_effects, viewing_effects
 from streetsense.estimation.groups import membership
 from streetsense.estimation.matrices import Matrix
-from streetsense.estimation.mixed_model import MixedModel
+from streetsense.estimation.mixed_model import ROUGH, MixedModel
 from streetsense.estimation.passes import summarise_passes
 from streetsense.estimation.priors import LogNormal
 from streetsense.estimation.summaries import against_average, against_rest, summarise
@@ -240,3 +241,17 @@ def test_a_small_gap_between_road_classes_is_not_shrunk_away(tmp_path):
         against_rest(town.estimate(TYPICAL - 0.4 * on_main, s), on_main[town.block] * 1) for s in range(4)
     ]
     assert np.mean([gap["gap"][1] for gap in gaps]) == pytest.approx(-0.4, abs=0.06)
+
+
+def test_the_solver_takes_few_steps_however_many_neighbourhoods_there_are():
+    """Its steps once grew with the city, when the preconditioner left out all but 1,000 neighbourhoods."""
+    rng = np.random.default_rng(0)
+    count = 12_000
+    rows = np.arange(count)
+    xy = rng.uniform(0, 20_000, (count, 2))
+    passes = summarise_passes(rng.normal(size=count), rows, np.full(count, -1), xy, {})
+    variances = {"neighbourhood": 1.0, "quarter": 0.1, "pass": 0.01, "frame": 0.02}
+    model = MixedModel(passes, surrounding_effects(xy), variances)
+    with mock.patch.object(model, "covariance_times", wraps=model.covariance_times) as step:
+        model.solve(model.draw(1, rng)[1], ROUGH)
+    assert step.call_count <= 10

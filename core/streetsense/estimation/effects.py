@@ -89,4 +89,4 @@ def _twilight(progress: pd.Series, outing: Labels) -> Matrix:
 def _quarter_metres(xy: Floats) -> float:
     # Percentiles, so that one stray site does not make the study seem vast.
     corner, far_corner = np.percentile(xy, [1, 99], axis=0)
-    return float(max((far_corner - corner).max() / priors.QUARTERS_ACROSS, priors.SPELL_METRES))
+    return float(max((far_corner - corner).max() / priors.QUARTERS_ACROSS, priors.SMALLEST_QUARTER_METRES))

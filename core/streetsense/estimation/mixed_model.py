@@ -34,10 +34,11 @@ _MOST_STEPS = 300
 _FEWEST_AT_ONCE = 8
 _NUMBERS_AT_ONCE = 200_000
 # A column of Z or W is "wide" if its variance, summed over its passes, is this many times their noise. The
-# preconditioner treats those exactly, up to so many of the streets'.
+# preconditioner treats those exactly, up to so many of the streets'. Each neighbourhood is one, and leaving
+# some out triples the solver's steps, so the limit allows for a city 40 km across.
 _WIDE_VIEWING = 5
 _WIDE_STREET = 30
-_MOST_WIDE_STREETS = 1000
+_MOST_WIDE_STREETS = 10_000
 # A street within this many standard errors of what the others predict is never taken for an outlier.
 _LEAST_OUTLIER_Z = 2
 
@@ -149,10 +150,11 @@ class MixedModel:
         inverse = 1 / (self.noise[:, 0] + np.maximum(total - wide.power(2).sum(axis=1), 0))
         weighted = scaled_rows(wide, inverse)
         weighted_transpose = Matrix(weighted.T)
-        # Woodbury's identity. Outings share no pass, so in this order the factors fill in only among streets.
+        # Woodbury's identity. Most effects overlap only those near them, so a minimum-degree order keeps the
+        # factors sparse.
         capacitance = sparse.csc_array(weighted_transpose @ wide + sparse.eye_array(wide.shape[1]))
         factorised = splu(
-            capacitance, permc_spec="NATURAL", diag_pivot_thresh=0, options={"SymmetricMode": True}
+            capacitance, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
         )
 
         def precondition(residual: Floats32) -> Floats32:

@@ -21,8 +21,7 @@ STREET = LogNormal(0.1, 1.5)
 STREET_IF_CAUTIOUS = LogNormal(0.003, 2.0)
 VIEWING_SPREAD_IF_CAUTIOUS = 2.5
 
-# Effects of the viewing, as multiples of the variance between one pass's frames. The narrowest come first,
-# which is the order in which they are cheapest to solve for.
+# Effects of the viewing, as multiples of the variance between one pass's frames, the briefest first.
 VIEWING = {
     # A bus ahead, or a cloud. What the likeness of successive frames implies is added to these two medians.
     "pass": LogNormal(0.03, 1.0),
@@ -68,6 +67,8 @@ TWILIGHT_SHARES = (1 / 2, 1 / 5)
 SPELL_METRES = 300.0
 # A quarter is about a third of the study across.
 QUARTERS_ACROSS = 3
+# In a small study it is still a few blocks across, so that it cannot stand in for single streets.
+SMALLEST_QUARTER_METRES = 300.0
 # Streets this near each other tend to be alike.
 NEIGHBOURHOOD_METRES = 500.0
 

@@ -77,7 +77,7 @@ def blend_estimates(
     return Estimates(street_fit(study, blend, with_motorways, progress=progress), good, bounds)
 
 
-@stored(version=2, depends_on=[study_network])
+@stored(version=3, depends_on=[study_network])
 def street_fit(study: Study, blend: Blend, with_motorways: bool, *, progress: Progress = silent) -> Fit:
     network = study_network(study, with_motorways=with_motorways, progress=part_of(progress, 0, 0.5))
     progress(0.5, "Estimating each segment")
