@@ -8,7 +8,8 @@ from streetsense.analysis import features
 from streetsense.analysis.boosting import DEFAULT_PRESET, PRESETS, Preset
 from streetsense.analysis.dependence import caveat, dependence_sentence, fit_sentence
 from streetsense.analysis.drivers import Drivers
-from streetsense.analysis.goals import Goal, GoalModel, scores_to_explain
+from streetsense.analysis.goals import Goal, scores_to_explain
+from streetsense.analysis.what_if import GoalModel
 from streetsense.dashboard.charts import driver_charts as charts
 from streetsense.dashboard.charts.plotting import show_chart
 from streetsense.dashboard.maps.drawing import show_map, view_of

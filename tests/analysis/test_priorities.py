@@ -8,9 +8,9 @@ from scipy.spatial.distance import pdist
 
 from streetsense.analysis.advice import best_mix, priority_table, study_priorities
 from streetsense.analysis.drivers import study_drivers
-from streetsense.analysis.goals import GOALS, Goal, GoalModel, available_goals
+from streetsense.analysis.goals import GOALS, Goal, available_goals
 from streetsense.analysis.priorities import worst_places
-from streetsense.analysis.what_if import adjustable, what_if
+from streetsense.analysis.what_if import GoalModel, adjustable, what_if
 from streetsense.errors import InputError
 from streetsense.measures import SHARES
 from streetsense.study.sites import with_own_columns

@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from streetsense.analysis.features import (
-    sample_rows,
-)
+from streetsense.analysis.features import sample_rows
 from streetsense.analysis.stats.held_out import agreement, drive_folds
 from streetsense.errors import NotEnoughDataError, check_choice
 from streetsense.estimation.blocks import spatial_blocks

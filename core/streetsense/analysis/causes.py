@@ -7,7 +7,7 @@ import pandas as pd
 
 from streetsense.inspection.seen import FEW_PHOTOS, FEWEST_PHOTOS, photo_segments
 from streetsense.measures.findings import ALONG_THE_STREET
-from streetsense.network.segments import Network
+from streetsense.network.network import Network
 from streetsense.network.walkways import Rows
 from streetsense.study.store import Study
 

@@ -13,7 +13,13 @@ from numpy.typing import NDArray
 from streetsense.analysis.districts import study_places, with_shapes
 from streetsense.analysis.features import require_workable
 from streetsense.analysis.stats import weights
-from streetsense.analysis.stats.autocorrelation import ALPHA, FEWEST_PLACES, Autocorrelation, autocorrelation
+from streetsense.analysis.stats.autocorrelation import (
+    ALPHA,
+    FEWEST_PLACES,
+    QUADRANTS,
+    Autocorrelation,
+    autocorrelation,
+)
 from streetsense.errors import InputError, NotEnoughDataError, check_choice
 from streetsense.estimation.bootstrap import FEWEST_SITES
 from streetsense.estimation.offsets import DrivenSites, driven_sites, drives_of
@@ -49,7 +55,8 @@ class Neighbourhood:
 
     def __post_init__(self) -> None:
         check_choice(self.among, get_args(Among), "kind of place")
-        if (self.neighbours is not None) + (self.metres is not None) + (self.among != "sites") > 1:
+        given = [self.neighbours is not None, self.metres is not None, self.among != "sites"]
+        if given.count(True) > 1:
             raise InputError(
                 "Give only one of a number of neighbours, a distance, and hexagons or districts."
             )
@@ -213,7 +220,9 @@ def cluster_codes(clusters: Clusters, measure: Measure, *, as_geoda: bool = Fals
     # GeoDa counts only the nearer tail, which halves p, and by default corrects for nothing.
     firm = table["p"] / 2 <= ALPHA if as_geoda else table["significant"]
     return np.select(
-        [quadrants < 0, firm, table["p"] <= ALPHA], [ISLAND, quadrants, quadrants + 4], NO_CLUSTER
+        [quadrants < 0, firm, table["p"] <= ALPHA],
+        [ISLAND, quadrants, quadrants + len(QUADRANTS)],
+        NO_CLUSTER,
     )
 
 
@@ -250,7 +259,7 @@ def cluster_table(study: Study, column: str, clusters: Clusters, *, as_geoda: bo
             "local_moran_i": test["local_i"],
             "p": test["p"] / 2 if as_geoda else test["p"],
             "quadrant": test["quadrant"].astype("str"),
-            "cluster": np.where(codes < 4, labels, ""),
+            "cluster": np.where(codes < len(QUADRANTS), labels, ""),
         }
     )
     return study.sites[["site", "lat", "lon"]].join(places.reindex(clusters.of_site).reset_index(drop=True))

@@ -64,9 +64,8 @@ def without_repeats(sites: pd.DataFrame, columns: Sequence[str]) -> list[str]:
     varies = np.array([_varies_enough(column[np.isfinite(column)]) for column in values.T])
     alike = (agreement >= _NEAR_COPY * np.sqrt(untied_pairs * untied_pairs.T)) & np.outer(varies, varies)
     # Two columns that seldom have a value at the same site give too few pairs to go by.
-    repeats = np.tril(alike & (np.minimum(untied_pairs, untied_pairs.T) >= _FEWEST_UNTIED_PAIRS), -1).any(
-        axis=1
-    )[len(ours) :]
+    alike &= np.minimum(untied_pairs, untied_pairs.T) >= _FEWEST_UNTIED_PAIRS
+    repeats = np.tril(alike, -1).any(axis=1)[len(ours) :]
     repeated = {column for column, is_repeat in zip(own, repeats, strict=True) if is_repeat}
     return [column for column in columns if column not in repeated]
 

@@ -1,4 +1,4 @@
-"""What a planner wants more of: a weighted blend of scores, and the driver models that explain it."""
+"""What a planner wants more of: a weighted blend of scores."""
 
 import math
 from collections.abc import Mapping
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from streetsense import measures
 from streetsense.analysis.directions import DirectionUnknownError, open_directions
-from streetsense.analysis.drivers import Drivers
 from streetsense.analysis.features import explainable_columns, in_sentence, require_workable
 from streetsense.errors import InputError, NotEnoughDataError, check_choice
 from streetsense.measures.incidents import label_of
@@ -20,6 +19,8 @@ from streetsense.study.store import Study
 _TOP_SCORE = 10
 # Ample for any proportion, and their sum cannot overflow.
 _MOST_WEIGHT = 10**9
+# A few streets have many times the expected count of incidents, and would leave the rest no room in a blend.
+_WORST_INDEX_QUANTILE = 0.95
 
 
 @dataclass(frozen=True)
@@ -181,25 +182,6 @@ def directed(study: Study, goal: Goal, better: Mapping[str, measures.Better] | N
         high = high if high > low else low + abs(low) + 1
         ends[column] = (low, high) if good == "high" else (high, low)
     for column in filter(label_of, goal.shares):
-        # A few streets have many times the expected count, and would leave the rest no room in a blend.
-        ends.setdefault(column, (max(float(study.sites[column].quantile(0.95)), 1.0), 0.0))
+        worst = max(float(study.sites[column].quantile(_WORST_INDEX_QUANTILE)), 1.0)
+        ends.setdefault(column, (worst, 0.0))
     return replace(goal, lower_is_better=False, ends=ends)
-
-
-@dataclass(frozen=True)
-class GoalModel:
-    """The driver models of a goal's parts. SHAP values add up, so new weights need no new fit."""
-
-    goal: Goal
-    # Only the parts whose models passed validation.
-    parts: dict[str, Drivers]
-
-    @property
-    def seen(self) -> pd.DataFrame:
-        """The features of a sample of the sites that the models learnt from."""
-        return next(iter(self.parts.values())).values
-
-    @property
-    def confirmed(self) -> set[str]:
-        """The features that held up in at least one part's validation."""
-        return {feature for part in self.parts.values() for feature in part.confirmed}

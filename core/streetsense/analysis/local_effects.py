@@ -17,6 +17,7 @@ from streetsense.analysis.stats.autocorrelation import ALPHA, autocorrelation
 from streetsense.analysis.stats.weights import nearest_links
 from streetsense.errors import check_choice
 from streetsense.estimation.offsets import driven_sites, drives_of
+from streetsense.grammar import in_words
 from streetsense.network.counting import left_out_digest
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 KernelShape = Literal["bisquare", "gaussian"]
 KERNELS: dict[KernelShape, str] = {"bisquare": "Bisquare", "gaussian": "Gaussian"}
+# Standardised residuals with less spread than this are only rounding, and have no pattern to test.
+_EXACT_FIT = 1e-7
 
 
 @dataclass(frozen=True)
@@ -127,7 +130,7 @@ def local_effects(
         index=["ols", "gwr"],
     ).assign(moran_i=np.nan, moran_p=np.nan)
     for name, residuals in (("ols", ols.residuals), ("gwr", gwr.residuals)):
-        if residuals.std() > 1e-7:
+        if residuals.std() > _EXACT_FIT:
             left = autocorrelation(
                 residuals, links, sites=driven_sites(design.xy, residuals, drives), permutations=0
             )
@@ -191,6 +194,9 @@ def variation_sentence(study: Study, result: Effects) -> str:
             f"No effect clearly varies across {study.name}: the differences between places are no larger "
             "than chance patterns give, so go by the overall effects."
         )
-    listed = " and ".join(filter(None, (", ".join(labels[:-1]), labels[-1])))
-    subject = f"The effect of {listed} varies" if len(labels) == 1 else f"The effects of {listed} vary"
-    return f"{subject} across {study.name}, by more than chance patterns would give."
+    return f"The {varying_words(labels)} across {study.name}, by more than chance patterns would give."
+
+
+def varying_words(labels: Sequence[str]) -> str:
+    """Such as "effect of Sky varies" or "effects of Sky and Greenery vary"."""
+    return f"effect of {labels[0]} varies" if len(labels) == 1 else f"effects of {in_words(labels)} vary"

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from streetsense.analysis.local_effects import Effects, local_effects
+from streetsense.analysis.local_effects import Effects, local_effects, varying_words
 from streetsense.analysis.multiscale import MOST_PREDICTORS, Multiscale, multiscale_effects
-from streetsense.grammar import listed
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 
@@ -60,8 +59,4 @@ def weigh(study: Study, gwr: Effects, multiscale: Effects) -> SecondOpinion:
 
 def _claim(study: Study, model: Effects) -> str:
     labels = [study.describe(column).label for column in model.varying]
-    if not labels:
-        return "no effect clearly varies"
-    return (
-        f"the effect of {labels[0]} varies" if len(labels) == 1 else f"the effects of {listed(labels)} vary"
-    )
+    return f"the {varying_words(labels)}" if labels else "no effect clearly varies"

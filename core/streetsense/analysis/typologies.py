@@ -69,6 +69,9 @@ _SITES_A_TYPE = 3
 _BRANCHES_DRAWN = 30
 # The sites nearest its centroid that are kept as a type's examples.
 _TYPICAL_SITES = 12
+# A column of the user's must vary even without this share of the sites at each end, and be this full.
+_EXCEPTIONS_SHARE = 0.1
+_LEAST_FILLED_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -218,9 +221,9 @@ def _free_columns(sites: pd.DataFrame) -> list[str]:
     copies = {copy for score in scores for copy in copies_of(sites, score, own)}
     columns = [column for column in columns if column not in copies]
     # Standardised, a column that is nearly always the same would make a type of every exception.
-    ends = sites[columns].astype(float).quantile([0.1, 0.9])
+    ends = sites[columns].astype(float).quantile([_EXCEPTIONS_SHARE, 1 - _EXCEPTIONS_SHARE])
     filled = sites[columns].dropna(how="all").notna().mean()
-    return [c for c in columns if ends[c].nunique() == 2 and filled[c] > 0.5]
+    return [c for c in columns if ends[c].nunique() == 2 and filled[c] > _LEAST_FILLED_SHARE]
 
 
 def _checked_columns(sites: pd.DataFrame, kind: str) -> list[str]:

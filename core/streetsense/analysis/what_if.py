@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense import measures
-from streetsense.analysis.goals import GoalModel
+from streetsense.analysis.drivers import Drivers
+from streetsense.analysis.goals import Goal
 from streetsense.errors import InputError
 
 # A change is made in this many steps, and stops at the last that is still a familiar view.
@@ -17,6 +18,25 @@ _STEPS = 20
 # sample of so many.
 _FAMILIAR_SHARE = 0.99
 _SITES_PROBED = 300
+
+
+@dataclass(frozen=True)
+class GoalModel:
+    """The driver models of a goal's parts. SHAP values add up, so new weights need no new fit."""
+
+    goal: Goal
+    # Only the parts whose models passed validation.
+    parts: dict[str, Drivers]
+
+    @property
+    def seen(self) -> pd.DataFrame:
+        """The features of a sample of the sites that the models learnt from."""
+        return next(iter(self.parts.values())).values
+
+    @property
+    def confirmed(self) -> set[str]:
+        """The features that held up in at least one part's validation."""
+        return {feature for part in self.parts.values() for feature in part.confirmed}
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ _FEWEST_MEETING = 8
 # The bound compares about this many sites with so many nearest ones, of which the first is the site itself.
 _MOST_PROBED = 5000
 _PROBED_NEIGHBOURS = 9
+# It lies this many standard errors above their estimate, which makes it about a 97.5% limit.
+_BOUND_ERRORS = 2
 # With less than about one degree of freedom between drives, their variance cannot be estimated.
 _LEAST_BETWEEN_DEGREES = 0.75
 # The total variance then stands in for it. That is a bound and no estimate, so it gets many degrees of
@@ -124,16 +126,15 @@ def drive_noise(
     between_degrees = len(sizes) - (absorbed / sizes).sum()
     sums = in_drive.T @ residuals
     between_squares = (sums**2 / sizes[:, None]).sum(axis=0)
-    within = np.maximum(np.square(residuals).sum(axis=0) - between_squares, 0) / max(
-        len(residuals) - len(sizes), 1
-    )
+    within_squares = np.maximum(np.square(residuals).sum(axis=0) - between_squares, 0)
+    within = within_squares / max(len(residuals) - len(sizes), 1)
     if between_degrees < _LEAST_BETWEEN_DEGREES:
         # Each group is a drive of its own. The offsets could then be all of the variance, and no more.
         return DriveNoise(total, within, _DEGREES_OF_A_BOUND)
     overlap = ((shares.T @ scipy.sparse.diags_array(1 / sizes) @ shares) * (shares.T @ shares)).sum()
-    between = (between_squares - between_degrees * within) / max(
-        sizes.sum() - 2 * absorbed.sum() + overlap, 1
-    )
+    # The multiple of `between` in the expected sum of squares: n - Σ nᵢ² / n, for a design that is a mean.
+    multiple = max(sizes.sum() - 2 * absorbed.sum() + overlap, 1)
+    between = (between_squares - between_degrees * within) / multiple
     between = np.minimum(between, _bound_where_drives_meet(xy, residuals, drives)).clip(min=0)
     degrees_of_freedom = sizes.sum() ** 2 / np.square(sizes).sum() * between_degrees / len(sizes)
     return DriveNoise(between, within, max(float(degrees_of_freedom), 1.0))
@@ -160,20 +161,18 @@ def _bound_where_drives_meet(xy: Floats, values: Floats, drives: Labels) -> Floa
         return np.full(values.shape[1], np.inf)
     excess = ((across - along) @ semivariances)[meeting]
     # Each meeting is counted for both its drives, so half as many are independent.
-    return excess.mean(axis=0) + 2 * excess.std(axis=0, ddof=1) / np.sqrt(len(excess) / 2)
+    return excess.mean(axis=0) + _BOUND_ERRORS * excess.std(axis=0, ddof=1) / np.sqrt(len(excess) / 2)
 
 
 def squared_weights(weights: scipy.sparse.csr_array, drives: Labels, blocks: Labels) -> dict[str, Floats]:
     """The arguments of `DriveNoise.widen`, for sums of sites with these `weights`, which has a row a sum."""
     cells = pd.factorize(drives.astype(np.int64) * (blocks.max() + 1) + blocks)[0]
-    parts = weights @ membership(drives), weights @ membership(np.where(drives >= 0, cells, -1)), weights
-    return dict(
-        zip(
-            ("drive_squares", "cell_squares", "site_squares"),
-            (p.power(2).sum(axis=1) for p in parts),
-            strict=True,
-        )
-    )
+    totals = {
+        "drive_squares": weights @ membership(drives),
+        "cell_squares": weights @ membership(np.where(drives >= 0, cells, -1)),
+        "site_squares": weights,
+    }
+    return {name: total.power(2).sum(axis=1) for name, total in totals.items()}
 
 
 def contrast_drive_squares(by_drive: scipy.sparse.csr_array, drives: Labels) -> Floats:

@@ -124,7 +124,7 @@ class Likelihood:
             found = penalised(tried)
             if found[0] < deviance:
                 logs = tried
-                (deviance, gradient, information) = found
+                deviance, gradient, information = found
             else:
                 longest = np.abs(step).max() / 2
         return dict(zip(self.names, np.exp(logs).tolist(), strict=True))

@@ -17,7 +17,10 @@ from streetsense.network.spots import rows_at, rows_named, spot_of
 from streetsense.study.store import Study
 
 SOURCES = {"photo": "photos", "map": "the map", "planner": "your own check"}
+# A quality of the street goes with poorer scores if its correlation with them is at least this large, and at
+# least this many standard errors, of 1 / √sites each.
 _LEAST_CORRELATION = 0.1
+_STANDARD_ERRORS = 2
 # More than these at one place would not be looked at.
 _MOST_SUGGESTIONS = 3
 _KEYS = ["row", "finding"]
@@ -104,7 +107,7 @@ def _doubts(study: Study, merit: NDArray[np.float64], table: pd.DataFrame) -> pd
     # Greenery helps in one city and hurts in another: ask the study's data. A spot matters by being there.
     for name in finding[is_from_photos & finding.isin(ALONG_THE_STREET)].unique():
         pairs = pd.DataFrame({"merit": merit, "shown": study.sites[study.checklist[name].column]}).dropna()
-        least = max(_LEAST_CORRELATION, 2 / np.sqrt(max(len(pairs), 1)))
+        least = max(_LEAST_CORRELATION, _STANDARD_ERRORS / np.sqrt(max(len(pairs), 1)))
         if not pairs.corr().iloc[0, 1] <= -least:
             doubts[finding == name] = "in this study it does not go with poorer scores"
     is_built_over = finding.isin(("bridge", "underpass")) & (table["decision"] != "dismissed")

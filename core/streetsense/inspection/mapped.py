@@ -17,6 +17,7 @@ MAP_PROBLEMS = {"unlit": "No street lighting", "bridge": "Bridge with no frontag
 LAMP_GAP = "Long gap between lamps"
 # From the middle of a wide road to the middle of its sidewalk.
 _BESIDE_METRES = 15.0
+# An unnamed street between two named bridge ends is taken for their span if it is no longer than this.
 _LONGEST_SPAN_METRES = 500.0
 _NAMED_A_BRIDGE = r"(?i)\b(?:bridge|viaduct|flyover|overpass)$"
 

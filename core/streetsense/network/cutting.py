@@ -14,7 +14,7 @@ from streetsense.study.intake.ways import TAGS, level_of, unlisted
 
 LONGEST_METRES = 200.0
 DESCRIPTION = ["name", "road_class", "walkable", "left_out", "lit", "sidewalk", "foot", "tunnel", "bridge"]
-# A change in one of these ends a segment. Lighting and pavements take what holds for most of its length.
+# A change in one of these ends a segment. Lighting and footways take what holds for most of its length.
 _KIND = ["source", "name", "road_class", "walkable", "left_out", "level", "is_covered", "source_id"]
 _NO_LENGTH = "Those street lines have no length. Check that it is the layer that you meant."
 # A length or a vertex within this much of a cut is taken to be at it, since the sums are rounded.

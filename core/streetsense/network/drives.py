@@ -1,4 +1,7 @@
-"""A study's sites as drives: which share one, in what order, and which way the camera moved."""
+"""A study's sites as drives: which share one, in what order, and which way the camera moved.
+
+A drive is one track of the camera, on foot or not. One outing may hold several.
+"""
 
 from dataclasses import dataclass
 
@@ -52,11 +55,13 @@ def study_drives(study: Study) -> Drives:
     return Drives(names.tolist(), of_site, np.lexsort((turns, of_site)), is_ordered.to_numpy())
 
 
-def follows_on(xy: NDArray[np.float64], drives: Drives) -> NDArray[np.bool_]:
+def follows_on(
+    xy: NDArray[np.float64], drives: Drives, *, longest_step_m: float = LONGEST_STEP_METRES
+) -> NDArray[np.bool_]:
     """For each site in `drives.order`, whether it continues from the one before."""
     drive = drives.of_site[drives.order]
     steps = np.hypot(*np.diff(xy[drives.order], axis=0).T)
-    is_next = np.r_[False, (drive[1:] == drive[:-1]) & (steps <= LONGEST_STEP_METRES)]
+    is_next = np.r_[False, (drive[1:] == drive[:-1]) & (steps <= longest_step_m)]
     return is_next & drives.is_ordered[drives.order]
 
 

@@ -22,6 +22,7 @@ from streetsense.system.progress import Progress, silent
 Grouping = Literal["road_class", "income"]
 LOW_INCOME = "low-income areas"
 OTHER = "other areas"
+# Where the population layer is of points, a segment takes the nearest that is within this distance.
 _NEAREST_METRES = 300.0
 _COUNTS = ["segments", "length_m", "sites", "drives", "outings"]
 _VALUES = ["mean", "low", "high", "gap", "gap_low", "gap_high"]
@@ -84,7 +85,7 @@ def scores_by_group(study: Study, column: str, by: Grouping, *, progress: Progre
     if by == "income":
         groups, areas, note = income_groups(study, network)
     else:
-        (groups, note) = _road_classes(study, network)
+        groups, note = _road_classes(study, network)
         areas = None
     of_segment, names = pd.factorize(groups.mask(groups == ""))
     estimates = street_estimates(study, column, progress=progress)

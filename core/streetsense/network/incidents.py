@@ -42,6 +42,10 @@ _FEWEST_PLACES = 30
 # times that of the usual empty area between records.
 _LEAST_VOID_METRES = 250.0
 _USUAL_VOIDS = 4
+# A segment is in the area of the records if this share of it is.
+_COVERED_SHARE = 0.5
+# A spread count under this is given only as "under" it.
+_LEAST_STATED_COUNT = 0.1
 # With a smaller elasticity, busyness changes the expected counts too little to mention.
 _NOTABLE_ELASTICITY = 0.05
 
@@ -93,7 +97,11 @@ class Incidents:
         where = "here" if len(here) == len(asked) else "on the part that the records cover"
         count = here["count"].sum()
         typical = self.typical_per_100m * here["metres"].sum() / 100
-        figure = f"About {amount(count)}" if self.is_snapped and count >= 0.1 else amount(count).capitalize()
+        figure = (
+            f"About {amount(count)}"
+            if self.is_snapped and count >= _LEAST_STATED_COUNT
+            else amount(count).capitalize()
+        )
         words = f"{figure} recorded {where}{when}, against {amount(typical)} on as much typical street."
         if not (expected := here["expected"].sum()):
             return words
@@ -219,7 +227,10 @@ def _is_covered(lines: "SegmentLines", points: Floats) -> NDArray[np.bool_]:
     area = Coverage(points)
     radius = max(_LEAST_VOID_METRES, _USUAL_VOIDS * area.usual_radius_m)
     margin = max(RADIUS_METRES, area.usual_radius_m)
-    return lines.share_of_steps(area.holds(lines.step_middles, radius_m=radius, margin_m=margin)) >= 0.5
+    return (
+        lines.share_of_steps(area.holds(lines.step_middles, radius_m=radius, margin_m=margin))
+        >= _COVERED_SHARE
+    )
 
 
 def _rated(network: Network, counts: Floats, busyness: Floats) -> tuple[pd.DataFrame, float]:
@@ -248,6 +259,6 @@ def amount(count: float) -> str:
     """A count, which is not whole where a point was spread."""
     if np.isnan(count):
         return "none"
-    if 0 < count < 0.1:
-        return "under 0.1"
+    if 0 < count < _LEAST_STATED_COUNT:
+        return f"under {_LEAST_STATED_COUNT}"
     return f"{count:,.0f}" if count >= 10 or count % 1 == 0 else f"{count:.1f}"

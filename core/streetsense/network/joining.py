@@ -13,9 +13,9 @@ from streetsense.study.intake.ways import PATHS
 
 # A line that stops this near another was meant to meet it.
 _SNAP_METRES = 1.0
-# From a street's centre to its pavement: for any unnamed path, and for one that is tagged as a pavement.
-_PAVEMENT_METRES = 15.0
-_TAGGED_PAVEMENT_METRES = 25.0
+# From a street's centre to its footway: for any unnamed path, and for one that is tagged as a footway.
+_FOOTWAY_METRES = 15.0
+_TAGGED_FOOTWAY_METRES = 25.0
 # Vertices are the same if they agree to OpenStreetMap's precision, about a centimetre.
 _STEPS_A_DEGREE = 10**7
 # Each edge of a path is tested at points this far apart, up to so many.
@@ -35,7 +35,7 @@ class Edges:
 
 
 def joined_edges(shapes: NDArray[np.object_], ways: pd.DataFrame, crs: CRS) -> Edges:
-    """The edges of single lines in WGS 84. A pavement goes, and the paths that met it meet its street."""
+    """The edges of single lines in WGS 84. A footway goes, and the paths that met it meet its street."""
     points, way = shapely.get_coordinates(shapes, return_index=True)
     within = np.flatnonzero(way[1:] == way[:-1])
     level = ways["level"].to_numpy()
@@ -45,15 +45,15 @@ def joined_edges(shapes: NDArray[np.object_], ways: pd.DataFrame, crs: CRS) -> E
     xy = to_metres(*edges.degrees.T, crs=crs)
     lines = shapely.linestrings(xy[edges.nodes])
     is_road = (ways["walkable"] & ~ways["road_class"].isin(PATHS)).to_numpy()[edges.way]
-    is_pavement = _pavements(lines, edges.way, is_road, ways)[edges.way]
+    is_footway = _footways(lines, edges.way, is_road, ways)[edges.way]
 
     # Each dangling end is snapped to the nearest line within its radius.
-    kept = np.flatnonzero(~is_pavement)
+    kept = np.flatnonzero(~is_footway)
     nodes = edges.nodes[kept]
     way = edges.way[kept]
     owner, side = np.nonzero(np.bincount(nodes.ravel())[nodes] == 1)
     loose = nodes[owner, side]
-    radius = np.where(np.isin(loose, edges.nodes[is_pavement]), _TAGGED_PAVEMENT_METRES, _SNAP_METRES)
+    radius = np.where(np.isin(loose, edges.nodes[is_footway]), _TAGGED_FOOTWAY_METRES, _SNAP_METRES)
     end, target = shapely.STRtree(lines[kept]).query(shapely.points(xy[loose]), "dwithin", distance=radius)
     share, gap = _projections(xy[loose[end]], xy[nodes[target]])
     is_near = (gap <= _SNAP_METRES) | is_road[kept][target]
@@ -109,7 +109,7 @@ def _numbered(ends: NDArray[np.float64], way: NDArray[np.intp], levels: NDArray[
     return Edges(degrees, nodes.reshape(-1, 2), way[order])
 
 
-def _pavements(
+def _footways(
     lines: NDArray[np.object_], way: NDArray[np.intp], is_road: NDArray[np.bool_], ways: pd.DataFrame
 ) -> NDArray[np.bool_]:
     """Which ways are paths that keep beside a street, or cross it, and have no name of their own."""
@@ -123,7 +123,7 @@ def _pavements(
     points = shapely.line_interpolate_point(lines[paths][probe], share, normalized=True)
     path = way[paths][probe]
     is_tagged = ways["footway"].isin(("sidewalk", "crossing", "traffic_island")).to_numpy()[path]
-    radius = np.where(is_tagged, _TAGGED_PAVEMENT_METRES, _PAVEMENT_METRES)
+    radius = np.where(is_tagged, _TAGGED_FOOTWAY_METRES, _FOOTWAY_METRES)
     point, road = shapely.STRtree(lines[is_road]).query(points, "dwithin", distance=radius)
     road = way[is_road][road]
     name = pd.factorize(ways["name"])[0]

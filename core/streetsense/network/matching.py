@@ -23,6 +23,8 @@ from streetsense.system.compiling import Floats, compiled
 _GPS_METRES = 10.0
 # The segments that are kept for each site, which is enough for a junction of dual carriageways.
 _CANDIDATES = 6
+# A line's direction is taken over this length, so that one short kink does not set it.
+_DIRECTION_METRES = 10.0
 # For a segment at right angles to the direction of travel.
 _CROSSWISE_COST = 3.0
 # Photos are less often taken on a path, a service road or in a tunnel than on the street beside it.
@@ -89,14 +91,16 @@ def _candidates(
 
 
 def _directions(lines: NDArray[np.object_], along: Floats) -> Floats:
-    """The compass direction of each line, over ten metres around a point on it."""
+    """The compass direction of each line, over `_DIRECTION_METRES` around a point on it."""
     points, line = shapely.get_coordinates(lines, return_index=True)
     if not len(points):
         return along
     # All the lines lie end to end on one axis.
     axis = np.r_[0, np.cumsum(np.hypot(*np.diff(points, axis=0).T))]
     first, last = (np.searchsorted(line, np.arange(len(lines)), side=side) for side in ("left", "right"))
-    ends = np.clip(axis[first] + along + np.array([[-5], [5]]), axis[first], axis[last - 1])
+    ends = np.clip(
+        axis[first] + along + np.array([[-1], [1]]) * _DIRECTION_METRES / 2, axis[first], axis[last - 1]
+    )
     return np.arctan2(*(np.diff(np.interp(ends, axis, values), axis=0)[0] for values in points.T))
 
 

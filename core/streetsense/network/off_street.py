@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from streetsense.network.drives import study_drives
+from streetsense.network.drives import follows_on, study_drives
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
 from streetsense.vision.scenes import PHRASES, scene_odds
@@ -58,15 +58,12 @@ def off_street_sites(study: Study) -> pd.Series:
         return reasons
     drives = study_drives(study)
     order = drives.order
-    steps = np.hypot(*np.diff(study.xy[order], axis=0).T)
-    is_next = (np.diff(drives.of_site[order]) == 0) & (steps <= _LONGEST_STEP_METRES)
-    run = np.cumsum(~(np.r_[False, is_next] & drives.is_ordered[order]))
+    run = np.cumsum(~follows_on(study.xy, drives, longest_step_m=_LONGEST_STEP_METRES))
     odds = _site_odds(study).iloc[order]
     for scene, thresholds in _THRESHOLDS.items():
         evidence = (odds[scene] - thresholds.in_a_run).fillna(0).to_numpy()
-        reasons.iloc[order[in_scene(evidence, run, thresholds.alone - thresholds.in_a_run)]] = (
-            thresholds.reason
-        )
+        is_in_scene = in_scene(evidence, run, entry_cost=thresholds.alone - thresholds.in_a_run)
+        reasons.iloc[order[is_in_scene]] = thresholds.reason
     # A dark photo that counts was put back by hand.
     photos = study.photo_facts.reindex(columns=["screen", "included"])
     put_back = study.photo_sites[(photos["screen"] == "too dark") & photos["included"]]

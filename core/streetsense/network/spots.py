@@ -18,7 +18,10 @@ _SAME_STREET_METRES = 15.0
 
 @dataclass(frozen=True)
 class Spot:
-    """The ids of some segments, and their shape as WKT in WGS 84."""
+    """The ids of some segments, and their shape as WKT in WGS 84.
+
+    It may be of any length. The short bad places in a network's column `spot` are `short_places`' concern.
+    """
 
     segments: list[str]
     shape: str

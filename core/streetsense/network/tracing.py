@@ -152,7 +152,7 @@ class _Drawing:
         return met if abs(along) <= _STEP_METRES * 1.5 else None
 
     def _nearest(self, point: Point, radius: float) -> int | None:
-        (column, row) = _square(point)
+        column, row = _square(point)
         rings = math.ceil(radius / _SAME_STREET_METRES)
         nearest = None
         least = radius

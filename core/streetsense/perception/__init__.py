@@ -1,1 +1,1 @@
-"""Votes, anchor sets and the scorers that turn photos into scores."""
+"""Votes, rating sets and the scorers that turn photos into scores."""

@@ -1,12 +1,13 @@
 """Whose judgement a study's scores are. A set is known by its content, since its name can pass to another."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import Any
 
 from streetsense.errors import InputError
+from streetsense.grammar import in_words
 from streetsense.measures import DIMENSIONS
 from streetsense.perception.anchors import (
     DEFAULT_NAME,
@@ -64,11 +65,6 @@ def _head_count(about: Mapping[str, Any]) -> str:
         return f"{min(counts):,} to {most}, depending on the score"
     # Raters who gave no name cannot be counted.
     return f"at least {most}" if about.get("known_raters") == [] else most
-
-
-def in_words(names: Sequence[str]) -> str:
-    """As in "safe, lively and boring"."""
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def scorer_version(info: StudyInfo) -> int:

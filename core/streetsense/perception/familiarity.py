@@ -16,10 +16,12 @@ _CLEAR_LEAD = 0.025
 # Otherwise nearness to the default anchors, above or below this, is added to the lead at this weight.
 _USUAL_NEARNESS = 0.64
 _NEARNESS_WEIGHT = 0.25
+# Nearness is the mean similarity to this many of them.
+_NEAREST_ANCHORS = 10
 
 
 def unfamiliar(embeddings: np.ndarray) -> np.ndarray:
-    """A flag for each photo. It is the same for every anchor set, so rescoring never changes what counts."""
+    """A flag for each photo. It is the same for every rating set, so rescoring never changes what counts."""
     streets = embed_phrases(STREET_SCENES)
     others = embed_phrases(OTHER_SCENES)
     flags = np.zeros(len(embeddings), bool)
@@ -28,7 +30,9 @@ def unfamiliar(embeddings: np.ndarray) -> np.ndarray:
         lead = (points @ streets.T).max(axis=1) - (points @ others.T).max(axis=1)
         doubtful = np.flatnonzero(lead < _CLEAR_LEAD)
         if len(doubtful):
-            nearness = nearest(points[doubtful], load_anchors().unit_embeddings, 10)[0].mean(axis=1)
+            nearness = nearest(points[doubtful], load_anchors().unit_embeddings, _NEAREST_ANCHORS)[0].mean(
+                axis=1
+            )
             flags[rows.start + doubtful] = (
                 lead[doubtful] + _NEARNESS_WEIGHT * (nearness - _USUAL_NEARNESS) < 0
             )

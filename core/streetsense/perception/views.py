@@ -1,4 +1,4 @@
-"""One survey's views: an anchor set each for everyone, women and men, made and found together."""
+"""One survey's views: a rating set each for everyone, women and men, made and found together."""
 
 import zlib
 from collections.abc import Mapping

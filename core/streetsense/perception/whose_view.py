@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from streetsense.errors import InputError
+from streetsense.grammar import in_words
 from streetsense.measures import DIMENSIONS
 from streetsense.perception.anchors import DEFAULT_NAME, AnchorSet, find_anchors, list_anchors, load_anchors
-from streetsense.perception.credit import RATERS, in_words, raters_of, set_name_in
+from streetsense.perception.credit import RATERS, raters_of, set_name_in
 from streetsense.study.partial import partial_note
 from streetsense.study.store import Study
 
@@ -20,7 +21,7 @@ _IMPORTED = "not known. The values came from an imported table, which does not s
 
 @dataclass(frozen=True)
 class Viewpoint:
-    """Whose scores a result rests on, in `words`, with the name and identity of their anchor set."""
+    """Whose scores a result rests on, in `words`, with the name and identity of their rating set."""
 
     words: str = _IMPORTED
     anchors: str = ""
@@ -54,7 +55,7 @@ def whose_shared_view(*studies: Study) -> str:
 
 
 def study_viewpoint(study: Study) -> Viewpoint:
-    """The view of the scores that the study shows. It holds where their anchor set is not at hand."""
+    """The view of the scores that the study shows. It holds where their rating set is not at hand."""
     info = study.info
     name = set_name_in(study.info)
     if not name:

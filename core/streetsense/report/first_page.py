@@ -8,9 +8,9 @@ import numpy as np
 from streetsense.analysis.shortfalls import goal_estimates
 from streetsense.errors import NotEnoughDataError
 from streetsense.estimation import verdicts
-from streetsense.grammar import counted
+from streetsense.grammar import counted, in_words
 from streetsense.measures.amounts import metres
-from streetsense.perception.credit import in_words, rater_remarks
+from streetsense.perception.credit import rater_remarks
 from streetsense.perception.whose_view import study_viewpoint
 from streetsense.planning.plans import Plan
 from streetsense.report.document import Block, Bullets, Figures, Heading, Paragraph, Pictures

@@ -20,6 +20,9 @@ from streetsense.network.counting import left_out_notes, left_out_reasons
 from streetsense.study.store import Study
 
 MOST_PREDICTORS = 40
+# A model takes this many sites, and at least two a variable with so many to spare, or it has no AICc.
+_FEWEST_SITES = 12
+_SPARE_SITES = 4
 # The eight indices of the Wuhan paper fill the view, so they are collinear. Without buildings and roadway
 # they are not, and each effect is read against those two.
 USUAL_INDICES = tuple(index for index in INDICES if index not in ("bvi", "rv"))
@@ -146,7 +149,7 @@ def _complete_rows(
     # A site without the outcome often lacks everything, so it is counted once.
     counts = zip(labels, [*missing[~missing[:, -1], :-1].sum(axis=0), missing[:, -1].sum()], strict=True)
     gaps = ", ".join(f"{label} at {count:,}" for label, count in counts if count)
-    needed = max(12, 2 * len(labels) + 4)
+    needed = max(_FEWEST_SITES, 2 * len(labels) + _SPARE_SITES)
     if len(rows) < needed:
         causes = [*left_out, f"Values are missing for {gaps}."] if gaps else left_out
         cause = "".join(f" {sentence}" for sentence in causes)

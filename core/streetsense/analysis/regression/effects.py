@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 from streetsense.measures import Measure
 from streetsense.study.store import Study
 
+# The usual limit for a variance inflation factor. Beyond it, a site's predictors cannot be told apart.
 LOCAL_VIF_LIMIT = 10
+# An effect is stated for the power of ten that is nearest to this many standard deviations of its predictor.
+_STEP_DEVIATIONS = 1.3
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,7 @@ def step_of(study: Study, effects: EffectMap, number: int) -> Step:
     predictor = study.describe(effects.predictors[number])
     outcome = study.describe(effects.outcome)
     spread = effects.outcome_sd / effects.unit_effects[number]
-    size = 10.0 ** round(np.log10(1.3 * spread))
+    size = 10.0 ** round(np.log10(_STEP_DEVIATIONS * spread))
     if predictor.shown_factor == 100:
         size = 0.1 if size >= 0.1 else 0.01
         words = (

@@ -13,6 +13,7 @@ from scipy import optimize, sparse
 from scipy.spatial import KDTree
 
 from streetsense.estimation.groups import membership
+from streetsense.estimation.matrices import bilinear_spline, unit_rows
 from streetsense.estimation.offsets import Labels, drive_noise, drives_differ, shared_drives
 
 # With fewer degrees of freedom, the offsets' simulated sizes would have no finite variance.
@@ -25,6 +26,10 @@ _MOST_TRIALS = 64
 _REWEIGHTINGS = 4
 # A floor on one less a site's leverage, so that one unusual site cannot get unbounded noise.
 _LEAST_RESIDUAL_SHARE = 0.05
+# The gap between sites is measured on about this many. If they coincide, the lattices stop after so many
+# halvings.
+_SAMPLED_SITES = 2000
+_MOST_HALVINGS = 16
 
 
 @dataclass(frozen=True)
@@ -105,22 +110,16 @@ def fit_null_model(
 def _spacings(xy: NDArray[np.float64]) -> NDArray[np.float64]:
     """Lattice spacings, from about the gap between sites to about half the study's width."""
     widest = max(float(np.ptp(xy, axis=0).max()), 1.0) / 2
-    sample = xy[:: max(1, len(xy) // 2000)]
+    sample = xy[:: max(1, len(xy) // _SAMPLED_SITES)]
     gaps = KDTree(xy, balanced_tree=False).query(sample, k=min(4, len(xy)))[0][:, -1]
-    finest = np.clip(np.median(gaps), widest / 2**16, widest)
+    finest = np.clip(np.median(gaps), widest / 2**_MOST_HALVINGS, widest)
     return widest / 2.0 ** np.arange(round(np.log2(widest / finest)), -1, -1)
 
 
 def _lattice(xy: NDArray[np.float64], spacing: float, generator: np.random.Generator) -> sparse.csr_array:
-    """Bilinear interpolation from the lattice points in use to the sites, scaled to unit variance."""
-    cell, within = np.divmod((xy - xy.min(axis=0)) / spacing + generator.random(2), 1)
-    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
-    weights = np.abs(1 - corners - within[:, None]).prod(axis=2)
-    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-    keys = (cell.astype(np.int64)[:, None] + corners) @ [2**20, 1]
-    points = np.unique(keys.ravel(), return_inverse=True)[1].astype(np.int32)
-    starts = np.arange(0, weights.size + 1, 4, dtype=np.int32)
-    return sparse.csr_array((weights.ravel().astype(np.float32), points, starts))
+    """Bilinear interpolation from a randomly shifted lattice to the sites, scaled to unit variance."""
+    shifted = xy - xy.min(axis=0) + spacing * generator.random(2)
+    return unit_rows(bilinear_spline(shifted, spacing)).astype(np.float32)
 
 
 def _noise(rows: int, count: int, generator: np.random.Generator) -> NDArray[np.float32]:

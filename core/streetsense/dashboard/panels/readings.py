@@ -11,6 +11,7 @@ from PIL import Image
 from streetsense.analysis.features import short_label
 from streetsense.dashboard.maps.legends import category_legend
 from streetsense.dashboard.panels.gallery import figure, image_tile, show_figures
+from streetsense.grammar import in_words
 from streetsense.imagery.encoding import png_pixels
 from streetsense.measures import CATALOGUE, DIMENSIONS, Measure
 from streetsense.measures.colours import scale_for
@@ -50,8 +51,7 @@ def findings_in(values: pd.Series) -> list[Item]:
 
 def photo_sentence(subject: str, values: pd.Series) -> str:
     """A photo's safety score and its findings."""
-    phrases = [item.phrase for item in findings_in(values)]
-    shown = " and ".join(filter(None, (", ".join(phrases[:-1]), *phrases[-1:])))
+    shown = in_words([item.phrase for item in findings_in(values)])
     score = f"{subject} scores {values['safe']:.1f} out of 10 for looking safe"
     return f"{score}, and shows {shown}." if shown else f"{score}."
 

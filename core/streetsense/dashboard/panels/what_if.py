@@ -3,8 +3,7 @@
 import streamlit as st
 
 from streetsense.analysis.features import short_label
-from streetsense.analysis.goals import GoalModel
-from streetsense.analysis.what_if import adjustable, what_if
+from streetsense.analysis.what_if import GoalModel, adjustable, what_if
 from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
 from streetsense.study.store import Study

@@ -1,4 +1,4 @@
-"""Training the papers' networks on a user's answers, so that an anchor set can score with them.
+"""Training the papers' networks on a user's answers, so that a rating set can score with them.
 
 Five heads are trained, each without a fifth of the photos, and averaged. Splitting by photo and not by pair
 matters: a network that has met both photos of a new pair can answer from memory.

@@ -33,6 +33,12 @@ MOST_CONCURRENT = 64
 LEAST_CONSISTENCY = 0.65
 # After this many answers, a judge that is plainly useless is stopped before it costs more.
 TRIAL_REQUESTS = 80
+# "Beyond doubt": a coin would agree as often with at most this probability.
+_CHANCE_LEVEL = 0.01
+# "Plainly useless": fewer than this share of its replies can be read, or a judge of the least consistency
+# would agree as seldom with less than this probability.
+_LEAST_USABLE_SHARE = 0.1
+_HOPELESS_LEVEL = 1e-4
 _FAILURES_IN_A_ROW = 5
 # The first release stored empty replies, and those with reasoning left in, for good.
 _NO_REPLY = f"choice = '{UNREADABLE}' AND (reason = '' OR reason LIKE '%</think>%')"
@@ -113,15 +119,20 @@ class JudgeReport:
     shared_scores: pd.DataFrame
 
     @property
+    def agreed(self) -> int:
+        """The pairs in which it chose the same photo in both orders."""
+        return round(self.consistency * self.pairs) if self.pairs else 0
+
+    @property
     def objection(self) -> str:
         """Why this judge yields no rating set, or "" if it does."""
-        agreed = round(self.consistency * self.pairs) if self.pairs else 0
+        agreed = self.agreed
         if self.pairs and self.consistency < LEAST_CONSISTENCY:
             return (
                 f"The judge chose the same photo in both orders in only {agreed:,} of {self.pairs:,} pairs, "
                 f"and {LEAST_CONSISTENCY:.0%} is needed: try a stronger model."
             )
-        if not agreed or special.bdtrc(agreed - 1, self.pairs, 0.5) > 0.01:
+        if not agreed or special.bdtrc(agreed - 1, self.pairs, 0.5) > _CHANCE_LEVEL:
             return (
                 f"The judge decided only {self.pairs:,} pairs, too few to rule out chance: check its replies."
             )
@@ -228,7 +239,7 @@ def _sending(
                 return
             for future in wait(flying, return_when=FIRST_COMPLETED).done:
                 number = flying.pop(future)
-                done = done + 1
+                done += 1
                 try:
                     future.result()
                     last_answered = max(last_answered, number)
@@ -245,10 +256,11 @@ def _sending(
 def _is_hopeless(report: JudgeReport) -> bool:
     """Nearly nothing is readable, or the consistency is far too low to recover."""
     usable = sum(report.choices[choice] for choice in (FIRST, SECOND, CANNOT_TELL))
-    if usable < 0.1 * report.choices.total():
+    if usable < _LEAST_USABLE_SHARE * report.choices.total():
         return True
-    agreed = round(report.consistency * report.pairs) if report.pairs else 0
-    return bool(report.pairs and special.bdtr(agreed, report.pairs, LEAST_CONSISTENCY) < 1e-4)
+    return bool(
+        report.pairs and special.bdtr(report.agreed, report.pairs, LEAST_CONSISTENCY) < _HOPELESS_LEVEL
+    )
 
 
 def report_on(run: JudgeRun) -> JudgeReport:

@@ -60,8 +60,8 @@ def next_pair(
     group. A little chance keeps raters who work at once on different pairs, and decides the sides.
 
     A vote has the Fisher information I = p (1 - p), where p is the chance of a win averaged over the
-    strengths' uncertainty (MacKay 1992). It lowers a photo's variance v by v² I / (1 + I · the pair's
-    variance). The gain is that fall, for both photos, times `_rank_sensitivity`.
+    strengths' uncertainty (the probit approximation). It lowers a photo's variance v by v² I / (1 + I · the
+    pair's variance). The gain is that fall, for both photos, times `_rank_sensitivity`.
     """
     votes = votes_in(answers)
     own = answers[(answers["rater"] == rater) & (answers["right"] != NO_PHOTO)]

@@ -286,7 +286,7 @@ def create_poll(name: str, photos: Iterable[PollPhoto], **settings: Any) -> Poll
 
 
 def delete_poll(name: str) -> None:
-    """Delete a poll, even a damaged one, with its answers. Its anchor sets and withdrawals stay."""
+    """Delete a poll, even a damaged one, with its answers. Its rating sets and withdrawals stay."""
     path = _existing(name)
     with suppress(InputError):
         poll = open_poll(name)

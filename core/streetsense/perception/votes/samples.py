@@ -1,4 +1,4 @@
-"""Where judged photos come from: a folder or a study, into a poll or straight into an anchor set."""
+"""Where judged photos come from: a folder or a study, into a poll or straight into a rating set."""
 
 from collections.abc import Iterator
 from dataclasses import replace
