@@ -17,7 +17,7 @@ from benchmarks.features import FEATURES
 from benchmarks.measuring import STREETSENSE, print_rows, timed, watching_memory
 from benchmarks.remote import Answer, RemoteVisit
 from streetsense.building.defaults import store_default_analyses
-from streetsense.dashboard.shell.navigation import menu
+from streetsense.dashboard.shell.navigation import MENU
 from streetsense.study.importing import plan_import, save_import
 from streetsense.study.intake.layers import read_layer
 from streetsense.study.managing import attach_layer
@@ -27,7 +27,7 @@ from streetsense.study.tables import load_table
 from tests.support.browser import serving
 from tests.support.synthetic import synthetic_study
 
-PAGES = {name: entry for entry, views in menu().items() for name in views}
+PAGES = {name: entry for entry, views in MENU.items() for name in views}
 # Real tables, each with its districts.
 TABLES = {
     "barcelona": ("barcelona_shares.csv", "barcelona_barris.geojson"),

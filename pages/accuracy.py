@@ -44,10 +44,11 @@ def scorer_in_use(tested: pd.Index) -> tuple[str, str]:
     scores = st.query_params.get("scores", "")
     info = load_study(chosen).info if chosen in study_names() else None
     if info and info.scorer:
-        scorer = KNN if scores == KNN else DEFAULT_SCORER if scores.startswith(BY_SET) else info.scorer
-        is_default = (
-            scorer == DEFAULT_SCORER and info.anchors == DEFAULT_NAME and not scores.startswith(BY_SET)
-        )
+        is_by_set = scores.startswith(BY_SET)
+        scorer = DEFAULT_SCORER if is_by_set else info.scorer
+        if scores == KNN:
+            scorer = KNN
+        is_default = scorer == DEFAULT_SCORER and info.anchors == DEFAULT_NAME and not is_by_set
         name = DEFAULT_SET if is_default and DEFAULT_SET in tested else LABELS.get(scorer)
         if name and name in tested:
             return name, f"the scorer that {info.name} uses"
@@ -118,7 +119,7 @@ with pickers:
     dimensions = bundled[source] if given is None else given.unique()
     if len(dimensions):
         dimension = linked_choice(
-            "Dimension", {d: d.capitalize() for d in dimensions}, key="dimension", width=160
+            "Score", {d: d.capitalize() for d in dimensions}, key="dimension", width=160
         )
 if not len(dimensions):
     raise NotEnoughDataError("This poll has no answers yet: invite residents first.")

@@ -41,7 +41,7 @@ show_method(
 
 values = counted_sites(study)[measure.column].to_numpy(dtype=float)
 classes = score_classes(values)
-(lower, upper) = CLASS_BOUNDS
+lower, upper = CLASS_BOUNDS
 words = ["dangerous" if measure.column == "safe" else measure.low_word, "neutral", measure.high_word]
 ranges = [f"below {lower:g}", f"{lower:g} to {upper:g}", f"above {upper:g}"]
 sizes = np.bincount(classes[classes >= 0], minlength=3)

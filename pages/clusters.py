@@ -20,7 +20,7 @@ from streetsense.analysis.districts import place_kinds
 from streetsense.analysis.stats.weights import usual_radius_m
 from streetsense.dashboard.charts.selection import inside_outline, show_drawable
 from streetsense.dashboard.maps.drawing import show_map, view_of
-from streetsense.dashboard.maps.layers import cell_width, context_layers, default_resolution
+from streetsense.dashboard.maps.layers import cell_widths, context_layers, default_resolution
 from streetsense.dashboard.maps.legends import category_legend
 from streetsense.dashboard.maps.markers import ring_layers
 from streetsense.dashboard.panels import cluster_views as views
@@ -37,7 +37,7 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.measures import Measure
 from streetsense.study.store import Study
 
-MOST_LISTED = 12
+LISTED_OF_A_KIND = 3
 MAP_HEIGHT = 490
 
 
@@ -52,8 +52,7 @@ def choose_neighbourhood(study: Study, among: str) -> dict[str, Any]:
         return {"among": among}
     if among == "hexagons":
         fitting = default_resolution(study)
-        sizes = range(fitting, max(fitting - 3, -1), -1)
-        size = linked_choice("Hexagon width", {size: cell_width(size) for size in sizes}, key="cell")
+        size = linked_choice("Hexagon width", cell_widths(study), key="cell")
         return {"among": among, "resolution": None if size == fitting else size}
     rules = {"nearest": "The nearest sites", "within": "All within a distance"}
     if linked_choice("A site's neighbours are", rules, key="rule", widget=st.radio) == "nearest":
@@ -83,7 +82,7 @@ def show_legend(classes: dict[str, str], codes: NDArray[np.intp], among: str) ->
     entries = {
         f"{label}: {counts[code]:,}": colour
         for code, (label, colour) in enumerate(classes.items())
-        if counts[code] or code < 4
+        if counts[code] or code < views.KINDS
     }
     category_legend(entries, title=among.capitalize())
 
@@ -123,8 +122,8 @@ def show_strongest(
 ) -> None:
     """The clustered places in words, the most marked of each kind. `rows` holds a site of each place."""
     table = clusters.test.table.reset_index(drop=True)
-    strength = (table["z"] * table["lag"]).abs()[codes < 4].sort_values(ascending=False)
-    places = strength.groupby(codes[strength.index]).head(MOST_LISTED // 4).index.to_numpy()
+    strength = (table["z"] * table["lag"]).abs()[codes < views.KINDS].sort_values(ascending=False)
+    places = strength.groupby(codes[strength.index]).head(LISTED_OF_A_KIND).index.to_numpy()
     if not len(places):
         return
     places = places[np.argsort(codes[places], kind="stable")]

@@ -91,7 +91,7 @@ found = remembered(
 )
 comparison = found.details
 say_whose_view(found.whose_view)
-show_method("Intervals come from resampling blocks of neighbouring sites, and allow for outings.")
+show_method("Ranges come from resampling blocks of neighbouring sites, and allow for outings.")
 with toolbar():
     labels = {column: measure.label for column, measure in comparison.measures.items()}
     measure = comparison.measures[linked_choice("Measure", labels, key="measure", width=190)]

@@ -34,6 +34,10 @@ from streetsense.network.segments import study_network
 from streetsense.study.store import Study
 
 MOST_CHARTED = 18
+# Of a longer ranking, the chart shows so many of the best, and fills up with the worst.
+BEST_CHARTED = 6
+# For the low and the high end of a measure that is no score.
+NEUTRAL_ENDS = (colours.CATEGORIES[1], colours.CATEGORIES[0])
 Opened = Literal["district", "segment", "site"]
 
 
@@ -55,10 +59,12 @@ def what_opens(study: Study, kind: str, places: districts.Places) -> tuple[Opene
 def show_ranking(ranking: Ranking, study: Study, opened: Opened, ids: pd.Series) -> None:
     rated = ranking.rated
     measure = ranking.measure
-    shown = rated if len(rated) <= MOST_CHARTED else pd.concat([rated.head(MOST_CHARTED - 6), rated.tail(6)])
+    shown = rated
+    if len(rated) > MOST_CHARTED:
+        shown = pd.concat([rated.head(MOST_CHARTED - BEST_CHARTED), rated.tail(BEST_CHARTED)])
     scale = colours.scale_for(measure, [0, 1])
     words = verdict_words(measure, ranking.than)
-    below, above = (scale.palette[1], scale.palette[-2]) if measure.is_score else colours.CATEGORIES[1::-1]
+    below, above = (scale.palette[1], scale.palette[-2]) if measure.is_score else NEUTRAL_ENDS
     worse, better = (above, below) if measure.good == "low" else (below, above)
     palette = {words[WORSE]: worse, words[UNCLEAR]: colours.MISSING, words[BETTER]: better}
     means, lows, highs = (shown[name] * measure.shown_factor for name in ("mean", "low", "high"))

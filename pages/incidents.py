@@ -6,7 +6,6 @@ import streamlit as st
 
 import streetsense as ss
 from streetsense.analysis import looks_and_records as flags
-from streetsense.analysis.place_names import segment_names
 from streetsense.dashboard.maps import lines
 from streetsense.dashboard.maps.drawing import show_map, view_of
 from streetsense.dashboard.maps.layers import MapLayer, context_layers
@@ -16,10 +15,10 @@ from streetsense.dashboard.shell.address import link, linked_choice, linked_sele
 from streetsense.dashboard.shell.downloads import download_table
 from streetsense.dashboard.shell.frame import show_finding, show_method, start_study_page, toolbar
 from streetsense.dashboard.shell.links import map_address, show_link, show_places
-from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.pickers import choose_measure
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import plain
+from streetsense.dashboard.workspace.sources import segment_names_of
 from streetsense.measures.colours import rgb
 from streetsense.measures.incidents import column_of, heading, label_of
 from streetsense.network.incidents import amount, incident_labels
@@ -34,11 +33,6 @@ COLOURS = {
 MOST_LISTED = 8
 MOST_PHOTOS = 3
 MAP_HEIGHT = 520
-
-
-@cached
-def names_of(study: Study) -> list[str]:
-    return segment_names(study, lines.network_of(study))
 
 
 def flag_layers(study: Study, found: flags.LooksAndRecords) -> list[MapLayer]:
@@ -56,7 +50,9 @@ def show_segment(study: Study, found: flags.LooksAndRecords, row: int) -> None:
     network = lines.network_of(study)
     measure = found.measure
     looks = f"{measure.label}: {measure.format(found.rows['estimate'].iloc[row])}."
-    st.markdown(f"**{plain(names_of(study)[row])}.** {plain(looks)} {plain(found.incidents.sentence([row]))}")
+    st.markdown(
+        f"**{plain(segment_names_of(study)[row])}.** {plain(looks)} {plain(found.incidents.sentence([row]))}"
+    )
     sites = np.flatnonzero(network.of_site == row)
     show_sites(study, sites[:: len(sites) // MOST_PHOTOS or 1][:MOST_PHOTOS], columns=MOST_PHOTOS)
     show_link("Open on the map", map_address(study, segment=network.segments["segment"].iloc[row]))
@@ -73,7 +69,7 @@ def show_list(study: Study, found: flags.LooksAndRecords, flag: str) -> None:
     order = looks if flag == flags.LOOKS_ONLY else rows["expected"] - rows["count"]
     rows = rows.loc[order.nsmallest(MOST_LISTED).index]
     table = {
-        "Place": [names_of(study)[row] for row in rows.index],
+        "Place": [segment_names_of(study)[row] for row in rows.index],
         measure.label: rows["estimate"].map(measure.format),
         "Recorded": rows["count"].map(amount),
         "Expected": rows["expected"].map(amount),

@@ -200,9 +200,7 @@ if not is_owner():
 with pickers:
     ways = {"model": "A multimodal model", "words": "Criteria alone"}
     way = linked_choice("Judged by", ways, key="judge", widget=st.segmented_control, required=True)
-    dimension = linked_choice(
-        "Dimension", {d: d.capitalize() for d in DIMENSIONS}, key="dimension", width=160
-    )
+    dimension = linked_choice("Score", {d: d.capitalize() for d in DIMENSIONS}, key="dimension", width=160)
 show_jobs(JUDGE, FROM_WORDS)
 if way == "model":
     from_model(dimension)

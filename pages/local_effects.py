@@ -35,6 +35,10 @@ MOST_SITES_FOR_VISITORS = 10_000
 # The demo that opens until a study is chosen. London's photos follow a few streets, which says little of
 # the ground between them.
 FIRST_SURFACE = "boston"
+# Shares of the sites: from the first, collinearity is worth a warning, and a bandwidth above the second is
+# global.
+TANGLED_SHARE = 0.2
+NEARLY_ALL = 0.9
 VIEWS = {
     "one": "One effect",
     "all": "All effects",
@@ -111,7 +115,7 @@ def describe_locally(study: Study, effects: EffectMap, number: int) -> str:
     firm = f"It is {' and '.join(parts)}."
     if not trusted.any():
         firm = "Nowhere are the nearby sites alone enough to make it firm."
-    if (tangled := effects.collinear[:, number].mean()) >= 0.2:
+    if (tangled := effects.collinear[:, number].mean()) >= TANGLED_SHARE:
         firm += f" At {tangled:.0%} of sites it is tangled up with other predictors: try with fewer."
     return (
         f"At nine sites in ten, the local estimate lies between {step.change(low)} and {step.change(high)}. "
@@ -122,7 +126,7 @@ def describe_locally(study: Study, effects: EffectMap, number: int) -> str:
 def describe_reach(result: Multiscale, number: int) -> str:
     row = result.table.iloc[number]
     sites = len(result.effects.rows)
-    if row["bandwidth"] > 0.9 * sites:
+    if row["bandwidth"] > NEARLY_ALL * sites:
         return "It is best estimated from nearly all the sites at once."
     return (
         f"It is best estimated from the nearest {row['bandwidth']:,.0f} of {sites:,} sites, "

@@ -24,6 +24,8 @@ from streetsense.network.segments import study_network
 METHOD = """A street has an estimate that allows for each outing's camera, light and weather, with an 80%
 range. A verdict compares it with the typical street, and allows for there being many streets to pick from.
 Sites and hexagons show values as they were measured."""
+# With more sites, hexagons finer than those that fit would be too many to draw.
+MOST_SITES_FOR_FINER_CELLS = 25_000
 
 study = start_study_page("Map")
 remembered("Finding the streets", lambda progress: study_network(study, progress=progress).source, study.key)
@@ -38,8 +40,7 @@ with toolbar():
         style = linked_choice("Show", styles, key="show", widget=st.segmented_control, required=True)
     if style == "hexagons":
         fitting = layers.default_resolution(study)
-        sizes = range(min(fitting + (len(study.sites) < 25_000), 12), max(fitting - 3, -1), -1)
-        widths = {size: layers.cell_width(size) for size in sizes}
+        widths = layers.cell_widths(study, with_finer=len(study.sites) < MOST_SITES_FOR_FINER_CELLS)
         resolution = linked_choice("Size", widths, key="size", default=fitting, width=105)
     with st.popover("Filter", icon=":material/filter_alt:", key="filter"):
         filters = choose_filters(study, measure, on_streets=style == "streets")

@@ -39,7 +39,7 @@ SOURCES: dict[str, tuple[str, Callable[[], None]]] = {
 }
 CHANGES: dict[str, Callable[[Study], None]] = {
     "Export": study_exports.offer_exports,
-    "Left out": show_skipped,
+    "Skipped": show_skipped,
     "Add photos": study_changes.offer_photos,
     "Join a table": study_changes.offer_join,
     "Layers": layer_upload.offer_layers,

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from streetsense.dashboard.shell.navigation import BALLOT, menu, page_file
+from streetsense.dashboard.shell.navigation import BALLOT, MENU, page_file
 
 DEFAULTS = ["a", ["a"], 3, (0.0, 1.0), date(2020, 1, 1), False, "", None]
 
@@ -89,11 +89,11 @@ def test_a_view_is_resumed_from_another_but_not_for_another_study():
 
 
 def test_the_menu_has_ten_entries_and_every_page_but_the_ballot():
-    assert ", ".join(menu()) == (
+    assert ", ".join(MENU) == (
         "Map, Score a photo, Compare, Clusters, Drivers, Street types, Plan, Change, Residents, Studies"
     )
     files = {path.stem for path in page_file("map").parent.glob("[!_]*.py")}
-    assert {name for views in menu().values() for name in views} == files - {BALLOT}
+    assert {name for views in MENU.values() for name in views} == files - {BALLOT}
 
 
 @pytest.mark.browser
@@ -111,6 +111,6 @@ def test_a_link_is_sent_again_when_a_later_run_of_the_page_replaces_it(visit):
     assert not to_lose
     assert visit.page.locator("h1").inner_text() == "Studies"
 
-    visit.page.get_by_role("tab", name="Left out").click()
+    visit.page.get_by_role("tab", name="Skipped").click()
     visit.page.get_by_role("heading", name="Score a photo").wait_for()
     assert "/score_a_photo" in visit.page.url

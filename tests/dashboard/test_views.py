@@ -53,7 +53,7 @@ def test_three_studies_are_compared_and_one_is_explained(home):
         for seed, name in enumerate(("one", "two", "three"))
     )
     expected = {
-        "maps": "95% interval",
+        "maps": "95% range",
         "profiles": "Each street index",
         "clustering": "Moran's I =",
         "types": "Chance could explain the differences in the mix",

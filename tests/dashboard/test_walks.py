@@ -14,7 +14,7 @@ from PIL import Image
 from playwright.sync_api import TimeoutError as TimedOut
 
 from streetsense.dashboard.panels.layout_views import PHOTOS_BESIDE
-from streetsense.dashboard.shell.navigation import menu
+from streetsense.dashboard.shell.navigation import MENU
 from streetsense.study.store import open_study
 from tests.support.browser import Visit, serving
 from tests.support.photo_files import drawn_scene, save_located
@@ -218,7 +218,7 @@ def test_a_cold_server_with_no_model_opens_a_deep_link_and_every_entry_on_a_phon
         visit.open("score_a_photo")
         upload(visit, tmp_path / "photo.png")
         assert "download" in visit.page.get_by_test_id("stAlertContentError").inner_text()
-        for entry in [entry for entry in menu() if entry != "Score a photo"]:
+        for entry in [entry for entry in MENU if entry != "Score a photo"]:
             visit.follow(entry)
             assert visit.page.locator(".ss-menu [aria-current=page]").inner_text() == entry
             assert visit.page.get_by_test_id("stAlertContentError").count() == 0, entry

@@ -77,7 +77,7 @@ class Comparison:
         )
 
     def differences(self, columns: Sequence[str]) -> pd.DataFrame:
-        """A row for each measure and pair of sides: first minus second, its 95% interval, and a sentence.
+        """A row for each measure and pair of sides: first minus second, its 95% range, and a sentence.
 
         "differs" is said only of what survives Holm's correction: for all the main columns together, or for
         all the others. So a gap has one verdict, whichever columns are asked for.
@@ -228,7 +228,7 @@ def _sentence(row: pd.Series, measure: Measure) -> str:
         f"{value * measure.shown_factor:z,.{decimals}f}" for value in (size, size - margin, size + margin)
     )
     unit = " points" if measure.is_score else " percentage points" if measure.shown_factor == 100 else ""
-    interval = f"95% interval {low} to {high}"
+    interval = f"95% range {low} to {high}"
     if row["verdict"] == NO_DIFFERENCE:
         return (
             f"{measure.label}: no clear difference between {first} and {second}. "

@@ -196,7 +196,7 @@ class CompareResult(Result):
 
     @cached_property
     def differences(self) -> pd.DataFrame:
-        """A row for each measure and pair: first minus second, its 95% interval, a verdict and a sentence."""
+        """A row for each measure and pair: first minus second, its 95% range, a verdict and a sentence."""
         return self.details.differences(self.of)
 
     @cached_property
@@ -228,7 +228,7 @@ def compare(
 ) -> CompareResult:
     """Whether two to four places differ. Each is a study, `(study, district)` or `"study:district"`.
 
-    `of` is by default the scores and indices. Scores on other anchors are made again, and shares from
+    `of` is by default the scores and indices. Scores from other rating sets are made again, and shares from
     different segmenters are withheld unless `mix_segmenters` is set. No study is changed.
     """
     from streetsense import comparing

@@ -163,7 +163,7 @@ def _join(arguments: argparse.Namespace) -> None:
 
 
 def _table_to_export(study: "Study", part: str) -> "pd.DataFrame":
-    """Without a street layer, a study's streets are those that the map shows: traced from its drives."""
+    """Without a street layer, a study's streets are those that the map shows: traced from its outings."""
     from streetsense.network.segments import study_network
     from streetsense.study.export import study_table
 

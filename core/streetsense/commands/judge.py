@@ -1,4 +1,4 @@
-"""`streetsense judge`: anchors from a multimodal model's comparisons, or from criteria alone."""
+"""`streetsense judge`: a rating set from a multimodal model's comparisons, or from criteria alone."""
 
 import argparse
 from pathlib import Path

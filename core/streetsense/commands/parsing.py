@@ -69,7 +69,7 @@ def check_outputs(arguments: argparse.Namespace) -> None:
     """Put each file that the command will write before the guard, with all else that it was given."""
     given = vars(arguments)
     writes = given.get("writes", _WRITES)
-    # A study or an anchor set may go by a bare name, which is no file here.
+    # A study or a rating set may go by a bare name, which is no file here.
     outputs = [value for name in writes if isinstance(value := given.get(name), Path) or _has_folder(value)]
     if not outputs:
         return

@@ -1,5 +1,6 @@
 """The outline that the user has drawn on a Plotly chart, kept in the address as `?drawn=`."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def show_drawable(figure: go.Figure, sentence: str, *, key: str, **settings: Any
         outlines = [(np.repeat(box["x"], 2), [*box["y"], *box["y"][::-1]]) for box in selection["box"]]
         for outline in [*outlines, *((lasso["x"], lasso["y"]) for lasso in selection["lasso"])][-1:]:
             corners = np.column_stack(outline)
-            fewer = corners[:: -(-len(corners) // _MOST_CORNERS)]
+            fewer = corners[:: math.ceil(len(corners) / _MOST_CORNERS)]
             link(drawn="_".join(f"{value:.6g}" for value in fewer.ravel()) if len(fewer) > 2 else None)
 
     if (corners := _corners(text)) is not None:

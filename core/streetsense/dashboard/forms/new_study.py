@@ -14,8 +14,8 @@ from streetsense.dashboard.forms.table_upload import (
     kept_in_session,
     main_file,
     on_disk,
+    preview_places,
     reading_settings,
-    show_places,
     upload_table,
 )
 from streetsense.dashboard.shell.address import link
@@ -221,7 +221,7 @@ def _review(plan: Import, *, key: str) -> dict[str, str | None]:
     st.markdown(
         f"**{plain(plan.source)}** gives {counted(len(plan.sites), 'site')}. {plain(plan.whereabouts)}"
     )
-    show_places(plan.sites)
+    preview_places(plan.sites)
     st.caption("In the wrong place? Change the coordinate settings above.")
     if plan.notes:
         st.info("\n".join(f"- {plain(line)}" for line in plan.notes))

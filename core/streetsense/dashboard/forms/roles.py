@@ -116,7 +116,7 @@ def _choose_meanings(cells: pd.DataFrame, reading: Reading, role: str, key: str)
     column = reading.columns[role]
     known = reading.meanings[role]
     values = commonest_values(cells, column)[:_MOST_VALUES]
-    (counts, *others) = MEANINGS[role]
+    counts, *others = MEANINGS[role]
     chosen = _choose_values(values, known, others, key=f"{key}-{role}-{column}", of=column)
     meanings = {value: chosen.get(value, counts) for value in values}
     if not chosen and len(known) < len(values):

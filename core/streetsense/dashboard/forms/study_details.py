@@ -1,4 +1,6 @@
-"""What a study covers: where, when, and what was left out."""
+"""What a study covers: where, when, and what was skipped."""
+
+import math
 
 import numpy as np
 import pandas as pd
@@ -36,7 +38,7 @@ def show_coverage(study: Study) -> None:
             st.metric("Sites", f"{len(study.sites):,}")
             if study.has_photos:
                 st.metric("Photos that count", f"{study.sites['photos'].sum():,}")
-            st.metric("Left out", f"{len(study.skipped):,}")
+            st.metric("Skipped", f"{len(study.skipped):,}")
         _show_dates(study)
         for line in study.info.settings.get("notes", ()):
             st.caption(plain(line))
@@ -48,7 +50,7 @@ def show_skipped(study: Study) -> None:
     """For the owner only, since a manifest's rows can name the server's folders."""
     skipped = study.skipped
     if skipped.empty:
-        st.caption("Nothing was left out.")
+        st.caption("No file or row was skipped.")
         return
     reasons = skipped["reason"].value_counts()
     st.markdown(
@@ -59,7 +61,7 @@ def show_skipped(study: Study) -> None:
     )
     shown = skipped[["file", "reason"]].head(_MOST_ROWS_SHOWN)
     st.dataframe(shown.set_axis(["What", "Why"], axis="columns"), hide_index=True)
-    download_table(skipped, f"{study.name}_left_out", as_stored=True, label="Download the whole list")
+    download_table(skipped, f"{study.name}_skipped", as_stored=True, label="Download the whole list")
 
 
 def _show_sites(study: Study) -> None:
@@ -95,7 +97,7 @@ def _show_sites(study: Study) -> None:
 
 
 def _gap_layer(gaps: pd.DataFrame, colour: str) -> layers.MapLayer:
-    return layers.dot_layer(gaps.iloc[:: -(-len(gaps) // _MOST_GAPS_DRAWN)], colour, pixels=6)
+    return layers.dot_layer(gaps.iloc[:: math.ceil(len(gaps) / _MOST_GAPS_DRAWN)], colour, pixels=6)
 
 
 @cached

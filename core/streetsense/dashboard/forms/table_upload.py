@@ -12,7 +12,7 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from streetsense.dashboard.maps.drawing import show_map, view_of
-from streetsense.dashboard.maps.layers import MapLayer
+from streetsense.dashboard.maps.layers import dot_layer
 from streetsense.errors import InputError
 from streetsense.geo.datums import DATUMS
 from streetsense.grammar import listed
@@ -30,6 +30,7 @@ _ORDERS: dict[Order | None, str] = {
     "lon,lat": "Longitude first (lon,lat)",
 }
 _MOST_PREVIEWED = 5_000
+_DOT_COLOUR = "#0072b2"
 
 
 def upload_table(label: str, *, key: str, also: Sequence[str] = ()) -> list[UploadedFile]:
@@ -86,16 +87,10 @@ def reading_settings(*, key: str) -> tuple[ReadOptions, Placement]:
     return options, Placement(crs=crs, datum=datum, lat=lat, lon=lon, order=order)
 
 
-def show_places(places: pd.DataFrame) -> None:
+def preview_places(places: pd.DataFrame) -> None:
     """A small map of where a table's rows land."""
     shown = places[["lon", "lat"]].iloc[:: 1 + len(places) // _MOST_PREVIEWED]
-    dots = {
-        "data": shown.round(5).to_numpy().tolist(),
-        "get_position": "[this[0],this[1]]",
-        "get_fill_color": [0, 114, 178, 200],
-        "radius_min_pixels": 3,
-    }
-    show_map([MapLayer("ScatterplotLayer", dots)], view_of(shown, height=240), key="preview", height=260)
+    show_map([dot_layer(shown, _DOT_COLOUR, pixels=6)], view_of(shown, height=240), key="preview", height=260)
 
 
 def kept_in_session(

@@ -33,6 +33,8 @@ STREETS = "streets"
 _FEW_POINTS = 3000
 _MANY_POINTS = 25_000
 _FEW_CELLS = 3000
+# H3's, at which a hexagon is about 20 m across.
+_FINEST_RESOLUTION = 12
 _MOST_OUTLINED_DISTRICTS = 500
 # A line thinner than a pixel is paler, so a whole city's streets do not compete with the data.
 _BACKDROP_STREET_M = 3
@@ -185,6 +187,14 @@ def cell_width(resolution: int) -> str:
     """How wide a hexagon is, in round figures."""
     metres = float(f"{width_m(resolution):.2g}")
     return f"{metres:.0f} m" if metres < 1000 else f"{metres / 1000:g} km"
+
+
+def cell_widths(study: Study, *, with_finer: bool = False) -> dict[int, str]:
+    """The resolutions to offer, finest first: the one that fits, two coarser, and perhaps one finer."""
+    fitting = default_resolution(study)
+    finest = min(fitting + 1, _FINEST_RESOLUTION) if with_finer else fitting
+    coarsest = max(fitting - 2, 0)
+    return {resolution: cell_width(resolution) for resolution in range(finest, coarsest - 1, -1)}
 
 
 @cached

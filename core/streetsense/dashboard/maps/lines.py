@@ -63,7 +63,8 @@ def estimate_layers(
 
 def verdict_keys(verdicts: ArrayLike, scale: Scale, measure: Measure) -> list[Key]:
     """How `estimate_layers` marks those verdicts that occur."""
-    worse, better = scale.palette[:: -1 if measure.good == "low" else 1][1::4]
+    low, high = scale.palette[1], scale.palette[-2]
+    worse, better = (high, low) if measure.good == "low" else (low, high)
     looks: dict[str, tuple[str, Symbol]] = {
         "worse": (worse, "edged"),
         "unclear": (scale.palette[3], "plain"),
@@ -146,7 +147,7 @@ def _street_layers(
     said = pd.Series("" if verdicts is None else verdicts)
     is_worse, is_better = (is_coloured & (said == verdict).to_numpy(bool) for verdict in ("worse", "better"))
     count = is_coloured.sum()
-    least = 1.5 if count > _DENSE else 3.5 if count > _SPARSE else 5
+    least = _least_pixels(count)
 
     def part(mask: NDArray[np.bool_], settings: dict[str, Any]) -> list[MapLayer]:
         data = {"shapes": shapes, "rows": packing.pack_rows(np.flatnonzero(mask))}
@@ -163,6 +164,13 @@ def _street_layers(
         _named(study, coloured),
         *part(is_better, _stroke(PAPER, metres=3, pixels=(least / 4, 2))),
     ]
+
+
+def _least_pixels(segments: int) -> float:
+    """How thin a street may be drawn, among so many."""
+    if segments > _DENSE:
+        return 1.5
+    return 3.5 if segments > _SPARSE else 5
 
 
 def _stroke(colour: str, *, pixels: tuple[float, float], metres: float = 0) -> dict[str, Any]:

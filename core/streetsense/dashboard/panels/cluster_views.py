@@ -17,6 +17,10 @@ from streetsense.measures import Measure, colours
 from streetsense.study.store import Study
 
 MOST_DOTS = 4000
+# The firm kinds of cluster, one for each quadrant, come first among `cluster_classes`.
+KINDS = 4
+_FEW_DOTS = 1000
+_DOT_EDGE = {"width": 0.4, "color": "rgba(70,80,80,.55)"}
 
 
 def cluster_layer(
@@ -69,8 +73,7 @@ def moran_scatter(
     for code, (label, colour) in reversed(list(enumerate(classes.items()))[:ISLAND]):
         own = sample[codes[sample] == code]
         x, y = points[own].astype(np.float32).T
-        marker = {"color": colour, "size": 7 if len(sample) < 1000 else 4.5}
-        marker |= {"line": {"width": 0.4, "color": "rgba(70,80,80,.55)"}}  # type: ignore[dict-item]
+        marker = {"color": colour, "size": 7 if len(sample) < _FEW_DOTS else 4.5, "line": _DOT_EDGE}
         hover = f"{chart_text(label)}<br>Here: %{{x:.3g}}<br>Around: %{{y:.3g}}<extra></extra>"
         figure.add_scatter(
             x=x,
@@ -81,7 +84,7 @@ def moran_scatter(
             name=chart_text(label),
             customdata=ids[own],
             meta=links,
-            showlegend=code < 4,
+            showlegend=code < KINDS,
         )
     mean, around = np.nanmean(points, axis=0)
     ends = np.array([np.nanmin(points[:, 0]), np.nanmax(points[:, 0])])

@@ -137,9 +137,9 @@ def show_profiles(comparison: Comparison, measure: Measure) -> None:
     for (subject, group), place in zip(groups.items(), st.columns(2, gap="medium"), strict=False):
         if group:
             with place:
-                _show_profile(comparison, group, f"{subject} mean, with its 95% interval.")
+                _show_profile(comparison, group, f"{subject} mean, with its 95% range.")
     st.caption(
-        "Intervals come from resampling blocks of neighbouring sites. With this many comparisons some stand "
+        "Ranges come from resampling blocks of neighbouring sites. With this many comparisons some stand "
         "out by chance, so “may be” marks those that do not survive a correction for that."
     )
     shown = {"Verdict": table["verdict"], "Finding": table["sentence"]}

@@ -86,8 +86,8 @@ def _add_margins(
     """A column of photos on each side of the dots, each with a line to its own dot."""
     from scipy.optimize import linear_sum_assignment
 
-    (west, south) = layout.positions.min(axis=0)
-    (east, north) = layout.positions.max(axis=0)
+    west, south = layout.positions.min(axis=0)
+    east, north = layout.positions.max(axis=0)
     width, height = max(float(east - west), 1e-6), max(float(north - south), 1e-6)
     rows = PHOTOS_BESIDE // 2
     size = np.array([_PHOTO_WIDTH * width, _PHOTO_HEIGHT * height / rows])
@@ -149,19 +149,9 @@ def _add_frames(
     figure: go.Figure, centres: NDArray[np.float64], size: NDArray[np.float64], fills: NDArray[np.uint8]
 ) -> None:
     """Each photo is framed in the colour that its dot would have."""
-    frames = [
-        {
-            "type": "rect",
-            "x0": x0,
-            "y0": y0,
-            "x1": x1,
-            "y1": y1,
-            "line": {"width": 3, "color": f"#{fill.tobytes().hex()}"},
-        }
-        for (x0, y0), (x1, y1), fill in zip(centres - size / 2, centres + size / 2, fills, strict=True)
-    ]
-    for frame in frames:
-        figure.add_shape(frame)
+    for (x0, y0), (x1, y1), fill in zip(centres - size / 2, centres + size / 2, fills, strict=True):
+        line = {"width": 3, "color": f"#{fill.tobytes().hex()}"}
+        figure.add_shape(type="rect", x0=x0, y0=y0, x1=x1, y1=y1, line=line)
 
 
 def _linked(study: Study, photos: NDArray[Any], spots: NDArray[Any]) -> dict[str, Any]:

@@ -21,6 +21,9 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.measures import Measure, colours
 from streetsense.study.store import Study
 
+# The bandwidth chart reaches above OLS by so many times its gap to GWR, and by so much more AICc.
+_CHARTED_GAPS = 3
+_CHARTED_AICC = 50
 _FIGURES = st.column_config.NumberColumn(format="%.3f")
 _SHARE = st.column_config.NumberColumn(format="%.0f%%")
 
@@ -29,7 +32,7 @@ def overall_sentence(study: Study, result: Effects, number: int) -> str:
     """One predictor's OLS effect, in the units of the outcome."""
     step = step_of(study, result.effects, number)
     row = result.table.iloc[number]
-    interval = f"(95% interval {step.change(row['low'])} to {step.change(row['high'])})"
+    interval = f"(95% range {step.change(row['low'])} to {step.change(row['high'])})"
     doubt = "" if row["p"] <= ALPHA else ", which chance could explain"
     return f"{step.sentence(step.change(row['coefficient']), 'overall')} {interval}{doubt}."
 
@@ -48,7 +51,7 @@ def show_overall(study: Study, result: LocalEffects) -> None:
             labels, table["coefficient"], table["low"], table["high"], kinds, palette, line=0
         )
         figure.update_layout(xaxis_title="Standard deviations of the outcome, for each one more")
-        sentence = "Each predictor's overall effect, the others held still, with its 95% interval."
+        sentence = "Each predictor's overall effect, the others held still, with its 95% range."
         show_chart(figure, sentence, key="ols", name="ols", height=130 + 28 * len(labels))
     with right:
         sentences = [overall_sentence(study, result, int(number)) for number in np.flatnonzero(is_clear)]
@@ -95,40 +98,8 @@ def show_fit(study: Study, result: LocalEffects, kernel: Kernel) -> None:
         reach = f", typically {result.typical_radius_m:,.0f} m" if kernel.adaptive else ""
         sentence = f"The bandwidth is {kernel.words(result.bandwidth)}{reach}."
         if result.curve:
-            curve = {
-                at: aicc
-                for at, aicc in result.curve.items()
-                if aicc < ols["aicc"] + 3 * abs(ols["aicc"] - gwr["aicc"]) + 50
-            }
-            figure = go.Figure(
-                go.Scatter(
-                    x=list(curve), y=list(curve.values()), line_color=colours.ACCENT, mode="lines+markers"
-                )
-            )
-            figure.add_scatter(
-                x=[result.bandwidth], y=[gwr["aicc"]], marker={"size": 14, "color": colours.CATEGORIES[1]}
-            )
-            figure.add_hline(
-                ols["aicc"],
-                line_dash="dot",
-                line_color=colours.MISSING,
-                annotation_text="One model for all (OLS)",
-            )
-            figure.update_traces(hovertemplate="Bandwidth %{x:,.0f}: AICc %{y:,.1f}<extra></extra>")
-            figure.update_xaxes(
-                type="log",
-                title=f"Bandwidth ({'neighbours' if kernel.adaptive else 'm'})",
-                dtick="D2",
-                minorloglabels="complete",
-            )
-            figure.update_layout(yaxis_title="AICc (lower is better)", showlegend=False)
-            show_chart(
-                figure,
-                f"{sentence} It has the lowest AICc of those tried.",
-                key="curve",
-                name="bandwidths",
-                height=300,
-            )
+            sentence += " It has the lowest AICc of those tried."
+            show_chart(_bandwidth_chart(result, kernel), sentence, key="curve", name="bandwidths", height=300)
         else:
             st.caption(f"{sentence} You set it, so there was no search.")
     with right:
@@ -143,6 +114,24 @@ def show_fit(study: Study, result: LocalEffects, kernel: Kernel) -> None:
     show_summary(study, result.effects, {"p that it varies by chance": result.table["varies_p"]})
 
 
+def _bandwidth_chart(result: LocalEffects, kernel: Kernel) -> go.Figure:
+    """AICc at each bandwidth that was tried, against that of OLS."""
+    ols, gwr = result.models.loc[["ols", "gwr"], "aicc"]
+    # The smallest bandwidths fit so badly that they would flatten the rest of the curve.
+    ceiling = ols + _CHARTED_GAPS * abs(ols - gwr) + _CHARTED_AICC
+    curve = {bandwidth: aicc for bandwidth, aicc in result.curve.items() if aicc < ceiling}
+    figure = go.Figure()
+    figure.add_scatter(x=list(curve), y=list(curve.values()), line_color=colours.ACCENT, mode="lines+markers")
+    figure.add_scatter(x=[result.bandwidth], y=[gwr], marker={"size": 14, "color": colours.CATEGORIES[1]})
+    figure.add_hline(
+        ols, line_dash="dot", line_color=colours.MISSING, annotation_text="One model for all (OLS)"
+    )
+    figure.update_traces(hovertemplate="Bandwidth %{x:,.0f}: AICc %{y:,.1f}<extra></extra>")
+    title = f"Bandwidth ({'neighbours' if kernel.adaptive else 'm'})"
+    figure.update_xaxes(type="log", title=title, dtick="D2", minorloglabels="complete")
+    return figure.update_layout(yaxis_title="AICc (lower is better)", showlegend=False)
+
+
 def show_strongest(study: Study, effects: EffectMap) -> None:
     """Which predictor matters most at each site, paler where its effect is not firm."""
     strongest = effects.strongest
@@ -154,7 +143,8 @@ def show_strongest(study: Study, effects: EffectMap) -> None:
     code_of[named] = range(len(named))
     names = [*(labels[number] for number in named), "Another predictor"]
     palette = [*colours.CATEGORIES[: len(named)], "#3c4245"]
-    codes = code_of[strongest] + len(names) * ~effects.trusted.any(axis=1)
+    # The paler colours follow the full ones.
+    codes = code_of[strongest] + np.where(effects.trusted.any(axis=1), 0, len(names))
     names = [*names, *(f"{name}, perhaps" for name in names)]
     palette = [*palette, *colours.paler(palette)]
     st.caption("The predictor that matters most around each site, up or down. Pale where no effect is firm.")

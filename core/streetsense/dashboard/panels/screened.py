@@ -1,5 +1,7 @@
 """The photos that the screens left out, and the way to put them back."""
 
+import math
+
 import pandas as pd
 import streamlit as st
 
@@ -35,7 +37,7 @@ def show_screened(study: Study) -> None:
             width=300,
         )
         rows = photos.index[photos["screen"] == reason]
-        pages = -(-len(rows) // _A_PAGE)
+        pages = math.ceil(len(rows) / _A_PAGE)
         page = st.number_input(f"Page, of {pages:,}", 1, pages, width=140) if pages > 1 else 1
     seen = photos.loc[rows[(page - 1) * _A_PAGE : page * _A_PAGE]]
     captions = [

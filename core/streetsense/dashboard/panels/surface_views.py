@@ -1,5 +1,6 @@
 """Coefficient surfaces: one on a map, or all side by side. Hatching marks where they are in doubt."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -97,7 +98,7 @@ def show_all_surfaces(study: Study, effects: EffectMap) -> None:
         return
     trusted = effects.trusted
     scale = _scale(effects.coefficients, trusted)
-    rows = -(-len(effects.predictors) // _ACROSS)
+    rows = math.ceil(len(effects.predictors) / _ACROSS)
     titles = [
         f"<b>{chart_text(study.describe(column).label)}</b>: firm at {share:.0%} of sites"
         for column, share in zip(effects.predictors, trusted.mean(axis=0), strict=True)

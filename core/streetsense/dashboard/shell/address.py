@@ -20,6 +20,8 @@ Address: TypeAlias = dict[str, list[str]]
 # These go along to every other view. The rest belong to one view of one study.
 SHARED = ("study", "scores", "measure")
 _MOST_QUOTED = 60
+# Beyond this, a browser's numbers skip whole units, and Streamlit refuses them.
+_LARGEST_NUMBER = 2**53
 
 
 def arrive(page: str) -> None:
@@ -45,15 +47,15 @@ def link(**values: object) -> None:
 
     Call it from a callback, or follow it with `st.rerun()`, so that the whole page sees the change.
     """
-    wanted = _changed(_current(), values)
-    if wanted != _current():
+    wanted = _changed(current_address(), values)
+    if wanted != current_address():
         st.query_params.from_dict(wanted)
         _remember()
 
 
 def address_of(page: str, *, resume: bool = True, **values: object) -> str:
     """A link to a view, with the shared choices, these values and, to `resume`, what it last showed."""
-    shared = {key: texts for key, texts in _current().items() if key in SHARED}
+    shared = {key: texts for key, texts in current_address().items() if key in SHARED}
     study = tuple(_changed(shared, values).get("study", ()))
     last = st.session_state.get("page-addresses", {}).get((page, study), {}) if resume else {}
     query = urlencode(_changed(shared | last, values), doseq=True)
@@ -62,7 +64,7 @@ def address_of(page: str, *, resume: bool = True, **values: object) -> str:
 
 def share_with(pages: Iterable[str], keys: Iterable[str]) -> None:
     """Have these views resume with this one's values of `keys`. Call it before links to them are drawn."""
-    address = _current()
+    address = current_address()
     last = st.session_state.setdefault("page-addresses", {})
     for page in pages:
         view = page, tuple(address.get("study", ()))
@@ -208,7 +210,7 @@ def _parsed(text: str, like: Any, limits: Mapping[str, Any]) -> Any:
     value: Any = date.fromisoformat(text) if isinstance(like, date) else type(like)(text)
     low, high = limits.get("min_value"), limits.get("max_value")
     is_outside = (low is not None and value < low) or (high is not None and value > high)
-    if is_outside or (not isinstance(value, date) and not math.fabs(float(text)) < 2**53):
+    if is_outside or (not isinstance(value, date) and not math.fabs(float(text)) < _LARGEST_NUMBER):
         raise ValueError(text)
     return value
 
@@ -223,7 +225,7 @@ def _texts(value: object) -> list[str]:
     return [_text(value)]
 
 
-def _current() -> Address:
+def current_address() -> Address:
     return {key: st.query_params.get_all(key) for key in st.query_params}
 
 
@@ -233,6 +235,6 @@ def _changed(address: Address, values: Mapping[str, object]) -> Address:
 
 
 def _remember() -> None:
-    address = _current()
+    address = current_address()
     own = {key: texts for key, texts in address.items() if key not in SHARED}
     st.session_state.setdefault("page-addresses", {})[current_page(), tuple(address.get("study", ()))] = own

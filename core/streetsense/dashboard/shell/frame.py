@@ -19,6 +19,8 @@ from streetsense.errors import ModelUnavailableError, NotEnoughDataError, Street
 from streetsense.study.store import Study, StudyChangedError
 from streetsense.system.progress import Progress
 
+# Each redrawing of a progress bar is a message to the browser.
+_REDRAW_EVERY_S = 0.15
 SIGNING_IN = "To be the owner, open the owner's link in the window from which the dashboard was last started."
 
 
@@ -114,7 +116,7 @@ def progress_bar() -> Iterator[Progress]:
 
     def report(fraction: float, step: str) -> None:
         nonlocal shown_at
-        if time.monotonic() - shown_at > 0.15:
+        if time.monotonic() - shown_at > _REDRAW_EVERY_S:
             slot.progress(min(max(float(fraction), 0.0), 1.0), plain(step))
             shown_at = time.monotonic()
 

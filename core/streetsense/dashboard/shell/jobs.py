@@ -50,16 +50,15 @@ def _show_running(job_id: str, until_done: Callable[[Job], None] | None) -> None
 
 
 def _show_ended(job: Job, when_done: Callable[[Job], None] | None, forget: Callable[[Job], None]) -> None:
-    endings = {
-        "done": ":green[:material/check_circle:] **{}.** Finished.",
-        "failed": ":red[:material/error:] **{}.** "
-        + plain(job.message).replace("{", "{{").replace("}", "}}"),
-        "cancelled": ":material/pause_circle: **{}.** Cancelled. What it had done is kept.",
-        "interrupted": ":orange[:material/pause_circle:] **{}.** Interrupted. What it had done is kept.",
-    }
+    icon, ending = {
+        "done": (":green[:material/check_circle:]", "Finished."),
+        "failed": (":red[:material/error:]", plain(job.message)),
+        "cancelled": (":material/pause_circle:", "Cancelled. What it had done is kept."),
+        "interrupted": (":orange[:material/pause_circle:]", "Interrupted. What it had done is kept."),
+    }[job.state]
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
-            st.markdown(endings[job.state].format(plain(job.title)))
+            st.markdown(f"{icon} **{plain(job.title)}.** {ending}")
             if job.state == "done" and when_done:
                 when_done(job)
         secrets = {}

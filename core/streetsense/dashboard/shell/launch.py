@@ -89,7 +89,10 @@ def _write_launch_file(link: str) -> Path | None:
 
 def _own_address() -> str:
     host = st.get_option("server.address")
-    host = "127.0.0.1" if host in (None, "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    if host in (None, "0.0.0.0", "::"):
+        host = "127.0.0.1"
+    elif ":" in host:  # IPv6
+        host = f"[{host}]"
     scheme = "https" if st.get_option("server.sslCertFile") else "http"
     return f"{scheme}://{host}:{st.get_option('server.port')}{base_path()}"
 

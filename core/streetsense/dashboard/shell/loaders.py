@@ -17,7 +17,7 @@ from streetsense.system.folders import checked_name
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-# Before an anchor set's name, it stands for that set's scores.
+# Before a rating set's name, it stands for that set's scores.
 BY_SET = "set:"
 # Streamlit matches the exact class, and would hash every table of any other. The second is slow to import.
 _STUDY_CLASSES: tuple[type | str, ...] = (Study, "streetsense.network.incident_measures._WithIncidents")
@@ -86,10 +86,10 @@ def with_counts(study: Study) -> Study:
 
 def load_alike(name: str, study: Study) -> Study:
     """Another study with the scores that this one shows, so that the two can be set side by side."""
-    other = load_study(name, scorer=PAPER_SCORER * study.shows_knn)
-    return (
-        load_study(name, scorer=BY_SET + study.info.anchors) if study.rescored and other.has_photos else other
-    )
+    other = load_study(name, scorer=PAPER_SCORER if study.shows_knn else "")
+    if study.rescored and other.has_photos:
+        return load_study(name, scorer=BY_SET + study.info.anchors)
+    return other
 
 
 @cached

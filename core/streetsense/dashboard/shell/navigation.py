@@ -9,7 +9,7 @@ from typing import Any
 
 import streamlit as st
 
-from streetsense.dashboard.shell.address import address_of, arrive, current_page
+from streetsense.dashboard.shell.address import address_of, arrive, current_address, current_page
 from streetsense.dashboard.shell.links import follow_links
 from streetsense.dashboard.shell.style import STYLE
 
@@ -23,7 +23,7 @@ fill="#14897e" textLength="122" lengthAdjust="spacingAndGlyphs">StreetSense</tex
 _LOGO = b64encode(_SVG.format(168, _ROAD + _NAME).encode()).decode()
 
 # Each entry's views: the file in pages/, which is also the address, and the tab's label.
-_ENTRIES = {
+MENU = {
     "Map": {"map": "Explore", "checklist": "Checklist"},
     "Score a photo": {"score_a_photo": "Score a photo"},
     "Compare": {"compare": "Side by side", "districts": "Ranking", "incidents": "Incidents"},
@@ -48,23 +48,13 @@ def page_file(name: str) -> Path:
     return _FOLDER / f"{name}.py"
 
 
-def menu() -> dict[str, dict[str, str]]:
-    """Each entry's views, by address."""
-    entries = {
-        entry: {name: label for name, label in views.items() if page_file(name).exists()}
-        for entry, views in _ENTRIES.items()
-    }
-    return {entry: views for entry, views in entries.items() if views}
-
-
 def navigation() -> Any:
     """Draw the menu and return the page that was asked for."""
     # A Material icon in the browser's tab would be fetched from Google.
     st.set_page_config(page_icon=_SVG.format(32, _ROAD), layout="wide")
-    entries = menu()
     titles = {
         name: entry if len(views) == 1 else f"{entry}: {label}"
-        for entry, views in entries.items()
+        for entry, views in MENU.items()
         for name, label in views.items()
     } | {BALLOT: "Rate streets"}
     pages = [st.Page(page_file(name), title=title) for name, title in titles.items()]
@@ -73,7 +63,7 @@ def navigation() -> Any:
     arrive(page.url_path)
     st.html(STYLE)
     if page.url_path != BALLOT:
-        links = _links((next(iter(views)), entry, page.url_path in views) for entry, views in entries.items())
+        links = _links((next(iter(views)), entry, page.url_path in views) for entry, views in MENU.items())
         logo = f'<img alt="StreetSense" src="data:image/svg+xml;base64,{_LOGO}">'
         st.html(f'<nav class="ss-menu" aria-label="Menu">{logo}{links}</nav>')
     with st.container(key="scripts"):
@@ -83,7 +73,7 @@ def navigation() -> Any:
 
 def show_tabs() -> None:
     """The views of the entry that is open, if it has several."""
-    for views in menu().values():
+    for views in MENU.values():
         if current_page() in views and len(views) > 1:
             links = _links((name, label, name == current_page()) for name, label in views.items())
             st.html(f'<nav class="ss-tabs" aria-label="Views">{links}</nav>', width="content")
@@ -99,6 +89,4 @@ def _links(views: Iterable[tuple[str, str, bool]]) -> str:
 
 def _open_the_map() -> None:
     """The site's root leads to the Map. As the default page, the Map would have no address of its own."""
-    st.switch_page(
-        page_file("map"), query_params={key: st.query_params.get_all(key) for key in st.query_params}
-    )
+    st.switch_page(page_file("map"), query_params=current_address())

@@ -31,7 +31,7 @@ def choose_scorer() -> str:
 
 
 def _residents_views() -> dict[str, str]:
-    """The anchor set that the address asks for, with the other views of its survey."""
+    """The rating set that the address asks for, with the other views of its survey."""
     wanted = st.query_params.get("scores", "")
     if not wanted.startswith(BY_SET):
         return {}

@@ -18,6 +18,8 @@ KEPT_S = 1800
 # A page waits this long for a result. After that it shows progress, and looks again at this interval.
 _PATIENCE_S = 0.5
 _LOOK_EVERY_S = 0.3
+# A page that can go on without the result waits only this long.
+_BRIEF_PATIENCE_S = 0.1
 # Two threads that enter one package by different modules can each find the other's half imported.
 _IMPORTING = threading.Lock()
 
@@ -65,7 +67,8 @@ def remembered(step: str, compute: Callable[[Progress], Result], *key: object) -
     if not work.outcome.done():
         if awaited:
             awaited.is_wanted = False
-        work.is_wanted, st.session_state[slot] = True, (name, work)
+        work.is_wanted = True
+        st.session_state[slot] = (name, work)
         if not wait([work.outcome], _PATIENCE_S).done:
             st.fragment(_show_progress, run_every=_LOOK_EVERY_S)(work)
             st.stop()
@@ -83,7 +86,7 @@ def remembered(step: str, compute: Callable[[Progress], Result], *key: object) -
 def when_ready(step: str, compute: Callable[[Progress], Result], *key: object) -> Result | None:
     """As `remembered`, but the page goes on with None, and runs again once the result is known."""
     work = _shared(step, repr(key), compute)
-    if wait([work.outcome], _PATIENCE_S / 5).done:
+    if wait([work.outcome], _BRIEF_PATIENCE_S).done:
         return remembered(step, compute, *key)
     st.fragment(_await_quietly, run_every=_LOOK_EVERY_S)(work, step)
     return None

@@ -43,8 +43,8 @@ def show_checklist(study: Study) -> None:
     items = sorted(study.checklist.values(), key=lambda item: (not item.digest, item.label))
     findings = sum(item.is_finding for item in items)
     show_finding(
-        f"The photos are searched for {counted(len(items), 'item')}. {findings} have passed a check and are "
-        "findings. The others are only suggested, beside their photos."
+        f"The photos are searched for {counted(len(items), 'item')}. Those that have passed a check, "
+        f"{findings} so far, are stated as findings. The others are only suggested, beside their photos."
     )
     if is_owner():
         with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -94,7 +94,7 @@ def _show_result(study: Study, item: ChecklistItem) -> None:
     photos = photos[pool.counts]
     best = photos["probability"].groupby(kept.photo_sites[pool.counts]).max().reindex(range(len(kept.sites)))
     scale = scale_for(item.measure, best)
-    (width, height) = _MAP_SIZE
+    width, height = _MAP_SIZE
     is_shown = best >= min(item.probe.threshold, best.max())
     layer = measure_layer(kept, best, item.measure, scale, shown=is_shown.to_numpy() | _lacks_streets(kept))
     view = view_of(kept.sites, width=width, height=height)

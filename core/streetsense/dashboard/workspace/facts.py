@@ -16,7 +16,7 @@ from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.remembering import remembered, wait_for_libraries, when_ready
 from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.workspace.left_out import left_out_layers
-from streetsense.dashboard.workspace.painting import Painting
+from streetsense.dashboard.workspace.painting import SEGMENT_COLUMNS, Painting
 from streetsense.dashboard.workspace.selection import select
 from streetsense.dashboard.workspace.sources import has_streets
 from streetsense.measures.colours import rgb
@@ -78,10 +78,7 @@ def paint_fact(study: Study, values: FactValues, painted: Painting) -> Painting:
     keys += [key for key in left_out_keys if key.symbol == "dashed"]
 
     def table() -> pd.DataFrame:
-        own = network.table[
-            ["segment", "source_id", "name", "road_class", "walkable", "length_m", "geometry"]
-        ]
-        return own.join(values.columns)[shown]
+        return network.table[SEGMENT_COLUMNS].join(values.columns)[shown]
 
     ids = network.segments["segment"]
     return Painting(

@@ -99,7 +99,7 @@ def show_site_standing(study: Study, row: int) -> None:
         alike = sites.index[(sites["left_out"] == reason) & (sites["mark"] == mark)]
         alike = alike[drives[alike] == drives[row]]
         if len(alike) > 1:
-            scopes[f"All {len(alike):,} like it in this run of photos"] = alike.tolist()
+            scopes[f"All {len(alike):,} like it in this recording"] = alike.tolist()
     ids = {label: study.sites["site"].iloc[rows].tolist() for label, rows in scopes.items()}
     _offer_marks(study, "sites", ids, mark=mark, is_left_out=bool(reason))
 

@@ -28,6 +28,8 @@ from streetsense.study.store import Study
 
 # In points. Streets differ less than single photos do.
 _STREET_HALF_RANGE = 2
+# What a download of streets says of each, before its values.
+SEGMENT_COLUMNS = ["segment", "source_id", "name", "road_class", "walkable", "length_m", "geometry"]
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def paint(
         return painted
     on_streets = painted.units == "segments"
     dashes, dots, keys = left_out_layers(study, on_streets=on_streets)
-    # On a street that has a score without them, a night drive's dots would hide its colour.
+    # On a street that has a score without them, a night outing's dots would hide its colour.
     drawn = [*dots, *painted.layers, *dashes] if on_streets else [*painted.layers, *dots]
     excluded, excluded_keys = excluded_layers(study)
     legend = replace(painted.legend, keys=[*painted.legend.keys, *keys, *excluded_keys])
@@ -102,10 +104,9 @@ def paint_streets(study: Study, measure: Measure, values: StreetValues, filters:
     legend = replace(legend, keys=lines.verdict_keys(rows["verdict"], scale, measure))
 
     def table() -> pd.DataFrame:
-        facts = network.table[
-            ["segment", "source_id", "name", "road_class", "walkable", "length_m", "geometry"]
+        return network.table[SEGMENT_COLUMNS].join(rows[["sites", "estimate", "low", "high", "verdict"]])[
+            shown
         ]
-        return facts.join(rows[["sites", "estimate", "low", "high", "verdict"]])[shown]
 
     drawn = _street_layers(study, measure.column, scale, values.caveat, shown.tobytes(), rows)
     ids = network.segments["segment"]

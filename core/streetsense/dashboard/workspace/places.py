@@ -1,5 +1,6 @@
 """The panel for the selected street, site or district."""
 
+import math
 from html import escape
 
 import numpy as np
@@ -29,7 +30,7 @@ from streetsense.grammar import counted
 from streetsense.measures import Measure
 from streetsense.study.store import Study
 
-_PHOTOS = 4
+_SAMPLED_PHOTOS = 12
 _MOST_AVERAGED = 200
 
 
@@ -148,7 +149,7 @@ def _show_rest_of_street(study: Study, measure: Measure, streets: StreetValues, 
         "Value": parts["estimate"].map(measure.format),
         "Verdict": parts["standing"].map(standing_words(measure)),
     }
-    show_places(pd.DataFrame(table), [place_address("segment", name) for name in parts["segment"].head(50)])
+    show_places(pd.DataFrame(table), [place_address("segment", name) for name in parts["segment"]])
 
 
 def _show_district(study: Study, measure: Measure, place: Selection, streets: StreetValues | None) -> None:
@@ -193,12 +194,12 @@ def _choose_tab(study: Study, sites: NDArray[np.intp], extra: str = "") -> str:
 
 def _show_other_tab(study: Study, measure: Measure, sites: NDArray[np.intp], tab: str) -> None:
     if tab == "Photos":
-        _show_sample(study, measure, sites, 3 * _PHOTOS)
+        _show_sample(study, measure, sites, _SAMPLED_PHOTOS)
     elif tab == "Measures":
         means = study.sites[study.measures].iloc[sites].mean()
         show_measures(means, [study.describe(name) for name in study.measures])
     elif len(photos := np.flatnonzero(np.isin(study.photo_sites, sites) & study.photo_facts["included"])):
-        embeddings = study.embeddings[photos[:: -(-len(photos) // _MOST_AVERAGED)]]
+        embeddings = study.embeddings[photos[:: math.ceil(len(photos) / _MOST_AVERAGED)]]
         show_similar(study, embeddings, measure.column, columns=2, besides=sites)
 
 

@@ -138,7 +138,7 @@ def _show_photos_found(study: Study, matches: Matches) -> None:
 
 
 def _best_photos(study: Study, matches: Matches) -> NDArray[np.intp]:
-    """One a segment, or a dozen frames of one drive would fill the list."""
+    """One a segment, or a dozen frames of one outing would fill the list."""
     best = matches.best(len(matches.photos))
     segments = pd.Series(network_of(study).of_site[study.photo_sites[best]])
     return best[~segments.duplicated().to_numpy() | (segments < 0).to_numpy()][:_PHOTOS_SHOWN]

@@ -10,7 +10,7 @@ import streamlit as st
 
 from streetsense.dashboard.maps.drawing import MapView, view_of
 from streetsense.dashboard.maps.lines import network_of, segment_shapes
-from streetsense.dashboard.shell.address import address_of, link, linked_selection
+from streetsense.dashboard.shell.address import address_of, current_address, link, linked_selection
 from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.pickers import PLACES
 from streetsense.dashboard.workspace.sources import district_names, districts_of, has_streets
@@ -58,7 +58,7 @@ def selected_place(study: Study, column: str) -> Selection | None:
 def select(kind: Kind, name: str) -> None:
     """Select what was clicked. The map stays where it is, and has highlighted it: only the panel runs."""
     link(**dict.fromkeys(PLACES) | {kind: name})
-    st.session_state.update({"map-clicked": name, "map-address": _address()})
+    st.session_state.update({"map-clicked": name, "map-address": current_address()})
     st.rerun(PANEL)
 
 
@@ -69,13 +69,13 @@ def place_address(kind: Kind, name: str) -> str:
 
 def note_page(study: Study) -> None:
     """Remember what the whole page was drawn from, for `is_page_current`."""
-    st.session_state.update({"map-address": _address(), "map-stamps": _stamps(study)})
+    st.session_state.update({"map-address": current_address(), "map-stamps": _stamps(study)})
 
 
 def is_page_current(study: Study) -> bool:
     """Whether the rest of the page still agrees with the panel, whose buttons may have changed much."""
     state = st.session_state
-    return bool(state["map-address"] == _address() and state["map-stamps"] == _stamps(study))
+    return bool(state["map-address"] == current_address() and state["map-stamps"] == _stamps(study))
 
 
 def map_size() -> tuple[int, int]:
@@ -97,10 +97,6 @@ def map_view(study: Study, name: str = "", shape: shapely.Geometry | None = None
         view = MapView(close.lat, close.lon, min(close.zoom, _CLOSEST_ZOOM))
     st.session_state.update({"map-view": (study.folder, name, view), "map-clicked": None})
     return view
-
-
-def _address() -> dict[str, list[str]]:
-    return {key: st.query_params.get_all(key) for key in st.query_params}
 
 
 def _stamps(study: Study) -> object:

@@ -44,7 +44,7 @@ def show_strip(study: Study, measure: Measure, row: int, typical: float) -> None
     figures = []
     for place in _worth_showing(photos, measure, found["photo"].tolist()):
         photo = int(photos.index[place])
-        (metres, value) = photos.iloc[place]
+        metres, value = photos.iloc[place]
         lines = [f"{metres:.0f} m · {measure.label} {measure.format(value)}"]
         lines += [label for label, is_shown in shows.items() if is_shown[place]]
         tile = photo_tile(study, photo)

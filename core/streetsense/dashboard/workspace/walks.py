@@ -22,6 +22,7 @@ from streetsense.dashboard.workspace.searching import places_named
 from streetsense.dashboard.workspace.selection import map_view
 from streetsense.errors import InputError
 from streetsense.network.lamps import has_lamps
+from streetsense.report.maps.legends import Symbol
 from streetsense.study.store import Study
 
 if TYPE_CHECKING:
@@ -77,6 +78,8 @@ def route_view(study: Study, ends: dict[str, Point], found: "RouteResult | None"
 def find_route(study: Study, column: str, ends: dict[str, Point]) -> "RouteResult | None":
     """The walks, once both ends are chosen. If there are none, the page says why."""
 
+    if len(ends) < len(_ENDS):
+        return None
     prefer_lit = has_lamps(study) and st.query_params.get(_LIT) == "1"
 
     def find(_: object) -> "RouteResult":
@@ -85,11 +88,7 @@ def find_route(study: Study, column: str, ends: dict[str, Point]) -> "RouteResul
         return route(study, ends["A"], ends["B"], column, prefer_lit=prefer_lit)
 
     try:
-        return (
-            remembered("Finding the walks", find, study.key, column, ends, prefer_lit)
-            if len(ends) == 2
-            else None
-        )
+        return remembered("Finding the walks", find, study.key, column, ends, prefer_lit)
     except InputError as error:
         st.info(plain(error))
         return None
@@ -97,21 +96,25 @@ def find_route(study: Study, column: str, ends: dict[str, Point]) -> "RouteResul
 
 def route_layers(ends: dict[str, Point], found: "RouteResult | None") -> list[MapLayer]:
     drawn = []
+    if found and found.better is not found.shortest:
+        drawn += line_layers([found.better.line], _BETTER, pixels=8)
     if found:
-        drawn += line_layers([found.better.line], _BETTER, pixels=8) * (found.better is not found.shortest)
         drawn += line_layers([found.shortest.line], INK, pixels=3, dashed=True)
     return drawn + lettered_layers([[lon, lat, letter] for letter, (lat, lon) in ends.items()])
 
 
 def show_route_legend(found: "RouteResult") -> None:
-    better = {} if found.better is found.shortest else {"Feels better": (_BETTER, "plain")}
-    line_legend({"Shortest walk": (INK, "dashed"), **better})  # type: ignore[dict-item]
+    lines: dict[str, tuple[str, Symbol]] = {"Shortest walk": (INK, "dashed")}
+    if found.better is not found.shortest:
+        lines[_name_of_better(found)] = (_BETTER, "plain")
+    line_legend(lines)
 
 
 def show_walks(study: Study, found: "RouteResult") -> None:
     measure = study.describe(found.of)
-    is_one = found.better is found.shortest
-    walks = {"Shortest": found.shortest} | ({} if is_one else {"Feels better": found.better})
+    walks = {"Shortest walk": found.shortest}
+    if found.better is not found.shortest:
+        walks[_name_of_better(found)] = found.better
     st.markdown("  \n".join(map(plain, found.summary.splitlines())))
     show_route_legend(found)
     for name, walk in walks.items():
@@ -119,6 +122,10 @@ def show_walks(study: Study, found: "RouteResult") -> None:
             st.caption(f"**{name}:** {plain(', '.join(walk.streets))}.")
     st.caption(plain(" ".join([f"{measure.label} is the mean along each walk.", *found.notes])))
     download_table(lambda: found.table, "walks", label="Download the walks", small=True)
+
+
+def _name_of_better(found: "RouteResult") -> str:
+    return "Better lit" if found.prefer_lit else "Feels better"
 
 
 def _point(study: Study, text: str) -> Point | None:

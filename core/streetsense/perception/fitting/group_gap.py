@@ -54,7 +54,7 @@ class Gap:
             )
         if not self.shared:
             return ""
-        return f"The sets share {counted(self.shared, 'rater')}, by name, and the intervals allow for that."
+        return f"The sets share {counted(self.shared, 'rater')}, by name, and the ranges allow for that."
 
     def sentence(self, first: str, second: str) -> str:
         """What the comparison shows, given the two sets' names."""
@@ -64,13 +64,13 @@ class Gap:
         clear = (
             f"The gap is clear at {found}. {self.overlap}".strip()
             if has_interval
-            else "The answers do not say who gave them, so there is no interval, and any gap could be one "
+            else "The answers do not say who gave them, so there is no range, and any gap could be one "
             "strict rater's. Make the sets from a table with a rater column."
         )
         if self.is_relative:
             return f"Votes only order places, so a gap means that one group ranks a place higher. {clear}"
         verdict = "" if self.overall["clear"] else ", which could be chance"
-        interval = f" (95% interval {low:+.1f} to {high:+.1f}){verdict}" if has_interval else ""
+        interval = f" (95% range {low:+.1f} to {high:+.1f}){verdict}" if has_interval else ""
         return (
             f"On average, the set {first} scores these places {abs(gap):.1f} points "
             f"{'higher' if gap > 0 else 'lower'} than {second}{interval}. {clear}"

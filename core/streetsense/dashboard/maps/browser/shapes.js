@@ -1,4 +1,4 @@
-// Geometry as `shapes.py` packs it, and finding what lies under the pointer.
+// Geometry as `packing.py` packs it, and finding what lies under the pointer.
 
 // deck.gl's world is a Mercator square of this side, with north up. A pixel is one unit at zoom 0.
 const WORLD = 512;
