@@ -28,11 +28,12 @@ COLOURS = {
     flags.BOTH: "#3b0f50",
     flags.LOOKS_ONLY: "#e69f00",
     flags.RECORDS_ONLY: "#2b8fd0",
-    flags.NEITHER: "#e3e0d8",
+    flags.NEITHER: "#9aa3a3",
 }
 MOST_LISTED = 8
 MOST_PHOTOS = 3
-MAP_HEIGHT = 520
+MAP_WIDTH = 720
+MAP_HEIGHT = 500
 
 
 def flag_layers(study: Study, found: flags.LooksAndRecords) -> list[MapLayer]:
@@ -107,7 +108,7 @@ map_column, side_column = st.columns([3, 2], gap="medium")
 with map_column:
     show_map(
         [*context_layers(study), *flag_layers(study, found)],
-        view_of(study.sites, height=MAP_HEIGHT),
+        view_of(study.sites, width=MAP_WIDTH, height=MAP_HEIGHT),
         key="incidents",
         height=MAP_HEIGHT,
         on_click=lambda rows: link(segment=ids.iloc[rows[0]]),

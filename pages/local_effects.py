@@ -114,7 +114,7 @@ def describe_locally(study: Study, effects: EffectMap, number: int) -> str:
     parts = [f"firmly {sign} at {share:.0%} of sites" for sign, share in shares.items() if share]
     firm = f"It is {' and '.join(parts)}."
     if not trusted.any():
-        firm = "Nowhere are the nearby sites alone enough to make it firm."
+        firm = "At no site is the evidence nearby strong enough to call it firm."
     if (tangled := effects.collinear[:, number].mean()) >= TANGLED_SHARE:
         firm += f" At {tangled:.0%} of sites it is tangled up with other predictors: try with fewer."
     return (

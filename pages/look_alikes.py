@@ -44,6 +44,7 @@ from streetsense.dashboard.teach.photos import photo_credit
 from streetsense.grammar import counted
 from streetsense.measures import Measure, colours
 from streetsense.network.counting import counted_sites, left_out_notes
+from streetsense.report.linked_photos import are_only_linked
 from streetsense.study.store import Study
 
 PHOTOS_SHOWN = 12
@@ -258,6 +259,8 @@ with left:
         own_photos.append(figure(image_tile(upload.image), name))
         points = closest(layout, (x, y))
     sentence = "Each dot is a photo, and look-alikes lie together. Click one to open it, or draw round some."
+    if with_photos and are_only_linked(study, layout.photo[:1]):
+        sentence += " These photos are only links, so class maps stand in for them."
     if len(layout.photo) > POINTS_DRAWN:
         sentence += f" {POINTS_DRAWN:,} of {len(layout.photo):,} photos are drawn; the lasso takes in all."
     key = "-".join(["layout", *(one.key for one in studies)])

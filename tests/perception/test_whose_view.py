@@ -52,7 +52,7 @@ def test_a_gap_has_no_interval_without_known_raters(raters):
     assert gap.overall["gap"] == pytest.approx(1, abs=0.1)
     assert gap.places[["low", "high"]].isna().all(axis=None)
     assert not gap.places["clear"].any()
-    assert "no interval" in gap.sentence("first", "second")
+    assert "no range" in gap.sentence("first", "second")
 
 
 @pytest.mark.slow

@@ -230,6 +230,8 @@ def _sentence(row: pd.Series, measure: Measure) -> str:
     unit = " points" if measure.is_score else " percentage points" if measure.shown_factor == 100 else ""
     interval = f"95% range {low} to {high}"
     if row["verdict"] == NO_DIFFERENCE:
+        if round(size * measure.shown_factor, decimals) == 0:  # The two means may still round apart.
+            gap = f"under {10**-decimals:.{decimals}f}"
         return (
             f"{measure.label}: no clear difference between {first} and {second}. "
             f"Chance could explain the gap of {gap}{unit} ({interval})."

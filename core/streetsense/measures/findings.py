@@ -48,7 +48,7 @@ class Item:
     def trust(self) -> str:
         """Its accuracy, as a sentence."""
         return (
-            f"Right in {self.right} of {self.tested} test photos that it flagged; "
+            f"Right in {self.right} of {self.tested} model-labelled test photos that it flagged; "
             f"it finds about {self.recall:.0%} of those that show it."
         )
 

@@ -10,7 +10,7 @@ import streamlit as st
 from streetsense.dashboard.maps.drawing import show_map, view_of
 from streetsense.dashboard.maps.layers import STREETS, MapLayer, context_layers, measure_layer
 from streetsense.dashboard.maps.legends import line_legend, scale_legend
-from streetsense.dashboard.maps.lines import street_layers
+from streetsense.dashboard.maps.lines import line_layers, segment_shapes, street_layers
 from streetsense.dashboard.maps.theme import map_colours
 from streetsense.dashboard.panels.gallery import show_photos
 from streetsense.dashboard.panels.report_downloads import offer_document
@@ -22,6 +22,11 @@ from streetsense.planning.change import showing
 from streetsense.planning.change.evaluation import Evaluation
 from streetsense.report.document import Document
 from streetsense.report.linked_photos import are_only_linked
+from streetsense.report.maps.legends import LINE_EDGE
+
+_MAP_WIDTH = 600
+_MAP_HEIGHT = 420
+_RIM_PIXELS = 7.5
 
 
 def show_answer(evaluation: Evaluation) -> None:
@@ -35,6 +40,7 @@ def show_change_map(
     evaluation: Evaluation, *, under: Sequence[MapLayer], on_click: Callable[[int], None], key: str
 ) -> None:
     """Segments by their change. A click gives a segment's row in the network."""
+    study = evaluation.revisits.street_study
     network = evaluation.revisits.network
     scale = showing.change_scale(evaluation)
     rows = evaluation.changes.segments.reindex(range(len(network.segments)))
@@ -43,7 +49,7 @@ def show_change_map(
     changes = rows["change"] * factor
     scale = replace(scale, low=scale.low * factor, high=scale.high * factor)
     if network.source == "sites":
-        layers = [measure_layer(evaluation.revisits.street_study, changes, measure, scale)]
+        layers = [measure_layer(study, changes, measure, scale)]
     else:
         words = rows["standing"].map(showing.STANDINGS).fillna("")
         tips = [
@@ -51,16 +57,13 @@ def show_change_map(
             for numbers, said in zip(rows[["change", "low", "high"]].to_numpy().tolist(), words, strict=True)
         ]
         edges = np.where(rows["verdict"].isin(["rose", "fell"]), "worse", "")
-        layers = street_layers(
-            evaluation.revisits.street_study,
-            scale.rgb(changes),
-            tips,
-            known=rows["change"].notna(),
-            verdicts=edges,
-        )
-    view = view_of(evaluation.pairs, width=640, height=460)
-    drawn = [*context_layers(evaluation.revisits.street_study), *under, *layers]
-    show_map(drawn, view, key=key, height=460, on_click=lambda found: on_click(int(found[0])))
+        is_known = rows["change"].notna().to_numpy()
+        # No change is nearly white, and without a rim would be lost among the streets that have no data.
+        rims = line_layers(segment_shapes(study)[is_known], LINE_EDGE, pixels=_RIM_PIXELS)
+        layers = [*rims, *street_layers(study, scale.rgb(changes), tips, known=is_known, verdicts=edges)]
+    view = view_of(evaluation.pairs, width=_MAP_WIDTH, height=_MAP_HEIGHT)
+    drawn = [*context_layers(study), *under, *layers]
+    show_map(drawn, view, key=key, height=_MAP_HEIGHT, on_click=lambda found: on_click(int(found[0])))
     scale_legend(scale, measure, missing="Not revisited" if network.source == "sites" else "")
     if network.source != "sites":
         line_legend(

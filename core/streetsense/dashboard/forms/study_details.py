@@ -37,7 +37,7 @@ def show_coverage(study: Study) -> None:
         with st.container(horizontal=True):
             st.metric("Sites", f"{len(study.sites):,}")
             if study.has_photos:
-                st.metric("Photos that count", f"{study.sites['photos'].sum():,}")
+                st.metric("Usable photos", f"{study.sites['photos'].sum():,}")
             st.metric("Skipped", f"{len(study.skipped):,}")
         _show_dates(study)
         for line in study.info.settings.get("notes", ()):

@@ -114,12 +114,19 @@ document.addEventListener("click", async (event) => {
   window.ssSavePicture([picture], button.dataset, theme.backgroundColor, theme.color);
 });
 
+// On a phone the menu scrolls, and the entry that is open may lie beyond its edge.
+function showOpenEntry() {
+  const entry = document.querySelector(".ss-menu [aria-current]");
+  if (entry) entry.parentElement.scrollLeft = entry.offsetLeft + entry.offsetWidth - entry.parentElement.clientWidth;
+}
+
 // `data` tells of one run of the page, with the address from `go_to` if there is one. Streamlit may hand over
 // the same run twice.
 export default function ({ data, setTriggerValue }) {
   tellPython = setTriggerValue;
   if (data.run === lastRun) return;
   lastRun = data.run;
+  showOpenEntry();
   if (data.address) open(data.address);
   else repeatIfLost(data);
 }

@@ -58,7 +58,11 @@ STYLE = """<style>
     .st-key-heading {gap: .4rem .5rem}
     .st-key-heading > [data-testid=stLayoutWrapper]:has(> .stHorizontalBlock),
         .st-key-heading .stHorizontalBlock {display: contents}
-    .st-key-heading [data-testid=stElementContainer]:has(> .stSelectbox) {flex: 1 1 40%; min-width: 40%}
+    .st-key-heading [data-testid=stElementContainer]:has(> .stSelectbox) {flex: 1 1 30%; min-width: 30%}
+    /* Three tabs need a row of their own, so the buttons go beside the title. */
+    .st-key-heading [data-testid=stElementContainer]:has(.ss-tabs > :nth-child(3)) {order: 1; min-width: 100%}
+    [data-testid=stElementContainer]:has(.ss-map), .stBidiComponent:has(.ss-map), .ss-map {max-height: 25rem}
+    .ss-finding {font-size: 1rem}
     /* Filter and Settings become icons beside the title. Screen readers still find their words. */
     .st-key-heading [data-testid=stElementContainer]:has(> :is(.stSelectbox, .stButtonGroup)) {order: 1}
     .st-key-heading .stButtonGroup [data-testid=stWidgetLabel],

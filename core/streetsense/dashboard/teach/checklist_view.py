@@ -68,7 +68,7 @@ def _standing(item: ChecklistItem) -> str:
         return "Finding: model-labelled check" if item.is_finding else "Suggestion: model-labelled check"
     if item.is_checked:
         return "Finding: checked here" if item.is_finding else "Suggestion: did not pass its check"
-    return "Finding: tested in other cities" if item.is_finding else "Suggestion: not checked"
+    return "Finding: model-labelled test elsewhere" if item.is_finding else "Suggestion: not checked"
 
 
 def _offer_new_item(study: Study) -> None:

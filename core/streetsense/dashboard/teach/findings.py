@@ -21,7 +21,7 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.teach.photos import evidence_html, photo_source
 from streetsense.grammar import counted
 from streetsense.inspection.findings import SOURCES, decide_finding, likeliest_suggestions, segment_findings
-from streetsense.inspection.records import findings_stamp
+from streetsense.inspection.records import Decision, findings_stamp
 from streetsense.inspection.seen import likely_photos, photo_chances, photo_segments
 from streetsense.measures.amounts import metres
 from streetsense.study.store import Study
@@ -68,34 +68,25 @@ def findings_line(study: Study, row: int) -> str:
     return " ".join(parts)
 
 
-def show_findings(
-    study: Study,
-    rows: Rows,
-    stated: pd.DataFrame | None = None,
-    *,
-    suggestions_in: DeltaGenerator | None = None,
-) -> None:
-    """The findings and suggestions of these segments. A scheme gives its own `stated` findings.
+def show_findings(study: Study, row: int, *, suggestions_in: DeltaGenerator | None = None) -> None:
+    """The findings and suggestions of the segment in this row.
 
     The suggestions follow the findings, unless they have a place of their own in `suggestions_in`.
     """
-    own = findings_at(study, rows)
-    segments = network_of(study).segments["segment"]
-    _offer_to_undo_dismissal(study, rows)
-    if stated is None:
-        stated = own[~own["is_suggestion"]]
-        stated = stated.assign(segments=[[segment] for segment in segments.iloc[stated["row"]]])
+    own = findings_at(study, np.array([row]))
+    stated = own[~own["is_suggestion"]]
+    _offer_to_undo_dismissal(study, row)
     if stated.empty and study.has_findings:
         st.caption("No findings. Most problems go unseen, so look for yourself.")
     for found in stated.itertuples():
-        _show_finding(study, found, np.flatnonzero(segments.isin(found.segments)), rows)
+        _show_finding(study, found, row)
     with suggestions_in or nullcontext():
         for found in own[own["is_suggestion"]].itertuples():
-            _show_suggestion(study, found, rows)
+            _show_suggestion(study, found, row)
 
 
-def _show_finding(study: Study, found: Any, rows: Rows, place: Rows) -> None:
-    sources = _evidence(study, found.finding, rows) if found.photo >= 0 else {}
+def _show_finding(study: Study, found: Any, row: int) -> None:
+    sources = _evidence(study, found.finding, row) if found.photo >= 0 else {}
     is_seen = found.source == "photo"
     is_decided = found.decision != "unchecked"
     source = counted(int(found.seen_in), "photo") if is_seen else SOURCES[found.source]
@@ -103,7 +94,7 @@ def _show_finding(study: Study, found: Any, rows: Rows, place: Rows) -> None:
     doubt = f" It calls for no works until confirmed: {found.doubt}." if found.doubt else ""
     is_models = is_seen and not is_decided and study.checklist[found.finding].model_labelled
     taught = " Taught from model-labelled photos." if is_models else ""
-    key = f"{found.finding}-{found.decision}-{rows[0]}"
+    key = f"{found.finding}-{found.decision}-{row}"
     with _card(study, f"{'asked' if is_seen and not is_decided else 'told'}-{key}", sources):
         st.markdown(
             f"**{plain(found.label)}**" + (f", {found.decision}" if is_decided else ""),
@@ -111,22 +102,22 @@ def _show_finding(study: Study, found: Any, rows: Rows, place: Rows) -> None:
         )
         st.caption(plain(f"From {source}{extent}.{taught}{doubt}"))
         if is_decided:
-            _offer(key, {"Undo": partial(_take_back, study, found, rows)})
+            _offer(key, {"Undo": partial(_take_back, study, found, row)})
         elif not is_seen:
-            decide = partial(decide_finding, study, found.segments, found.finding)
+            decide = partial(_decide, study, found, row)
             _offer(key, {"Confirm": partial(decide, "confirmed"), "Dismiss": partial(decide, "dismissed")})
         elif sources:
-            _offer(key, _answering(study, found, list(sources), place, "Confirm"))
+            _offer(key, _answering(study, found, list(sources), row, "Confirm"))
 
 
-def _show_suggestion(study: Study, found: Any, place: Rows) -> None:
-    if not (sources := _evidence(study, found.finding, place)):
+def _show_suggestion(study: Study, found: Any, row: int) -> None:
+    if not (sources := _evidence(study, found.finding, row)):
         return
-    key = f"{found.finding}-suggested-{place[0]}"
+    key = f"{found.finding}-suggested-{row}"
     with _card(study, f"asked-{key}", sources):
         st.markdown(f"*{plain(found.label)}?*")
         st.caption(plain(f"Only a suggestion. Does this show {study.checklist[found.finding].phrase}?"))
-        _offer(key, _answering(study, found, list(sources), place, "Accept"))
+        _offer(key, _answering(study, found, list(sources), row, "Accept"))
 
 
 def _card(study: Study, key: str, sources: dict[int, str]) -> Any:
@@ -137,20 +128,20 @@ def _card(study: Study, key: str, sources: dict[int, str]) -> Any:
     return card.container(gap=None)
 
 
-def _evidence(study: Study, finding: str, rows: Rows) -> dict[int, str]:
-    """The addresses of the surest photos of a finding on these segments that can be shown, by their rows."""
+def _evidence(study: Study, finding: str, row: int) -> dict[int, str]:
+    """The addresses of the surest photos of a finding on a segment that can be shown, by their rows."""
     if not study.has_findings or finding not in study.checklist:
         return {}
-    photos = likely_photos(study, study.checklist[finding], _photos_on(study, rows))[:_MOST_PHOTOS]
-    return {int(row): source for row in photos if (source := photo_source(study, row, side=_PHOTO_PX))}
+    photos = likely_photos(study, study.checklist[finding], _photos_on(study, row))[:_MOST_PHOTOS]
+    return {int(photo): source for photo in photos if (source := photo_source(study, photo, side=_PHOTO_PX))}
 
 
 def _answering(
-    study: Study, found: Any, photos: Sequence[int], place: Rows, yes: str
+    study: Study, found: Any, photos: Sequence[int], row: int, yes: str
 ) -> dict[str, Callable[[], object]]:
     def dismiss() -> None:
         _answer(study, found.finding, photos, "no")
-        st.session_state[_DISMISSED] = (study.folder, place.tolist(), found.finding, photos)
+        st.session_state[_DISMISSED] = (study.folder, row, found.finding, photos)
 
     return {yes: partial(_answer, study, found.finding, photos[:1], "yes"), "Dismiss": dismiss}
 
@@ -159,21 +150,25 @@ def _answer(study: Study, finding: str, photos: Sequence[int], said: Said) -> No
     answer_photos(study, finding, dict.fromkeys(study.photo_facts["file"].iloc[list(photos)], said))
 
 
-def _take_back(study: Study, found: Any, rows: Rows) -> None:
+def _decide(study: Study, found: Any, row: int, decision: Decision) -> None:
+    decide_finding(study, [network_of(study).segments["segment"].iloc[row]], found.finding, decision)
+
+
+def _take_back(study: Study, found: Any, row: int) -> None:
     """The answers that confirm it, or else what was decided of the place."""
     if found.photo >= 0 and found.finding in study.checklist:
-        photos = _photos_on(study, rows)
+        photos = _photos_on(study, row)
         confirmed = photos[photo_chances(study, study.checklist[found.finding])[photos] == 1]
         if len(confirmed) and found.decision == "confirmed":
             _answer(study, found.finding, confirmed.tolist(), "")
             return
-    decide_finding(study, found.segments, found.finding, "unchecked")
+    _decide(study, found, row, "unchecked")
 
 
-def _offer_to_undo_dismissal(study: Study, rows: Rows) -> None:
+def _offer_to_undo_dismissal(study: Study, row: int) -> None:
     """A dismissed finding leaves the list, so the last one is offered here."""
     folder, place, finding, photos = st.session_state.get(_DISMISSED, (None, None, "", []))
-    if (folder, place) != (study.folder, rows.tolist()) or finding not in study.checklist:
+    if (folder, place) != (study.folder, row) or finding not in study.checklist:
         return
 
     def undo() -> None:
@@ -199,5 +194,5 @@ def _offer(key: str, actions: Mapping[str, Callable[[], object]]) -> None:
                     st.rerun()
 
 
-def _photos_on(study: Study, rows: Rows) -> Rows:
-    return np.flatnonzero(np.isin(photo_segments(study, network_of(study)), rows))
+def _photos_on(study: Study, row: int) -> Rows:
+    return np.flatnonzero(photo_segments(study, network_of(study)) == row)

@@ -77,7 +77,7 @@ def _show_site(study: Study, measure: Measure, place: Selection) -> None:
     show_site(study, place.row, measure.column)
     if is_alone:
         show_facts(study, row)
-        show_findings(study, np.array([row]))
+        show_findings(study, row)
     if not is_left_out:
         show_site_standing(study, place.row)
 
@@ -124,7 +124,7 @@ def _show_street(study: Study, measure: Measure, place: Selection, streets: Stre
             show_strip(study, measure, place.row, streets.typical)
             show_facts(study, place.row)
         with findings:
-            show_findings(study, np.array([place.row]), suggestions_in=suggestions)
+            show_findings(study, place.row, suggestions_in=suggestions)
         scores = {
             f"{column}{suffix}": rows[part].iloc[place.row]
             for column, rows in (sources.street_scores(study) if len(sites) else {}).items()

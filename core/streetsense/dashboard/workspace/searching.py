@@ -54,7 +54,7 @@ def choose_words(study: Study) -> str:
     def box(label: str, **settings: object) -> object:
         return st.text_input(label, **settings | {"on_change": write})  # type: ignore[call-overload]
 
-    hint = "Street, district, or words like graffiti" if study.has_photos else "Street or district"
+    hint = "A place, or any words" if study.has_photos else "Street or district"
     look = {"placeholder": hint, "icon": ":material/search:", "label_visibility": "collapsed"}
     return linked(box, "Find", key="words", default="", max_chars=MOST_CHARACTERS, **look).strip()
 

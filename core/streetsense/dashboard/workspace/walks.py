@@ -120,7 +120,8 @@ def show_walks(study: Study, found: "RouteResult") -> None:
     for name, walk in walks.items():
         if walk.streets:
             st.caption(f"**{name}:** {plain(', '.join(walk.streets))}.")
-    st.caption(plain(" ".join([f"{measure.label} is the mean along each walk.", *found.notes])))
+    meaning = f"A walk's {measure.label} is its mean over the parts that have data."
+    st.caption(plain(" ".join([meaning, *found.notes])))
     download_table(lambda: found.table, "walks", label="Download the walks", small=True)
 
 
