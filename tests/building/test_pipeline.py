@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+import streetsense as ss
 from streetsense import pipeline
 from streetsense.appraisal import score_photos
 from streetsense.building.defaults import store_default_analyses
@@ -266,6 +267,8 @@ def test_the_demos_hold_todays_default_analyses(tmp_path, monkeypatch):
     monkeypatch.setenv("STREETSENSE_CACHE", str(tmp_path))
     for folder in DEMOS.glob("*/"):
         store_default_analyses(open_study(folder), every_score=False)
+    for verb in (ss.clusters, ss.drivers, ss.local_effects, ss.street_types):
+        verb("london")  # Its incidents are among its measures.
     assert list(tmp_path.glob("analyses/*")) == [], (
         "rebuild them: python -m training.build_demos --keep-photos"
     )

@@ -16,6 +16,7 @@ from streetsense.analysis.typologies import available_kinds, study_type_fit
 from streetsense.errors import InputError
 from streetsense.measures import MAIN_DIMENSIONS
 from streetsense.network.estimates import street_estimates
+from streetsense.network.incident_measures import with_incidents
 from streetsense.study.store import PAPER_SCORER, Study
 from streetsense.system.progress import Progress, part_of, silent
 
@@ -39,9 +40,10 @@ def store_default_analyses(study: Study, *, every_score: bool = True, progress: 
         return
     has_both = every_score and _QUICK_SITES < len(study.sites) <= _MOST_SITES_IN_FULL
     views = dict.fromkeys([study, study.with_scorer(PAPER_SCORER)] if has_both else [study])
+    # Pages and verbs see layers of incidents as measures, and a result stored without them would go unused.
     steps = [
         step
-        for view in views
+        for view in map(with_incidents, views)
         for kind in (_spatial_steps, _explaining_steps)
         for step in kind(view, every_score)
     ]
