@@ -269,3 +269,15 @@ def test_plans_of_the_last_release_open_whole_and_can_be_copied(town):
     assert works_of(draft, 2) == {FOOTWAY: 100_000}
     written = json.loads((RELEASED / "plans.json").read_bytes())["plans"]
     assert {name: read_records(town).plans[name] for name in written} == written
+
+
+def test_a_draft_takes_no_price_in_another_currency(town, draft):
+    draft.set_details(currency="GBP")
+    ss.set_works(town, pd.DataFrame({"work": [LIGHT, FOOTWAY], "unit_cost": ["€1", "€2"]}))
+    for reprice in (draft.reprice, draft.solve):
+        with pytest.raises(InputError, match="GBP for the plan and € for the prices"):
+            reprice()
+    draft.add_work(1, FOOTWAY)
+    assert schemes_of(draft, "cost") == [[40_000], [40_000]]
+    draft.reprice(pd.DataFrame({"work": [FOOTWAY], "unit_cost": ["£3"]}))
+    assert works_of(draft, 1) == {LIGHT: 40_000, FOOTWAY: 1_200}

@@ -137,3 +137,16 @@ def test_a_town_whose_streets_are_all_alike_gets_no_scheme(home, tmp_path):
     plan.save("Nothing")
     plan.write(tmp_path / "nothing.xlsx")
     assert ss.saved_plan(study, "Nothing").summary == plan.summary
+
+
+def test_prices_that_are_kept_with_a_study_keep_their_currency(town, tmp_path):
+    ss.set_works(town, LIGHTING.assign(unit_cost="137,50 €"))
+    assert ss.plan(town, budget=1e6).details.budget.currency == "EUR"
+    with pytest.raises(InputError, match="two currencies, £ for the budget and € for the prices"):
+        ss.plan(town, budget="£1m")
+    footway = pd.DataFrame({"work": ["Build a footway"], "unit_cost": [250], "Currency": ["GBP"]})
+    with pytest.raises(InputError, match="prices in GBP, and the catalogue's other prices are in €"):
+        ss.set_works(town, footway)
+    assert main(["plans", "town", "--catalogue", "--out", str(tmp_path / "works.xlsx")]) == 0
+    ss.set_works(town, None)
+    assert ss.plan(town, budget=1e6, costs=tmp_path / "works.xlsx").details.budget.currency == "EUR"

@@ -51,3 +51,9 @@ def test_works_are_added_renamed_and_removed_and_a_clash_loses_no_price():
     works, problems = with_edits(WORKS, SHOWN, pd.concat([typed("9"), SHOWN.tail(1)], ignore_index=True))
     assert (len(works), works["unit_cost"][0]) == (len(WORKS), 9)
     assert "remove one" in problems[0]
+
+
+def test_the_first_sign_that_is_typed_is_kept_and_another_is_refused():
+    works, problems = with_edits(WORKS, SHOWN, typed("€5", "£6", "7"))
+    assert works[["unit_cost", "currency"]].dropna().to_numpy().tolist() == [[5, "€"], [7, "€"]]
+    assert "two currencies" in problems[0]

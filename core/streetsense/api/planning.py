@@ -20,8 +20,8 @@ from streetsense.planning.plans import DEFAULT_METRES, Budget, Plan
 from streetsense.planning.prices import typed_sum
 from streetsense.planning.stored import with_draft_columns
 from streetsense.planning.works import (
-    CURRENCY_SIGN,
     bundled_works,
+    currency_of,
     keep_works,
     read_works,
     study_works,
@@ -106,7 +106,7 @@ def plan(
         "the plan": currency_code(currency),
         "the budget": budget_sign,
         "the reserve": reserve_sign,
-        "the prices": "" if works is None else works.attrs[CURRENCY_SIGN],
+        "the prices": currency_of(study_works(study) if works is None else works),
     }
     shares = dict(shares) if isinstance(shares, Mapping) else shares
     limit = Budget(amount, budget is not None, shares, one_currency(signs), fees, contingency, held)
@@ -130,7 +130,7 @@ def saved_plans(study: AnyStudy) -> list[str]:
 
 
 def works_catalogue(study: AnyStudy) -> pd.DataFrame:
-    """The study's works: `work`, `finding`, `unit`, `unit_cost` (NaN if none), `description` and `source`."""
+    """The works: `work`, `finding`, `unit`, `unit_cost` (NaN if none), `description`, `source`, `currency`."""
     return study_works(study_named(study))
 
 

@@ -39,7 +39,8 @@ def may_be_alike(sign: str, other: str) -> bool:
     usual = {_usual_code(sign), _usual_code(other)}
     if len(usual) == 1 and "" not in usual:
         return True
-    codes, others = _possible_codes(sign), _possible_codes(other)
+    codes = _possible_codes(sign)
+    others = _possible_codes(other)
     if codes and others:
         return bool(codes & others)
     # A sign that Babel lacks, such as an abbreviation, is at least none of the three that everyone knows.

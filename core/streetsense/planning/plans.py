@@ -68,6 +68,12 @@ class Budget:
                 f"{self.money(self.amount)}: lower it."
             )
 
+    def check_size(self) -> None:
+        """Refuse an amount that is past the limit. A plan that was saved with one must still open."""
+        most = MOST_MONEY if self.is_money else MOST_METRES
+        if self.amount > most:
+            raise InputError(f"The budget is {self.amount:g}: give at most {self.format(most)}.")
+
     def format(self, amount: float) -> str:
         """An amount in the budget's own unit."""
         return self.money(amount) if self.is_money else amounts.metres(amount)

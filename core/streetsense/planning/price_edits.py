@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import pandas as pd
 
 from streetsense.errors import InputError
-from streetsense.planning.prices import typed_price
-from streetsense.planning.works import LINKS, read_works
+from streetsense.planning.currencies import one_currency
+from streetsense.planning.prices import sign_in, typed_price
+from streetsense.planning.works import LINKS, currency_of, in_currency, read_works
 
 
 def with_edits(
@@ -21,18 +22,22 @@ def with_edits(
     problems = []
     shown: dict[str, float] = {}
     typed: dict[str, float] = {}
+    sign = currency_of(stored)
     for row, work, text in after[["work", "unit_cost"]].itertuples():
         try:
+            one_currency({"the other prices": sign, "this one": sign_in(text)})
             shown[work] = typed_price(text)
         except InputError as error:
             problems.append(f"The price of {work} was not kept. {error}")
             continue
+        sign = sign or sign_in(text)
         if text != before["unit_cost"].get(row, ""):
             typed[work] = shown[work]
     prices = shown | dict(zip(stored["work"], stored["unit_cost"], strict=True)) | typed
 
     def priced(works: pd.DataFrame) -> pd.DataFrame:
-        return works.assign(unit_cost=[prices.get(work, math.nan) for work in works["work"]])
+        amounts = [prices.get(work, math.nan) for work in works["work"]]
+        return in_currency(works.assign(unit_cost=amounts), sign)
 
     added_elsewhere = stored[~stored["work"].isin([*before["work"], *after["work"]])]
     try:

@@ -16,6 +16,7 @@ from streetsense.planning.prices import (
     both_readings,
     heading_taken_apart,
     is_millions_or_metres,
+    sign_alone,
     taken_apart,
     unit_key,
 )
@@ -54,7 +55,9 @@ def check_one_price_column(table: Table, found: Mapping[str, str]) -> None:
         )
 
 
-def column_of_prices(table: Table, cells: pd.Series, unit_cells: pd.Series | None) -> Prices:
+def column_of_prices(
+    table: Table, cells: pd.Series, unit_cells: pd.Series | None, currency_cells: pd.Series | None
+) -> Prices:
     """Read `cells`, which are named by their heading. A price by the kilometre becomes one by the metre."""
     heading = heading_taken_apart(str(cells.name))
     if heading is None:
@@ -86,7 +89,8 @@ def column_of_prices(table: Table, cells: pd.Series, unit_cells: pd.Series | Non
     size = per.map({key: size for key, (_, size) in PER_UNIT.items()}).fillna(1.0)
     amounts = figures * parts["scale"].replace(1.0, heading.scale) / size
     refuse_cells(table, cells, (amounts < 0) | (amounts > MOST_PRICE), A_PRICE)
-    sign = _one_sign(table, [heading.sign, *parts["sign"]])
+    signs_beside = [] if currency_cells is None else _signs_in(table, currency_cells[figures.notna()])
+    sign = _one_sign(table, [*signs_beside, heading.sign, *parts["sign"]])
     return Prices(amounts.round(_DECIMALS), per.map(_kind).astype("str"), sign)
 
 
@@ -115,6 +119,12 @@ def _figures(table: Table, figures: pd.Series, signs: pd.Series) -> pd.Series:
             option="decimal",
         )
     return with_point.mask(with_comma > with_point, with_comma)
+
+
+def _signs_in(table: Table, cells: pd.Series) -> list[str]:
+    signs = cells.astype("str").fillna("").str.strip().map(sign_alone)
+    refuse_cells(table, cells, signs.isna(), "currency: give its three letters, such as GBP or EUR")
+    return list(signs)
 
 
 def _one_sign(table: Table, signs: list[str]) -> str:

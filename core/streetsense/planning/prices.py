@@ -67,7 +67,7 @@ def taken_apart(text: str) -> Written | None:
     if parts is None:
         return None
     per = unit_key(parts["per"] or parts["each"] or "")
-    sign = _sign_alone(f"{parts['before']} {parts['after']}".strip())
+    sign = sign_alone(f"{parts['before']} {parts['after']}".strip())
     if sign is None or (per and per not in PER_UNIT):
         return None
     figure = parts["figure"].replace(",", "") if _LAKHS.fullmatch(parts["figure"]) else parts["figure"]
@@ -108,6 +108,12 @@ def typed_price(text: str) -> float:
     if is_millions_or_metres(text):
         raise InputError(f"{text[:60]!r} is not a {A_PRICE}.")
     return _typed(text, A_PRICE)[0]
+
+
+def sign_in(text: str) -> str:
+    """The sign or code of any currency in a typed sum."""
+    written = taken_apart(text)
+    return written.sign if written else ""
 
 
 def typed_sum(value: str | float) -> tuple[float, str]:
@@ -153,12 +159,13 @@ def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
-def _sign_alone(text: str) -> str | None:
+def sign_alone(text: str) -> str | None:
     """The currency's sign if the text is no more than that, "" if it is empty, and else None."""
+    from babel.numbers import is_currency
     from price_parser import Price
 
-    # price-parser passes over single letters, such as the rand's.
-    if not text or re.fullmatch("[A-Z]", text):
+    # price-parser passes over single letters, such as the rand's, and lacks some codes.
+    if not text or re.fullmatch("[A-Z]", text) or is_currency(text):
         return text
     for spelling in (text, text.upper()):
         sign = Price.fromstring(None, currency_hint=spelling).currency

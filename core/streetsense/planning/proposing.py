@@ -33,17 +33,14 @@ from streetsense.planning.eligibility import (
     poorness,
     with_like_neighbours_joined,
 )
-from streetsense.planning.plans import MOST_METRES, MOST_MONEY, Budget, Plan
+from streetsense.planning.plans import Budget, Plan
 from streetsense.planning.quantities import PROVISIONAL_METRES, segment_works
 from streetsense.planning.schemes import cost_of_schemes, scheme_ranks
 from streetsense.planning.shortlists import with_shortlists
-from streetsense.planning.solver import UNPROVEN, best_choice
+from streetsense.planning.solver import SLACK, UNPROVEN, best_choice
 from streetsense.planning.works import UNEXPLAINED, study_works
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
-
-# Sums of floats may not push a plan that fits exactly out of its budget.
-_SLACK = 1e-9
 
 
 def make_plan(
@@ -158,10 +155,7 @@ def _without_scraps(candidates: Candidates, among: Mask) -> Mask:
 
 
 def _check_budget(budget: Budget, catalogue: pd.DataFrame) -> None:
-    # Not a rule of `Budget`, since a plan may have been saved with more.
-    most = MOST_MONEY if budget.is_money else MOST_METRES
-    if budget.amount > most:
-        raise InputError(f"The budget is {budget.amount:g}: give at most {budget.format(most)}.")
+    budget.check_size()
     if budget.is_money and catalogue["unit_cost"].isna().all():
         raise InputError(
             "No work has a price yet: enter unit costs in the catalogue, or set the budget in metres.",
@@ -226,7 +220,7 @@ def _choose(allocation: Allocation, catalogue: pd.DataFrame) -> tuple[Mask, bool
         works = cost_of_schemes(candidates, scheme_ranks(candidates, chosen, pinned), catalogue)
         return budget.with_extras(round(taken_by_fixed) + works)
 
-    if pinned.any() and (needed := taken_with(pinned)) > budget.amount * (1 + _SLACK):
+    if pinned.any() and (needed := taken_with(pinned)) > budget.amount * (1 + SLACK):
         raise InputError(
             f"The pinned streets take {budget.format(math.ceil(needed))}, and the budget is "
             f"{budget.format(budget.amount)}: raise it, or unpin some."
@@ -242,7 +236,7 @@ def _choose(allocation: Allocation, catalogue: pd.DataFrame) -> tuple[Mask, bool
         if not budget.is_money or excess <= 0 or spent == 0:
             return chosen, solution.is_exact
         # Rounding has taken the printed total over the budget.
-        problem = replace(problem, budget=max(spent - max(excess, 2 * _SLACK * spent), 0))
+        problem = replace(problem, budget=max(spent - max(excess, 2 * SLACK * spent), 0))
 
 
 def _price_notes(

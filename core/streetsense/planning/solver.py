@@ -15,8 +15,11 @@ _FIRST_CORE = 40
 # Thousands of streets of like worth can make the proof take hours, long after the answer is found.
 _PROVING_SECONDS = 1.5
 _FINDING_SECONDS = 10.0
+_LEAST_SECONDS = 0.3
+# HiGHS's tolerances are absolute, so the largest cost and value are brought to a scale on which they vanish.
+_SCALE = 1e4
 # Rounding may not push a plan that fits exactly out of its budget.
-_SLACK = 1e-9
+SLACK = 1e-9
 # The note on a plan whose `Solution` is not exact.
 UNPROVEN = "The solver could not prove that this choice is the best, so a slightly better plan may exist."
 # SciPy's codes for the two outcomes that are proofs. The others are a time-out or an error.
@@ -49,11 +52,10 @@ def best_choice(problem: Knapsack, value: NDArray[np.float64]) -> Solution:
     """
     from scipy.optimize import linprog
 
-    if problem.cost.sum() <= problem.budget * (1 + _SLACK):
+    if problem.cost.sum() <= problem.budget * (1 + SLACK):
         return Solution(np.ones(len(value), bool))
-    # HiGHS's tolerances are absolute, so all is brought to a scale on which they vanish.
-    value = value * 1e4 / value.max()
-    (rows, limits) = _constraints(problem)
+    value = value * _SCALE / value.max()
+    rows, limits = _constraints(problem)
     relaxed = linprog(-value, rows, limits, bounds=(0, 1), options={"presolve": False})
     best = None
     is_finished = relaxed.status == _INFEASIBLE
@@ -66,18 +68,18 @@ def best_choice(problem: Knapsack, value: NDArray[np.float64]) -> Solution:
         deadline = time.thread_time() + _PROVING_SECONDS
         while True:
             is_last_try = best is None and size >= len(value)
-            seconds = _FINDING_SECONDS if is_last_try else max(deadline - time.thread_time(), 0.3)
+            seconds = _FINDING_SECONDS if is_last_try else max(deadline - time.thread_time(), _LEAST_SECONDS)
             chosen, is_finished = _solved(rows, limits, value, nearest[:size], gain > 0, seconds)
             if chosen is not None and (best is None or value @ chosen > value @ best):
                 best = chosen
-            gap = np.inf if best is None else bound * (1 - _SLACK) - value @ best
+            gap = np.inf if best is None else bound * (1 - SLACK) - value @ best
             unsettled = int((np.abs(gain) < gap).sum())
             if unsettled <= size or (best is not None and not is_finished):
                 break
             size = min(unsettled, size * 4)
     if best is None and not is_finished:
         # The best value for money will do, if it keeps to the floors.
-        greedy = quick_choice(problem, value) >= 1 - _SLACK
+        greedy = quick_choice(problem, value) >= 1 - SLACK
         best = greedy if (rows @ greedy <= limits).all() else None
     if best is None:
         raise InputError(
@@ -117,13 +119,13 @@ def _constraints(problem: Knapsack) -> tuple[sparse.csc_array, NDArray[np.float6
     Each is also said as a count of candidates. That adds nothing, but in a grid of equal blocks it is what
     makes the bound tight.
     """
-    cost = problem.cost * 1e4 / problem.cost.max()
-    budget, floors = (amount * 1e4 / problem.cost.max() for amount in (problem.budget, problem.floors))
+    cost = problem.cost * _SCALE / problem.cost.max()
+    budget, floors = (amount * _SCALE / problem.cost.max() for amount in (problem.budget, problem.floors))
     rows = [sparse.csr_array([cost, cost > 0])]
-    limits = [budget * (1 + _SLACK), (np.cumsum(np.sort(cost[cost > 0])) <= budget * (1 + _SLACK)).sum()]
+    limits = [budget * (1 + SLACK), (np.cumsum(np.sort(cost[cost > 0])) <= budget * (1 + SLACK)).sum()]
     for group in np.flatnonzero(floors > 0):
         own = cost * (problem.district == group)
-        least = floors[group] * (1 - _SLACK)
+        least = floors[group] * (1 - SLACK)
         rows.append(-sparse.csr_array([own, own > 0]))
         limits += [-least, -1 - (np.cumsum(-np.sort(-own)) < least).sum()]
     return sparse.vstack(rows, format="csc"), np.array(limits, float)

@@ -122,10 +122,15 @@ def restored_plan(study: Study, name: str, stored: Stored) -> Plan:
             name=name,
             adopted=adoption_day(stored),
             dropped=dropped[["rank", "name", "reason", "length_m", "segments", "geometry"]],
-            catalogue=frame_of(stored["catalogue"]) if stored.get("catalogue") else None,
+            catalogue=catalogue_in(stored),
             baseline=Baseline.restored(stored["baseline"]) if stored.get("baseline") else None,
         )
         return with_draft_columns(plan)
+
+
+def catalogue_in(stored: Stored) -> pd.DataFrame | None:
+    """The works that priced a plan, if they were not the study's own."""
+    return frame_of(stored["catalogue"]) if stored.get("catalogue") else None
 
 
 def goal_of(stored: Stored) -> Goal:

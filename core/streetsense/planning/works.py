@@ -15,7 +15,8 @@ from streetsense.inspection.mapped import MAP_PROBLEMS
 from streetsense.inspection.seen import problem_items
 from streetsense.measures.findings import ITEMS
 from streetsense.network.lamps import has_lamps
-from streetsense.planning.price_tables import check_one_price_column, column_of_prices, refuse_cells
+from streetsense.planning.currencies import may_be_alike
+from streetsense.planning.price_tables import Prices, check_one_price_column, column_of_prices, refuse_cells
 from streetsense.study import schema
 from streetsense.study.formats.columns import plain_name
 from streetsense.study.formats.price_lists import HEADINGS, price_columns
@@ -39,12 +40,13 @@ LINKS = {
 # A metre of the finding's extent, once for each place that has the finding, or a lamp that it needs.
 UNITS = ("metre", "each", "lamp")
 MOST_WORKS = 500
-# The key, in the `attrs` of a catalogue that was read, of the sign that its prices had.
-CURRENCY_SIGN = "currency_sign"
 
 
 def study_works(study: Study) -> pd.DataFrame:
-    """The catalogue: `work`, `finding`, `unit`, `unit_cost` (NaN if none), `description`, `source`."""
+    """The catalogue: `work`, `finding`, `unit`, `unit_cost` (NaN if none), `description` and `source`.
+
+    Beside each price, `currency` has the sign or code that the prices were given with, if any.
+    """
     own = planner_file(study.folder, schema.WORKS)
     bundled = bundled_works()
     # Its own file may name an item that was removed since. The work and its price stay.
@@ -53,12 +55,28 @@ def study_works(study: Study) -> pd.DataFrame:
         is_lighting = (works["finding"] == "unlit") & (works["unit"] == "metre") & works["unit_cost"].isna()
         works = works.assign(unit=works["unit"].mask(works["work"].isin(works["work"][is_lighting]), "lamp"))
     for item in problem_items(study).values():
-        # A catalogue that was kept before an item was shipped gains its works once the planner answers for
-        # it.
+        # A catalogue from before an item was shipped gains its works once the planner answers for it.
         is_lacking = bool(item.screens) and item.key not in works["finding"].to_numpy()
         standard = bundled["work"][bundled["finding"] == item.key].tolist() if is_lacking else []
         works = _with_ties(works, item.key, item.works or standard)
     return works
+
+
+def currency_of(works: pd.DataFrame) -> str:
+    """The sign or code of a catalogue's prices, or "" if they have none."""
+    return str(next(filter(None, works["currency"][works["unit_cost"].notna()]), ""))
+
+
+def in_currency(works: pd.DataFrame, sign: str) -> pd.DataFrame:
+    """The catalogue, with this sign or code beside each of its prices."""
+    return works.assign(currency=pd.Series(sign, works.index, "str").where(works["unit_cost"].notna(), ""))
+
+
+def without_foreign_prices(works: pd.DataFrame, sign: str) -> pd.DataFrame:
+    """The catalogue, unpriced if its prices are in another currency than this."""
+    own = currency_of(works)
+    is_foreign = own and sign and not may_be_alike(own, sign)
+    return works.assign(unit_cost=np.nan, currency="") if is_foreign else works
 
 
 def work_links(study: Study) -> dict[str, str]:
@@ -83,14 +101,14 @@ def _with_ties(works: pd.DataFrame, finding: str, names: Sequence[str]) -> pd.Da
         same = known[known["work"].map(plain_name) == plain_name(name)]
         if not ((works["finding"] == finding) & works["work"].isin(same["work"])).any():
             new = {"work": name, "unit": "each", "unit_cost": np.nan, "description": "", "source": ""}
-            row = same.head(1) if len(same) else pd.DataFrame([new])
+            row = same.head(1) if len(same) else in_currency(pd.DataFrame([new]), "")
             works = pd.concat([works, row.assign(finding=finding)], ignore_index=True)
     return works
 
 
 def bundled_works() -> pd.DataFrame:
     """The catalogue that every study starts with. It has no prices."""
-    return pd.read_csv(BUNDLED_WORKS, dtype={"unit_cost": float}).fillna({"source": ""})
+    return in_currency(pd.read_csv(BUNDLED_WORKS, dtype={"unit_cost": float}).fillna({"source": ""}), "")
 
 
 def read_works(
@@ -149,7 +167,8 @@ def _works_in(table: Table, *, known: pd.DataFrame, links: Mapping[str, str], is
     if len(rows) > MOST_WORKS:
         raise InputError(f"{table.name} has more than the limit of {MOST_WORKS} works. Is it the right file?")
     check_one_price_column(table, found)
-    prices = column_of_prices(table, rows["unit_cost"].rename(found["unit_cost"]), rows.get("unit"))
+    cells = rows["unit_cost"].rename(found["unit_cost"])
+    prices = column_of_prices(table, cells, rows.get("unit"), rows.get("currency"))
     rows = rows.drop(columns="unit_cost").astype("str").fillna("").assign(unit_cost=prices.amounts)
     if "unit" in rows:
         rows["unit"] = prices.units
@@ -161,11 +180,8 @@ def _works_in(table: Table, *, known: pd.DataFrame, links: Mapping[str, str], is
         refuse_cells(table, rows["work"], rows["work"] == "", "name for a work: give it one")
         _refuse_repeats(table, rows["work"], rows["work"].map(plain_name) + " " + rows["finding"])
         _refuse_two_prices(table, rows)
-        works = _whole(rows, known)
-    else:
-        works = _priced(table, rows, known, findings, prices.units)
-    works.attrs[CURRENCY_SIGN] = prices.sign
-    return works
+        return in_currency(_whole(rows, known), prices.sign)
+    return _priced(table, rows, known, findings, prices)
 
 
 def keep_works(study: Study, works: pd.DataFrame) -> None:
@@ -212,7 +228,7 @@ def _whole(rows: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
 
 
 def _priced(
-    table: Table, rows: pd.DataFrame, known: pd.DataFrame, findings: dict[str, str], units: pd.Series
+    table: Table, rows: pd.DataFrame, known: pd.DataFrame, findings: dict[str, str], prices: Prices
 ) -> pd.DataFrame:
     by = "work" if "work" in rows else "finding"
     names = findings | {plain_name(name): name for name in known["work"]}
@@ -226,7 +242,7 @@ def _priced(
     _refuse_repeats(table, rows[by], keys)
     if "unit" not in rows:
         usual = keys.map(known.drop_duplicates("work").set_index("work")["unit"])
-        for row in rows.index[(units != "") & (units != usual) & rows["unit_cost"].notna()]:
+        for row in rows.index[(prices.units != "") & (prices.units != usual) & rows["unit_cost"].notna()]:
             raise InputError(
                 f"The unit of {keys[row]!r} is {usual[row]}, and row {row} of {table.name} prices it by "
                 "another: change the price, or give each work's unit in a column called unit."
@@ -235,4 +251,10 @@ def _priced(
     given = known["work"].isin(keys)
     for column in rows.columns.intersection(["unit", "unit_cost"]):
         works.loc[given, column] = works.loc[given, "work"].map(rows[column].set_axis(keys))
-    return works
+    earlier = currency_of(known[~given])
+    if earlier and prices.sign and not may_be_alike(earlier, prices.sign):
+        raise InputError(
+            f"{table.name} has prices in {prices.sign}, and the catalogue's other prices are in {earlier}: use "
+            "one currency, or give a whole catalogue with the columns work, finding and unit."
+        )
+    return in_currency(works, earlier or prices.sign)

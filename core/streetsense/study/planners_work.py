@@ -102,6 +102,11 @@ def _merged_checklists(our_file: Path, their_file: Path) -> str:
 
 def _merged_works(our_file: Path, their_file: Path) -> str:
     ours, theirs = (pd.read_csv(file, dtype="str", keep_default_na=False) for file in (our_file, their_file))
+    signs = {sign for works in (ours, theirs) for sign in works.get("currency", ()) if sign}
+    if len(signs) > 1:  # Their prices are in another currency, and the archive still has them.
+        theirs = theirs.assign(unit_cost="", currency="")
+    elif signs:
+        ours = ours.assign(currency=signs.pop())
     their_prices = theirs.drop_duplicates(["work", "unit"])[["work", "unit", "unit_cost"]]
     offered = ours[["work", "unit"]].merge(their_prices, how="left")["unit_cost"].fillna("")
     ours["unit_cost"] = ours["unit_cost"].mask(ours["unit_cost"] == "", offered)

@@ -18,10 +18,10 @@ from streetsense.planning import stored as forms
 from streetsense.planning.currencies import one_currency
 from streetsense.planning.history import Stored
 from streetsense.planning.plans import Budget
-from streetsense.planning.prices import typed_sum
+from streetsense.planning.prices import sign_in
 from streetsense.planning.stored import DROPPED, KEPT, Row
 from streetsense.planning.typed import Figure, typed_figure
-from streetsense.planning.works import LINKS, study_works
+from streetsense.planning.works import LINKS, currency_of, study_works, without_foreign_prices
 from streetsense.study.store import Study
 
 
@@ -118,19 +118,30 @@ class Contents:
         return _candidates(_Question(self.as_viewed, decided, forms.goal_of(self.facts)))
 
     @cached_property
+    def _study_works(self) -> pd.DataFrame:
+        return study_works(self.study)
+
+    @property
+    def price_sign(self) -> str:
+        """The currency of the prices that the draft follows: its own catalogue's, or else the study's."""
+        own = forms.catalogue_in(self.facts)
+        return currency_of(self._study_works if own is None else own)
+
+    @property
     def catalogue(self) -> pd.DataFrame:
-        """The study's works. If the draft was made with prices of its own, those come first."""
-        works = study_works(self.study)
-        if not self.facts.get("catalogue"):
+        """The study's works, with any prices of the draft's own first, and none in another currency."""
+        sign = self.budget.currency or self.price_sign
+        works = without_foreign_prices(self._study_works, sign)
+        own = forms.catalogue_in(self.facts)
+        if own is None:
             return works
-        own = forms.frame_of(self.facts["catalogue"])
+        own = without_foreign_prices(own, sign)
         prices = works.drop_duplicates("work")[["work", "unit", "unit_cost"]]
         offered = own[["work", "unit"]].merge(prices, how="left")["unit_cost"]
         own = own.assign(unit_cost=own["unit_cost"].fillna(offered))
         is_taught_since = ~works["finding"].isin([*LINKS, *own["finding"]])
         return pd.concat([own, works[is_taught_since]], ignore_index=True)
 
-    @cached_property
     def prices(self) -> dict[tuple[str, str], float]:
         """The catalogue's price for each work and unit that has one."""
         priced = self.catalogue.dropna(subset="unit_cost")
@@ -140,11 +151,14 @@ class Contents:
         """A typed sum or price. It must be in the draft's currency, and gives it one if it has none."""
         amount = typed_figure(figure, what, is_sum=not is_price)
         if amount is not None and isinstance(figure, str):
-            self.settle_currency(typed_sum(figure)[1], what.lower())
+            self.settle_currency(sign_in(figure), what.lower())
         return amount
 
     def settle_currency(self, sign: str, what: str) -> None:
-        code = one_currency({"the plan": self.budget.currency, what: sign})
+        """Refuse a sign of another currency than the draft's. One that has none goes by its prices."""
+        code = self.budget.currency
+        settled = {"the plan": code} if code else {"the prices": self.price_sign}
+        code = one_currency(settled | {what: sign})
         self.facts["budget"] = self.facts["budget"] | {"currency": code}
 
     def scheme(self, number: int, *, may_be_dropped: bool = False) -> Scheme:

@@ -103,9 +103,11 @@ def scheme_sum(scheme: Scheme) -> float | None:
 
 def reprice(draft: Contents) -> None:
     """Give the catalogue's prices, as they are now, to every line that has none of its own."""
+    draft.settle_currency(draft.price_sign, "the prices")
+    offered = draft.prices()
     for scheme in draft.schemes.values():
         lines = [line for line in scheme.works if not line["own_price"]]
-        prices = [(line, draft.prices.get((line["work"], line["unit"]))) for line in lines]
+        prices = [(line, offered.get((line["work"], line["unit"]))) for line in lines]
         changed = [(line, price) for line, price in prices if price not in (None, line["unit_cost"])]
         for line, price in changed:
             line["unit_cost"] = price
@@ -220,14 +222,14 @@ def _apply(draft: Contents, scheme: Scheme, line: Row, terms: Terms) -> None:
         raise InputError(f"Give {line['work']!r} a price for each unit or a lump sum, not both.")
     if unit != line["unit"]:
         # A price for one metre is no price for one lamp.
-        line.update(unit=unit, unit_cost=draft.prices.get((line["work"], unit)), own_price=False)
+        line.update(unit=unit, unit_cost=draft.prices().get((line["work"], unit)), own_price=False)
         line.update(_usual_quantity(scheme, line, []))
     if "quantity" in given:
         line.update(quantity=quantity, own_quantity=quantity is not None, provisional=False)
         line.update(_usual_quantity(scheme, line, []))
     if "price" in given:
-        usual = draft.prices.get((line["work"], line["unit"]))
-        line.update(unit_cost=usual if price is None else price, own_price=price is not None)
+        unit_cost = draft.prices().get((line["work"], unit)) if price is None else price
+        line.update(unit_cost=unit_cost, own_price=price is not None)
     if "lump_sum" in given or price is not None:
         line["lump_sum"] = lump_sum
     if price is not None or lump_sum is not None:
@@ -261,11 +263,9 @@ def _usual_quantity(scheme: Scheme, line: Row, others: list[Row]) -> Row:
         if is_alike and other["unit"] == line["unit"] and other["origin"] == SOLVER:
             return {"quantity": other["quantity"], "provisional": other["provisional"]}
     metres = scheme.row["length_m"] or PROVISIONAL_METRES
-    quantity = {"metre": max(round(metres), 1), "lamp": math.ceil(metres / SPACING_METRES)}.get(
-        line["unit"], 1
-    )
+    enough = {"metre": max(round(metres), 1), "lamp": math.ceil(metres / SPACING_METRES), "each": 1}
     is_provisional = line["unit"] != "each" and scheme.row["length_m"] is None
-    return {"quantity": float(quantity), "provisional": is_provisional}
+    return {"quantity": float(enough[line["unit"]]), "provisional": is_provisional}
 
 
 def _as_one(first: Row, second: Row) -> Row:

@@ -6,16 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from streetsense.errors import InputError
 from streetsense.network.spots import Spot, rows_at
 from streetsense.planning import stored as forms
 from streetsense.planning.draft.contents import Contents, schemes_in
 from streetsense.planning.draft.extents import holders, spots_of
 from streetsense.planning.draft.lines import reprice
-from streetsense.planning.plans import MOST_METRES, MOST_MONEY
 from streetsense.planning.proposing import make_plan
 from streetsense.planning.stored import PROPOSED
-from streetsense.planning.works import CURRENCY_SIGN
+from streetsense.planning.works import currency_of
 from streetsense.system.progress import Progress
 
 # What a new solution says of the whole study.
@@ -25,9 +23,8 @@ _SOLVED = ("typical", "notes", "unpriced_m", "budgets", "to_look_at", "reserves"
 def set_budget(draft: Contents, **terms: Any) -> None:
     """Change some of the fields of its `Budget`. The schemes stay as they are until it is solved again."""
     budget = replace(draft.budget, **terms)
-    most = MOST_MONEY if budget.is_money else MOST_METRES
-    if "amount" in terms and budget.amount > most:
-        raise InputError(f"The budget is {budget.amount:g}: give at most {budget.format(most)}.")
+    if "amount" in terms:
+        budget.check_size()
     if budget.is_money != draft.budget.is_money:
         draft.facts["budgets"] = draft.facts["budgets"] | {"data": []}
     draft.facts["budget"] = asdict(budget)
@@ -35,10 +32,8 @@ def set_budget(draft: Contents, **terms: Any) -> None:
 
 def set_catalogue(draft: Contents, works: pd.DataFrame) -> None:
     """Price the draft from these works, in place of the study's own."""
-    draft.settle_currency(works.attrs[CURRENCY_SIGN], "the prices")
     draft.facts["catalogue"] = forms.stored_table(works)
-    for cached in ("catalogue", "prices"):
-        vars(draft).pop(cached, None)
+    draft.settle_currency(currency_of(works), "the prices")
 
 
 def solve(draft: Contents, progress: Progress) -> None:

@@ -13,6 +13,7 @@ HEADINGS = {
     "unit_cost": ("unit_cost", "unit_price", "cost", "price", "rate", "costs", "prices"),
     "description": ("description",),
     "source": ("source",),
+    "currency": ("currency", "ccy"),
 }
 
 
