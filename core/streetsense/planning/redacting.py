@@ -1,13 +1,17 @@
-"""A study's plans and marks as they may be handed to others: without sums, reasons, notes or history.
+"""Plans and marks as others may see them, in an archive or as visitors: without sums, reasons or history.
 
 Only what is listed here goes out, so whatever a plan comes to hold later stays private until it is added.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import asdict, dataclass, replace
+
+import pandas as pd
 
 from streetsense.inspection.records import NOTE, Records, read_records, records_text, refusing_damage
-from streetsense.planning.history import Stored
-from streetsense.planning.stored import LUMP_SUM, Row, rows_of, table_of
+from streetsense.planning.history import HISTORY, Stored
+from streetsense.planning.plans import Budget, Plan
+from streetsense.planning.stored import DROPPED, LUMP_SUM, Row, adoption_day, rows_of, table_of
 from streetsense.study.store import Study
 
 _FACTS = {
@@ -47,33 +51,68 @@ _BLANKS: Row = {
 
 @dataclass(frozen=True)
 class PublicRecords:
-    """The content of `plans.json`, and the plans that it lacks because their budgets are in money."""
+    """The content of `plans.json`, and the plans that it lacks: those in money, and drafts with edits."""
 
     text: str
     priced_plans: list[str]
+    edited_drafts: list[str]
 
 
 def public_records(study: Study) -> PublicRecords:
+    """For an archive. A draft that nobody has edited is only the solver's proposal, so it goes too."""
     records = read_records(study)
     with refusing_damage(study):
         priced = [name for name, plan in records.plans.items() if plan["budget"]["is_money"]]
-        plans = {name: _public_plan(plan) for name, plan in records.plans.items() if name not in priced}
+        in_metres = {name: plan for name, plan in records.plans.items() if name not in priced}
+        edited = [name for name, plan in in_metres.items() if HISTORY in plan]
+        plans = {name: _public_stored(plan) for name, plan in in_metres.items() if name not in edited}
     marks = [mark for mark in records.marks if mark.subject != NOTE]
-    return PublicRecords(records_text(Records(marks, plans)), priced)
+    return PublicRecords(records_text(Records(marks, plans)), priced, edited)
 
 
-def _public_plan(stored: Stored) -> Stored:
+def public_plans(study: Study) -> list[str]:
+    """The names of the plans that a visitor may open: the adopted ones whose budgets are in metres."""
+    with refusing_damage(study):
+        plans = read_records(study).plans
+        return [name for name, plan in plans.items() if adoption_day(plan) and not plan["budget"]["is_money"]]
+
+
+def public_plan(plan: Plan) -> Plan:
+    """A plan in metres as a visitor sees it, on the page and in every download."""
+    return replace(
+        plan,
+        **{part: _public_frame(getattr(plan, part), kept) for part, kept in _COLUMNS.items()},
+        budget=Budget(**_public_budget(asdict(plan.budget))),
+        author="",
+        dropped=plan.dropped.head(0),
+        catalogue=None,
+    )
+
+
+def _public_budget(budget: Stored) -> Stored:
+    return {key: part for key, part in budget.items() if key in _BUDGET}
+
+
+def _public_frame(table: pd.DataFrame, public: set[str]) -> pd.DataFrame:
+    if "work" in table:
+        table = table[table["work"] != LUMP_SUM]
+    private = [column for column in table if column not in public]
+    blanks = {column: _BLANKS[column] for column in private if column in _BLANKS}
+    blanks = {column: math.nan if blank is None else blank for column, blank in blanks.items()}
+    return table.drop(columns=private).assign(**blanks)
+
+
+def _public_stored(stored: Stored) -> Stored:
     facts = {key: part for key, part in stored.items() if key in _FACTS}
-    budget = {key: part for key, part in stored["budget"].items() if key in _BUDGET}
-    tables = {part: _public_table(stored[part], kept) for part, kept in _COLUMNS.items() if part in stored}
-    return facts | tables | {"budget": budget}
+    rows = {part: rows_of(stored[part]) for part in _COLUMNS if part in stored}
+    dropped = {row["rank"] for row in rows["schemes"] if row.get("status") == DROPPED}
+    for part in ("schemes", "findings", "works"):
+        rows[part] = [row for row in rows[part] if row["rank"] not in dropped and row.get("work") != LUMP_SUM]
+    tables = {part: _public_table(rows[part], stored[part]["columns"], _COLUMNS[part]) for part in rows}
+    return facts | tables | {"budget": _public_budget(stored["budget"])}
 
 
-def _public_table(table: Stored, public: set[str]) -> Stored:
-    columns = [column for column in table["columns"] if column in public or column in _BLANKS]
-    rows = [
-        {column: row[column] if column in public else _BLANKS[column] for column in columns}
-        for row in rows_of(table)
-        if row.get("work") != LUMP_SUM
-    ]
-    return table_of(rows, columns)
+def _public_table(rows: list[Row], columns: list[str], public: set[str]) -> Stored:
+    columns = [column for column in columns if column in public or column in _BLANKS]
+    blanks = {column: _BLANKS[column] for column in columns if column not in public}
+    return table_of([{column: row[column] for column in columns} | blanks for row in rows], columns)

@@ -47,4 +47,6 @@ def save_archive(
         remarks.append("Of the incidents it has each segment's count, and no single record.")
     if records.priced_plans:
         remarks.append(f"Plans with a budget in money are left out: {listed(records.priced_plans)}.")
+    if records.edited_drafts:
+        remarks.append(f"Edited drafts are left out until they are adopted: {listed(records.edited_drafts)}.")
     return " ".join(filter(None, remarks))

@@ -7,12 +7,12 @@ import streamlit as st
 import streetsense as ss
 from streetsense.dashboard.plan.budget import SETTINGS
 from streetsense.dashboard.plan.desk import Desk, draft_begun, forget_draft_begun
-from streetsense.dashboard.plan.visitors import public_plans
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import link, linked_choice
 from streetsense.dashboard.shell.frame import toolbar
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.inspection.records import records_stamp
+from streetsense.planning.redacting import public_plans
 from streetsense.study.store import Study
 
 # These mean nothing in another plan.

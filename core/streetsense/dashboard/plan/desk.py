@@ -12,10 +12,10 @@ import streetsense as ss
 from streetsense.api.drafting import Draft
 from streetsense.api.planning import PlanResult
 from streetsense.dashboard.plan.entries import attempt, closing, stored_field
-from streetsense.dashboard.plan.visitors import public_plan
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import link
 from streetsense.planning.plans import Plan
+from streetsense.planning.redacting import public_plan
 from streetsense.study.partial import is_partial
 from streetsense.study.store import Study
 
