@@ -13,12 +13,13 @@ from streetsense.dashboard.plan.entries import store_entries
 from streetsense.dashboard.plan.keeping import show_keeping
 from streetsense.dashboard.plan.marks import list_choices
 from streetsense.dashboard.plan.plan_maps import show_plan_map
-from streetsense.dashboard.plan.prices import ask_prices, sign_in
+from streetsense.dashboard.plan.prices import ask_prices
 from streetsense.dashboard.plan.pricing import catalogue_of
 from streetsense.dashboard.plan.scheme import show_each_scheme
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.downloads import say_whose_view
 from streetsense.dashboard.shell.frame import explaining_errors, show_method, start_study_page
+from streetsense.planning.prices import sign_in
 from streetsense.planning.wording import METHOD
 from streetsense.study.partial import is_partial
 

@@ -14,7 +14,7 @@ from streetsense.dashboard.shell.downloads import download_name
 from streetsense.dashboard.shell.frame import explaining_errors, show_finding, start_study_page
 from streetsense.dashboard.shell.links import show_places
 from streetsense.planning.exporting import workbook
-from streetsense.planning.works import work_links
+from streetsense.planning.works import currency_of, work_links
 from streetsense.study.store import Study
 from streetsense.study.tables import ReadOptions
 
@@ -23,9 +23,10 @@ MARKS = {"": "As the file shows", ".": "Point (1.5)", ",": "Comma (1,5)"}
 
 def show_catalogue(study: Study, works: pd.DataFrame) -> None:
     prices = priceable(works).drop_duplicates("work")["unit_cost"]
+    in_currency = f" in {sign}" if (sign := currency_of(works)) else ""
     show_finding(
-        f"{prices.count()} of {len(prices)} works have a price. In a plan made in money, a street that "
-        "needs a work without one is left out, and the plan says so."
+        f"{prices.count()} of {len(prices)} works have a price{in_currency}. In a plan made in money, a "
+        "street that needs a work without one is left out, and the plan says so."
     )
     edit_works(study, works)
     name, sheet = download_name("works") + ".xlsx", partial(workbook, {"Works": works})

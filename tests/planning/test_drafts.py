@@ -15,7 +15,7 @@ from streetsense.errors import InputError
 from streetsense.inspection.records import editing, read_records
 from streetsense.network.segments import study_network
 from streetsense.planning.history import without_history
-from streetsense.planning.redacting import public_records
+from streetsense.planning.redacting import public_plan, public_plans, public_records
 from streetsense.planning.stored import LUMP_SUM
 from streetsense.study.archives import read_archive, write_archive
 from streetsense.study.writing import update_study
@@ -109,6 +109,27 @@ def test_a_draft_of_lone_sites_can_be_reshaped(town):
     assert draft.plan.details.works[["work", "provisional"]].to_numpy().tolist()[0] == [FOOTWAY, True]
 
 
+def test_ids_that_hold_a_comma_can_be_typed_and_no_two_places_get_one_name(home):
+    lats = 42.33 + 0.002 * np.arange(30)
+    sites = pd.DataFrame({"lat": lats.round(3), "lon": -71.06, "safe": np.linspace(2, 8, 30)})
+    ids = [f"{lat},-71.06" for lat in sites["lat"]]
+    sites.assign(site=ids).to_csv(home / "sites.csv", index=False)
+    assert main(["import", str(home / "sites.csv"), "--out", "lone"]) == 0
+    ss.plan("lone", length=100).save("A")
+    for typed in (ids[1], f"{ids[2]}, {ids[3]}", f"{ids[4]};{ids[5]},{ids[6]}"):
+        assert main(["plans", "lone", "A", "--add-segments", typed]) == 0
+    schemes = ss.saved_plan("lone", "A").details.schemes
+    assert schemes["segments"].map(sorted).tolist() == [ids[:1], ids[1:2], ids[2:4], ids[4:7]]
+    assert schemes["name"].is_unique
+
+
+def test_a_place_with_no_works_adds_nothing_to_the_share_that_money_reaches(town, draft):
+    share = draft.plan.details.share
+    draft.remove_work(2, LIGHT)
+    assert draft.plan.details.share == draft.plan.details.schemes["share"][0] < share
+    assert "No works are chosen yet for 1 scheme." in draft.plan.summary
+
+
 def random_edit(draft, rng, ids):
     schemes = draft.plan.details.schemes
     number, other = (int(each) for each in rng.choice([*schemes["rank"], 1], 2))
@@ -138,6 +159,7 @@ def random_edit(draft, rng, ids):
 def check_consistent(plan):
     ids = plan.schemes["segments"].explode()
     assert ids.is_unique
+    assert plan.schemes["name"].is_unique
     assert not set(plan.schemes["rank"]) & set(plan.dropped["rank"])
     by_hand = plan.works.groupby("rank")["cost"].sum().reindex(plan.schemes["rank"], fill_value=0)
     assert plan.schemes["cost"].fillna(0).tolist() == by_hand.tolist()
@@ -226,6 +248,10 @@ def test_the_command_edits_in_one_step_or_not_at_all(draft, capsys):
         (["--scheme", "1", "--remove", "--yes"], "--drop"),
         (["--add-street", "Nowhere"], "check the spelling"),
         (["--keep", "--undo"], "two things"),
+        (["--scheme", "9", "--undo"], "leave out --scheme"),
+        (["--scheme", "1", "--rename", "X", "--adopt", "2999-01-01"], "still to come"),
+        (["--scheme", "1", "--rename", "X", "--list", "works", "--out", "x.csv"], "whole plan"),
+        (["--scheme", "2", "--rename", "mill  lane"], "Schemes 1 and 2 would both be called"),
     ):
         capsys.readouterr()
         assert run(*flags) == 2
@@ -242,12 +268,21 @@ def test_a_copy_for_others_has_no_sum_reason_or_history(town):
     draft.set_reason(1, "Secret reason")
     draft.add_work(1, "Mural", price=98_765)
     draft.set_sum(1, 98_765)
+    draft.rename(2, "Secret scheme")
     draft.drop(2, "Secret objection")
     with editing(town) as records:
         records.plans["A"]["of a later release"] = "Secret"
+    assert (public_plans(town), public_records(town).edited_drafts) == ([], ["A"])
+    assert "Mural" not in public_records(town).text
+    draft.adopt()
     text = public_records(town).text
-    assert not any(private in text for private in ("Secret", "98765.0", "40000.0", "history"))
+    seen = public_plan(draft.plan.details)
+    text_seen = seen.author + seen.summary + seen.schemes.to_csv() + seen.works.to_csv()
+    for private in ("Secret", "98765.0", "40000.0", "history"):
+        assert private not in text + text_seen
     (town.folder / "plans.json").write_text(text)
+    ss.copy_plan(town, "A", "B")
+    draft = ss.open_draft(town, "B")
     draft.change_work(1, "Mural", lump_sum=7)
     assert schemes_of(draft, "works", "cost") == [[f"{LIGHT}; Mural", 7]]
 

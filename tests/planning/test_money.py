@@ -36,11 +36,15 @@ def test_the_sums_are_those_of_a_hand_calculation(town):
     plan = ss.plan(town, budget="£400,000", costs=LIGHTING, **terms).details
     assert plan.schemes[["name", "cost"]].to_numpy().tolist() == [["Street 2", 55_000], ["Street 1", 55_000]]
     assert [amount for _, amount in plan.totals.lines] == [110_000, 13_800, 11_000, 5_000, 139_800]
+    assert [label for label, _ in plan.totals.lines[1:3]] == [
+        "Fees, 12.5% of the works, to the nearest 100",
+        "Contingency, 10% of the works",
+    ]
     assert plan.by_district["district"].tolist() == ["East", "West"]
     assert plan.by_district["amount"].tolist() == pytest.approx([82_500, 27_500], abs=10)
     assert plan.by_district["amount"].sum() == 110_000
     # The typical streets are unlit too, and the poor one that is lit has no known cause.
-    assert "£260,200 is left, as no other place is clearly poor with a known cause" in plan.summary
+    assert "£260,200 is left, as no other place is poor enough, with a known cause" in plan.summary
     assert plan.to_look_at["name"].tolist() == ["Street 4"]
 
 
@@ -133,7 +137,7 @@ def test_a_town_whose_streets_are_all_alike_gets_no_scheme(home, tmp_path):
     for terms in ({"budget": 1e6, "costs": LIGHTING}, {"length": 1000}):
         plan = ss.plan(study, **terms)
         assert plan.table.empty
-        assert "No place is clearly poor" in plan.summary
+        assert "No place is poor enough" in plan.summary
     plan.save("Nothing")
     plan.write(tmp_path / "nothing.xlsx")
     assert ss.saved_plan(study, "Nothing").summary == plan.summary

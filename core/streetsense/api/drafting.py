@@ -40,7 +40,8 @@ class Draft:
     """
 
     def __init__(self, study: Study, name: str) -> None:
-        self.study, self.name = study, name
+        self.study = study
+        self.name = name
         self._open: Contents | None = None
 
     def __repr__(self) -> str:

@@ -130,7 +130,7 @@ def saved_plans(study: AnyStudy) -> list[str]:
 
 
 def works_catalogue(study: AnyStudy) -> pd.DataFrame:
-    """The works: `work`, `finding`, `unit`, `unit_cost` (NaN if none), `description`, `source`, `currency`."""
+    """Each `work` with its `finding`, `unit`, `unit_cost` or NaN, `description`, `source` and `currency`."""
     return study_works(study_named(study))
 
 

@@ -79,7 +79,8 @@ def _add_budget_options(parser: argparse.ArgumentParser, *, is_required: bool) -
 
 
 def _new_plan(study: "Study", goal: "Goal", arguments: argparse.Namespace) -> "PlanResult":
-    shares, limits = _shares(arguments.share), given(arguments, *_TERMS)
+    shares = _shares(arguments.share)
+    limits = given(arguments, *_TERMS)
     with progress_bar() as progress:
         options = read_options(arguments)
         return ss.plan(study, **limits, goal=goal, shares=shares, options=options, progress=progress)
@@ -101,7 +102,8 @@ def _report(arguments: argparse.Namespace) -> None:
     elif has_budget or given(arguments, "goal", "weights", "better"):
         raise InputError("A saved plan has its own goal and budget: give --plan alone, or leave it out.")
     else:
-        study, chosen = ss.open_study(arguments.study), {"plan": arguments.plan}
+        study = ss.open_study(arguments.study)
+        chosen = {"plan": arguments.plan}
     with progress_bar() as progress:
         options = given(arguments, "count", "annex", "fetch_photos")
         written = ss.write_report(study, arguments.file, **chosen, **options, progress=progress)

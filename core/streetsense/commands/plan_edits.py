@@ -1,7 +1,6 @@
 """The options of `streetsense plans` that edit a draft. Those of one command make one step."""
 
 import argparse
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,20 +52,7 @@ _OF_THE_DRAFT = {
     "renumber": ("", "close the gaps in the schemes' numbers"),
 }
 _DETAILS = ("author", "budget", "length", "currency", "fees", "contingency", "reserve")
-
-
-def segment_ids(text: str) -> list[str]:
-    """As they are typed, or copied from a plan's column `segments`."""
-    return [name.strip() for name in re.split("; " if "; " in text else "[,;]", text) if name.strip()]
-
-
-_TYPES: dict[str, Any] = {
-    "N": int,
-    "METRES": float,
-    "PERCENT": percentage,
-    "SEGMENTS": segment_ids,
-    "FILE": Path,
-}
+_TYPES: dict[str, Any] = {"N": int, "METRES": float, "PERCENT": percentage, "FILE": Path}
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -90,9 +76,16 @@ def edits_in(arguments: argparse.Namespace) -> dict[str, Any]:
     return given(arguments, *_NEW_PLACES, *_OF_A_SCHEME, *_OF_THE_DRAFT)
 
 
+def edits_a_scheme(arguments: argparse.Namespace) -> bool:
+    return bool(given(arguments, *_NEW_PLACES, *_OF_A_SCHEME))
+
+
 def make_edits(draft: "Draft", arguments: argparse.Namespace) -> None:
     """All of them, or none if one is refused."""
     edits = edits_in(arguments)
+    lists = given(arguments, "grow", "shrink", "split", "add_segments")
+    ids = {name: _segment_ids(draft, text) for name, text in lists.items()}
+    arguments = argparse.Namespace(**vars(arguments) | ids)
     number = arguments.scheme
     of_a_scheme = [name for name in edits if name in _OF_A_SCHEME]
     places = [name for name in edits if name in _NEW_PLACES]
@@ -119,6 +112,22 @@ def make_edits(draft: "Draft", arguments: argparse.Namespace) -> None:
             said.clear()
     for sentence in said:
         note(sentence)
+
+
+def _segment_ids(draft: "Draft", text: str) -> list[str]:
+    """With commas or semicolons between. A site's id can hold a comma itself, as 42.3307,-71.0632 does."""
+    from streetsense.network.segments import study_network
+
+    known = set(study_network(draft.study).segments["segment"])
+    ids = []
+    for part in text.split(";"):
+        pieces = part.split(",")
+        while pieces:
+            runs = (count for count in range(len(pieces), 1, -1) if ",".join(pieces[:count]).strip() in known)
+            count = next(runs, 1)
+            ids.append(",".join(pieces[:count]).strip())
+            pieces = pieces[count:]
+    return [name for name in ids if name]
 
 
 def _add_place(draft: "Draft", arguments: argparse.Namespace) -> int:

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 # What can be done to a plan as a whole, one at a time.
 _ACTS = ("built", "remove", "catalogue", "undo", "redo", "history", "sheet", "copy", "rename_plan", "list")
 _LISTS = {"dropped": "dropped", "reserves": "reserves", "look": "to_look_at", "works": "works"}
-_WORKS_SHOWN = ["rank", "work", "quantity", "unit", "unit_cost", "lump_sum", "cost"]
 
 
 def register(commands: Commands) -> None:
@@ -57,15 +56,9 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from streetsense.planning.exporting import check_plan_path
-
-    if arguments.out:
-        check_plan_path(arguments.out)
     acts = given(arguments, *_ACTS)
-    edits = plan_edits.edits_in(arguments)
-    is_editing = bool(edits) or arguments.adopt is not None
-    if is_editing and acts.keys() - {"list"}:
-        raise InputError("That is two things at once: edit or adopt the draft in a command of its own.")
+    is_editing = bool(plan_edits.edits_in(arguments)) or arguments.adopt is not None
+    _check_options(arguments, is_editing=is_editing)
     study = ss.open_study(arguments.study)
     if arguments.catalogue:
         _show_catalogue(study, arguments)
@@ -75,8 +68,6 @@ def _run(arguments: argparse.Namespace) -> None:
         names = ss.saved_plans(study)
         print_json(names) if arguments.json else print("\n".join(names) or "There are no saved plans yet.")
     elif arguments.remove:
-        if arguments.scheme is not None:
-            raise InputError("--remove forgets the whole plan: use --drop to take out one scheme.")
         confirm_deleting(f"the plan {arguments.name}", arguments)
         ss.remove_plan(study, arguments.name)
     elif arguments.history:
@@ -86,12 +77,34 @@ def _run(arguments: argparse.Namespace) -> None:
         _show(ss.saved_plan(study, _change(study, arguments)), arguments, is_editing=is_editing)
 
 
+def _check_options(arguments: argparse.Namespace, *, is_editing: bool) -> None:
+    """Before anything is done, since a command that is refused must change nothing."""
+    from streetsense.planning.exporting import check_plan_path
+
+    acts = given(arguments, *_ACTS).keys() - {"list"}
+    if is_editing and acts:
+        raise InputError("That is two things at once: edit or adopt the draft in a command of its own.")
+    if arguments.scheme is not None and not plan_edits.edits_a_scheme(arguments):
+        if arguments.remove:
+            raise InputError("--remove forgets the whole plan: use --drop to take out one scheme.")
+        if acts or is_editing:
+            raise InputError("That acts on the whole plan, and not on one scheme: leave out --scheme.")
+    if arguments.out:
+        check_plan_path(arguments.out)
+        if arguments.list or (arguments.scheme is not None and not is_editing):
+            raise InputError("A file holds the whole plan, so leave out --list and --scheme, or else --out.")
+
+
 def _change(study: "Study", arguments: argparse.Namespace) -> str:
     """Do what was asked to the plan, and return the name of the one to show."""
-    from streetsense.planning.adopting import mark_built
+    from streetsense.planning.adopting import check_adoption_day, mark_built
+    from streetsense.planning.draft.taking_in import check_replaceable
 
     draft = ss.open_draft(study, arguments.name)
-    day = _adoption_day(arguments.adopt)
+    if day := _adoption_day(arguments.adopt):
+        check_adoption_day(day)
+    if arguments.out and not arguments.sheet:
+        check_replaceable(study, arguments.out)
     if plan_edits.edits_in(arguments):
         plan_edits.make_edits(draft, arguments)
     if day:
@@ -118,18 +131,15 @@ def _change(study: "Study", arguments: argparse.Namespace) -> str:
 
 def _show(found: "PlanResult", arguments: argparse.Namespace, *, is_editing: bool) -> None:
     """The schemes, or the table that was asked for. A scheme's number alone asks for its works."""
+    from streetsense.planning.exporting import WORK_FIGURES, places_table
+
     is_of_one = arguments.scheme is not None and not is_editing
     if not arguments.list and not is_of_one:
         show_plan(found, arguments)
         return
-    if arguments.out:
-        raise InputError("A file holds the whole plan, so leave out --list and --scheme, or else --out.")
     plan = found.details
     part = _LISTS[arguments.list or "works"]
-    table = getattr(plan, part).drop(columns=["geometry", "photo"], errors="ignore")
-    table = (
-        table[_WORKS_SHOWN] if part == "works" else table.assign(segments=table["segments"].map("; ".join))
-    )
+    table = plan.works[["rank", *WORK_FIGURES]] if part == "works" else places_table(getattr(plan, part))
     if is_of_one and part == "works":
         if arguments.scheme not in set(plan.schemes["rank"]):
             raise InputError(f"{found.name} has no scheme {arguments.scheme}: leave it out to list them.")

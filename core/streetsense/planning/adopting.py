@@ -47,12 +47,16 @@ def with_built(study: Study, name: str, stored: Stored, days: Mapping[int, date 
 
 def _adopted(study: Study, name: str, stored: Stored, on: date) -> Stored:
     require_whole(study, "adopt a plan")
-    _check_day(on, "adopt the plan once it is agreed")
+    check_adoption_day(on)
     plan = forms.restored_plan(study, name, stored)
     if plan.schemes.empty:
         raise InputError(f"{name} has no schemes, so there is nothing to adopt: add one, or solve again.")
     baseline = measure_baseline(study, plan)
     return without_history(stored) | {"adopted": on.isoformat(), "baseline": baseline and baseline.stored()}
+
+
+def check_adoption_day(on: date) -> None:
+    _check_day(on, "adopt the plan once it is agreed")
 
 
 def _check_day(on: date, remedy: str) -> None:

@@ -14,9 +14,11 @@ from streetsense.errors import InputError, check_choice
 from streetsense.grammar import counted, listed
 from streetsense.network.walkways import Floats, Rows
 from streetsense.planning.plans import Budget
-from streetsense.planning.solver import Knapsack, quick_choice
+from streetsense.planning.solver import SLACK, Knapsack, quick_choice
 
+# As multiples of the plan's own budget.
 _OTHER_BUDGETS = (0.25, 0.5, 0.75, 1, 1.5, 2, 3)
+# Enough draws to give a share to within about a tenth.
 _REDRAWS = 64
 # The steps by which a budget is raised until the shares can be kept, and the room that is left for rounding.
 _RAISE = 1.1
@@ -73,25 +75,28 @@ class Allocation:
 
     def notes(self) -> list[str]:
         _, table = self.districts(self.budget.amount)
-        short = table.index[table["owed"] > table["available"]]
-        if short.empty:
-            return []
-        return [f"Too few schemes are on offer to use the whole share of {listed(short)}: all are in."]
+        short = table[table["owed"] > table["available"]]
+        notes = []
+        if len(few := short.index[short["available"] > 0]):
+            notes.append(f"Too few schemes are on offer to use the whole share of {listed(few)}: all are in.")
+        if len(none := short.index[short["available"] == 0]):
+            notes.append(f"No further scheme is on offer in {listed(none)}, so the share there is not met.")
+        return notes
 
     def shares_refusal(self) -> InputError:
         """For shares that no choice of whole blocks can keep: which districts, and what budget would do."""
         budget = self.budget
-        amount = self.budget.amount
+        amount = budget.amount
         problem = self.knapsack(amount)
         names = self.districts(amount)[1].index
         least = pd.Series(_least_to_meet_floors(problem), names)
         worst = (least - problem.floors).idxmax()
         floor = problem.floors[names.get_loc(worst)]
-        while (
-            amount == budget.amount or _least_to_meet_floors(problem).sum() * _ROUNDING_ROOM > problem.budget
-        ):
+        is_enough = False
+        while not is_enough:
             amount = _up_to_two_figures(amount * _RAISE)
             problem = self.knapsack(amount)
+            is_enough = _least_to_meet_floors(problem).sum() * _ROUNDING_ROOM <= problem.budget
         return InputError(
             f"The districts' shares do not fit in {budget.format(budget.amount)}. {worst} is owed "
             f"{budget.format(floor)}, and schemes that give it so much take {budget.format(least[worst])}: "
@@ -111,10 +116,10 @@ class Allocation:
         shares = pd.Series(asked, None if isinstance(asked, Mapping) else in_need, float)
         for name in shares.index:
             check_choice(name, districts, f"district of {study.name}")
-        if shares.sum() > 1 + 1e-9:
+        if shares.sum() > 1 + SLACK:
             raise InputError(
-                f"The shares of {counted(len(shares), 'district')} add up to {shares.sum():.0%} of the "
-                "budget: lower them."
+                f"The shares of {counted(len(shares), 'district')} ({listed(shares.index)}) add up to "
+                f"{shares.sum():.0%} of the budget: lower them to {100 // len(shares)}% each, or less."
             )
         return shares
 

@@ -18,7 +18,8 @@ from streetsense.study.partial import split_note, with_note
 from streetsense.system.atomic import replacing
 
 WORKBOOK = ".xlsx"
-SCHEMES_SHEET, WORKS_SHEET = "Schemes", "Works"
+SCHEMES_SHEET = "Schemes"
+WORKS_SHEET = "Works"
 # Hidden copies of those two, by which the planner's changes are told from those made to the draft meanwhile.
 AS_EXPORTED = {SCHEMES_SHEET: "Schemes as exported", WORKS_SHEET: "Works as exported"}
 _SCHEMES = [
@@ -26,32 +27,16 @@ _SCHEMES = [
     *("district", "districts", "score", "low", "high", "standing", "evidence", "holds", "walkers"),
     *("pinned", "note", "built", "segments", "source_id", "geometry"),
 ]
-_WORKS = [
-    "rank",
-    "name",
-    "work",
-    "quantity",
-    "unit",
-    "unit_cost",
-    "lump_sum",
-    "cost",
-    "description",
-    "source",
-]
+# `included` marks a work that costs nothing itself, as the scheme's lump sum covers it.
+WORK_FIGURES = ["work", "quantity", "unit", "unit_cost", "lump_sum", "cost", "included"]
+_WORKS = ["rank", "name", *WORK_FIGURES, "description", "source"]
 _FINDINGS = ["rank", "name", "label", "source", "length_m", "seen_in", "decision", "counts", "doubt"]
 _PLACES = [
-    "rank",
-    "name",
-    "length_m",
-    "findings",
-    "works",
-    "cost",
-    "district",
-    "score",
-    "standing",
-    "segments",
+    *("rank", "name", "length_m", "findings", "perhaps", "works", "cost", "district"),
+    *("score", "low", "high", "standing", "reason", "segments"),
 ]
 _DECIMALS = {"length_m": 1, "quantity": 2, "cost": 2, "score": 3, "low": 3, "high": 3, "share": 3}
+_WIDEST_COLUMN_PIXELS = 420
 _HOW_TO_EDIT = (
     "You can edit this workbook and read it back into the draft. Rows can be in any order.",
     "On Schemes, change name, reason, segments or built, type a cost to give the scheme one lump sum, or set "
@@ -69,6 +54,13 @@ def plan_table(plan: Plan) -> gpd.GeoDataFrame:
     return (
         _flat(schemes).assign(currency=plan.budget.currency, districts=districts)[_SCHEMES].round(_DECIMALS)
     )
+
+
+def places_table(places: pd.DataFrame) -> pd.DataFrame:
+    """The places to look at, the reserves or the dropped schemes, as they are exported."""
+    unused = ("works", "cost") if "perhaps" in places else ()
+    columns = [column for column in _PLACES if column in places and column not in unused]
+    return pd.DataFrame(_flat(places)[columns]).round(_DECIMALS)
 
 
 def _districts_in_words(parts: dict[str, float]) -> str:
@@ -114,6 +106,7 @@ def write_catalogue(works: pd.DataFrame, path: Path) -> None:
 
 def plan_workbook(plan: Plan) -> bytes:
     """Sheets of the schemes, their works and findings, the sums, the lists, and what the plan rests on."""
+    plan = with_draft_columns(plan)
     names = plan.schemes[["rank", "name"]]
     findings = plan.findings.merge(names, on="rank")[_FINDINGS].rename(columns={"label": "finding"})
     sheets = {
@@ -121,12 +114,15 @@ def plan_workbook(plan: Plan) -> bytes:
         WORKS_SHEET: plan.works.merge(names, on="rank")[_WORKS],
         "Findings": findings.assign(source=findings["source"].map(SOURCES)),
     }
-    totals = pd.DataFrame(plan.totals.lines, columns=["item", "sum"]).assign(currency=plan.budget.currency)
+    sums = plan.totals.lines
+    if plan.budget.is_money:
+        sums = [*sums, ("Left of the budget", plan.totals.left), ("Budget", plan.budget.amount)]
+    totals = pd.DataFrame(sums, columns=["item", "sum"]).assign(currency=plan.budget.currency)
     extras = {
         "Totals": totals if plan.schemes["cost"].notna().any() else totals.head(0),
-        "Districts": plan.by_district,
-        "To look at": _flat(plan.to_look_at)[_PLACES],
-        "Reserves": _flat(plan.reserves)[_PLACES],
+        "Districts": plan.by_district.assign(unit=plan.budget.currency if plan.budget.is_money else "metre"),
+        "To look at": places_table(plan.to_look_at),
+        "Reserves": places_table(plan.reserves),
         "Dropped": plan.dropped.reindex(columns=["rank", "name", "reason", "length_m"]),
     }
     sheets |= {name: table for name, table in extras.items() if len(table)}
@@ -152,14 +148,15 @@ def _about(plan: Plan) -> list[str]:
 
 def workbook(sheets: dict[str, pd.DataFrame]) -> bytes:
     """An Excel file in which text stays text."""
-    file, options = io.BytesIO(), {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
+    file = io.BytesIO()
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     with pd.ExcelWriter(file, engine="xlsxwriter", engine_kwargs={"options": options}) as writer:
         for name, table in sheets.items():
             sheet = writer.book.add_worksheet(name)
             # Whatever the options, XlsxWriter takes "{=...}" for an array formula.
             sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell) if cell[2] else 0)
             table.round(_DECIMALS).to_excel(writer, sheet_name=name, index=False, freeze_panes=(1, 0))
-            sheet.autofit(420)
+            sheet.autofit(_WIDEST_COLUMN_PIXELS)
             if name in AS_EXPORTED.values():
                 sheet.hide()
     return file.getvalue()

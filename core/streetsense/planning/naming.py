@@ -5,10 +5,14 @@ import pandas as pd
 import scipy
 from numpy.typing import NDArray
 
+from streetsense.analysis.candidates import Candidates
+from streetsense.analysis.causes import COMMONPLACE
 from streetsense.analysis.place_names import names_by_street
 from streetsense.geo.whereabouts import COMPASS_POINTS
+from streetsense.inspection.seen import problem_items
 from streetsense.network.network import Network
 from streetsense.network.walkways import Floats, Rows, segment_middles
+from streetsense.planning.hints import hinted_items
 from streetsense.study.schema import PeopleLayer, RecordLayer
 from streetsense.study.store import Study
 
@@ -30,6 +34,25 @@ _PLACE_WITH = {
     "bridge": "Bridge",
     "waters_edge": "Waterside way",
 }
+# What a place goes by when its photos hint at no problem.
+_STREET_WITH = {"shopfronts": "Shopping street", "street_trees": "Tree-lined street"}
+
+
+def named_after(candidates: Candidates, rank: Rows, causes: pd.DataFrame) -> pd.DataFrame:
+    """By rank, the `finding` and `label` that a place goes by: its first cause, or else its photos' hint.
+
+    A hint at a problem is called possible, unless it only describes the street, as a wide road does.
+    """
+    ranks = np.unique(rank[rank > 0])
+    found = [causes[["rank", "finding", "label"]]]
+    if not np.isin(ranks, causes["rank"]).all():
+        study = candidates.study
+        hints = hinted_items(candidates, rank, problem_items(study))
+        is_plain = hints["finding"].isin(COMMONPLACE)
+        possible = hints.assign(finding="", label="Possible " + hints["label"].str.lower())[~is_plain]
+        assets = {key: item for key, item in study.checklist.items() if key in _STREET_WITH}
+        found += [possible, hints[is_plain], hinted_items(candidates, rank, assets)]
+    return pd.concat(found).drop_duplicates("rank").set_index("rank").reindex(ranks)
 
 
 def scheme_names(study: Study, network: Network, group: Rows, main_findings: pd.DataFrame) -> list[str]:
@@ -45,13 +68,18 @@ def scheme_names(study: Study, network: Network, group: Rows, main_findings: pd.
     is_member = group >= 0
     places = names_by_street(study, network, group)
     xy = pd.DataFrame(middles[is_member]).groupby(group[is_member]).mean().to_numpy()
-    what = main_findings["finding"].map(_PLACE_WITH).fillna(main_findings["label"]).fillna("Street")
+    what = (
+        main_findings["finding"]
+        .map(_PLACE_WITH | _STREET_WITH)
+        .fillna(main_findings["label"])
+        .fillna("Street")
+    )
 
     seen = middles[network.of_site[network.of_site >= 0]]
     centre = (seen.min(axis=0) + seen.max(axis=0)) / 2
     metres_out = np.hypot(*(xy - centre).T)
     is_central = metres_out <= _MIDDLE * np.hypot(*(seen - centre).T).max()
-    bearing = pd.Series(_compass_points(xy - centre))
+    bearing = pd.Series(compass_points(xy - centre))
     where = "in the " + bearing.mask(is_central, "middle") + " of the area"
     where = where.mask(places["district"] != "", "in " + places["district"])
     landmark = _landmarks(study, xy)
@@ -66,7 +94,8 @@ def scheme_names(study: Study, network: Network, group: Rows, main_findings: pd.
     return _told_apart(names, xy, np.where(places["name"] == "", "site", "part"))
 
 
-def _compass_points(offsets: Floats) -> list[str]:
+def compass_points(offsets: Floats) -> list[str]:
+    """Such as "north-east", for each row of metres east and north."""
     turns = np.arctan2(offsets[:, 0], offsets[:, 1]) / (2 * np.pi)
     return [COMPASS_POINTS[round(turn * len(COMPASS_POINTS)) % len(COMPASS_POINTS)] for turn in turns]
 
@@ -94,9 +123,11 @@ def _told_apart(names: pd.Series, xy: Floats, nouns: NDArray[np.str_]) -> list[s
             continue
         east_west, north_south = np.ptp(xy[members], axis=0)
         if east_west > north_south:
-            first, last, along = "west", "east", xy[members, 0]
+            first, last = "west", "east"
+            along = xy[members, 0]
         else:
-            first, last, along = "north", "south", -xy[members, 1]
+            first, last = "north", "south"
+            along = -xy[members, 1]
         noun = nouns[members[0]]
         parts = {
             2: [f"{first}ern {noun}", f"{last}ern {noun}"],

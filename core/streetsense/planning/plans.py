@@ -17,7 +17,8 @@ from streetsense.network.stretches import WIDEST_PLACE_METRES
 from streetsense.perception.whose_view import Viewpoint
 from streetsense.planning.baseline import Baseline
 from streetsense.planning.currencies import currency_code
-from streetsense.planning.sums import NO_DISTRICT, Totals, allowance, district_amounts, whole
+from streetsense.planning.sums import NO_DISTRICT, Totals, allowance, allowance_label, district_amounts, whole
+from streetsense.planning.works import UNEXPLAINED
 
 DEFAULT_METRES = 1000.0
 # More street than any city has, and more money than any spends, in any currency.
@@ -87,7 +88,8 @@ class Budget:
 
     def with_extras(self, works: float) -> float:
         """What works of this cost take of a budget in money: with fees, contingency and the reserve."""
-        return works + allowance(works, self.fees) + allowance(works, self.contingency) + whole(self.reserve)
+        extras = allowance(works, self.fees) + allowance(works, self.contingency)
+        return works + extras + float(whole(self.reserve))
 
     def taken_by(self, schemes: pd.DataFrame) -> pd.Series:
         """What each scheme takes, in the budget's own unit."""
@@ -120,7 +122,7 @@ class Plan:
     works: pd.DataFrame
     budgets: pd.DataFrame
     typical: float  # the goal's score on the typical street
-    share: float = 0.0  # of the study's need that lies on the schemes; always the sum of their own
+    share: float = 0.0  # of the study's need that lies on the schemes; worked out from their own
     notes: list[str] = field(default_factory=list)
     unpriced_m: float = 0.0  # of poor street that was left out for want of a price
     view: Viewpoint = field(default_factory=Viewpoint)  # A saved plan outlives the view that it was made in.
@@ -147,7 +149,15 @@ class Plan:
         )
         object.__setattr__(self, "schemes", schemes)
         object.__setattr__(self, "works", works)
-        object.__setattr__(self, "share", float(schemes["share"].sum()))
+        reached = schemes["share"][~self._awaits_works]
+        object.__setattr__(self, "share", float(reached.sum()))
+
+    @property
+    def _awaits_works(self) -> pd.Series:
+        """For each scheme, whether it has neither a work nor a sum, in a budget of money."""
+        with_works = self.works["rank"][self.works["finding"] != UNEXPLAINED]
+        is_provided_for = self.schemes["rank"].isin(with_works) | (self.schemes["cost"] > 0)
+        return ~is_provided_for & self.budget.is_money
 
     @property
     def spent(self) -> float:
@@ -164,11 +174,13 @@ class Plan:
         fees = allowance(works, budget.fees)
         contingency = allowance(works, budget.contingency)
         total = budget.with_extras(works)
-        lines = [("Works", works)]
+        uncosted = int(costs.isna().sum())
+        without = f", without {counted(uncosted, 'scheme')} still to be priced" if uncosted else ""
+        lines = [(f"Works{without}", works)]
         if budget.fees:
-            lines.append((f"Fees, {100 * budget.fees:g}% of the works", fees))
+            lines.append((allowance_label("Fees", works, budget.fees), fees))
         if budget.contingency:
-            lines.append((f"Contingency, {100 * budget.contingency:g}% of the works", contingency))
+            lines.append((allowance_label("Contingency", works, budget.contingency), contingency))
         if reserve:
             lines.append(("Reserve for the places to look at", reserve))
         left = float(whole(budget.amount) - whole(self.spent))
@@ -211,15 +223,22 @@ class Plan:
             sentences.append(UNMEASURED)
         if budget.is_money and totals.unpriced:
             sentences.append(f"That leaves out {counted(totals.unpriced, 'work')} with no price yet.")
-        clear = int((self.schemes["standing"] == verdicts.WORSE).sum())
-        sentences.append(
-            f"{clear or 'None'} of them {'are' if clear > 1 else 'is'} clearly worse than typical."
-        )
+        if waiting := int(self._awaits_works.sum()):
+            sentences.append(f"No works are chosen yet for {counted(waiting, 'scheme')}.")
+        sentences.append(self._how_many_are_worse)
         sentences.append(
             f"The plan reaches {self.share:.0%} of the study's need on {self.goal.label}, counted as points "
             "below typical along its streets."
         )
         return " ".join([*sentences, totals.why_left]).strip()
+
+    @property
+    def _how_many_are_worse(self) -> str:
+        standings = self.schemes["standing"]
+        clear = int((standings == verdicts.WORSE).sum())
+        if len(standings) == 1:
+            return f"It is {'clearly' if clear else 'not proven to be'} worse than typical."
+        return f"{clear or 'None'} of them {'are' if clear > 1 else 'is'} clearly worse than typical."
 
     def _why_left(self, left: float) -> str:
         budget = self.budget
@@ -235,9 +254,9 @@ class Plan:
         if not with_one_more and more_is_on_offer:  # A plan of an earlier release has no reserves.
             sentences = [f"{budget.format(left)} is left."]
         elif not with_one_more:
-            lacks = "clearly poor"
+            lacks = "poor enough"
             if budget.is_money:
-                lacks += " with a known cause and a price" if self.unpriced_m else " with a known cause"
+                lacks += ", with a known cause and a price" if self.unpriced_m else ", with a known cause"
             start = f"{budget.format(left)} is left, as no other" if len(self.schemes) else "No"
             sentences = [f"{start} place is {lacks}."]
         elif min(with_one_more) > budget.amount:

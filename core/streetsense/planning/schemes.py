@@ -15,7 +15,7 @@ from streetsense.inspection.seen import photo_segments
 from streetsense.network.spots import shape_of
 from streetsense.network.stretches import linked_groups
 from streetsense.network.walkways import Floats, Rows
-from streetsense.planning.naming import scheme_names
+from streetsense.planning.naming import named_after, scheme_names
 from streetsense.planning.plans import Budget
 from streetsense.planning.quantities import SITE_VISIT, segment_works
 from streetsense.planning.sums import line_cost
@@ -115,12 +115,13 @@ def _scheme_table(
     candidates: Candidates, rows: pd.DataFrame, findings: pd.DataFrame, works: pd.DataFrame, budget: Budget
 ) -> gpd.GeoDataFrame:
     """`rows` is the candidates' own, with each segment's `rank`, `cost` and `held` metres."""
-    rank, whole_need = rows["rank"].to_numpy(), rows["need"].sum()
+    rank = rows["rank"].to_numpy()
+    whole_need = rows["need"].sum()
     rows = rows[rank > 0]
     ranks = pd.Index(np.unique(rows["rank"]), name="rank")
     by_scheme = rows.sort_values("length_m", ascending=False, kind="stable").groupby("rank")
     group = ranks.get_indexer(rank)
-    main_findings = findings[findings["counts"]].drop_duplicates("rank").set_index("rank").reindex(ranks)
+    main_findings = named_after(candidates, rank, findings[findings["counts"]])
     names = scheme_names(candidates.study, candidates.network, group, main_findings)
     table = describe_places(candidates, group, names).rename(columns={"estimate": "score"})
     table.index = ranks

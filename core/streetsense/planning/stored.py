@@ -27,9 +27,12 @@ from streetsense.study.store import Study
 
 Row = dict[str, Any]
 # A scheme's `status`. A `Plan` has its dropped schemes in a table of their own.
-PROPOSED, KEPT, DROPPED = "proposed", "kept", "dropped"
+PROPOSED = "proposed"
+KEPT = "kept"
+DROPPED = "dropped"
 # The `origin` of a scheme or a work.
-SOLVER, PLANNER = "solver", "planner"
+SOLVER = "solver"
+PLANNER = "planner"
 # The line of works that holds one sum for a whole scheme. The lines that it covers are `included`.
 LUMP_SUM = "Lump sum for the scheme"
 # What a draft adds to the solver's tables, and what each is until the planner says otherwise.
@@ -44,7 +47,8 @@ SCHEME_DEFAULTS: Row = {
     "checks": {},  # the planner's decision on each finding
 }
 WORK_DEFAULTS: Row = {"origin": SOLVER, "included": False, "own_quantity": False, "own_price": False}
-TABLES = ("schemes", "findings", "works", "budgets", "to_look_at", "reserves")
+SHORTLISTS = ("to_look_at", "reserves")
+TABLES = ("schemes", "findings", "works", "budgets", *SHORTLISTS)
 _FACTS = ("typical", "share", "notes", "unpriced_m", "author")
 _FIGURES = (
     *("length_m", "people", "cost", "score", "low", "high", "holds", "share"),
@@ -106,12 +110,14 @@ def restored_plan(study: Study, name: str, stored: Stored) -> Plan:
         # Plans made before walkers had levels, or segments the council's ids, or before drafts, have none.
         schemes = with_defaults(schemes, {"walkers": "", "source_id": "", "status": KEPT})
         taken = set(schemes["segments"].explode())
-        for part in tables.keys() & {"to_look_at", "reserves"}:
+        for part in tables.keys() & SHORTLISTS:
             is_free = tables[part]["segments"].map(taken.isdisjoint).astype(bool)
             tables[part] = tables[part][is_free].reset_index(drop=True)
         dropped = schemes[schemes["status"] == DROPPED].reset_index(drop=True)
-        for part, table in (("schemes", schemes), *((part, tables[part]) for part in ("findings", "works"))):
-            tables[part] = table[~table["rank"].isin(dropped["rank"])].reset_index(drop=True)
+        tables["schemes"] = schemes
+        for part in ("schemes", "findings", "works"):
+            is_live = ~tables[part]["rank"].isin(dropped["rank"])
+            tables[part] = tables[part][is_live].reset_index(drop=True)
         dropped = dropped.assign(reason=dropped.get("why_dropped", ""))
         plan = Plan(
             goal,

@@ -44,8 +44,20 @@ def line_cost(quantity: Any, unit_cost: Any, lump_sum: Any = math.nan) -> Any:
 
 def allowance(works: float, share: float) -> float:
     """Fees or contingency on the works' total. On 340,000 it is rounded to the nearest 100."""
-    step = 10 ** max(len(f"{works:.0f}") - _ALLOWANCE_FIGURES, 0)
+    step = _allowance_step(works)
     return float(step * whole(works * share / step))
+
+
+def allowance_label(name: str, works: float, share: float) -> str:
+    """Such as "Fees, 10% of the works". It says so if the sum is not what a calculator would give."""
+    label = f"{name}, {100 * share:g}% of the works"
+    if allowance(works, share) == whole(works * share):
+        return label
+    return f"{label}, to the nearest {_allowance_step(works):,}"
+
+
+def _allowance_step(works: float) -> int:
+    return int(10 ** max(len(f"{works:.0f}") - _ALLOWANCE_FIGURES, 0))
 
 
 def apportioned(amounts: pd.Series) -> pd.Series:

@@ -8,7 +8,8 @@ from streetsense.planning.prices import MOST_PRICE, typed_price, typed_sum
 
 Figure = float | str
 # A name fills at most two lines of a heading, and a reason half of a scheme's page.
-MOST_NAME_LETTERS, MOST_REASON_LETTERS = 120, 2000
+MOST_NAME_LETTERS = 120
+MOST_REASON_LETTERS = 2000
 # Word and Excel files cannot hold these, and a terminal obeys some of them.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -24,6 +25,11 @@ def typed_words(text: str, what: str, *, most: int = MOST_REASON_LETTERS) -> str
     if len(words) > most:
         raise InputError(f"{what} can have {most:,} characters, and this has {len(words):,}: shorten it.")
     return words
+
+
+def plain_words(text: str) -> str:
+    """A name without its case or extra spaces, by which two are the same."""
+    return " ".join(text.casefold().split())
 
 
 def typed_figure(figure: Figure | None, what: str, *, is_sum: bool = False) -> float | None:

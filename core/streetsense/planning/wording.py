@@ -27,7 +27,8 @@ def plan_in_lines(plan: Plan) -> list[str]:
     budget = plan.budget
     lines = [plan.summary]
     sums = plan.totals.lines
-    if [label for label, _ in sums] != ["Works", "Total"]:
+    has_extras = budget.fees or budget.contingency or budget.reserve
+    if has_extras and plan.schemes["cost"].notna().any():
         lines.append(" ".join(f"{label}: {budget.money(amount)}." for label, amount in sums))
     if len(districts := plan.by_district):
         spent = districts["district"] + " " + districts["amount"].map(budget.format)

@@ -254,7 +254,7 @@ def _priced(
     earlier = currency_of(known[~given])
     if earlier and prices.sign and not may_be_alike(earlier, prices.sign):
         raise InputError(
-            f"{table.name} has prices in {prices.sign}, and the catalogue's other prices are in {earlier}: use "
-            "one currency, or give a whole catalogue with the columns work, finding and unit."
+            f"{table.name} has prices in {prices.sign}, and the catalogue's other prices are in {earlier}: "
+            "use one currency, or give a whole catalogue with the columns work, finding and unit."
         )
     return in_currency(works, earlier or prices.sign)

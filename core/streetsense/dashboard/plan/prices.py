@@ -19,7 +19,7 @@ from streetsense.grammar import counted
 from streetsense.inspection.records import findings_stamp
 from streetsense.measures.amounts import quantity, unit_price
 from streetsense.planning.currencies import one_currency
-from streetsense.planning.prices import taken_apart, typed_price
+from streetsense.planning.prices import sign_in, typed_price
 from streetsense.study.store import Study
 
 PER_UNIT = {"metre": "a metre", "each": "each", "lamp": "a lamp"}
@@ -30,17 +30,12 @@ def typed_as(figure: float | None) -> str:
     return "" if figure is None or pd.isna(figure) else unit_price(figure)
 
 
-def sign_in(typed: str) -> str:
-    """The sign or code of any currency in a typed sum."""
-    written = taken_apart(typed)
-    return written.sign if written else ""
-
-
 def keep_price(study: Study, work: str, typed: str, *, currency: str) -> None:
     """In the study's catalogue. `currency` is the budget's code or sign, with which a price must agree."""
     price = typed_price(typed)
     one_currency({"the budget": currency, "this price": sign_in(typed)})
-    ss.set_works(study, pd.DataFrame({"work": [work], "unit_cost": [price]}))
+    sign = currency or sign_in(typed)
+    ss.set_works(study, pd.DataFrame({"work": [work], "unit_cost": [price], "currency": [sign]}))
 
 
 def ask_prices(study: Study, goal: Goal, *, currency: str, desk: Desk | None = None) -> None:

@@ -32,6 +32,7 @@ _COLUMNS = {
     "unit_cost": st.column_config.TextColumn("Price a unit", alignment="right", width=120),
     "description": st.column_config.TextColumn("What it means", width="large"),
     "source": st.column_config.TextColumn("Source"),
+    "currency": None,
 }
 _EDITING = "works-editing"
 

@@ -16,6 +16,8 @@ Key = TypeVar("Key")
 STALE = "Export the draft again, and make this change in the new workbook."
 SUMS = ("lump_sum", "cost")
 _FIGURES = ("quantity", "unit_cost", *SUMS)
+# A workbook shows figures to two decimals.
+_HALF_A_CENT = 0.005
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,9 @@ def is_same(column: str, one: str, other: str) -> bool:
     if column in _FIGURES:
         with suppress(InputError):
             first, second = (typed_figure(cell, column, is_sum=column in SUMS) for cell in (one, other))
-            return first is not None and second is not None and math.isclose(first, second, abs_tol=0.005)
+            return (
+                first is not None and second is not None and math.isclose(first, second, abs_tol=_HALF_A_CENT)
+            )
     return False
 
 

@@ -16,6 +16,7 @@ from streetsense.network.segments import Network, study_network
 from streetsense.perception.whose_view import Viewpoint, seen_from
 from streetsense.planning import stored as forms
 from streetsense.planning.currencies import one_currency
+from streetsense.planning.draft.namesakes import tell_apart
 from streetsense.planning.history import Stored
 from streetsense.planning.plans import Budget
 from streetsense.planning.prices import sign_in
@@ -83,6 +84,8 @@ class Contents:
         self.schemes = schemes_in(self.facts)
 
     def stored(self) -> Stored:
+        """The draft at the end of a step. Names are told apart only now, so that two can be swapped."""
+        tell_apart(self.study, [scheme.row for scheme in self.live])
         in_order = sorted(self.schemes.items())
         parts = {
             "schemes": [scheme.row for _, scheme in in_order],

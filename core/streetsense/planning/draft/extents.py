@@ -23,7 +23,7 @@ from streetsense.planning.draft.contents import Contents, Scheme, schemes_in
 from streetsense.planning.photos import MOST_PHOTOS
 from streetsense.planning.schemes import describe_schemes
 from streetsense.planning.stored import KEPT, LUMP_SUM, PLANNER, SCHEME_DEFAULTS, WORK_DEFAULTS
-from streetsense.planning.typed import typed_line
+from streetsense.planning.typed import plain_words, typed_line
 
 
 def grow(draft: Contents, number: int, segments: Sequence[str]) -> None:
@@ -112,7 +112,15 @@ def add_scheme(draft: Contents, segments: Sequence[str] | None, street: str | No
     scheme = Scheme(row, [], [])
     draft.add(scheme)
     _reshape(draft, [(scheme, rows)])
+    if not name:
+        scheme.row["name"] = _listed_name(draft, scheme.row["segments"]) or scheme.row["name"]
     return scheme.number
+
+
+def _listed_name(draft: Contents, segments: Sequence[str]) -> str:
+    """What the reserves or the places to look at call this place, or ""."""
+    places = [place for part in forms.SHORTLISTS for place in forms.rows_of(draft.facts[part])]
+    return next((place["name"] for place in places if set(place["segments"]) == set(segments)), "")
 
 
 def refresh(draft: Contents, number: int) -> None:
@@ -188,7 +196,7 @@ def _street_rows(draft: Contents, name: str) -> Rows:
     names = street_names(draft.study, draft.network)
     streets = [number for number, each in enumerate(names) if each and lines.same_words(each, name)]
     if not streets:
-        is_namesake = segments["name"].str.casefold() == " ".join(name.casefold().split())
+        is_namesake = segments["name"].str.casefold() == plain_words(name)
         streets = [] if not name.strip() else sorted(set(segments["street"][is_namesake]) - {-1})
     if len(streets) > 1:
         choices = listed(names[number] for number in streets)

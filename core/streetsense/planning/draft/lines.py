@@ -13,7 +13,7 @@ from streetsense.planning.prices import PER_UNIT, unit_key
 from streetsense.planning.quantities import PROVISIONAL_METRES
 from streetsense.planning.stored import LUMP_SUM, PLANNER, SOLVER, WORK_DEFAULTS, Row
 from streetsense.planning.sums import line_cost
-from streetsense.planning.typed import Figure, typed_figure, typed_line
+from streetsense.planning.typed import Figure, plain_words, typed_figure, typed_line
 from streetsense.planning.works import UNEXPLAINED, UNITS
 
 # More would not fit on a scheme's page.
@@ -163,7 +163,7 @@ def line_named(scheme: Scheme, work: str) -> Row:
 
 
 def same_words(one: str, other: str) -> bool:
-    return one.casefold().split() == other.casefold().split()
+    return plain_words(one) == plain_words(other)
 
 
 def is_fixed(line: Row) -> bool:

@@ -28,7 +28,7 @@ from streetsense.planning.draft.sheets import Sheet, SheetRow, exported_from, is
 from streetsense.planning.exporting import SCHEMES_SHEET, WORKS_SHEET
 from streetsense.planning.history import Stored, after_step
 from streetsense.planning.stored import DROPPED, KEPT, LUMP_SUM, PROPOSED
-from streetsense.planning.typed import typed_figure
+from streetsense.planning.typed import plain_words, typed_figure
 from streetsense.study.formats.dates import parse_dates
 from streetsense.study.store import Study
 
@@ -42,6 +42,8 @@ _STATUSES = {
     "": PROPOSED,
     **{word: word for word in (KEPT, DROPPED, PROPOSED)},
 }
+# How far a work's cost can lie from its quantity times its price, as it is rounded to a whole unit.
+_ROUNDING = 0.5
 _DELETED = "Deleted in the spreadsheet."
 
 
@@ -285,7 +287,7 @@ class _Reading:
         known = scheme.row["cost"]
         if cost is None and lines.scheme_sum(scheme) is None:
             return
-        if cost is not None and known is not None and abs(cost - known) <= len(scheme.works) / 2:
+        if cost is not None and known is not None and abs(cost - known) <= len(scheme.works) * _ROUNDING:
             return
         self.schemes[number].to_take("cost")
         lines.set_sum(self.draft, number, cost)
@@ -313,7 +315,7 @@ def _is_typed_cost(rows: Versions) -> bool:
         typed_figure(rows.typed[key], f"The {key}", is_sum=key in SUMS)
         for key in ("quantity", "unit_cost", "cost")
     )
-    return quantity is None or price is None or cost is None or abs(quantity * price - cost) > 0.5
+    return quantity is None or price is None or cost is None or abs(quantity * price - cost) > _ROUNDING
 
 
 def _work_key(row: SheetRow) -> tuple[int, str] | None:
@@ -322,7 +324,7 @@ def _work_key(row: SheetRow) -> tuple[int, str] | None:
         return None  # A line of totals.
     if number is None or not row["work"]:
         raise InputError("A work needs its scheme's number under rank, and its name under work.")
-    return number, " ".join(row["work"].casefold().split())
+    return number, plain_words(row["work"])
 
 
 def _status_of(rows: Versions) -> str:

@@ -1,0 +1,32 @@
+"""What the photos of a place hint at. A hint is no finding: it says where to look, and helps with a name."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from streetsense.analysis.candidates import Candidates
+from streetsense.inspection.seen import photo_chances, photo_segments
+from streetsense.network.walkways import Rows
+from streetsense.study.checklist import ChecklistItem
+
+# An item is worth a look if it is more likely than not in the place's average photo.
+_LIKELY = 0.5
+
+
+def hinted_items(candidates: Candidates, rank: Rows, items: Mapping[str, ChecklistItem]) -> pd.DataFrame:
+    """The `rank`, `finding` and `label` of each likely item, the likeliest first, unless it was dismissed.
+
+    `rank` is each segment's place, or 0 for none.
+    """
+    study = candidates.study
+    if not study.has_findings or not items:
+        return pd.DataFrame({"rank": [], "finding": [], "label": []}, dtype="str").astype({"rank": int})
+    of_photo = np.append(rank, 0)[photo_segments(study, candidates.network)]
+    chances = pd.DataFrame({key: photo_chances(study, item)[of_photo > 0] for key, item in items.items()})
+    means = chances.groupby(of_photo[of_photo > 0]).mean().stack()
+    dismissed = candidates.findings[candidates.findings["decision"] == "dismissed"]
+    means = means[~means.index.isin(list(zip(rank[dismissed["row"]], dismissed["finding"], strict=True)))]
+    likely = means[means >= _LIKELY].sort_values(ascending=False, kind="stable")
+    hints = likely.index.to_frame(index=False, name=["rank", "finding"])
+    return hints.assign(label=pd.Series([items[key].label for key in hints["finding"]], dtype="str"))
