@@ -58,7 +58,7 @@ def off_street_sites(study: Study) -> pd.Series:
         return reasons
     drives = study_drives(study)
     order = drives.order
-    run = np.cumsum(~follows_on(study.xy, drives, longest_step_m=_LONGEST_STEP_METRES))
+    run = np.cumsum(~follows_on(study.xy, drives, longest_step_m=_LONGEST_STEP_METRES), dtype=np.int64)
     odds = _site_odds(study).iloc[order]
     for scene, thresholds in _THRESHOLDS.items():
         evidence = (odds[scene] - thresholds.in_a_run).fillna(0).to_numpy()
