@@ -22,8 +22,8 @@ from streetsense.inspection.findings import SOURCES, problem_labels
 from streetsense.inspection.records import Decision
 from streetsense.measures.amounts import metres
 
-_ANSWERS = {"confirmed": "Confirm", "dismissed": "Reject"}
-_DECIDED = {"confirmed": "Checked by the planner.", "dismissed": "Rejected by the planner."}
+_ANSWERS = {"confirmed": "Confirm", "dismissed": "Dismiss"}
+_DECIDED = {"confirmed": "Checked by the planner.", "dismissed": "Dismissed by the planner."}
 _PHOTO_PX = 360
 
 
