@@ -1,4 +1,4 @@
-"""A scheme's findings, each of which the planner can confirm or reject."""
+"""A scheme's findings, each of which the planner can confirm or dismiss."""
 
 import math
 from functools import partial
