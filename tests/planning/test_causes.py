@@ -47,6 +47,8 @@ def test_money_follows_lasting_and_telling_causes_until_the_planner_confirms_ano
     assert by_site(plan.to_look_at, "perhaps") == {9: "Building works", 15: "No greenery", 27: "No greenery"}
     names = pd.concat([plan.schemes["name"], plan.to_look_at["name"]])
     assert names.is_unique
+    hinted = by_site(plan.to_look_at, "name")
+    assert (hinted[9][:6], hinted[27][:15]) == ("Street", "Treeless street")
     assert not names.str.contains(r"\d\.\d\d|\(").any()
 
     ss.decide_finding(sites, ["9"], "building_works", "confirmed")

@@ -17,6 +17,7 @@ from streetsense.network.segments import study_network
 from streetsense.planning.history import without_history
 from streetsense.planning.redacting import public_plan, public_plans, public_records
 from streetsense.planning.stored import LUMP_SUM
+from streetsense.planning.wording import work_sentence
 from streetsense.study.archives import read_archive, write_archive
 from streetsense.study.writing import update_study
 from tests.support.draft_towns import FOOTWAY, LIGHT, schemes_of, segments_of, town_with_draft, works_of
@@ -51,6 +52,7 @@ def test_solving_again_keeps_the_edits_and_fills_what_is_left(town, draft):
     draft.solve()
     assert schemes_of(draft, "rank", "name", "cost", "status") == solved
     assert draft.plan.details.dropped[["rank", "reason"]].to_numpy().tolist() == [[1, "It is a private road"]]
+    assert "with a known cause, apart from what was dropped." in draft.plan.summary
     draft.restore(1)
     assert "29,000 over its budget" in draft.plan.summary
     draft.keep(3)
@@ -83,6 +85,16 @@ def test_typed_works_outlast_a_change_of_extent_and_the_rest_follow_it(town, dra
     assert (works_of(draft, part), works_of(draft, 1)[FOOTWAY]) == ({LIGHT: 11_000}, 80_000)
 
 
+def test_a_typed_quantity_may_name_its_unit_and_is_printed_as_it_is_costed(draft):
+    draft.add_work(1, "Painting", quantity="12.5 m", price=30)
+    draft.change_work(1, LIGHT, quantity="0.2km")
+    printed = [work_sentence(work) for work in draft.plan.details.works.query("rank == 1").itertuples()]
+    assert printed == [f"{LIGHT}: 200 m, costing 20,000.", "Painting: 12.5 m, costing 375."]
+    for quantity, cause in (("3 lamps", "is metre"), ("£3", "not a quantity"), ("a few", "not a quantity")):
+        with pytest.raises(InputError, match=cause):
+            draft.change_work(1, LIGHT, quantity=quantity)
+
+
 def test_a_place_of_ones_own_gets_works_from_a_checked_finding(town, draft):
     number = draft.add_scheme(street="avenue 1")
     draft.check_finding(number, "no_footway", "confirmed")
@@ -113,7 +125,7 @@ def test_ids_that_hold_a_comma_can_be_typed_and_no_two_places_get_one_name(home)
     lats = 42.33 + 0.002 * np.arange(30)
     sites = pd.DataFrame({"lat": lats.round(3), "lon": -71.06, "safe": np.linspace(2, 8, 30)})
     ids = [f"{lat},-71.06" for lat in sites["lat"]]
-    sites.assign(site=ids).to_csv(home / "sites.csv", index=False)
+    sites.assign(site=ids, district="Docks").to_csv(home / "sites.csv", index=False)
     assert main(["import", str(home / "sites.csv"), "--out", "lone"]) == 0
     ss.plan("lone", length=100).save("A")
     for typed in (ids[1], f"{ids[2]}, {ids[3]}", f"{ids[4]};{ids[5]},{ids[6]}"):
@@ -121,6 +133,8 @@ def test_ids_that_hold_a_comma_can_be_typed_and_no_two_places_get_one_name(home)
     schemes = ss.saved_plan("lone", "A").details.schemes
     assert schemes["segments"].map(sorted).tolist() == [ids[:1], ids[1:2], ids[2:4], ids[4:7]]
     assert schemes["name"].is_unique
+    in_docks = ss.plan("lone", length=1000).details.schemes["name"]
+    assert in_docks[0].startswith("Street in the south of Docks")
 
 
 def test_a_place_with_no_works_adds_nothing_to_the_share_that_money_reaches(town, draft):

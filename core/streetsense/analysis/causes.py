@@ -12,7 +12,7 @@ from streetsense.network.walkways import Rows
 from streetsense.study.store import Study
 
 # Gone, most likely, between the day of the photo and the day of the works.
-_TEMPORARY = ("building_works",)
+TEMPORARY = ("building_works",)
 # One can be under these in a single photo, whereas a wall or a fence is seen all the way along it.
 _SOON_PASSED = ("underpass", "undercroft")
 # Many good streets have these too, so they give way to a finding that sets the place apart.
@@ -21,8 +21,9 @@ COMMONPLACE = tuple(finding for finding in ALONG_THE_STREET if finding != "no_fo
 _BRIDGE_IN_VIEW = 0.02
 _OPEN_SKY = 0.25
 _FOOTWAY_IN_VIEW = 0.01
-# Mean probabilities: more likely than not; and too doubtful a motor road to leave the place out.
+# A mean probability that is more likely than not.
 _LIKELY = 0.5
+# A mean probability that is too low to leave the place out, and high enough to doubt that anyone walks there.
 _PERHAPS_A_MOTOR_ROAD = 0.1
 
 
@@ -37,6 +38,7 @@ def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, 
     )
     if not is_unchecked.any():
         return findings
+    # A segment that is judged alone becomes a place, with a number that no other has.
     place = np.where(place >= 0, place + len(place), np.arange(len(place)))
     finding = findings["finding"]
     its_place = place[findings["row"]]
@@ -45,13 +47,12 @@ def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, 
     view = shown.groupby(level=0).mean().reindex(findings["row"]).set_axis(findings.index)
     mean_chance = by_place.mean().stack().reindex(list(zip(its_place, "audit_" + finding, strict=True)))
     is_seen_once = findings["seen_in"].groupby([its_place, finding]).transform("sum") < FEWEST_PHOTOS
-    is_outvoted = (by_place.size().reindex(its_place) > FEW_PHOTOS).to_numpy() & (
-        mean_chance < _LIKELY
-    ).to_numpy()
+    has_many_photos = by_place.size().reindex(its_place).to_numpy() > FEW_PHOTOS
+    is_outvoted = has_many_photos & (mean_chance.to_numpy() < _LIKELY)
     is_bare = finding == "no_greenery"
     is_on_bridge = (view["share_bridge"] >= _BRIDGE_IN_VIEW) & (view["share_sky"] >= _OPEN_SKY)
     reasons = {
-        "they may have ended since the photos were taken": finding.isin(_TEMPORARY),
+        "they may have ended since the photos were taken": finding.isin(TEMPORARY),
         "only one of the many photos here shows it": is_seen_once & is_outvoted & ~finding.isin(_SOON_PASSED),
         "this may be a road that nobody walks on": (
             (view["audit_motor_road"] >= _PERHAPS_A_MOTOR_ROAD) & (view["share_sidewalk"] < _FOOTWAY_IN_VIEW)
@@ -61,9 +62,8 @@ def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, 
             is_bare & (view["audit_shopfronts"] >= _LIKELY)
         ),
     }
-    doubt = pd.Series(np.select(list(reasons.values()), list(reasons), ""), findings.index).where(
-        is_unchecked, ""
-    )
+    first_reason = np.select(list(reasons.values()), list(reasons), "")
+    doubt = pd.Series(first_reason, findings.index).where(is_unchecked, "")
     is_outweighed = _is_outweighed(findings, findings["counts"] & (doubt == ""), network)
     doubt = doubt.mask(
         is_unchecked & (doubt == "") & is_outweighed, "another finding says more about this place"

@@ -32,10 +32,14 @@ def _with_sign(figure: str, currency: str) -> str:
 
 
 def quantity(amount: float, unit: str) -> str:
+    """With up to two decimals, if it has any, so that a reader can multiply it."""
+    if math.isnan(amount):
+        return "Not known"
+    figure = f"{amount:,.2f}".rstrip("0").removesuffix(".")
     if unit == "metre":
-        return metres(amount)
+        return f"{figure} m"
     noun = "lamp" if unit == "lamp" else "place"
-    return f"1 {noun}" if round(amount) == 1 else f"{amount:,.0f} {noun}s"
+    return f"1 {noun}" if figure == "1" else f"{figure} {noun}s"
 
 
 def people(count: float) -> str:

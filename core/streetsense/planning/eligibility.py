@@ -97,7 +97,7 @@ def with_like_neighbours_joined(candidates: Candidates, is_eligible: Mask) -> Ca
     pairs = pairs.merge(causes).merge(causes.rename(columns={"row": "other"}))[["row", "other"]].to_numpy()
 
     candidate = rows["candidate"].to_numpy()
-    metres = np.bincount(candidate + 1, rows["extent"] * is_eligible)[1:]
+    metres = np.bincount(candidate + 1, rows["extent"].where(is_eligible, 0))[1:]
     street = rows["street"].to_numpy()[pairs]
     is_scrap = metres[candidate[pairs]] < SHORTEST_METRES
     pairs = pairs[(street[:, 0] == street[:, 1]) | is_scrap.any(axis=1) | is_lone[pairs[:, 0]]]

@@ -64,7 +64,8 @@ def _moved(stored: Stored, source: str, target: str, refusal: str) -> Stored:
 
 def _difference(start: Stored, end: Stored) -> dict[str, Any]:
     """What turns `start` into `end`: `parts` to set, parts that are `gone`, and runs of `rows` to replace."""
-    parts, rows = {}, {}
+    parts = {}
+    rows = {}
     for key, part in without_history(end).items():
         if key in start and start[key] == part:
             continue

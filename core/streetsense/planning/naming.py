@@ -6,8 +6,8 @@ import scipy
 from numpy.typing import NDArray
 
 from streetsense.analysis.candidates import Candidates
-from streetsense.analysis.causes import COMMONPLACE
-from streetsense.analysis.place_names import names_by_street
+from streetsense.analysis.causes import COMMONPLACE, TEMPORARY
+from streetsense.analysis.place_names import names_by_street, segment_districts
 from streetsense.geo.whereabouts import COMPASS_POINTS
 from streetsense.inspection.seen import problem_items
 from streetsense.network.network import Network
@@ -22,7 +22,7 @@ _LANDMARKS: tuple[tuple[PeopleLayer | RecordLayer, float], ...] = (
     ("schools", 200.0),
     ("destinations", 100.0),
 )
-# The middle of a study reaches this share of the way to its furthest street.
+# The middle of a study or a district reaches this share of the way to its furthest street.
 _MIDDLE = 0.2
 # A place goes by its main finding's label, except where that names no thing.
 _PLACE_WITH = {
@@ -47,7 +47,8 @@ def named_after(candidates: Candidates, rank: Rows, causes: pd.DataFrame) -> pd.
     found = [causes[["rank", "finding", "label"]]]
     if not np.isin(ranks, causes["rank"]).all():
         study = candidates.study
-        hints = hinted_items(candidates, rank, problem_items(study))
+        lasting = {key: item for key, item in problem_items(study).items() if key not in TEMPORARY}
+        hints = hinted_items(candidates, rank, lasting)
         is_plain = hints["finding"].isin(COMMONPLACE)
         possible = hints.assign(finding="", label="Possible " + hints["label"].str.lower())[~is_plain]
         assets = {key: item for key, item in study.checklist.items() if key in _STREET_WITH}
@@ -75,23 +76,37 @@ def scheme_names(study: Study, network: Network, group: Rows, main_findings: pd.
         .fillna("Street")
     )
 
-    seen = middles[network.of_site[network.of_site >= 0]]
-    centre = (seen.min(axis=0) + seen.max(axis=0)) / 2
-    metres_out = np.hypot(*(xy - centre).T)
-    is_central = metres_out <= _MIDDLE * np.hypot(*(seen - centre).T).max()
-    bearing = pd.Series(compass_points(xy - centre))
-    where = "in the " + bearing.mask(is_central, "middle") + " of the area"
+    seen = network.of_site[network.of_site >= 0]
+    in_area = _whereabouts(xy, middles[seen])
+    where = "in the " + in_area["part"] + " of the area"
     where = where.mask(places["district"] != "", "in " + places["district"])
     landmark = _landmarks(study, xy)
     where = where.mask(landmark != "", "near " + landmark)
     names = places["name"].mask(places["name"] == "", what.to_numpy() + " " + where)
 
-    # A part of a study is large, so two of a kind in it are told apart by how far out they lie.
-    is_vague = (places["name"] == "") & (places["district"] == "") & (landmark == "")
-    distance = pd.Series([f"{metres / 1000:.1f} km" for metres in metres_out])
-    further_out = what.to_numpy() + ", " + distance + " " + bearing + " of the area's centre"
-    names = names.mask(is_vague & names.duplicated(keep=False), further_out)
+    # A district or a part of the study is large, so two of a kind in it say more exactly where they lie.
+    is_vague = (places["name"] == "") & (landmark == "") & names.duplicated(keep=False)
+    closer = ", " + in_area["distance"] + " " + in_area["bearing"] + " of the area's centre"
+    if districts := set(places["district"][is_vague]) - {""}:
+        of_segment = segment_districts(study, network)
+        for district in districts:
+            is_in = (places["district"] == district).to_numpy()
+            parts = _whereabouts(xy[is_in], middles[of_segment == district])["part"]
+            closer[is_in] = [f" in the {part} of {district}" for part in parts]
+    names = names.mask(is_vague, what.to_numpy() + closer)
     return _told_apart(names, xy, np.where(places["name"] == "", "site", "part"))
+
+
+def _whereabouts(xy: Floats, area: Floats) -> pd.DataFrame:
+    """Each point's `bearing` and `distance` from the centre of an area's points, and its `part` of that."""
+    centre = (area.min(axis=0) + area.max(axis=0)) / 2
+    metres_out = np.hypot(*(xy - centre).T)
+    is_central = metres_out <= _MIDDLE * np.hypot(*(area - centre).T).max()
+    bearing = pd.Series(compass_points(xy - centre))
+    distance = [f"{metres / 1000:.1f} km" for metres in metres_out]
+    return pd.DataFrame(
+        {"bearing": bearing, "distance": distance, "part": bearing.mask(is_central, "middle")}
+    )
 
 
 def compass_points(offsets: Floats) -> list[str]:

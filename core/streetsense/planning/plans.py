@@ -258,7 +258,8 @@ class Plan:
             if budget.is_money:
                 lacks += ", with a known cause and a price" if self.unpriced_m else ", with a known cause"
             start = f"{budget.format(left)} is left, as no other" if len(self.schemes) else "No"
-            sentences = [f"{start} place is {lacks}."]
+            apart = ", apart from what was dropped" if len(self.dropped) else ""
+            sentences = [f"{start} place is {lacks}{apart}."]
         elif min(with_one_more) > budget.amount:
             sentences = [f"{budget.format(left)} is left, which is too little for any scheme in reserve."]
         else:

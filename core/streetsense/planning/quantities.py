@@ -42,7 +42,8 @@ def segment_works(candidates: Candidates, catalogue: pd.DataFrame, group: Rows) 
     is_first = ~pd.Series(_runs(rows, needs, group[row], is_lone)).duplicated().to_numpy()
 
     measured = np.fmin(needs.pop("extent_m"), rows["length_m"].to_numpy()[row])
-    metres = np.where(is_lone, PROVISIONAL_METRES * is_first, measured)
+    allowed = np.where(is_first, PROVISIONAL_METRES, 0.0)
+    metres = np.where(is_lone, allowed, measured)
     lamps = needs.pop("lamps").fillna(pd.Series(np.ceil(metres / SPACING_METRES)))
     quantity = np.select([needs["unit"] == "metre", needs["unit"] == "lamp"], [metres, lamps], is_first)
     return needs.assign(

@@ -124,7 +124,7 @@ def _constraints(problem: Knapsack) -> tuple[sparse.csc_array, NDArray[np.float6
     rows = [sparse.csr_array([cost, cost > 0])]
     limits = [budget * (1 + SLACK), (np.cumsum(np.sort(cost[cost > 0])) <= budget * (1 + SLACK)).sum()]
     for group in np.flatnonzero(floors > 0):
-        own = cost * (problem.district == group)
+        own = np.where(problem.district == group, cost, 0.0)
         least = floors[group] * (1 - SLACK)
         rows.append(-sparse.csr_array([own, own > 0]))
         limits += [-least, -1 - (np.cumsum(-np.sort(-own)) < least).sum()]

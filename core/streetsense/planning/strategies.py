@@ -19,7 +19,9 @@ from streetsense.network.segments import study_network
 from streetsense.network.walkways import Floats
 from streetsense.study.store import Study
 
-_BEST_TYPES, _EXAMPLES = 2, 3
+_BEST_TYPES = 2
+_EXAMPLES = 3
+_ELEMENTS_NAMED = 6
 _MOST_OF_A_TYPE = 0.5
 # What a planner can change, as more of it and as less. Each is read against buildings and roadway.
 _LEVERS = {
@@ -29,7 +31,8 @@ _LEVERS = {
     "mvr": ("", "fewer motor vehicles"),  # Busy streets may look safe, but more traffic is no advice.
     "fv": ("more street furniture", "less street furniture"),
 }
-_FEWEST_SITES, _ALPHA = 40, 0.05
+_FEWEST_SITES = 40
+_ALPHA = 0.05
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,11 @@ def study_best_mix(study: Study, goal: Goal) -> BestMix:
 
 def type_strategies(study: Study, goal: Goal) -> list[Strategy]:
     """The Shenzhen paper's strategies: the mix of elements in the types that best meet a goal."""
-    goal, types = directed(study, goal), study_types(study)
-    strategies, measure = [], goal.measure(study)
-    of = "What draws the eye there" if types.kind == "salient" else "Its mix"
+    goal = directed(study, goal)
+    types = study_types(study)
+    strategies = []
+    measure = goal.measure(study)
+    heading = "What draws the eye there" if types.kind == "salient" else "Its mix"
     is_no_model = no_models_for(study, goal)
     ranked = rank_types(study.sites[list(goal.shares)].mask(pd.Series(is_no_model), axis=0), types, goal)
     is_mostly_so = pd.Series(is_no_model).groupby(types.site_types, observed=True).mean() > _MOST_OF_A_TYPE
@@ -69,7 +74,8 @@ def type_strategies(study: Study, goal: Goal) -> list[Strategy]:
         parts = [
             f"{short_label(study.describe(c)).lower()} {study.describe(c).format(mix[c])}" for c in mix.index
         ]
-        sentence = f"“{name}” scores {measure.format(score)} on average. {of}: {', '.join(parts[:6])}."
+        elements = ", ".join(parts[:_ELEMENTS_NAMED])
+        sentence = f"“{name}” scores {measure.format(score)} on average. {heading}: {elements}."
         typical = types.typical[types.names.index(name)]
         examples = np.setdiff1d(typical, no_examples, assume_unique=True)[:_EXAMPLES]
         strategies.append(Strategy(str(name), score, mix, examples, sentence))
@@ -79,11 +85,14 @@ def type_strategies(study: Study, goal: Goal) -> list[Strategy]:
 def region_advice(study: Study, goal: Goal) -> pd.DataFrame:
     """The Wuhan paper's recommendations: a row a `region`, with its `sites`, mean `score` and `advice`.
 
-    Each region has a regression of its own, whose errors allow for neighbours and drives. An index is named
+    Each region has a regression of its own, whose errors allow for neighbours and outings. An index is named
     only if it stands out after allowing for all that were tried, in all regions.
     """
-    goal, regions = directed(study, goal), study_types(study, "regions")
-    scores, drives, rows = goal.score(study.sites), drives_of(study.sites), []
+    goal = directed(study, goal)
+    regions = study_types(study, "regions")
+    scores = goal.score(study.sites)
+    drives = drives_of(study.sites)
+    rows = []
     scores = np.where(no_models_for(study, goal), np.nan, scores)
     for label, name in enumerate(regions.names):
         inside = np.flatnonzero((regions.labels == label) & np.isfinite(scores))
@@ -93,7 +102,8 @@ def region_advice(study: Study, goal: Goal) -> pd.DataFrame:
         if len(inside) < _FEWEST_SITES <= (regions.labels == label).sum() and "safe" in goal.shares:
             advice = "Too few of its sites are lit or overlooked to learn from."
         if len(inside) >= _FEWEST_SITES:
-            merit, alpha = goal.direction * scores[inside], _ALPHA / len(_LEVERS) / len(regions.names)
+            merit = goal.direction * scores[inside]
+            alpha = _ALPHA / len(_LEVERS) / len(regions.names)
             ways = ", ".join(_clear_levers(study.xy[inside], merit, levers, drives[inside], alpha))
             advice = f"Better scores go with {ways}." if ways else "No index clearly goes with better scores."
         rows.append((name, len(inside), pd.Series(scores[inside]).mean(), advice))

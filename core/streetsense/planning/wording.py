@@ -98,4 +98,5 @@ def budgets_sentence(plan: Plan) -> str:
         for factor, words in ((0.5, "half of it"), (2, "twice as much"))
         if plan.budget.amount * factor in shares.index
     ]
-    return f"This budget takes in {plan.share:.0%} of the need; {', and '.join(others)}."
+    rest = f"; {', and '.join(others)}" if others else ""
+    return f"This budget takes in {plan.share:.0%} of the need{rest}."

@@ -14,8 +14,8 @@ from streetsense.planning.typed import typed_figure
 
 Key = TypeVar("Key")
 STALE = "Export the draft again, and make this change in the new workbook."
-SUMS = ("lump_sum", "cost")
-_FIGURES = ("quantity", "unit_cost", *SUMS)
+_SUMS = ("lump_sum", "cost")
+_FIGURES = ("quantity", "unit_cost", *_SUMS)
 # A workbook shows figures to two decimals.
 _HALF_A_CENT = 0.005
 
@@ -99,7 +99,7 @@ def is_same(column: str, one: str, other: str) -> bool:
         return PER_UNIT.get(unit_key(one), one) == PER_UNIT.get(unit_key(other), other)
     if column in _FIGURES:
         with suppress(InputError):
-            first, second = (typed_figure(cell, column, is_sum=column in SUMS) for cell in (one, other))
+            first, second = (typed_figure(cell, column, is_sum=column in _SUMS) for cell in (one, other))
             return (
                 first is not None and second is not None and math.isclose(first, second, abs_tol=_HALF_A_CENT)
             )

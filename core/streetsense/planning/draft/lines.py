@@ -13,7 +13,7 @@ from streetsense.planning.prices import PER_UNIT, unit_key
 from streetsense.planning.quantities import PROVISIONAL_METRES
 from streetsense.planning.stored import LUMP_SUM, PLANNER, SOLVER, WORK_DEFAULTS, Row
 from streetsense.planning.sums import line_cost
-from streetsense.planning.typed import Figure, plain_words, typed_figure, typed_line
+from streetsense.planning.typed import Figure, plain_words, typed_line, typed_quantity
 from streetsense.planning.works import UNEXPLAINED, UNITS
 
 # More would not fit on a scheme's page.
@@ -146,6 +146,8 @@ def recost(scheme: Scheme) -> None:
         scheme.works = [line for line in scheme.works if line["finding"] != UNEXPLAINED or _is_own(line)]
     scheme.works.sort(key=lambda line: line["work"] == LUMP_SUM)
     for line in scheme.works:
+        if line["quantity"] and not line["own_quantity"]:  # Earlier releases kept fractions of a metre.
+            line["quantity"] = max(float(round(line["quantity"])), 1.0)
         figures = [
             math.nan if line[key] is None else line[key] for key in ("quantity", "unit_cost", "lump_sum")
         ]
@@ -211,10 +213,14 @@ def _apply(draft: Contents, scheme: Scheme, line: Row, terms: Terms) -> None:
     given = {key for key, value in terms.items() if value is not None}
     for key in given:
         check_choice(key, list(Terms.__annotations__), "term of a work")
-    quantity = typed_figure(terms.get("quantity"), "The quantity")
+    quantity, unit_of_quantity = typed_quantity(terms.get("quantity"))
     price = draft.money(terms.get("price"), "The price", is_price=True)
     lump_sum = draft.money(terms.get("lump_sum"), "The sum")
-    unit = _unit(terms.get("unit") or line["unit"])
+    # A new unit would void the price, so a quantity names one only for a work that has no price yet.
+    open_unit = unit_of_quantity if line["unit_cost"] is None else ""
+    unit = _unit(terms.get("unit") or open_unit or line["unit"])
+    if unit_of_quantity not in ("", unit):
+        raise InputError(f"The unit of {line['work']!r} is {unit}: give the quantity in that, or change it.")
     if line["work"] == LUMP_SUM:
         _change_sum(scheme, line, given, lump_sum)
         return

@@ -15,7 +15,6 @@ from streetsense.planning.adopting import with_built
 from streetsense.planning.draft import extents, lines, reviewing
 from streetsense.planning.draft.comparing import (
     STALE,
-    SUMS,
     Versions,
     matched,
     naming,
@@ -28,7 +27,7 @@ from streetsense.planning.draft.sheets import Sheet, SheetRow, exported_from, is
 from streetsense.planning.exporting import SCHEMES_SHEET, WORKS_SHEET
 from streetsense.planning.history import Stored, after_step
 from streetsense.planning.stored import DROPPED, KEPT, LUMP_SUM, PROPOSED
-from streetsense.planning.typed import plain_words, typed_figure
+from streetsense.planning.typed import plain_words, typed_figure, typed_quantity
 from streetsense.study.formats.dates import parse_dates
 from streetsense.study.store import Study
 
@@ -311,10 +310,9 @@ def _is_typed_cost(rows: Versions) -> bool:
     """Whether a work's cost was typed as a sum of its own, and is not just its quantity times its price."""
     if rows.typed is None or not rows.changed("cost") or not rows.typed["cost"]:
         return False
-    quantity, price, cost = (
-        typed_figure(rows.typed[key], f"The {key}", is_sum=key in SUMS)
-        for key in ("quantity", "unit_cost", "cost")
-    )
+    quantity, _ = typed_quantity(rows.typed["quantity"])
+    price = typed_figure(rows.typed["unit_cost"], "The price")
+    cost = typed_figure(rows.typed["cost"], "The cost", is_sum=True)
     return quantity is None or price is None or cost is None or abs(quantity * price - cost) > _ROUNDING
 
 
