@@ -27,6 +27,7 @@ def test_every_finding_has_a_work_and_no_price_ships():
         "work,unit_cost\nVisit the site,9999\nLight the footway,1200.5\nBuild a footway,\n",
         "Our rates\n\nWork;Price (€)\n visit the SITE ;9.999,00 €\n\nLight the footway;1.200,50 €\n",
         'finding,cost\nunexplained,"£9,999"\nNo street lighting,"£1,200.50"\n',
+        'work,cost,currency\nunexplained,"9,999",GBP\nunlit,1200.5,£\nbridge,,EUR\n',
         "work\tUnit cost\nVisit the site\tCHF 9'999\nunlit\tCHF 1'200.50\n",
     ],
 )

@@ -65,6 +65,7 @@ def column_of_prices(
             f"The heading {str(cells.name)[:60]!r} of {table.name} has a unit that cannot be used: give "
             "plain prices by the metre or for each place, under the heading unit_cost."
         )
+    beside = _signs_beside(table, cells, currency_cells)
     if pd.api.types.is_numeric_dtype(cells):
         parts = pd.DataFrame(asdict(Written()), cells.index)
         figures = cells.astype(float)
@@ -73,8 +74,9 @@ def column_of_prices(
         written = texts.map(taken_apart)
         refuse_cells(table, cells, written.isna() | texts.map(is_millions_or_metres), A_PRICE)
         parts = pd.DataFrame([asdict(each) for each in written], cells.index)
+        signs = parts["sign"].mask(parts["sign"] == "", beside).replace("", heading.sign)
         # Figures in thousands may well have three decimals.
-        signs = parts["sign"].replace("", heading.sign).where(parts["scale"] * heading.scale == 1, "")
+        signs = signs.where(parts["scale"] * heading.scale == 1, "")
         figures = _figures(table, parts["figure"].replace("", None).astype("str"), signs)
         refuse_cells(table, cells, figures.isna() & (parts["figure"] != ""), A_PRICE)
 
@@ -89,8 +91,7 @@ def column_of_prices(
     size = per.map({key: size for key, (_, size) in PER_UNIT.items()}).fillna(1.0)
     amounts = figures * parts["scale"].replace(1.0, heading.scale) / size
     refuse_cells(table, cells, (amounts < 0) | (amounts > MOST_PRICE), A_PRICE)
-    signs_beside = [] if currency_cells is None else _signs_in(table, currency_cells[figures.notna()])
-    sign = _one_sign(table, [*signs_beside, heading.sign, *parts["sign"]])
+    sign = _one_sign(table, [*beside, heading.sign, *parts["sign"]])
     return Prices(amounts.round(_DECIMALS), per.map(_kind).astype("str"), sign)
 
 
@@ -121,10 +122,14 @@ def _figures(table: Table, figures: pd.Series, signs: pd.Series) -> pd.Series:
     return with_point.mask(with_comma > with_point, with_comma)
 
 
-def _signs_in(table: Table, cells: pd.Series) -> list[str]:
-    signs = cells.astype("str").fillna("").str.strip().map(sign_alone)
+def _signs_beside(table: Table, prices: pd.Series, cells: pd.Series | None) -> pd.Series:
+    """What a column of currencies says of each price, or "". It counts only where there is a price."""
+    if cells is None:
+        return pd.Series("", prices.index, "str")
+    has_price = prices.astype("str").fillna("").str.strip() != ""
+    signs = cells.astype("str").where(has_price).fillna("").str.strip().map(sign_alone)
     refuse_cells(table, cells, signs.isna(), "currency: give its three letters, such as GBP or EUR")
-    return list(signs)
+    return signs.astype("str")
 
 
 def _one_sign(table: Table, signs: list[str]) -> str:
