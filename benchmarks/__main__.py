@@ -15,7 +15,10 @@ for name in (
     "tables",
     "layers",
     "teaching",
+    "planning",
+    "drafts",
     "report",
+    "interfaces",
     "many_machines",
     "ballot_speed",
 ):

@@ -29,14 +29,16 @@ _CHROMIUM_FLAGS = (
     "--disable-quic",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
-_SETTLED = """() => {
+# A page counts as settled once it has been idle for this long.
+QUIET_S = 0.4
+_SETTLED = """(quietMs) => {
     const state = document.querySelector('[data-testid=stApp]')?.dataset.testScriptState;
     const waiting = '[data-testid=stSkeleton], [class*=st-key-working]';
     const drawing = [...document.querySelectorAll(".ss-map[aria-busy=true]")].some((map) => map.offsetWidth);
     const busy = state !== 'notRunning' || document.querySelector(waiting) || drawing;
     const now = performance.now();
     if (busy || !window.quietSince) window.quietSince = now;
-    return now - window.quietSince > 400;
+    return now - window.quietSince > quietMs;
 }"""
 
 
@@ -154,7 +156,7 @@ class Visit:
     def settle(self) -> None:
         """Wait until the page has stopped running, and fail if it shows an exception."""
         self.page.evaluate("window.quietSince = 0")
-        self.page.wait_for_function(_SETTLED, polling=50)
+        self.page.wait_for_function(_SETTLED, arg=QUIET_S * 1000, polling=50)
         if shown := self.page.get_by_test_id("stException").all_inner_texts():
             raise AssertionError(f"The page shows an exception (see server.log): {shown[0]}")
 
