@@ -47,6 +47,9 @@ def test_comparison_streets_are_poor_too_and_out_of_sight_of_the_schemes(adopted
     streets = before.crs.shapes_in_metres(shapely.from_wkt([p.spot.shape for p in baseline.comparisons]))
     schemes = before.crs.shapes_in_metres(plan.schemes.geometry)
     assert shapely.distance(streets[:, None], schemes).min() > IN_SIGHT_METRES
+    compared = {segment for place in baseline.comparisons for segment in place.spot.segments}
+    assert not compared & set(plan.dropped["segments"][0])
+    assert not {place.name for place in baseline.comparisons} & set(plan.schemes["name"])
     assert baseline.smallest_gain < baseline.smallest_gain_of_one
 
 

@@ -28,6 +28,7 @@ from streetsense.study.store import Study
 # One comparison street a scheme, but never so few that their own noise decides, nor more than a day's walk.
 _FEWEST_COMPARISONS = 12
 _MOST_COMPARISONS = 30
+# A comparison street is no longer than a long scheme.
 _LONGEST_METRES = 400.0
 # In matching, each of these counts as much as one standard deviation between the streets' scores.
 _FAR_METRES = 3000.0
@@ -106,15 +107,22 @@ def _comparisons(
     comparison = like.index.get_indexer(stretch)
     table = stretches.loc[like.index].assign(rank=like).reset_index(drop=True)
     no_findings = pd.DataFrame(index=table.index, columns=["finding", "label"], dtype=object)
-    return comparison, table.assign(name=scheme_names(study, network, comparison, no_findings))
+    names = pd.Series(scheme_names(study, network, comparison, no_findings), table.index)
+    # The two lists are named apart, so another part of a scheme's street can get that scheme's name.
+    return comparison, table.assign(name=names.mask(names.isin(plan.schemes["name"]), names + " (no works)"))
 
 
 def _is_free(study: Study, network: Network, plan: Plan) -> NDArray[np.bool_]:
-    """Walkable streets out of sight of every scheme. Those in reserve may serve: they are the most alike."""
+    """Walkable streets out of sight of every scheme. Those in reserve may serve: they are the most alike.
+
+    A dropped scheme may not. It is often no public street, or one that somebody else is about to change.
+    """
     is_free = np.array(network.segments["walkable"] & (segment_choices(study, network)["choice"] == "open"))
     streets = shapely.STRtree(study.crs.shapes_in_metres(network.table.geometry))
     schemes = study.crs.shapes_in_metres(plan.schemes.geometry)
     is_free[streets.query(schemes, "dwithin", distance=IN_SIGHT_METRES)[1]] = False
+    for rows in rows_of_places(study, network, plan.dropped) if len(plan.dropped) else ():
+        is_free[rows] = False
     return is_free
 
 
