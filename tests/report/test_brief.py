@@ -20,7 +20,7 @@ from PIL import Image
 import streetsense as ss
 from streetsense.cli import main
 from streetsense.report.brief import plan_report
-from streetsense.report.document import Pictures, Table, tidied
+from streetsense.report.document import Heading, Pictures, Table, tidied
 from streetsense.report.files import document_bytes
 from streetsense.study.writing import update_study
 from tests.support.planted import HOSTILE, green_city, photo_study, table_study
@@ -107,7 +107,9 @@ def test_the_first_page_has_the_decision_and_each_scheme_has_one_page(plan, pdf_
     starts = [page.split()[0] for page in pdf_pages]
     numbers = [f"{rank}." for rank in plan.table["rank"]]
     assert numbers[:2] == ["1.", "3."]
-    assert starts[starts.index("1.") :][: len(numbers) + 1] == [*numbers, "Who"]
+    assert starts[starts.index("1.") :][: len(numbers)] == numbers
+    assert starts[starts.index(numbers[-1]) + 1] in ("Not", "Who")
+    assert min(map(len, pdf_pages)) > 300
     assert all(f"{NAME} · Draft" in page for page in pdf_pages)
 
 
@@ -170,7 +172,11 @@ def test_unproven_schemes_of_lone_sites_are_given_no_certainty_and_no_length(pla
 
 @pytest.mark.slow
 def test_the_report_needs_no_network_and_credits_every_photo(plan, report, page):
-    assert not [attributes for _, attributes in page.tags if "href" in attributes]
+    # The only links lead to a street map, since these places have no street names.
+    middles = plan.table.geometry.representative_point()
+    assert [attributes["href"].split("#")[0] for _, attributes in page.tags if "href" in attributes] == [
+        f"https://www.openstreetmap.org/?mlat={at.y:.5f}&mlon={at.x:.5f}" for at in middles
+    ]
     assert not re.search(r"url\(|@import", page.text)
     assert all(attributes["src"].startswith("data:") for _, attributes in page.tags if "src" in attributes)
     pictures = [picture for block in report.blocks if isinstance(block, Pictures) for picture in block.items]
@@ -228,7 +234,10 @@ def test_the_first_page_is_true_of_good_streets_that_the_planner_added(town):
     assert f"{poor} of the {poor + 2} schemes" in text
     assert "The planner chose 2 schemes on other grounds" in text
     assert re.search(r"It is \d+ m over a budget of 300 m", text)
-    assert "It leaves out 1 scheme that the survey did not reach" in text
+    assert "It leaves out 1 scheme that the survey cannot measure" in text
+    assert text.count("The survey did not reach this place, so it has no score.") == 1
+    assert text.count("No finding explains the score") == poor + 1
+    assert "See it on a street map" not in text
     assert "It has no counts to go on" in text
     assert not re.search(r"\bnan\b|An estimated|Lamps|people live", text)
 
@@ -274,6 +283,28 @@ def test_residents_lamps_and_incidents_stand_beside_the_typical_streets(town, tm
     text = text_of(report)
     assert "About 900 people live within a 400 m walk of a scheme, each counted once" in text
     assert f"An estimated {float(f'{plan.table.people.max():.2g}'):,.0f} people walk" in text
+
+
+@pytest.mark.slow
+def test_long_lists_wait_until_after_the_schemes_rather_than_spill_over_the_programme(town):
+    plan = ss.plan(town, length=300).details
+
+    def headings(rows):
+        blocks = plan_report(town, replace(plan, reserves=plan.schemes.iloc[[0] * rows]), count=1).blocks
+        return [block.text.split()[0] for block in blocks if isinstance(block, Heading) and block.level == 1]
+
+    assert headings(1)[:3] == ["The", "Not", "1."]
+    assert headings(32)[:3] == ["The", "1.", "Not"]
+
+
+@pytest.mark.slow
+def test_what_is_left_is_not_called_free_while_a_work_has_no_cost(study, plan, page):
+    pending = "still to be costed must come out of what is left"
+    assert pending not in page.text
+    assert "percentages of the works are rounded" in page.text
+    works = pd.concat([plan.details.works, plan.details.works.tail(1).assign(work="Gate", cost=np.nan)])
+    report = plan_report(study, replace(plan.details, works=works.reset_index(drop=True)), count=1)
+    assert text_of(report).count(pending) == 2
 
 
 @pytest.mark.slow

@@ -74,3 +74,16 @@ def test_a_schemes_map_names_the_streets_around_it_and_draws_no_boundary(tmp_pat
 
     wards = street_lines([shapely.box(-50, -50, 100, 80), shapely.box(100, -50, 400, 80)], name=["A", "B"])
     assert locator_map(Atlas(update_study(study, areas=wards)), streets.geometry[0], 72, 72) == drawn
+
+
+def test_a_map_with_no_street_name_near_has_degrees_and_the_other_schemes(tmp_path):
+    """The study has a named street, but it is far from this site."""
+    streets = street_lines([[(5000, 0), (5300, 0)]], name=["Far Road"])
+    sites = site_table([(0, 0), (300, 100), *((x, 1) for x in range(5010, 5300, 20))], safe=5.0)
+    here, other = shapely.points(sites[["lon", "lat"]].head(2).to_numpy())
+    atlas = Atlas(street_study(tmp_path / "town", sites, streets))
+    drawn = locator_map(atlas, here, 174, 80, others={"7": other, "8": streets.geometry[0]})
+    texts = set(etree.fromstring(drawn.content).itertext())
+    assert {"4.9°", "52.4°", "7", "Other scheme"} <= texts
+    assert "8" not in texts
+    assert "mlat=52.40000&mlon=4.90000" in drawn.address

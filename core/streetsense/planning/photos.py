@@ -17,10 +17,13 @@ from streetsense.study.outings import times_of
 from streetsense.study.store import Study
 from streetsense.study.withdrawn import is_withdrawn
 
-MOST_PHOTOS, _FEWEST_PHOTOS = 4, 3
+MOST_PHOTOS = 4
+_FEWEST_PHOTOS = 3
 # Two frames show one view if the cosine of their embeddings is this high, or this high from one spot.
-_SAME_VIEW, _SAME_VIEW_FROM_ONE_SPOT = 0.97, 0.9
-_SAME_PLACE_METRES, _SAME_WAY_DEGREES = 15.0, 45.0
+_SAME_VIEW = 0.97
+_SAME_VIEW_FROM_ONE_SPOT = 0.9
+_SAME_PLACE_METRES = 15.0
+_SAME_WAY_DEGREES = 45.0
 # In choosing, a photo that is as like an earlier one as can be loses this much of its merit, which is 0 to 1.
 _REPETITION = 0.6
 # To show a finding for the first time outweighs any merit.
@@ -71,7 +74,8 @@ def place_photos(
     shows = _shows(study, photos, findings)
     merit = _merit(study, plan, photos) + shows.any(axis=1)
     merit = merit.nlargest(_MOST_CONSIDERED)
-    photos, shows = merit.index.to_numpy(), shows.loc[merit.index]
+    photos = merit.index.to_numpy()
+    shows = shows.loc[merit.index]
     vectors = _unit_vectors(study, photos)
     likeness = vectors @ vectors.T
     is_same_view = likeness >= _SAME_VIEW
@@ -133,7 +137,8 @@ def _is_same_place(study: Study, photos: Rows) -> NDArray[np.bool_]:
 
 
 def _captioned(study: Study, photos: Iterable[int], shows: pd.DataFrame) -> list[SchemePhoto]:
-    taken, found = times_of(study.photo_facts), []
+    taken = times_of(study.photo_facts)
+    found = []
     for row in photos:
         what = "; ".join(shows.columns[shows.loc[row].to_numpy(bool)]) or "General view"
         when = "" if pd.isna(taken.iloc[row]) else f", {taken.iloc[row]:%B %Y}"

@@ -26,6 +26,8 @@ from streetsense.study.store import Study
 from streetsense.system.progress import Progress
 
 _ROWS_LISTED = 5
+# High or low, among high or low. The classes after these are unproven.
+_CLEAR_CLUSTER_KINDS = 4
 _METHODS = (
     "Clusters are local Moran statistics, corrected for the false discovery rate. Drivers are SHAP values of "
     "boosted trees, tested on parts of the study held out from fitting. Street types and regions are K-means "
@@ -37,7 +39,8 @@ Part = Callable[[Subject], list[Block]]
 def statistical_annex(subject: Subject, plan: Plan | None, progress: Progress) -> list[Block]:
     """Each part that the study can support. It names the others, and leaves the remedy to the dashboard."""
     blocks: list[Block] = [Heading("Annex: the statistics of the survey"), Paragraph(_METHODS)]
-    parts, lacking = _parts(subject.study), []
+    parts = _parts(subject.study)
+    lacking = []
     for done, (topic, part) in enumerate(parts.items()):
         progress(done / len(parts), topic)
         try:
@@ -80,7 +83,8 @@ def _parts(study: Study) -> dict[str, Part]:
 
 
 def _scores(subject: Subject) -> list[Block]:
-    study, measure = subject.study, subject.main_part
+    study = subject.study
+    measure = subject.main_part
     others = [
         study.describe(d) for d in measures.MAIN_DIMENSIONS if d in study.measures and d != measure.column
     ]
@@ -98,10 +102,8 @@ def _scores(subject: Subject) -> list[Block]:
     except NotEnoughDataError:
         said.append("There are too few data to look for clusters.")
     else:
-        codes, firm = (
-            clusters.cluster_codes(found, measure),
-            list(clusters.cluster_classes(measure).items())[:4],
-        )
+        codes = clusters.cluster_codes(found, measure)
+        firm = list(clusters.cluster_classes(measure).items())[:_CLEAR_CLUSTER_KINDS]
         swatches = {f"{label} ({np.sum(codes == code):,})": shade for code, (label, shade) in enumerate(firm)}
         swatches["No clear cluster"] = colours.NO_CLUSTER
         of_sites = np.append(codes.clip(max=len(firm)), -1)[found.of_site]
@@ -112,15 +114,17 @@ def _scores(subject: Subject) -> list[Block]:
         Heading("Scores and clusters", 2),
         Paragraph(" ".join(said)),
         Pictures(maps, tallest_mm=80),
-        Paragraph(" ".join(notes), "small"),
+        Paragraph(_without_advice(" ".join(notes)), "small"),
     ]
 
 
 def district_part(subject: Subject) -> list[Block]:
     """The districts that do worst."""
-    study, measure = subject.study, subject.main_part
+    study = subject.study
+    measure = subject.main_part
     ranking = rank_places(study, "districts", measure.column)
-    ranked, coverage = ranking.rated.assign(words=ranking.words), " ".join(ranking.notes)
+    ranked = ranking.rated.assign(words=ranking.words)
+    coverage = " ".join(ranking.notes)
     if ranked.empty:
         raise NotEnoughDataError(coverage)
     ranked = ranked.sort_values("mean", ascending=measure.good == "high").head(_ROWS_LISTED)
@@ -186,7 +190,8 @@ def _drivers(subject: Subject) -> list[Block]:
 
 
 def _strategies(subject: Subject) -> list[Block]:
-    study, strategies = subject.study, type_strategies(subject.study, subject.goal)
+    study = subject.study
+    strategies = type_strategies(subject.study, subject.goal)
     examples = {
         int(study.photos_at(site)[0]): strategy.name
         for strategy, count in zip(strategies if study.has_photos else (), (2, 1), strict=False)
@@ -200,7 +205,8 @@ def _strategies(subject: Subject) -> list[Block]:
 
 
 def _regions(subject: Subject) -> list[Block]:
-    measure, advice = subject.measure, region_advice(subject.study, subject.goal)
+    measure = subject.measure
+    advice = region_advice(subject.study, subject.goal)
     rows = [[r.region, f"{r.sites:,}", measure.format(r.score), r.advice] for r in advice.itertuples()]
     columns = [Column("Region", 2), Column("Sites", 0.7, "right"), Column(measure.label, 1, "right")]
     blocks: list[Block] = [Heading("What suits each region", 2), Table([*columns, Column("Advice", 4)], rows)]
@@ -212,6 +218,8 @@ def _regions(subject: Subject) -> list[Block]:
 
 
 def _without_advice(note: str) -> str:
+    """A note that was written for the dashboard, for a reader who has never seen that."""
+    note = note.replace(", as on the Map", "")
     return note.replace(UNKNOWN_OUTINGS_NOTE, "Ranges are widened for unknown light and cameras.")
 
 

@@ -7,6 +7,7 @@ from streetsense.analysis.place_names import segment_districts
 from streetsense.errors import NotEnoughDataError
 from streetsense.measures.amounts import people
 from streetsense.network.groups import LOW_INCOME, income_groups
+from streetsense.network.network import Network
 from streetsense.network.residents import GROUP_WORDS, Residents, residents_near
 from streetsense.network.stretches import WIDEST_PLACE_METRES
 from streetsense.network.walkers import BUSY_LEVELS
@@ -14,8 +15,8 @@ from streetsense.planning.plans import Plan
 from streetsense.report.document import Block, Column, Heading, Paragraph, Table
 from streetsense.report.subject import Subject
 
-# Shares of a few thousand people that differ by less than this are not worth a remark.
-_LEAST_DIFFERENCE = 0.02
+# Shares of a few thousand people that differ by so few percentage points are not worth a remark.
+_ALIKE_WITHIN_POINTS = 2
 _MOST_DISTRICTS = 25
 
 
@@ -33,10 +34,7 @@ def _groups(residents: Residents) -> list[Block]:
     rows = []
     for group, share in residents.shares.items():
         usual = residents.usual_shares[group]
-        gap = round(share, 2) - round(usual, 2)
-        verdict = (
-            "About the same" if abs(gap) <= _LEAST_DIFFERENCE + 1e-9 else "Higher" if gap > 0 else "Lower"
-        )
+        verdict = _beside(share, usual)
         name = GROUP_WORDS[group].capitalize()
         rows.append([name, people(share * residents.people), f"{share:.0%}", f"{usual:.0%}", verdict])
     columns = [Column("Residents near the schemes", 2.6), Column("About", 1, "right")]
@@ -50,13 +48,26 @@ def _groups(residents: Residents) -> list[Block]:
     ]
 
 
+def _beside(share: float, usual: float) -> str:
+    """It goes by the whole percentages that are printed."""
+    gap = round(100 * share) - round(100 * usual)
+    if abs(gap) <= _ALIKE_WITHIN_POINTS:
+        return "About the same"
+    return "Higher" if gap > 0 else "Lower"
+
+
+def _metres(network: Network) -> pd.Series:
+    """Each segment's length. A lone site counts for what it takes of a budget."""
+    return network.segments["length_m"].mask(network.is_lone, WIDEST_PLACE_METRES)
+
+
 def _income(subject: Subject, plan: Plan) -> list[Block]:
     network = subject.atlas.network
     try:
         groups, _, _ = income_groups(subject.study, network)
     except NotEnoughDataError:
         return []
-    metres = network.segments["length_m"].mask(network.is_lone, WIDEST_PLACE_METRES)
+    metres = _metres(network)
     is_known = groups != ""
     in_plan = is_known & groups.index.isin(subject.rows_of(plan.schemes))
     surveyed = is_known & groups.index.isin(network.of_site)
@@ -67,8 +78,8 @@ def _income(subject: Subject, plan: Plan) -> list[Block]:
     )
     return [
         Paragraph(
-            f"Low-income areas hold {here:.0%} of the street in the plan, and {usual:.0%} of all the street "
-            "surveyed. They are the areas where more residents have a low income than in the wider area."
+            f"By length, {here:.0%} of the plan lies in low-income areas, and so does {usual:.0%} of the "
+            "street surveyed. In those areas, the share of residents on low incomes is above average."
         )
     ]
 
@@ -86,14 +97,15 @@ def _walkers(plan: Plan) -> list[Block]:
 
 def _districts(subject: Subject, plan: Plan, *, has_residents: bool) -> list[Block]:
     """Each district's part of the plan, beside its part of the survey."""
-    districts, network = plan.by_district.head(_MOST_DISTRICTS), subject.atlas.network
-    if districts.empty:
+    districts = plan.by_district.head(_MOST_DISTRICTS)
+    network = subject.atlas.network
+    if not districts["amount"].any():
         return []
     of_segment = segment_districts(subject.study, network)
-    metres = network.segments["length_m"].mask(network.is_lone, WIDEST_PLACE_METRES)
-    metres = metres.where(metres.index.isin(network.of_site), 0)
+    metres = _metres(network).where(network.segments.index.isin(network.of_site), 0)
     surveyed = metres.groupby(of_segment).sum() / metres.sum()
-    rows, table = subject.rows_of(plan.schemes), []
+    rows = subject.rows_of(plan.schemes)
+    table = []
     for district in districts.itertuples():
         name = district.district if district.district in surveyed else ""
         line = [district.district, _share(district.share), _share(surveyed.get(name, 0))]
@@ -103,7 +115,7 @@ def _districts(subject: Subject, plan: Plan, *, has_residents: bool) -> list[Blo
         table.append(line)
     columns = [
         Column("District", 2.4),
-        Column(f"Share of the {'works' if plan.budget.is_money else 'plan'}", 1.7, "right"),
+        Column(f"Share of the {'cost' if plan.budget.is_money else 'plan'}", 1.7, "right"),
     ]
     columns.append(Column("Share of street surveyed", 2.1, "right"))
     notes = ["Shares are rounded. Only streets that were surveyed could be chosen."]

@@ -18,17 +18,18 @@ from streetsense.report.beneficiaries import who_gains
 from streetsense.report.document import Block, Document, PageBreak
 from streetsense.report.files import check_report_path, write_document
 from streetsense.report.first_page import first_page
-from streetsense.report.fitting import PAGE_MM, title_mm
+from streetsense.report.fitting import PAGE_MM, height_mm, room_left_mm, title_mm
 from streetsense.report.follow_up import how_we_will_know
 from streetsense.report.linked_photos import LinkedPhotos
 from streetsense.report.method import method_and_limits
-from streetsense.report.programme import programme
+from streetsense.report.programme import not_in_the_plan, programme
 from streetsense.report.scheme_pages import scheme_page
 from streetsense.report.subject import Subject
 from streetsense.study.partial import is_partial
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, part_of, silent
 
+# More than a committee reads. Later schemes are still listed in the programme.
 _SCHEME_PAGES = 40
 
 
@@ -82,15 +83,16 @@ def plan_report(
     # A study that is too small to plan for still gets a paper, which says so.
     with suppress(NotEnoughDataError):
         plan = _as_printed(plan or make_plan(study, goal, Budget(), progress=part_of(progress, 0, 0.2)))
-    head, pages = _head(study, plan), count or _SCHEME_PAGES
+    head = _head(study, plan)
+    pages = count or _SCHEME_PAGES
 
     progress(0.2, "Drawing the map")
     blocks = first_page(subject, plan, PAGE_MM - title_mm(head.title, head.subtitle))
-    if plan is not None:
-        blocks += _plan_pages(subject, plan, pages, part_of(progress, 0.25, 0.6 if annex else 1))
+    blocks.append(PageBreak())
+    if plan is None:
+        blocks += method_and_limits(subject, plan, pages)
     else:
-        blocks.append(PageBreak())
-    blocks += method_and_limits(subject, plan, pages)
+        blocks += _plan_pages(subject, plan, pages, part_of(progress, 0.25, 0.6 if annex else 1))
     if annex:
         # Its analyses take seconds to import.
         from streetsense.report.annex import statistical_annex
@@ -122,12 +124,28 @@ def _head(study: Study, plan: Plan | None) -> Document:
 
 
 def _plan_pages(subject: Subject, plan: Plan, pages: int, progress: Progress) -> list[Block]:
-    blocks: list[Block] = [PageBreak(), *programme(subject, plan)]
+    """From the programme to the method, in an order that leaves no page nearly empty."""
+    others = not_in_the_plan(subject, plan)
     if plan.schemes.empty:
-        return blocks
+        return _with_method(others, method_and_limits(subject, plan, pages))
+    blocks = programme(plan)
+    # Where these lists would spill a few rows onto a page of their own, they wait until after the schemes.
+    if room_left_mm([*blocks, *others]) <= max(room_left_mm(blocks), PAGE_MM / 2):
+        blocks += others
+        others = []
     first = plan.schemes.head(pages)
     for done, scheme in enumerate(first.itertuples()):
         progress(0.9 * done / len(first), f"Scheme {done + 1} of {len(first)}")
         blocks += scheme_page(subject, plan, scheme)
     progress(0.9, "Planning the second survey")
-    return [*blocks, PageBreak(), *who_gains(subject, plan), *how_we_will_know(subject, plan)]
+    method = method_and_limits(subject, plan, pages)
+    closing = [*others, *who_gains(subject, plan)]
+    closing += how_we_will_know(subject, plan, above=closing, below=method)
+    return [*blocks, PageBreak(), *_with_method(closing, method)]
+
+
+def _with_method(blocks: list[Block], method: list[Block]) -> list[Block]:
+    """The method is kept on one page, unless that would leave half of the one before it empty."""
+    room = room_left_mm(blocks)
+    starts_a_page = room < min(height_mm(method), PAGE_MM / 2)
+    return [*blocks, PageBreak(), *method] if starts_a_page else [*blocks, *method]

@@ -6,8 +6,13 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, Literal
 
 # A4, with the margins of every format.
-MARGIN_MM, TEXT_WIDTH_MM, GAP_MM = 18, 174, 4
-INK, FAINT, RULE, TINT = "#1c2426", "#566266", "#d5d9db", "#eef5f4"
+MARGIN_MM = 18
+TEXT_WIDTH_MM = 174
+GAP_MM = 4
+INK = "#1c2426"
+FAINT = "#566266"
+RULE = "#d5d9db"
+TINT = "#eef5f4"
 # For a screen reader. Only a map, which has its legend, goes without a caption.
 UNCAPTIONED = "Map"
 _SHORT_TABLE = 8

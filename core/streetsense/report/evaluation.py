@@ -28,15 +28,20 @@ from streetsense.report.linked_photos import LinkedPhotos
 from streetsense.report.maps.legends import Legend, Ramp, dot_legend
 from streetsense.report.maps.sheets import Sheet
 
-_MOST_ROWS, _MOST_SCHEMES, _MOST_PHOTO_PAIRS = 12, 60, 8
+_MOST_ROWS = 12
+_MOST_SCHEMES = 60
+_MOST_PHOTO_PAIRS = 8
 _COLOUR_STEPS = 12
 _MISSED = "#5d676b"
 
 
 def evaluation_report(evaluation: Evaluation, *, fetch_photos: bool = False) -> Document:
     """Only `fetch_photos` lets it use the network."""
-    before, after, found = evaluation.surveys.before, evaluation.surveys.after, evaluation.estimate
-    studies, pairs = (before.study, after.study), evaluation.pairs
+    before = evaluation.surveys.before
+    after = evaluation.surveys.after
+    found = evaluation.estimate
+    studies = (before.study, after.study)
+    pairs = evaluation.pairs
     is_synthetic = any(study.info.synthetic for study in studies)
     figures = [
         (evaluation.signed(found.value), "effect of the schemes" if evaluation.effect else "overall change"),
@@ -63,8 +68,10 @@ def evaluation_report(evaluation: Evaluation, *, fetch_photos: bool = False) -> 
 
 
 def _map(evaluation: Evaluation) -> Picture:
-    plane, segments = evaluation.surveys.before.study.crs, evaluation.segments
-    shapes, scale = plane.shapes_in_metres(segments.geometry), showing.change_scale(evaluation)
+    plane = evaluation.surveys.before.study.crs
+    segments = evaluation.segments
+    shapes = plane.shapes_in_metres(segments.geometry)
+    scale = showing.change_scale(evaluation)
     sheet = Sheet(evaluation.pairs[["x", "y"]].to_numpy(), TEXT_WIDTH_MM, 125)
     sheet.lines(shapes[segments["pairs"] == 0], _MISSED, 0.7)
     schemes = evaluation.schemes.head(_MOST_SCHEMES)
@@ -120,7 +127,8 @@ def _schemes(evaluation: Evaluation) -> list[Block]:
 
 
 def _segments(evaluation: Evaluation) -> list[Block]:
-    largest, missed = showing.largest_changes(evaluation).head(_MOST_ROWS), showing.not_revisited(evaluation)
+    largest = showing.largest_changes(evaluation).head(_MOST_ROWS)
+    missed = showing.not_revisited(evaluation)
     names = largest["name"] + ": " + largest["standing"].map(showing.STANDINGS).str.lower()
     blocks: list[Block] = [
         Heading("The largest changes"),
@@ -141,7 +149,8 @@ def _segments(evaluation: Evaluation) -> list[Block]:
 
 
 def _photos(evaluation: Evaluation, linked: LinkedPhotos | None) -> list[Block]:
-    studies, blocks = (evaluation.surveys.before.study, evaluation.surveys.after.study), list[Block]()
+    studies = (evaluation.surveys.before.study, evaluation.surveys.after.study)
+    blocks = list[Block]()
     places = (
         evaluation.schemes.query("pairs > 0") if evaluation.effect else showing.largest_changes(evaluation)
     )

@@ -15,10 +15,12 @@ from streetsense.perception.whose_view import study_viewpoint
 from streetsense.planning.plans import Plan
 from streetsense.report.document import Block, Bullets, Figures, Heading, Paragraph, Pictures
 from streetsense.report.fitting import LEGEND_LINE_MM, height_mm
+from streetsense.report.programme import money_left
 from streetsense.report.scheme_facts import CHECKED, MAPPED, MODEL, stated_findings, uncosted_schemes
 from streetsense.report.subject import Subject
 
-_LOWEST_MAP_MM, _HIGHEST_MAP_MM = 70, 160
+_LOWEST_MAP_MM = 70
+_HIGHEST_MAP_MM = 160
 _PROBLEMS_NAMED = 3
 # The share of a budget that a committee would ask about, were it left unspent.
 _WORTH_EXPLAINING = 0.05
@@ -31,8 +33,7 @@ def first_page(subject: Subject, plan: Plan | None, room_mm: float) -> list[Bloc
         above.append(Paragraph("This study is synthetic: it describes no real place.", "warning"))
     below = _whose_view(subject, plan)
     if plan is None or plan.schemes.empty:
-        why = plan.summary if plan else "Too few places were surveyed to rank them."
-        above.append(Paragraph(f"No schemes are proposed. {why}", "boxed"))
+        above.append(Paragraph(_why_no_schemes(plan), "boxed"))
     else:
         above += [Heading("Recommendation", 2), Paragraph(_recommendation(subject, plan), "boxed")]
         above.append(Figures(_figures(subject, plan)))
@@ -40,8 +41,16 @@ def first_page(subject: Subject, plan: Plan | None, room_mm: float) -> list[Bloc
     return [*above, _main_map(subject, plan, room_mm - height_mm([*above, *below])), *below]
 
 
+def _why_no_schemes(plan: Plan | None) -> str:
+    if plan is None:
+        return "No schemes are proposed. Too few places were surveyed to rank them."
+    allowed = plan.budget.format(plan.budget.amount)
+    return f"No schemes are proposed for a budget of {allowed}. {plan.totals.why_left}"
+
+
 def _recommendation(subject: Subject, plan: Plan) -> str:
-    budget, totals = plan.budget, plan.totals
+    budget = plan.budget
+    totals = plan.totals
     what = f"{plan.extent} in {subject.study.name}, {subject.aim}"
     sentences = [f"This plan was adopted: {what}." if plan.adopted else f"That this plan be adopted: {what}."]
     allowed = f"a budget of {budget.format(budget.amount)}"
@@ -60,7 +69,8 @@ def _recommendation(subject: Subject, plan: Plan) -> str:
 
 
 def _figures(subject: Subject, plan: Plan) -> list[tuple[str, str]]:
-    schemes, totals = plan.schemes, plan.totals
+    schemes = plan.schemes
+    totals = plan.totals
     figures = []
     if totals.total:
         figures.append(
@@ -77,7 +87,7 @@ def _figures(subject: Subject, plan: Plan) -> list[tuple[str, str]]:
 def _main_points(subject: Subject, plan: Plan) -> list[str]:
     points = [_how_poor(subject, plan), _problems(plan), _who_checked(plan)]
     if plan.totals.left > _WORTH_EXPLAINING * plan.budget.amount:
-        points.append(plan.totals.why_left)
+        points.append(money_left(plan))
     if subject.study.has_photos:
         points.append(
             "Scores say how streets look in daytime photos, not how much crime they have. No gain in score "
@@ -89,16 +99,16 @@ def _main_points(subject: Subject, plan: Plan) -> list[str]:
 def _how_poor(subject: Subject, plan: Plan) -> str:
     schemes = plan.schemes
     is_poor = plan.goal.direction * (plan.typical - schemes["score"]) > 0
-    poor, clear = int(is_poor.sum()), int((is_poor & (schemes["standing"] == verdicts.WORSE)).sum())
+    poor = int(is_poor.sum())
+    clear = int((is_poor & (schemes["standing"] == verdicts.WORSE)).sum())
     if len(schemes) == 1:
-        who = "The scheme is" if poor else "The scheme is not"
+        who = "The scheme is" if poor else "The scheme is not known to be"
     elif poor == len(schemes):
         who = "Both schemes are" if poor == 2 else f"All {poor:,} schemes are"
     else:
         who = f"{poor or 'None'} of the {len(schemes):,} schemes {'are' if poor > 1 else 'is'}"
-    sentences = [f"{who} at a place that {subject.looks('worse')} than the typical street surveyed."]
-    if poor > 1:
-        sentences[0] = f"{who} at places that {subject.looks('worse', many=True)} than the typical street."
+    where = "places" if poor > 1 else "a place"
+    sentences = [f"{who} at {where} that {subject.looks('worse', many=poor > 1)} than the typical street."]
     if clear == poor > 0:
         sentences.append("The difference is clear." if poor == 1 else "The difference is clear at each.")
     elif clear:
@@ -141,7 +151,8 @@ def _who_checked(plan: Plan) -> str:
 
 def _whose_view(subject: Subject, plan: Plan | None) -> list[Block]:
     """The plan's view, and that of the maps if the study can no longer be shown in it."""
-    study, now = subject.study, study_viewpoint(subject.study)
+    study = subject.study
+    now = study_viewpoint(subject.study)
     if plan is None or plan.view == now:
         return [Paragraph(now.line), Paragraph(" ".join(rater_remarks(study.info)), "small")]
     is_alike = plan.view.words == now.words or plan.view.identity == now.identity != ""
@@ -150,7 +161,8 @@ def _whose_view(subject: Subject, plan: Plan | None) -> list[Block]:
 
 
 def _main_map(subject: Subject, plan: Plan | None, room_mm: float) -> Pictures:
-    study, standing = subject.study, None
+    study = subject.study
+    standing = None
     with suppress(NotEnoughDataError):
         standing = goal_estimates(study, subject.goal).rows["verdict"]
     # A map of sites has a ramp of colours under it, and a caption.

@@ -17,6 +17,7 @@ from streetsense.report.document import (
     Bullets,
     Figures,
     Heading,
+    PageBreak,
     Paragraph,
     Picture,
     Pictures,
@@ -29,10 +30,16 @@ PAGE_MM = 297 - 2 * MARGIN_MM - 4
 LEGEND_LINE_MM = 5.0
 _MM_A_POINT = 25.4 / 72
 # As shares of the type's size.
-_LETTER_WIDTH, _BOLD_LETTER_WIDTH, _LINE_HEIGHT = 0.5, 0.57, 1.34
+_LETTER_WIDTH = 0.5
+_BOLD_LETTER_WIDTH = 0.57
+_LINE_HEIGHT = 1.34
 _PARAGRAPH_POINTS = {"plain": 9.5, "lead": 11, "boxed": 11, "noted": 9.5, "small": 8.5, "warning": 9.5}
-_BETWEEN_BLOCKS_MM, _BOX_MM, _CELL_MM = 2.2, 5.0, 1.6
-_LOWEST_MAP_MM, _HIGHEST_MAP_MM, _NARROWEST_MAP_MM = 44.0, 135.0, 64.0
+_BETWEEN_BLOCKS_MM = 2.2
+_BOX_MM = 5.0
+_CELL_MM = 1.6
+_LOWEST_MAP_MM = 44.0
+_HIGHEST_MAP_MM = 175.0
+_NARROWEST_MAP_MM = 64.0
 # A gap at the foot of a page that is no reason to prefer another layout.
 _UNNOTICED_MM = 50.0
 _LOWEST_PHOTOS_MM = 30.0
@@ -53,6 +60,21 @@ DrawMap = Callable[[float, float], Picture]
 def height_mm(blocks: Iterable[Block]) -> float:
     """About how much of a page these take."""
     return sum(map(_height_mm, blocks))
+
+
+def room_left_mm(blocks: Iterable[Block]) -> float:
+    """About how much of their last page these leave, if they start at the top of one."""
+    used = 0.0
+    for block in blocks:
+        height = _height_mm(block)
+        can_split = isinstance(block, Table) and not block.is_short
+        if isinstance(block, PageBreak):
+            used = 0
+        elif used + height <= PAGE_MM:
+            used += height
+        else:
+            used = (used + height) % PAGE_MM if can_split else height
+    return PAGE_MM - used
 
 
 def title_mm(title: str, subtitle: str) -> float:

@@ -13,15 +13,23 @@ from streetsense.planning.baseline import Baseline, StartingPoint
 from streetsense.planning.change.design import measure_baseline
 from streetsense.planning.plans import Plan
 from streetsense.report.document import MOST_ROWS, Block, Bullets, Column, Heading, Paragraph, Pictures, Table
-from streetsense.report.subject import Subject
+from streetsense.report.fitting import LEGEND_LINE_MM, PAGE_MM, height_mm, room_left_mm
+from streetsense.report.subject import Subject, position
 
 # Photos that span more days than this are of no one season.
 _DAYS_OF_A_SEASON = 100
+_LOWEST_MAP_MM = 55
+_HIGHEST_MAP_MM = 170
+# Its legend, and the gaps above and below.
+_AROUND_THE_MAP_MM = LEGEND_LINE_MM + 7
 _LETTERS = [*ascii_uppercase, *(f"A{letter}" for letter in ascii_uppercase)]
 
 
-def how_we_will_know(subject: Subject, plan: Plan) -> list[Block]:
-    """From the baseline that was fixed at adoption, or else from the one that adoption would fix today."""
+def how_we_will_know(subject: Subject, plan: Plan, *, above: list[Block], below: list[Block]) -> list[Block]:
+    """From the baseline that was fixed at adoption, or else from the one that adoption would fix today.
+
+    Its map is sized to fill a page, among the blocks `above` and `below` this part.
+    """
     baseline = plan.baseline or measure_baseline(subject.study, plan)
     if baseline is None or baseline.column not in subject.study.measures:
         return []
@@ -36,11 +44,9 @@ def how_we_will_know(subject: Subject, plan: Plan) -> list[Block]:
     each = ", ".join(
         f"{measure.format(place.score)} (no. {place.rank})" for place in baseline.schemes[:MOST_ROWS]
     )
-    return [
-        *blocks,
+    blocks += [
         Paragraph(f"The schemes start from {each}.", "small"),
         Bullets([*_second_survey(subject, baseline), _smallest_gain(baseline, measure)]),
-        Pictures([subject.atlas.survey_map(schemes, comparisons)]),
         Heading("The comparison streets", 2),
         Paragraph(
             "Each gets no works in this plan, and is as like a scheme as could be found. Some may be in "
@@ -48,6 +54,15 @@ def how_we_will_know(subject: Subject, plan: Plan) -> list[Block]:
         ),
         _comparisons(subject, lettered, measure),
     ]
+    height = _map_mm(room_left_mm([*above, *blocks]), height_mm(below))
+    drawn = subject.atlas.survey_map(schemes, comparisons, height)
+    return [*blocks, Pictures([drawn], height + LEGEND_LINE_MM + 1)]
+
+
+def _map_mm(room_mm: float, below_mm: float) -> float:
+    """A height that ends a page: this one or else the next, and with what follows if that fits too."""
+    rooms = np.array([room_mm - below_mm, room_mm, PAGE_MM - below_mm, PAGE_MM]) - _AROUND_THE_MAP_MM
+    return float(min(rooms[rooms >= _LOWEST_MAP_MM][0], _HIGHEST_MAP_MM))
 
 
 def _starting_point(plan: Plan, baseline: Baseline, measure: Measure) -> str:
@@ -65,7 +80,7 @@ def _starting_point(plan: Plan, baseline: Baseline, measure: Measure) -> str:
     return (
         f"Before any works, the schemes average {measure.format(_mean(baseline.schemes))} for "
         f"{measure.label}{others} and {measure.format(baseline.typical)} on the typical street. {fixed} "
-        + (f"It leaves out {counted(unseen, 'scheme')} that the survey did not reach." if unseen else "")
+        + (f"It leaves out {counted(unseen, 'scheme')} that the survey cannot measure." if unseen else "")
     )
 
 
@@ -103,7 +118,8 @@ def _season(baseline: Baseline) -> str:
 
 
 def _smallest_gain(baseline: Baseline, measure: Measure) -> str:
-    together, alone = baseline.smallest_gain or 0, baseline.smallest_gain_of_one or 0
+    together = baseline.smallest_gain or 0
+    alone = baseline.smallest_gain_of_one or 0
     points = " points" if measure.is_score else ""
     sentences = [
         f"The smallest gain that would show: about {measure.format(together)}{points}. Such a survey would "
@@ -112,19 +128,18 @@ def _smallest_gain(baseline: Baseline, measure: Measure) -> str:
     if len(baseline.schemes) > 1:
         sentences.append(f"One scheme alone would need about {measure.format(alone)}.")
     if together > abs(baseline.typical - _mean(baseline.schemes)):
-        sentences.append("So the schemes could become as good as the typical street without its showing.")
+        sentences.append(
+            "So the survey might miss even a gain that made the schemes as good as the typical street."
+        )
     return " ".join(sentences)
 
 
 def _comparisons(subject: Subject, lettered: dict[str, StartingPoint], measure: Measure) -> Table:
     places = list(lettered.values())
-    cells = {
-        Column("", 0.45): list(lettered),
-        Column("Street", 6 if subject.has_street_names else 4.5): [place.name for place in places],
-    }
-    if not subject.has_street_names:
-        middles = shapely.point_on_surface(shapely.from_wkt([place.spot.shape for place in places]))
-        cells[Column("Position", 2.3)] = [f"{at.y:.5f}, {at.x:.5f}" for at in middles]
+    shapes = shapely.from_wkt([place.spot.shape for place in places])
+    cells = {Column("", 0.45): list(lettered), Column("Street", 6): [place.name for place in places]}
+    if subject.needs_positions(shapes):
+        cells[Column("Position", 2.5)] = [position(shape) for shape in shapes]
     cells[Column("Like scheme", 1.5, "right")] = [str(place.rank) for place in places]
     if any(place.length_m for place in places):
         lengths = [metres(place.length_m) if place.length_m else "" for place in places]

@@ -29,7 +29,8 @@ def illustration(
 
     With `linked`, a photo that is not on this computer is fetched.
     """
-    photo, public = study.photo_facts.iloc[row].dropna(), public_photo(study, row, shortest_side=_SIZE[1])
+    photo = study.photo_facts.iloc[row].dropna()
+    public = public_photo(study, row, shortest_side=_SIZE[1])
     address = "" if public.withheld else photo_link(photo)
     if linked and address and are_only_linked(study, [row]):
         public = _fetched(study, row, linked)
@@ -59,7 +60,8 @@ def _fetched(study: Study, row: int, linked: LinkedPhotos) -> PublicPhoto:
 def _class_map(png: bytes, caption: str) -> Picture:
     from streetsense.vision.pictures import class_picture
 
-    classes, (width, height) = png_pixels(png), _CLASS_MAP_SIZE
+    classes = png_pixels(png)
+    (width, height) = _CLASS_MAP_SIZE
     image = class_picture(classes, size=(2 * width, 2 * height))
     shares = {entry: (classes == value).mean() for value, entry in enumerate(_CLASSES)}
     largest = sorted(shares, key=shares.__getitem__, reverse=True)[:_CLASSES_NAMED]

@@ -50,7 +50,8 @@ class LinkedPhotos:
 
 
 def _download(address: str) -> io.BytesIO:
-    file, deadline = io.BytesIO(), time.monotonic() + _LONGEST_PHOTO_S
+    file = io.BytesIO()
+    deadline = time.monotonic() + _LONGEST_PHOTO_S
     with (
         httpx2.Client(
             timeout=_WAIT_S,

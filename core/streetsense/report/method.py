@@ -21,7 +21,8 @@ _CLEARLY = (
 
 def method_and_limits(subject: Subject, plan: Plan | None, pages: int) -> list[Block]:
     """`pages` is how many schemes may have a page of their own."""
-    study, goal = subject.study, subject.goal
+    study = subject.study
+    goal = subject.goal
     recipe = f"The goal, {goal.label}, is {goal.recipe(study)}." if len(goal.shares) > 1 else ""
     limits = _limits(subject)
     if plan and len(plan.schemes) > pages:

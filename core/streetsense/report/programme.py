@@ -8,13 +8,11 @@ from streetsense.planning.stored import LUMP_SUM
 from streetsense.report.document import Block, Column, Heading, Paragraph, Table
 from streetsense.report.scheme_facts import uncosted_schemes
 from streetsense.report.scheme_pages import cost_words
-from streetsense.report.subject import Subject
+from streetsense.report.subject import Subject, position
 
 
-def programme(subject: Subject, plan: Plan) -> list[Block]:
+def programme(plan: Plan) -> list[Block]:
     """Every sum is the plan's own, or is made of the figures that stand above it."""
-    if plan.schemes.empty:
-        return _not_in_the_plan(subject, plan)
     is_unmeasured = plan.schemes["length_m"].hasnans and not plan.budget.is_money
     return [
         Heading("The programme"),
@@ -25,7 +23,6 @@ def programme(subject: Subject, plan: Plan) -> list[Block]:
         _works(plan),
         Heading("By district", 2),
         *_districts(plan),
-        *_not_in_the_plan(subject, plan),
     ]
 
 
@@ -46,23 +43,34 @@ def _schemes(plan: Plan) -> Table:
         )
         parts[Column("Cost", 1.6, "right")] = (costs, plan.budget.money(plan.totals.works))
     cells, totals = zip(*parts.values(), strict=True)
-    rows, has_total = [*zip(*cells, strict=True)], len(schemes) > 1 and any(totals[2:])
+    rows = [*zip(*cells, strict=True)]
+    has_total = len(schemes) > 1 and any(totals[2:])
     return Table(list(parts), [*rows, totals] if has_total else rows, has_total)
 
 
 def _sums(plan: Plan) -> list[Block]:
-    budget, totals = plan.budget, plan.totals
+    budget = plan.budget
+    totals = plan.totals
     if not totals.total:
-        return [Paragraph(totals.why_left)]
+        return [Paragraph(money_left(plan))]
     rows = [[label, budget.money(amount)] for label, amount in totals.lines]
     said = ["Costs are estimates from the planner's prices, and not quotations."]
     if budget.is_money:
-        said.insert(0, f"The budget is {budget.money(budget.amount)}. {totals.why_left}")
+        said.insert(0, f"The budget is {budget.money(budget.amount)}. {money_left(plan)}")
+    if totals.fees or totals.contingency:
+        said.append("Sums that are percentages of the works are rounded.")
     return [
         Heading("What it costs", 2),
         Table([Column("Item", 4), Column("Sum", 1, "right")], rows if len(rows) > 2 else [], has_total=True),
         Paragraph(" ".join(said)),
     ]
+
+
+def money_left(plan: Plan) -> str:
+    """What is left of the budget and why, and whether works that have no cost yet will take some of it."""
+    is_pending = plan.budget.is_money and plan.totals.left > 0 and uncosted_schemes(plan)
+    pending = " The works that are still to be costed must come out of what is left." if is_pending else ""
+    return plan.totals.why_left + pending
 
 
 def _works(plan: Plan) -> Table:
@@ -86,8 +94,9 @@ def _works(plan: Plan) -> Table:
 
 
 def _districts(plan: Plan) -> list[Block]:
-    districts, show = plan.by_district, plan.budget.format
-    if districts.empty:
+    districts = plan.by_district
+    show = plan.budget.format
+    if not districts["amount"].any():
         return []
     numbers = plan.schemes[["rank"]].assign(district=plan.schemes["districts"].map(list)).explode("district")
     numbers = numbers["rank"].astype("str").groupby(numbers["district"]).agg(", ".join)
@@ -96,8 +105,8 @@ def _districts(plan: Plan) -> list[Block]:
         [row.district, numbers.get(row.district, numbers.get("", "")), show(row.amount)]
         for row in districts.itertuples()
     ]
-    heading = "Cost of works" if plan.budget.is_money else "Length"
-    columns = [Column("District", 4), Column("Scheme numbers", 4.4), Column(heading, 1.5, "right")]
+    heading = "Cost of works" if plan.budget.is_money else "Budget taken"
+    columns = [Column("District", 4), Column("Scheme numbers", 4.4), Column(heading, 1.7, "right")]
     is_shared = (plan.schemes["districts"].map(len) > 1).any()
     return [
         Table(columns, [*rows, ["Total", "", show(districts["amount"].sum())]], has_total=True),
@@ -107,12 +116,16 @@ def _districts(plan: Plan) -> list[Block]:
     ]
 
 
-def _not_in_the_plan(subject: Subject, plan: Plan) -> list[Block]:
-    blocks: list[Block] = []
+def not_in_the_plan(subject: Subject, plan: Plan) -> list[Block]:
+    """The schemes in reserve, the places to look at, and the dropped schemes."""
+    blocks: list[Block] = [Heading("Not in the plan")]
     if len(plan.reserves):
         blocks += [
             Heading("Schemes in reserve", 2),
-            Paragraph("These come next, in this order, if a scheme falls through or more can be afforded."),
+            Paragraph(
+                "These come next, in this order, if a scheme falls through or more can be afforded. A model "
+                "proposed them, and each needs checking first."
+            ),
             _places(subject, plan, plan.reserves, has_works=True),
         ]
     if len(plan.to_look_at):
@@ -137,13 +150,12 @@ def _not_in_the_plan(subject: Subject, plan: Plan) -> list[Block]:
 
 def _places(subject: Subject, plan: Plan, places: pd.DataFrame, *, has_works: bool) -> Table:
     cells = {Column("Place", 4.6 if has_works else 6): places["name"]}
-    if has_works:
+    if has_works and (places["findings"] != "").any():
         cells[Column("What was found", 2.8)] = places["findings"]
     elif (places["district"] != "").any():
         cells[Column("District", 2.2)] = places["district"]
-    if not subject.has_street_names:
-        middles = places.geometry.representative_point()
-        cells[Column("Position", 2.5)] = pd.Series([f"{at.y:.5f}, {at.x:.5f}" for at in middles])
+    if subject.needs_positions(places.geometry):
+        cells[Column("Position", 2.7)] = pd.Series(map(position, places.geometry))
     cells[Column("Score", 0.8, "right")] = places["score"].map(subject.measure.format)
     if places["length_m"].notna().any():
         cells[Column("Length", 1, "right")] = _lengths(places)

@@ -20,7 +20,9 @@ from streetsense.report.document import Column, Table
 from streetsense.report.subject import Subject
 
 # What a finding rests on.
-CHECKED, MAPPED, MODEL = "checked", "mapped", "model"
+CHECKED = "checked"
+MAPPED = "mapped"
+MODEL = "model"
 _OUTINGS = {
     verdicts.REPEATED: "Photos from more than one outing agree.",
     verdicts.ONE_OUTING: "That rests on one outing, so light or camera may play a part.",
@@ -57,11 +59,11 @@ def findings_table(plan: Plan, rank: int) -> Table:
 
 
 def standing_sentence(subject: Subject, scheme: Any) -> str:
-    """How the place stands beside the typical street, and how sure that is. It is "" without a score."""
+    """How the place stands beside the typical street, and how sure that is."""
     if pd.isna(scheme.score):
-        return ""
+        return "The survey did not reach this place, so it has no score."
     show = subject.measure.format
-    likely = f"Its score probably lies between {show(scheme.low)} and {show(scheme.high)}."
+    likely = f"Its score is likely to lie between {show(scheme.low)} and {show(scheme.high)}."
     side = "worse" if scheme.standing in (verdicts.WORSE, verdicts.LIKELY_WORSE) else "better"
     if scheme.standing in (verdicts.WORSE, verdicts.BETTER):
         outings = _OUTINGS.get(scheme.evidence, "") if subject.study.has_photos else ""

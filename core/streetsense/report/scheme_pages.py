@@ -7,12 +7,12 @@ from string import ascii_uppercase
 from typing import Any
 
 import pandas as pd
-import shapely
 
 from streetsense.measures.amounts import day, metres, quantity
 from streetsense.planning.photos import scheme_photos
 from streetsense.planning.plans import Plan
 from streetsense.planning.stored import LUMP_SUM
+from streetsense.planning.works import UNEXPLAINED
 from streetsense.report.document import (
     GAP_MM,
     TEXT_WIDTH_MM,
@@ -25,22 +25,27 @@ from streetsense.report.document import (
     Picture,
     Table,
 )
-from streetsense.report.fitting import LEAST_PICTURES_MM, PAGE_MM, height_mm, map_and_photos
-from streetsense.report.maps.locators import locator_map, overview_map
+from streetsense.report.fitting import LEAST_PICTURES_MM, LEGEND_LINE_MM, PAGE_MM, height_mm, map_and_photos
+from streetsense.report.maps.locators import is_among_named_streets, locator_map, overview_map
+from streetsense.report.maps.paper_maps import Atlas
 from streetsense.report.scheme_facts import findings_table, records_table, standing_sentence, uncosted_schemes
-from streetsense.report.subject import Subject
+from streetsense.report.subject import Subject, position
 
 # A class map says little, and its legend needs the room.
 _MOST_CLASS_MAPS = 2
-_LONE_PHOTO_MM, _NARROWEST_OVERVIEW_MM = 84, 45
+# A lone photo stands beside a map of the whole study. It takes at most this share of the pictures' room.
+_LONE_PHOTO_SHARE = 0.48
+_HIGHEST_LONE_PHOTO_MM = 90
+_NARROWEST_OVERVIEW_MM = 45
 
 
 def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
     """`scheme` is a row of the plan's schemes. The pictures take the room that the words leave."""
     place = plan.schemes[plan.schemes["rank"] == scheme.rank]
-    findings, residents = findings_table(plan, scheme.rank), subject.residents_near(place)
+    findings = findings_table(plan, scheme.rank)
+    residents = subject.residents_near(place)
     standing = standing_sentence(subject, scheme)
-    if not findings.rows and standing:
+    if not findings.rows and pd.notna(scheme.score):
         standing += " The survey names no cause."
     head: list[Block] = [
         Heading(f"{scheme.rank}. {scheme.name}"),
@@ -57,7 +62,8 @@ def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
         *_works(plan, scheme),
     ]
     # On a crowded page the works' descriptions give way, and then the headings, as each table has its own.
-    room, described = PAGE_MM - LEAST_PICTURES_MM - height_mm(head), _descriptions(plan, scheme)
+    room = PAGE_MM - LEAST_PICTURES_MM - height_mm(head)
+    described = _descriptions(plan, scheme)
     if height_mm([*body, described]) <= room:
         body.append(described)
     elif height_mm(body) > room:
@@ -67,28 +73,24 @@ def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
 
 
 def _where_and_whose(scheme: Any) -> str:
-    middle = shapely.point_on_surface(scheme.geometry)
     if scheme.origin == "planner" or scheme.pinned:
         whose = "Chosen by the planner"
     elif scheme.status == "kept":
-        whose = "Reviewed and kept by the planner"
+        whose = "Proposed by a model, and kept by the planner"
     else:
         whose = "Proposed by a model from the survey"
-    facts = [", ".join(filter(None, scheme.districts)), whose, f"Position {middle.y:.5f}, {middle.x:.5f}"]
+    facts = [", ".join(filter(None, scheme.districts)), whose, f"Position {position(scheme.geometry)}"]
     if scheme.built:
         facts.append(f"Built on {day(date.fromisoformat(scheme.built))}")
     return " · ".join(filter(None, facts))
 
 
 def _figures(subject: Subject, plan: Plan, scheme: Any) -> list[tuple[str, str]]:
-    measure, figures = subject.measure, []
+    measure = subject.measure
+    figures = []
     if scheme.cost > 0:
-        figures.append(
-            (
-                plan.budget.money(scheme.cost),
-                "cost so far" if scheme.rank in uncosted_schemes(plan) else "cost of the works",
-            )
-        )
+        label = "cost so far" if scheme.rank in uncosted_schemes(plan) else "cost of the works"
+        figures.append((plan.budget.money(scheme.cost), label))
     if pd.notna(scheme.length_m):
         figures.append((metres(scheme.length_m), "of street"))
     if pd.notna(scheme.score):
@@ -101,7 +103,8 @@ def _figures(subject: Subject, plan: Plan, scheme: Any) -> list[tuple[str, str]]
 
 
 def _pictures(subject: Subject, plan: Plan, scheme: Any, room_mm: float) -> list[Block]:
-    study, atlas = subject.study, subject.atlas
+    study = subject.study
+    atlas = subject.atlas
     chosen = scheme_photos(study, plan, scheme.rank, network=atlas.network)
     found = {photo.row: picture for photo in chosen for picture in subject.photos({photo.row: photo.caption})}
     real = {row: picture for row, picture in found.items() if picture.kind == "jpeg"}
@@ -113,11 +116,18 @@ def _pictures(subject: Subject, plan: Plan, scheme: Any, room_mm: float) -> list
     if len(photos) > 1:
         photos = [photo.lettered(letter) for letter, photo in zip(viewpoints, photos, strict=True)]
     elif photos:
-        width = max(TEXT_WIDTH_MM - GAP_MM - _LONE_PHOTO_MM * photos[0].aspect, _NARROWEST_OVERVIEW_MM)
-        photos.append(overview_map(atlas, scheme.geometry, width, _LONE_PHOTO_MM))
-    # Without street names, only the whole study can say where this is.
-    has_inset = len(shown) != 1 and not (atlas.has_streets and subject.has_street_names)
-    draw = partial(locator_map, atlas, scheme.geometry, viewpoints=viewpoints, has_inset=has_inset)
+        photos.append(_overview_beside(atlas, scheme, photos[0], room_mm))
+    others = plan.schemes[plan.schemes["rank"] != scheme.rank]
+    draw = partial(
+        locator_map,
+        atlas,
+        scheme.geometry,
+        viewpoints=viewpoints,
+        others=dict(zip(others["rank"].map(str), others.geometry, strict=True)),
+        may_inset=len(shown) != 1,
+    )
+    if not is_among_named_streets(atlas, scheme.geometry):
+        room_mm -= LEGEND_LINE_MM  # For its link.
     credits_ = {picture.credit for picture in real.values()}
     if len(real) < 2 or len(credits_) > 1 or any(picture.address for picture in photos):
         return map_and_photos(draw, photos, room_mm)
@@ -127,8 +137,16 @@ def _pictures(subject: Subject, plan: Plan, scheme: Any, room_mm: float) -> list
     return [*map_and_photos(draw, photos, room_mm - height_mm([credit])), credit]
 
 
+def _overview_beside(atlas: Atlas, scheme: Any, photo: Picture, room_mm: float) -> Picture:
+    """As wide as makes the two fill the page's width."""
+    height = min(_LONE_PHOTO_SHARE * max(room_mm, LEAST_PICTURES_MM), _HIGHEST_LONE_PHOTO_MM)
+    width = max(TEXT_WIDTH_MM - GAP_MM - height * photo.aspect, _NARROWEST_OVERVIEW_MM)
+    return overview_map(atlas, scheme.geometry, width, height)
+
+
 def _works(plan: Plan, scheme: Any) -> list[Block]:
-    works, budget = plan.works[plan.works["rank"] == scheme.rank], plan.budget
+    works = plan.works[plan.works["rank"] == scheme.rank]
+    budget = plan.budget
     if works.empty:
         return []
     rows = list(works.itertuples())
@@ -144,14 +162,8 @@ def _works(plan: Plan, scheme: Any) -> list[Block]:
     lines = [list(line) for line in zip(*cells.values(), strict=True)]
     has_total = len(rows) > 1 and scheme.cost > 0
     if has_total:
-        lines.append(
-            [
-                "Total so far" if scheme.rank in uncosted_schemes(plan) else "Total",
-                "",
-                "",
-                budget.money(scheme.cost),
-            ]
-        )
+        label = "Total so far" if scheme.rank in uncosted_schemes(plan) else "Total"
+        lines.append([label, "", "", budget.money(scheme.cost)])
     allowance = "* An allowance, until the length is measured on site." if works["provisional"].any() else ""
     return [Heading("The works", 2), Table(list(cells), lines, has_total), Paragraph(allowance, "small")]
 
@@ -164,10 +176,13 @@ def cost_words(plan: Plan, cost: float) -> str:
 
 
 def _descriptions(plan: Plan, scheme: Any) -> Paragraph:
-    works = plan.works[(plan.works["rank"] == scheme.rank) & (plan.works["description"].fillna("") != "")]
-    if len(works) == 1 == (plan.works["rank"] == scheme.rank).sum():
-        return Paragraph(works["description"].iloc[0], "small")
-    return Paragraph(" ".join(works["work"] + ": " + works["description"]) if len(works) else "", "small")
+    works = plan.works[plan.works["rank"] == scheme.rank]
+    described = works[works["description"].fillna("") != ""]
+    if pd.isna(scheme.score):  # A visit's description speaks of the score.
+        described = described[described["finding"] != UNEXPLAINED]
+    if len(works) == 1:
+        return Paragraph(" ".join(described["description"]), "small")
+    return Paragraph(" ".join(f"{row.work}: {row.description}" for row in described.itertuples()), "small")
 
 
 def _quantity(work: Any) -> str:

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import shapely
+from numpy.typing import ArrayLike
 
 from streetsense.analysis.goals import Goal
 from streetsense.measures import Measure
@@ -18,6 +20,12 @@ from streetsense.report.maps.paper_maps import Atlas
 from streetsense.study.store import Study
 
 _COMPARATIVES = {"safe": "safer", "lively": "livelier", "wealthy": "wealthier"}
+
+
+def position(shape: shapely.Geometry) -> str:
+    """The latitude and longitude of a point on it, as a web map takes them."""
+    middle = shapely.point_on_surface(shape)
+    return f"{middle.y:.5f}, {middle.x:.5f}"
 
 
 @dataclass(frozen=True)
@@ -44,9 +52,9 @@ class Subject:
     def atlas(self) -> Atlas:
         return Atlas(self.study)
 
-    @property
-    def has_street_names(self) -> bool:
-        return bool((self.atlas.names != "").any())
+    def needs_positions(self, shapes: ArrayLike) -> bool:
+        """Whether a name would not find one of these: it is a lone site, or no street has a name."""
+        return not ((self.atlas.names != "").any() and shapely.length(shapes).all())
 
     @property
     def aim(self) -> str:

@@ -19,7 +19,8 @@ UNITS_A_MM = 4
 TEXT_SIZE = 10.5
 SYMBOL_HEIGHT = 10
 # The edge of a line, and the black edge that marks one out.
-LINE_EDGE, MARKING_EDGE = "#7d8689", "#14191b"
+LINE_EDGE = "#7d8689"
+MARKING_EDGE = "#14191b"
 _FONTS = "Noto Sans, Noto Sans Arabic, Noto Sans CJK SC, Segoe UI, Helvetica, Arial, sans-serif"
 _LINE_HEIGHT = 16
 _LINE_SYMBOL_WIDTH = 22
@@ -84,7 +85,8 @@ class Legend:
 
     def svg(self, width: float) -> tuple[str, float]:
         """In as many lines as it takes at this width, and its height."""
-        parts, bottom = [], 0.0
+        parts = []
+        bottom = 0.0
         letters = int(width / (TEXT_SIZE * _LETTER_WIDTH))
         if self.title:
             bottom += _LINE_HEIGHT
@@ -96,7 +98,8 @@ class Legend:
         for key in self.keys:
             room = key.symbol_width + 4 + text_width(key.label, most_letters=letters)
             if left + room > width:
-                left, bottom = 0, bottom + _LINE_HEIGHT
+                left = 0
+                bottom = bottom + _LINE_HEIGHT
             parts.append(f'<g transform="translate({left:.1f} {bottom - 9})">{key.symbol_svg()}</g>')
             parts.append(svg_text(key.label, left + key.symbol_width + 4, bottom, most_letters=letters))
             left += room + _KEY_GAP

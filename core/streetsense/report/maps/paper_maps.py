@@ -19,7 +19,9 @@ from streetsense.study.store import Study
 
 HALF_WIDTH_MM = 85
 SCHEME = colours.BAD_TO_GOOD[0]
-_WORSE, _SURVEYED, _COMPARISON = "#f08c1e", "#5d676b", "#2166ac"
+_WORSE = "#f08c1e"
+_SURVEYED = "#5d676b"
+_COMPARISON = "#2166ac"
 _UNSCORED_STREET = "#d3d8da"
 # More sites than this would hide each other, and are gathered into squares.
 _MOST_DOTS = 3000
@@ -36,8 +38,10 @@ class Atlas:
     """Draws a study's maps. `schemes` are rows with a `rank`, a `name` and a shape."""
 
     def __init__(self, study: Study) -> None:
-        self.study, network = study, study_network(study)
-        self.network, self.has_streets = network, network.source != "sites"
+        self.study = study
+        network = study_network(study)
+        self.network = network
+        self.has_streets = network.source != "sites"
         self.names = network.segments["name"].to_numpy(object)
         self.streets = self.in_metres(network.table.geometry if self.has_streets else None)
         self._street_index = shapely.STRtree(self.streets)
@@ -57,7 +61,8 @@ class Atlas:
 
     def category_map(self, codes: ArrayLike, swatches: Mapping[str, str], caption: str) -> Picture:
         """Half a page wide. Each site's code is a position in `swatches`, or -1."""
-        sheet, numbers = self._half_page(), np.asarray(codes, dtype=float)
+        sheet = self._half_page()
+        numbers = np.asarray(codes, dtype=float)
         self._draw_sites(
             sheet, np.where(numbers < 0, np.nan, numbers), list(swatches.values()), are_kinds=True
         )
@@ -80,7 +85,8 @@ class Atlas:
         beneath = self.draw_ground(sheet, 1.2)
         if self.has_streets and verdicts is not None:
             keys += self._draw_verdicts(sheet, verdicts, 2.4)
-            legends, caption = [], ""
+            legends = []
+            caption = ""
         else:
             legends = [self._draw_scores(sheet, values, measure)]
             unit = "square is the mean of its sites" if len(self.study.xy) > _MOST_DOTS else "dot is a site"
@@ -99,6 +105,7 @@ class Atlas:
         self,
         schemes: Mapping[str, shapely.Geometry],
         comparisons: Mapping[str, shapely.Geometry],
+        height_mm: float,
     ) -> Picture:
         """The schemes and their comparison streets. Each shape's key is the number or letter to mark it."""
         layers = {
@@ -106,7 +113,7 @@ class Atlas:
             "Comparison street": (comparisons, self.in_metres(list(comparisons.values())), _COMPARISON),
         }
         everything = np.concatenate([shapes for _, shapes, _ in layers.values()])
-        sheet = Sheet(shapely.get_coordinates(everything), TEXT_WIDTH_MM, 105, least_metres=1000)
+        sheet = Sheet(shapely.get_coordinates(everything), TEXT_WIDTH_MM, height_mm, least_metres=1000)
         self.draw_ground(sheet, 1.2)
         for _, shapes, colour in layers.values():
             self.draw_places(sheet, shapes, colour)
@@ -126,10 +133,14 @@ class Atlas:
         xy = np.vstack([self.study.xy[self._is_near], shapely.get_coordinates(also)])
         return Sheet(xy, width_mm, height_mm)
 
+    def streets_in(self, ground: shapely.Geometry) -> NDArray[np.intp]:
+        """The rows of the `streets` that touch this ground, which is in metres."""
+        return np.asarray(self._street_index.query(ground, "intersects"))
+
     def in_view(self, sheet: Sheet) -> NDArray[np.bool_]:
         """Which of the `streets` are on the sheet."""
         is_in_view = np.zeros(len(self.streets), bool)
-        is_in_view[self._street_index.query(sheet.ground)] = True
+        is_in_view[self.streets_in(sheet.ground)] = True
         return is_in_view
 
     def draw_backdrop(self, sheet: Sheet) -> list[Key]:
@@ -142,7 +153,8 @@ class Atlas:
 
     def draw_ground(self, sheet: Sheet, street_width: float) -> list[Key]:
         """The backdrop and every street. Districts' edges are left off, as they would pass for roads."""
-        keys, streets = self.draw_backdrop(sheet), self.streets[self.in_view(sheet)]
+        keys = self.draw_backdrop(sheet)
+        streets = self.streets[self.in_view(sheet)]
         sheet.lines(streets, _UNSCORED_STREET, _fitting_width(sheet, streets, street_width, 0.25))
         return keys
 
@@ -194,7 +206,8 @@ class Atlas:
     ) -> None:
         """`steps` are positions in the palette. A square shows its sites' mean, or commonest kind."""
         shown = np.isfinite(steps) & self._is_near
-        xy, steps = self.study.xy[shown], steps[shown]
+        xy = self.study.xy[shown]
+        steps = steps[shown]
         area = np.prod(np.ptp(self.study.xy[self._is_near], axis=0))
         spacing = np.sqrt(area / len(self.study.xy)) / sheet.metres
 

@@ -29,7 +29,8 @@ class Sheet:
     def __init__(self, xy: Floats, width_mm: float, height_mm: float, *, least_metres: float = 150) -> None:
         """Fitted to the points `xy`, and at least `least_metres` across."""
         low, high = xy.min(axis=0), xy.max(axis=0)
-        self.width, self.height = round(width_mm * UNITS_A_MM), round(height_mm * UNITS_A_MM)
+        self.width = round(width_mm * UNITS_A_MM)
+        self.height = round(height_mm * UNITS_A_MM)
         size = np.array([self.width, self.height])
         self.metres = float(
             max(((high - low) / (size - np.minimum(2 * _MARGIN, size / 6))).max(), least_metres / self.width)

@@ -42,7 +42,8 @@ def render(document: Document) -> bytes:
         for picture in part["items"] if part["block"] == "Pictures" else ():
             picture["alternative"] = picture["caption"] or UNCAPTIONED
             name = f"{len(pictures)}.{picture['kind']}"
-            pictures[name], picture["content"] = picture["content"], name
+            pictures[name] = picture["content"]
+            picture["content"] = name
         blocks.append(part)
     report: dict[str, Any] = {
         "title": document.title,

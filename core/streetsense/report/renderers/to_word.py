@@ -75,7 +75,8 @@ def render(document: Document) -> bytes:
         if isinstance(block, Heading):
             layout = _append(word, block.text, f"Heading {block.level}").paragraph_format
             if is_first:
-                layout.page_break_before, layout.space_before = True, 0
+                layout.page_break_before = True
+                layout.space_before = 0
             continue
         if is_first:
             _append(word, "", "Gap").paragraph_format.page_break_before = True
@@ -116,7 +117,8 @@ def _add_table(word: Any, table: Table) -> None:
     grid = _grid(word, table.widths_mm, is_ruled=True)
     rows = [[column.heading for column in table.columns], *table.rows]
     for number, texts in enumerate(rows):
-        row, is_last = _row(grid), number == len(rows) - 1
+        row = _row(grid)
+        is_last = number == len(rows) - 1
         is_bold = number == 0 or (table.has_total and is_last)
         is_near_an_end = number < FEWEST_ROWS_APART or number >= len(rows) - FEWEST_ROWS_APART
         is_tied = (table.is_short or is_near_an_end) and not is_last
@@ -205,22 +207,30 @@ def _set_styles(word: Any) -> None:
             "w:rPr | w:pPr/w:pBdr | w:pPr/w:contextualSpacing | w:pPr/w:tabs"
         ):
             inherited.getparent().remove(inherited)
-        font, layout = style.font, style.paragraph_format
-        font.name, font.size, font.bold = "Arial", Pt(size), is_bold
+        font = style.font
+        layout = style.paragraph_format
+        font.name = "Arial"
+        font.size = Pt(size)
+        font.bold = is_bold
         font.color.rgb = RGBColor.from_string(colour[1:])
-        layout.space_before, layout.space_after, layout.line_spacing = Pt(before), Pt(after), 1.1
+        layout.space_before = Pt(before)
+        layout.space_after = Pt(after)
+        layout.line_spacing = 1.1
     word.styles["Normal"].element.rPr.append(_element("w:lang", val="en-GB"))
     for mode in word.settings.element.xpath("w:compat/w:compatSetting[@w:name='compatibilityMode']"):
         mode.set(qn("w:val"), "15")
 
 
 def _set_pages(word: Any, document: Document) -> None:
-    about, pages = word.core_properties, word.sections[0]
+    about = word.core_properties
+    pages = word.sections[0]
     about.title = document.title[:_LONGEST_PROPERTY]
     about.author = document.author[:_LONGEST_PROPERTY] or "StreetSense"
     about.comments = ""
     about.created = about.modified = datetime.now(UTC)
-    pages.page_width, pages.page_height, pages.footer_distance = Mm(210), Mm(297), Mm(9)
+    pages.page_width = Mm(210)
+    pages.page_height = Mm(297)
+    pages.footer_distance = Mm(9)
     pages.left_margin = pages.right_margin = pages.top_margin = pages.bottom_margin = Mm(MARGIN_MM)
     foot = pages.footer.paragraphs[0]
     foot.paragraph_format.tab_stops.add_tab_stop(Mm(TEXT_WIDTH_MM), WD_TAB_ALIGNMENT.RIGHT)
