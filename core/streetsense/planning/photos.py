@@ -26,6 +26,8 @@ _SAME_PLACE_METRES = 15.0
 _SAME_WAY_DEGREES = 45.0
 # In choosing, a photo that is as like an earlier one as can be loses this much of its merit, which is 0 to 1.
 _REPETITION = 0.6
+# The part of a photo's merit that is its low score. The rest is its likeness to the place's other photos.
+_POORNESS = 2 / 3
 # To show a finding for the first time outweighs any merit.
 _NEW_FINDING = 100.0
 # More are never needed to find four, and a long street may have thousands.
@@ -120,7 +122,8 @@ def _merit(study: Study, plan: Plan, photos: Rows) -> pd.Series:
     if not set(plan.goal.shares) <= set(study.sites):
         return usual
     scores = plan.goal.direction * plan.goal.score(study.sites.iloc[study.photo_sites[photos]])
-    return (usual + 2 * pd.Series(-scores, photos).rank(pct=True).fillna(0)) / 3
+    poor = pd.Series(-scores, photos).rank(pct=True).fillna(0)
+    return _POORNESS * poor + (1 - _POORNESS) * usual
 
 
 def _unit_vectors(study: Study, photos: Rows) -> Floats:

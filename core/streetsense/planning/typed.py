@@ -59,7 +59,8 @@ def typed_figure(figure: Figure | None, what: str, *, is_sum: bool = False) -> f
 
 def typed_quantity(figure: Figure | None) -> tuple[float | None, str]:
     """A quantity such as 12, "12 m" or "0.4 km", and the catalogue's unit if the text names one."""
-    unit, size = "", 1.0
+    unit = ""
+    size = 1.0
     if isinstance(figure, str) and figure.strip():
         typed = figure
         word = _LAST_WORD.search(typed)

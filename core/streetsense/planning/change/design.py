@@ -96,7 +96,8 @@ def _comparisons(
     is_free = _is_free(study, network, plan) & (estimates.rows["sites"] > 0).to_numpy()
     if not is_free.any():
         return np.full(len(segments), -1), schemes.head(0)
-    # Stretches grow from the worst segment, so that a poor block is not lost among its neighbours.
+    # Stretches grow from the worst segment, so that a poor block is not lost among its neighbours. They
+    # take in only what is above zero, so even the best free segment is put just above it.
     scores = estimates.rows["estimate"] * (1 if estimates.good == "low" else -1)
     poorness = np.where(is_free, scores - scores.min() + 1e-9, 0)
     pairs = adjoining_pairs(segments, middles, is_free)
@@ -144,6 +145,13 @@ def _starting_points(network: Network, places: pd.DataFrame, of_segment: Rows) -
     for place in places.itertuples():
         rows = np.flatnonzero(of_segment == place.Index)
         length_m = float(network.segments["length_m"].iloc[rows].sum())
-        facts = int(place.rank), str(place.name), length_m, int(place.sites), float(place.estimate)
-        points.append(StartingPoint(*facts, spot_of(network, rows)))
+        point = StartingPoint(
+            rank=int(place.rank),
+            name=str(place.name),
+            length_m=length_m,
+            sites=int(place.sites),
+            score=float(place.estimate),
+            spot=spot_of(network, rows),
+        )
+        points.append(point)
     return points

@@ -93,7 +93,8 @@ def find_revisits(
     """Pair the surveys' sites, on the streets of either study or else on those traced from the first."""
     if not 0 < within <= _FARTHEST_METRES:
         raise InputError(f"A revisit lies within 1 to {_FARTHEST_METRES} m, not {within:g}.")
-    before, after = surveys.before, surveys.after
+    before = surveys.before
+    after = surveys.after
     sides = [s.sites.assign(sequence=s.sites["drive"].where(s.sites["drive"] >= 0)) for s in (before, after)]
     found = pair_revisits(*sides, within_metres=within)
     if len(found) < _FEWEST_PAIRS:
