@@ -43,7 +43,7 @@ def choose_parts(scorer: str) -> list[tuple[Study, str]]:
     if not names:
         raise NotEnoughDataError("There are no studies yet: make one on the Studies page.")
     parts: list[tuple[Study, str]] = []
-    row = st.container(horizontal=True, vertical_alignment="bottom")
+    row = st.container(horizontal=True, vertical_alignment="bottom", key="sides")
     for number, (label, key) in enumerate(SIDES[:MOST_SIDES]):
         with row if number < 2 else settings():
             taken = [study.folder.name for study, _ in parts]

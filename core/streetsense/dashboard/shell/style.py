@@ -63,6 +63,8 @@ STYLE = """<style>
     .st-key-heading [data-testid=stElementContainer]:has(.ss-tabs > :nth-child(3)) {order: 1; min-width: 100%}
     [data-testid=stElementContainer]:has(.ss-map), .stBidiComponent:has(.ss-map), .ss-map {max-height: 25rem}
     .ss-finding {font-size: 1rem}
+    .st-key-sides {gap: .3rem .5rem}
+    .st-key-sides [data-testid=stWidgetLabel] {position: absolute; clip-path: inset(50%)}
     /* Filter and Settings become icons beside the title. Screen readers still find their words. */
     .st-key-heading [data-testid=stElementContainer]:has(> :is(.stSelectbox, .stButtonGroup)) {order: 1}
     .st-key-heading .stButtonGroup [data-testid=stWidgetLabel],
