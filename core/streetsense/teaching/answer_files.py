@@ -95,7 +95,9 @@ def _is_still_a_models(given: pd.DataFrame, frame: pd.DataFrame, item: Checklist
     """Which rows are marked as a model's, and change no answer. Taken in, they would count as a person's."""
     if (column := find_column(frame, "model_labelled")) is None:
         return pd.Series(False, given.index)
-    is_marked = frame[column].loc[given.index].str.strip().str.casefold().map(_MEANINGS) == "yes"
+    # A spreadsheet writes TRUE in its own language, so whatever is not plainly a no is a mark.
+    marks = frame[column].loc[given.index].fillna("").str.strip().str.casefold()
+    is_marked = ~marks.isin(["", *_SPELLINGS["no"]])
     earlier = given["file"].map(dict(item.answers if item else {}))
     return is_marked & (earlier.isna() | (earlier == given["answer"]))
 

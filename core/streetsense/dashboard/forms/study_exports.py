@@ -22,8 +22,8 @@ from streetsense.vision.privacy.sharing import prepare_study
 # A download is held in memory. Larger archives are written straight to disk.
 _MOST_PHOTO_BYTES = 10**9
 _PURPOSES = {
-    "A copy for others": "Heads and number plates are blurred. Your notes, your prices and any plan with a "
-    "budget in money are left out.",
+    "A copy for others": "Heads and number plates are blurred. Your notes, your prices, drafts that you "
+    "edited and any plan with a budget in money are left out.",
     "A backup for me": "It holds your original photos, notes and prices, so keep it to yourself.",
 }
 
