@@ -72,7 +72,7 @@ def plan(study):
     draft.set_reason(1, f"Because {HOSTILE}")
     draft.check_finding(1, "graffiti", "confirmed")
     for number in draft.plan.table["rank"]:
-        draft.add_work(number, f"Paint {HOSTILE}", quantity=3 * number, unit="metre", price=333.33)
+        draft.add_work(number, f"Paint {HOSTILE}", quantity=3 * number + 0.2, unit="metre", price=333.33)
     draft.set_sum(1, 12_345)
     return draft.plan
 
@@ -121,8 +121,10 @@ def test_every_total_is_the_sum_of_the_figures_above_it(plan, report):
         assert pounds(total[-1]) == sum(pounds(row[-1]) for row in rows) > 0
     schemes, sums, works, districts, *_ = tables
     assert schemes.rows[-1][-1] == sums.rows[0][-1] == works.rows[-1][-1] == districts.rows[-1][-1]
-    by_hand = 12_345 + sum(round(3 * number * 333.33) for number in plan.table["rank"][1:])
+    by_hand = 12_345 + sum(round((3 * number + 0.2) * 333.33) for number in plan.table["rank"][1:])
     assert pounds(schemes.rows[-1][-1]) == by_hand
+    painted = sum(3 * number + 0.2 for number in plan.table["rank"])
+    assert [row[2] for row in works.rows if row[0].startswith("Paint")] == [f"{painted:g} m"]
 
 
 @pytest.mark.slow
@@ -236,7 +238,8 @@ def test_the_first_page_is_true_of_good_streets_that_the_planner_added(town):
     assert re.search(r"It is \d+ m over a budget of 300 m", text)
     assert "It leaves out 1 scheme that the survey cannot measure" in text
     assert text.count("The survey did not reach this place, so it has no score.") == 1
-    assert text.count("No finding explains the score") == poor + 1
+    assert text.count("No finding explains the score") == poor
+    assert f"names no cause at {poor} scheme" in text
     assert "See it on a street map" not in text
     assert "It has no counts to go on" in text
     assert not re.search(r"\bnan\b|An estimated|Lamps|people live", text)

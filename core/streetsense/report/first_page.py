@@ -16,7 +16,7 @@ from streetsense.planning.plans import Plan
 from streetsense.report.document import Block, Bullets, Figures, Heading, Paragraph, Pictures
 from streetsense.report.fitting import LEGEND_LINE_MM, height_mm
 from streetsense.report.programme import money_left
-from streetsense.report.scheme_facts import CHECKED, MAPPED, MODEL, stated_findings, uncosted_schemes
+from streetsense.report.scheme_facts import CHECKED, MAPPED, MODEL, is_poor, stated_findings, uncosted_schemes
 from streetsense.report.subject import Subject
 
 _LOWEST_MAP_MM = 70
@@ -98,9 +98,9 @@ def _main_points(subject: Subject, plan: Plan) -> list[str]:
 
 def _how_poor(subject: Subject, plan: Plan) -> str:
     schemes = plan.schemes
-    is_poor = plan.goal.direction * (plan.typical - schemes["score"]) > 0
-    poor = int(is_poor.sum())
-    clear = int((is_poor & (schemes["standing"] == verdicts.WORSE)).sum())
+    are_poor = is_poor(plan, schemes["score"])
+    poor = int(are_poor.sum())
+    clear = int((are_poor & (schemes["standing"] == verdicts.WORSE)).sum())
     if len(schemes) == 1:
         who = "The scheme is" if poor else "The scheme is not known to be"
     elif poor == len(schemes):
@@ -115,7 +115,7 @@ def _how_poor(subject: Subject, plan: Plan) -> str:
         sentences.append(f"The difference is clear at {clear:,}, and not proven at {poor - clear:,}.")
     elif poor:
         sentences.append("The difference is not proven.")
-    if chosen := int((~is_poor & (schemes["pinned"] | (schemes["origin"] == "planner"))).sum()):
+    if chosen := int((~are_poor & (schemes["pinned"] | (schemes["origin"] == "planner"))).sum()):
         sentences.append(f"The planner chose {counted(chosen, 'scheme')} on other grounds.")
     return " ".join(sentences)
 
@@ -130,7 +130,8 @@ def _problems(plan: Plan) -> str:
     if named:
         opening = "The commonest problems are" if len(schemes) > _PROBLEMS_NAMED else "What was found:"
         sentences.append(f"{opening} {in_words(named)}.")
-    if unexplained := len(plan.schemes) - found["rank"].nunique():
+    poor = plan.schemes[is_poor(plan, plan.schemes["score"])]
+    if unexplained := int((~poor["rank"].isin(found["rank"])).sum()):
         sentences.append(f"The survey names no cause at {counted(unexplained, 'scheme')}.")
     return " ".join(sentences)
 

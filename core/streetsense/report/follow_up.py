@@ -137,14 +137,14 @@ def _smallest_gain(baseline: Baseline, measure: Measure) -> str:
 def _comparisons(subject: Subject, lettered: dict[str, StartingPoint], measure: Measure) -> Table:
     places = list(lettered.values())
     shapes = shapely.from_wkt([place.spot.shape for place in places])
-    cells = {Column("", 0.45): list(lettered), Column("Street", 6): [place.name for place in places]}
+    cells = {Column("", 0.45): list(lettered), Column("Street", 5): [place.name for place in places]}
     if subject.needs_positions(shapes):
         cells[Column("Position", 2.5)] = [position(shape) for shape in shapes]
-    cells[Column("Like scheme", 1.5, "right")] = [str(place.rank) for place in places]
+    cells[Column("Like scheme", 1.7, "right")] = [str(place.rank) for place in places]
     if any(place.length_m for place in places):
         lengths = [metres(place.length_m) if place.length_m else "" for place in places]
         cells[Column("Length", 1, "right")] = lengths
-    cells[Column("Baseline", 1.1, "right")] = [measure.format(place.score) for place in places]
+    cells[Column("Baseline", 1.3, "right")] = [measure.format(place.score) for place in places]
     return Table(list(cells), list(zip(*cells.values(), strict=True)))
 
 

@@ -17,6 +17,10 @@ _CLEARLY = (
     "“Clearly” means that a difference is too large to put down to chance, even among so many streets. A "
     "score lies within its stated range four times in five."
 )
+_MAY_BE_WRONG = (
+    "A finding that only a model saw may be wrong, and the model misses much of what is there. Its record is "
+    "below. “Model-labelled” photos were judged by another computer model, and not by a person."
+)
 
 
 def method_and_limits(subject: Subject, plan: Plan | None, pages: int) -> list[Block]:
@@ -65,13 +69,7 @@ def _choosing(study: Study, plan: Plan) -> list[Block]:
             "the budget, counting long streets and, where that is known, busy ones for more. The planner "
             "could then keep, change, drop or add schemes. Each scheme's page says who chose it."
         ),
-        Paragraph(
-            "A finding that only a model saw may be wrong, and the model misses much of what is there. Its "
-            "record is below. Its test photos were model-labelled, unless the line says that they were "
-            "checked in this study."
-            if rows
-            else ""
-        ),
+        Paragraph(_MAY_BE_WRONG if rows else ""),
         Table([Column("Finding", 1), Column("How often the model is right", 3.2)], rows),
     ]
 

@@ -79,11 +79,8 @@ def _works(plan: Plan) -> Table:
     works = plan.works.assign(cost=plan.works["cost"].where(is_costed))
     rows = []
     for (work, unit), lines in works.groupby(["work", "unit"], sort=False):
-        amount = (
-            ""
-            if lines["quantity"].hasnans or work == LUMP_SUM
-            else quantity(lines["quantity"].round().sum(), unit)
-        )
+        is_measured = lines["quantity"].notna().all() and work != LUMP_SUM
+        amount = quantity(lines["quantity"].round(2).sum(), unit) if is_measured else ""
         cost = "Included" if lines["included"].all() else cost_words(plan, lines["cost"].sum(min_count=1))
         rows.append([work, f"{lines['rank'].nunique():,}", amount, cost])
     columns = [Column("Work", 6), Column("Schemes", 1.1, "right"), Column("Quantity", 1.3, "right")]

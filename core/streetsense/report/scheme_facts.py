@@ -40,6 +40,11 @@ def stated_findings(plan: Plan) -> pd.DataFrame:
     )
 
 
+def is_poor(plan: Plan, score: Any) -> Any:
+    """Whether a score, or each of a column of them, is on the bad side of typical. No score is not."""
+    return plan.goal.direction * (plan.typical - score) > 0
+
+
 def uncosted_schemes(plan: Plan) -> set[int]:
     """The numbers of the schemes that have a work with no cost yet."""
     works = plan.works[plan.works["cost"].isna() & (plan.works["finding"] != UNEXPLAINED)]

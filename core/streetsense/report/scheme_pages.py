@@ -28,7 +28,13 @@ from streetsense.report.document import (
 from streetsense.report.fitting import LEAST_PICTURES_MM, LEGEND_LINE_MM, PAGE_MM, height_mm, map_and_photos
 from streetsense.report.maps.locators import is_among_named_streets, locator_map, overview_map
 from streetsense.report.maps.paper_maps import Atlas
-from streetsense.report.scheme_facts import findings_table, records_table, standing_sentence, uncosted_schemes
+from streetsense.report.scheme_facts import (
+    findings_table,
+    is_poor,
+    records_table,
+    standing_sentence,
+    uncosted_schemes,
+)
 from streetsense.report.subject import Subject, position
 
 # A class map says little, and its legend needs the room.
@@ -45,7 +51,7 @@ def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
     findings = findings_table(plan, scheme.rank)
     residents = subject.residents_near(place)
     standing = standing_sentence(subject, scheme)
-    if not findings.rows and pd.notna(scheme.score):
+    if not findings.rows and is_poor(plan, scheme.score):
         standing += " The survey names no cause."
     head: list[Block] = [
         Heading(f"{scheme.rank}. {scheme.name}"),
@@ -178,7 +184,7 @@ def cost_words(plan: Plan, cost: float) -> str:
 def _descriptions(plan: Plan, scheme: Any) -> Paragraph:
     works = plan.works[plan.works["rank"] == scheme.rank]
     described = works[works["description"].fillna("") != ""]
-    if pd.isna(scheme.score):  # A visit's description speaks of the score.
+    if not is_poor(plan, scheme.score):  # A visit's description speaks of a poor score.
         described = described[described["finding"] != UNEXPLAINED]
     if len(works) == 1:
         return Paragraph(" ".join(described["description"]), "small")
