@@ -47,10 +47,18 @@ def best_precision() -> Precision:
 
 
 class CpuNetwork:
-    """A converted network that takes one row at a time, so that no result depends on its batch."""
+    """A converted network that takes one row at a time, so that no result depends on its batch.
 
-    def __init__(self, path: Path, *, aim: Literal["THROUGHPUT", "LATENCY"]) -> None:
-        compiled = import_openvino().Core().compile_model(path, "CPU", SETTINGS | {"PERFORMANCE_HINT": aim})
+    One that `may_round` uses bfloat16 on a processor that has it, which halves its time. Its results then
+    differ a little between computers, so this is not for scores.
+    """
+
+    def __init__(self, path: Path, *, aim: Literal["THROUGHPUT", "LATENCY"], may_round: bool = False) -> None:
+        core = import_openvino().Core()
+        settings = SETTINGS | {"PERFORMANCE_HINT": aim}
+        if may_round and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+            settings["INFERENCE_PRECISION_HINT"] = "bf16"
+        compiled = core.compile_model(path, "CPU", settings)
         self.streams: int = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         # Optimising may give an output more names than the one it was saved with.
         self._outputs = {name: output for output in compiled.outputs for name in output.names}

@@ -70,7 +70,7 @@ def load_detector(*, progress: Progress = silent) -> CpuNetwork:
     with _loading:
         if not _networks:
             folder = compiled_folder("detector", progress=progress)
-            _networks.append(CpuNetwork(folder / NETWORK_FILE, aim="LATENCY"))
+            _networks.append(CpuNetwork(folder / NETWORK_FILE, aim="LATENCY", may_round=True))
         return _networks[0]
 
 
