@@ -1,8 +1,9 @@
 """Whether the smallest gain that a paper states is found four times in five.
 
-python -m benchmarks.smallest_gain [--cities 20] [--resurveys 3]
+python -m benchmarks.smallest_gain [--cities 50] [--resurveys 1]
 
-The cities and their surveys come from the tests' simulator, which shares no code with the model.
+The cities and their surveys come from the tests' simulator, which shares no code with the model. The
+first survey's luck stays with a city, so more cities say more than more resurveys.
 """
 
 import argparse
@@ -59,8 +60,8 @@ def trials(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cities", type=int, default=20)
-    parser.add_argument("--resurveys", type=int, default=3)
+    parser.add_argument("--cities", type=int, default=50)
+    parser.add_argument("--resurveys", type=int, default=1)
     arguments, rows = parser.parse_args(), []
     for name, (driving, noise) in CITIES.items():
         found: list[list[float]] = []

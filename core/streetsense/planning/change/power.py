@@ -40,17 +40,18 @@ def smallest_gains(
     """The minimum detectable effect of all the schemes together, and of the middle one alone.
 
     `scheme` numbers each segment's scheme, or is -1. A gain shows once it lifts the near end of the 95% range
-    past zero. So it is that end's mean distance from zero where nothing was done, plus 0.84 standard errors.
+    past zero. So it is that end's mean distance from zero where nothing was done, plus 0.84 of its standard
+    deviations. The end moves with the estimate, and also with the range's width, which is itself estimated.
     """
     revisits = planned_revisits(study, column, (scheme >= 0) | is_compared)
     segment = revisits.pairs["segment"].to_numpy()
     rng = np.random.default_rng(0)
     of_pair = np.where(scheme[segment] >= 0, scheme[segment], UNTREATED)
     expected = estimates.rows["estimate"].to_numpy()[segment]
-    doubts = estimates.draws()[:, segment]
+    truths = _plausible_truths(estimates)[:, segment]
     ranges = []
     try:
-        for truth in doubts[:_PAIRS_OF_SURVEYS]:
+        for truth in truths:
             noise = truth - expected + _survey_noise(revisits, estimates.fit.deviations, rng)
             for values in (expected + noise, expected - noise):
                 pairs = revisits.pairs.assign(value_after=values)
@@ -60,9 +61,22 @@ def smallest_gains(
     except NotEnoughDataError:
         return None, None
     low, high = np.mean(ranges, axis=0).T
-    error = (high - low) / 2 / stats.t.ppf(0.975, priors.CHANGE_DEGREES_OF_FREEDOM)
-    gains = (-low if direction > 0 else high) + stats.norm.ppf(POWER) * error
+    margins = np.ptp(ranges, axis=2) / 2
+    error = margins.mean(axis=0) / stats.t.ppf(0.975, priors.CHANGE_DEGREES_OF_FREEDOM)
+    deviation = np.hypot(error, margins.std(axis=0, ddof=1))
+    gains = (-low if direction > 0 else high) + stats.norm.ppf(POWER) * deviation
     return float(gains[0]), float(np.median(gains[1:]))
+
+
+def _plausible_truths(estimates: Estimates) -> Floats:
+    """A row for each pair of surveys, and a column a segment.
+
+    A street that was seen on one outing may owe its score to that day's light. Change is cautious about that,
+    so these have the further error of the cautious fit.
+    """
+    truths = estimates.draws()[:_PAIRS_OF_SURVEYS].astype(float)
+    truths[:, estimates.fit.seen.index] += estimates.fit.cautious_errors().T[:_PAIRS_OF_SURVEYS]
+    return truths
 
 
 def planned_revisits(study: Study, column: str, is_visited: NDArray[np.bool_]) -> Revisits:
