@@ -32,4 +32,5 @@ def test_a_name_is_found_as_people_type_it(typed, same, holding, alike):
 def test_a_name_is_told_from_a_scene():
     names = ["baker street", "Piccadilly", "Market Street", "rue de rivoli", "getreidegasse", "sw1a 1aa"]
     scenes = ["graffiti", "street trees", "A narrow street", "tree-lined avenue", "cycle lane", "bridge"]
+    scenes += ["blank wall along the street", "elevated railway over the street"]
     assert list(filter(looks_like_a_name, names + scenes)) == names

@@ -192,3 +192,15 @@ def test_a_few_checks_that_are_all_no_do_not_mean_that_nothing_is_missed():
     assert accuracy.recall.value == pytest.approx(10 / (10 + missed), abs=0.05)
     assert accuracy.share.value == pytest.approx((10 + missed) / 3000, abs=0.001)
     assert str(Estimate(0.004, 0.003, 0.24)) == "0.4% (0.3% to 24%)"
+
+
+def test_an_item_that_flags_only_its_own_answers_says_why_it_is_always_right(town):
+    teach(town, 3)
+    item = teach(town, 1, check=True)
+    assert "has found no other" not in " ".join(teaching_notes(town.study, item))
+    table = photo_findings(town.study, item)
+    while len(rows := np.flatnonzero(table["found"] & (table["answer"] == ""))):
+        item = answer_photos(town.study, "murals", town.answers(rows))
+        table = photo_findings(town.study, item)
+    assert item.accuracy.precision == Estimate(1, 1, 1)
+    assert "has found no other" in " ".join(teaching_notes(town.study, item))

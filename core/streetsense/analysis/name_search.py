@@ -44,7 +44,8 @@ _IN_FULL = _KIND_OF | {word: line.split()[0] for line in _OTHER_WORDS for word i
 _JOINED_KIND = re.compile(r"(?<=\w{3})(strasse|straat|str|gasse|platz|weg|gatan|katu)$")
 # With one of these, "street" or "road" is part of a description, as in "a narrow street".
 _DESCRIBING = re.compile(
-    r"\b(a|an|with|without|on|in|no|lined|dark|narrow|wide|busy|quiet|empty|crowded|dirty|leafy|cobbled|"
+    r"\b(a|an|with|without|on|in|along|over|under|across|beside|near|behind|"
+    r"no|lined|dark|narrow|wide|busy|quiet|empty|crowded|dirty|leafy|cobbled|"
     r"pedestrian|residential|shopping|cycle|bike|bus|art|trees?|lights?|lamps?|works|signs?|parking|market)\b"
 )
 # The share of letters in common at which one name may be a misspelling of another.

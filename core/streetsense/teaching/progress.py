@@ -45,7 +45,7 @@ def teaching_notes(study: Study, item: ChecklistItem) -> list[str]:
     """What the planner should know about an item's answers, and what to do next."""
     pool = pool_of(study)
     answers = pool.answers(item)
-    notes = [_one_sided(item, answers["answer"].tolist()), _disputed(pool, item)]
+    notes = [_one_sided(item, answers["answer"].tolist()), _disputed(pool, item), _nothing_new(pool, item)]
     if absent := len(item.answers) - len(answers):
         notes.append(
             f"Kept, but unused: {counted(absent, 'answer')} on photos that are no longer in the study."
@@ -87,6 +87,20 @@ def _one_sided(item: ChecklistItem, answers: list[str]) -> str:
             "for a photo that you know shows it. It may not be in this study."
         )
     return ""
+
+
+def _nothing_new(pool: Pool, item: ChecklistItem) -> str:
+    """Its precision is then 100% with no doubt, which is true and says nothing of the probe."""
+    if not (item.accuracy and item.accuracy.precision):
+        return ""
+    is_unanswered = pool.counts.copy()
+    is_unanswered[pool.answers(item).query("answer != 'unsure'").index] = False
+    if not is_unanswered.any() or (pool.chances(item.probe)[is_unanswered] >= item.probe.threshold).any():
+        return ""
+    return (
+        "It flags only photos that were answered yes, and has found no other. It is right about all of them "
+        "for that reason alone, and may be wrong on new photos."
+    )
 
 
 def _disputed(pool: Pool, item: ChecklistItem) -> str:

@@ -9,12 +9,11 @@ import pandas as pd
 import streamlit as st
 
 from streetsense.dashboard.shell.access import is_owner
-from streetsense.dashboard.shell.address import SHARED, address_of
+from streetsense.dashboard.shell.address import address_of
 from streetsense.dashboard.shell.downloads import file_stem
 from streetsense.dashboard.shell.frame import explaining_errors, progress_bar, show_finding
-from streetsense.dashboard.shell.links import show_places
+from streetsense.dashboard.shell.links import go_to, show_places
 from streetsense.dashboard.shell.loaders import photo_studies
-from streetsense.dashboard.shell.navigation import page_file
 from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.teach.item_forms import MEANINGS, meaning_of
@@ -34,8 +33,8 @@ def open_item(study: Study, words: str) -> None:
     with explaining_errors(), progress_bar() as progress:
         item = find_item(latest_checklist(study), words)
         item = item or start_item(study, words[:LONGEST_NAME], words, progress=progress)
-        shared = {key: st.query_params[key] for key in SHARED if key in st.query_params}
-        st.switch_page(page_file("checklist"), query_params=shared | {"item": item.key})
+        go_to(address_of("checklist", resume=False, item=item.key))
+        st.rerun()
 
 
 def show_checklist(study: Study) -> None:
