@@ -184,3 +184,11 @@ def test_a_mark_that_came_with_a_demo_is_found_and_can_be_taken_back(tmp_path, m
     ss.mark("linz", "none", sites=site)
     assert read_marks(ss.open_study("linz")).sites.empty
     assert (folder / schema.MARKS).read_bytes() == shipped
+
+
+def test_only_sites_in_cambridge_are_said_to_be_there(shared_data):
+    streets = gpd.read_parquet(shared_data / "records" / "cambridge_ma_streets.parquet").to_crs(26986)
+    sites = ss.open_study("boston").sites.query("district == 'Cambridge'")
+    points = gpd.GeoSeries.from_xy(sites["lon"], sites["lat"], crs=4326).to_crs(26986)
+    assert len(points) > 50
+    assert points.distance(streets.union_all()).max() < 100

@@ -94,7 +94,9 @@ def _with_places(study: Study, demo: Demo, data: Path) -> pd.DataFrame:
         is_new = (network.matched_to >= 0) & (sites["street"] == "")
         sites.loc[is_new, ["street", "road_class"]] = found.loc[is_new, ["name", "road_class"]].to_numpy()
         if file == _CAMBRIDGE:
-            sites.loc[is_new & (sites["district"] == ""), "district"] = "Cambridge"
+            # A site far from these lines has a segment too, but one with no name.
+            is_on_a_line = is_new & (found["name"] != "")
+            sites.loc[is_on_a_line & (sites["district"] == ""), "district"] = "Cambridge"
     return sites.drop(columns=[column for column in _LOOKED_UP if (sites[column] == "").all()])
 
 
