@@ -127,7 +127,7 @@ def test_the_layers_hold_no_single_incident_and_no_column_of_their_sources():
     assert residents.min() > 0
 
 
-def test_a_models_answers_confirm_nothing_until_a_person_repeats_them():
+def test_a_models_answers_vouch_for_nothing_until_a_person_repeats_them():
     london, given = ss.open_study("london"), pd.read_csv(ANSWERS).query("item == 'guard_railing'")
     item = london.checklist["guard_railing"]
     assert item.answers == dict(zip(given["file"], given["answer"], strict=True))
@@ -139,10 +139,11 @@ def test_a_models_answers_confirm_nothing_until_a_person_repeats_them():
         found = segment_findings(ss.open_study("london"), np.zeros(len(london.sites)))
         return found[found["finding"] == "guard_railing"]
 
-    assert set(findings()["decision"]) == {"unchecked"}
+    assert not findings()[["is_vouched", "taught"]].any(axis=None)
     file = london.photos["file"][findings().nlargest(1, "seen_in")["photo"].item()]
     item = ss.ask(london, "guard_railing", answers={file: "yes"}).details
-    assert findings()["decision"].value_counts()["confirmed"] == 1
+    assert findings()["is_vouched"].sum() == 1
+    assert set(findings()["decision"]) == {"unchecked"}
     assert file not in item.model_labelled
     assert f"Of its {len(item.answers)} answers, {len(item.answers) - 1} are model-labelled" in item.trust
 

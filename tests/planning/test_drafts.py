@@ -107,6 +107,45 @@ def test_a_place_of_ones_own_gets_works_from_a_checked_finding(town, draft):
         draft.grow(1, segments_of(town, "Street 4")[:1])
 
 
+def test_merged_schemes_keep_each_check_where_it_was_made(town, draft):
+    draft.check_finding(1, "no_footway", "confirmed")
+    draft.check_finding(2, "unlit", "confirmed")
+    draft.merge(1, 2)
+    draft.check_finding(1, "no_footway", "confirmed")
+    findings = draft.plan.details.findings.round({"length_m": 0})
+    assert sorted(findings[["finding", "decision", "length_m"]].to_numpy().tolist()) == [
+        ["no_footway", "confirmed", 400],
+        ["unlit", "confirmed", 400],
+        ["unlit", "unchecked", 400],
+    ]
+    assert works_of(draft, 1) == {LIGHT: 80_000, FOOTWAY: 100_000}
+    draft.check_finding(1, "no_footway", "unchecked")
+    assert works_of(draft, 1) == {LIGHT: 80_000}
+
+
+@pytest.mark.parametrize("degrees_apart", [0.0007, 0.006])
+def test_a_check_does_not_halve_the_works_of_two_merged_places(home, degrees_apart):
+    sites = pd.DataFrame(
+        {"lat": 42.33 + degrees_apart * np.arange(30), "lon": -71.1, "safe": np.arange(30) / 4}
+    )
+    study = ss.import_table(sites, "sites")
+    ss.set_works(study, pd.DataFrame({"work": ["underpass"], "unit_cost": [35_000]}))
+    ss.plan(study, length=200).save("A")
+    draft = ss.open_draft(study, "A")
+    for number in (1, 2):
+        draft.check_finding(number, "underpass", "confirmed")
+    draft.merge(1, 2)
+    draft.check_finding(1, "underpass", "confirmed")
+    assert list(works_of(draft, 1).values()) == [70_000]
+
+
+def test_a_work_with_no_price_leaves_a_scheme_its_priced_works(town):
+    ss.decide_finding(town, segments_of(town, "Street 2"), "blank_wall", "confirmed")
+    plan = ss.plan(town, budget=81_000)
+    assert plan.table[["name", "cost"]].to_numpy().tolist() == [["Street 2", 40_000], ["Street 4", 40_000]]
+    assert "leaves out 1 work with no price yet" in plan.summary
+
+
 def test_a_draft_of_lone_sites_can_be_reshaped(town):
     bare = update_study(
         town, streets=None, sites=town.sites.drop(columns=["sequence", "time"], errors="ignore")

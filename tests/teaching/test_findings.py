@@ -99,7 +99,12 @@ def test_an_unchecked_item_is_a_fact_only_where_it_was_accepted(tmp_path):
     assert "audit_graffiti" not in {*study_table(study, "photos"), *study_table(study, "sites")}
     say(study, "graffiti", 7, "yes")
     [accepted] = found_on(study).itertuples()
-    assert (accepted.photo, accepted.seen_in, accepted.decision, accepted.counts) == (7, 1, "confirmed", True)
+    assert (accepted.photo, accepted.seen_in, accepted.decision, accepted.counts) == (7, 1, "unchecked", True)
+    assert accepted.taught
+    ss.decide_finding(study, study_network(study).segments["segment"], "graffiti", "confirmed")
+    [confirmed] = found_on(study).itertuples()
+    assert (confirmed.decision, confirmed.extent_m) == ("confirmed", accepted.extent_m)
+    ss.decide_finding(study, study_network(study).segments["segment"], "graffiti", "unchecked")
     assert "audit_graffiti" not in explaining_columns(ss.open_study(study.folder).sites)
     say(study, "graffiti", 7, "")
     assert found_on(study).empty
@@ -152,7 +157,7 @@ def test_a_finding_does_not_share_its_label_with_a_score():
 def test_an_item_is_not_taken_for_what_plans_mean_by_its_name(town, name):
     ss.ask(town.study, name, words="a mural")
     say(town.study, name, int(np.argmax(town.shows)), "yes")
-    [found] = found_on(town.study).query("decision == 'confirmed'").itertuples()
+    [found] = found_on(town.study).query("is_vouched").itertuples()
     assert found.label == name.capitalize()
     assert found.finding not in study_works(ss.open_study(town.study.folder))["finding"].tolist()
 

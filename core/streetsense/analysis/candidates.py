@@ -147,7 +147,7 @@ def _in_order_of_need(rows: pd.DataFrame, findings: pd.DataFrame, stretch: Rows,
         rows["spot"]
         | (((rows["standing"] == verdicts.WORSE) | is_mapped) & ~_is_beside_worse(rows, middles))
         | ((rows["standing"] == verdicts.LIKELY_WORSE) & (street_metres < SHORTEST_METRES))
-        | rows.index.isin(counting["row"][counting["decision"] == "confirmed"])
+        | rows.index.isin(counting["row"][counting["is_vouched"]])
     )
     totals = rows[["need", "extent"]].assign(is_sure=is_sure).groupby(stretch).sum().drop(-1, errors="ignore")
     kept = totals[(totals["extent"] >= SHORTEST_METRES) | (totals["is_sure"] > 0)]

@@ -17,6 +17,7 @@ TEMPORARY = ("building_works",)
 _SOON_PASSED = ("underpass", "undercroft")
 # Many good streets have these too, so they give way to a finding that sets the place apart.
 COMMONPLACE = tuple(finding for finding in ALONG_THE_STREET if finding != "no_footway")
+OUTWEIGHED = "another finding says more about this place"
 # Mean shares of the view. Most streets show no bridge at all, less sky than this, and more footway.
 _BRIDGE_IN_VIEW = 0.02
 _OPEN_SKY = 0.25
@@ -33,9 +34,7 @@ def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, 
     Such a finding no longer `counts`. `place` numbers the segments that are judged together, or is -1 for a
     segment that is judged alone.
     """
-    is_unchecked = (
-        findings["counts"] & (findings["source"] == "photo") & (findings["decision"] == "unchecked")
-    )
+    is_unchecked = findings["counts"] & (findings["source"] == "photo") & ~findings["is_vouched"]
     if not is_unchecked.any():
         return findings
     # A segment that is judged alone becomes a place, with a number that no other has.
@@ -65,9 +64,7 @@ def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, 
     first_reason = np.select(list(reasons.values()), list(reasons), "")
     doubt = pd.Series(first_reason, findings.index).where(is_unchecked, "")
     is_outweighed = _is_outweighed(findings, findings["counts"] & (doubt == ""), network)
-    doubt = doubt.mask(
-        is_unchecked & (doubt == "") & is_outweighed, "another finding says more about this place"
-    )
+    doubt = doubt.mask(is_unchecked & (doubt == "") & is_outweighed, OUTWEIGHED)
     return findings.assign(
         counts=findings["counts"] & (doubt == ""), doubt=findings["doubt"].mask(doubt != "", doubt)
     )

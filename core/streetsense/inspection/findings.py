@@ -40,6 +40,9 @@ def segment_findings(study: Study, merit: NDArray[np.float64], *, suggestions: b
     lone site), any `lamps` that it needs, the planner's `decision`, and whether it `counts` towards works.
     An unchecked one does not while there is a `doubt`, in words.
 
+    A `decision` is about the place. A yes to one of its photos is none, but like a confirmation it lifts all
+    doubt: either makes the finding `is_vouched`. It is `taught` if a model that the planner taught found it.
+
     Only with `suggestions` does it have rows that may not be stated as facts: see `is_suggestion`.
     """
     network = study_network(study)
@@ -48,23 +51,25 @@ def segment_findings(study: Study, merit: NDArray[np.float64], *, suggestions: b
     table = table.merge(seen_on_map(study, network).assign(is_mapped=True), on=_KEYS, how="outer")
     table = table.merge(_marks(study, network), on=_KEYS, how="outer")
     is_mapped = table.pop("is_mapped").notna()
-    is_vouched = table["decision"] == "confirmed"
-    # The map and the planner are surer than a probe, and speak for the whole segment. The photo stays.
+    is_confirmed = table["decision"] == "confirmed"
+    # The map speaks for the whole segment, as does the planner where no photo gives a length. The photo
+    # stays.
     is_hinted = table["is_suggestion"].fillna(True).astype(bool)
-    table["source"] = table["source"].mask(is_hinted & is_vouched, "planner").mask(is_mapped, "map")
-    table["is_suggestion"] = is_hinted & ~is_mapped & ~is_vouched
+    table["source"] = table["source"].mask(is_hinted & is_confirmed, "planner").mask(is_mapped, "map")
+    table["is_suggestion"] = is_hinted & ~is_mapped & ~is_confirmed
     whole = network.segments["length_m"].replace(0, np.nan).to_numpy()[table["row"].to_numpy(int)]
-    table["extent_m"] = table["extent_m"].mask(is_mapped | is_vouched, whole)
-    is_marked = table["decision"].isin(("confirmed", "dismissed"))
-    answered = np.where(table["certainty"] == 1, "confirmed", "unchecked")
-    table["decision"] = table["decision"].where(is_marked, answered)
+    table["extent_m"] = table["extent_m"].mask(is_mapped | (is_hinted & is_confirmed), whole)
+    table["decision"] = table["decision"].fillna("unchecked")
+    table["is_vouched"] = is_confirmed | (table["certainty"] == 1)
+    taught = [key for key, item in problem_items(study).items() if item.answers.keys() - item.model_labelled]
+    table["taught"] = (table["source"] == "photo") & table["finding"].isin(taught)
 
     is_kept = (
         table["source"].notna() & table["finding"].isin(labels) & (suggestions | ~table["is_suggestion"])
     )
     table = table[is_kept].fillna({"photo": -1, "seen_in": 0, "certainty": 0}).astype(COLUMNS)
     table = table.reset_index(drop=True)
-    doubt = _doubts(study, merit, table).where(table["decision"] == "unchecked", "")
+    doubt = _doubts(study, merit, table).where((table["decision"] == "unchecked") & ~table["is_vouched"], "")
     counts = (table["decision"] != "dismissed") & (doubt == "") & ~table["is_suggestion"]
     table = table.assign(label=table["finding"].map(labels).astype("str"), doubt=doubt, counts=counts)
     return with_lamps_needed(study, table)

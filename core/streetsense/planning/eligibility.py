@@ -8,7 +8,7 @@ import scipy
 from numpy.typing import NDArray
 
 from streetsense.analysis.candidates import LONGEST_METRES, SHORTEST_METRES, Candidates
-from streetsense.analysis.causes import COMMONPLACE
+from streetsense.analysis.causes import COMMONPLACE, OUTWEIGHED
 from streetsense.estimation import verdicts
 from streetsense.estimation.summaries import summarise
 from streetsense.inspection.seen import FEW_PHOTOS
@@ -56,11 +56,23 @@ def is_poor_enough(candidates: Candidates, gap: pd.Series) -> Mask:
 
     of_site = candidates.network.of_site
     sites = pd.Series(np.bincount(of_site[of_site >= 0], minlength=len(candidate)))
-    is_vouched_for = has((causes["source"] != "photo") | (causes["decision"] == "confirmed"))
+    is_vouched_for = has((causes["source"] != "photo") | causes["is_vouched"])
     is_telling = has(~causes["finding"].isin(COMMONPLACE))
     is_well_seen = sites.groupby(candidate).transform("sum") > FEW_PHOTOS
     least = np.select([is_vouched_for, is_telling | is_well_seen], [POOR, VERY_POOR], EXTREMELY_POOR)
     return np.asarray(gap >= least)
+
+
+def with_priced_causes(candidates: Candidates, catalogue: pd.DataFrame) -> Candidates:
+    """A commonplace finding gives way to a more telling one only once a work for that one has a price."""
+    findings = candidates.findings
+    is_priced = findings["finding"].isin(catalogue["finding"][catalogue["unit_cost"].notna()])
+    is_provided_for = findings["row"].isin(findings["row"][findings["counts"] & is_priced])
+    stands_in = (findings["doubt"] == OUTWEIGHED) & is_priced & ~is_provided_for
+    findings = findings.assign(
+        counts=findings["counts"] | stands_in, doubt=findings["doubt"].mask(stands_in, "")
+    )
+    return replace(candidates, findings=findings)
 
 
 def pinned_segments(candidates: Candidates, is_poor: Mask) -> Mask:

@@ -149,6 +149,8 @@ class Plan:
         )
         object.__setattr__(self, "schemes", schemes)
         object.__setattr__(self, "works", works)
+        is_taught = self.findings.reindex(columns=["taught"])["taught"].eq(True)
+        object.__setattr__(self, "findings", self.findings.assign(taught=is_taught))
         reached = schemes["share"][~self._awaits_works]
         object.__setattr__(self, "share", float(reached.sum()))
 
@@ -207,7 +209,7 @@ class Plan:
         if lengths.isna().all():
             return words
         places = f" and at {counted(int(lengths.isna().sum()), 'other place')}" if lengths.hasnans else ""
-        return f"{words} on {amounts.metres(lengths.sum())} of street{places}"
+        return f"{words} on {amounts.metres(lengths.round().sum())} of street{places}"
 
     @property
     def summary(self) -> str:
@@ -227,8 +229,8 @@ class Plan:
             sentences.append(f"No works are chosen yet for {counted(waiting, 'scheme')}.")
         sentences.append(self._how_many_are_worse)
         sentences.append(
-            f"The plan reaches {self.share:.0%} of the study's need on {self.goal.label}, counted as points "
-            "below typical along its streets."
+            f"The plan covers {self.share:.0%} of the problem, which is all the street that scores below "
+            f"typical on {self.goal.label}, with worse and busier places counting for more."
         )
         return " ".join([*sentences, totals.why_left]).strip()
 
@@ -261,12 +263,12 @@ class Plan:
             apart = ", apart from what was dropped" if len(self.dropped) else ""
             sentences = [f"{start} place is {lacks}{apart}."]
         elif min(with_one_more) > budget.amount:
-            sentences = [f"{budget.format(left)} is left, which is too little for any scheme in reserve."]
+            sentences = [f"{budget.format(left)} is left, which is too little for any reserve scheme."]
         else:
-            sentences = [f"{budget.format(left)} is left, which is enough for a scheme in reserve."]
+            sentences = [f"{budget.format(left)} is left, which is enough for a reserve scheme."]
         if self.unpriced_m:
             sentences.append(f"{amounts.metres(self.unpriced_m)} was left out for want of a price.")
         if len(self.to_look_at) and budget.is_money:
             places = counted(len(self.to_look_at), "poor place")
-            sentences.append(f"The list to look at has {places}, where the cause is unknown or unchecked.")
+            sentences.append(f"{places} must be looked at first, as the cause is unknown or unchecked.")
         return " ".join(sentences)

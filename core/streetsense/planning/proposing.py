@@ -32,6 +32,7 @@ from streetsense.planning.eligibility import (
     pinned_segments,
     poorness,
     with_like_neighbours_joined,
+    with_priced_causes,
 )
 from streetsense.planning.plans import Budget, Plan
 from streetsense.planning.quantities import PROVISIONAL_METRES, segment_works
@@ -62,6 +63,8 @@ def make_plan(
     catalogue = study_works(study) if works is None else works
     _check_budget(budget, catalogue)
     candidates = find_candidates(study, goal, progress=part_of(progress, 0, 0.8))
+    if budget.is_money:
+        candidates = with_priced_causes(candidates, catalogue)
     progress(0.8, "Choosing schemes")
     rows = candidates.rows
     is_fixed = rows["segment"].isin([] if fixed is None else fixed["segments"].explode()).to_numpy()
@@ -83,9 +86,10 @@ def make_plan(
     if budget.is_money:
         lacks_price = np.isin(place, place[needs["row"][needs["unit_cost"].isna()]])
         _check_pins_are_priced(needs, pinned & lacks_price)
-        is_eligible = is_justified & ~lacks_price
-        left_out = is_justified & lacks_price
-        is_rival &= has_cause & ~lacks_price
+        has_price = np.isin(place, place[needs["row"][needs["unit_cost"].notna()]])
+        is_eligible = is_justified & has_price
+        left_out = is_justified & ~has_price
+        is_rival &= has_price
         joined = with_like_neighbours_joined(candidates, is_eligible)
     else:
         is_eligible = is_open & is_poor
@@ -98,7 +102,7 @@ def make_plan(
         allocation, catalogue, chosen, to_look_at, selection_frequency(allocation, is_rival)
     )
 
-    notes = _price_notes(candidates, needs, left_out, tables.works)
+    notes = _price_notes(candidates, needs, left_out, tables.works, budget)
     notes += _study_notes(candidates, tables.findings) + allocation.notes()
     if (catalogue["unit_cost"][catalogue["finding"] == UNEXPLAINED] > 0).any():
         notes.append("A place with no known cause takes no money, so the price of a visit was not used.")
@@ -190,7 +194,7 @@ def _allocation(
         group = np.where(block >= 0, len(rows) + block, rows.index)
         group[pinned] = 2 * len(rows) + scheme_ranks(candidates, pinned, pinned)[pinned]
         needs = segment_works(candidates, catalogue, group)
-        cost = np.bincount(needs["row"], needs["cost"], len(rows)).astype(float)
+        cost = np.bincount(needs["row"], needs["cost"].fillna(0), len(rows)).astype(float)
         worth = worth_in_money(candidates)
     else:
         cost = rows["extent"].to_numpy()
@@ -240,7 +244,7 @@ def _choose(allocation: Allocation, catalogue: pd.DataFrame) -> tuple[Mask, bool
 
 
 def _price_notes(
-    candidates: Candidates, needs: pd.DataFrame, left_out: Mask, works: pd.DataFrame
+    candidates: Candidates, needs: pd.DataFrame, left_out: Mask, works: pd.DataFrame, budget: Budget
 ) -> list[str]:
     notes = []
     if amount := amount_of(candidates.rows[left_out]):
@@ -248,7 +252,10 @@ def _price_notes(
             f"No work is ever taken to be free, so this was left out: {amount}. "
             f"To let it in, price: {'; '.join(_unpriced_works(needs, left_out))}."
         )
-    elif works["cost"].isna().any() and works["cost"].notna().any():
+    unpriced = sorted(set(works["work"][works["cost"].isna()]))
+    if unpriced and budget.is_money:
+        notes.append(f"The sums will rise once these works have a price: {'; '.join(unpriced)}.")
+    elif unpriced and works["cost"].notna().any():
         notes.append("A scheme has no cost while one of its works has no price.")
     if works["provisional"].any():
         notes.append(

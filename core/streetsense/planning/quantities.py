@@ -2,10 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from streetsense.analysis.candidates import Candidates
 from streetsense.network.lamps import SPACING_METRES
-from streetsense.network.stretches import linked_groups
+from streetsense.network.stretches import WIDEST_PLACE_METRES, linked_groups
 from streetsense.network.walkways import Rows
 from streetsense.planning.works import UNEXPLAINED
 
@@ -27,8 +28,8 @@ def segment_works(candidates: Candidates, catalogue: pd.DataFrame, group: Rows) 
     """A row for each work on each segment: its `row`, the catalogue's columns, `quantity` and `cost`.
 
     `group` numbers the places from 0, and is -1 for a segment in none. Within a place, a work by the item is
-    bought once for segments that adjoin, and lone sites share one `provisional` length. The first segment
-    bears it, so that the rows can be added up.
+    bought once for segments that adjoin, and lone sites near each other share one `provisional` length. The
+    first segment bears it, so that the rows can be added up.
     """
     rows = candidates.rows
     findings = candidates.findings
@@ -39,7 +40,7 @@ def segment_works(candidates: Candidates, catalogue: pd.DataFrame, group: Rows) 
     needs = needs.sort_index().reset_index(drop=True)
     row = needs["row"].to_numpy(int)
     is_lone = candidates.network.is_lone[row]
-    is_first = ~pd.Series(_runs(rows, needs, group[row], is_lone)).duplicated().to_numpy()
+    is_first = ~pd.Series(_runs(candidates, needs, group)).duplicated().to_numpy()
 
     measured = np.fmin(needs.pop("extent_m"), rows["length_m"].to_numpy()[row])
     allowed = np.where(is_first, PROVISIONAL_METRES, 0.0)
@@ -51,10 +52,16 @@ def segment_works(candidates: Candidates, catalogue: pd.DataFrame, group: Rows) 
     )
 
 
-def _runs(rows: pd.DataFrame, needs: pd.DataFrame, place: Rows, is_lone: np.ndarray) -> Rows:
+def _runs(candidates: Candidates, needs: pd.DataFrame, group: Rows) -> Rows:
     """A number for each need, which it shares with the same work on adjoining segments of its place."""
-    nodes = rows[["start", "end"]].to_numpy()[needs["row"].to_numpy(int)]
-    nodes[is_lone] = -1  # The lone sites of a place count as adjoining.
+    row = needs["row"].to_numpy(int)
+    place = group[row]
+    nodes = candidates.rows[["start", "end"]].to_numpy()[row]
+    # Lone sites that lie together count as meeting at one node, which no street has.
+    lone = np.flatnonzero(candidates.network.is_lone[row])
+    points = np.column_stack([candidates.middles[row], 2 * WIDEST_PLACE_METRES * place])[lone]
+    near = scipy.spatial.KDTree(points).query_pairs(WIDEST_PLACE_METRES, output_type="ndarray")
+    nodes[lone] = -1 - linked_groups(near, len(lone))[:, None]
     ends = pd.DataFrame({"place": place, "work": pd.factorize(needs["work"])[0]})
     ends = ends.loc[ends.index.repeat(2)].assign(node=nodes.ravel()).reset_index(names="need")
     first_there = ends.groupby(["place", "work", "node"])["need"].transform("first")

@@ -27,11 +27,11 @@ _COLUMNS = {
     "schemes": {
         *_PLACE,
         *("firmness", "holds", "pinned", "built", "source_id", "share", "districts"),
-        *("status", "origin", "photos", "own_name", "declined", "checks"),
+        *("status", "origin", "photos", "own_name", "declined", "checks", "part_checks"),
     },
     "findings": {
         *("rank", "finding", "label", "decision", "counts", "doubt", "source", "length_m", "seen_in"),
-        *("photo", "segments"),
+        *("photo", "segments", "taught"),
     },
     "works": {
         *("rank", "work", "quantity", "provisional", "finding", "unit", "description"),

@@ -54,14 +54,16 @@ def scheme_ranks(candidates: Candidates, chosen: NDArray[np.bool_], pinned: NDAr
 def scheme_findings(candidates: Candidates, rank: Rows) -> pd.DataFrame:
     """A row for each finding of each scheme and what was decided of it, the longest first.
 
-    It has `rank`, `finding`, `label`, `decision`, `counts`, `source`, `length_m`, the photos it is `seen_in`,
-    the `photo` that shows it best (or -1), its `segments`, and the `doubt` for which it does not count.
+    It has `rank`, `finding`, `label`, `decision`, `counts`, `source`, `taught`, `length_m`, the photos it is
+    `seen_in`, the `photo` that shows it best (or -1), its `segments`, and the `doubt` for which it does not
+    count.
     """
     found = candidates.findings
     found = found.assign(rank=rank[found["row"]]).query("rank > 0")
     found = found.join(candidates.rows["segment"], on="row").sort_values("certainty", ascending=False)
     table = found.groupby(["rank", "finding", "label", "decision", "counts", "doubt"], as_index=False).agg(
         source=("source", "min"),
+        taught=("taught", "any"),
         length_m=("extent_m", "sum"),
         seen_in=("seen_in", "sum"),
         photo=("photo", "first"),
@@ -83,7 +85,9 @@ def describe_schemes(
     needs = segment_works(candidates, catalogue, rank - 1)
     findings = scheme_findings(candidates, rank)
     works = _scheme_works(needs, rank, catalogue)
-    rows = candidates.rows.assign(rank=rank, cost=np.bincount(needs["row"], needs["cost"], len(rank)))
+    rows = candidates.rows.assign(
+        rank=rank, cost=np.bincount(needs["row"], needs["cost"].fillna(0), len(rank))
+    )
     rows["held"] = rows["extent"] * (np.nan if holds is None else holds)
     return Schemes(_scheme_table(candidates, rows, findings, works, budget), findings, works)
 
@@ -128,11 +132,13 @@ def _scheme_table(
     members = [rows.index[at] for _, at in sorted(rows.groupby("rank").indices.items())]
     shapes = [shape_of(candidates.network, at) for at in members]
     ids = rows[["rank"]].join(candidates.network.segments["source_id"]).query("source_id != ''")
+    # In money, the priced works take their part of the budget while another waits for its price.
+    costs = works.groupby("rank")["cost"].sum(skipna=budget.is_money, min_count=1)
     table = table.assign(
         findings=_listed(findings[findings["counts"]], "label", ranks),
         works=_listed(works, "work", ranks),
         note=_listed(rows[rows["note"] != ""], "note", ranks),
-        cost=works.groupby("rank")["cost"].sum(skipna=False),
+        cost=costs,
         holds=by_scheme["held"].sum(skipna=False) / by_scheme["extent"].sum(),
         pinned=(rows["choice"] == "pinned").groupby(rows["rank"]).any(),
         built="",

@@ -45,6 +45,7 @@ SCHEME_DEFAULTS: Row = {
     "why_dropped": "",
     "declined": [],  # works that the planner took out, which the findings must not bring back
     "checks": {},  # the planner's decision on each finding
+    "part_checks": [],  # decisions that hold for a part of it only: each has a finding, a decision and a spot
 }
 WORK_DEFAULTS: Row = {"origin": SOLVER, "included": False, "own_quantity": False, "own_price": False}
 SHORTLISTS = ("to_look_at", "reserves")

@@ -15,7 +15,7 @@ from streetsense.dashboard.plan.plan_maps import rows_of
 from streetsense.dashboard.shell.address import address_of
 from streetsense.dashboard.shell.links import anchor
 from streetsense.dashboard.shell.text import plain
-from streetsense.dashboard.teach.findings import findings_at
+from streetsense.dashboard.teach.findings import findings_at, teaching_note
 from streetsense.dashboard.teach.photos import evidence_html, photo_source
 from streetsense.grammar import counted
 from streetsense.inspection.findings import SOURCES, problem_labels
@@ -70,14 +70,24 @@ def _finding_html(desk: Desk, parts: pd.DataFrame, decision: str) -> str:
     words = [f"From {source}{'' if math.isnan(length) else f', along {metres(length)}'}."]
     if decision in _DECIDED:
         words += [] if desk.can_edit else [_DECIDED[decision]]
-    elif not parts["counts"].any() and found.doubt:
-        words.append(f"It calls for no works until you confirm it: {found.doubt}.")
+    else:
+        words += [_doubt_in_words(parts), teaching_note(desk.study, found)]
     item = desk.study.checklist.get(found.finding) if found.source == "photo" else None
-    if item and item.model_labelled and decision == "unchecked":
-        words.append("Taught from model-labelled photos.")
     tag = "s" if decision == "dismissed" else "span"
     label = f'<{tag} title="{escape(item.trust if item else "")}">{escape(found.label)}</{tag}>'
     return f'<div class="ss-line">{label}<small>{escape(" ".join(words))}</small></div>'
+
+
+def _doubt_in_words(parts: pd.DataFrame) -> str:
+    """Why a finding calls for no works, or for works along only a part of its length."""
+    doubts = "; ".join(parts["doubt"][parts["doubt"] != ""].unique())
+    if not doubts:
+        return ""
+    if not parts["counts"].any():
+        return f"It calls for no works until you confirm it: {doubts}."
+    length = parts["length_m"][parts["counts"]].sum()
+    part = metres(length) if length else "a part"
+    return f"Its works cover only {part}. Confirm it to add the rest, which is in doubt: {doubts}."
 
 
 def _offer_more(desk: Desk, scheme: Any, findings: pd.DataFrame) -> None:

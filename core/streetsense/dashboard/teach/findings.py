@@ -92,15 +92,14 @@ def _show_finding(study: Study, found: Any, row: int) -> None:
     source = counted(int(found.seen_in), "photo") if is_seen else SOURCES[found.source]
     extent = "" if math.isnan(found.length_m) else f", along {metres(found.length_m)}"
     doubt = f" It calls for no works until confirmed: {found.doubt}." if found.doubt else ""
-    is_models = is_seen and not is_decided and study.checklist[found.finding].model_labelled
-    taught = " Taught from model-labelled photos." if is_models else ""
+    taught = "" if is_decided else teaching_note(study, found)
     key = f"{found.finding}-{found.decision}-{row}"
     with _card(study, f"{'asked' if is_seen and not is_decided else 'told'}-{key}", sources):
         st.markdown(
             f"**{plain(found.label)}**" + (f", {found.decision}" if is_decided else ""),
             help=plain(study.checklist[found.finding].trust) if is_seen else None,
         )
-        st.caption(plain(f"From {source}{extent}.{taught}{doubt}"))
+        st.caption(plain(f"From {source}{extent}. {taught}{doubt}"))
         if is_decided:
             _offer(key, {"Undo": partial(_take_back, study, found, row)})
         elif not is_seen:
@@ -108,6 +107,14 @@ def _show_finding(study: Study, found: Any, row: int) -> None:
             _offer(key, {"Confirm": partial(decide, "confirmed"), "Dismiss": partial(decide, "dismissed")})
         elif sources:
             _offer(key, _answering(study, found, list(sources), row, "Confirm"))
+
+
+def teaching_note(study: Study, found: Any) -> str:
+    """Who taught the model that found something which nobody has checked at its place, or ""."""
+    if found.taught:
+        return "Found by a model that the planner taught, and not checked here."
+    item = study.checklist.get(found.finding) if found.source == "photo" else None
+    return "Taught from model-labelled photos." if item and item.model_labelled else ""
 
 
 def _show_suggestion(study: Study, found: Any, row: int) -> None:
@@ -143,7 +150,11 @@ def _answering(
         _answer(study, found.finding, photos, "no")
         st.session_state[_DISMISSED] = (study.folder, row, found.finding, photos)
 
-    return {yes: partial(_answer, study, found.finding, photos[:1], "yes"), "Dismiss": dismiss}
+    def confirm() -> None:
+        _answer(study, found.finding, photos[:1], "yes")
+        _decide(study, found, row, "confirmed")
+
+    return {yes: confirm, "Dismiss": dismiss}
 
 
 def _answer(study: Study, finding: str, photos: Sequence[int], said: Said) -> None:
@@ -155,13 +166,12 @@ def _decide(study: Study, found: Any, row: int, decision: Decision) -> None:
 
 
 def _take_back(study: Study, found: Any, row: int) -> None:
-    """The answers that confirm it, or else what was decided of the place."""
+    """What was decided of the place, and the answers that confirm it."""
     if found.photo >= 0 and found.finding in study.checklist:
         photos = _photos_on(study, row)
         confirmed = photos[photo_chances(study, study.checklist[found.finding])[photos] == 1]
         if len(confirmed) and found.decision == "confirmed":
             _answer(study, found.finding, confirmed.tolist(), "")
-            return
     _decide(study, found, row, "unchecked")
 
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import get_args
 
 import numpy as np
-import pandas as pd
 
-from streetsense.analysis.candidates import Candidates
 from streetsense.analysis.place_names import street_names
 from streetsense.errors import InputError, check_choice
 from streetsense.grammar import listed
@@ -18,12 +16,14 @@ from streetsense.network.spots import Spot, rows_at, rows_named, spot_of
 from streetsense.network.stretches import WIDEST_PLACE_METRES
 from streetsense.network.walkways import Rows
 from streetsense.planning import stored as forms
-from streetsense.planning.draft import lines
+from streetsense.planning.draft import checks, lines
 from streetsense.planning.draft.contents import Contents, Scheme, schemes_in
+from streetsense.planning.eligibility import with_priced_causes
 from streetsense.planning.photos import MOST_PHOTOS
 from streetsense.planning.schemes import describe_schemes
 from streetsense.planning.stored import KEPT, LUMP_SUM, PLANNER, SCHEME_DEFAULTS, WORK_DEFAULTS
 from streetsense.planning.typed import plain_words, typed_line
+from streetsense.planning.works import UNEXPLAINED
 
 
 def grow(draft: Contents, number: int, segments: Sequence[str]) -> None:
@@ -37,6 +37,7 @@ def grow(draft: Contents, number: int, segments: Sequence[str]) -> None:
 def shrink(draft: Contents, number: int, segments: Sequence[str]) -> None:
     scheme = draft.to_edit(number)
     rest, cut = _parted(draft, scheme, segments, "drop it instead")
+    checks.confine(draft, scheme, np.r_[rest, cut], only_seen=True)
     _reshape(draft, [(scheme, rest)])
     draft.facts["trimmed"] = [*draft.facts["trimmed"], asdict(spot_of(draft.network, cut))]
 
@@ -48,6 +49,7 @@ def split(draft: Contents, number: int, segments: Sequence[str]) -> int:
     """
     scheme = draft.to_edit(number)
     rest, cut = _parted(draft, scheme, segments, "leave some in it")
+    checks.confine(draft, scheme, np.r_[rest, cut], only_seen=True)
     part = deepcopy(scheme)
     staying = [
         line["work"]
@@ -68,11 +70,13 @@ def split(draft: Contents, number: int, segments: Sequence[str]) -> int:
 
 
 def merge(draft: Contents, number: int, other: int) -> None:
-    """The other scheme joins this one, with its works, its reason and its checks."""
+    """The other scheme joins this one, with its works, its reason and its checks, each where it was made."""
     if number == other:
         raise InputError(f"Scheme {number} cannot be merged with itself: name another.")
     scheme = draft.to_edit(number)
     joining = draft.scheme(other)
+    for each in (scheme, joining):
+        checks.confine(draft, each, rows_of_scheme(draft, each), only_seen=False)
     row = scheme.row
     theirs = joining.row
     if theirs["own_name"] and not row["own_name"]:
@@ -86,12 +90,18 @@ def merge(draft: Contents, number: int, other: int) -> None:
     row.update(
         reason="\n".join(dict.fromkeys(filter(None, [row["reason"], theirs["reason"]]))),
         photos=list(dict.fromkeys([*row["photos"], *theirs["photos"]]))[:MOST_PHOTOS],
-        checks=theirs["checks"] | row["checks"],
+        part_checks=[*row["part_checks"], *theirs["part_checks"]],
         declined=list(declined),
     )
     rows = np.union1d(rows_of_scheme(draft, scheme), rows_of_scheme(draft, joining))
     del draft.schemes[other]
     _reshape(draft, [(scheme, rows)])
+    usual = {line["work"]: line["quantity"] for line in scheme.works}
+    for line in works:
+        # Two that now adjoin would be taken for one at the next edit.
+        is_bought_once = line["unit"] == "each" or line["provisional"]
+        if is_bought_once and line["origin"] != PLANNER and line["finding"] != UNEXPLAINED:
+            line["own_quantity"] |= line["quantity"] != usual.get(line["work"])
     scheme.works = works
     lines.recost(scheme)
 
@@ -133,9 +143,7 @@ def check_finding(draft: Contents, number: int, finding: str, decision: Decision
     """Confirm or dismiss a finding in this draft. Its works come or go with it."""
     check_choice(finding, problem_labels(draft.study), "finding")
     check_choice(decision, get_args(Decision), "decision")
-    row = draft.to_edit(number).row
-    others = {key: said for key, said in row["checks"].items() if key != finding}
-    row["checks"] = others if decision == "unchecked" else others | {finding: decision}
+    checks.record(draft.to_edit(number), finding, decision)
     refresh(draft, number)
 
 
@@ -226,6 +234,8 @@ def _parted(draft: Contents, scheme: Scheme, segments: Sequence[str], remedy: st
 def _reshape(draft: Contents, extents: list[tuple[Scheme, Rows]]) -> None:
     """Describe schemes on these rows, and keep what the planner has said of them."""
     candidates = draft.candidates
+    if draft.budget.is_money:
+        candidates = with_priced_causes(candidates, draft.catalogue)
     rank = np.zeros(len(candidates.rows), np.intp)
     for scheme, rows in extents:
         if not len(rows):
@@ -234,7 +244,7 @@ def _reshape(draft: Contents, extents: list[tuple[Scheme, Rows]]) -> None:
                 "drop it."
             )
         rank[rows] = scheme.number
-        candidates = _with_checks(candidates, rows, scheme.row["checks"])
+        candidates = checks.applied(candidates, scheme, rows)
     tables = describe_schemes(candidates, rank, draft.catalogue, draft.budget)
     described = schemes_in({part: forms.stored_table(table) for part, table in vars(tables).items()})
     for scheme, _ in extents:
@@ -243,23 +253,3 @@ def _reshape(draft: Contents, extents: list[tuple[Scheme, Rows]]) -> None:
         scheme.row |= fresh.row | own_name
         scheme.findings = fresh.findings
         lines.follow(scheme, [WORK_DEFAULTS | line for line in fresh.works])
-
-
-def _with_checks(candidates: Candidates, rows: Rows, checks: dict[str, Decision]) -> Candidates:
-    """The findings as they stand once the planner's word on a scheme is taken.
-
-    A finding that was seen keeps its extent. One that only the planner saw lies along the whole scheme.
-    """
-    findings = candidates.findings
-    labels = problem_labels(candidates.study) if checks else {}
-    for finding, decision in checks.items():
-        is_it = findings["row"].isin(rows) & (findings["finding"] == finding)
-        said = {"decision": decision, "counts": decision == "confirmed", "doubt": ""}
-        if is_it.any():
-            findings = findings.assign(**{key: findings[key].mask(is_it, said[key]) for key in said})
-        elif decision == "confirmed" and finding in labels:
-            lengths = candidates.rows["length_m"].replace(0, np.nan).to_numpy()[rows]
-            seen = {"row": rows, "extent_m": lengths, "photo": -1, "seen_in": 0, "certainty": 0.0}
-            added = {"finding": finding, "label": labels[finding], "source": "planner", **seen, **said}
-            findings = pd.concat([findings, pd.DataFrame(added)], ignore_index=True)
-    return replace(candidates, findings=findings)

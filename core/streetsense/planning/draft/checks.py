@@ -1,0 +1,92 @@
+"""What the planner has said of a scheme's findings, and which part of the scheme each word holds for."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+import pandas as pd
+
+from streetsense.analysis.candidates import Candidates
+from streetsense.inspection.findings import problem_labels
+from streetsense.inspection.records import Decision
+from streetsense.inspection.seen import likely_photos, photo_segments
+from streetsense.network.spots import Spot, rows_at, spot_of
+from streetsense.network.walkways import Rows
+from streetsense.planning.draft.contents import Contents, Scheme
+from streetsense.planning.stored import Row
+
+
+def record(scheme: Scheme, finding: str, decision: Decision) -> None:
+    """Decide a finding wherever the scheme has it. One that was added to a part stays on that part."""
+    others = {key: said for key, said in scheme.row["checks"].items() if key != finding}
+    if decision == "unchecked":
+        parts = [part for part in _part_checks(scheme) if part["finding"] != finding]
+        scheme.row.update(checks=others, part_checks=parts)
+    else:
+        scheme.row["checks"] = others | {finding: decision}
+
+
+def confine(draft: Contents, scheme: Scheme, rows: Rows, *, only_seen: bool) -> None:
+    """Tie a scheme's checks to where their findings lie now, so that a change of extent cannot spread them.
+
+    With `only_seen`, a finding that the planner added to the whole scheme goes on following its extent.
+    """
+    findings = applied(draft.candidates, scheme, rows).findings
+    findings = findings[findings["row"].isin(rows)]
+    parts = _part_checks(scheme)
+    whole = {}
+    for finding, decision in scheme.row["checks"].items():
+        found = findings[findings["finding"] == finding]
+        if found.empty or (only_seen and (found["source"] == "planner").all()):
+            whole[finding] = decision
+        else:
+            spot = asdict(spot_of(draft.network, found["row"].to_numpy(np.intp)))
+            parts = [*parts, {"finding": finding, "decision": decision, "spot": spot}]
+    scheme.row.update(checks=whole if only_seen else {}, part_checks=parts)
+
+
+def applied(candidates: Candidates, scheme: Scheme, rows: Rows) -> Candidates:
+    """The findings as they stand once the planner's word on a scheme, which lies on `rows`, is taken."""
+    for part in _part_checks(scheme):
+        [there] = rows_at(candidates.study, candidates.network, [Spot(**part["spot"])])
+        candidates = _decided(candidates, np.intersect1d(rows, there), part["finding"], part["decision"])
+    for finding, decision in scheme.row["checks"].items():
+        candidates = _decided(candidates, rows, finding, decision)
+    return candidates
+
+
+def _part_checks(scheme: Scheme) -> list[Row]:
+    return scheme.row.get("part_checks") or []
+
+
+def _decided(candidates: Candidates, rows: Rows, finding: str, decision: Decision) -> Candidates:
+    """A finding that was seen keeps its extent. One that only the planner saw lies along all these rows."""
+    findings = candidates.findings
+    labels = problem_labels(candidates.study)
+    is_it = findings["row"].isin(rows) & (findings["finding"] == finding)
+    said = {"decision": decision, "counts": decision == "confirmed", "doubt": ""}
+    if is_it.any():
+        findings = findings.assign(**{key: findings[key].mask(is_it, said[key]) for key in said})
+    elif decision == "confirmed" and finding in labels and len(rows):
+        added = {
+            "row": rows,
+            "finding": finding,
+            "label": labels[finding],
+            "source": "planner",
+            "extent_m": candidates.rows["length_m"].replace(0, np.nan).to_numpy()[rows],
+            "photo": _suggesting_photo(candidates, rows, finding),
+            "seen_in": 0,
+            "certainty": 0.0,
+            "is_vouched": True,
+            "taught": False,
+        }
+        findings = pd.concat([findings, pd.DataFrame(added | said)], ignore_index=True)
+    return replace(candidates, findings=findings)
+
+
+def _suggesting_photo(candidates: Candidates, rows: Rows, finding: str) -> int:
+    """The photo beside which the finding was suggested on these rows, or -1 if none hints at it."""
+    study = candidates.study
+    if not study.has_findings or finding not in study.checklist:
+        return -1
+    photos = np.flatnonzero(np.isin(photo_segments(study, candidates.network), rows))
+    return int(next(iter(likely_photos(study, study.checklist[finding], photos)), -1))
