@@ -54,7 +54,7 @@ def make_studies(folder: Path) -> None:
     for kind, count in _POINTS.items():
         places = study.sites[["lon", "lat"]].sample(count, replace=True, random_state=rng)
         places = places + rng.normal(0, 1e-4, places.shape)
-        ss.add_layer(study, pd.DataFrame(places).reset_index(drop=True), kind=kind)
+        study = ss.add_layer(study, pd.DataFrame(places).reset_index(drop=True), kind=kind)
 
 
 def tasks(name: str, scratch: Path) -> dict[str, Task]:

@@ -109,6 +109,7 @@ def build_demo(city: str, data: Path, *, keep_photos: bool = False, analyse: boo
             for name in _FROM_PHOTOS:
                 shutil.copyfile(DEMOS / city / name, folder / name)
             study = rescore_study(open_study(folder), load_anchors(), progress=progress)
+            study = update_study(study, sites=study.sites.drop(columns=_LOOKED_UP, errors="ignore"))
         else:
             study = build_study(data / "cities" / city, folder, analyse=False, progress=progress)
         info = replace(study.info, name=demo.name, credits=f"{demo.credits} {_CAVEAT}", settings={})
