@@ -16,8 +16,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse, stats
+from scipy import sparse
 
 from streetsense.errors import NotEnoughDataError
 from streetsense.estimation import priors
@@ -126,7 +127,7 @@ def _posterior(plain: Floats, rebound: Floats, errors: Floats, degrees: int) -> 
     with_rebound = round(priors.SITED_BY_SURVEY * _QUANTILES)
     parts = []
     for centre, count in ((plain - rebound, with_rebound), (plain, _QUANTILES - with_rebound)):
-        quantiles = stats.t.ppf((np.arange(count) + 0.5) / count, degrees)
+        quantiles = scipy.stats.t.ppf((np.arange(count) + 0.5) / count, degrees)
         parts.append(centre[:, None] + errors[:, None] * quantiles)
     low, high = np.quantile(np.hstack(parts), [0.025, 0.975], axis=1)
     return pd.DataFrame({"effect": plain - priors.SITED_BY_SURVEY * rebound, "low": low, "high": high})
@@ -174,8 +175,8 @@ def _real_gaps(first: pd.DataFrame) -> Floats:
     count = blocks.size()
     gap = middle - middle.median()
     within = np.nan_to_num(blocks.var().mean())
-    between = stats.median_abs_deviation(middle, scale="normal") ** 2 - within * np.mean(1 / count)
-    largest_by_chance = stats.norm.isf(0.5 / len(middle)) * np.sqrt(max(between, 0) + within / count)
+    between = scipy.stats.median_abs_deviation(middle, scale="normal") ** 2 - within * np.mean(1 / count)
+    largest_by_chance = scipy.stats.norm.isf(0.5 / len(middle)) * np.sqrt(max(between, 0) + within / count)
     real = np.sign(gap) * np.clip(2 * (gap.abs() - largest_by_chance), 0, gap.abs())
     return np.asarray(real.where(count >= _FEWEST_TO_JUDGE, 0)[first["block"]])
 

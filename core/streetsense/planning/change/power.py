@@ -5,8 +5,8 @@ from dataclasses import replace
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy import stats
 
 from streetsense.errors import NotEnoughDataError
 from streetsense.estimation import priors
@@ -62,9 +62,9 @@ def smallest_gains(
         return None, None
     low, high = np.mean(ranges, axis=0).T
     margins = np.ptp(ranges, axis=2) / 2
-    error = margins.mean(axis=0) / stats.t.ppf(0.975, priors.CHANGE_DEGREES_OF_FREEDOM)
+    error = margins.mean(axis=0) / scipy.stats.t.ppf(0.975, priors.CHANGE_DEGREES_OF_FREEDOM)
     deviation = np.hypot(error, margins.std(axis=0, ddof=1))
-    gains = (-low if direction > 0 else high) + stats.norm.ppf(POWER) * deviation
+    gains = (-low if direction > 0 else high) + scipy.stats.norm.ppf(POWER) * deviation
     return float(gains[0]), float(np.median(gains[1:]))
 
 
