@@ -93,6 +93,7 @@ def test_the_first_edit_stores_a_draft_whose_totals_follow_and_can_be_undone(pri
     app = open_view("plan", study="town", budget="£100,000", step="scheme")
     enter(app, "Or a lump sum", "70,000")
     assert totals(app) == "£110,000 of £100,000 · £10,000 over budget"
+    assert "Scheme 1 went from £40,000 to £70,000. The total went from £80,000 to £110,000." in words(app)
     assert totals(press(app, "Undo")) == "£80,000 of £100,000 · £20,000 left"
     assert totals(press(app, "Redo")).startswith("£110,000")
     assert ss.saved_plans(priced) == ["Plan 1"]
@@ -110,6 +111,15 @@ def test_a_dropped_scheme_makes_room_for_a_place_to_look_at(priced):
     assert totals(app) == "80,000 of 100,000 · 20,000 left"
     assert "Lit last spring" in words(press(open_view("plan", study="town"), "Solve again"))
     assert ss.saved_plan(priced, "Plan 1").table["name"].tolist() == ["Street 2", "Street 4"]
+
+
+def test_a_work_of_ones_own_can_be_priced_by_the_metre(priced):
+    ss.plan(priced, budget=100_000).save("A")
+    ss.open_draft(priced, "A").add_work(1, "Mural")
+    app = open_view("plan", study="town", scheme="1")
+    next(box for box in app.selectbox if box.label == "Priced").select("metre")
+    finished(app)
+    assert ss.saved_plan(priced, "A").details.works.query("work == 'Mural'")["quantity"].item() == 400
 
 
 def test_an_entry_whose_callback_was_cut_short_is_still_stored(priced, monkeypatch):

@@ -10,12 +10,14 @@ import pandas as pd
 import pytest
 
 import streetsense as ss
+from streetsense.analysis.candidates import find_candidates
 from streetsense.cli import main
 from streetsense.errors import InputError
 from streetsense.inspection.records import editing, read_records
 from streetsense.network.segments import study_network
 from streetsense.planning.history import without_history
 from streetsense.planning.redacting import public_plan, public_plans, public_records
+from streetsense.planning.shortlists import further_places
 from streetsense.planning.stored import LUMP_SUM
 from streetsense.planning.wording import work_sentence
 from streetsense.study.archives import read_archive, write_archive
@@ -137,6 +139,14 @@ def test_a_check_does_not_halve_the_works_of_two_merged_places(home, degrees_apa
     draft.merge(1, 2)
     draft.check_finding(1, "underpass", "confirmed")
     assert list(works_of(draft, 1).values()) == [70_000]
+
+
+def test_further_places_are_the_neediest_that_a_plan_does_not_list(town, draft):
+    candidates = find_candidates(town, draft.plan.details.goal)
+    places = further_places(candidates, segments_of(town, "Street 4"))
+    assert places["name"][:2].tolist() == ["Street 2", "Street 5"]
+    assert (places["score"] < draft.plan.details.typical).all()
+    assert further_places(candidates, candidates.rows["segment"].tolist()).empty
 
 
 def test_a_work_with_no_price_leaves_a_scheme_its_priced_works(town):

@@ -117,7 +117,8 @@ class Network:
             )
         if alone := int(self.is_lone.sum()):
             notes.append(
-                f"No street is near {counted(alone, 'site')} of {len(sources):,}: each stands alone."
+                f"No street is near {counted(alone, 'site')} of {len(sources):,}, so each is taken as a "
+                "place of its own, with no length."
             )
         if len(self.unmatched):
             notes.append(f"No street matches {counted(len(self.unmatched), 'site')} of {len(sources):,}.")

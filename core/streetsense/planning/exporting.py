@@ -57,7 +57,7 @@ def plan_table(plan: Plan) -> gpd.GeoDataFrame:
 
 
 def places_table(places: pd.DataFrame) -> pd.DataFrame:
-    """The places to look at, the reserves or the dropped schemes, as they are exported."""
+    """The places to look at, the reserve schemes or the dropped schemes, as they are exported."""
     unused = ("works", "cost") if "perhaps" in places else ()
     columns = [column for column in _PLACES if column in places and column not in unused]
     return pd.DataFrame(_flat(places)[columns]).round(_DECIMALS)
@@ -122,7 +122,7 @@ def plan_workbook(plan: Plan) -> bytes:
         "Totals": totals if plan.schemes["cost"].notna().any() else totals.head(0),
         "Districts": plan.by_district.assign(unit=plan.budget.currency if plan.budget.is_money else "metre"),
         "To look at": places_table(plan.to_look_at),
-        "Reserves": places_table(plan.reserves),
+        "Reserve schemes": places_table(plan.reserves),
         "Dropped": plan.dropped.reindex(columns=["rank", "name", "reason", "length_m"]),
     }
     sheets |= {name: table for name, table in extras.items() if len(table)}

@@ -37,7 +37,7 @@ from streetsense.planning.eligibility import (
 from streetsense.planning.plans import Budget, Plan
 from streetsense.planning.quantities import PROVISIONAL_METRES, segment_works
 from streetsense.planning.schemes import cost_of_schemes, scheme_ranks
-from streetsense.planning.shortlists import with_shortlists
+from streetsense.planning.shortlists import with_shortlists, without_scraps
 from streetsense.planning.solver import SLACK, UNPROVEN, best_choice
 from streetsense.planning.works import UNEXPLAINED, study_works
 from streetsense.study.store import Study
@@ -97,7 +97,7 @@ def make_plan(
         joined = candidates
     allocation = _allocation(joined, budget, catalogue, is_eligible, pinned, fixed)
     chosen, is_exact = _choose(allocation, catalogue)
-    to_look_at = _without_scraps(candidates, is_clearly_poor & ~is_eligible & ~left_out)
+    to_look_at = without_scraps(candidates, is_clearly_poor & ~is_eligible & ~left_out)
     tables = with_shortlists(
         allocation, catalogue, chosen, to_look_at, selection_frequency(allocation, is_rival)
     )
@@ -147,15 +147,6 @@ def works_needed(study: Study, goal: Goal, *, progress: Progress = silent) -> pd
     )
     table = table.sort_values("worth", ascending=False, kind="stable", ignore_index=True)
     return table.drop(columns="worth").round({"quantity": 0})
-
-
-def _without_scraps(candidates: Candidates, among: Mask) -> Mask:
-    """Leaves out the few metres of a candidate that its scheme does not cover."""
-    extent = candidates.rows["extent"]
-    candidate = candidates.rows["candidate"]
-    part = extent.where(among, 0).groupby(candidate).transform("sum")
-    is_whole = pd.Series(among).groupby(candidate).transform("all")
-    return np.asarray(among & (is_whole | (part >= SHORTEST_METRES)))
 
 
 def _check_budget(budget: Budget, catalogue: pd.DataFrame) -> None:

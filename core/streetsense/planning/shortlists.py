@@ -1,23 +1,26 @@
 """The two lists that go with a plan: poor places to look at, and the schemes that would come next."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from streetsense.analysis.candidates import Candidates
+from streetsense.analysis.candidates import SHORTEST_METRES, Candidates
 from streetsense.inspection.seen import problem_items
 from streetsense.network.walkways import Floats, Rows
 from streetsense.planning.allocation import Allocation
 from streetsense.planning.eligibility import Mask
 from streetsense.planning.hints import hinted_items
-from streetsense.planning.plans import PLACE_COLUMNS
+from streetsense.planning.plans import PLACE_COLUMNS, Budget
 from streetsense.planning.schemes import Schemes, describe_schemes, scheme_ranks
+from streetsense.planning.works import bundled_works
 
 # As many as a planner can visit in a day or two, and as a committee will read.
 MOST_TO_LOOK_AT = 20
 MOST_RESERVES = 10
+MOST_FURTHER = 40
 _MOST_HINTS = 3
 
 
@@ -46,16 +49,45 @@ def with_shortlists(
     every = describe_schemes(candidates, rank + look_rank, catalogue, allocation.budget, holds)
 
     places = every.schemes[PLACE_COLUMNS].iloc[last_reserve:]
-    likeliest = hinted_items(candidates, look_rank, problem_items(candidates.study)).groupby("rank")
-    hints = likeliest["label"].agg(lambda labels: "; ".join(labels.head(_MOST_HINTS)))
-    hints = hints.reindex(places["rank"], fill_value="")
     return Proposal(
         schemes=every.schemes[every.schemes["rank"] <= last_scheme],
         findings=every.findings[every.findings["rank"] <= last_scheme],
         works=every.works[every.works["rank"] <= last_scheme],
         reserves=_from_one(every.schemes[PLACE_COLUMNS].iloc[last_scheme:last_reserve]),
-        to_look_at=_from_one(places.assign(works="", cost=np.nan, perhaps=hints.to_numpy())),
+        to_look_at=_as_unexplained(candidates, places, look_rank),
     )
+
+
+def further_places(candidates: Candidates, listed: Collection[str]) -> gpd.GeoDataFrame:
+    """The neediest places below the typical street, apart from the segments that a plan has `listed`.
+
+    They are described as places to look at are. Many are not poor enough for the solver to propose them.
+    """
+    rows = candidates.rows
+    is_free = (rows["candidate"] >= 0) & ~rows["segment"].isin(listed)
+    rank = _further_ranks(candidates, without_scraps(candidates, is_free.to_numpy()), 0, MOST_FURTHER)
+    places = describe_schemes(candidates, rank, bundled_works(), Budget()).schemes
+    return _as_unexplained(candidates, places[PLACE_COLUMNS], rank)
+
+
+def without_scraps(candidates: Candidates, among: Mask) -> Mask:
+    """Leaves out the few metres of a candidate that its scheme does not cover."""
+    extent = candidates.rows["extent"]
+    candidate = candidates.rows["candidate"]
+    part = extent.where(among, 0).groupby(candidate).transform("sum")
+    is_whole = pd.Series(among).groupby(candidate).transform("all")
+    return np.asarray(among & (is_whole | (part >= SHORTEST_METRES)))
+
+
+def _as_unexplained(candidates: Candidates, places: gpd.GeoDataFrame, rank: Rows) -> gpd.GeoDataFrame:
+    """Without works or a cost, and with what the photos hint at beyond what was found."""
+    hinted = hinted_items(candidates, rank, problem_items(candidates.study))
+    hints = hinted.groupby("rank")["label"].agg(list)
+    perhaps = [
+        "; ".join([hint for hint in hints.get(number, []) if hint not in found.split("; ")][:_MOST_HINTS])
+        for number, found in zip(places["rank"], places["findings"], strict=True)
+    ]
+    return _from_one(places.assign(works="", cost=np.nan, perhaps=pd.array(perhaps, dtype="str")))
 
 
 def _further_ranks(candidates: Candidates, among: Mask, last: int, most: int) -> Rows:

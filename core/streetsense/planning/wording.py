@@ -33,7 +33,7 @@ def plan_in_lines(plan: Plan) -> list[str]:
     if len(districts := plan.by_district):
         spent = districts["district"] + " " + districts["amount"].map(budget.format)
         lines.append(f"By district: {'; '.join(spent)}.")
-    for title, places in (("To look at", plan.to_look_at), ("In reserve", plan.reserves)):
+    for title, places in (("To look at", plan.to_look_at), ("Reserve schemes", plan.reserves)):
         if len(places):
             more = f"; and {len(places) - _MOST_NAMED} more" if len(places) > _MOST_NAMED else ""
             lines.append(f"{title}: {'; '.join(places['name'][:_MOST_NAMED])}{more}.")
@@ -76,8 +76,9 @@ def score_sentence(measure: Measure, plan: Plan, scheme: Any) -> str:
         return "It has no score."
     low, score, high = map(measure.format, (scheme.low, scheme.score, scheme.high))
     return (
-        f"{measure.label} is {score} here (80% range {low} to {high}), and {measure.format(plan.typical)} on "
-        f"the typical street. {verdict_sentence(scheme.standing, scheme.evidence, measure)}"
+        f"On {measure.label} it scores {score} (80% range {low} to {high}), against "
+        f"{measure.format(plan.typical)} on the typical street. "
+        f"{verdict_sentence(scheme.standing, scheme.evidence, measure)}"
     )
 
 
@@ -90,6 +91,23 @@ def work_sentence(work: Any, currency: str = "") -> str:
     return f"{work.work}: {quantity(work.quantity, work.unit)}{allowed}{cost}."
 
 
+def cost_change(before: Plan, after: Plan) -> str:
+    """What an edit did to the sums, with the old and the new. Empty if it changed none."""
+    show = after.budget.money
+    costs = [plan.schemes.set_index("rank")["cost"].fillna(0) for plan in (before, after)]
+    old, new = costs[0].align(costs[1], join="inner")
+    is_renumbered = before.totals.works == after.totals.works and sorted(costs[0]) == sorted(costs[1])
+    changed = [] if is_renumbered else old.index[old != new]
+    sentences = [
+        f"Scheme {rank} went from {show(old[rank])} to {show(new[rank])}." for rank in changed[:_MOST_NAMED]
+    ]
+    if len(changed) > _MOST_NAMED:
+        sentences = [f"The costs of {len(changed)} schemes changed."]
+    if before.totals.total != after.totals.total:
+        sentences.append(f"The total went from {show(before.totals.total)} to {show(after.totals.total)}.")
+    return " ".join(sentences)
+
+
 def budgets_sentence(plan: Plan) -> str:
     """What half and twice the budget would take in."""
     shares = plan.budgets.set_index("budget")["share"]
@@ -99,4 +117,4 @@ def budgets_sentence(plan: Plan) -> str:
         if plan.budget.amount * factor in shares.index
     ]
     rest = f"; {', and '.join(others)}" if others else ""
-    return f"This budget takes in {plan.share:.0%} of the need{rest}."
+    return f"This budget takes in {plan.share:.0%} of the problem{rest}."

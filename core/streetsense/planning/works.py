@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from streetsense.errors import InputError
+from streetsense.errors import InputError, check_choice
 from streetsense.grammar import listed
 from streetsense.inspection.findings import problem_labels
 from streetsense.inspection.mapped import MAP_PROBLEMS
@@ -84,23 +84,24 @@ def work_links(study: Study) -> dict[str, str]:
     return LINKS | problem_labels(study)
 
 
-def tie_works(study: Study, finding: str, names: Sequence[str]) -> None:
-    """Have an item call for these works and no others. One that the catalogue lacks is added, unpriced."""
+def tie_works(study: Study, finding: str, names: Sequence[str], *, unit: str = "each") -> None:
+    """Have an item call for these works and no others. A new one is added in this `unit`, unpriced."""
+    check_choice(unit, UNITS, "unit")
     names = [" ".join(name.split()) for name in names if name.strip()]
-    works = _with_ties(study_works(study), finding, names)
+    works = _with_ties(study_works(study), finding, names, unit)
     is_wanted = works["work"].map(plain_name).isin([plain_name(name) for name in names])
     works = works[(works["finding"] != finding) | is_wanted]
     keep_works(study, works)
     describe_item(study, finding, works=works["work"][works["finding"] == finding].tolist())
 
 
-def _with_ties(works: pd.DataFrame, finding: str, names: Sequence[str]) -> pd.DataFrame:
+def _with_ties(works: pd.DataFrame, finding: str, names: Sequence[str], unit: str = "each") -> pd.DataFrame:
     """The catalogue with a row for each of these works against the finding, at the price that it has."""
     for name in names:
         known = pd.concat([works, bundled_works()])
         same = known[known["work"].map(plain_name) == plain_name(name)]
         if not ((works["finding"] == finding) & works["work"].isin(same["work"])).any():
-            new = {"work": name, "unit": "each", "unit_cost": np.nan, "description": "", "source": ""}
+            new = {"work": name, "unit": unit, "unit_cost": np.nan, "description": "", "source": ""}
             row = same.head(1) if len(same) else in_currency(pd.DataFrame([new]), "")
             works = pd.concat([works, row.assign(finding=finding)], ignore_index=True)
     return works

@@ -3,9 +3,11 @@
 from functools import partial
 from html import escape
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
+from streetsense.analysis.candidates import Candidates, find_candidates
 from streetsense.api.drafting import Draft
 from streetsense.dashboard.maps.drawing import view_of
 from streetsense.dashboard.maps.lines import network_of
@@ -14,21 +16,30 @@ from streetsense.dashboard.plan.photos import show_place_photos
 from streetsense.dashboard.plan.plan_maps import rows_of, show_streets
 from streetsense.dashboard.shell.address import link, linked_choice, linked_selection
 from streetsense.dashboard.shell.links import anchor, map_address
+from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import plain
-from streetsense.dashboard.teach.findings import findings_line
+from streetsense.dashboard.teach.findings import findings_at
 from streetsense.dashboard.workspace.sources import segment_names_of
+from streetsense.inspection.records import records_stamp
 from streetsense.measures.amounts import metres
+from streetsense.perception.whose_view import seen_from
+from streetsense.planning.shortlists import further_places
 
 _A_PAGE, _MAP_HEIGHT = 5, 470
 _LISTS = {
     "look": (
-        "These places look poor, but their cause is unknown or unchecked, so they take no money. If the "
-        "photos show you one, make the place a scheme and add the finding.",
+        "These places look poor, but no cause is sure enough to spend on. If the photos show you one, make "
+        "the place a scheme, and confirm or add the finding.",
         "No poor place lacks a cause.",
     ),
     "reserves": (
         "These are the next best schemes, which did not fit the budget.",
         "Every poor place that has a cause and a price is in the plan already.",
+    ),
+    "further": (
+        "These also score below the typical street, and the neediest come first. Many are not clearly poor, "
+        "so judge each by its photos.",
+        "No other place scores below the typical street.",
     ),
 }
 
@@ -37,7 +48,8 @@ def show_other_places(desk: Desk) -> None:
     lists = {"look": desk.plan.to_look_at, "reserves": desk.plan.reserves}
     labels = {
         "look": f"Places to look at ({len(lists['look'])})",
-        "reserves": f"Reserves ({len(lists['reserves'])})",
+        "reserves": f"Reserve schemes ({len(lists['reserves'])})",
+        "further": "More places below typical",
         "map": "Any place on the map",
     }
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -45,12 +57,14 @@ def show_other_places(desk: Desk) -> None:
             "From",
             labels,
             key="places",
-            default=next((key for key, places in lists.items() if len(places)), "map"),
+            default=next((key for key, places in lists.items() if len(places)), "further"),
             widget=st.segmented_control,
             required=True,
             label_visibility="collapsed",
             clears=["from"],
         )
+        if source == "further":
+            lists[source] = _further_places(desk)
         if source in lists:
             about, if_empty = _LISTS[source]
             st.caption(about if len(lists[source]) else if_empty)
@@ -60,6 +74,34 @@ def show_other_places(desk: Desk) -> None:
         _pick_on_map(desk)
 
 
+def _candidates(desk: Desk) -> Candidates:
+    study, goal = seen_from(desk.study, desk.plan.view), desk.plan.goal
+    return remembered(
+        "Ranking the streets",
+        lambda progress: find_candidates(study, goal, progress=progress),
+        (study.key, goal, records_stamp(study)),
+    )
+
+
+def _further_places(desk: Desk) -> pd.DataFrame:
+    plan = desk.plan
+    tables = (plan.schemes, plan.to_look_at, plan.reserves, plan.dropped)
+    listed = [segment for table in tables for own in table.get("segments", []) for segment in own]
+    return further_places(_candidates(desk), listed)
+
+
+def _score_words(desk: Desk, score: float) -> str:
+    if pd.isna(score):
+        return "It has no score."
+    show = desk.plan.goal.measure(desk.study).format
+    return f"It scores {show(score)}, and the typical street {show(desk.plan.typical)}."
+
+
+def _finding_words(found: str, hinted: str) -> str:
+    sentences = [f"Found: {found}." if found else "", f"The photos hint at: {hinted}." if hinted else ""]
+    return " ".join(filter(None, sentences))
+
+
 def _add(segments: list[str], draft: Draft) -> None:
     open_scheme(draft.add_scheme(segments))
     link(place=None)
@@ -67,7 +109,6 @@ def _add(segments: list[str], draft: Draft) -> None:
 
 def _show_list(desk: Desk, places: pd.DataFrame) -> None:
     plan, count = desk.plan, len(places)
-    measure = plan.goal.measure(desk.study)
     rows = st.container()
     first = 0
     if count > _A_PAGE:
@@ -76,9 +117,8 @@ def _show_list(desk: Desk, places: pd.DataFrame) -> None:
     for place in places.iloc[first : first + _A_PAGE].itertuples():
         facts = [
             "" if pd.isna(place.length_m) else f"{metres(place.length_m)}.",
-            f"{measure.label} {measure.format(place.score)}, and {measure.format(plan.typical)} is typical.",
-            f"Found: {place.findings}." if place.findings else "",
-            f"Perhaps: {place.perhaps}." if getattr(place, "perhaps", "") else "",
+            _score_words(desk, place.score),
+            _finding_words(place.findings, getattr(place, "perhaps", "")),
             f"About {plan.budget.money(place.cost)}." if place.cost > 0 else "",
         ]
         name = anchor(place.name, map_address(desk.study, segment=place.segments[0]))
@@ -117,6 +157,8 @@ def _pick_on_map(desk: Desk) -> None:
                 st.caption(plain(f"It cannot be in a plan: {reason}."))
             else:
                 desk.button("Make it a scheme", partial(_add, [segment]), type="primary")
-        if found := findings_line(study, row):
-            st.caption(plain(found))
+        here = findings_at(study, np.array([row])).query("decision != 'dismissed'")
+        found, hinted = ("; ".join(here["label"][here["is_suggestion"] == is_so]) for is_so in (False, True))
+        score = _candidates(desk).rows["estimate"].iloc[row]
+        st.caption(plain(f"{_score_words(desk, score)} {_finding_words(found, hinted)}"))
         show_place_photos(study, [segment], count=4, columns=2)

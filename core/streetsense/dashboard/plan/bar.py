@@ -35,6 +35,7 @@ _STYLE = """<style>
 .ss-line {line-height: 1.25; overflow-wrap: anywhere}
 .ss-line a {color: inherit}
 :is(.ss-totals, .ss-line) small {display: block; opacity: .78}
+.ss-totals small {max-width: 22rem; margin-left: auto}
 .ss-totals mark {padding: 0 .3rem; border-radius: .25rem; color: #fff; background: #b3261e}
 @media (min-width: 1051px) and (min-height: 720px) {
     [data-testid=stColumn]:has(.st-key-scheme-pane) {position: sticky; top: 6.6rem; align-self: flex-start}
@@ -101,10 +102,11 @@ def show_totals(desk: Desk) -> None:
     if budget.is_money and (unpriced := int(plan.works["cost"].isna().sum())):
         facts.append(f"{counted(unpriced, 'work')} with no cost")
     rest = rest if left >= 0 else f"<mark>{rest}</mark>"
-    st.html(
-        f'<div class="ss-totals" role="status">{total} · {rest}<small>{" · ".join(facts)}</small></div>',
-        width="content",
-    )
+    lines = [" · ".join(facts)]
+    if desk.can_edit and desk.news:
+        lines.append(f"<strong>Last edit: {escape(desk.news)}</strong>")
+    below = "".join(f"<small>{line}</small>" for line in lines)
+    st.html(f'<div class="ss-totals" role="status">{total} · {rest}{below}</div>', width="content")
     if desk.can_edit:
         _offer_undo(desk)
 

@@ -16,10 +16,11 @@ from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import link
 from streetsense.planning.plans import Plan
 from streetsense.planning.redacting import public_plan
+from streetsense.planning.wording import cost_change
 from streetsense.study.partial import is_partial
 from streetsense.study.store import Study
 
-_BEGUN = "plan-begun"
+_BEGUN, _NEWS = "plan-begun", "plan-news"
 
 
 @dataclass
@@ -57,11 +58,23 @@ class Desk:
             self.result.save(name)
             self.name = name
         try:
-            edit(ss.open_draft(self.study, self.name))
+            draft = ss.open_draft(self.study, self.name)
+            before = draft.plan.details
+            edit(draft)
+            after = ss.saved_plan(self.study, self.name).details
+            self.tell(cost_change(before, after))
         finally:
             # Only now, since Streamlit may stop a run wherever it is called.
             st.session_state[_BEGUN] = {self.asked: self.name}
             link(plan=self.name)
+
+    def tell(self, news: str) -> None:
+        """Have the bar say this of the last edit, until the next one."""
+        st.session_state[_NEWS] = {(self.study.folder, self.name): news}
+
+    @property
+    def news(self) -> str:
+        return str(st.session_state.get(_NEWS, {}).get((self.study.folder, self.name), ""))
 
     def edit(self, edit: Callable[[Draft], object]) -> None:
         """`change` for a callback: the bar says why an edit was refused."""

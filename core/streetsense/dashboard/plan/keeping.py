@@ -10,6 +10,7 @@ import streamlit as st
 import streetsense as ss
 from streetsense.api.drafting import Draft
 from streetsense.dashboard.forms.table_upload import on_disk
+from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.panels.report_downloads import offer_formats
 from streetsense.dashboard.plan.desk import Desk, forget_draft_begun
 from streetsense.dashboard.plan.entries import closing, fold
@@ -19,6 +20,7 @@ from streetsense.dashboard.shell.address import address_of, link
 from streetsense.dashboard.shell.downloads import download_table, file_stem
 from streetsense.dashboard.shell.links import anchor
 from streetsense.dashboard.shell.text import plain
+from streetsense.estimation import verdicts
 from streetsense.measures.amounts import day
 from streetsense.planning.exporting import plan_layer, plan_workbook
 from streetsense.planning.works import UNEXPLAINED
@@ -92,9 +94,11 @@ def _show_loose_ends(desk: Desk) -> None:
     is_priced = plan.budget.is_money or works["cost"].notna().any()
     works = works[works["finding"] != UNEXPLAINED]
     each = schemes.index.to_series()
+    is_seen_once = (schemes["evidence"] == verdicts.ONE_OUTING) & desk.study.has_photos
     ends = {
         "Not yet kept or dropped": schemes["status"] != "kept",
         "With a finding that you have not checked": each.isin(unchecked),
+        "Seen on one outing only, so worth photographing again": is_seen_once,
         "With no work yet": ~each.isin(works["rank"]),
         "With a work that has no cost": each.isin(works["rank"][works["cost"].isna()]) & is_priced,
         "Without your reason": schemes["reason"] == "",
@@ -142,6 +146,7 @@ def _offer_paper(desk: Desk) -> None:
     st.subheader("The paper for the committee", anchor=False)
     if not plan.adopted:
         st.caption("You can print it now, for the committee to adopt. Until then it is marked as a draft.")
+    _warn_of_bare_maps(desk)
     annex = st.checkbox(
         "Add the statistical annex", help="Clusters, drivers and street types, for specialists."
     )
@@ -152,6 +157,16 @@ def _offer_paper(desk: Desk) -> None:
         return plan_report(study, plan, annex=annex, fetch_photos=fetch_photos)
 
     offer_formats(paper, _stem(desk), has_linked_photos=are_only_linked(study, plan.schemes["photo"]))
+
+
+def _warn_of_bare_maps(desk: Desk) -> None:
+    if not is_owner() or (network_of(desk.study).segments["name"] != "").any():
+        return
+    add = anchor("Add streets", address_of("studies", resume=False))
+    st.html(
+        '<div class="ss-table"><strong>The paper\'s maps will have no street names,</strong> as this study '
+        f"has no named streets. {add} from OpenStreetMap or a file before you print. Your plan is kept.</div>"
+    )
 
 
 def _offer_tables(desk: Desk) -> None:

@@ -39,7 +39,7 @@ def show_overview(desk: Desk) -> None:
         show_sums(plan)
         _show_districts(plan)
         _show_dropped(desk)
-        if not desk.name and plan.budgets["share"].nunique() > 1:
+        if not desk.name and plan.budgets["share"].round(2).nunique() > 1:
             _show_budgets(plan)
 
 
@@ -77,6 +77,8 @@ def _offer_next_steps(desk: Desk) -> None:
     if is_asked:
         with explaining_errors(), progress_bar() as progress:
             desk.change(lambda draft: draft.solve(progress=progress))
+            if not desk.news:
+                desk.tell("Solving again changed no sum.")
             st.rerun()
 
 

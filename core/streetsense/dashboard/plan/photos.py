@@ -32,7 +32,7 @@ def show_scheme_photos(desk: Desk, rank: int) -> None:
     others = [row for row in _photos_along(desk.study, desk.scheme(rank).segments) if row not in rows]
     more = _spread(others, MOST_PHOTOS - len(rows))
     captions = [*(photo.caption for photo in photos), *("Not in the paper" for _ in more)]
-    show_photos(desk.study, [*rows, *more], captions, columns=2)
+    show_photos(desk.study, [*rows, *more], captions, columns=min(len(captions), 2))
     if is_owner():
         start_blurring(desk.study, rows)
 

@@ -10,6 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 import streetsense as ss
 from streetsense.api.drafting import Draft
+from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.plan import reshaping
 from streetsense.dashboard.plan.desk import Desk, open_scheme
 from streetsense.dashboard.plan.entries import attempt, fold
@@ -24,6 +25,7 @@ from streetsense.measures.amounts import day
 from streetsense.network.incidents import cite_incidents
 from streetsense.planning.typed import MOST_NAME_LETTERS, MOST_REASON_LETTERS
 from streetsense.planning.wording import scheme_sentence
+from streetsense.report.subject import position
 
 _WHY_DROPPED = (
     "It is not a poor place",
@@ -170,6 +172,8 @@ def _show_words(desk: Desk, scheme: Any, *, with_locator: bool) -> None:
     else:
         st.subheader(plain(scheme.name), anchor=False)
     facts = [scheme_sentence(desk.study, desk.plan, scheme), *cite_incidents(desk.study, scheme.segments)]
+    if (network_of(desk.study).segments["name"] == "").all():  # By which to look the street's name up.
+        facts.append(f"It lies at {position(scheme.geometry)}.")
     with st.container(horizontal=True):
         words = f'<div class="ss-table">{escape(" ".join(facts))}</div>'
         st.container(key="scheme-facts").html(words)

@@ -14,7 +14,7 @@ from streetsense.dashboard.plan.entries import fold
 from streetsense.dashboard.plan.prices import PER_UNIT, keep_price, typed_as
 from streetsense.dashboard.plan.pricing import catalogue_of
 from streetsense.dashboard.shell.text import plain
-from streetsense.planning.stored import LUMP_SUM
+from streetsense.planning.stored import LUMP_SUM, PLANNER
 from streetsense.planning.wording import work_sentence
 from streetsense.planning.works import UNEXPLAINED
 
@@ -68,6 +68,8 @@ def _edit_work(desk: Desk, rank: int, work: Any, others: pd.DataFrame) -> None:
         if work.work == LUMP_SUM:
             box("Sum", "lump_sum", work.lump_sum)
         else:
+            if work.origin == PLANNER and work.work not in set(catalogue_of(desk.study)["work"]):
+                _choose_unit(desk, rank, work)
             box(_QUANTITIES[work.unit], "quantity", work.quantity)
             box(f"Price {PER_UNIT[work.unit]}", "price", work.unit_cost, disabled=has_sum)
             box("Or a lump sum", "lump_sum", work.lump_sum)
@@ -75,6 +77,20 @@ def _edit_work(desk: Desk, rank: int, work: Any, others: pd.DataFrame) -> None:
         st.html(f'<div class="ss-totals" style="padding-bottom:.6rem"><strong>{escape(cost)}</strong></div>')
     if work.provisional:
         st.caption("That length is an allowance, until you measure it.")
+
+
+def _choose_unit(desk: Desk, rank: int, work: Any) -> None:
+    """For a work of the planner's own. A new unit clears the price, which was for the old one."""
+    desk.field(
+        st.selectbox,
+        "Priced",
+        work.unit,
+        lambda draft, unit: draft.change_work(rank, work.work, unit=unit),
+        key=f"unit-{rank}-{work.work}",
+        options=list(PER_UNIT),
+        format_func=PER_UNIT.__getitem__,
+        width=_BOX,
+    )
 
 
 def _change_figure(desk: Desk, rank: int, work: Any, option: str, draft: Draft, typed: str) -> None:

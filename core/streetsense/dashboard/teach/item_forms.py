@@ -17,6 +17,7 @@ from streetsense.teaching.loop import answer_photos, undo_answers
 from streetsense.teaching.words import MOST_CHARACTERS
 
 MEANINGS = {"problem": "A problem", "asset": "An asset", "leave out": "Photos to leave out"}
+_PRICED = {"metre": "By the metre", "each": "Once for each place"}
 
 
 def meaning_of(item: ChecklistItem) -> str:
@@ -39,23 +40,24 @@ def edit_meaning(study: Study, item: ChecklistItem) -> None:
             tied,
             accept_new_options=True,
             placeholder="Choose from the catalogue, or type a new work",
-            help="Set their units and prices under Plan, in Works and prices.",
+            help="Set their prices under Plan, in Works and prices.",
         )
+        unit = st.radio("A new work is priced", _PRICED, format_func=_PRICED.__getitem__, horizontal=True)
         label = st.text_input("Name", item.label, max_chars=LONGEST_NAME)
         words = item.words
         if not item.starts_taught:
             words = st.text_input("Words to start from, in English", words, max_chars=MOST_CHARACTERS)
         first = list(MEANINGS).index(meaning_of(item))
         meaning = st.radio("It is", MEANINGS, first, format_func=MEANINGS.__getitem__, horizontal=True)
-        if not st.form_submit_button("Keep", type="primary"):
+        if not st.form_submit_button("Save", type="primary"):
             return
     with explaining_errors():
         kind = {"problem": "problem", "asset": "asset"}.get(meaning)
         describe_item(study, item.key, label=label, kind=kind, leaves_out=meaning == "leave out")  # type: ignore[arg-type]
         start_item(study, item.key, words)
         if chosen != tied:
-            tie_works(study, item.key, chosen)
-        st.toast("Kept.")
+            tie_works(study, item.key, chosen, unit=unit)
+        st.toast("Saved.")
         st.rerun()
 
 
