@@ -74,6 +74,7 @@ def test_rescoring_and_searching_say_whose_view_the_study_now_has(women, capsys)
 def test_a_saved_plan_keeps_its_view_on_the_page_and_in_its_files(women, tmp_path, monkeypatch):
     linz = ss.open_study("linz")
     ss.plan(seen_by(linz, women), length=200).save("Hers")
+    ss.open_draft(linz, "Hers").adopt()  # Visitors see no drafts.
     plan = ss.saved_plan(linz, "Hers")
     plan.write(tmp_path / "plan.xlsx")
     assert openpyxl.load_workbook(tmp_path / "plan.xlsx")["About"]["A2"].value.startswith(WOMEN)
