@@ -36,7 +36,7 @@ def test_the_worked_example_goes_from_photos_to_a_geopackage(tmp_path, monkeypat
     assert results.geometry.y.to_numpy() == pytest.approx(town.sites["lat"].to_numpy())
     assert results["value"].dropna().to_numpy() == pytest.approx(town.sites["safe"].dropna().to_numpy())
     assert results["type"].nunique() == 3
-    assert "A plan for the streets of mytown" in Path("mytown.html").read_text("utf-8")
+    assert "From the survey “mytown”" in Path("mytown.html").read_text("utf-8")
 
 
 @pytest.mark.model

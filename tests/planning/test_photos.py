@@ -1,6 +1,7 @@
 """Choosing the photos that stand for a scheme."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 
 import streetsense as ss
 from streetsense.network.segments import study_network
+from streetsense.planning import photos as choosing
 from streetsense.planning.photos import place_photos, scheme_photos
 from tests.support.planted import green_city, photo_study
 from tests.support.synthetic import synthetic_embeddings
@@ -55,3 +57,32 @@ def test_the_planners_own_choice_stands(town):
     study, plan, _ = town
     chosen = replace(plan, schemes=plan.schemes.assign(photos=[[30, 2, 3]] * len(plan.schemes)))
     assert [photo.row for photo in scheme_photos(study, chosen, 1)] == [30, 2, 3]
+
+
+def test_a_finding_that_the_planner_added_is_named_but_claims_no_photo_that_may_not_show_it(town):
+    study, plan, segment = town
+    findings = pd.DataFrame({"finding": ["a", "b"], "label": ["Wall", "Fence"], "photo": [11, -1]})
+    photos = place_photos(study, plan, segment[:12], findings.assign(source="planner"))
+    assert photos[0].row == 11
+    assert [photo.caption.split(",")[0] for photo in photos[:3]] == [
+        "Wall",
+        "The place where the planner noted: Fence",
+        "General view",
+    ]
+
+
+def test_a_doubtful_photo_gets_no_caption_beside_a_sure_one(monkeypatch):
+    item = SimpleNamespace(probe=SimpleNamespace(threshold=0.4))
+    chances = np.array([0.99, 0.75, 0.6, 0.45, 0.1])
+    monkeypatch.setattr(choosing, "photo_chances", lambda *_: chances)
+    monkeypatch.setattr(choosing, "stated_photos", lambda *_: chances >= 0.4)
+    assert choosing._surely_shown(None, item, np.arange(5)).tolist() == [True, True, False, False, False]
+    assert choosing._surely_shown(None, item, np.arange(2, 5)).tolist() == [True, False, False]
+
+
+def test_a_photo_full_of_vehicles_gives_way_since_blurring_would_spoil_it(town, tmp_path):
+    _, plan, segment = town
+    photos = green_city(40).assign(safe=np.linspace(1, 9, 40), share_car=0.0, share_person=0.0)
+    photos.loc[:4, "share_car"] = 0.4
+    study = photo_study(tmp_path / "busy", photos, embeddings=np.array(town[0].embeddings))
+    assert min(photo.row for photo in place_photos(study, plan, segment[:12], NO_FINDINGS)) >= 5

@@ -101,7 +101,13 @@ def pounds(cell):
 @pytest.mark.slow
 def test_the_first_page_has_the_decision_and_each_scheme_has_one_page(plan, pdf_pages):
     first, total = pdf_pages[0], f"£{plan.details.totals.total:,.0f}"
-    for words in (NAME, "Draft of", "That this plan be adopted", f"The total cost is {total}", "Whose view:"):
+    for words in (
+        NAME,
+        "Draft of",
+        "It is recommended that this plan go ahead",
+        f"The total cost is {total}",
+        "Whose view:",
+    ):
         assert words in first
     assert pdf_pages[1].startswith("The programme")
     starts = [page.split()[0] for page in pdf_pages]
@@ -123,8 +129,12 @@ def test_every_total_is_the_sum_of_the_figures_above_it(plan, report):
     assert schemes.rows[-1][-1] == sums.rows[0][-1] == works.rows[-1][-1] == districts.rows[-1][-1]
     by_hand = 12_345 + sum(round((3 * number + 0.2) * 333.33) for number in plan.table["rank"][1:])
     assert pounds(schemes.rows[-1][-1]) == by_hand
-    painted = sum(3 * number + 0.2 for number in plan.table["rank"])
-    assert [row[2] for row in works.rows if row[0].startswith("Paint")] == [f"{painted:g} m"]
+    # Scheme 1's works share one sum, so they stand apart from the painting that is paid by the metre.
+    painted = sum(3 * number + 0.2 for number in plan.table["rank"][1:])
+    kinds = {row[0]: row[2:] for row in works.rows}
+    assert kinds[f"Paint {HOSTILE}"] == [f"{painted:g} m", f"£{by_hand - 12_345:,}"]
+    assert [sums[1] for kind, sums in kinds.items() if "; " in kind] == ["£12,345"]
+    assert [table.rows[-1][0] for table in tables].count("Total") == 1
 
 
 @pytest.mark.slow
@@ -136,7 +146,7 @@ def test_statistics_are_only_in_the_annex_and_advice_is_nowhere(study, plan, pag
     assert all(annexed.index(word) > annexed.index("Annex:") for word in statistics)
     assert f"The middle site scores {study.sites['safe'].median():.1f} for “safe”" in annexed
     assert "Trees: where there is more, the “safe” score is higher" in annexed
-    assert not re.search(r"OpenStreetMap|Not known|shortfall|\bnan\b", page.text + annexed)
+    assert not re.search(r"the default|https?:|Not known|shortfall|\bnan\b", page.text + annexed)
     assert plan.notes
     assert not [note for note in plan.notes if note in page.text]
 
@@ -147,6 +157,7 @@ def test_the_paper_says_who_saw_each_finding(study, plan):
     seen |= {"counts": True, "decision": "unchecked", "length_m": np.nan, "photo": -1}
     others = [
         seen,
+        seen | {"label": "Scaffolding", "finding": "scaffolding", "taught": True},
         seen | {"label": "Underpass", "finding": "underpass", "source": "map"},
         seen | {"label": "Wide road", "finding": "wide_road", "decision": "dismissed", "counts": False},
     ]
@@ -157,28 +168,30 @@ def test_the_paper_says_who_saw_each_finding(study, plan):
         [("Graffiti", "Checked by the planner")],
         [
             ("Blank wall", "Seen only by a model, in 2 photos; not checked"),
+            ("Scaffolding", "Found by a model that the planner taught, in 2 photos; not checked here"),
             ("Underpass", "From the map; not checked"),
         ],
     ]
     text = text_of(report)
-    assert "3 findings: 1 checked by the planner, 1 taken from maps or records and 1 seen only by" in text
+    assert "4 findings: 1 checked by the planner, 1 taken from maps or records, 1 found by a model" in text
     assert "Wide road" not in text
 
 
 @pytest.mark.slow
 def test_unproven_schemes_of_lone_sites_are_given_no_certainty_and_no_length(plan, page):
     assert "worse" not in set(plan.table["standing"])
-    assert "The difference is not proven" in page.text
+    assert "though that is not proven" in page.text
     assert not re.search(r"It clearly|\d m of street", page.text)
 
 
 @pytest.mark.slow
 def test_the_report_needs_no_network_and_credits_every_photo(plan, report, page):
-    # The only links lead to a street map, since these places have no street names.
     middles = plan.table.geometry.representative_point()
-    assert [attributes["href"].split("#")[0] for _, attributes in page.tags if "href" in attributes] == [
-        f"https://www.openstreetmap.org/?mlat={at.y:.5f}&mlon={at.x:.5f}" for at in middles
-    ]
+    links = [attributes["href"].split("#")[0] for _, attributes in page.tags if "href" in attributes]
+    assert all(link.startswith("https://") for link in links)
+    for at in middles:  # In the programme, and on the scheme's page.
+        assert links.count(f"https://www.openstreetmap.org/?mlat={at.y:.5f}&mlon={at.x:.5f}") == 2
+    assert page.text.count("People and number plates are blurred") == len(plan.table)
     assert not re.search(r"url\(|@import", page.text)
     assert all(attributes["src"].startswith("data:") for _, attributes in page.tags if "src" in attributes)
     pictures = [picture for block in report.blocks if isinstance(block, Pictures) for picture in block.items]
@@ -198,7 +211,7 @@ def test_what_people_typed_stays_text_in_every_format(report, page, pdf_pages, t
     assert word.core_properties.author == f"Ann {HOSTILE}"
     assert "script" not in [tag for tag, _ in page.tags]
     for text in (page.text, "".join(pdf_pages), "".join(word.element.xpath("//w:t/text()"))):
-        for start in ("=Ward", "By", "Thanks", "streets of", "Ann", "Square", "Because", "Paint"):
+        for start in ("=Ward", "By", "Thanks", "the survey “", "Ann", "Square", "Because", "Paint"):
             assert f"{start}{HOSTILE}".replace(" ", "") in text.replace(" ", "")
 
 
@@ -233,14 +246,13 @@ def test_the_first_page_is_true_of_good_streets_that_the_planner_added(town):
     draft.add_scheme(segments=streets.nlargest(1, "estimate")["segment"].tolist())
     draft.add_scheme(segments=streets.loc[streets["estimate"].isna(), "segment"].head(1).tolist())
     text = text_of(plan_report(town, draft.plan.details))
-    assert f"{poor} of the {poor + 2} schemes" in text
-    assert "The planner chose 2 schemes on other grounds" in text
+    assert "Another 1 is at a place that the survey did not reach" in text
+    assert "The planner chose 2 schemes for reasons other than the score" in text
     assert re.search(r"It is \d+ m over a budget of 300 m", text)
     assert "It leaves out 1 scheme that the survey cannot measure" in text
     assert text.count("The survey did not reach this place, so it has no score.") == 1
     assert text.count("No finding explains the score") == poor
     assert f"names no cause at {poor} scheme" in text
-    assert "See it on a street map" not in text
     assert "It has no counts to go on" in text
     assert not re.search(r"\bnan\b|An estimated|Lamps|people live", text)
 
@@ -304,7 +316,7 @@ def test_long_lists_wait_until_after_the_schemes_rather_than_spill_over_the_prog
 def test_what_is_left_is_not_called_free_while_a_work_has_no_cost(study, plan, page):
     pending = "still to be costed must come out of what is left"
     assert pending not in page.text
-    assert "percentages of the works are rounded" in page.text
+    assert "Fees, 12.5% of the works, to the nearest 10" in page.text
     works = pd.concat([plan.details.works, plan.details.works.tail(1).assign(work="Gate", cost=np.nan)])
     report = plan_report(study, replace(plan.details, works=works.reset_index(drop=True)), count=1)
     assert text_of(report).count(pending) == 2

@@ -97,9 +97,9 @@ def test_the_schema_check_finds_a_broken_word_file(tmp_path, fault):
 
 def test_no_heading_and_no_lone_row_is_left_at_the_foot_of_a_page():
     """Wherever the section starts on its page."""
-    table = Table([Column("Column")], [[f"Row {row}"] for row in range(12)])
+    table = Table([Column("Column")], [[f"Row {row}"] for row in range(16)])
     blocks = []
-    for lines in range(24, 42):
+    for lines in range(20, 42):
         blocks += [
             *[Paragraph("Filler")] * lines,
             Heading("Heading", 2),
@@ -109,8 +109,8 @@ def test_no_heading_and_no_lone_row_is_left_at_the_foot_of_a_page():
         ]
     pages = pdf_text(document_bytes(Document("Title", "", blocks), ".pdf")).split("\f")
     rows = [page.count("Row") for page in pages]
-    assert {3, 9, 12} <= set(rows)
-    assert not {1, 2} & set(rows)
+    assert {6, 10, 16} <= set(rows)
+    assert not {1, 2, 3, 4, 5} & set(rows)
     assert all(count for page, count in zip(pages, rows, strict=True) if "Heading" in page)
 
 

@@ -86,4 +86,3 @@ def test_a_map_with_no_street_name_near_has_degrees_and_the_other_schemes(tmp_pa
     texts = set(etree.fromstring(drawn.content).itertext())
     assert {"4.9°", "52.4°", "7", "Other scheme"} <= texts
     assert "8" not in texts
-    assert "mlat=52.40000&mlon=4.90000" in drawn.address

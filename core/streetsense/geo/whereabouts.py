@@ -30,7 +30,7 @@ def whereabouts(lon: ArrayLike, lat: ArrayLike) -> str:
         middle = np.hypot(*(inside - np.median(inside, axis=0)).T).argmin()
         x, y = degrees[regions == region][middle]
         place = f"around {abs(y):.3f}° {'SN'[int(y >= 0)]}, {abs(x):.3f}° {'WE'[int(x >= 0)]}"
-        across = f", over {_length(width)}" if (width := np.ptp(inside, axis=0).max()) >= 1 else ""
+        across = f", over {rough_length(width)}" if (width := np.ptp(inside, axis=0).max()) >= 1 else ""
         how_many = f"{sizes[region]:,} " if len(sizes) > 1 else ""
         phrases.append(f"{how_many}{place}, {_from_a_city(x, y)}{across}")
     if len(sizes) == 1:
@@ -40,7 +40,8 @@ def whereabouts(lon: ArrayLike, lat: ArrayLike) -> str:
     return f"in {len(sizes):,} regions: " + "; ".join(phrases)
 
 
-def _length(metres: float) -> str:
+def rough_length(metres: float) -> str:
+    """To two figures, in metres or kilometres."""
     rounded = float(f"{metres:.2g}")
     return f"{rounded:.0f} m" if rounded < 1000 else f"{rounded / 1000:,g} km"
 
@@ -54,7 +55,7 @@ def _from_a_city(lon: float, lat: float) -> str:
     name = f"{cities['name'][best]} ({cities['country'][best]})"
     if metres[best] < _NEAR_METRES:
         return f"near {name}"
-    return f"{_length(metres[best])} {COMPASS_POINTS[round(bearings[best] / 45) % 8]} of {name}"
+    return f"{rough_length(metres[best])} {COMPASS_POINTS[round(bearings[best] / 45) % 8]} of {name}"
 
 
 @cache

@@ -1,18 +1,18 @@
 """The few photos that show a scheme's problem, for the page and for the paper."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from streetsense.inspection.seen import photo_segments, stated_photos
+from streetsense.inspection.seen import likely_photos, photo_chances, photo_segments, stated_photos
 from streetsense.network.network import Network
 from streetsense.network.segments import study_network
 from streetsense.network.spots import rows_of_places
 from streetsense.network.walkways import Floats, Rows
 from streetsense.planning.plans import Plan
+from streetsense.study.checklist import ChecklistItem
 from streetsense.study.outings import times_of
 from streetsense.study.store import Study
 from streetsense.study.withdrawn import is_withdrawn
@@ -30,6 +30,12 @@ _REPETITION = 0.6
 _POORNESS = 2 / 3
 # To show a finding for the first time outweighs any merit.
 _NEW_FINDING = 100.0
+# A photo is as good a witness as a place's surest if its probability is within this much of that one's.
+_AS_SURE = 0.05
+# What the paper blurs parts of. A photo loses a whole unit of merit when these fill this share of it.
+_BLURRED = ["share_person", "share_car", "share_truck_or_bus", "share_two_wheeler"]
+_SPOILING_SHARE = 0.15
+_NO_FINDING = "General view"
 # More are never needed to find four, and a long street may have thousands.
 _MOST_CONSIDERED = 400
 
@@ -50,10 +56,14 @@ def scheme_photos(
         return []
     scheme = plan.schemes[plan.schemes["rank"] == rank]
     findings = plan.findings[(plan.findings["rank"] == rank) & plan.findings["counts"].astype(bool)]
-    if "photos" in scheme and len(chosen := [row for row in scheme["photos"].iloc[0] if row >= 0]):
-        return _captioned(study, chosen[:count], _shows(study, np.array(chosen), findings))
+    # What the works answer comes first.
+    answered = plan.works["finding"][plan.works["rank"] == rank]
+    findings = findings.sort_values("finding", key=lambda keys: ~keys.isin(answered), kind="stable")
     network = network or study_network(study)
     [rows] = rows_of_places(study, network, scheme)
+    if "photos" in scheme and len(chosen := [row for row in scheme["photos"].iloc[0] if row >= 0]):
+        shows = _shows(study, np.union1d(chosen, _photos_of(study, network, rows)), findings)
+        return _captioned(study, chosen[:count], shows, findings)
     return place_photos(study, plan, rows, findings, count=count, network=network)
 
 
@@ -70,11 +80,11 @@ def place_photos(
 
     Each is the best that is unlike those before it (maximal marginal relevance), and none repeats a view.
     """
-    photos = np.flatnonzero(np.isin(photo_segments(study, network or study_network(study)), rows))
+    photos = _photos_of(study, network or study_network(study), rows)
     if not len(photos):
         return []
     shows = _shows(study, photos, findings)
-    merit = _merit(study, plan, photos) + shows.any(axis=1)
+    merit = _merit(study, plan, photos) + shows.any(axis=1) - _spoiling(study, photos)
     merit = merit.nlargest(_MOST_CONSIDERED)
     photos = merit.index.to_numpy()
     shows = shows.loc[merit.index]
@@ -100,19 +110,39 @@ def place_photos(
         if not is_withdrawn(study, int(photos[best])):
             chosen.append(best)
             is_open &= ~is_same_view[best]
-    return _captioned(study, photos[chosen].tolist(), shows)
+    return _captioned(study, photos[chosen].tolist(), shows, findings)
+
+
+def _photos_of(study: Study, network: Network, rows: Rows) -> Rows:
+    return np.flatnonzero(np.isin(photo_segments(study, network), rows))
 
 
 def _shows(study: Study, photos: Rows, findings: pd.DataFrame) -> pd.DataFrame:
-    """Whether each photo shows each finding, under its label."""
+    """Whether each of a place's photos shows each finding, under its label."""
     shows = pd.DataFrame(index=photos)
     for found in findings.itertuples():
         item = study.checklist.get(found.finding) if study.has_findings else None
-        is_shown = stated_photos(study, item)[photos] if item else np.zeros(len(photos), bool)
-        # A finding from the map or a visit may carry a photo that only hints at it.
-        is_shown |= (photos == found.photo) & (found.source == "photo")
+        is_shown = _surely_shown(study, item, photos) if item else np.zeros(len(photos), bool)
+        # A finding from the map may carry a photo that only hints at it.
+        is_shown |= (photos == found.photo) & (found.source != "map")
+        if item and found.source == "planner" and not is_shown.any():
+            # The planner says that it is here, so the photo that suggested it is believed.
+            is_shown = np.isin(photos, likely_photos(study, item, photos)[:1])
         shows[found.label] = shows.get(found.label, False) | is_shown
     return shows
+
+
+def _surely_shown(study: Study, item: ChecklistItem, photos: Rows) -> NDArray[np.bool_]:
+    """Flagged photos are often wrong, so only those half-way to certain count, or else the place's surest."""
+    chances = photo_chances(study, item)[photos]
+    least = min((1 + item.probe.threshold) / 2, chances.max() - _AS_SURE)
+    return np.asarray(stated_photos(study, item)[photos] & (chances >= least))
+
+
+def _spoiling(study: Study, photos: Rows) -> Floats:
+    """How much blurring is likely to spoil each photo. To find what it really blurs takes a second each."""
+    shares = study.photos.reindex(columns=_BLURRED).iloc[photos].sum(axis=1)
+    return np.asarray(shares / _SPOILING_SHARE)
 
 
 def _merit(study: Study, plan: Plan, photos: Rows) -> pd.Series:
@@ -139,11 +169,19 @@ def _is_same_place(study: Study, photos: Rows) -> NDArray[np.bool_]:
     return np.asarray(is_near & (turn < _SAME_WAY_DEGREES))
 
 
-def _captioned(study: Study, photos: Iterable[int], shows: pd.DataFrame) -> list[SchemePhoto]:
+def _captioned(
+    study: Study, photos: list[int], shows: pd.DataFrame, findings: pd.DataFrame
+) -> list[SchemePhoto]:
+    """A finding of the planner's that no photo is known to show is named under the first general view."""
     taken = times_of(study.photo_facts)
+    noted = findings["label"][findings["source"] == "planner"]
+    unshown = [label for label in noted.unique() if not shows.loc[photos, label].any()]
     found = []
     for row in photos:
-        what = "; ".join(shows.columns[shows.loc[row].to_numpy(bool)]) or "General view"
+        what = "; ".join(shows.columns[shows.loc[row].to_numpy(bool)])
+        if not what and unshown:
+            what = f"The place where the planner noted: {'; '.join(unshown)}"
+            unshown = []
         when = "" if pd.isna(taken.iloc[row]) else f", {taken.iloc[row]:%B %Y}"
-        found.append(SchemePhoto(int(row), what + when))
+        found.append(SchemePhoto(int(row), (what or _NO_FINDING) + when))
     return found

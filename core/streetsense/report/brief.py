@@ -31,6 +31,8 @@ from streetsense.system.progress import Progress, part_of, silent
 
 # More than a committee reads. Later schemes are still listed in the programme.
 _SCHEME_PAGES = 40
+# A page with no more room than this ends by itself. A break there would strand any map that ran over.
+_FULL_PAGE_MM = 10
 
 
 def write_brief(
@@ -118,9 +120,9 @@ def _head(study: Study, plan: Plan | None) -> Document:
     else:
         status = "Draft from a partial study" if is_partial(study.info) else "Draft"
         dated = f"{status} of {day(date.today())}"
-    what = f"A plan for the streets of {study.name}"
-    facts = [what if name else "", author, dated]
-    return Document(name or what, " · ".join(filter(None, facts)), [], author, status)
+    # A study's name need not be a place's.
+    facts = [f"From the survey “{study.name}”", author, dated]
+    return Document(name or "A plan for better streets", " · ".join(filter(None, facts)), [], author, status)
 
 
 def _plan_pages(subject: Subject, plan: Plan, pages: int, progress: Progress) -> list[Block]:
@@ -128,10 +130,12 @@ def _plan_pages(subject: Subject, plan: Plan, pages: int, progress: Progress) ->
     others = not_in_the_plan(subject, plan)
     if plan.schemes.empty:
         return _with_method(others, method_and_limits(subject, plan, pages))
-    blocks = programme(plan)
+    blocks = programme(subject, plan)
     # Where these lists would spill a few rows onto a page of their own, they wait until after the schemes.
-    if room_left_mm([*blocks, *others]) <= max(room_left_mm(blocks), PAGE_MM / 2):
-        blocks += others
+    room = room_left_mm(blocks)
+    if room_left_mm([*blocks, *others]) <= max(room, PAGE_MM / 2):
+        fills_a_page = room < height_mm(others) <= PAGE_MM and room < PAGE_MM / 2
+        blocks += [PageBreak(), *others] if fills_a_page else others
         others = []
     first = plan.schemes.head(pages)
     for done, scheme in enumerate(first.itertuples()):
@@ -147,5 +151,5 @@ def _plan_pages(subject: Subject, plan: Plan, pages: int, progress: Progress) ->
 def _with_method(blocks: list[Block], method: list[Block]) -> list[Block]:
     """The method is kept on one page, unless that would leave half of the one before it empty."""
     room = room_left_mm(blocks)
-    starts_a_page = room < min(height_mm(method), PAGE_MM / 2)
+    starts_a_page = _FULL_PAGE_MM < room < min(height_mm(method), PAGE_MM / 2)
     return [*blocks, PageBreak(), *method] if starts_a_page else [*blocks, *method]

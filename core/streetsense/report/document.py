@@ -15,9 +15,9 @@ RULE = "#d5d9db"
 TINT = "#eef5f4"
 # For a screen reader. Only a map, which has its legend, goes without a caption.
 UNCAPTIONED = "Map"
-_SHORT_TABLE = 8
+_SHORT_TABLE = 14
 # No page has fewer rows of a table than this.
-FEWEST_ROWS_APART = 3
+FEWEST_ROWS_APART = 6
 # About twenty pages. Nobody reads more, and a PDF takes memory by the row.
 MOST_ROWS = 500
 
@@ -66,11 +66,25 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Link:
+    """Words in a table that a reader can follow to a web page. No document ever loads it."""
+
+    text: str
+    address: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Cell = str | Link
+
+
+@dataclass(frozen=True)
 class Table:
     """If it `has_total`, that is its last row."""
 
     columns: Sequence[Column]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[Cell]]
     has_total: bool = False
 
     @property

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from streetsense.analysis.shortfalls import goal_estimates
 from streetsense.errors import NotEnoughDataError
@@ -11,17 +12,30 @@ from streetsense.estimation import verdicts
 from streetsense.grammar import counted, in_words
 from streetsense.measures.amounts import metres
 from streetsense.perception.credit import rater_remarks
-from streetsense.perception.whose_view import study_viewpoint
+from streetsense.perception.whose_view import Viewpoint, study_viewpoint
 from streetsense.planning.plans import Plan
 from streetsense.report.document import Block, Bullets, Figures, Heading, Paragraph, Pictures
 from streetsense.report.fitting import LEGEND_LINE_MM, height_mm
 from streetsense.report.programme import money_left
-from streetsense.report.scheme_facts import CHECKED, MAPPED, MODEL, is_poor, stated_findings, uncosted_schemes
+from streetsense.report.scheme_facts import (
+    CHECKED,
+    MAPPED,
+    MODEL,
+    TAUGHT,
+    is_poor,
+    priced_works,
+    stated_findings,
+    uncosted_schemes,
+)
 from streetsense.report.subject import Subject
 
 _LOWEST_MAP_MM = 70
 _HIGHEST_MAP_MM = 160
-_PROBLEMS_NAMED = 3
+_PROBLEMS_NAMED = 5
+_STANDINGS = (
+    *(verdicts.WORSE, verdicts.LIKELY_WORSE, verdicts.UNCLEAR),
+    *(verdicts.LIKELY_BETTER, verdicts.BETTER, verdicts.NO_DATA),
+)
 # The share of a budget that a committee would ask about, were it left unspent.
 _WORTH_EXPLAINING = 0.05
 
@@ -51,8 +65,7 @@ def _why_no_schemes(plan: Plan | None) -> str:
 def _recommendation(subject: Subject, plan: Plan) -> str:
     budget = plan.budget
     totals = plan.totals
-    what = f"{plan.extent} in {subject.study.name}, {subject.aim}"
-    sentences = [f"This plan was adopted: {what}." if plan.adopted else f"That this plan be adopted: {what}."]
+    sentences = [f"It is recommended that this plan go ahead: {plan.extent}, {subject.aim}."]
     allowed = f"a budget of {budget.format(budget.amount)}"
     against = f"within {allowed}" if totals.left >= 0 else f"{budget.format(-totals.left)} over {allowed}"
     uncosted = uncosted_schemes(plan)
@@ -85,7 +98,7 @@ def _figures(subject: Subject, plan: Plan) -> list[tuple[str, str]]:
 
 
 def _main_points(subject: Subject, plan: Plan) -> list[str]:
-    points = [_how_poor(subject, plan), _problems(plan), _who_checked(plan)]
+    points = [_how_poor(subject, plan), _thin_evidence(subject, plan), _problems(plan), _who_checked(plan)]
     if plan.totals.left > _WORTH_EXPLAINING * plan.budget.amount:
         points.append(money_left(plan))
     if subject.study.has_photos:
@@ -97,43 +110,78 @@ def _main_points(subject: Subject, plan: Plan) -> list[str]:
 
 
 def _how_poor(subject: Subject, plan: Plan) -> str:
+    """The schemes counted by standing, in the words of their own pages."""
     schemes = plan.schemes
-    are_poor = is_poor(plan, schemes["score"])
-    poor = int(are_poor.sum())
-    clear = int((are_poor & (schemes["standing"] == verdicts.WORSE)).sum())
-    if len(schemes) == 1:
-        who = "The scheme is" if poor else "The scheme is not known to be"
-    elif poor == len(schemes):
-        who = "Both schemes are" if poor == 2 else f"All {poor:,} schemes are"
-    else:
-        who = f"{poor or 'None'} of the {len(schemes):,} schemes {'are' if poor > 1 else 'is'}"
-    where = "places" if poor > 1 else "a place"
-    sentences = [f"{who} at {where} that {subject.looks('worse', many=poor > 1)} than the typical street."]
-    if clear == poor > 0:
-        sentences.append("The difference is clear." if poor == 1 else "The difference is clear at each.")
-    elif clear:
-        sentences.append(f"The difference is clear at {clear:,}, and not proven at {poor - clear:,}.")
-    elif poor:
-        sentences.append("The difference is not proven.")
-    if chosen := int((~are_poor & (schemes["pinned"] | (schemes["origin"] == "planner"))).sum()):
-        sentences.append(f"The planner chose {counted(chosen, 'scheme')} on other grounds.")
+    standings = schemes["standing"].mask(schemes["score"].isna(), verdicts.NO_DATA).value_counts()
+    sentences: list[str] = []
+    for standing in _STANDINGS:
+        if not (count := int(standings.get(standing, 0))):
+            continue
+        if count < len(schemes):
+            who = f"{count:,} of the {len(schemes):,} schemes" if not sentences else f"Another {count:,}"
+        else:
+            who = {1: "The scheme", 2: "Both schemes"}.get(count, f"All {count:,} schemes")
+        where = "are at places that" if count > 1 else "is at a place that"
+        sentences.append(f"{who} {where} {_standing_words(subject, standing, many=count > 1)}.")
+    is_chosen = schemes["pinned"] | (schemes["origin"] == "planner")
+    if chosen := int((is_chosen & ~is_poor(schemes["standing"])).sum()):
+        sentences.append(f"The planner chose {counted(chosen, 'scheme')} for reasons other than the score.")
     return " ".join(sentences)
+
+
+def _standing_words(subject: Subject, standing: str, *, many: bool) -> str:
+    if standing == verdicts.NO_DATA:
+        return "the survey did not reach"
+    if standing == verdicts.UNCLEAR:
+        return f"{'do' if many else 'does'} not clearly differ from the typical street"
+    looks = subject.looks("worse" if is_poor(standing) else "better", many=many)
+    if standing in (verdicts.WORSE, verdicts.BETTER):
+        return f"clearly {looks} than the typical street"
+    return f"probably {looks} than the typical street, though that is not proven"
+
+
+def _thin_evidence(subject: Subject, plan: Plan) -> str:
+    """The schemes whose scores rest on one photo, or else on one outing."""
+    if not subject.study.has_photos:
+        return ""
+    schemes = plan.schemes
+    is_single = subject.photo_counts(schemes) == 1
+    is_one_outing = (schemes["evidence"] == verdicts.ONE_OUTING) & ~is_single
+    thin = {"a single photo": int(is_single.sum()), "one outing's photos": int(is_one_outing.sum())}
+    parts = [f"on {what} at {counted(count, 'scheme')}" for what, count in thin.items() if count]
+    return f"The score rests {in_words(parts)}, so light or camera may play a part." if parts else ""
 
 
 def _problems(plan: Plan) -> str:
     found = stated_findings(plan)
+    said = _what_the_money_answers(plan) if plan.totals.works else _commonest(found)
+    poor = plan.schemes[is_poor(plan.schemes["standing"])]
+    if unexplained := int((~poor["rank"].isin(found["rank"])).sum()):
+        said += f" The survey names no cause at {counted(unexplained, 'scheme')}."
+    return said.strip()
+
+
+def _what_the_money_answers(plan: Plan) -> str:
+    """Each sum goes by the finding that its work answers, or by the work itself if there is none."""
+    found = plan.findings[plan.findings["counts"].astype(bool)]
+    labels = found[["rank", "finding", "label"]].drop_duplicates(["rank", "finding"])
+    works = priced_works(plan).merge(labels.astype({"rank": int, "finding": "str"}), how="left")
+    works = works[works["rank"].isin(plan.schemes["rank"][plan.schemes["cost"] > 0])]
+    sums = works.groupby(works["label"].fillna(works["work"]))["cost"].sum().loc[lambda cost: cost > 0]
+    sums = sums.sort_values(ascending=False, kind="stable")
+    named = [f"“{label}” ({plan.budget.money(cost)})" for label, cost in sums.head(_PROBLEMS_NAMED).items()]
+    if rest := sums.iloc[_PROBLEMS_NAMED:].sum():
+        named.append(f"other works ({plan.budget.money(rest)})")
+    return f"The money for works goes to {in_words(named)}." if named else ""
+
+
+def _commonest(found: pd.DataFrame) -> str:
     schemes = found.groupby("label")["rank"].nunique().sort_values(ascending=False, kind="stable")
     named = [
         f"“{label}” ({counted(count, 'scheme')})" for label, count in schemes.head(_PROBLEMS_NAMED).items()
     ]
-    sentences = []
-    if named:
-        opening = "The commonest problems are" if len(schemes) > _PROBLEMS_NAMED else "What was found:"
-        sentences.append(f"{opening} {in_words(named)}.")
-    poor = plan.schemes[is_poor(plan, plan.schemes["score"])]
-    if unexplained := int((~poor["rank"].isin(found["rank"])).sum()):
-        sentences.append(f"The survey names no cause at {counted(unexplained, 'scheme')}.")
-    return " ".join(sentences)
+    opening = "The commonest problems are" if len(schemes) > _PROBLEMS_NAMED else "What was found:"
+    return f"{opening} {in_words(named)}." if named else ""
 
 
 def _who_checked(plan: Plan) -> str:
@@ -141,6 +189,7 @@ def _who_checked(plan: Plan) -> str:
     words = {
         CHECKED: "checked by the planner",
         MAPPED: "taken from maps or records",
+        TAUGHT: "found by a model that the planner taught",
         MODEL: "seen only by a model",
     }
     opening = f"The plan rests on {counted(int(bases.sum()), 'finding')}"
@@ -155,10 +204,15 @@ def _whose_view(subject: Subject, plan: Plan | None) -> list[Block]:
     study = subject.study
     now = study_viewpoint(subject.study)
     if plan is None or plan.view == now:
-        return [Paragraph(now.line), Paragraph(" ".join(rater_remarks(study.info)), "small")]
+        return [Paragraph(_view_line(now)), Paragraph(" ".join(rater_remarks(study.info)), "small")]
     is_alike = plan.view.words == now.words or plan.view.identity == now.identity != ""
     other = "" if is_alike else f"The map shows another view: {now.words}"
-    return [Paragraph(plan.view.line), Paragraph(other, "warning")]
+    return [Paragraph(_view_line(plan.view)), Paragraph(other, "warning")]
+
+
+def _view_line(view: Viewpoint) -> str:
+    """That it is the program's default means nothing to a committee."""
+    return view.line.replace(" (the default)", "")
 
 
 def _main_map(subject: Subject, plan: Plan | None, room_mm: float) -> Pictures:

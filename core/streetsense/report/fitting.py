@@ -15,6 +15,7 @@ from streetsense.report.document import (
     TEXT_WIDTH_MM,
     Block,
     Bullets,
+    Cell,
     Figures,
     Heading,
     PageBreak,
@@ -43,6 +44,8 @@ _NARROWEST_MAP_MM = 64.0
 # A gap at the foot of a page that is no reason to prefer another layout.
 _UNNOTICED_MM = 50.0
 _LOWEST_PHOTOS_MM = 30.0
+# A row of photos gives up this share of its height to keep the first photo beside the map.
+_MOST_SHRINKING = 0.25
 # Words that leave less than this for the pictures will run over the page.
 LEAST_PICTURES_MM = _LOWEST_MAP_MM + _LOWEST_PHOTOS_MM + 18
 # By the number of photos, in order of preference: whether the first stands beside the map, and how many
@@ -112,6 +115,10 @@ class _Layout:
         beside = list(islice(remaining, int(is_beside)))
         rows = [Pictures(list(islice(remaining, count))) for count in counts]
         left = room_mm - height_mm(rows) - _captions_mm(beside, TEXT_WIDTH_MM / 2)
+        lacking = _LOWEST_MAP_MM - left
+        if beside and 0 < lacking <= _MOST_SHRINKING * rows[0].height_mm:
+            rows[0] = Pictures(rows[0].items, rows[0].height_mm - lacking)
+            left = _LOWEST_MAP_MM
         return cls(beside[0] if beside else None, rows, left)
 
     @property
@@ -133,16 +140,16 @@ def _height_mm(block: Block) -> float:
         case Figures(items) if items:
             return 14 + max(_text_mm(label, 8.5, TEXT_WIDTH_MM / len(items) - 6) for _, label in items)
         case Table(columns, rows) if rows:
-            lines = [[column.heading for column in columns], *rows]
+            lines: list[Sequence[Cell]] = [[column.heading for column in columns], *rows]
             return _BETWEEN_BLOCKS_MM + sum(_row_mm(line, block.widths_mm) for line in lines)
         case Pictures(items) if items:
             return block.height_mm + _captions_mm(items, min(block.widths_mm))
     return 0.0
 
 
-def _row_mm(cells: Sequence[str], widths_mm: Sequence[float]) -> float:
+def _row_mm(cells: Sequence[Cell], widths_mm: Sequence[float]) -> float:
     return _CELL_MM + max(
-        _text_mm(cell, 8.8, width - 3) for cell, width in zip(cells, widths_mm, strict=True)
+        _text_mm(str(cell), 8.8, width - 3) for cell, width in zip(cells, widths_mm, strict=True)
     )
 
 

@@ -1,5 +1,6 @@
 """How we will know: the baseline, the streets to compare with, and the second survey."""
 
+from collections.abc import Sequence
 from datetime import date
 from string import ascii_uppercase
 
@@ -12,9 +13,20 @@ from streetsense.measures.amounts import day, metres
 from streetsense.planning.baseline import Baseline, StartingPoint
 from streetsense.planning.change.design import measure_baseline
 from streetsense.planning.plans import Plan
-from streetsense.report.document import MOST_ROWS, Block, Bullets, Column, Heading, Paragraph, Pictures, Table
+from streetsense.report.document import (
+    MOST_ROWS,
+    Block,
+    Bullets,
+    Cell,
+    Column,
+    Heading,
+    Paragraph,
+    Pictures,
+    Table,
+)
 from streetsense.report.fitting import LEGEND_LINE_MM, PAGE_MM, height_mm, room_left_mm
-from streetsense.report.subject import Subject, position
+from streetsense.report.places import located, parts_of, position
+from streetsense.report.subject import Subject
 
 # Photos that span more days than this are of no one season.
 _DAYS_OF_A_SEASON = 100
@@ -49,10 +61,10 @@ def how_we_will_know(subject: Subject, plan: Plan, *, above: list[Block], below:
         Bullets([*_second_survey(subject, baseline), _smallest_gain(baseline, measure)]),
         Heading("The comparison streets", 2),
         Paragraph(
-            "Each gets no works in this plan, and is as like a scheme as could be found. Some may be in "
-            "reserve or on the list to look at: one that gets works after all can no longer serve."
+            "These streets get no works in this plan, and are the most like the schemes that could be found. "
+            "If one gets works later, it must be left out of the comparison."
         ),
-        _comparisons(subject, lettered, measure),
+        _comparisons(subject, plan, lettered, measure),
     ]
     height = _map_mm(room_left_mm([*above, *blocks]), height_mm(below))
     drawn = subject.atlas.survey_map(schemes, comparisons, height)
@@ -90,7 +102,7 @@ def _second_survey(subject: Subject, baseline: Baseline) -> list[str]:
     amount = (
         f"{length / 1000:.1f} km of street"
         if all(place.length_m for place in places)
-        else counted(len(places), "place")
+        else counted(sum(len(parts_of(shapely.from_wkt(place.spot.shape))) for place in places), "place")
     )
     what = f"What: the schemes and the comparison streets, {amount} in all"
     if subject.study.has_photos:
@@ -101,50 +113,54 @@ def _second_survey(subject: Subject, baseline: Baseline) -> list[str]:
     else:
         what += ". Measure them at the same spots and in the same way as before."
     return [
-        f"When: once the last scheme is finished and its building site is cleared, {_season(baseline)}.",
+        f"When: once the last scheme is finished and its building site is cleared{_season(baseline)}.",
         what,
-        "The test: the schemes must improve by more than the comparison streets do. That allows for weather, "
-        "for a new camera, and for poor scores rising again by chance.",
+        "The test: the works succeed if the schemes improve by more than the comparison streets do. Weather "
+        "or a new camera would change both alike.",
     ]
 
 
 def _season(baseline: Baseline) -> str:
     if not baseline.seen:
-        return "and if possible at the same time of year as the first survey"
+        return ". The first survey's dates are not recorded, so its season cannot be matched"
     first, last = map(date.fromisoformat, baseline.seen)
     if (last - first).days > _DAYS_OF_A_SEASON:
-        return f"at any time of year, as the first survey ran from {day(first)} to {day(last)}"
-    return f"in {' to '.join(dict.fromkeys([f'{first:%B}', f'{last:%B}']))}, like the first survey"
+        return f", at any time of year, as the first survey ran from {day(first)} to {day(last)}"
+    return f", in {' to '.join(dict.fromkeys([f'{first:%B}', f'{last:%B}']))}, like the first survey"
 
 
 def _smallest_gain(baseline: Baseline, measure: Measure) -> str:
     together = baseline.smallest_gain or 0
-    alone = baseline.smallest_gain_of_one or 0
+    gap = abs(baseline.typical - _mean(baseline.schemes))
     points = " points" if measure.is_score else ""
     sentences = [
-        f"The smallest gain that would show: about {measure.format(together)}{points}. Such a survey would "
-        "find an average gain of that size about four times in five, and might well miss a smaller one."
+        f"What it can show: an average gain of about {measure.format(together)}{points} or more would "
+        "be detected four times in five. A smaller gain could be real and still be missed."
     ]
-    if len(baseline.schemes) > 1:
-        sentences.append(f"One scheme alone would need about {measure.format(alone)}.")
-    if together > abs(baseline.typical - _mean(baseline.schemes)):
+    if together > gap:
         sentences.append(
-            "So the survey might miss even a gain that made the schemes as good as the typical street."
+            "The schemes start closer than that to the typical street, so a second survey "
+            "may well be inconclusive, even if the works succeed. That would not mean that they had failed."
         )
+    if len(baseline.schemes) > 1:
+        alone = measure.format(baseline.smallest_gain_of_one or 0)
+        sentences.append(f"To be judged alone, a scheme must gain about {alone}.")
     return " ".join(sentences)
 
 
-def _comparisons(subject: Subject, lettered: dict[str, StartingPoint], measure: Measure) -> Table:
+def _comparisons(subject: Subject, plan: Plan, lettered: dict[str, StartingPoint], measure: Measure) -> Table:
     places = list(lettered.values())
     shapes = shapely.from_wkt([place.spot.shape for place in places])
-    cells = {Column("", 0.45): list(lettered), Column("Street", 5): [place.name for place in places]}
+    names = [
+        located(subject, place.name, shape, plan.schemes) for place, shape in zip(places, shapes, strict=True)
+    ]
+    cells: dict[Column, Sequence[Cell]] = {Column("", 0.45): list(lettered), Column("Street", 5): names}
     if subject.needs_positions(shapes):
         cells[Column("Position", 2.5)] = [position(shape) for shape in shapes]
-    cells[Column("Like scheme", 1.7, "right")] = [str(place.rank) for place in places]
     if any(place.length_m for place in places):
         lengths = [metres(place.length_m) if place.length_m else "" for place in places]
         cells[Column("Length", 1, "right")] = lengths
-    cells[Column("Baseline", 1.3, "right")] = [measure.format(place.score) for place in places]
+    cells[Column("Score", 1.3, "right")] = [measure.format(place.score) for place in places]
     return Table(list(cells), list(zip(*cells.values(), strict=True)))
 
 

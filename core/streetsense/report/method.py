@@ -1,5 +1,6 @@
 """The last page of the paper: its method, limits, dates and credits, in plain words."""
 
+import re
 from datetime import date
 
 import pandas as pd
@@ -9,7 +10,7 @@ from streetsense.measures.amounts import day
 from streetsense.network.incidents import incident_labels
 from streetsense.network.lamps import has_lamps
 from streetsense.planning.plans import Plan
-from streetsense.report.document import Block, Bullets, Column, Heading, Paragraph, Table
+from streetsense.report.document import Block, Bullets, Cell, Column, Heading, Link, Paragraph, Table
 from streetsense.report.subject import Subject
 from streetsense.study.store import Study
 
@@ -21,6 +22,14 @@ _MAY_BE_WRONG = (
     "A finding that only a model saw may be wrong, and the model misses much of what is there. Its record is "
     "below. “Model-labelled” photos were judged by another computer model, and not by a person."
 )
+_WEB_ADDRESS = re.compile(r"https?://(?:www\.)?(?P<site>[\w.-]+)\S{0,2000}")
+# Those whom the catalogue of works cites, by their sites.
+_PUBLISHERS = {
+    "activetravelengland.gov.uk": "Active Travel England",
+    "fhwa.dot.gov": "US Federal Highway Administration",
+    "safety.fhwa.dot.gov": "US Federal Highway Administration",
+    "pedbikesafe.org": "PEDSAFE (US)",
+}
 
 
 def method_and_limits(subject: Subject, plan: Plan | None, pages: int) -> list[Block]:
@@ -31,7 +40,6 @@ def method_and_limits(subject: Subject, plan: Plan | None, pages: int) -> list[B
     limits = _limits(subject)
     if plan and len(plan.schemes) > pages:
         limits.append(f"Only the first {counted(pages, 'scheme')} of {len(plan.schemes):,} have a page here.")
-    guidance = plan.works["source"].fillna("").loc[lambda source: source != ""].unique() if plan else []
     return [
         Heading("Method and limits"),
         Heading("How the streets were scored", 2),
@@ -42,9 +50,22 @@ def method_and_limits(subject: Subject, plan: Plan | None, pages: int) -> list[B
         Bullets(limits),
         Heading("Dates and credits", 2),
         Paragraph(f"{_dates(study)} {study.info.credits.rstrip('.')}{'.' if study.info.credits else ''}"),
-        Paragraph(f"Guidance on the works: {' · '.join(guidance)}" if len(guidance) else "", "small"),
+        *([_guidance(plan)] if plan else ()),
         Paragraph("The maps, scores and sums were made with StreetSense.", "small"),
     ]
+
+
+def _guidance(plan: Plan) -> Table:
+    cited = plan.works[plan.works["source"].fillna("") != ""].drop_duplicates(["work", "source"])
+    rows = [[row.work, _cited(row.source)] for row in cited.itertuples()]
+    return Table([Column("Work", 3), Column("Guidance from", 2)], rows)
+
+
+def _cited(source: str) -> Cell:
+    """A web address becomes a link that names its publisher, or else its site."""
+    if not (address := _WEB_ADDRESS.fullmatch(source)):
+        return source
+    return Link(_PUBLISHERS.get(address["site"], address["site"]), source)
 
 
 def _scoring(study: Study) -> str:
@@ -85,6 +106,8 @@ def _limits(subject: Subject) -> list[str]:
             "A score is how a street looks by day. It is not how the street feels after dark, nor how much "
             "crime it has, and those who live there may see it differently."
         )
+    if any(shown and shown.kind == "jpeg" for shown in subject.shown.values()):
+        limits.append("A photo's caption is mostly a model's reading of it, and may be wrong.")
     if has_lamps(study):
         limits.append("The record of lamps gives their spacing, and not how bright they are or if they work.")
     if incident_labels(study):

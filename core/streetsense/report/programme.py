@@ -4,19 +4,22 @@ import pandas as pd
 
 from streetsense.measures.amounts import metres, quantity
 from streetsense.planning.plans import UNMEASURED, Plan
-from streetsense.planning.stored import LUMP_SUM
 from streetsense.report.document import Block, Column, Heading, Paragraph, Table
-from streetsense.report.scheme_facts import uncosted_schemes
+from streetsense.report.places import located, position
+from streetsense.report.scheme_facts import priced_works, uncosted_schemes
 from streetsense.report.scheme_pages import cost_words
-from streetsense.report.subject import Subject, position
+from streetsense.report.subject import Subject
+
+_POSITIONS = "Each position is a latitude and longitude, and links to that spot on OpenStreetMap."
 
 
-def programme(plan: Plan) -> list[Block]:
+def programme(subject: Subject, plan: Plan) -> list[Block]:
     """Every sum is the plan's own, or is made of the figures that stand above it."""
     is_unmeasured = plan.schemes["length_m"].hasnans and not plan.budget.is_money
     return [
         Heading("The programme"),
-        _schemes(plan),
+        _schemes(subject, plan),
+        Paragraph(_POSITIONS if subject.needs_positions(plan.schemes.geometry) else "", "small"),
         Paragraph(UNMEASURED if is_unmeasured else "", "small"),
         *_sums(plan),
         Heading("By kind of work", 2),
@@ -26,16 +29,18 @@ def programme(plan: Plan) -> list[Block]:
     ]
 
 
-def _schemes(plan: Plan) -> Table:
+def _schemes(subject: Subject, plan: Plan) -> Table:
     schemes = plan.schemes
     # Each column's cells, and its total.
     parts = {
-        Column("No.", 0.55): (schemes["rank"].map(str), ""),
-        Column("Scheme", 3.7): (schemes["name"], "Total"),
+        Column("No.", 0.65): (schemes["rank"].map(str), ""),
+        Column("Scheme", 3.7): (schemes["name"], "All schemes"),
         Column("Works", 4): (schemes["works"].replace("", "To be decided"), ""),
     }
+    if subject.needs_positions(schemes.geometry):
+        parts[Column("Position", 2.7)] = (_positions(schemes), "")
     if schemes["length_m"].notna().any():
-        parts[Column("Length", 1.05, "right")] = (_lengths(schemes), metres(schemes["length_m"].sum()))
+        parts[Column("Length", 1.2, "right")] = (_lengths(schemes), metres(schemes["length_m"].sum()))
     if plan.totals.works:
         costs = schemes["cost"].map(lambda cost: cost_words(plan, cost))
         costs = costs.mask(
@@ -56,9 +61,8 @@ def _sums(plan: Plan) -> list[Block]:
     rows = [[label, budget.money(amount)] for label, amount in totals.lines]
     said = ["Costs are estimates from the planner's prices, and not quotations."]
     if budget.is_money:
-        said.insert(0, f"The budget is {budget.money(budget.amount)}. {money_left(plan)}")
-    if totals.fees or totals.contingency:
-        said.append("Sums that are percentages of the works are rounded.")
+        left = f"{budget.money(abs(totals.left))} is {'left' if totals.left >= 0 else 'still to be found'}"
+        said.insert(0, f"The budget is {budget.money(budget.amount)}, so {left}.{_pending(plan)}")
     return [
         Heading("What it costs", 2),
         Table([Column("Item", 4), Column("Sum", 1, "right")], rows if len(rows) > 2 else [], has_total=True),
@@ -68,25 +72,29 @@ def _sums(plan: Plan) -> list[Block]:
 
 def money_left(plan: Plan) -> str:
     """What is left of the budget and why, and whether works that have no cost yet will take some of it."""
+    return plan.totals.why_left + _pending(plan)
+
+
+def _pending(plan: Plan) -> str:
     is_pending = plan.budget.is_money and plan.totals.left > 0 and uncosted_schemes(plan)
-    pending = " The works that are still to be costed must come out of what is left." if is_pending else ""
-    return plan.totals.why_left + pending
+    return " The works that are still to be costed must come out of what is left." if is_pending else ""
 
 
 def _works(plan: Plan) -> Table:
     """A scheme that is still to be costed adds nothing to the sums, as in the programme."""
-    is_costed = plan.works["rank"].map(plan.schemes.set_index("rank")["cost"].notna()).astype(bool)
-    works = plan.works.assign(cost=plan.works["cost"].where(is_costed))
+    works = priced_works(plan)
+    is_costed = works["rank"].map(plan.schemes.set_index("rank")["cost"].notna()).astype(bool)
+    works = works.assign(cost=works["cost"].where(is_costed))
     rows = []
     for (work, unit), lines in works.groupby(["work", "unit"], sort=False):
-        is_measured = lines["quantity"].notna().all() and work != LUMP_SUM
+        is_measured = lines["quantity"].notna().all()
         amount = quantity(lines["quantity"].round(2).sum(), unit) if is_measured else ""
-        cost = "Included" if lines["included"].all() else cost_words(plan, lines["cost"].sum(min_count=1))
+        cost = cost_words(plan, lines["cost"].sum(min_count=1))
         rows.append([work, f"{lines['rank'].nunique():,}", amount, cost])
     columns = [Column("Work", 6), Column("Schemes", 1.1, "right"), Column("Quantity", 1.3, "right")]
     if not plan.totals.works:
         return Table(columns, [row[:-1] for row in rows])
-    total = ["Total", "", "", plan.budget.money(plan.totals.works)]
+    total = ["All works", "", "", plan.budget.money(plan.totals.works)]
     return Table([*columns, Column("Cost", 1.5, "right")], [*rows, total], has_total=True)
 
 
@@ -106,7 +114,7 @@ def _districts(plan: Plan) -> list[Block]:
     columns = [Column("District", 4), Column("Scheme numbers", 4.4), Column(heading, 1.7, "right")]
     is_shared = (plan.schemes["districts"].map(len) > 1).any()
     return [
-        Table(columns, [*rows, ["Total", "", show(districts["amount"].sum())]], has_total=True),
+        Table(columns, [*rows, ["All districts", "", show(districts["amount"].sum())]], has_total=True),
         Paragraph(
             "A scheme that crosses a boundary is shared between its districts." if is_shared else "", "small"
         ),
@@ -118,7 +126,7 @@ def not_in_the_plan(subject: Subject, plan: Plan) -> list[Block]:
     blocks: list[Block] = [Heading("Not in the plan")]
     if len(plan.reserves):
         blocks += [
-            Heading("Schemes in reserve", 2),
+            Heading("Reserve schemes", 2),
             Paragraph(
                 "These come next, in this order, if a scheme falls through or more can be afforded. A model "
                 "proposed them, and each needs checking first."
@@ -139,20 +147,37 @@ def not_in_the_plan(subject: Subject, plan: Plan) -> list[Block]:
             _places(subject, plan, plan.to_look_at, has_works=False),
         ]
     if len(plan.dropped):
-        rows = [[str(row.rank), row.name, row.reason] for row in plan.dropped.itertuples()]
-        columns = [Column("No.", 0.55), Column("Scheme", 4), Column("The planner's reason", 6)]
-        blocks += [Heading("Considered and dropped", 2), Table(columns, rows)]
+        blocks += [Heading("Considered and dropped", 2), _dropped(subject, plan)]
     return blocks
 
 
+def _dropped(subject: Subject, plan: Plan) -> Table:
+    """Only a draft gives their numbers, which explain the gaps in its own."""
+    dropped = plan.dropped
+    cells = {} if plan.adopted else {Column("No.", 0.6): dropped["rank"].map(str)}
+    cells[Column("Place", 4)] = _names(subject, plan, dropped)
+    if subject.needs_positions(dropped.geometry):
+        cells[Column("Position", 2.4)] = _positions(dropped)
+    cells[Column("The planner's reason", 5)] = dropped["reason"]
+    return Table(list(cells), list(zip(*cells.values(), strict=True)))
+
+
+def _names(subject: Subject, plan: Plan, places: pd.DataFrame) -> pd.Series:
+    return pd.Series([located(subject, row.name, row.geometry, plan.schemes) for row in places.itertuples()])
+
+
+def _positions(places: pd.DataFrame) -> pd.Series:
+    return pd.Series([position(shape) for shape in places.geometry], dtype=object)
+
+
 def _places(subject: Subject, plan: Plan, places: pd.DataFrame, *, has_works: bool) -> Table:
-    cells = {Column("Place", 4.6 if has_works else 6): places["name"]}
+    cells = {Column("Place", 4.6 if has_works else 6): _names(subject, plan, places)}
     if has_works and (places["findings"] != "").any():
         cells[Column("What was found", 2.8)] = places["findings"]
     elif (places["district"] != "").any():
         cells[Column("District", 2.2)] = places["district"]
     if subject.needs_positions(places.geometry):
-        cells[Column("Position", 2.7)] = pd.Series(map(position, places.geometry))
+        cells[Column("Position", 2.7)] = _positions(places)
     cells[Column("Score", 0.8, "right")] = places["score"].map(subject.measure.format)
     if places["length_m"].notna().any():
         cells[Column("Length", 1, "right")] = _lengths(places)

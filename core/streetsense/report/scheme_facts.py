@@ -15,6 +15,7 @@ from streetsense.network.lamps import has_lamps, street_lighting
 from streetsense.network.walkers import street_walkers
 from streetsense.network.walkways import Rows
 from streetsense.planning.plans import Plan
+from streetsense.planning.stored import LUMP_SUM
 from streetsense.planning.works import UNEXPLAINED
 from streetsense.report.document import Column, Table
 from streetsense.report.subject import Subject
@@ -22,10 +23,11 @@ from streetsense.report.subject import Subject
 # What a finding rests on.
 CHECKED = "checked"
 MAPPED = "mapped"
+TAUGHT = "taught"
 MODEL = "model"
 _OUTINGS = {
     verdicts.REPEATED: "Photos from more than one outing agree.",
-    verdicts.ONE_OUTING: "That rests on one outing, so light or camera may play a part.",
+    verdicts.ONE_OUTING: "It was photographed on one outing only, so light or camera may play a part.",
     verdicts.UNKNOWN_OUTINGS: "Light or camera may play a part.",
 }
 
@@ -34,15 +36,32 @@ def stated_findings(plan: Plan) -> pd.DataFrame:
     """The findings that count, a row for each scheme, `label` and `basis`. Dismissed ones are left out."""
     found = plan.findings[plan.findings["counts"].astype(bool)]
     is_checked = (found["decision"] == "confirmed") | (found["source"] == "planner")
-    found = found.assign(basis=np.select([is_checked, found["source"] == "map"], [CHECKED, MAPPED], MODEL))
+    is_taught = found.get("taught", pd.Series(False, found.index)).eq(True)
+    bases = np.select([is_checked, found["source"] == "map", is_taught], [CHECKED, MAPPED, TAUGHT], MODEL)
+    found = found.assign(basis=bases)
     return found.groupby(["rank", "label", "basis"], as_index=False, sort=False).agg(
         length_m=("length_m", "sum"), seen_in=("seen_in", "sum")
     )
 
 
-def is_poor(plan: Plan, score: Any) -> Any:
-    """Whether a score, or each of a column of them, is on the bad side of typical. No score is not."""
-    return plan.goal.direction * (plan.typical - score) > 0
+def is_poor(standing: Any) -> Any:
+    """Whether a place, or each of a column of them, is clearly or probably worse than typical."""
+    return np.isin(standing, [verdicts.WORSE, verdicts.LIKELY_WORSE])
+
+
+def priced_works(plan: Plan) -> pd.DataFrame:
+    """The plan's works, with each sum for a whole scheme on one line with the works that it pays for."""
+    works = plan.works.reset_index(drop=True)
+    for row, whole in works[works["work"] == LUMP_SUM].iterrows():
+        covered = works[(works["rank"] == whole["rank"]) & works["included"]]
+        if len(covered) == 1:
+            kept = ["work", "finding", "quantity", "unit", "provisional"]
+            works.loc[row, kept] = covered.iloc[0][kept]
+        else:
+            works.loc[row, "work"] = "; ".join(covered["work"]) or "Works to be decided"
+            works.loc[row, "quantity"] = np.nan
+        works = works.drop(covered.index)
+    return works
 
 
 def uncosted_schemes(plan: Plan) -> set[int]:
@@ -54,8 +73,8 @@ def uncosted_schemes(plan: Plan) -> set[int]:
 def findings_table(plan: Plan, rank: int) -> Table:
     """Each finding with its extent, and whether a person or only a model saw it."""
     found = stated_findings(plan).query("rank == @rank")
-    cells = {Column("Finding", 3): found["label"].tolist()}
-    cells[Column("How we know", 4)] = [_how_known(row) for row in found.itertuples()]
+    cells = {Column("Finding", 2.4): found["label"].tolist()}
+    cells[Column("How we know", 5.6)] = [_how_known(row) for row in found.itertuples()]
     if found["length_m"].any():
         cells[Column("Along", 1, "right")] = [
             metres(length) if length else "" for length in found["length_m"]
@@ -63,19 +82,24 @@ def findings_table(plan: Plan, rank: int) -> Table:
     return Table(list(cells), list(zip(*cells.values(), strict=True)))
 
 
-def standing_sentence(subject: Subject, scheme: Any) -> str:
-    """How the place stands beside the typical street, and how sure that is."""
+def standing_sentence(subject: Subject, scheme: Any, photos: int) -> str:
+    """How the place stands beside the typical street, and how sure its `photos` can make that."""
     if pd.isna(scheme.score):
         return "The survey did not reach this place, so it has no score."
-    show = subject.measure.format
-    likely = f"Its score is likely to lie between {show(scheme.low)} and {show(scheme.high)}."
-    side = "worse" if scheme.standing in (verdicts.WORSE, verdicts.LIKELY_WORSE) else "better"
-    if scheme.standing in (verdicts.WORSE, verdicts.BETTER):
-        outings = _OUTINGS.get(scheme.evidence, "") if subject.study.has_photos else ""
-        return f"It clearly {subject.looks(side)} than the typical street. {outings} {likely}"
+    looks = subject.looks("worse" if is_poor(scheme.standing) else "better")
     if scheme.standing == verdicts.UNCLEAR:
-        return f"It does not clearly differ from the typical street. {likely}"
-    return f"It probably {subject.looks(side)} than the typical street, but that is not proven. {likely}"
+        verdict = "It does not clearly differ from the typical street."
+    elif scheme.standing in (verdicts.WORSE, verdicts.BETTER):
+        verdict = f"It clearly {looks} than the typical street."
+    else:
+        verdict = f"It probably {looks} than the typical street, but that is not proven."
+    show = subject.measure.format
+    rests = f" rests on {counted(photos, 'photo')}, and" if photos else ""
+    likely = f"Its score{rests} is likely to lie between {show(scheme.low)} and {show(scheme.high)}."
+    # Outings cannot be said to agree on a difference that is not there.
+    is_moot = scheme.standing == verdicts.UNCLEAR and scheme.evidence == verdicts.REPEATED
+    outings = _OUTINGS.get(scheme.evidence, "") if photos and not is_moot else ""
+    return f"{verdict} {likely} {outings}".strip()
 
 
 def records_table(subject: Subject, rows: Rows) -> Table:
@@ -93,7 +117,10 @@ def _how_known(found: Any) -> str:
         return "Checked by the planner"
     if found.basis == MAPPED:
         return f"From {'the record of lamps' if found.label == LAMP_GAP else 'the map'}; not checked"
-    return f"Seen only by a model, in {counted(int(found.seen_in), 'photo')}; not checked"
+    photos = counted(int(found.seen_in), "photo")
+    if found.basis == TAUGHT:
+        return f"Found by a model that the planner taught, in {photos}; not checked here"
+    return f"Seen only by a model, in {photos}; not checked"
 
 
 def _walkers(subject: Subject, rows: Rows) -> list[list[str]]:

@@ -23,19 +23,22 @@ from streetsense.report.document import (
     PageBreak,
     Paragraph,
     Picture,
+    Pictures,
     Table,
 )
 from streetsense.report.fitting import LEAST_PICTURES_MM, LEGEND_LINE_MM, PAGE_MM, height_mm, map_and_photos
 from streetsense.report.maps.locators import is_among_named_streets, locator_map, overview_map
 from streetsense.report.maps.paper_maps import Atlas
+from streetsense.report.places import parts_of, position
 from streetsense.report.scheme_facts import (
     findings_table,
     is_poor,
+    priced_works,
     records_table,
     standing_sentence,
     uncosted_schemes,
 )
-from streetsense.report.subject import Subject, position
+from streetsense.report.subject import Subject
 
 # A class map says little, and its legend needs the room.
 _MOST_CLASS_MAPS = 2
@@ -43,6 +46,8 @@ _MOST_CLASS_MAPS = 2
 _LONE_PHOTO_SHARE = 0.48
 _HIGHEST_LONE_PHOTO_MM = 90
 _NARROWEST_OVERVIEW_MM = 45
+_MOST_POSITIONS = 4
+_BLURRED = "People and number plates are blurred, which may hide part of a view."
 
 
 def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
@@ -50,8 +55,8 @@ def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
     place = plan.schemes[plan.schemes["rank"] == scheme.rank]
     findings = findings_table(plan, scheme.rank)
     residents = subject.residents_near(place)
-    standing = standing_sentence(subject, scheme)
-    if not findings.rows and is_poor(plan, scheme.score):
+    standing = standing_sentence(subject, scheme, int(subject.photo_counts(place)[0]))
+    if not findings.rows and is_poor(scheme.standing):
         standing += " The survey names no cause."
     head: list[Block] = [
         Heading(f"{scheme.rank}. {scheme.name}"),
@@ -82,10 +87,12 @@ def _where_and_whose(scheme: Any) -> str:
     if scheme.origin == "planner" or scheme.pinned:
         whose = "Chosen by the planner"
     elif scheme.status == "kept":
-        whose = "Proposed by a model, and kept by the planner"
+        whose = "Proposed by a model, then reviewed by the planner"
     else:
         whose = "Proposed by a model from the survey"
-    facts = [", ".join(filter(None, scheme.districts)), whose, f"Position {position(scheme.geometry)}"]
+    parts = parts_of(scheme.geometry)
+    at = [position(part).text for part in (parts if len(parts) <= _MOST_POSITIONS else [scheme.geometry])]
+    facts = [", ".join(filter(None, scheme.districts)), whose, f"Position {' and '.join(at)}"]
     if scheme.built:
         facts.append(f"Built on {day(date.fromisoformat(scheme.built))}")
     return " · ".join(filter(None, facts))
@@ -119,10 +126,28 @@ def _pictures(subject: Subject, plan: Plan, scheme: Any, room_mm: float) -> list
         letter: study.xy[study.photo_sites[row]] for letter, row in zip(ascii_uppercase, shown, strict=False)
     }
     photos: list[Picture] = list(shown.values())
+    credits_ = {picture.credit for picture in real.values()}
+    notes = [_BLURRED] if real else []
+    if len(real) > 1 and len(credits_) == 1 and not any(picture.address for picture in photos):
+        # One credit serves them all.
+        notes = [f"Photos: {credit.rstrip('.')}." for credit in credits_ if credit] + notes
+        photos = [replace(picture, credit="") for picture in photos]
+    note = Paragraph(" ".join(notes), "small")
+    room_mm -= height_mm([note]) + LEGEND_LINE_MM  # The line is for the map's link.
+    link = position(scheme.geometry).address
+
+    def linked(map_: Picture) -> Picture:
+        return replace(map_, credit="See it on OpenStreetMap", address=link)
+
+    if len(photos) == 1 and not (atlas.has_streets or is_among_named_streets(atlas, scheme.geometry)):
+        # A map at close range would be a dot on blank paper.
+        height = max(room_mm - 2 * LEGEND_LINE_MM, _NARROWEST_OVERVIEW_MM)
+        return [Pictures([*photos, linked(_overview_beside(atlas, scheme, photos[0], height))], height), note]
     if len(photos) > 1:
         photos = [photo.lettered(letter) for letter, photo in zip(viewpoints, photos, strict=True)]
     elif photos:
-        photos.append(_overview_beside(atlas, scheme, photos[0], room_mm))
+        height = _LONE_PHOTO_SHARE * max(room_mm, LEAST_PICTURES_MM)
+        photos.append(_overview_beside(atlas, scheme, photos[0], height))
     others = plan.schemes[plan.schemes["rank"] != scheme.rank]
     draw = partial(
         locator_map,
@@ -132,20 +157,12 @@ def _pictures(subject: Subject, plan: Plan, scheme: Any, room_mm: float) -> list
         others=dict(zip(others["rank"].map(str), others.geometry, strict=True)),
         may_inset=len(shown) != 1,
     )
-    if not is_among_named_streets(atlas, scheme.geometry):
-        room_mm -= LEGEND_LINE_MM  # For its link.
-    credits_ = {picture.credit for picture in real.values()}
-    if len(real) < 2 or len(credits_) > 1 or any(picture.address for picture in photos):
-        return map_and_photos(draw, photos, room_mm)
-    # One credit serves them all.
-    credit = Paragraph(f"Photos: {credits_.pop()}" if any(credits_) else "", "small")
-    photos = [replace(picture, credit="") for picture in photos]
-    return [*map_and_photos(draw, photos, room_mm - height_mm([credit])), credit]
+    return [*map_and_photos(lambda width, height: linked(draw(width, height)), photos, room_mm), note]
 
 
-def _overview_beside(atlas: Atlas, scheme: Any, photo: Picture, room_mm: float) -> Picture:
+def _overview_beside(atlas: Atlas, scheme: Any, photo: Picture, tallest_mm: float) -> Picture:
     """As wide as makes the two fill the page's width."""
-    height = min(_LONE_PHOTO_SHARE * max(room_mm, LEAST_PICTURES_MM), _HIGHEST_LONE_PHOTO_MM)
+    height = min(tallest_mm, _HIGHEST_LONE_PHOTO_MM)
     width = max(TEXT_WIDTH_MM - GAP_MM - height * photo.aspect, _NARROWEST_OVERVIEW_MM)
     return overview_map(atlas, scheme.geometry, width, height)
 
@@ -155,20 +172,22 @@ def _works(plan: Plan, scheme: Any) -> list[Block]:
     budget = plan.budget
     if works.empty:
         return []
+    if works["included"].sum() == 1:  # A sum for the scheme is then that work's own.
+        works = priced_works(plan).query("rank == @scheme.rank")
     rows = list(works.itertuples())
     cells = {
         Column("Work", 5): [work.work for work in rows],
         Column("Quantity", 1.1, "right"): [_quantity(work) for work in rows],
     }
     if (works["cost"] > 0).any():
-        cells[Column("Price", 1.1, "right")] = [_price(plan, work) for work in rows]
+        cells[Column("Price", 1.5, "right")] = [_price(plan, work) for work in rows]
         cells[Column("Cost", 1.2, "right")] = [
             "Included" if work.included else cost_words(plan, work.cost) for work in rows
         ]
     lines = [list(line) for line in zip(*cells.values(), strict=True)]
     has_total = len(rows) > 1 and scheme.cost > 0
     if has_total:
-        label = "Total so far" if scheme.rank in uncosted_schemes(plan) else "Total"
+        label = "These works so far" if scheme.rank in uncosted_schemes(plan) else "All these works"
         lines.append([label, "", "", budget.money(scheme.cost)])
     allowance = "* An allowance, until the length is measured on site." if works["provisional"].any() else ""
     return [Heading("The works", 2), Table(list(cells), lines, has_total), Paragraph(allowance, "small")]
@@ -184,9 +203,9 @@ def cost_words(plan: Plan, cost: float) -> str:
 def _descriptions(plan: Plan, scheme: Any) -> Paragraph:
     works = plan.works[plan.works["rank"] == scheme.rank]
     described = works[works["description"].fillna("") != ""]
-    if not is_poor(plan, scheme.score):  # A visit's description speaks of a poor score.
+    if not is_poor(scheme.standing):  # A visit's description speaks of a poor score.
         described = described[described["finding"] != UNEXPLAINED]
-    if len(works) == 1:
+    if (works["work"] != LUMP_SUM).sum() == 1:
         return Paragraph(" ".join(described["description"]), "small")
     return Paragraph(" ".join(f"{row.work}: {row.description}" for row in described.itertuples()), "small")
 
@@ -200,4 +219,6 @@ def _quantity(work: Any) -> str:
 def _price(plan: Plan, work: Any) -> str:
     if work.included or not work.cost > 0:
         return ""
-    return "Lump sum" if pd.notna(work.lump_sum) else plan.budget.price(work.unit_cost)
+    if pd.notna(work.lump_sum):
+        return "Lump sum"
+    return f"{plan.budget.price(work.unit_cost)} {'a metre' if work.unit == 'metre' else 'each'}"

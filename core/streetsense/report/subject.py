@@ -9,6 +9,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from streetsense.analysis.goals import Goal
+from streetsense.inspection.seen import photo_segments
 from streetsense.measures import Measure
 from streetsense.network.residents import Residents, residents_near
 from streetsense.network.spots import rows_of_places
@@ -20,12 +21,6 @@ from streetsense.report.maps.paper_maps import Atlas
 from streetsense.study.store import Study
 
 _COMPARATIVES = {"safe": "safer", "lively": "livelier", "wealthy": "wealthier"}
-
-
-def position(shape: shapely.Geometry) -> str:
-    """The latitude and longitude of a point on it, as a web map takes them."""
-    middle = shapely.point_on_surface(shape)
-    return f"{middle.y:.5f}, {middle.x:.5f}"
 
 
 @dataclass(frozen=True)
@@ -83,6 +78,13 @@ class Subject:
         """The network's rows for some of a plan's schemes."""
         found = rows_of_places(self.study, self.atlas.network, places)
         return np.unique(np.concatenate(found)).astype(np.intp)
+
+    def photo_counts(self, places: pd.DataFrame) -> Rows:
+        """How many usable photos there are of each of some of a plan's schemes."""
+        network = self.atlas.network
+        segments = photo_segments(self.study, network)
+        counts = np.bincount(segments[segments >= 0], minlength=len(network.segments))
+        return np.array([counts[rows].sum() for rows in rows_of_places(self.study, network, places)], np.intp)
 
     def residents_near(self, places: pd.DataFrame) -> Residents | None:
         rows = tuple(self.rows_of(places).tolist())

@@ -1,7 +1,6 @@
 """The maps on a scheme's page: the streets around it, and where it lies in the study."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -40,8 +39,6 @@ _OTHER_SCHEME = "#7a5560"
 _GRATICULE_STEPS = [step * 10.0**power for power in range(-4, 1) for step in (1, 2, 5)]
 # How far from the edge, in the paper's units, a line of the graticule is named.
 _LABELS_INSIDE = 8
-# Only a reader's click goes there.
-_STREET_MAP = "https://www.openstreetmap.org/?mlat={lat:.5f}&mlon={lon:.5f}#map=17/{lat:.5f}/{lon:.5f}"
 
 
 def locator_map(
@@ -57,7 +54,7 @@ def locator_map(
     """One scheme among named streets, and the `others` that are in view, by their numbers.
 
     `viewpoints` has each photo's letter, and its place in metres. With no named street near, the map has
-    latitudes and longitudes, a link to a street map and, if it `may_inset`, the whole study in a corner.
+    latitudes and longitudes and, if it `may_inset`, the whole study in a corner.
     """
     is_named = is_among_named_streets(atlas, scheme)
     shapes = atlas.in_metres([scheme])
@@ -72,19 +69,16 @@ def locator_map(
     atlas.draw_places(sheet, shapes, SCHEME)
     keys += _draw_lamps(atlas, sheet, shapes[0])
     if may_inset and not is_named:
-        sheet.inset(_overview(atlas, shapes, _INSET_MM, _INSET_MM))
+        sheet.inset(_overview(atlas, shapes, _INSET_MM, _INSET_MM), clear_of=shapes)
     if viewpoints and len(np.unique(list(viewpoints.values()), axis=0)) > 1:
         sheet.markers(shapely.points(list(viewpoints.values())), list(viewpoints), among=shapes)
         keys.append(Key("Photo", INK))
     sheet.keep_clear(shapes)
     keys += _draw_landmarks(atlas, sheet)
     _name_streets(atlas, sheet, shapes[0])
-    if is_named:
-        return sheet.picture("", Legend(keys=keys))
-    middle = shapely.point_on_surface(scheme)
-    _draw_graticule(atlas, sheet, middle)
-    address = _STREET_MAP.format(lat=middle.y, lon=middle.x)
-    return replace(sheet.picture("", Legend(keys=keys)), credit="See it on a street map", address=address)
+    if not is_named:
+        _draw_graticule(atlas, sheet, shapely.point_on_surface(scheme))
+    return sheet.picture("", Legend(keys=keys))
 
 
 def is_among_named_streets(atlas: Atlas, scheme: shapely.Geometry) -> bool:

@@ -117,12 +117,15 @@ class Sheet:
                 if self._name(name, at + shift, 0, _STREET_SIZE, style, side=side):
                     break
 
-    def inset(self, other: "Sheet") -> None:
-        """A smaller map in the top left corner."""
+    def inset(self, other: "Sheet", *, clear_of: Shapes) -> None:
+        """A smaller map in the top left corner, unless it would hide some of these shapes."""
+        corner = shapely.box(0, 0, other.width, other.height)
+        if shapely.intersects(corner, shapely.transform(clear_of, self.placed)).any():
+            return
         size = f'width="{other.width}" height="{other.height}"'
         self._parts.append(f"<svg {size}>{''.join(other._parts)}</svg>")
         self._parts.append(f'<rect {size} fill="none" stroke="{FAINT}"/>')
-        self._taken.append(shapely.box(0, 0, other.width, other.height))
+        self._taken.append(corner)
 
     def street_names(
         self, shapes: Shapes, names: NDArray[np.object_], *, first: str = "", most: int = MOST_NAMES

@@ -41,7 +41,7 @@
 
 #let tabulated(part) = {
   set text(8.8pt)
-  let rows = part.rows
+  let rows = part.rows.map(row => row.map(cell => if type(cell) == str { cell } else { link(cell.address, cell.text) }))
   if part.has_total { rows.at(-1) = rows.last().map(strong) }
   // A last column of no width ties the first and the last rows together, by cells that span them.
   let ends = if part.is_short { () } else { (1, rows.len() + 1 - report.fewest_rows) }

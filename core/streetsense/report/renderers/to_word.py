@@ -26,9 +26,11 @@ from streetsense.report.document import (
     UNCAPTIONED,
     Block,
     Bullets,
+    Cell,
     Document,
     Figures,
     Heading,
+    Link,
     PageBreak,
     Paragraph,
     Picture,
@@ -115,7 +117,7 @@ def _add(word: Any, block: Block) -> None:
 
 def _add_table(word: Any, table: Table) -> None:
     grid = _grid(word, table.widths_mm, is_ruled=True)
-    rows = [[column.heading for column in table.columns], *table.rows]
+    rows: list[Sequence[Cell]] = [[column.heading for column in table.columns], *table.rows]
     for number, texts in enumerate(rows):
         row = _row(grid)
         is_last = number == len(rows) - 1
@@ -123,7 +125,10 @@ def _add_table(word: Any, table: Table) -> None:
         is_near_an_end = number < FEWEST_ROWS_APART or number >= len(rows) - FEWEST_ROWS_APART
         is_tied = (table.is_short or is_near_an_end) and not is_last
         for cell, text, column in zip(row.cells, texts, table.columns, strict=True):
-            layout = _write(cell, text, "Table Heading" if is_bold else "Table Text").paragraph_format
+            paragraph = _write(cell, str(text), "Table Heading" if is_bold else "Table Text")
+            if isinstance(text, Link):
+                _link(paragraph, text.address)
+            layout = paragraph.paragraph_format
             layout.alignment = _SIDES[column.align]
             layout.keep_with_next = is_tied or None
             if number == 0:
@@ -142,14 +147,19 @@ def _add_picture(cell: Any, picture: Picture, width_mm: float) -> None:
     if picture.caption:
         _append(cell, picture.caption, "Caption").paragraph_format.right_indent = Mm(GAP_MM)
     if picture.credit or picture.address:
-        credit = _append(cell, "", "Credit")
-        run = credit.add_run(picture.credit or "Source")
+        credit = _append(cell, picture.credit or "Source", "Credit")
         if picture.address:
-            run.font.color.rgb = RGBColor.from_string(ACCENT[1:])
-            link = OxmlElement("w:hyperlink")
-            link.set(qn("r:id"), credit.part.relate_to(picture.address, RELATIONSHIP_TYPE.HYPERLINK, True))
-            link.append(run._r)
-            credit._p.append(link)
+            _link(credit, picture.address)
+
+
+def _link(paragraph: Any, address: str) -> None:
+    """Make a link of a paragraph's words."""
+    [run] = paragraph.runs
+    run.font.color.rgb = RGBColor.from_string(ACCENT[1:])
+    link = OxmlElement("w:hyperlink")
+    link.set(qn("r:id"), paragraph.part.relate_to(address, RELATIONSHIP_TYPE.HYPERLINK, True))
+    link.append(run._r)
+    paragraph._p.append(link)
 
 
 def _grid(word: Any, widths_mm: Sequence[float], *, padding_mm: float = 1.5, is_ruled: bool = False) -> Any:
