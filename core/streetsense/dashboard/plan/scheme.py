@@ -25,7 +25,7 @@ from streetsense.measures.amounts import day
 from streetsense.network.incidents import cite_incidents
 from streetsense.planning.typed import MOST_NAME_LETTERS, MOST_REASON_LETTERS
 from streetsense.planning.wording import scheme_sentence
-from streetsense.report.subject import position
+from streetsense.report.places import position
 
 _WHY_DROPPED = (
     "It is not a poor place",
