@@ -44,7 +44,8 @@ def by_site(places, column):
 def test_money_follows_lasting_and_telling_causes_until_the_planner_confirms_another(sites):
     plan = ss.plan(sites, budget=1e6, costs=PRICES).details
     assert by_site(plan.schemes, "findings") == {3: "Blank wall", 21: "No greenery", 33: "Blank wall"}
-    assert by_site(plan.to_look_at, "perhaps") == {9: "Building works", 15: "No greenery", 27: "No greenery"}
+    assert by_site(plan.to_look_at, "perhaps") == {9: "Building works", 15: "No greenery", 27: ""}
+    assert by_site(plan.to_look_at, "findings")[27] == "No greenery"
     names = pd.concat([plan.schemes["name"], plan.to_look_at["name"]])
     assert names.is_unique
     hinted = by_site(plan.to_look_at, "name")

@@ -82,6 +82,8 @@ def edits_a_scheme(arguments: argparse.Namespace) -> bool:
 
 def make_edits(draft: "Draft", arguments: argparse.Namespace) -> None:
     """All of them, or none if one is refused."""
+    from streetsense.planning.wording import cost_change
+
     edits = edits_in(arguments)
     lists = given(arguments, "grow", "shrink", "split", "add_segments")
     ids = {name: _segment_ids(draft, text) for name, text in lists.items()}
@@ -95,6 +97,7 @@ def make_edits(draft: "Draft", arguments: argparse.Namespace) -> None:
         raise InputError(f"{_flag(of_a_scheme[0])} edits one scheme: say which, such as --scheme 3.")
     words = ", ".join(name.replace("_", " ") for name in edits)
     said = []
+    before = draft.plan.details
     with draft.step(words.capitalize() if number is None else f"Scheme {number}: {words}"):
         draft.set_details(**given(arguments, *_DETAILS))
         if arguments.reprice or arguments.costs:
@@ -110,7 +113,7 @@ def make_edits(draft: "Draft", arguments: argparse.Namespace) -> None:
         if arguments.renumber:
             draft.renumber()
             said.clear()
-    for sentence in said:
+    for sentence in filter(None, [*said, cost_change(before, draft.plan.details)]):
         note(sentence)
 
 

@@ -108,7 +108,7 @@ def _show_result(study: Study, item: ChecklistItem) -> None:
     whose = "Your answers" if is_owner() and not item.model_labelled else "Answers"
     answers = f"{whose}: {tally}. " if tally else ""
     st.markdown(f"**{verb} in {found}.** {answers}{standing(item)}")
-    _show_accuracy(item)
+    _show_accuracy(item, flags_more=bool((photos["found"] & (photos["answer"] != "yes")).any()))
     if not is_owner():
         return
     for note in teaching_notes(study, item):
@@ -125,14 +125,16 @@ def _lacks_streets(study: Study) -> np.bool_:
     return np.bool_(not backdrop_layers(study))
 
 
-def _show_accuracy(item: ChecklistItem) -> None:
+def _show_accuracy(item: ChecklistItem, *, flags_more: bool) -> None:
+    """Unless it `flags_more` than the photos that were answered yes, being right shows nothing."""
     if item.accuracy is None:
         if item.is_finding:
             st.caption(plain(item.trust))
         return
+    precision = item.accuracy.precision if flags_more else "Not known: it flags none beyond the yeses"
     figures = pd.Series(
         {
-            "Right, of the photos that it flags": item.accuracy.precision or "It flags none",
+            "Right, of the photos that it flags": precision or "It flags none",
             "Found, of the photos that show it": item.accuracy.recall or "None is known to",
             "Share of all photos that show it": item.accuracy.share,
         }
