@@ -142,7 +142,8 @@ def _surely_shown(study: Study, item: ChecklistItem, photos: Rows) -> NDArray[np
 def _spoiling(study: Study, photos: Rows) -> Floats:
     """How much blurring is likely to spoil each photo. To find what it really blurs takes a second each."""
     shares = study.photos.reindex(columns=_BLURRED).iloc[photos].sum(axis=1)
-    return np.asarray(shares / _SPOILING_SHARE)
+    # Squared, since distant figures are hardly touched and near ones take most of the blurring.
+    return np.asarray((shares / _SPOILING_SHARE) ** 2)
 
 
 def _merit(study: Study, plan: Plan, photos: Rows) -> pd.Series:

@@ -39,6 +39,7 @@ from streetsense.report.scheme_facts import (
     uncosted_schemes,
 )
 from streetsense.report.subject import Subject
+from streetsense.study.outings import times_of
 
 # A class map says little, and its legend needs the room.
 _MOST_CLASS_MAPS = 2
@@ -47,7 +48,8 @@ _LONE_PHOTO_SHARE = 0.48
 _HIGHEST_LONE_PHOTO_MM = 90
 _NARROWEST_OVERVIEW_MM = 45
 _MOST_POSITIONS = 4
-_BLURRED = "People and number plates are blurred, which may hide part of a view."
+_BLURRED = "People and number plates are blurred."
+_UNDATED = "No date is recorded, so the place may have changed."
 
 
 def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
@@ -128,6 +130,8 @@ def _pictures(subject: Subject, plan: Plan, scheme: Any, room_mm: float) -> list
     photos: list[Picture] = list(shown.values())
     credits_ = {picture.credit for picture in real.values()}
     notes = [_BLURRED] if real else []
+    if real and times_of(study.photo_facts).iloc[list(real)].isna().all():
+        notes.append(_UNDATED)
     if len(real) > 1 and len(credits_) == 1 and not any(picture.address for picture in photos):
         # One credit serves them all.
         notes = [f"Photos: {credit.rstrip('.')}." for credit in credits_ if credit] + notes
