@@ -110,6 +110,15 @@ def test_an_unchecked_item_is_a_fact_only_where_it_was_accepted(tmp_path):
     assert found_on(study).empty
 
 
+def test_a_suggestion_that_is_added_to_a_scheme_keeps_its_photo(tmp_path):
+    study = street(tmp_path, graffiti={7: 0.9})
+    ss.plan(study, length=100).save("A")
+    draft = ss.open_draft(study, "A")
+    number = draft.add_scheme(study_network(study).segments["segment"].tolist())
+    draft.check_finding(number, "graffiti", "confirmed")
+    assert draft.plan.details.findings[["source", "photo"]].to_numpy().tolist() == [["planner", 7]]
+
+
 def test_a_no_removes_a_finding(tmp_path):
     study = street(tmp_path, building_works={7: 0.99})
     assert len(found_on(study)) == 1
