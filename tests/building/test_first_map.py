@@ -230,4 +230,4 @@ def test_every_export_of_a_first_map_says_what_it_is(build, tmp_path, capsys, mo
     assert main(["export", "town", str(out / "town.zip"), "--no-photos"]) == 0
     assert is_partial(read_archive(out / "town.zip", "copy").info)
     assert main(["plan", "town", "--length", "300", "--save", "Too early"]) == 2
-    assert "cannot adopt a plan" in capsys.readouterr().err
+    assert "cannot save a plan" in capsys.readouterr().err
