@@ -12,7 +12,7 @@ from streetsense.network.walker_fit import Places, held_out_error
 from streetsense.network.walker_terms import Sources, layer_sources, nearness, walker_terms
 from streetsense.network.walkers import street_walkers
 from streetsense.network.walkways import Walkways, segment_middles
-from streetsense.planning.wording import scheme_sentence
+from streetsense.planning.wording import people_sentences
 from streetsense.study.locations import user_studies
 from streetsense.study.writing import update_study
 from streetsense.system.progress import silent
@@ -108,7 +108,7 @@ def test_without_counts_there_is_a_level_and_no_number_of_people(town):
     assert {"quiet", "very busy"} <= set(found.table["walkers"])
     assert any("at least 3 different segments" in note for note in found.notes)
     assert plan.table["people"].isna().all()
-    said = scheme_sentence(study, plan.details, next(plan.details.schemes.itertuples()))
+    [said] = people_sentences(study, next(plan.details.schemes.itertuples()))
     assert "busy, by a model that has no counts" in said
     assert "people" not in said
 

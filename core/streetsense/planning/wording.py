@@ -41,7 +41,7 @@ def plan_in_lines(plan: Plan) -> list[str]:
 
 
 def scheme_sentence(study: Study, plan: Plan, scheme: Any) -> str:
-    """Where a scheme is, how it scores and whom it serves. `scheme` is a row of `plan.schemes`."""
+    """Where a scheme is and how it scores. `scheme` is a row of `plan.schemes`."""
     length = "" if math.isnan(scheme.length_m) else metres(scheme.length_m)
     parts = []
     if scheme.district:
@@ -49,17 +49,23 @@ def scheme_sentence(study: Study, plan: Plan, scheme: Any) -> str:
     elif length:
         parts.append(f"{length}.")
     parts.append(score_sentence(plan.goal.measure(study), plan, scheme))
-    if scheme.people >= 1:
-        parts.append(f"By the model, about {people(scheme.people)} people walk here.")
-    elif scheme.walkers:
-        parts.append(f"For walkers it is {scheme.walkers}, by a model that has no counts.")
-    if residents := residents_sentence(study, scheme):
-        parts.append(residents)
     if scheme.pinned:
         parts.append("It is pinned.")
     if scheme.built:
         parts.append(f"It was built by {scheme.built}.")
     return " ".join(parts)
+
+
+def people_sentences(study: Study, scheme: Any) -> list[str]:
+    """Who walks along a scheme and who lives near it, as far as that is known."""
+    sentences = []
+    if scheme.people >= 1:
+        sentences.append(f"By the model, about {people(scheme.people)} people walk here.")
+    elif scheme.walkers:
+        sentences.append(f"For walkers it is {scheme.walkers}, by a model that has no counts.")
+    if residents := residents_sentence(study, scheme):
+        sentences.append(residents)
+    return sentences
 
 
 def residents_sentence(study: Study, scheme: Any) -> str:

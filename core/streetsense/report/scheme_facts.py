@@ -10,9 +10,7 @@ from streetsense.grammar import counted
 from streetsense.inspection.mapped import LAMP_GAP
 from streetsense.measures.amounts import metres, people
 from streetsense.measures.incidents import heading
-from streetsense.network.incidents import incident_labels, street_incidents
-from streetsense.network.lamps import has_lamps, street_lighting
-from streetsense.network.walkers import street_walkers
+from streetsense.network.lamps import has_lamps
 from streetsense.network.walkways import Rows
 from streetsense.planning.plans import Plan
 from streetsense.planning.stored import LUMP_SUM
@@ -125,7 +123,7 @@ def _how_known(found: Any) -> str:
 
 def _walkers(subject: Subject, rows: Rows) -> list[list[str]]:
     """Only where counts give the model a scale."""
-    walkers = pd.Series(street_walkers(subject.study).people)
+    walkers = subject.walkers
     here = walkers.iloc[rows].dropna()
     if here.empty:
         return []
@@ -137,9 +135,7 @@ def _walkers(subject: Subject, rows: Rows) -> list[list[str]]:
 def _lamps(subject: Subject, rows: Rows) -> list[list[str]]:
     if not has_lamps(subject.study):
         return []
-    segments = subject.atlas.network.segments
-    known = street_lighting(subject.study).rows.join(segments[["length_m", "walkable"]])
-    known = known[known["longest_gap_m"].notna() & known["walkable"]]
+    known = subject.lighting
     here = known[known.index.isin(rows)]
     if here.empty:
         return []
@@ -154,8 +150,7 @@ def _lamps(subject: Subject, rows: Rows) -> list[list[str]]:
 
 def _incidents(subject: Subject, rows: Rows) -> list[list[str]]:
     lines = []
-    for label in incident_labels(subject.study):
-        found = street_incidents(subject.study, label)
+    for label, found in subject.incidents.items():
         here = found.rows.iloc[rows].dropna(subset="count")
         if here.empty:
             continue

@@ -11,8 +11,11 @@ from numpy.typing import ArrayLike
 from streetsense.analysis.goals import Goal
 from streetsense.inspection.seen import photo_segments
 from streetsense.measures import Measure
+from streetsense.network.incidents import Incidents, incident_labels, street_incidents
+from streetsense.network.lamps import street_lighting
 from streetsense.network.residents import Residents, residents_near
 from streetsense.network.spots import rows_of_places
+from streetsense.network.walkers import street_walkers
 from streetsense.network.walkways import Rows
 from streetsense.report.document import Picture
 from streetsense.report.illustrations import illustration
@@ -46,6 +49,22 @@ class Subject:
     @cached_property
     def atlas(self) -> Atlas:
         return Atlas(self.study)
+
+    @cached_property
+    def walkers(self) -> pd.Series:
+        """The people who walk along each segment, or NaN where no counts give the model a scale."""
+        return pd.Series(street_walkers(self.study).people)
+
+    @cached_property
+    def lighting(self) -> pd.DataFrame:
+        """The walkable segments whose lamps are on record. The study must have lamps."""
+        known = street_lighting(self.study).rows.join(self.atlas.network.segments[["length_m", "walkable"]])
+        return known[known["longest_gap_m"].notna() & known["walkable"]]
+
+    @cached_property
+    def incidents(self) -> dict[str, Incidents]:
+        """Each layer's counts along the streets, by its label."""
+        return {label: street_incidents(self.study, label) for label in incident_labels(self.study)}
 
     def needs_positions(self, shapes: ArrayLike) -> bool:
         """Whether a name would not find one of these: it is a lone site, or no street has a name."""

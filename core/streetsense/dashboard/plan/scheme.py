@@ -24,7 +24,7 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.measures.amounts import day
 from streetsense.network.incidents import cite_incidents
 from streetsense.planning.typed import MOST_NAME_LETTERS, MOST_REASON_LETTERS
-from streetsense.planning.wording import scheme_sentence
+from streetsense.planning.wording import people_sentences, scheme_sentence
 from streetsense.report.places import position
 
 _WHY_DROPPED = (
@@ -171,7 +171,7 @@ def _show_words(desk: Desk, scheme: Any, *, with_locator: bool) -> None:
         )
     else:
         st.subheader(plain(scheme.name), anchor=False)
-    facts = [scheme_sentence(desk.study, desk.plan, scheme), *cite_incidents(desk.study, scheme.segments)]
+    facts = [scheme_sentence(desk.study, desk.plan, scheme)]
     if (network_of(desk.study).segments["name"] == "").all():  # By which to look the street's name up.
         facts.append(f"It lies at {position(scheme.geometry)}.")
     with st.container(horizontal=True):
@@ -194,3 +194,5 @@ def _show_words(desk: Desk, scheme: Any, *, with_locator: bool) -> None:
         )
     elif scheme.reason:
         st.markdown(f"**Reason.** {plain(scheme.reason)}")
+    if around := [*people_sentences(desk.study, scheme), *cite_incidents(desk.study, scheme.segments)]:
+        st.markdown("\n- ".join(["**Who is here**", *map(plain, around)]))

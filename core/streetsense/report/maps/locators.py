@@ -189,7 +189,7 @@ def _draw_landmarks(atlas: Atlas, sheet: Sheet) -> list[Key]:
 
 def _layer_within(atlas: Atlas, kind: PeopleLayer | RecordLayer, ground: shapely.Geometry) -> pd.DataFrame:
     """The layer's rows on this ground, with `name`, `weight`, and `x` and `y` in metres."""
-    layer = atlas.study.layer(kind)
+    layer = atlas.layer(kind)
     columns = ["name", "weight", "x", "y"]
     if layer is None:
         return pd.DataFrame(columns=columns)

@@ -1,6 +1,7 @@
 """A study's maps for the printed page. They have no basemap, so nothing is fetched."""
 
 from collections.abc import Mapping
+from functools import cache
 
 import geopandas as gpd
 import numpy as np
@@ -45,6 +46,8 @@ class Atlas:
         self.names = network.segments["name"].to_numpy(object)
         self.streets = self.in_metres(network.table.geometry if self.has_streets else None)
         self._street_index = shapely.STRtree(self.streets)
+        # The same table each time, so that its spatial index is built once.
+        self.layer = cache(study.layer)
         backdrop = study.backdrop
         self._backdrop = {
             kind: self.in_metres(None if backdrop is None else backdrop.geometry[backdrop["kind"] == kind])
