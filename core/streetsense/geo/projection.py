@@ -1,5 +1,7 @@
 """From longitude and latitude to metres, in one place."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pyproj import CRS, Geod, Transformer
@@ -96,7 +98,7 @@ def to_metres(lon: ArrayLike, lat: ArrayLike, *, crs: CRS | None = None) -> NDAr
     crs = crs or Plane(lon, lat)
     if isinstance(crs, Plane):
         return crs.to_metres(lon, lat)
-    transformer = Transformer.from_crs(WGS84, crs, always_xy=True)
+    transformer = _transformer(WGS84, crs)
     return np.column_stack(transformer.transform(np.asarray(lon, dtype=float), np.asarray(lat, dtype=float)))
 
 
@@ -104,7 +106,13 @@ def to_degrees(xy: NDArray[np.float64], crs: CRS) -> NDArray[np.float64]:
     """Rows of longitude and latitude for rows of x and y in `crs`."""
     if isinstance(crs, Plane):
         return crs.to_degrees(xy)
-    return np.column_stack(Transformer.from_crs(crs, WGS84, always_xy=True).transform(xy[:, 0], xy[:, 1]))
+    return np.column_stack(_transformer(crs, WGS84).transform(xy[:, 0], xy[:, 1]))
+
+
+@lru_cache
+def _transformer(source: CRS | str, target: CRS | str) -> Transformer:
+    """Making one takes longer than projecting a scheme. Each thread that uses it gets its own copy inside."""
+    return Transformer.from_crs(source, target, always_xy=True)
 
 
 def without_strays(degrees: NDArray[np.float64], line: NDArray[np.intp]) -> NDArray[np.intp]:
