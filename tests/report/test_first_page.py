@@ -9,6 +9,7 @@ import shapely
 from pyproj import Geod
 
 import streetsense as ss
+from streetsense.planning.plans import Budget
 from streetsense.planning.stored import LUMP_SUM, with_draft_columns
 from streetsense.report.document import Bullets
 from streetsense.report.first_page import first_page
@@ -48,7 +49,7 @@ def test_one_outing_is_a_caution_whatever_the_verdict(paper, standing):
     assert "one outing only" in said
 
 
-def test_the_problems_named_are_those_that_the_money_goes_to(paper):
+def test_the_works_and_the_rest_of_the_total_add_up_to_it(paper):
     subject, plan = paper
     found = {"counts": True, "decision": "unchecked", "source": "photo", "length_m": np.nan, "seen_in": 1}
     findings = pd.DataFrame({"rank": [1, 1, 2, 3], "finding": ["s", "u", "t", "t"], **found})
@@ -61,10 +62,13 @@ def test_the_problems_named_are_those_that_the_money_goes_to(paper):
             (3, LUMP_SUM, "", 300.0, False),
         ],
         columns=["rank", "work", "finding", "cost", "included"],
-    ).assign(quantity=1.0, unit="each")
+    ).assign(quantity=1.0, unit="each", provisional=[False, True, False, False])
     plan = replace(plan, schemes=plan.schemes.assign(cost=[450.0, 400, 300]), findings=findings, works=works)
     assert priced_works(plan).groupby("work")["cost"].sum().to_dict() == {"Light": 450, "Plant": 700}
-    assert "goes to “No greenery” (700) and “Underpass” (450)." in main_points(subject, plan)
+    said = main_points(subject, replace(plan, budget=Budget(2000, is_money=True, fees=0.1, reserve=100)))
+    assert "The works cost 1,150: “Plant” (700) and “Light” (450)." in said
+    assert "The other 215 is for fees and the reserve." in said
+    assert "Works of 400 rest on lengths that are still to be measured" in said
 
 
 def test_a_place_with_no_name_goes_by_the_nearest_scheme(paper):

@@ -31,7 +31,7 @@ from streetsense.report.subject import Subject
 
 _LOWEST_MAP_MM = 70
 _HIGHEST_MAP_MM = 160
-_PROBLEMS_NAMED = 5
+_MOST_NAMED = 4
 _STANDINGS = (
     *(verdicts.WORSE, verdicts.LIKELY_WORSE, verdicts.UNCLEAR),
     *(verdicts.LIKELY_BETTER, verdicts.BETTER, verdicts.NO_DATA),
@@ -65,7 +65,8 @@ def _why_no_schemes(plan: Plan | None) -> str:
 def _recommendation(subject: Subject, plan: Plan) -> str:
     budget = plan.budget
     totals = plan.totals
-    sentences = [f"It is recommended that this plan go ahead: {plan.extent}, {subject.aim}."]
+    opening = "The recommendation, as adopted, is" if plan.adopted else "It is recommended"
+    sentences = [f"{opening} that this plan go ahead: {plan.extent}, {subject.aim}."]
     allowed = f"a budget of {budget.format(budget.amount)}"
     against = f"within {allowed}" if totals.left >= 0 else f"{budget.format(-totals.left)} over {allowed}"
     uncosted = uncosted_schemes(plan)
@@ -148,39 +149,45 @@ def _thin_evidence(subject: Subject, plan: Plan) -> str:
     is_single = subject.photo_counts(schemes) == 1
     is_one_outing = (schemes["evidence"] == verdicts.ONE_OUTING) & ~is_single
     thin = {"a single photo": int(is_single.sum()), "one outing's photos": int(is_one_outing.sum())}
-    parts = [f"on {what} at {counted(count, 'scheme')}" for what, count in thin.items() if count]
-    return f"The score rests {in_words(parts)}, so light or camera may play a part." if parts else ""
+    parts = [
+        f"at {counted(count, 'scheme')} the score rests on {what}" for what, count in thin.items() if count
+    ]
+    return f"Light or camera may play a part, since {in_words(parts)}." if parts else ""
 
 
 def _problems(plan: Plan) -> str:
     found = stated_findings(plan)
-    said = _what_the_money_answers(plan) if plan.totals.works else _commonest(found)
+    said = _what_the_money_buys(plan) if plan.totals.works else _commonest(found)
     poor = plan.schemes[is_poor(plan.schemes["standing"])]
     if unexplained := int((~poor["rank"].isin(found["rank"])).sum()):
         said += f" The survey names no cause at {counted(unexplained, 'scheme')}."
     return said.strip()
 
 
-def _what_the_money_answers(plan: Plan) -> str:
-    """Each sum goes by the finding that its work answers, or by the work itself if there is none."""
-    found = plan.findings[plan.findings["counts"].astype(bool)]
-    labels = found[["rank", "finding", "label"]].drop_duplicates(["rank", "finding"])
-    works = priced_works(plan).merge(labels.astype({"rank": int, "finding": "str"}), how="left")
+def _what_the_money_buys(plan: Plan) -> str:
+    """The works that cost most, and what takes the rest of the total."""
+    money = plan.budget.money
+    totals = plan.totals
+    works = priced_works(plan)
     works = works[works["rank"].isin(plan.schemes["rank"][plan.schemes["cost"] > 0])]
-    sums = works.groupby(works["label"].fillna(works["work"]))["cost"].sum().loc[lambda cost: cost > 0]
+    sums = works.groupby("work")["cost"].sum().loc[lambda cost: cost > 0]
     sums = sums.sort_values(ascending=False, kind="stable")
-    named = [f"“{label}” ({plan.budget.money(cost)})" for label, cost in sums.head(_PROBLEMS_NAMED).items()]
-    if rest := sums.iloc[_PROBLEMS_NAMED:].sum():
-        named.append(f"other works ({plan.budget.money(rest)})")
-    return f"The money for works goes to {in_words(named)}." if named else ""
+    named = [f"“{work}” ({money(cost)})" for work, cost in sums.head(_MOST_NAMED).items()]
+    if rest := sums.iloc[_MOST_NAMED:].sum():
+        named.append(f"other works ({money(rest)})")
+    sentences = [f"The works cost {money(totals.works)}: {in_words(named)}."]
+    extras = {"fees": totals.fees, "contingency": totals.contingency, "the reserve": totals.reserve}
+    if paid := [name for name, amount in extras.items() if amount]:
+        sentences.append(f"The other {money(totals.total - totals.works)} is for {in_words(paid)}.")
+    if allowed := works["cost"][works["provisional"].astype(bool)].sum():
+        sentences.append(f"Works of {money(allowed)} rest on lengths that are still to be measured on site.")
+    return " ".join(sentences)
 
 
 def _commonest(found: pd.DataFrame) -> str:
     schemes = found.groupby("label")["rank"].nunique().sort_values(ascending=False, kind="stable")
-    named = [
-        f"“{label}” ({counted(count, 'scheme')})" for label, count in schemes.head(_PROBLEMS_NAMED).items()
-    ]
-    opening = "The commonest problems are" if len(schemes) > _PROBLEMS_NAMED else "What was found:"
+    named = [f"“{label}” ({counted(count, 'scheme')})" for label, count in schemes.head(_MOST_NAMED).items()]
+    opening = "The commonest problems are" if len(schemes) > _MOST_NAMED else "What was found:"
     return f"{opening} {in_words(named)}." if named else ""
 
 

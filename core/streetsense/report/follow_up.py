@@ -116,7 +116,8 @@ def _second_survey(subject: Subject, baseline: Baseline) -> list[str]:
         f"When: once the last scheme is finished and its building site is cleared{_season(baseline)}.",
         what,
         "The test: the works succeed if the schemes improve by more than the comparison streets do. Weather "
-        "or a new camera would change both alike.",
+        "or a new camera would change both alike. Places that were chosen for a low score tend to rise again "
+        "by chance, and the test allows for that.",
     ]
 
 

@@ -142,7 +142,8 @@ def not_in_the_plan(subject: Subject, plan: Plan) -> list[Block]:
             Heading("Places to look at", 2),
             Paragraph(
                 "These places score poorly, but no cause is established. Each needs a visit before any "
-                f"works are chosen. {money} The typical street scores {subject.measure.format(plan.typical)}."
+                f"works are chosen, and any problem in its name is only a model's guess. {money} The typical "
+                f"street scores {subject.measure.format(plan.typical)}."
             ),
             _places(subject, plan, plan.to_look_at, has_works=False),
         ]
@@ -155,7 +156,7 @@ def _dropped(subject: Subject, plan: Plan) -> Table:
     """Only a draft gives their numbers, which explain the gaps in its own."""
     dropped = plan.dropped
     cells = {} if plan.adopted else {Column("No.", 0.6): dropped["rank"].map(str)}
-    cells[Column("Place", 4)] = _names(subject, plan, dropped)
+    cells[Column("Place, as it was proposed", 4)] = _names(subject, plan, dropped)
     if subject.needs_positions(dropped.geometry):
         cells[Column("Position", 2.4)] = _positions(dropped)
     cells[Column("The planner's reason", 5)] = dropped["reason"]

@@ -68,7 +68,7 @@ def ask_prices(study: Study, goal: Goal, *, currency: str, desk: Desk | None = N
     st.html(
         f'<div class="ss-line"><strong>Your prices: {priced} of {len(needed)} given</strong><small>'
         "The poor places here call for these works, the most needed first. A rough price will do for now. "
-        f"A place stays out while one of its works has none. {others} takes a whole price list.</small></div>"
+        f"A place stays out until one of its works has one. {others} takes a whole price list.</small></div>"
     )
     with st.container(gap="xxsmall", key="prices"):
         for work in needed.itertuples():
