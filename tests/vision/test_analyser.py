@@ -94,6 +94,8 @@ def test_a_processor_without_vnni_gets_arithmetic_that_cannot_overflow(paths, re
 import sys, numpy
 from PIL import Image
 from streetsense.vision.analyser import best_precision, load_analyser
+from streetsense.vision.privacy.regions import load_detector
+load_detector()
 numpy.save(sys.argv[1], [r.embedding for r in load_analyser().read([Image.open(path) for path in {paths!r}])])
 print(best_precision())
 """

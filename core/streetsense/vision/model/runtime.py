@@ -56,7 +56,9 @@ class CpuNetwork:
     def __init__(self, path: Path, *, aim: Literal["THROUGHPUT", "LATENCY"], may_round: bool = False) -> None:
         core = import_openvino().Core()
         settings = SETTINGS | {"PERFORMANCE_HINT": aim}
-        if may_round and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        # OpenVINO lists it even when ONEDNN_MAX_CPU_ISA forbids it. VNNI, which is older, is really tried.
+        if may_round and has_bfloat16 and best_precision() == "int8":
             settings["INFERENCE_PRECISION_HINT"] = "bf16"
         compiled = core.compile_model(path, "CPU", settings)
         self.streams: int = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
