@@ -113,6 +113,13 @@ def place_photos(
     return _captioned(study, photos[chosen].tolist(), shows, findings)
 
 
+def photo_counts(study: Study, network: Network, places: pd.DataFrame) -> Rows:
+    """How many usable photos there are of each of some of a plan's schemes."""
+    segments = photo_segments(study, network)
+    counts = np.bincount(segments[segments >= 0], minlength=len(network.segments))
+    return np.array([counts[rows].sum() for rows in rows_of_places(study, network, places)], np.intp)
+
+
 def _photos_of(study: Study, network: Network, rows: Rows) -> Rows:
     return np.flatnonzero(np.isin(photo_segments(study, network), rows))
 

@@ -13,6 +13,7 @@ from streetsense.grammar import counted, in_words
 from streetsense.measures.amounts import metres
 from streetsense.perception.credit import rater_remarks
 from streetsense.perception.whose_view import Viewpoint, study_viewpoint
+from streetsense.planning.photos import photo_counts
 from streetsense.planning.plans import Plan
 from streetsense.report.document import Block, Bullets, Figures, Heading, Paragraph, Pictures
 from streetsense.report.fitting import LEGEND_LINE_MM, height_mm
@@ -146,7 +147,7 @@ def _thin_evidence(subject: Subject, plan: Plan) -> str:
     if not subject.study.has_photos:
         return ""
     schemes = plan.schemes
-    is_single = subject.photo_counts(schemes) == 1
+    is_single = photo_counts(subject.study, subject.atlas.network, schemes) == 1
     is_one_outing = (schemes["evidence"] == verdicts.ONE_OUTING) & ~is_single
     thin = {"a single photo": int(is_single.sum()), "one outing's photos": int(is_one_outing.sum())}
     parts = [

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from streetsense.measures.amounts import day, metres, quantity
-from streetsense.planning.photos import scheme_photos
+from streetsense.planning.photos import photo_counts, scheme_photos
 from streetsense.planning.plans import Plan
 from streetsense.planning.stored import LUMP_SUM
 from streetsense.planning.works import UNEXPLAINED
@@ -57,7 +57,8 @@ def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
     place = plan.schemes[plan.schemes["rank"] == scheme.rank]
     findings = findings_table(plan, scheme.rank)
     residents = subject.residents_near(place)
-    standing = standing_sentence(subject, scheme, int(subject.photo_counts(place)[0]))
+    [photo_count] = photo_counts(subject.study, subject.atlas.network, place)
+    standing = standing_sentence(subject, scheme, int(photo_count))
     if not findings.rows and is_poor(scheme.standing):
         standing += " The survey names no cause."
     head: list[Block] = [

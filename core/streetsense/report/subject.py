@@ -9,7 +9,6 @@ import shapely
 from numpy.typing import ArrayLike
 
 from streetsense.analysis.goals import Goal
-from streetsense.inspection.seen import photo_segments
 from streetsense.measures import Measure
 from streetsense.network.incidents import Incidents, incident_labels, street_incidents
 from streetsense.network.lamps import street_lighting
@@ -97,13 +96,6 @@ class Subject:
         """The network's rows for some of a plan's schemes."""
         found = rows_of_places(self.study, self.atlas.network, places)
         return np.unique(np.concatenate(found)).astype(np.intp)
-
-    def photo_counts(self, places: pd.DataFrame) -> Rows:
-        """How many usable photos there are of each of some of a plan's schemes."""
-        network = self.atlas.network
-        segments = photo_segments(self.study, network)
-        counts = np.bincount(segments[segments >= 0], minlength=len(network.segments))
-        return np.array([counts[rows].sum() for rows in rows_of_places(self.study, network, places)], np.intp)
 
     def residents_near(self, places: pd.DataFrame) -> Residents | None:
         rows = tuple(self.rows_of(places).tolist())

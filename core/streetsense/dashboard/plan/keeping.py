@@ -5,6 +5,7 @@ from functools import partial
 from html import escape
 from itertools import count
 
+import pandas as pd
 import streamlit as st
 
 import streetsense as ss
@@ -21,9 +22,9 @@ from streetsense.dashboard.shell.downloads import download_table, file_stem
 from streetsense.dashboard.shell.links import anchor
 from streetsense.dashboard.shell.text import plain
 from streetsense.estimation import verdicts
-from streetsense.inspection.seen import photo_segments
 from streetsense.measures.amounts import day
 from streetsense.planning.exporting import plan_layer, plan_workbook
+from streetsense.planning.photos import photo_counts
 from streetsense.planning.works import UNEXPLAINED
 from streetsense.report.document import Document
 from streetsense.report.linked_photos import are_only_linked
@@ -96,17 +97,12 @@ def _show_loose_ends(desk: Desk) -> None:
     works = works[works["finding"] != UNEXPLAINED]
     each = schemes.index.to_series()
     is_seen_once = (schemes["evidence"] == verdicts.ONE_OUTING) & desk.study.has_photos
-    network = network_of(desk.study)
-    photos = network.segments["segment"].reindex(photo_segments(desk.study, network)).value_counts()
-
-    def photo_count(segments: list[str]) -> int:
-        return int(photos.reindex(segments).sum())
-
+    photos = pd.Series(photo_counts(desk.study, network_of(desk.study), plan.schemes), schemes.index)
     ends = {
         "Not yet kept or dropped": schemes["status"] != "kept",
         "With a finding that you have not checked": each.isin(unchecked),
         "Seen on one outing only, so worth photographing again": is_seen_once,
-        "Seen in one photo only, so worth a visit": schemes["segments"].map(photo_count) == 1,
+        "Seen in one photo only, so worth a visit": photos == 1,
         "With a length still to be measured": each.isin(works["rank"][works["provisional"].astype(bool)]),
         "With no work yet": ~each.isin(works["rank"]),
         "With a work that has no cost": each.isin(works["rank"][works["cost"].isna()]) & is_priced,
