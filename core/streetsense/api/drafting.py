@@ -11,6 +11,7 @@ import pandas as pd
 from streetsense.api.naming import AnyStudy, study_named
 from streetsense.api.planning import PlanResult, saved_plan
 from streetsense.errors import InputError
+from streetsense.grammar import listed
 from streetsense.inspection.records import Decision
 from streetsense.planning import adopting
 from streetsense.planning.draft import extents, lines, reviewing, solving, steps, taking_in
@@ -101,6 +102,11 @@ class Draft:
         """Say why the scheme is in the plan. The paper prints it."""
         with self.step(f"Give the reason for scheme {number}") as draft:
             reviewing.set_reason(draft, number, reason)
+
+    def set_delivery(self, number: int, notes: str) -> None:
+        """Say what it takes to build the scheme, such as an owner's consent. The paper prints it."""
+        with self.step(f"Write the delivery notes of scheme {number}") as draft:
+            reviewing.set_delivery(draft, number, notes)
 
     def choose_photos(self, number: int, rows: Sequence[int]) -> None:
         """Show these rows of the study's photos. With none, they are picked for you."""
@@ -219,6 +225,15 @@ class Draft:
             solving.set_budget(draft, **{key: value for key, value in terms.items() if value is not None})
             if author is not None:
                 draft.facts["author"] = typed_line(author, "The author's name")
+
+    def write(self, **passages: str) -> None:
+        """Give the paper your own words. An empty text takes a passage out.
+
+        The passages are `place`, `recommendation`, `background`, `lead`, `timetable`, `consents`, `upkeep`
+        and `risks`.
+        """
+        with self.step(f"Write the paper's {listed(passages)}") as draft:
+            reviewing.write(draft, passages)
 
     def solve(self, *, progress: Progress = silent) -> None:
         """Fill what the kept schemes leave of the budget. Proposals that were not kept may be replaced."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from streetsense.commands.plan import percentage
 from streetsense.commands.terminal import given, note, progress_bar
 from streetsense.errors import InputError
+from streetsense.planning.passages import PASSAGES
 
 if TYPE_CHECKING:
     from streetsense.api.drafting import Draft
@@ -18,6 +19,7 @@ _OF_A_SCHEME = {
     "drop": ("REASON", "take it out, and say why"),
     "rename": ("TEXT", "its name"),
     "reason": ("TEXT", "why it is in the plan"),
+    "delivery": ("TEXT", "what it takes to build it, such as an owner's consent"),
     "grow": ("SEGMENTS", "add these segments, given as ids with commas between"),
     "shrink": ("SEGMENTS", "take these segments out"),
     "split": ("SEGMENTS", "make these segments a new scheme"),
@@ -51,6 +53,7 @@ _OF_THE_DRAFT = {
     "solve": ("", "fill what the kept schemes leave of the budget"),
     "renumber": ("", "close the gaps in the schemes' numbers"),
 }
+_PASSAGES = {key: ("TEXT", passage.prompt) for key, passage in PASSAGES.items()}
 _DETAILS = ("author", "budget", "length", "currency", "fees", "contingency", "reserve")
 _TYPES: dict[str, Any] = {"N": int, "METRES": float, "PERCENT": percentage, "FILE": Path}
 
@@ -62,6 +65,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         (of_a_scheme, _OF_A_SCHEME),
         (parser.add_argument_group("adding a scheme, which the options above then edit"), _NEW_PLACES),
         (parser.add_argument_group("editing the whole draft"), _OF_THE_DRAFT),
+        (parser.add_argument_group("your own words for the paper"), _PASSAGES),
     ):
         for name, (placeholder, words) in options.items():
             if placeholder:
@@ -73,7 +77,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def edits_in(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options that were typed and change the draft."""
-    return given(arguments, *_NEW_PLACES, *_OF_A_SCHEME, *_OF_THE_DRAFT)
+    return given(arguments, *_NEW_PLACES, *_OF_A_SCHEME, *_OF_THE_DRAFT, *_PASSAGES)
 
 
 def edits_a_scheme(arguments: argparse.Namespace) -> bool:
@@ -100,6 +104,7 @@ def make_edits(draft: "Draft", arguments: argparse.Namespace) -> None:
     before = draft.plan.details
     with draft.step(words.capitalize() if number is None else f"Scheme {number}: {words}"):
         draft.set_details(**given(arguments, *_DETAILS))
+        draft.write(**given(arguments, *_PASSAGES))
         if arguments.reprice or arguments.costs:
             draft.reprice(arguments.costs)
         if places:
@@ -160,6 +165,7 @@ def _edit_scheme(draft: "Draft", number: int, arguments: argparse.Namespace) -> 
         "shrink": draft.shrink,
         "rename": draft.rename,
         "reason": draft.set_reason,
+        "delivery": draft.set_delivery,
     }
     for name, value in given(arguments, *verbs).items():
         verbs[name](number, value)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from streetsense.errors import InputError
 from streetsense.inspection.findings import SOURCES
+from streetsense.planning.passages import PASSAGES
 from streetsense.planning.plans import Plan
 from streetsense.planning.stored import with_draft_columns
 from streetsense.study.export import FORMATS, write_table
@@ -20,12 +21,14 @@ from streetsense.system.atomic import replacing
 WORKBOOK = ".xlsx"
 SCHEMES_SHEET = "Schemes"
 WORKS_SHEET = "Works"
-# Hidden copies of those two, by which the planner's changes are told from those made to the draft meanwhile.
-AS_EXPORTED = {SCHEMES_SHEET: "Schemes as exported", WORKS_SHEET: "Works as exported"}
+PASSAGES_SHEET = "Passages"
+# Hidden copies of those three, by which the planner's changes are told from those made to the draft
+# meanwhile.
+AS_EXPORTED = {sheet: f"{sheet} as exported" for sheet in (SCHEMES_SHEET, WORKS_SHEET, PASSAGES_SHEET)}
 _SCHEMES = [
     *("rank", "name", "length_m", "findings", "works", "people", "cost", "currency", "status", "reason"),
     *("district", "districts", "score", "low", "high", "standing", "evidence", "holds", "walkers"),
-    *("pinned", "note", "built", "segments", "source_id", "geometry"),
+    *("pinned", "note", "built", "segments", "source_id", "delivery", "geometry"),
 ]
 # `included` marks a work that costs nothing itself, as the scheme's lump sum covers it.
 WORK_FIGURES = ["work", "quantity", "unit", "unit_cost", "lump_sum", "cost", "included"]
@@ -39,10 +42,11 @@ _DECIMALS = {"length_m": 1, "quantity": 2, "cost": 2, "score": 3, "low": 3, "hig
 _WIDEST_COLUMN_PIXELS = 420
 _HOW_TO_EDIT = (
     "You can edit this workbook and read it back into the draft. Rows can be in any order.",
-    "On Schemes, change name, reason, segments or built, type a cost to give the scheme one lump sum, or set "
-    "status to kept or dropped. Deleting a row drops the scheme. A new row needs no rank: give its segments, "
-    "or a street's name as its name.",
+    "On Schemes, change name, reason, delivery, segments or built, type a cost to give the scheme one lump "
+    "sum, or set status to kept or dropped. Deleting a row drops the scheme. A new row needs no rank: give "
+    "its segments, or a street's name as its name.",
     "On Works, change quantity, unit, unit_cost or lump_sum, delete a row, or add one with a scheme's rank.",
+    "On Passages, type your own words for the paper under text.",
     "All other figures are worked out again when the workbook is read back.",
 )
 
@@ -114,6 +118,9 @@ def plan_workbook(plan: Plan) -> bytes:
         WORKS_SHEET: plan.works.merge(names, on="rank")[_WORKS],
         "Findings": findings.assign(source=findings["source"].map(SOURCES)),
     }
+    if plan.name:
+        rows = [(key, plan.passages.get(key, ""), passage.prompt) for key, passage in PASSAGES.items()]
+        sheets[PASSAGES_SHEET] = pd.DataFrame(rows, columns=["passage", "text", "what to write"])
     sums = plan.totals.lines
     if plan.budget.is_money:
         sums = [*sums, ("Left of the budget", plan.totals.left), ("Budget", plan.budget.amount)]

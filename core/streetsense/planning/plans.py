@@ -130,6 +130,7 @@ class Plan:
     reserves: gpd.GeoDataFrame = field(default_factory=no_places)
     name: str = ""
     author: str = ""
+    passages: dict[str, str] = field(default_factory=dict)  # the planner's own words, by key of `PASSAGES`
     adopted: str = ""  # a date, or "" for a draft
     dropped: pd.DataFrame = field(default_factory=pd.DataFrame)
     catalogue: pd.DataFrame | None = None  # the works that priced it, if they were not the study's own

@@ -44,7 +44,7 @@ _COLUMNS = {
 # What stands for nothing in the private columns that a plan cannot do without.
 _BLANKS: Row = {
     **dict.fromkeys(("cost", "unit_cost", "lump_sum")),
-    **dict.fromkeys(("note", "reason", "why_dropped", "source"), ""),
+    **dict.fromkeys(("note", "reason", "delivery", "why_dropped", "source"), ""),
     **dict.fromkeys(("included", "own_price"), False),
 }
 
@@ -84,6 +84,7 @@ def public_plan(plan: Plan) -> Plan:
         **{part: _public_frame(getattr(plan, part), kept) for part, kept in _COLUMNS.items()},
         budget=Budget(**_public_budget(asdict(plan.budget))),
         author="",
+        passages={},
         dropped=plan.dropped.head(0),
         catalogue=None,
     )

@@ -39,6 +39,7 @@ LUMP_SUM = "Lump sum for the scheme"
 SCHEME_DEFAULTS: Row = {
     "status": PROPOSED,
     "reason": "",
+    "delivery": "",  # the planner's notes on getting it built
     "origin": SOLVER,
     "photos": [],  # rows of the study's photos, to show in place of those that would be picked
     "own_name": False,  # The planner's name stays when the extent changes.
@@ -50,7 +51,7 @@ SCHEME_DEFAULTS: Row = {
 WORK_DEFAULTS: Row = {"origin": SOLVER, "included": False, "own_quantity": False, "own_price": False}
 SHORTLISTS = ("to_look_at", "reserves")
 TABLES = ("schemes", "findings", "works", "budgets", *SHORTLISTS)
-_FACTS = ("typical", "share", "notes", "unpriced_m", "author")
+_FACTS = ("typical", "share", "notes", "unpriced_m", "author", "passages")
 _FIGURES = (
     *("length_m", "people", "cost", "score", "low", "high", "holds", "share"),
     *("quantity", "unit_cost", "lump_sum", "budget"),

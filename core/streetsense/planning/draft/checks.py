@@ -12,14 +12,13 @@ from streetsense.inspection.seen import likely_photos, photo_segments
 from streetsense.network.spots import Spot, rows_at, spot_of
 from streetsense.network.walkways import Rows
 from streetsense.planning.draft.contents import Contents, Scheme
-from streetsense.planning.stored import Row
 
 
 def record(scheme: Scheme, finding: str, decision: Decision) -> None:
     """Decide a finding wherever the scheme has it. One that was added to a part stays on that part."""
     others = {key: said for key, said in scheme.row["checks"].items() if key != finding}
     if decision == "unchecked":
-        parts = [part for part in _part_checks(scheme) if part["finding"] != finding]
+        parts = [part for part in scheme.row["part_checks"] if part["finding"] != finding]
         scheme.row.update(checks=others, part_checks=parts)
     else:
         scheme.row["checks"] = others | {finding: decision}
@@ -32,7 +31,7 @@ def confine(draft: Contents, scheme: Scheme, rows: Rows, *, only_seen: bool) -> 
     """
     findings = applied(draft.candidates, scheme, rows).findings
     findings = findings[findings["row"].isin(rows)]
-    parts = _part_checks(scheme)
+    parts = scheme.row["part_checks"]
     whole = {}
     for finding, decision in scheme.row["checks"].items():
         found = findings[findings["finding"] == finding]
@@ -46,16 +45,12 @@ def confine(draft: Contents, scheme: Scheme, rows: Rows, *, only_seen: bool) -> 
 
 def applied(candidates: Candidates, scheme: Scheme, rows: Rows) -> Candidates:
     """The findings as they stand once the planner's word on a scheme, which lies on `rows`, is taken."""
-    for part in _part_checks(scheme):
+    for part in scheme.row["part_checks"]:
         [there] = rows_at(candidates.study, candidates.network, [Spot(**part["spot"])])
         candidates = _decided(candidates, np.intersect1d(rows, there), part["finding"], part["decision"])
     for finding, decision in scheme.row["checks"].items():
         candidates = _decided(candidates, rows, finding, decision)
     return candidates
-
-
-def _part_checks(scheme: Scheme) -> list[Row]:
-    return scheme.row.get("part_checks") or []
 
 
 def _decided(candidates: Candidates, rows: Rows, finding: str, decision: Decision) -> Candidates:

@@ -1,6 +1,7 @@
 """A draft while it is being changed: its schemes by number, each with its findings and works."""
 
 import json
+from copy import copy
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
@@ -82,6 +83,9 @@ class Contents:
         self.name = name
         self.facts = forms.with_photos_found(study, stored)
         self.schemes = schemes_in(self.facts)
+        for scheme in self.schemes.values():  # A draft may be older than one of the columns.
+            for column in forms.SCHEME_DEFAULTS.keys() - scheme.row.keys():
+                scheme.row[column] = copy(forms.SCHEME_DEFAULTS[column])
 
     def stored(self) -> Stored:
         """The draft at the end of a step. Names are told apart only now, so that two can be swapped."""

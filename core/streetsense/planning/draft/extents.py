@@ -70,7 +70,7 @@ def split(draft: Contents, number: int, segments: Sequence[str]) -> int:
 
 
 def merge(draft: Contents, number: int, other: int) -> None:
-    """The other scheme joins this one, with its works, its reason and its checks, each where it was made."""
+    """The other scheme joins this one, with its works, its words and its checks, each where it was made."""
     if number == other:
         raise InputError(f"Scheme {number} cannot be merged with itself: name another.")
     scheme = draft.to_edit(number)
@@ -87,8 +87,9 @@ def merge(draft: Contents, number: int, other: int) -> None:
         if line["work"] in declined:  # One of the two did without it, so it must not spread over both.
             line["own_quantity"] = True
             del declined[line["work"]]
+    for text in ("reason", "delivery"):
+        row[text] = "\n".join(dict.fromkeys(filter(None, [row[text], theirs[text]])))
     row.update(
-        reason="\n".join(dict.fromkeys(filter(None, [row["reason"], theirs["reason"]]))),
         photos=list(dict.fromkeys([*row["photos"], *theirs["photos"]]))[:MOST_PHOTOS],
         part_checks=[*row["part_checks"], *theirs["part_checks"]],
         declined=list(declined),

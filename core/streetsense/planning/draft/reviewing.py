@@ -1,10 +1,11 @@
 """The edits that leave a scheme's extent and works as they are."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from streetsense.errors import InputError
+from streetsense.errors import InputError, check_choice
 from streetsense.planning.draft.contents import Contents
 from streetsense.planning.draft.extents import refresh, require_free, rows_of_scheme
+from streetsense.planning.passages import PASSAGES
 from streetsense.planning.photos import MOST_PHOTOS
 from streetsense.planning.stored import DROPPED, KEPT
 from streetsense.planning.typed import typed_line, typed_words
@@ -42,6 +43,20 @@ def rename(draft: Contents, number: int, name: str) -> None:
 
 def set_reason(draft: Contents, number: int, reason: str) -> None:
     draft.to_edit(number).row["reason"] = typed_words(reason, "A reason")
+
+
+def set_delivery(draft: Contents, number: int, notes: str) -> None:
+    draft.to_edit(number).row["delivery"] = typed_words(notes, "A scheme's delivery notes")
+
+
+def write(draft: Contents, passages: Mapping[str, str]) -> None:
+    """An empty text takes a passage out."""
+    written = dict(draft.facts.get("passages", {}))
+    for key, text in passages.items():
+        check_choice(key, PASSAGES, "passage")
+        read = typed_line if PASSAGES[key].is_one_line else typed_words
+        written[key] = read(text, f"The text under “{PASSAGES[key].heading}”")
+    draft.facts["passages"] = {key: text for key, text in written.items() if text}
 
 
 def choose_photos(draft: Contents, number: int, rows: Sequence[int]) -> None:

@@ -8,7 +8,13 @@ import pandas as pd
 
 from streetsense.errors import InputError
 from streetsense.grammar import listed
-from streetsense.planning.exporting import AS_EXPORTED, SCHEMES_SHEET, WORKS_SHEET, plan_workbook
+from streetsense.planning.exporting import (
+    AS_EXPORTED,
+    PASSAGES_SHEET,
+    SCHEMES_SHEET,
+    WORKS_SHEET,
+    plan_workbook,
+)
 from streetsense.planning.plans import Plan
 from streetsense.study.formats.columns import plain_name
 from streetsense.study.formats.grids import table_in
@@ -19,7 +25,7 @@ from streetsense.study.tables import ReadOptions, load_table
 # Far more than a council builds, and few enough to compare in a moment.
 MOST_ROWS = 20_000
 _WORKBOOKS = (".xlsx", ".xlsm")
-_NEEDED = {SCHEMES_SHEET: ("rank", "name"), WORKS_SHEET: ("rank", "work")}
+_NEEDED = {SCHEMES_SHEET: ("rank", "name"), WORKS_SHEET: ("rank", "work"), PASSAGES_SHEET: ("passage",)}
 _AFRESH = "Export the plan as .xlsx, and make your changes in that."
 
 
@@ -49,7 +55,7 @@ class Sheet:
 
 
 def read_sheets(path: Path, plan: Plan) -> dict[str, Sheet]:
-    """Those of Schemes and Works that the file has.
+    """Those of Schemes, Works and Passages that the file has.
 
     A file that has lost the hidden copies, as a CSV file has, must be of the plan as it is now.
     """
@@ -108,8 +114,9 @@ def _tables_in(path: Path) -> tuple[dict[str, pd.DataFrame], dict[str, pd.DataFr
             typed = {sheet: _table(path, name) for sheet, name in found.items()}
             return typed, {sheet: _table(path, copy) for sheet, copy in copies.items()}
     table = load_table(path, ReadOptions(as_text=True, no_data=("none",))).frame
-    is_of_works = "work" in map(plain_name, table.columns)
-    return {WORKS_SHEET if is_of_works else SCHEMES_SHEET: table}, {}
+    columns = set(map(plain_name, table.columns))
+    sheet = next((sheet for sheet in (WORKS_SHEET, PASSAGES_SHEET) if _NEEDED[sheet][-1] in columns), None)
+    return {sheet or SCHEMES_SHEET: table}, {}
 
 
 def _table(path: Path, sheet: str) -> pd.DataFrame:

@@ -24,14 +24,16 @@ from streetsense.planning.draft.comparing import (
 from streetsense.planning.draft.contents import Contents
 from streetsense.planning.draft.lines import Terms
 from streetsense.planning.draft.sheets import Sheet, SheetRow, exported_from, is_as_exported, read_sheets
-from streetsense.planning.exporting import SCHEMES_SHEET, WORKS_SHEET
+from streetsense.planning.exporting import PASSAGES_SHEET, SCHEMES_SHEET, WORKS_SHEET
 from streetsense.planning.history import Stored, after_step
 from streetsense.planning.stored import DROPPED, KEPT, LUMP_SUM, PROPOSED
 from streetsense.planning.typed import plain_words, typed_figure, typed_quantity
 from streetsense.study.formats.dates import parse_dates
 from streetsense.study.store import Study
 
-_SCHEME_CELLS = ("name", "reason", "status", "segments", "cost")
+_TEXT_CELLS = ("name", "reason", "delivery", "segments")
+_SCHEME_CELLS = (*_TEXT_CELLS, "status", "cost")
+_IN_WORDS = {"segments": "extent", "delivery": "note on delivery"}
 _WORK_CELLS = ("quantity", "unit", "unit_cost", "lump_sum", "cost")
 # Words that are worked out from other things. Typing over them does nothing, and the planner is told so.
 _UNREAD = {SCHEMES_SHEET: ("findings", "works", "district", "note"), WORKS_SHEET: ("description", "source")}
@@ -138,6 +140,7 @@ class _Reading:
         for number, cells in changes.items():
             with naming(known[number].place):
                 self._set_cost(number, cells)
+        self._write_passages()
 
     def built_days(self) -> dict[int, date | None]:
         """The days that were typed under `built`, by scheme."""
@@ -164,11 +167,11 @@ class _Reading:
             return {}  # It has gone already.
         if rows.typed is None:
             self._require_same_place(number, rows)
-            rows.require_untouched("name", "reason", "segments")
+            rows.require_untouched(*_TEXT_CELLS)
             return {"status": DROPPED, "reason": _DELETED}
         if any(map(rows.changed, _SCHEME_CELLS)):
             self._require_same_place(number, rows)
-        cells = rows.to_take("name", "reason", "segments")
+        cells = rows.to_take(*_TEXT_CELLS)
         if rows.changed("status") and rows.now and status not in (PROPOSED, rows.now["status"]):
             cells["status"] = status
         return cells | ({"cost": rows.typed["cost"]} if rows.changed("cost") else {})
@@ -185,6 +188,8 @@ class _Reading:
         if cells.get("status") == DROPPED:
             if "name" in cells:
                 reviewing.rename(self.draft, number, cells["name"])
+            if "delivery" in cells:
+                reviewing.set_delivery(self.draft, number, cells["delivery"])
             reviewing.drop(self.draft, number, cells.get("reason", ""))
             self.said.append(f"Scheme {number} is dropped.")
             cells.clear()
@@ -205,10 +210,13 @@ class _Reading:
             reviewing.rename(self.draft, number, cells["name"])
         if "reason" in cells:
             reviewing.set_reason(self.draft, number, cells["reason"])
+        if "delivery" in cells:
+            reviewing.set_delivery(self.draft, number, cells["delivery"])
         if cells.get("status") == KEPT:
             reviewing.keep(self.draft, number)
-        if changed := [column for column in cells if column != "cost"]:
-            self.said.append(f"Scheme {number} has a new {listed(changed).replace('segments', 'extent')}.")
+            self.said.append(f"Scheme {number} is kept.")
+        if changed := [_IN_WORDS.get(column, column) for column in cells if column in _TEXT_CELLS]:
+            self.said.append(f"Scheme {number} has a new {' and a new '.join(changed)}.")
 
     def _add_scheme(self, row: SheetRow) -> None:
         segments = segments_in(row["segments"])
@@ -224,6 +232,7 @@ class _Reading:
         )
         self.numbers[number_in(row)] = number
         reviewing.set_reason(self.draft, number, row["reason"])
+        reviewing.set_delivery(self.draft, number, row["delivery"])
         if row["cost"]:
             lines.set_sum(self.draft, number, row["cost"])
         self.said.append(f"Scheme {number} is new, from {row.place}.")
@@ -277,6 +286,17 @@ class _Reading:
             lines.add_work(self.draft, number, rows.typed["work"], terms)
         return "changed" if is_there else "added"
 
+    def _write_passages(self) -> None:
+        sheet = self.sheets.get(PASSAGES_SHEET, Sheet([], [], []))
+        for key, rows in matched(sheet, _passage_key).items():
+            with naming(rows.place):
+                if rows.typed is None:
+                    rows.require_untouched("text")
+                text = rows.to_take("text").get("text") if rows.typed else ""
+                if text is not None and text != (rows.now["text"] if rows.now else ""):
+                    reviewing.write(self.draft, {key: text})
+                    self.said.append(f"The passage “{key}” is {'rewritten' if text else 'taken out'}.")
+
     def _set_cost(self, number: int, cells: dict[str, str]) -> None:
         """A cost that is only the sum of the changed works, as a formula gives it, is no lump sum."""
         if "cost" not in cells:
@@ -325,6 +345,10 @@ def _work_key(row: SheetRow) -> tuple[int, str] | None:
     return number, plain_words(row["work"])
 
 
+def _passage_key(row: SheetRow) -> str | None:
+    return plain_words(row["passage"]) if row["passage"] or row["text"] else None
+
+
 def _status_of(rows: Versions) -> str:
     """What the sheet says of a scheme. One whose row was deleted is dropped."""
     text = rows.typed["status"] if rows.typed else DROPPED
@@ -342,7 +366,7 @@ def _unread(sheets: dict[str, Sheet]) -> list[str]:
         ]
         columns += [
             column
-            for column in _UNREAD[name]
+            for column in _UNREAD.get(name, ())
             if {row[column] for row in sheet.typed} - {row[column] for row in sheet.exported} - {""}
         ]
         if columns:
