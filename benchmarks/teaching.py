@@ -112,14 +112,18 @@ def check_once(study: Study, item: ChecklistItem, shows: Flags, seed: int) -> di
     item = replace(item, draw=replace(draw, files=tuple(answers)), screens=(*item.screens, Screen(answers)))
     accuracy, found = measure_item(pool, item), photo_findings(study, item)["found"].to_numpy()
     assert accuracy
+    # Precision is the model's own, on the photos that did not teach it.
+    is_judged = pool.chances(item.probe) >= item.probe.threshold
+    is_judged[pool.lessons(item).index] = False
+    is_in = pool.checkable
     truths = {
-        "share": shows.mean(),
-        "precision": shows[found].sum() / max(found.sum(), 1),
-        "recall": found[shows].mean(),
+        "share": shows[is_in].mean(),
+        "precision": shows[is_in & is_judged].sum() / max((is_in & is_judged).sum(), 1),
+        "recall": found[is_in & shows].mean(),
     }
     outcome = {
         "width": accuracy.share.high - accuracy.share.low,
-        "error": accuracy.share.value - shows.mean(),
+        "error": accuracy.share.value - truths["share"],
     }
     for name, truth in truths.items():
         estimate = getattr(accuracy, name)

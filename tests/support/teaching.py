@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from streetsense.geo.projection import local_crs, to_degrees
+from streetsense.study.checklist import ChecklistItem
 from streetsense.study.locations import DEMOS
 from streetsense.study.schema import read_info
 from streetsense.study.sites import sites_from_photos
 from streetsense.study.store import Study
 from streetsense.study.writing import create_study
 from streetsense.teaching.answer_files import Said
+from streetsense.teaching.loop import answer_photos, next_photos
 from tests.support.synthetic import synthetic_photos
 
 
@@ -49,6 +52,13 @@ def answers_for(study: Study, rows: NDArray[np.intp], shows: NDArray[np.bool_]) 
     """What a planner who is always right would say of these photos."""
     said = np.where(shows[rows], "yes", "no").tolist()
     return dict(zip(study.photo_facts["file"].iloc[rows], said, strict=True))
+
+
+def teach(town: Town, screens: int, **options: Any) -> ChecklistItem:
+    """The item "murals" after this many more screens. `options` are those of `next_photos`."""
+    for _ in range(screens):
+        item = answer_photos(town.study, "murals", town.answers(next_photos(town.study, "murals", **options)))
+    return item
 
 
 def town_to_teach(out: Path, *, photos: int = 900, frames: int = 1, seed: int = 0, **columns: object) -> Town:

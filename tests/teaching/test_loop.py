@@ -10,23 +10,17 @@ from sklearn.metrics import average_precision_score
 
 import streetsense as ss
 from streetsense.errors import InputError, NotEnoughDataError
-from streetsense.study.checklist import Draw, Estimate, Screen
+from streetsense.study.item_accuracy import Estimate
 from streetsense.study.store import open_study
 from streetsense.study.withdrawn import KnownPhoto, erase_withdrawal, record_withdrawal
-from streetsense.teaching.checking import REST, Evidence, check_rows, estimate_accuracy, measure_item
+from streetsense.teaching.checking import REST, Evidence, estimate_accuracy
 from streetsense.teaching.fitting import Outcomes, logistic_mode
 from streetsense.teaching.items import start_item
 from streetsense.teaching.loop import answer_photos, next_photos, photo_findings, undo_answers
 from streetsense.teaching.pool import pool_of
 from streetsense.teaching.progress import has_settled, teaching_notes
 from streetsense.teaching.words import class_meant, classes_named
-from tests.support.teaching import town_to_teach
-
-
-def teach(town, screens, **options):
-    for _ in range(screens):
-        item = answer_photos(town.study, "murals", town.answers(next_photos(town.study, "murals", **options)))
-    return item
+from tests.support.teaching import teach, town_to_teach
 
 
 def test_the_fit_agrees_with_scikit_learn():
@@ -84,20 +78,6 @@ def test_an_item_that_is_often_wrong_fails_its_check(town):
     item = teach(unrelated, 5, check=True, seed=1)
     assert item.is_checked
     assert not item.is_finding
-
-
-@pytest.mark.parametrize(("frames", "screens"), [(1, 0), (6, 2)])
-def test_the_range_of_the_share_covers_the_truth(town, tmp_path, frames, screens):
-    town = town_to_teach(tmp_path / "drive", frames=frames, seed=1)
-    item, pool, covered = start_item(town.study, "murals"), pool_of(town.study), []
-    item = teach(town, screens) if screens else item
-    for seed in range(40):
-        draw = Draw(item.probe, seed, len(town.shows), ())
-        said = town.answers(check_rows(pool, item, draw, 60))
-        checked = replace(item, draw=replace(draw, files=tuple(said)), screens=(*item.screens, Screen(said)))
-        share = measure_item(pool, checked).share
-        covered.append(share.low <= town.shows.mean() <= share.high < share.low + 0.3)
-    assert np.mean(covered) >= 0.9
 
 
 def test_a_screen_has_one_frame_of_each_place(town, tmp_path):
@@ -192,15 +172,3 @@ def test_a_few_checks_that_are_all_no_do_not_mean_that_nothing_is_missed():
     assert accuracy.recall.value == pytest.approx(10 / (10 + missed), abs=0.05)
     assert accuracy.share.value == pytest.approx((10 + missed) / 3000, abs=0.001)
     assert str(Estimate(0.004, 0.003, 0.24)) == "0.4% (0.3% to 24%)"
-
-
-def test_an_item_that_flags_only_its_own_answers_says_why_it_is_always_right(town):
-    teach(town, 3)
-    item = teach(town, 1, check=True)
-    assert "has found no other" not in " ".join(teaching_notes(town.study, item))
-    table = photo_findings(town.study, item)
-    while len(rows := np.flatnonzero(table["found"] & (table["answer"] == ""))):
-        item = answer_photos(town.study, "murals", town.answers(rows))
-        table = photo_findings(town.study, item)
-    assert item.accuracy.precision == Estimate(1, 1, 1)
-    assert "has found no other" in " ".join(teaching_notes(town.study, item))

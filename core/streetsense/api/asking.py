@@ -12,7 +12,8 @@ from streetsense.api.naming import AnyStudy, study_named
 from streetsense.api.results import StudyResult
 from streetsense.errors import InputError
 from streetsense.grammar import counted
-from streetsense.study.checklist import Answer, ChecklistItem, Estimate, Kind
+from streetsense.study.checklist import Answer, ChecklistItem, Kind
+from streetsense.study.item_accuracy import Estimate
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 from streetsense.teaching import items, loop, sharing
@@ -58,6 +59,7 @@ class AskResult(StudyResult):
             **{answer: said.count(answer) for answer in ("yes", "no", "unsure")},
             "model_labelled": len(item.model_labelled),
             "checks": accuracy.checks if accuracy else 0,
+            "flagged_checks": accuracy.flagged_checks if accuracy else 0,
             "photos": len(self._counted),
             "found": int(self._counted["found"].sum()),
             **_fields(accuracy.precision if accuracy else None, "precision", "precision_"),
@@ -77,14 +79,17 @@ class AskResult(StudyResult):
             f"{item.label}: {verb} in {self._counted['found'].sum():,} of "
             f"{counted(len(self._counted), 'photo')}, after {counted(len(item.answers), 'answer')}."
         ]
-        if accuracy:
+        if accuracy and not accuracy.is_census:
             lines.append(
                 f"By {counted(accuracy.checks, 'random check')}, {accuracy.share} of the photos show it."
             )
-        if accuracy and accuracy.precision:
-            lines.append(f"It is right in {accuracy.precision} of the photos that it flags.")
-        if accuracy and accuracy.recall:
-            lines.append(f"It finds {accuracy.recall} of the photos that show it.")
+            if accuracy.precision:
+                lines.append(
+                    f"By the {accuracy.flagged_checks:,} of those that it flags, it is right in "
+                    f"{accuracy.precision} of the photos that it flags."
+                )
+            if accuracy.recall:
+                lines.append(f"With the answers, it finds {accuracy.recall} of the photos that show it.")
         if item.leaves_out:
             lines.append("Places that show it are left out of the streets.")
         return "\n".join([*lines, standing(item)])

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from streetsense.network.drives import follows_on, study_drives
 from streetsense.study.store import Study
 from streetsense.study.stored import stored
-from streetsense.vision.scenes import PHRASES, scene_odds
+from streetsense.vision.scenes import NIGHT_ODDS, PHRASES, scene_odds
 
 TRAIN = "seen from a train"
 BOAT = "seen from a boat"
@@ -33,7 +33,7 @@ class _Thresholds:
 
 # Each threshold is set just above what streets reach. Where several scenes hold, the last names the reason.
 _THRESHOLDS = {
-    "night": _Thresholds(NIGHT, -0.2, 0.3),
+    "night": _Thresholds(NIGHT, -0.2, NIGHT_ODDS),
     "boat": _Thresholds(BOAT, -1.0, 1.0),
     "train": _Thresholds(TRAIN, -1.8, -0.6),
 }

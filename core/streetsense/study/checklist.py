@@ -17,7 +17,8 @@ from safetensors import safe_open
 
 from streetsense.errors import InputError
 from streetsense.measures import CATALOGUE, SHARES, Measure, finding_measure
-from streetsense.measures.findings import ITEMS, LEAST_PRECISION
+from streetsense.measures.findings import ITEMS
+from streetsense.study.item_accuracy import Accuracy, Estimate
 from streetsense.study.schema import EMBEDDING_WIDTH
 from streetsense.system.digests import current_digest
 from streetsense.system.folders import BUNDLED
@@ -26,10 +27,6 @@ PROBES = BUNDLED / "audit" / "probes.safetensors"
 VERSION = 1
 # A photo is recognised by this many of its embedding's values.
 LOOK_WIDTH = 32
-# An item passes or fails its check only after this many random photos: three screens.
-FEWEST_CHECKS = 36
-# A pass also needs the range of the precision to rule out an item that is wrong about as often as right.
-_LEAST_LOW_PRECISION = 0.55
 
 Answer = Literal["yes", "no", "unsure"]
 Kind = Literal["problem", "asset"]
@@ -64,42 +61,16 @@ class Screen:
 
 @dataclass(frozen=True)
 class Draw:
-    """A random check, which began among this many `photos`. Its `probe` sorts them into strata."""
+    """A random check, which began among this many `photos`. Its `probe` sorts them into strata.
+
+    When teaching has since changed what is flagged, the check goes on by the last of its `later_probes`.
+    """
 
     probe: Probe
     seed: int
     photos: int
     files: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A proportion, with its 95% range."""
-
-    value: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        # A rare thing would otherwise be in 0% of the photos.
-        value, low, high = (
-            f"{p:.1%}" if 0 < p < 0.1 else f"{p:.0%}" for p in (self.value, self.low, self.high)
-        )
-        return f"{value} ({low} to {high})"
-
-
-@dataclass(frozen=True)
-class Accuracy:
-    """What `checks` random photos say of an item among the study's `photos`.
-
-    There is no `precision` if it is found nowhere, and no `recall` until some photo is known to show it.
-    """
-
-    checks: int
-    photos: int
-    share: Estimate
-    precision: Estimate | None
-    recall: Estimate | None
+    later_probes: tuple[Probe, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -172,13 +143,13 @@ class ChecklistItem:
     @property
     def is_checked(self) -> bool:
         """Whether enough random photos of this study were answered to pass or fail it."""
-        return self.accuracy is not None and self.accuracy.checks >= min(FEWEST_CHECKS, self.accuracy.photos)
+        return self.accuracy is not None and self.accuracy.is_enough
 
     @property
     def is_finding(self) -> bool:
         """Whether it may be stated as a fact. Otherwise it is a suggestion, save where a person said yes."""
-        if self.accuracy and self.is_checked and (precision := self.accuracy.precision):
-            return precision.value >= LEAST_PRECISION and precision.low >= _LEAST_LOW_PRECISION
+        if self.accuracy and (self.accuracy.passes or self.accuracy.fails):
+            return self.accuracy.passes
         return self.origin == "shipped" and ITEMS[self.key].is_shown and not self.has_outgrown_tests
 
     @property
@@ -198,11 +169,15 @@ class ChecklistItem:
 
     @property
     def _accuracy_in_words(self) -> str:
-        if self.accuracy and self.is_checked and self.accuracy.precision and self.accuracy.recall:
+        accuracy = self.accuracy
+        if accuracy and accuracy.is_census:
+            return "Every photo of this study has an answer, so the model decides nothing."
+        if accuracy and (accuracy.passes or accuracy.fails):
+            found = f" With the answers, it finds {accuracy.recall} of the photos that show it."
             return (
-                f"By {self.accuracy.checks} random checks in this study, it is right in "
-                f"{self.accuracy.precision} of the photos that it flags, and finds {self.accuracy.recall} "
-                "of those that show it."
+                f"Of {accuracy.checks} random photos that were checked in this study, it flags "
+                f"{accuracy.flagged_checks}. By those, it is right in {accuracy.precision} of the photos "
+                f"that it flags.{found if accuracy.recall else ''}"
             )
         return ITEMS[self.key].trust if self.is_finding else "It has not passed a check in this study."
 
@@ -311,8 +286,7 @@ def _item(fields: dict[str, Any]) -> ChecklistItem:
         "probe": _probe(fields["probe"]),
         "works": tuple(fields["works"]),
         "screens": tuple(Screen(**screen) for screen in fields["screens"]),
-        "draw": draw
-        and Draw(_probe(draw["probe"]), int(draw["seed"]), int(draw["photos"]), tuple(draw["files"])),
+        "draw": draw and _draw(draw),
         "accuracy": accuracy and _accuracy(**accuracy),
     }
     if fields["origin"] == "shipped" and fields["key"] not in ITEMS:  # Another release shipped it.
@@ -330,12 +304,21 @@ def _item(fields: dict[str, Any]) -> ChecklistItem:
     return item
 
 
-def _accuracy(checks: int, photos: int, **estimates: dict[str, float] | None) -> Accuracy:
+def _draw(fields: dict[str, Any]) -> Draw:
+    later = tuple(map(_probe, fields.get("later_probes", ())))
+    return Draw(
+        _probe(fields["probe"]), int(fields["seed"]), int(fields["photos"]), tuple(fields["files"]), later
+    )
+
+
+def _accuracy(
+    checks: int, photos: int, flagged_checks: int = 0, **estimates: dict[str, float] | None
+) -> Accuracy:
     parsed: dict[str, Any] = {
         name: given and Estimate(**{part: float(number) for part, number in given.items()})
         for name, given in estimates.items()
     }
-    return Accuracy(int(checks), int(photos), **parsed)
+    return Accuracy(int(checks), int(photos), flagged_checks=int(flagged_checks), **parsed)
 
 
 def _probe(fields: dict[str, Any]) -> Probe:

@@ -64,6 +64,8 @@ def teaching_rows(pool: Pool, item: ChecklistItem, count: int) -> Rows:
     candidates = showable(pool, rows[np.argsort(distance)])
     wanted = max(count, min(count * _CANDIDATES_EACH, _MOST_COMPARED))
     best = np.fromiter(islice(candidates, wanted), np.intp)
+    # Little can be seen in a night photo, so it is asked only for want of others.
+    best = best[np.argsort(pool.are_at_night(best), kind="stable")]
     return best[:count] if len(best) <= count else best[spread_out(pool.are_neighbours(best), count)]
 
 

@@ -13,10 +13,10 @@ from streetsense.grammar import counted, listed
 from streetsense.study.audit import CERTAIN, look_of
 from streetsense.study.checklist import Answer, ChecklistItem, Draw, Screen
 from streetsense.study.store import Study
-from streetsense.teaching.checking import check_rows
+from streetsense.teaching.checking import check_rows, following_probe
 from streetsense.teaching.choosing import refuse_if_nothing_to_show, teaching_rows
 from streetsense.teaching.items import editing, item_named, latest_checklist, refitted
-from streetsense.teaching.pool import Rows, pool_of
+from streetsense.teaching.pool import Pool, Rows, pool_of
 
 SCREEN_PHOTOS = 12
 # Each check is compared with each other one, to find neighbouring frames. Teaching levels off long before.
@@ -40,7 +40,7 @@ def next_photos(
         return rows
     with editing(study) as checklist:
         item = item_named(checklist, name)
-        draw = _continued_draw(item, int(pool.counts.sum()), seed)
+        draw = _continued_draw(pool, item, seed)
         rows = check_rows(pool, item, draw, count)
         refuse_if_nothing_to_show(pool, item, rows)
         checklist[item.key] = replace(item, draw=replace(draw, files=(*draw.files, *pool.files.iloc[rows])))
@@ -115,10 +115,10 @@ def photo_findings(study: Study, item: ChecklistItem) -> pd.DataFrame:
     )
 
 
-def _continued_draw(item: ChecklistItem, photos: int, seed: int | None) -> Draw:
+def _continued_draw(pool: Pool, item: ChecklistItem, seed: int | None) -> Draw:
     """The item's draw without its unanswered photos. Until one is answered, its strata follow the probe."""
     if item.draw and (answered := tuple(file for file in item.draw.files if file in item.answers)):
-        return replace(item.draw, files=answered)
+        return following_probe(pool, item, replace(item.draw, files=answered))
     if seed is None:
         seed = item.draw.seed if item.draw else secrets.randbits(32)
-    return Draw(item.probe, seed, photos, ())
+    return Draw(item.probe, seed, int(pool.counts.sum()), ())

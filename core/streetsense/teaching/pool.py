@@ -17,6 +17,7 @@ from streetsense.study.checklist import ChecklistItem, Probe
 from streetsense.study.store import Study
 from streetsense.study.withdrawn import KnownPhoto, are_among, every_withdrawn
 from streetsense.teaching.fitting import Space, features, space_of
+from streetsense.vision.scenes import NIGHT_ODDS, scene_odds
 
 Rows = NDArray[np.intp]
 
@@ -25,6 +26,8 @@ _SAMPLE_PHOTOS = 4096
 # Frames this near, and with embeddings this alike (a cosine), show the same things.
 _NEIGHBOUR_METRES = 30.0
 _NEIGHBOUR_COSINE = 0.88
+# Enough for an item's probe before and after a screen, and for those of its check.
+_MOST_REMEMBERED = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,9 @@ class Pool:
     """The photos of one revision of a study. Rows are those of `study.photos`."""
 
     study: Study
-    _remembered: deque[tuple[Probe, NDArray[np.float32]]] = field(default_factory=lambda: deque(maxlen=3))
+    _remembered: deque[tuple[Probe, NDArray[np.float32]]] = field(
+        default_factory=lambda: deque(maxlen=_MOST_REMEMBERED)
+    )
 
     @cached_property
     def files(self) -> pd.Series:
@@ -47,6 +52,15 @@ class Pool:
                 f"Every photo of {self.study.name} was screened out: add clearer photos."
             )
         return counts
+
+    @cached_property
+    def checkable(self) -> NDArray[np.bool_]:
+        """The photos that count, less those taken at night, unless most were. No finding rests on those."""
+        by_day = self.counts & ~self.are_at_night(slice(None))
+        return by_day if 2 * by_day.sum() > self.counts.sum() else self.counts
+
+    def are_at_night(self, rows: Rows | slice) -> NDArray[np.bool_]:
+        return scene_odds(self.study.embeddings[rows])["night"].to_numpy() > NIGHT_ODDS
 
     @cached_property
     def sample(self) -> Rows:

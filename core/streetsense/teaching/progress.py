@@ -5,7 +5,8 @@ import pandas as pd
 
 from streetsense.grammar import counted, listed
 from streetsense.study.audit import log_odds, probabilities
-from streetsense.study.checklist import FEWEST_CHECKS, ChecklistItem
+from streetsense.study.checklist import ChecklistItem
+from streetsense.study.item_accuracy import FEWEST_CHECKS, Accuracy
 from streetsense.study.store import Study
 from streetsense.teaching.items import taught_probe
 from streetsense.teaching.loop import SCREEN_PHOTOS
@@ -62,17 +63,34 @@ def standing(item: ChecklistItem) -> str:
 
 
 def _standing(item: ChecklistItem) -> str:
-    if item.is_checked and item.is_finding:
+    accuracy = item.accuracy
+    if accuracy and accuracy.is_census:
+        return "Every photo has an answer, so it is a finding."
+    if accuracy and accuracy.passes:
         return "It passed its check in this study, so it is a finding."
+    if accuracy and accuracy.fails:
+        return "It was wrong too often in its check, so it is a suggestion: teach it more, and check again."
     if item.is_finding:
-        return "It is a finding by its tests in other cities, and is not yet checked in this study."
-    if item.is_checked:
-        return "It has not passed its check, so it stays a suggestion: teach it more, or check more photos."
-    lacking = FEWEST_CHECKS - (item.accuracy.checks if item.accuracy else 0)
+        here = f"is not settled here: {_too_few(accuracy)}" if accuracy and accuracy.is_enough else ""
+        return (
+            f"It is a finding by its tests in other cities, and {here or 'is not yet checked in this study'}."
+        )
+    if accuracy and accuracy.is_enough:
+        return (
+            f"It stays a suggestion, since {_too_few(accuracy)}. Check more photos, or teach it more. "
+            "Photos that were answered yes are findings all the same."
+        )
+    lacking = FEWEST_CHECKS - (accuracy.checks if accuracy else 0)
     remedy = f"a suggestion until it passes a check: answer {counted(lacking, 'more random photo')}."
     if item.has_outgrown_tests:
         return f"It now flags far more than it did in its tests, so it is {remedy}"
     return f"It is {remedy}"
+
+
+def _too_few(accuracy: Accuracy) -> str:
+    if not accuracy.flagged_checks:
+        return "it flags none of the random photos, so the check cannot tell how often it is right"
+    return f"it flags only {accuracy.flagged_checks:,} of the random photos, too few to be sure of it"
 
 
 def _one_sided(item: ChecklistItem, answers: list[str]) -> str:
@@ -90,16 +108,16 @@ def _one_sided(item: ChecklistItem, answers: list[str]) -> str:
 
 
 def _nothing_new(pool: Pool, item: ChecklistItem) -> str:
-    """Its precision is then 100% with no doubt, which is true and says nothing of the probe."""
-    if not (item.accuracy and item.accuracy.precision):
+    """More checks would then meet no flagged photo, and could not make it pass."""
+    if not item.accuracy or item.accuracy.passes or "yes" not in item.answers.values():
         return ""
-    is_unanswered = pool.counts.copy()
+    is_unanswered = pool.checkable.copy()
     is_unanswered[pool.answers(item).query("answer != 'unsure'").index] = False
     if not is_unanswered.any() or (pool.chances(item.probe)[is_unanswered] >= item.probe.threshold).any():
         return ""
     return (
-        "It flags only photos that were answered yes, and has found no other. It is right about all of them "
-        "for that reason alone, and may be wrong on new photos."
+        "It flags only photos that were answered yes, and has found no other. More checks cannot make it "
+        "pass until more teaching makes it flag others."
     )
 
 

@@ -11,6 +11,8 @@ from streetsense.system.folders import BUNDLED
 
 PHRASES = BUNDLED / "heads" / "scenes.safetensors"
 SCENES = ("train", "boat", "night")
+# The log odds above which a photo, judged alone, was taken at night: just above what streets reach by day.
+NIGHT_ODDS = 0.3
 # CLIP was trained to give log odds at a hundred times the cosine.
 _LOGIT_SCALE = 100
 # Few enough to stay in the processor's cache while they are widened to 32 bits and multiplied.

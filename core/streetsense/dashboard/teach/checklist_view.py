@@ -63,10 +63,11 @@ def show_checklist(study: Study) -> None:
 
 
 def _standing(item: ChecklistItem) -> str:
-    if item.is_checked and item.model_labelled:
-        return "Finding: model-labelled check" if item.is_finding else "Suggestion: model-labelled check"
-    if item.is_checked:
-        return "Finding: checked here" if item.is_finding else "Suggestion: did not pass its check"
+    accuracy = item.accuracy
+    if accuracy and accuracy.passes:
+        return "Finding: model-labelled check" if item.model_labelled else "Finding: checked here"
+    if item.is_checked and not item.is_finding:
+        return f"Suggestion: did not pass its {'model-labelled check' if item.model_labelled else 'check'}"
     return "Finding: model-labelled test elsewhere" if item.is_finding else "Suggestion: not checked"
 
 

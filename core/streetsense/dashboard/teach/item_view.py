@@ -5,7 +5,6 @@ from html import escape
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from streetsense.dashboard.maps.drawing import show_map, view_of
@@ -26,7 +25,8 @@ from streetsense.dashboard.teach.item_forms import (
 from streetsense.dashboard.teach.screens import ask_next, review_answers
 from streetsense.grammar import counted
 from streetsense.measures.colours import scale_for
-from streetsense.study.checklist import FEWEST_CHECKS, ChecklistItem
+from streetsense.study.checklist import ChecklistItem
+from streetsense.study.item_accuracy import FEWEST_CHECKS
 from streetsense.study.store import Study
 from streetsense.teaching.loop import SCREEN_PHOTOS, photo_findings
 from streetsense.teaching.pool import pool_of
@@ -108,7 +108,7 @@ def _show_result(study: Study, item: ChecklistItem) -> None:
     whose = "Your answers" if is_owner() and not item.model_labelled else "Answers"
     answers = f"{whose}: {tally}. " if tally else ""
     st.markdown(f"**{verb} in {found}.** {answers}{standing(item)}")
-    _show_accuracy(item, flags_more=bool((photos["found"] & (photos["answer"] != "yes")).any()))
+    _show_accuracy(item)
     if not is_owner():
         return
     for note in teaching_notes(study, item):
@@ -125,23 +125,23 @@ def _lacks_streets(study: Study) -> np.bool_:
     return np.bool_(not backdrop_layers(study))
 
 
-def _show_accuracy(item: ChecklistItem, *, flags_more: bool) -> None:
-    """Unless it `flags_more` than the photos that were answered yes, being right shows nothing."""
-    if item.accuracy is None:
+def _show_accuracy(item: ChecklistItem) -> None:
+    accuracy = item.accuracy
+    if accuracy is None or accuracy.is_census:
         if item.is_finding:
             st.caption(plain(item.trust))
         return
-    precision = item.accuracy.precision if flags_more else "Not known: it flags none beyond the yeses"
-    figures = pd.Series(
-        {
-            "Right, of the photos that it flags": precision or "It flags none",
-            "Found, of the photos that show it": item.accuracy.recall or "None is known to",
-            "Share of all photos that show it": item.accuracy.share,
-        }
-    )
+    figures = {
+        "Right, of the photos that it flags": accuracy.precision or "Not known yet",
+        "Found, of the photos that show it": accuracy.recall or "None is known to",
+        "Share of all photos that show it": accuracy.share,
+    }
     rows = "".join(
         f'<tr><td>{label}</td><td class="ss-number">{escape(str(value))}</td></tr>'
         for label, value in figures.items()
     )
     st.html(f'<div class="ss-table"><table>{rows}</table></div>')
-    st.caption(f"From {counted(item.accuracy.checks, 'random check')}. The ranges are 95% ones.")
+    st.caption(
+        f"From {counted(accuracy.checks, 'random check')}, with 95% ranges. “Right” rests only on those that "
+        f"it flags, {accuracy.flagged_checks:,} so far. “Found” includes the photos that were answered yes."
+    )
