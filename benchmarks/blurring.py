@@ -16,7 +16,7 @@ import pandas as pd
 from PIL import Image
 
 from benchmarks.measuring import print_rows
-from streetsense.vision.privacy.regions import detect, load_detector, pixel_boxes, private_regions
+from streetsense.vision.privacy.regions import cover, detect, load_detector, private_regions
 
 CAMVID = Path(__file__).parents[2] / "shared" / "data" / "segmentation" / "camvid"
 FOOTWAY, PEOPLE = 4, (9, 10)
@@ -34,10 +34,7 @@ def heads_in(mask: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def cover_of(image: Image.Image) -> np.ndarray:
-    cover = np.zeros(image.size[::-1], bool)
-    for left, top, right, bottom in pixel_boxes(private_regions(*detect(image), image), image.size):
-        cover[top:bottom, left:right] = True
-    return cover
+    return cover(private_regions(*detect(image), image), image.size)
 
 
 def measured(*, tuning: bool) -> Iterator[dict[str, object]]:
@@ -48,14 +45,14 @@ def measured(*, tuning: bool) -> Iterator[dict[str, object]]:
         mask = np.asarray(Image.open(CAMVID / "masks" / f"{stem}.png"))
         if heads := list(heads_in(mask)):
             started = time.process_time()
-            cover = cover_of(Image.open(CAMVID / "images" / f"{stem}.jpg").convert("RGB"))
+            covered = cover_of(Image.open(CAMVID / "images" / f"{stem}.jpg").convert("RGB"))
             yield {
                 "drive": drive,
                 "seconds": time.process_time() - started,
                 "heads": len(heads),
-                "hidden": sum(cover[head].mean() >= HIDDEN_FROM for head in heads),
-                "frame": cover.mean(),
-                "footway": cover[mask == FOOTWAY].mean() if FOOTWAY in mask else np.nan,
+                "hidden": sum(covered[head].mean() >= HIDDEN_FROM for head in heads),
+                "frame": covered.mean(),
+                "footway": covered[mask == FOOTWAY].mean() if FOOTWAY in mask else np.nan,
             }
 
 

@@ -35,7 +35,7 @@ def town(tmp_path_factory):
 def test_poor_views_come_first_and_none_is_repeated(town):
     study, plan, segment = town
     rows = [photo.row for photo in place_photos(study, plan, segment[:12], NO_FINDINGS)]
-    assert len(rows) == 4
+    assert len(rows) == 3
     assert rows[0] < 5 <= min(rows[1:])
     assert 11 not in rows
     assert len(place_photos(study, plan, segment[:5], NO_FINDINGS)) == 1
@@ -44,13 +44,34 @@ def test_poor_views_come_first_and_none_is_repeated(town):
 def test_each_finding_gets_its_photo_however_well_that_scores(town):
     study, plan, segment = town
     findings = pd.DataFrame({"finding": ["a", "b"], "label": ["Wall", "Fence"], "photo": [11, 10]})
-    first, second, third, _ = place_photos(study, plan, segment[:12], findings.assign(source="photo"))
+    first, second, third = place_photos(study, plan, segment[:12], findings.assign(source="photo"))
     assert (first.row, second.row) == (11, 10)
     assert [photo.caption.split(",")[0] for photo in (first, second, third)] == [
         "Wall",
         "Fence",
         "General view",
     ]
+
+
+def test_a_fourth_photo_is_only_for_a_fourth_finding(town):
+    study, plan, segment = town
+    findings = pd.DataFrame({"finding": [*"abcd"], "label": [*"ABCD"], "photo": [11, 10, 9, 8]})
+    photos = place_photos(study, plan, segment[:12], findings.assign(source="photo"))
+    assert [photo.row for photo in photos] == [11, 10, 9, 8]
+
+
+def test_a_photo_that_blurring_spoils_gives_way_unless_it_alone_shows_a_finding(town, monkeypatch):
+    study, plan, segment = town
+    spoilt = place_photos(study, plan, segment[:12], NO_FINDINGS)[1].row
+    looked_at = []
+    monkeypatch.setattr(
+        choosing, "blurred_share", lambda _, row, wait: looked_at.append(row) or 0.5 * (row == spoilt)
+    )
+    rows = [photo.row for photo in place_photos(study, plan, segment[:12], NO_FINDINGS)]
+    assert spoilt not in rows
+    assert sorted(looked_at) == sorted([*rows, spoilt])
+    finding = pd.DataFrame({"finding": ["a"], "label": "Wall", "photo": spoilt, "source": "photo"})
+    assert place_photos(study, plan, segment[:12], finding)[0].row == spoilt
 
 
 def test_the_planners_own_choice_stands(town):
@@ -66,7 +87,7 @@ def test_a_finding_that_the_planner_added_is_named_but_claims_no_photo_that_may_
     assert photos[0].row == 11
     assert [photo.caption.split(",")[0] for photo in photos[:3]] == [
         "Wall",
-        "The place where the planner noted: Fence",
+        "General view of the place where the planner noted: Fence",
         "General view",
     ]
 

@@ -112,10 +112,7 @@ def test_the_detector_covers_camvids_heads_and_not_its_footway(shared_data):
 def covered(image, kind, box):
     """The pixels that are blurred for one sure guess, whose box is in pixels."""
     found = regions.private_regions(np.eye(92)[[kind]], np.array([box]) / (*image.size, *image.size), image)
-    cover = np.zeros(image.size[::-1], bool)
-    for left, top, right, bottom in regions.pixel_boxes(found, image.size):
-        cover[top:bottom, left:right] = True
-    return cover
+    return regions.cover(found, image.size)
 
 
 @pytest.mark.parametrize(
@@ -149,6 +146,20 @@ def test_a_plate_is_blurred_at_any_size_place_and_light_but_bodywork_and_the_cre
     assert letters.all()
     assert cover.sum() < 0.2 * 1.3 * height**2
     assert not cover[580:].any()
+
+
+@pytest.mark.parametrize("metres_in_view", [1.5, 0.75])
+def test_a_vehicle_keeps_its_shape_and_loses_its_letters_even_if_half_of_it_is_hidden(metres_in_view):
+    """It is striped all over, like a trailer, and its left half is dark. A stripe is as wide as a letter."""
+    pixels_a_metre = 200
+    across = np.arange(800)
+    stripes = 30 * np.sign(np.sin(2 * np.pi * across / (0.06 * pixels_a_metre)))
+    grey = np.tile(np.where(across < 400, 70, 190) + stripes, (600, 1))
+    image = Image.fromarray(grey.astype(np.uint8)).convert("RGB")
+    box = np.array([[200 / 800, 1 / 3, 600 / 800, 1 / 3 + metres_in_view * pixels_a_metre / 600]])
+    row = np.asarray(regions.blurred(image, regions.private_regions(np.eye(92)[[3]], box, image)))[320, :, 0]
+    assert np.ptp(row[240:350]) < 20
+    assert row[430:440].mean() - row[360:370].mean() > 100
 
 
 def test_others_never_get_a_picture_large_enough_to_read_what_was_too_small_to_blur():

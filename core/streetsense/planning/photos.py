@@ -16,9 +16,11 @@ from streetsense.study.checklist import ChecklistItem
 from streetsense.study.outings import times_of
 from streetsense.study.store import Study
 from streetsense.study.withdrawn import is_withdrawn
+from streetsense.vision.privacy.sharing import blurred_share
 
 MOST_PHOTOS = 4
-_FEWEST_PHOTOS = 3
+# Fewer are printed larger, so a fourth must show a finding that these do not.
+_USUAL_PHOTOS = 3
 # Two frames show one view if the cosine of their embeddings is this high, or this high from one spot.
 _SAME_VIEW = 0.97
 _SAME_VIEW_FROM_ONE_SPOT = 0.9
@@ -35,6 +37,9 @@ _AS_SURE = 0.05
 # What the paper blurs parts of. A photo loses a whole unit of merit when these fill this share of it.
 _BLURRED = ["share_person", "share_car", "share_truck_or_bus", "share_two_wheeler"]
 _SPOILING_SHARE = 0.15
+# A photo of which more than this share is really blurred loses more merit than any photo has.
+_SPOILT_FROM = 0.2
+_SPOILT = 3.0
 _NO_FINDING = "General view"
 # More are never needed to find four, and a long street may have thousands.
 _MOST_CONSIDERED = 400
@@ -49,7 +54,7 @@ class SchemePhoto:
 
 
 def scheme_photos(
-    study: Study, plan: Plan, rank: int, *, count: int = MOST_PHOTOS, network: Network | None = None
+    study: Study, plan: Plan, rank: int, *, network: Network | None = None, wait: bool = False
 ) -> list[SchemePhoto]:
     """The photos that the planner chose for a scheme, or else those that `place_photos` finds."""
     if not study.has_photos:
@@ -63,8 +68,8 @@ def scheme_photos(
     [rows] = rows_of_places(study, network, scheme)
     if "photos" in scheme and len(chosen := [row for row in scheme["photos"].iloc[0] if row >= 0]):
         shows = _shows(study, np.union1d(chosen, _photos_of(study, network, rows)), findings)
-        return _captioned(study, chosen[:count], shows, findings)
-    return place_photos(study, plan, rows, findings, count=count, network=network)
+        return _captioned(study, chosen[:MOST_PHOTOS], shows, findings)
+    return place_photos(study, plan, rows, findings, network=network, wait=wait)
 
 
 def place_photos(
@@ -73,12 +78,13 @@ def place_photos(
     rows: Rows,
     findings: pd.DataFrame,
     *,
-    count: int = MOST_PHOTOS,
     network: Network | None = None,
+    wait: bool = False,
 ) -> list[SchemePhoto]:
     """Photos of these rows of the network: one for each of the `findings`, then other poor views.
 
     Each is the best that is unlike those before it (maximal marginal relevance), and none repeats a view.
+    One that blurring is known to spoil gives way. With `wait` that is found out, which takes a moment each.
     """
     photos = _photos_of(study, network or study_network(study), rows)
     if not len(photos):
@@ -95,17 +101,26 @@ def place_photos(
     repetition = (likeness - likeness.min()) / max(1 - likeness.min(), 1e-9)
     chosen: list[int] = []
     is_open = np.ones(len(photos), bool)
-    while len(chosen) < count:
+    is_checked = np.zeros(len(photos), bool)
+    while len(chosen) < MOST_PHOTOS:
         is_fresh = is_open & ~is_same_spot[:, chosen].any(axis=1)
-        # A short place has few spots, so a second look from one is better than too few photos.
-        is_allowed = is_fresh if is_fresh.any() or len(chosen) >= _FEWEST_PHOTOS else is_open
-        if not is_allowed.any():
-            break
         unshown = shows.loc[:, ~shows.iloc[chosen].any()]
         # The findings come with the main one first, which so gets the first photo.
         news = (unshown * 2.0 ** -np.arange(unshown.shape[1])).max(axis=1).fillna(0)
+        if len(chosen) >= _USUAL_PHOTOS:
+            is_allowed = is_open & (news > 0).to_numpy()
+        else:
+            # A short place has few spots, so a second look from one is better than too few photos.
+            is_allowed = is_fresh if is_fresh.any() else is_open
+        if not is_allowed.any():
+            break
         worth = merit + _NEW_FINDING * news - _REPETITION * repetition[:, chosen].max(axis=1, initial=0)
         best = int(np.argmax(np.where(is_allowed, worth, -np.inf)))
+        if not is_checked[best]:
+            is_checked[best] = True
+            if blurred_share(study, int(photos[best]), wait=wait) > _SPOILT_FROM:
+                merit.iloc[best] -= _SPOILT
+                continue
         is_open[best] = False
         if not is_withdrawn(study, int(photos[best])):
             chosen.append(best)
@@ -147,7 +162,7 @@ def _surely_shown(study: Study, item: ChecklistItem, photos: Rows) -> NDArray[np
 
 
 def _spoiling(study: Study, photos: Rows) -> Floats:
-    """How much blurring is likely to spoil each photo. To find what it really blurs takes a second each."""
+    """How much blurring is likely to spoil each photo. It spares most of them a look by the detector."""
     shares = study.photos.reindex(columns=_BLURRED).iloc[photos].sum(axis=1)
     # Squared, since distant figures are hardly touched and near ones take most of the blurring.
     return np.asarray((shares / _SPOILING_SHARE) ** 2)
@@ -188,7 +203,7 @@ def _captioned(
     for row in photos:
         what = "; ".join(shows.columns[shows.loc[row].to_numpy(bool)])
         if not what and unshown:
-            what = f"The place where the planner noted: {'; '.join(unshown)}"
+            what = f"{_NO_FINDING} of the place where the planner noted: {'; '.join(unshown)}"
             unshown = []
         when = "" if pd.isna(taken.iloc[row]) else f", {taken.iloc[row]:%B %Y}"
         found.append(SchemePhoto(int(row), (what or _NO_FINDING) + when))

@@ -121,7 +121,7 @@ def _figures(subject: Subject, plan: Plan, scheme: Any) -> list[tuple[str, str]]
 def _pictures(subject: Subject, plan: Plan, scheme: Any, room_mm: float) -> list[Block]:
     study = subject.study
     atlas = subject.atlas
-    chosen = scheme_photos(study, plan, scheme.rank, network=atlas.network)
+    chosen = scheme_photos(study, plan, scheme.rank, network=atlas.network, wait=True)
     found = {photo.row: picture for photo in chosen for picture in subject.photos({photo.row: photo.caption})}
     real = {row: picture for row, picture in found.items() if picture.kind == "jpeg"}
     shown = real or dict(list(found.items())[:_MOST_CLASS_MAPS])

@@ -18,6 +18,8 @@ _DARKEST = 24
 # The least mean rise from one pixel to the next, and the least mean fall, in a window with letters.
 # Dirty plates at dusk pass this, and not twice as much.
 _LEAST_STROKES = 0.014
+# What is found is covered by level strips this high, since one box round it all would hide half a vehicle.
+_STRIP = 4
 
 
 def lettering(image: Image.Image, part: NDArray[np.float64], pixels_a_metre: float) -> NDArray[np.float64]:
@@ -31,6 +33,9 @@ def lettering(image: Image.Image, part: NDArray[np.float64], pixels_a_metre: flo
     # One edge only rises or falls. A stroke does both.
     strokes = np.minimum(cv2.blur(steps.clip(min=0), _WINDOW), cv2.blur((-steps).clip(min=0), _WINDOW))
     found = cv2.dilate((strokes >= _LEAST_STROKES).astype(np.uint8), np.ones(_MARGIN[::-1], np.uint8))
-    patches = cv2.connectedComponentsWithStats(found)[2][1:, :4] / (width, height, width, height)
-    corners = part[:2] + patches[:, :2] * (part[2:] - part[:2])
-    return np.hstack([corners, corners + patches[:, 2:] * (part[2:] - part[:2])])
+    tops = np.arange(0, height, _STRIP)
+    changes = np.diff(np.maximum.reduceat(found, tops).astype(int), axis=1, prepend=0, append=0)
+    strips, lefts = np.nonzero(changes > 0)
+    _, rights = np.nonzero(changes < 0)
+    runs = np.column_stack([lefts, tops[strips], rights, np.minimum(tops[strips] + _STRIP, height)])
+    return np.tile(part[:2], 2) + runs * np.tile((part[2:] - part[:2]) / (width, height), 2)

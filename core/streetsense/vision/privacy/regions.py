@@ -15,6 +15,9 @@ from streetsense.vision.privacy.lettering import lettering
 
 # Rows of left, top, right and bottom, as shares of the picture's width and height.
 Boxes = NDArray[np.float64]
+# Boxes with one more column: the side of the cells into which each is averaged, as a share of the height.
+Regions = NDArray[np.float64]
+REGION_COLUMNS = 5
 
 # The longest side of any picture that others get. What is too small to read at this size is not blurred.
 SHARED_SIDE = 800
@@ -54,8 +57,12 @@ _LEGIBLE_PIXELS_A_METRE = 36
 _OWN_WIDTH = 0.95
 # Services print their credit below this share of the frame.
 _CREDIT_BELOW = 0.96
-# What is left of a region: this many cells from top to bottom, so about one for a head.
+# What is left of a person's top: this many cells from top to bottom, so about one for a head.
 _CELLS = 3
+# On a vehicle, a cell is twice as tall as a plate's letters and three of them wide. The vehicle keeps its
+# shape.
+_VEHICLE_CELL_METRES = 0.16
+_SMALLEST_CELL_PIXELS = 4
 
 # A dark picture is lightened until its middle grey is this share of white, by a gamma of at least this.
 _MIDDLE_GREY = 0.45
@@ -98,12 +105,12 @@ def _look(image: Image.Image, progress: Progress) -> tuple[NDArray[np.float32], 
     return outputs["classes"][0], np.hstack([centres - sizes / 2, centres + sizes / 2])
 
 
-def private_regions(classes: NDArray[np.float32], boxes: Boxes, image: Image.Image) -> Boxes:
+def private_regions(classes: NDArray[np.float32], boxes: Boxes, image: Image.Image) -> Regions:
     """What to blur in a picture, given the guesses of `detect`."""
     return np.vstack([_heads(classes, boxes, image.size), *_plates(classes, boxes, image)]).clip(0, 1)
 
 
-def _heads(classes: NDArray[np.float32], boxes: Boxes, size: tuple[int, int]) -> Boxes:
+def _heads(classes: NDArray[np.float32], boxes: Boxes, size: tuple[int, int]) -> Regions:
     left, top, right, bottom = boxes.T
     heights = bottom - top
     aspect = size[0] / size[1]
@@ -115,10 +122,11 @@ def _heads(classes: NDArray[np.float32], boxes: Boxes, size: tuple[int, int]) ->
     above = _ABOVE_HEAD * heights + np.minimum(_FOR_LOST_HEAD, _MOST_FOR_LOST_HEAD * heights)
     beside = _BESIDE_HEAD * heights / aspect
     chins = top + depths * heights
-    return np.column_stack([left - beside, top - above, right + beside, chins])[is_person]
+    cells = (chins - top + above) / _CELLS
+    return np.column_stack([left - beside, top - above, right + beside, chins, cells])[is_person]
 
 
-def _plates(classes: NDArray[np.float32], boxes: Boxes, image: Image.Image) -> Iterator[Boxes]:
+def _plates(classes: NDArray[np.float32], boxes: Boxes, image: Image.Image) -> Iterator[Regions]:
     chances = classes[:, [kind for kind, _, _ in _VEHICLES]]
     shrinking = SHARED_SIDE / max(image.size)
     for guess in np.flatnonzero(chances.sum(axis=1) >= _VEHICLE_FROM):
@@ -129,23 +137,31 @@ def _plates(classes: NDArray[np.float32], boxes: Boxes, image: Image.Image) -> I
         foot = min(bottom, _CREDIT_BELOW)
         is_legible = pixels_a_metre * shrinking >= _LEGIBLE_PIXELS_A_METRE
         if is_legible and waist < foot and 0 < right - left < _OWN_WIDTH:
-            yield lettering(image, np.array([left, waist, right, foot]), pixels_a_metre)
+            found = lettering(image, np.array([left, waist, right, foot]), pixels_a_metre)
+            cell = _VEHICLE_CELL_METRES * pixels_a_metre / image.height
+            yield np.column_stack([found, np.full(len(found), cell)])
 
 
-def pixel_boxes(regions: Boxes, size: tuple[int, int]) -> list[tuple[int, int, int, int]]:
-    """The regions in whole pixels, rounded outwards."""
-    edges = regions.reshape(-1, 4) * (*size, *size)
-    whole = np.hstack([np.floor(edges[:, :2]), np.ceil(edges[:, 2:])]).astype(int).tolist()
-    return [(left, top, right, bottom) for left, top, right, bottom in whole if left < right and top < bottom]
+def cover(regions: Regions, size: tuple[int, int]) -> NDArray[np.bool_]:
+    """Which pixels of a picture of this width and height the regions take in, even in part."""
+    edges = regions[:, :4] * (*size, *size)
+    whole = np.hstack([np.floor(edges[:, :2]), np.ceil(edges[:, 2:])]).astype(int)
+    covered = np.zeros(size[::-1], bool)
+    for left, top, right, bottom in whole.tolist():
+        covered[top:bottom, left:right] = True
+    return covered
 
 
-def blurred(image: Image.Image, regions: Boxes) -> Image.Image:
-    """A copy within `SHARED_SIDE`, each region averaged into a few cells, which no sharpening can undo."""
+def blurred(image: Image.Image, regions: Regions) -> Image.Image:
+    """A copy within `SHARED_SIDE`, each region averaged into its cells, which no sharpening can undo."""
     result = image.copy()
     result.thumbnail((SHARED_SIDE, SHARED_SIDE))
-    for box in pixel_boxes(regions, result.size):
-        part = result.crop(box)
-        cell = max(4, part.height / _CELLS)
-        cells = part.resize([max(1, round(side / cell)) for side in part.size], Image.Resampling.BOX)
-        result.paste(cells.resize(part.size, Image.Resampling.BICUBIC), box)
+    # The strips on one vehicle share a size of cell, and are averaged together.
+    for side in np.unique(regions[:, -1]):
+        mask = Image.fromarray(cover(regions[regions[:, -1] == side], result.size))
+        if box := mask.getbbox():
+            part = result.crop(box)
+            cell = max(_SMALLEST_CELL_PIXELS, side * result.height)
+            cells = part.resize([max(1, round(edge / cell)) for edge in part.size], Image.Resampling.BOX)
+            result.paste(cells.resize(part.size, Image.Resampling.BICUBIC), box, mask.crop(box))
     return result

@@ -30,7 +30,7 @@ from streetsense.vision.privacy import regions
 BEING_BLURRED = "Passers-by are being blurred: look again shortly"
 NOT_BLURRED = "Withheld, as passers-by could not be blurred"
 # Raise this when the same photo would get other regions.
-_RECIPE = 3
+_RECIPE = 4
 # Visitors may ask for any number of photos. One thread serves them, the latest first.
 _waiting: queue.LifoQueue[tuple[Path, float]] = queue.LifoQueue(maxsize=500)
 _working = threading.Lock()
@@ -69,6 +69,17 @@ def public_photo(study: Study, row: int, *, shortest_side: int, wait: bool = Tru
         return PublicPhoto(None)
     except ModelUnavailableError as error:
         return PublicPhoto(None, NOT_BLURRED, error)
+
+
+def blurred_share(study: Study, row: int, *, wait: bool) -> float:
+    """How much of a photo `public_photo` blurs. It is 0 if that is not known, or without `wait` not yet."""
+    photo = study.photo_facts.iloc[row]
+    if is_blurred(study.photo_facts, row) or not (path := photo_path(study, photo)):
+        return 0.0
+    with suppress(UnreadablePhotoError, OSError, ModelUnavailableError):
+        found = (_regions_of if wait else _known_regions)(path, float(photo.get("turn", np.nan)))
+        return 0.0 if found is None else float(regions.cover(found, DETECTOR_SIZE).mean())
+    return 0.0
 
 
 def start_blurring(study: Study, rows: Iterable[int]) -> None:
@@ -112,27 +123,27 @@ def prepare_study(study: Study, *, progress: Progress = silent) -> int:
     return ready
 
 
-def _regions_of(path: Path, turn: float) -> regions.Boxes:
+def _regions_of(path: Path, turn: float) -> regions.Regions:
     if (found := _known_regions(path, turn)) is None:
         # At the detector's own size, however small the copy that was asked for.
         found = _find_regions(view_in(path, turn, shortest_side=DETECTOR_SIZE[1]), _entry(path, turn))
     return found
 
 
-def _find_regions(image: Image.Image, entry: Path) -> regions.Boxes:
+def _find_regions(image: Image.Image, entry: Path) -> regions.Regions:
     found = regions.private_regions(*regions.detect(image), image)
     with suppress(OSError), replacing(entry) as draft:  # It only saves time.
         draft.write_text(json.dumps(found.tolist()))
     return found
 
 
-def _known_regions(path: Path, turn: float) -> regions.Boxes | None:
+def _known_regions(path: Path, turn: float) -> regions.Regions | None:
     return _read_regions(_entry(path, turn))
 
 
-def _read_regions(entry: Path) -> regions.Boxes | None:
+def _read_regions(entry: Path) -> regions.Regions | None:
     with suppress(OSError, ValueError, TypeError):
-        return np.array(json.loads(entry.read_text()), float).reshape(-1, 4)
+        return np.array(json.loads(entry.read_text()), float).reshape(-1, regions.REGION_COLUMNS)
     return None
 
 
