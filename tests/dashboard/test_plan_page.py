@@ -113,6 +113,15 @@ def test_a_dropped_scheme_makes_room_for_a_place_to_look_at(priced):
     assert ss.saved_plan(priced, "Plan 1").table["name"].tolist() == ["Street 2", "Street 4"]
 
 
+def test_a_place_to_look_at_is_renamed_and_dismissed_on_its_list(priced):
+    app = open_view("plan", study="town", budget="100000", step="places")
+    enter(app, "Name of the place", "Gas Lane")
+    enter(app, "Or in your own words", "A private yard")
+    assert re.search(r"Gas Lane\s+A private yard", words(press(app, "Dismiss the place")))
+    press(app, "Bring it back")
+    assert ss.saved_plan(priced, "Plan 1").details.to_look_at["name"].tolist() == ["Gas Lane"]
+
+
 def test_a_work_of_ones_own_can_be_priced_by_the_metre(priced):
     ss.plan(priced, budget=100_000).save("A")
     ss.open_draft(priced, "A").add_work(1, "Mural")
@@ -140,6 +149,7 @@ def test_an_entry_whose_callback_was_cut_short_is_still_stored(priced, monkeypat
 def test_an_adopted_plan_is_only_marked_as_built_or_copied(priced):
     app = open_view("plan", study="town", budget="100000", step="paper")
     assert re.search(r"Without your reason: schemes\s+1\s*,\s+2", words(app))
+    assert "lacks a name of your own, an author and a word on" in words(enter(app, "Place", "Mill Town"))
     press(enter(app, "Name of the plan", "2027/28"), "Yes, adopt it")
     assert ss.saved_plans(priced) == ["2027/28"]
 

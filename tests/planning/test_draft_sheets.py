@@ -4,6 +4,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+import streetsense as ss
 from streetsense.cli import main
 from streetsense.errors import InputError
 from tests.support.draft_towns import FOOTWAY, LIGHT, schemes_of, segments_of, town_with_draft, works_of
@@ -55,6 +56,27 @@ def test_sorted_deleted_added_and_typed_rows_come_back_as_one_step(draft, tmp_pa
     assert "no change" in draft.read_spreadsheet(sheet.path)[0]
     assert draft.undo() == "Read the spreadsheet"
     assert schemes_of(draft, "name") == [["Street 2"], ["Street 4"]]
+
+
+def test_the_planners_own_words_go_out_and_come_back_and_are_copied(draft, tmp_path):
+    flags = ["--place", " Mill  Town", "--risks", "Floods", "--scheme", "1", "--delivery", "Ask the railway"]
+    assert main(["plans", "town", draft.name, *flags]) == 0
+    sheet = Workbook(draft, tmp_path / "draft.xlsx")
+    draft.write(lead="Written later")
+    sheet.type("Passages", 3, text=f"{HOSTILE}\nSecond line")
+    sheet.book["Passages"].delete_rows(9)
+    draft.read_spreadsheet(sheet.type("Schemes", 3, delivery="Ask the school"))
+    ss.copy_plan(draft.study, draft.name, "Copy")
+    copy = ss.saved_plan(draft.study, "Copy").details
+    written = {"place": "Mill Town", "recommendation": f"{HOSTILE}\nSecond line", "lead": "Written later"}
+    assert (copy.passages, copy.schemes["delivery"].tolist()) == (
+        written,
+        ["Ask the railway", "Ask the school"],
+    )
+    with pytest.raises(InputError, match="Row 9 of Passages"):
+        draft.read_spreadsheet(sheet.type("Passages", 9, passage="weather", text="Wet"))
+    draft.undo()
+    assert draft.plan.details.passages == {"place": "Mill Town", "risks": "Floods", "lead": "Written later"}
 
 
 def test_an_older_workbook_undoes_no_later_edit(draft, tmp_path):

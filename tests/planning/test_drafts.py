@@ -15,6 +15,7 @@ from streetsense.cli import main
 from streetsense.errors import InputError
 from streetsense.inspection.records import editing, read_records
 from streetsense.network.segments import study_network
+from streetsense.planning.exporting import works_table
 from streetsense.planning.history import without_history
 from streetsense.planning.redacting import public_plan, public_plans, public_records
 from streetsense.planning.shortlists import further_places
@@ -49,7 +50,7 @@ def test_solving_again_keeps_the_edits_and_fills_what_is_left(town, draft):
     draft.shrink(2, segments_of(town, "Street 4")[:1])
     assert draft.plan.details.totals.total == 30_000
     draft.solve()
-    solved = [[2, HOSTILE, 30_000, "kept"], [3, "Street 5", 40_000, "proposed"]]
+    solved = [[2, HOSTILE, 30_000, "edited"], [3, "Street 5", 40_000, "proposed"]]
     assert schemes_of(draft, "rank", "name", "cost", "status") == solved
     draft.solve()
     assert schemes_of(draft, "rank", "name", "cost", "status") == solved
@@ -60,6 +61,52 @@ def test_solving_again_keeps_the_edits_and_fills_what_is_left(town, draft):
     draft.keep(3)
     draft.solve()
     assert schemes_of(draft, "rank") == [[1], [2], [3]]
+
+
+def test_only_keeping_keeps_a_scheme_and_only_other_streets_findings_or_works_change_it(draft):
+    draft.rename(1, "Mill Lane")
+    draft.check_finding(1, "unlit", "confirmed")
+    draft.keep(2)
+    draft.add_work(2, "Mural")
+    assert schemes_of(draft, "status", "changed") == [["edited", False], ["kept", True]]
+    draft.remove_work(2, "Mural")
+    assert schemes_of(draft, "changed") == [[False], [False]]
+
+
+def test_a_listed_place_keeps_its_name_and_stays_dismissed_when_solving_again(draft):
+    def run(*flags):
+        return main(["plans", "town", draft.name, *flags])
+
+    assert run("--reserve-scheme", "1", "--rename", "street 2") == 2
+    assert run("--reserve-scheme", "1", "--rename", "Gas Lane") == 0
+    draft.solve()
+    assert draft.plan.details.reserves["name"].tolist() == ["Gas Lane"]
+    assert run("--reserve-scheme", "1", "--dismiss", "Private", "--budget", "200k", "--solve") == 0
+    plan = draft.plan.details
+    assert (len(plan.schemes), len(plan.reserves)) == (2, 0)
+    assert plan.dismissed[["name", "reason"]].to_numpy().tolist() == [["Gas Lane", "Private"]]
+    assert run("--dismissed", "1", "--restore") == 0
+    assert draft.plan.details.reserves[["rank", "name"]].to_numpy().tolist() == [[1, "Gas Lane"]]
+    draft.solve()
+    draft.refresh(3)
+    assert schemes_of(draft, "name")[2] == ["Gas Lane"]
+
+
+def test_a_split_buys_no_more_than_the_whole_did(town):
+    # Segments of 100.4 m: one rounds down, three round down too, and all four round up.
+    middle = town.streets.union_all().centroid
+    town = update_study(
+        town, streets=town.streets.set_geometry(town.streets.scale(1.004, 1.004, origin=middle))
+    )
+    ss.set_works(town, pd.DataFrame({"work": ["underpass"], "unit_cost": [35_000]}))
+    ss.plan(town, length=410).save("A")
+    draft = ss.open_draft(town, "A")
+    draft.check_finding(1, "underpass", "confirmed")
+    assert draft.plan.details.totals.total == 40_200 + 35_000
+    part = draft.split(1, draft.plan.details.schemes["segments"][0][:1])
+    for number in (1, part):
+        draft.refresh(number)
+    assert draft.plan.details.totals.total == 40_200 + 35_000
 
 
 def test_typed_works_outlast_a_change_of_extent_and_the_rest_follow_it(town, draft):
@@ -91,7 +138,10 @@ def test_a_typed_quantity_may_name_its_unit_and_is_printed_as_it_is_costed(draft
     draft.add_work(1, "Painting", quantity="12.5 m", price=30)
     draft.change_work(1, LIGHT, quantity="0.2km")
     printed = [work_sentence(work) for work in draft.plan.details.works.query("rank == 1").itertuples()]
-    assert printed == [f"{LIGHT}: 200 m, costing 20,000.", "Painting: 12.5 m, costing 375."]
+    assert printed == [
+        f"{LIGHT}: 200 m (the planner's figure), costing 20,000.",
+        "Painting: 12.5 m (the planner's figure), costing 375.",
+    ]
     for quantity, cause in (("3 lamps", "is metre"), ("£3", "not a quantity"), ("a few", "not a quantity")):
         with pytest.raises(InputError, match=cause):
             draft.change_work(1, LIGHT, quantity=quantity)
@@ -139,6 +189,7 @@ def test_a_check_does_not_halve_the_works_of_two_merged_places(home, degrees_apa
     draft.merge(1, 2)
     draft.check_finding(1, "underpass", "confirmed")
     assert list(works_of(draft, 1).values()) == [70_000]
+    assert not draft.plan.details.works["own_quantity"].any()
 
 
 def test_further_places_are_the_neediest_that_a_plan_does_not_list(town, draft):
@@ -167,7 +218,14 @@ def test_a_draft_of_lone_sites_can_be_reshaped(town):
     draft.grow(1, [beside])
     draft.add_work(1, FOOTWAY)
     assert set(draft.plan.details.schemes["segments"][0]) == {*own, beside}
-    assert draft.plan.details.works[["work", "provisional"]].to_numpy().tolist()[0] == [FOOTWAY, True]
+    for terms, basis in (
+        ({}, "an allowance"),
+        ({"quantity": 100}, "the planner's allowance"),
+        ({"measured": True}, "the planner's figure"),
+        ({"quantity": ""}, "an allowance"),
+    ):
+        draft.change_work(1, FOOTWAY, **terms)
+        assert works_table(draft.plan.details)["basis"][0] == basis
 
 
 def test_ids_that_hold_a_comma_can_be_typed_and_no_two_places_get_one_name(home):
@@ -213,6 +271,7 @@ def random_edit(draft, rng, ids):
         lambda: draft.remove_work(number, work),
         lambda: draft.set_sum(number, amount),
         lambda: draft.set_details(fees=amount / 50_000),
+        lambda: draft.write(risks=f"Up to {amount}"),
         draft.renumber,
         draft.solve,
     ]
@@ -329,6 +388,11 @@ def test_a_copy_for_others_has_no_sum_reason_or_history(town):
     draft = ss.open_draft(town, "A")
     draft.set_details(length=801, author="Secret author", reserve=98_765)
     draft.set_reason(1, "Secret reason")
+    draft.set_delivery(1, "Secret owner")
+    draft.write(place="Secret town", risks="Secret risk")
+    [reserve] = draft.plan.details.reserves["segments"]
+    draft.rename_place(reserve, "Secret place")
+    draft.dismiss_place(reserve, "Secret dismissal")
     draft.add_work(1, "Mural", price=98_765)
     draft.set_sum(1, 98_765)
     draft.rename(2, "Secret scheme")
@@ -341,6 +405,7 @@ def test_a_copy_for_others_has_no_sum_reason_or_history(town):
     text = public_records(town).text
     seen = public_plan(draft.plan.details)
     text_seen = seen.author + seen.summary + seen.schemes.to_csv() + seen.works.to_csv()
+    text_seen += str(seen.passages) + seen.dismissed.to_csv()
     for private in ("Secret", "98765.0", "40000.0", "history"):
         assert private not in text + text_seen
     (town.folder / "plans.json").write_text(text)

@@ -11,10 +11,10 @@ import pandas as pd
 from streetsense.api.naming import AnyStudy, study_named
 from streetsense.api.planning import PlanResult, saved_plan
 from streetsense.errors import InputError
-from streetsense.grammar import listed
+from streetsense.grammar import in_words
 from streetsense.inspection.records import Decision
 from streetsense.planning import adopting
-from streetsense.planning.draft import extents, lines, reviewing, solving, steps, taking_in
+from streetsense.planning.draft import extents, lines, listed, reviewing, solving, steps, taking_in
 from streetsense.planning.draft.contents import Contents
 from streetsense.planning.draft.lines import Terms
 from streetsense.planning.exporting import plan_workbook
@@ -36,8 +36,8 @@ def open_draft(study: AnyStudy, name: str) -> "Draft":
 class Draft:
     """Each method stores one step that can be undone, or raises `InputError` and changes nothing.
 
-    Schemes go by `number`, which is their `rank`. A scheme that is edited is kept when solving again. A sum
-    is a number, or text as people type it.
+    Schemes go by `number`, which is their `rank`. Solving again leaves alone a scheme that was edited. A
+    sum is a number, or text as people type it.
     """
 
     def __init__(self, study: Study, name: str) -> None:
@@ -154,6 +154,21 @@ class Draft:
         with self.step("Add a scheme") as draft:
             return extents.add_scheme(draft, segments, street, name)
 
+    def rename_place(self, segments: Sequence[str], name: str) -> None:
+        """Name the place to look at, or the reserve scheme, that has these `segments`."""
+        with self.step("Rename a listed place") as draft:
+            listed.rename(draft, segments, name)
+
+    def dismiss_place(self, segments: Sequence[str], reason: str = "") -> None:
+        """Take a place to look at, or a reserve scheme, off its list. It is not proposed again."""
+        with self.step("Dismiss a listed place") as draft:
+            listed.dismiss(draft, segments, reason)
+
+    def restore_place(self, segments: Sequence[str]) -> None:
+        """Put a dismissed place back on its list."""
+        with self.step("Bring back a dismissed place") as draft:
+            listed.restore(draft, segments)
+
     def renumber(self) -> None:
         """Close the gaps in the schemes' numbers."""
         with self.step("Renumber the schemes") as draft:
@@ -165,7 +180,10 @@ class Draft:
             lines.add_work(draft, number, work, terms)
 
     def change_work(self, number: int, work: str, **terms: Unpack[Terms]) -> None:
-        """Takes the terms of `add_work`. An empty text clears a figure that was typed."""
+        """Takes the terms of `add_work`. An empty text clears a figure that was typed.
+
+        A length with no street line stays an allowance, whoever typed it, until `measured` is True.
+        """
         with self.step(f"Change a work of scheme {number}") as draft:
             lines.change_work(draft, number, work, terms)
 
@@ -232,11 +250,11 @@ class Draft:
         The passages are `place`, `recommendation`, `background`, `lead`, `timetable`, `consents`, `upkeep`
         and `risks`.
         """
-        with self.step(f"Write the paper's {listed(passages)}") as draft:
+        with self.step(f"Write the paper's {in_words(list(passages))}") as draft:
             reviewing.write(draft, passages)
 
     def solve(self, *, progress: Progress = silent) -> None:
-        """Fill what the kept schemes leave of the budget. Proposals that were not kept may be replaced."""
+        """Fill what the kept schemes leave of the budget. Untouched proposals may be replaced."""
         with self.step("Solve again") as draft:
             solving.solve(draft, progress)
 

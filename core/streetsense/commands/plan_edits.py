@@ -25,12 +25,13 @@ _OF_A_SCHEME = {
     "split": ("SEGMENTS", "make these segments a new scheme"),
     "merge": ("N", "have scheme N join it"),
     "confirm": ("FINDING", "you checked this finding, such as blank_wall, and it is there"),
-    "dismiss": ("FINDING", "this finding is wrong"),
+    "dismiss": ("FINDING", "this finding is wrong; for a listed place, why it is taken off its list"),
     "add_work": ("TEXT", "a work of the catalogue, or your own words"),
     "remove_work": ("TEXT", "take this work out; with --add-work, swap one for the other"),
     "work": ("TEXT", "the work that --quantity, --unit, --price or --sum changes"),
     "quantity": ("NUMBER", "how much of the work"),
     "unit": ("UNIT", "metre, each or lamp"),
+    "measured": ("", "the work's length was measured on site, so it is no longer an allowance"),
     "price": ("AMOUNT", "for one unit of the work"),
     "sum": ("AMOUNT", "a lump sum for the work, or with no work named for the whole scheme"),
 }
@@ -39,6 +40,17 @@ _NEW_PLACES = {
     "add_segments": ("SEGMENTS", "these segments"),
     "add_reserve": ("N", "place N of --list reserves"),
     "add_look": ("N", "place N of --list look"),
+}
+_LISTED_PLACES = {
+    "look": ("N", "place N of --list look"),
+    "reserve_scheme": ("N", "place N of --list reserves"),
+    "dismissed": ("N", "place N of --list dismissed"),
+}
+# For each option that names a listed place, the plan's table and its name after --list.
+_LIST_OF = {
+    **dict.fromkeys(("add_look", "look"), ("to_look_at", "look")),
+    **dict.fromkeys(("add_reserve", "reserve_scheme"), ("reserves", "reserves")),
+    "dismissed": ("dismissed", "dismissed"),
 }
 _OF_THE_DRAFT = {
     "author": ("TEXT", "who the paper is by"),
@@ -64,6 +76,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     for group, options in (
         (of_a_scheme, _OF_A_SCHEME),
         (parser.add_argument_group("adding a scheme, which the options above then edit"), _NEW_PLACES),
+        (parser.add_argument_group("a listed place, to --rename, --dismiss or --restore"), _LISTED_PLACES),
         (parser.add_argument_group("editing the whole draft"), _OF_THE_DRAFT),
         (parser.add_argument_group("your own words for the paper"), _PASSAGES),
     ):
@@ -77,11 +90,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def edits_in(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options that were typed and change the draft."""
-    return given(arguments, *_NEW_PLACES, *_OF_A_SCHEME, *_OF_THE_DRAFT, *_PASSAGES)
+    return given(arguments, *_NEW_PLACES, *_LISTED_PLACES, *_OF_A_SCHEME, *_OF_THE_DRAFT, *_PASSAGES)
 
 
 def edits_a_scheme(arguments: argparse.Namespace) -> bool:
-    return bool(given(arguments, *_NEW_PLACES, *_OF_A_SCHEME))
+    return bool(given(arguments, *_NEW_PLACES, *_LISTED_PLACES, *_OF_A_SCHEME))
 
 
 def make_edits(draft: "Draft", arguments: argparse.Namespace) -> None:
@@ -95,9 +108,10 @@ def make_edits(draft: "Draft", arguments: argparse.Namespace) -> None:
     number = arguments.scheme
     of_a_scheme = [name for name in edits if name in _OF_A_SCHEME]
     places = [name for name in edits if name in _NEW_PLACES]
-    if len(places) + (number is not None) > 1:
-        raise InputError("One command edits one scheme: give --scheme, or add one place.")
-    if of_a_scheme and number is None and not places:
+    listed = [name for name in edits if name in _LISTED_PLACES]
+    if len(places) + len(listed) + (number is not None) > 1:
+        raise InputError("One command edits one scheme: give --scheme, or add or name one place.")
+    if of_a_scheme and number is None and not places and not listed:
         raise InputError(f"{_flag(of_a_scheme[0])} edits one scheme: say which, such as --scheme 3.")
     words = ", ".join(name.replace("_", " ") for name in edits)
     said = []
@@ -110,7 +124,9 @@ def make_edits(draft: "Draft", arguments: argparse.Namespace) -> None:
         if places:
             number = _add_place(draft, arguments)
             said.append(f"The new scheme is number {number}.")
-        if of_a_scheme:
+        if listed:
+            _edit_listed(draft, listed[0], arguments)
+        elif of_a_scheme:
             said += _edit_scheme(draft, number, arguments)
         if arguments.solve:
             with progress_bar() as progress:
@@ -140,16 +156,32 @@ def _segment_ids(draft: "Draft", text: str) -> list[str]:
 
 def _add_place(draft: "Draft", arguments: argparse.Namespace) -> int:
     segments = arguments.add_segments
-    for part, words, turn in (
-        ("reserves", "reserves", arguments.add_reserve),
-        ("to_look_at", "look", arguments.add_look),
-    ):
-        if turn is not None:
-            places = getattr(draft.plan.details, part).set_index("rank")["segments"]
-            if turn not in places.index:
-                raise InputError(f"That list has no place {turn}: see it with --list {words}.")
-            segments = places[turn]
+    for option, turn in given(arguments, "add_reserve", "add_look").items():
+        segments = _listed_segments(draft, option, turn)
     return draft.add_scheme(segments, street=arguments.add_street)
+
+
+def _listed_segments(draft: "Draft", option: str, turn: int) -> list[str]:
+    part, words = _LIST_OF[option]
+    places = getattr(draft.plan.details, part).set_index("rank")["segments"]
+    if turn not in places.index:
+        raise InputError(f"That list has no place {turn}: see it with --list {words}.")
+    return list(places[turn])
+
+
+def _edit_listed(draft: "Draft", option: str, arguments: argparse.Namespace) -> None:
+    edits = given(arguments, *_OF_A_SCHEME).keys()
+    if option == "dismissed" and edits - {"rename"} != {"restore"}:
+        raise InputError("A dismissed place can only be brought back: give --restore.")
+    if option != "dismissed" and (not edits or edits - {"rename", "dismiss"}):
+        raise InputError("A listed place takes --rename TEXT or --dismiss REASON. For more, add it first.")
+    segments = _listed_segments(draft, option, getattr(arguments, option))
+    if arguments.restore:
+        draft.restore_place(segments)
+    if arguments.rename is not None:
+        draft.rename_place(segments, arguments.rename)
+    if arguments.dismiss is not None:
+        draft.dismiss_place(segments, arguments.dismiss)
 
 
 def _edit_scheme(draft: "Draft", number: int, arguments: argparse.Namespace) -> list[str]:
@@ -183,7 +215,7 @@ def _edit_scheme(draft: "Draft", number: int, arguments: argparse.Namespace) -> 
 
 
 def _edit_works(draft: "Draft", number: int, arguments: argparse.Namespace) -> None:
-    terms = given(arguments, "quantity", "unit", "price")
+    terms = given(arguments, "quantity", "unit", "price", "measured")
     if arguments.work is not None and arguments.add_work is not None:
         raise InputError("Change a work or add one: use one command for each.")
     if arguments.remove_work is not None and arguments.add_work is not None:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # What can be done to a plan as a whole, one at a time.
 _ACTS = ("built", "remove", "catalogue", "undo", "redo", "history", "sheet", "copy", "rename_plan", "list")
-_LISTS = {"dropped": "dropped", "reserves": "reserves", "look": "to_look_at", "works": "works"}
+_LISTS = {name: name for name in ("dropped", "dismissed", "reserves", "works")} | {"look": "to_look_at"}
 
 
 def register(commands: Commands) -> None:
@@ -131,7 +131,7 @@ def _change(study: "Study", arguments: argparse.Namespace) -> str:
 
 def _show(found: "PlanResult", arguments: argparse.Namespace, *, is_editing: bool) -> None:
     """The schemes, or the table that was asked for. A scheme's number alone asks for its works."""
-    from streetsense.planning.exporting import WORK_FIGURES, places_table
+    from streetsense.planning.exporting import WORK_FIGURES, places_table, works_table
 
     is_of_one = arguments.scheme is not None and not is_editing
     if not arguments.list and not is_of_one:
@@ -139,8 +139,9 @@ def _show(found: "PlanResult", arguments: argparse.Namespace, *, is_editing: boo
         return
     plan = found.details
     part = _LISTS[arguments.list or "works"]
-    table = plan.works[["rank", *WORK_FIGURES]] if part == "works" else places_table(getattr(plan, part))
-    if is_of_one and part == "works":
+    is_of_works = part == "works"
+    table = works_table(plan)[["rank", *WORK_FIGURES]] if is_of_works else places_table(getattr(plan, part))
+    if is_of_one and is_of_works:
         if arguments.scheme not in set(plan.schemes["rank"]):
             raise InputError(f"{found.name} has no scheme {arguments.scheme}: leave it out to list them.")
         table = table[table["rank"] == arguments.scheme]

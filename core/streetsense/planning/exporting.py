@@ -13,6 +13,7 @@ from streetsense.inspection.findings import SOURCES
 from streetsense.planning.passages import PASSAGES
 from streetsense.planning.plans import Plan
 from streetsense.planning.stored import with_draft_columns
+from streetsense.planning.wording import quantity_basis
 from streetsense.study.export import FORMATS, write_table
 from streetsense.study.outputs import check_output
 from streetsense.study.partial import split_note, with_note
@@ -31,7 +32,7 @@ _SCHEMES = [
     *("pinned", "note", "built", "segments", "source_id", "delivery", "geometry"),
 ]
 # `included` marks a work that costs nothing itself, as the scheme's lump sum covers it.
-WORK_FIGURES = ["work", "quantity", "unit", "unit_cost", "lump_sum", "cost", "included"]
+WORK_FIGURES = ["work", "quantity", "unit", "unit_cost", "lump_sum", "cost", "included", "basis"]
 _WORKS = ["rank", "name", *WORK_FIGURES, "description", "source"]
 _FINDINGS = ["rank", "name", "label", "source", "length_m", "seen_in", "decision", "counts", "doubt"]
 _PLACES = [
@@ -60,8 +61,14 @@ def plan_table(plan: Plan) -> gpd.GeoDataFrame:
     )
 
 
+def works_table(plan: Plan) -> pd.DataFrame:
+    """The works, with the `basis` of any quantity that the map does not give."""
+    works = with_draft_columns(plan).works
+    return works.assign(basis=pd.Series(map(quantity_basis, works.itertuples()), works.index, "str"))
+
+
 def places_table(places: pd.DataFrame) -> pd.DataFrame:
-    """The places to look at, the reserve schemes or the dropped schemes, as they are exported."""
+    """The places to look at, or the reserve, dropped or dismissed ones, as they are exported."""
     unused = ("works", "cost") if "perhaps" in places else ()
     columns = [column for column in _PLACES if column in places and column not in unused]
     return pd.DataFrame(_flat(places)[columns]).round(_DECIMALS)
@@ -115,7 +122,7 @@ def plan_workbook(plan: Plan) -> bytes:
     findings = plan.findings.merge(names, on="rank")[_FINDINGS].rename(columns={"label": "finding"})
     sheets = {
         SCHEMES_SHEET: pd.DataFrame(plan_layer(plan).drop(columns="geometry")),
-        WORKS_SHEET: plan.works.merge(names, on="rank")[_WORKS],
+        WORKS_SHEET: works_table(plan).merge(names, on="rank")[_WORKS],
         "Findings": findings.assign(source=findings["source"].map(SOURCES)),
     }
     if plan.name:
@@ -131,6 +138,7 @@ def plan_workbook(plan: Plan) -> bytes:
         "To look at": places_table(plan.to_look_at),
         "Reserve schemes": places_table(plan.reserves),
         "Dropped": plan.dropped.reindex(columns=["rank", "name", "reason", "length_m"]),
+        "Dismissed": plan.dismissed[["rank", "name", "reason", "length_m"]],
     }
     sheets |= {name: table for name, table in extras.items() if len(table)}
     sheets |= {"Other budgets": plan.budgets, "About": pd.DataFrame({"about": _about(plan)})}

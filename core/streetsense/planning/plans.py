@@ -112,6 +112,7 @@ class Plan:
       `unit_cost`, and is `provisional` if its length is an allowance.
     - `to_look_at` lists poor places whose cause is unknown or unchecked, with what it `perhaps` is.
     - `reserves` are the schemes that would come next.
+    - `dismissed` are the places that the planner took off those two lists, each with a `reason`.
     - `budgets` has what others would buy, roughly: `budget`, `length_m` and the `share` of all need.
     """
 
@@ -133,6 +134,7 @@ class Plan:
     passages: dict[str, str] = field(default_factory=dict)  # the planner's own words, by key of `PASSAGES`
     adopted: str = ""  # a date, or "" for a draft
     dropped: pd.DataFrame = field(default_factory=pd.DataFrame)
+    dismissed: gpd.GeoDataFrame = field(default_factory=lambda: no_places().assign(reason=""))
     catalogue: pd.DataFrame | None = None  # the works that priced it, if they were not the study's own
     baseline: Baseline | None = None  # measured on the day that it is adopted
 
@@ -261,7 +263,9 @@ class Plan:
             if budget.is_money:
                 lacks += ", with a known cause and a price" if self.unpriced_m else ", with a known cause"
             start = f"{budget.format(left)} is left, as no other" if len(self.schemes) else "No"
-            apart = ", apart from what was dropped" if len(self.dropped) else ""
+            ruled_out = {"dropped": self.dropped, "dismissed": self.dismissed}
+            how = " or ".join(word for word, places in ruled_out.items() if len(places))
+            apart = f", apart from what was {how}" if how else ""
             sentences = [f"{start} place is {lacks}{apart}."]
         elif min(with_one_more) > budget.amount:
             sentences = [f"{budget.format(left)} is left, which is too little for any reserve scheme."]

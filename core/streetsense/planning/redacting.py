@@ -21,13 +21,13 @@ _FACTS = {
 _BUDGET = {"amount", "is_money", "shares"}
 _PLACE = {
     *("rank", "name", "length_m", "findings", "works", "people", "district", "score", "low", "high"),
-    *("standing", "evidence", "walkers", "photo", "segments", "geometry"),
+    *("standing", "evidence", "walkers", "photo", "segments", "geometry", "own_name"),
 }
 _COLUMNS = {
     "schemes": {
         *_PLACE,
         *("firmness", "holds", "pinned", "built", "source_id", "share", "districts"),
-        *("status", "origin", "photos", "own_name", "declined", "checks", "part_checks"),
+        *("status", "origin", "changed", "photos", "declined", "checks", "part_checks"),
     },
     "findings": {
         *("rank", "finding", "label", "decision", "counts", "doubt", "source", "length_m", "seen_in"),
@@ -35,7 +35,7 @@ _COLUMNS = {
     },
     "works": {
         *("rank", "work", "quantity", "provisional", "finding", "unit", "description"),
-        *("origin", "own_quantity"),
+        *("origin", "own_quantity", "held_quantity"),
     },
     "budgets": {"budget", "length_m", "share"},
     "to_look_at": {*_PLACE, "perhaps"},
@@ -86,6 +86,7 @@ def public_plan(plan: Plan) -> Plan:
         author="",
         passages={},
         dropped=plan.dropped.head(0),
+        dismissed=plan.dismissed.head(0),
         catalogue=None,
     )
 

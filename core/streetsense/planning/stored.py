@@ -28,6 +28,7 @@ from streetsense.study.store import Study
 Row = dict[str, Any]
 # A scheme's `status`. A `Plan` has its dropped schemes in a table of their own.
 PROPOSED = "proposed"
+EDITED = "edited"  # Solving again leaves it alone, but the planner has not yet said to keep it.
 KEPT = "kept"
 DROPPED = "dropped"
 # The `origin` of a scheme or a work.
@@ -41,6 +42,8 @@ SCHEME_DEFAULTS: Row = {
     "reason": "",
     "delivery": "",  # the planner's notes on getting it built
     "origin": SOLVER,
+    "as_proposed": {},  # its extent, findings and works before its first edit
+    "changed": False,  # whether those now differ
     "photos": [],  # rows of the study's photos, to show in place of those that would be picked
     "own_name": False,  # The planner's name stays when the extent changes.
     "why_dropped": "",
@@ -48,9 +51,18 @@ SCHEME_DEFAULTS: Row = {
     "checks": {},  # the planner's decision on each finding
     "part_checks": [],  # decisions that hold for a part of it only: each has a finding, a decision and a spot
 }
-WORK_DEFAULTS: Row = {"origin": SOLVER, "included": False, "own_quantity": False, "own_price": False}
+WORK_DEFAULTS: Row = {
+    "origin": SOLVER,
+    "included": False,
+    "own_quantity": False,  # The planner typed it.
+    "held_quantity": False,  # A merge or a split settled it, so it no longer follows the extent.
+    "own_price": False,
+}
+PLACE_DEFAULTS: Row = {"own_name": False}
 SHORTLISTS = ("to_look_at", "reserves")
-TABLES = ("schemes", "findings", "works", "budgets", *SHORTLISTS)
+DISMISSED = "dismissed"
+LISTS = (*SHORTLISTS, DISMISSED)
+TABLES = ("schemes", "findings", "works", "budgets", *LISTS)
 _FACTS = ("typical", "share", "notes", "unpriced_m", "author", "passages")
 _FIGURES = (
     *("length_m", "people", "cost", "score", "low", "high", "holds", "share"),
@@ -62,7 +74,10 @@ def with_draft_columns(plan: Plan) -> Plan:
     """The plan with the columns that edits fill in. A note on its streets is a scheme's first reason."""
     schemes = plan.schemes.assign(reason=plan.schemes.get("reason", plan.schemes["note"]))
     return replace(
-        plan, schemes=with_defaults(schemes, SCHEME_DEFAULTS), works=with_defaults(plan.works, WORK_DEFAULTS)
+        plan,
+        schemes=with_defaults(schemes, SCHEME_DEFAULTS),
+        works=with_defaults(plan.works, WORK_DEFAULTS),
+        **{part: with_defaults(getattr(plan, part), PLACE_DEFAULTS) for part in LISTS},
     )
 
 
@@ -112,7 +127,7 @@ def restored_plan(study: Study, name: str, stored: Stored) -> Plan:
         # Plans made before walkers had levels, or segments the council's ids, or before drafts, have none.
         schemes = with_defaults(schemes, {"walkers": "", "source_id": "", "status": KEPT})
         taken = set(schemes["segments"].explode())
-        for part in tables.keys() & SHORTLISTS:
+        for part in tables.keys() & LISTS:
             is_free = tables[part]["segments"].map(taken.isdisjoint).astype(bool)
             tables[part] = tables[part][is_free].reset_index(drop=True)
         dropped = schemes[schemes["status"] == DROPPED].reset_index(drop=True)
@@ -174,7 +189,7 @@ def table_of(rows: list[Row], columns: Iterable[str]) -> Stored:
 
 def with_photos_named(study: Study, stored: Stored) -> Stored:
     """The plan with a name for each photo that it shows, since rows shift when photos come or go."""
-    rows = [row for part in TABLES for row in rows_of(stored[part])]
+    rows = [row for part in stored.keys() & TABLES for row in rows_of(stored[part])]
     shown = {photo for row in rows for photo in (row.get("photo", -1), *row.get("photos", ()))} - {-1}
     return stored | {"photos": {str(row): name for row, name in _photo_names(study, sorted(shown)).items()}}
 

@@ -4,11 +4,13 @@ import math
 from typing import Any
 
 from streetsense.estimation.wording import verdict_sentence
+from streetsense.grammar import listed
 from streetsense.measures import Measure
 from streetsense.measures.amounts import metres, money, people, quantity
 from streetsense.network.residents import residents_near
 from streetsense.network.segments import study_network
 from streetsense.planning.plans import Plan
+from streetsense.planning.stored import LUMP_SUM
 from streetsense.study.store import Study
 
 _MOST_NAMED = 3
@@ -90,11 +92,22 @@ def score_sentence(measure: Measure, plan: Plan, scheme: Any) -> str:
 
 def work_sentence(work: Any, currency: str = "") -> str:
     """A row of `plan.works`, with its quantity and any cost."""
+    if work.work == LUMP_SUM:
+        return f"{work.work}: {money(work.cost, currency)}."
     if math.isnan(work.quantity):
         return f"{work.work}: the length is to be measured."
     cost = "" if math.isnan(work.cost) else f", costing {money(work.cost, currency)}"
-    allowed = " (provisional)" if work.provisional else ""
-    return f"{work.work}: {quantity(work.quantity, work.unit)}{allowed}{cost}."
+    if work.included:
+        cost = ", within the lump sum"
+    basis = f" ({words})" if (words := quantity_basis(work)) else ""
+    return f"{work.work}: {quantity(work.quantity, work.unit)}{basis}{cost}."
+
+
+def quantity_basis(work: Any) -> str:
+    """What a work's quantity rests on, or "" if it was worked out from the map and the findings."""
+    if work.own_quantity:
+        return "the planner's allowance" if work.provisional else "the planner's figure"
+    return "an allowance" if work.provisional else ""
 
 
 def cost_change(before: Plan, after: Plan) -> str:
@@ -112,6 +125,17 @@ def cost_change(before: Plan, after: Plan) -> str:
     if before.totals.total != after.totals.total:
         sentences.append(f"The total went from {show(before.totals.total)} to {show(after.totals.total)}.")
     return " ".join(sentences)
+
+
+def schemes_change(before: Plan, after: Plan) -> str:
+    """Which schemes came and went when a draft was solved again."""
+    old, new = (set(plan.schemes["rank"]) for plan in (before, after))
+    changes = [
+        f"{verb} {'scheme' if len(ranks) == 1 else 'schemes'} {listed(sorted(ranks))}"
+        for verb, ranks in (("added", new - old), ("took out", old - new))
+        if ranks
+    ]
+    return f"Solving again {' and '.join(changes) or 'found no other scheme'}."
 
 
 def budgets_sentence(plan: Plan) -> str:

@@ -1,6 +1,6 @@
 """Photos on a page: from disk, else from their address, else the class map in their place."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from urllib.parse import quote
 
@@ -22,21 +22,33 @@ _THUMBNAIL_PX = 420
 
 
 def show_photos(
-    study: Study, rows: Iterable[int], captions: Sequence[str] | None = None, *, columns: int = 4
+    study: Study,
+    rows: Iterable[int],
+    captions: Sequence[str] | None = None,
+    *,
+    columns: int = 4,
+    images: Mapping[int, Image.Image] | None = None,
 ) -> None:
     """The photos in these rows of `study.photos`, each with a plain-text caption and its credit.
 
-    A click on one opens its site on the map.
+    A click on one opens its site on the map. `images`, by row, are shown in their place and at full size.
     """
     rows = list(rows)
+    images = images or {}
+    tiles = [
+        _filled_tile(images[row], max(images[row].size)) if row in images else photo_tile(study, int(row))
+        for row in rows
+    ]
     credits_ = (
         study.photo_facts["credit"].iloc[rows].fillna("")
         if "credit" in study.photo_facts
         else [""] * len(rows)
     )
     figures = [
-        figure(photo_tile(study, int(row)), caption, credit, address=photo_address(study, int(row)))
-        for row, caption, credit in zip(rows, captions or [""] * len(rows), credits_, strict=True)
+        figure(tile, caption, credit, address=photo_address(study, int(row)))
+        for row, tile, caption, credit in zip(
+            rows, tiles, captions or [""] * len(rows), credits_, strict=True
+        )
     ]
     show_figures(figures, columns=columns)
 
@@ -93,9 +105,7 @@ def photo_tile(study: Study, row: int) -> str:
     """HTML for a study's photo."""
     shown = shown_photo(study, row)
     if image := shown.image:
-        return (
-            f'<div class="ss-photo" role="img"><div style="background-image:{_embedded(image)}"></div></div>'
-        )
+        return _filled_tile(image)
     photo = study.photo_facts.iloc[row]
     stand_in = ""
     label = "No picture"
@@ -119,5 +129,10 @@ def thumbnail(study: Study, row: int, *, side: int) -> str:
     return data_uri(jpeg_bytes(ImageOps.fit(image, size), longest_side=side)) if image else ""
 
 
-def _embedded(image: Image.Image) -> str:
-    return f"url({data_uri(jpeg_bytes(image, longest_side=_THUMBNAIL_PX))})"
+def _filled_tile(image: Image.Image, side: int = _THUMBNAIL_PX) -> str:
+    picture = f'<div style="background-image:{_embedded(image, side)}"></div>'
+    return f'<div class="ss-photo" role="img">{picture}</div>'
+
+
+def _embedded(image: Image.Image, side: int = _THUMBNAIL_PX) -> str:
+    return f"url({data_uri(jpeg_bytes(image, longest_side=side))})"

@@ -2,6 +2,7 @@
 
 from functools import partial
 from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,8 @@ from streetsense.dashboard.maps.drawing import view_of
 from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.plan.desk import Desk, open_scheme
 from streetsense.dashboard.plan.photos import show_place_photos
-from streetsense.dashboard.plan.plan_maps import rows_of, show_streets
+from streetsense.dashboard.plan.plan_maps import position_sentence, rows_of, show_streets
+from streetsense.dashboard.plan.ruling_out import ask_why, show_dismissed
 from streetsense.dashboard.shell.address import link, linked_choice, linked_selection
 from streetsense.dashboard.shell.links import anchor, map_address
 from streetsense.dashboard.shell.remembering import remembered
@@ -25,16 +27,19 @@ from streetsense.measures.amounts import metres
 from streetsense.perception.whose_view import seen_from
 from streetsense.planning.shortlists import further_places
 
-_A_PAGE, _MAP_HEIGHT = 5, 470
+_A_PAGE = 5
+_MAP_HEIGHT = 470
+# The paper prints these lists, so their places can be renamed and dismissed.
+_PRINTED = ("look", "reserves")
 _LISTS = {
     "look": (
         "These places look poor, but no cause is sure enough to spend on. If the photos show you one, make "
-        "the place a scheme, and confirm or add the finding.",
-        "No poor place lacks a cause.",
+        "the place a scheme, and confirm or add the finding. The paper lists those that you do not dismiss.",
+        "There is no place to look at.",
     ),
     "reserves": (
         "These are the next best schemes, which did not fit the budget.",
-        "Every poor place that has a cause and a price is in the plan already.",
+        "No other poor place has a cause and a price.",
     ),
     "further": (
         "These also score below the typical street, and the neediest come first. Many are not clearly poor, "
@@ -69,9 +74,11 @@ def show_other_places(desk: Desk) -> None:
             about, if_empty = _LISTS[source]
             st.caption(about if len(lists[source]) else if_empty)
     if source in lists:
-        _show_list(desk, lists[source])
+        _show_list(desk, lists[source], source)
     else:
         _pick_on_map(desk)
+    if source in _PRINTED:
+        show_dismissed(desk)
 
 
 def _candidates(desk: Desk) -> Candidates:
@@ -85,7 +92,7 @@ def _candidates(desk: Desk) -> Candidates:
 
 def _further_places(desk: Desk) -> pd.DataFrame:
     plan = desk.plan
-    tables = (plan.schemes, plan.to_look_at, plan.reserves, plan.dropped)
+    tables = (plan.schemes, plan.to_look_at, plan.reserves, plan.dropped, plan.dismissed)
     listed = [segment for table in tables for own in table.get("segments", []) for segment in own]
     return further_places(_candidates(desk), listed)
 
@@ -107,28 +114,52 @@ def _add(segments: list[str], draft: Draft) -> None:
     link(place=None)
 
 
-def _show_list(desk: Desk, places: pd.DataFrame) -> None:
-    plan, count = desk.plan, len(places)
+def _show_list(desk: Desk, places: pd.DataFrame, source: str) -> None:
+    count = len(places)
     rows = st.container()
     first = 0
     if count > _A_PAGE:
         pages = {start: f"{start + 1} to {min(start + _A_PAGE, count)}" for start in range(0, count, _A_PAGE)}
         first = linked_choice("More places", pages, key="from", widget=st.pills, required=True)
     for place in places.iloc[first : first + _A_PAGE].itertuples():
-        facts = [
-            "" if pd.isna(place.length_m) else f"{metres(place.length_m)}.",
-            _score_words(desk, place.score),
-            _finding_words(place.findings, getattr(place, "perhaps", "")),
-            f"About {plan.budget.money(place.cost)}." if place.cost > 0 else "",
-        ]
-        name = anchor(place.name, map_address(desk.study, segment=place.segments[0]))
-        words, pictures = rows.container(border=True).columns([26, 74])
-        words.html(f'<div class="ss-table"><strong>{name}</strong><br>{escape(" ".join(facts))}</div>')
-        with words:
-            add = partial(_add, list(place.segments))
-            desk.button("Make it a scheme", add, key=f"add-{place.segments[0]}", icon=":material/add:")
+        words, pictures = rows.container(border=True).columns([32, 68])
+        with words, st.container(gap="xsmall"):
+            _show_place(desk, place, source)
         with pictures:
             show_place_photos(desk.study, place.segments, count=3, columns=3)
+
+
+def _show_place(desk: Desk, place: Any, source: str) -> None:
+    segments = list(place.segments)
+    key = segments[0]
+
+    def dismiss(draft: Draft, reason: str) -> None:
+        draft.dismiss_place(segments, reason)
+        link(places=source)  # The page would else leave a list that has become empty.
+
+    if source in _PRINTED:
+        desk.field(
+            st.text_input,
+            "Name of the place",
+            place.name,
+            lambda draft, name: draft.rename_place(segments, name),
+            key=f"place-name-{key}",
+        )
+    else:
+        st.markdown(f"**{plain(place.name)}**")
+    facts = [
+        "" if pd.isna(place.length_m) else f"{metres(place.length_m)}.",
+        _score_words(desk, place.score),
+        _finding_words(place.findings, getattr(place, "perhaps", "")),
+        f"About {desk.plan.budget.money(place.cost)}." if place.cost > 0 else "",
+        position_sentence(desk.study, place.geometry),
+    ]
+    on_map = anchor("Open on the Map", map_address(desk.study, segment=key))
+    st.html(f'<div class="ss-table">{escape(" ".join(facts))} {on_map}</div>')
+    with st.container(horizontal=True, gap="xsmall"):
+        desk.button("Make it a scheme", partial(_add, segments), key=f"add-{key}", icon=":material/add:")
+        if source in _PRINTED:
+            ask_why(desk, "Dismiss", "Dismiss the place", dismiss, key=key)
 
 
 def _pick_on_map(desk: Desk) -> None:

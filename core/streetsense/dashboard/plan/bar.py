@@ -15,6 +15,7 @@ from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import linked_choice
 from streetsense.dashboard.shell.text import plain
 from streetsense.grammar import counted
+from streetsense.planning.stored import KEPT
 
 _STEPS = {
     "budget": "Budget",
@@ -98,7 +99,7 @@ def show_totals(desk: Desk) -> None:
     if plan.adopted:
         facts.append(f"{(plan.schemes['built'] != '').sum()} built")
     elif is_owner():
-        facts.append(f"{(plan.schemes['status'] == 'kept').sum()} kept")
+        facts.append(f"{(plan.schemes['status'] == KEPT).sum()} kept")
     if budget.is_money and (unpriced := int(plan.works["cost"].isna().sum())):
         facts.append(f"{counted(unpriced, 'work')} with no cost")
     rest = rest if left >= 0 else f"<mark>{rest}</mark>"

@@ -1,5 +1,6 @@
 """The plan that is open on the page, and the one way in which the page changes it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +21,9 @@ from streetsense.planning.wording import cost_change
 from streetsense.study.partial import is_partial
 from streetsense.study.store import Study
 
-_BEGUN, _NEWS = "plan-begun", "plan-news"
+_BEGUN = "plan-begun"
+_NEWS = "plan-news"
+_FIRST_NAME = "Plan {}"
 
 
 @dataclass
@@ -45,6 +48,11 @@ class Desk:
     def can_edit(self) -> bool:
         return is_owner() and not self.plan.adopted and not is_partial(self.study.info)
 
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether it has no name but the one that its first edit gave it."""
+        return not self.name or bool(re.fullmatch(_FIRST_NAME.format(r"\d+"), self.name))
+
     def scheme(self, rank: int) -> Any:
         """The row of the scheme with this number."""
         schemes = self.plan.schemes
@@ -54,7 +62,7 @@ class Desk:
         """Edit the draft, which is stored now if this is still a proposal."""
         if not self.name:
             taken = ss.saved_plans(self.study)
-            name = next(name for number in count(1) if (name := f"Plan {number}") not in taken)
+            name = next(name for number in count(1) if (name := _FIRST_NAME.format(number)) not in taken)
             self.result.save(name)
             self.name = name
         try:

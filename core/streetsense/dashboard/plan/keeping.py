@@ -1,11 +1,9 @@
-"""Naming and adopting a plan, and taking it away as a paper, a spreadsheet or a map layer."""
+"""Adopting a plan, and taking it away as a paper, a spreadsheet or a map layer."""
 
 from datetime import date
 from functools import partial
-from html import escape
 from itertools import count
 
-import pandas as pd
 import streamlit as st
 
 import streetsense as ss
@@ -15,21 +13,20 @@ from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.panels.report_downloads import offer_formats
 from streetsense.dashboard.plan.desk import Desk, forget_draft_begun
 from streetsense.dashboard.plan.entries import closing, fold
+from streetsense.dashboard.plan.loose_ends import show_loose_ends
 from streetsense.dashboard.plan.overview import show_sums
+from streetsense.dashboard.plan.photos import offer_printed_photos
+from streetsense.dashboard.plan.writing import offer_to_write
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of, link
 from streetsense.dashboard.shell.downloads import download_table, file_stem
 from streetsense.dashboard.shell.links import anchor
 from streetsense.dashboard.shell.text import plain
-from streetsense.estimation import verdicts
 from streetsense.measures.amounts import day
 from streetsense.planning.exporting import plan_layer, plan_workbook
-from streetsense.planning.photos import photo_counts
-from streetsense.planning.works import UNEXPLAINED
 from streetsense.report.document import Document
 from streetsense.report.linked_photos import are_only_linked
 
-_MOST_LINKED = 12
 _READ = "plan-spreadsheet-read"
 
 
@@ -37,11 +34,13 @@ def show_keeping(desk: Desk) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         if desk.can_edit:
-            _offer_to_adopt(desk)
-        elif desk.plan.adopted:
+            offer_to_write(desk)
+        else:
             _say_adopted(desk)
-        show_sums(desk.plan)
+            show_sums(desk.plan)
     with right:
+        if desk.can_edit:
+            _offer_to_adopt(desk)
         _offer_paper(desk)
         _offer_tables(desk)
         if desk.name and is_owner():
@@ -53,87 +52,32 @@ def _stem(desk: Desk) -> str:
 
 
 def _offer_to_adopt(desk: Desk) -> None:
-    def rename(draft: Draft, name: str) -> None:
-        others = set(ss.saved_plans(desk.study)) - {desk.name}
-        ss.rename_plan(desk.study, draft.name, name)
-        [desk.name] = set(ss.saved_plans(desk.study)) - others  # As it was stored, with its spaces tidied.
+    ranks = desk.plan.schemes["rank"].tolist()
+    has_gaps = ranks != list(range(1, len(ranks) + 1))
 
     def adopt(draft: Draft) -> None:
-        if st.session_state.get("renumber"):
+        if has_gaps and st.session_state["renumber"]:
             draft.renumber()
         draft.adopt(on=st.session_state["adopted-on"])
         link(scheme=None, pane=None)
 
     st.subheader("Adopt the plan", anchor=False)
-    with st.container(horizontal=True):
-        example = "Such as Safer walking 2027/28"
-        desk.field(st.text_input, "Name of the plan", desk.name, rename, key="plan-name", placeholder=example)
-        desk.field(
-            st.text_input,
-            "Author",
-            desk.plan.author,
-            lambda draft, author: draft.set_details(author=author),
-            key="plan-author",
-        )
-    _show_loose_ends(desk)
-    ranks = desk.plan.schemes["rank"].tolist()
+    show_loose_ends(desk)
     with fold("Adopt", key="adopt", icon=":material/gavel:", type="primary", disabled=not ranks):
         st.markdown(
-            "An adopted plan cannot be changed, and its schemes keep their numbers for good. You can still "
-            "mark them as built, and copy the plan into a new draft."
+            "An adopted plan cannot be changed, and nor can your words for its paper. Its schemes keep their "
+            "numbers for good. You can still mark them as built, and copy the plan into a new draft."
         )
         st.date_input("Adopted on", max_value="today", key="adopted-on", width=150)
-        if ranks != list(range(1, len(ranks) + 1)):
+        if has_gaps:
             st.checkbox(f"Number the schemes from 1 to {len(ranks)} first", value=True, key="renumber")
         desk.button("Yes, adopt it", adopt, type="primary")
 
 
-def _show_loose_ends(desk: Desk) -> None:
-    """What a committee would ask about, with links to the schemes."""
-    plan, schemes = desk.plan, desk.plan.schemes.set_index("rank")
-    findings, works = plan.findings, plan.works
-    unchecked = findings["rank"][findings["counts"] & (findings["decision"] == "unchecked")]
-    is_priced = plan.budget.is_money or works["cost"].notna().any()
-    works = works[works["finding"] != UNEXPLAINED]
-    each = schemes.index.to_series()
-    is_seen_once = (schemes["evidence"] == verdicts.ONE_OUTING) & desk.study.has_photos
-    photos = pd.Series(photo_counts(desk.study, network_of(desk.study), plan.schemes), schemes.index)
-    ends = {
-        "Not yet kept or dropped": schemes["status"] != "kept",
-        "With a finding that you have not checked": each.isin(unchecked),
-        "Seen on one outing only, so worth photographing again": is_seen_once,
-        "Seen in one photo only, so worth a visit": photos == 1,
-        "With a length still to be measured": each.isin(works["rank"][works["provisional"].astype(bool)]),
-        "With no work yet": ~each.isin(works["rank"]),
-        "With a work that has no cost": each.isin(works["rank"][works["cost"].isna()]) & is_priced,
-        "Without your reason": schemes["reason"] == "",
-    }
-    lines = [
-        f"{words}: {_links(schemes.index[is_so].tolist())}." for words, is_so in ends.items() if is_so.any()
-    ]
-    if plan.budget.is_money and not plan.budget.currency:
-        budget = anchor("Budget", address_of("plan", step="budget"))
-        lines.append(f"The sums have no currency: choose one under {budget}.")
-    if plan.totals.left < 0:
-        lines.insert(0, f"<strong>{escape(plan.totals.why_left)}</strong>")
-    if lines:
-        items = "".join(f"<li>{line}</li>" for line in lines)
-        st.html(f'<div class="ss-table"><strong>Loose ends</strong><ul style="margin:0">{items}</ul></div>')
-    elif len(schemes):
-        st.success("You have kept every scheme, checked its findings and given your reason.")
-
-
-def _links(ranks: list[int]) -> str:
-    links = [
-        anchor(rank, address_of("plan", step="scheme", scheme=rank, pane=None))
-        for rank in ranks[:_MOST_LINKED]
-    ]
-    more = f" and {len(ranks) - len(links)} more" if len(ranks) > len(links) else ""
-    return f"{'scheme' if len(ranks) == 1 else 'schemes'} {', '.join(links)}{more}"
-
-
 def _say_adopted(desk: Desk) -> None:
     plan = desk.plan
+    if not plan.adopted:
+        return
     by = f" Its author is {plan.author}." if plan.author else ""
     st.subheader(plain(desk.name), anchor=False)
     st.markdown(plain(f"It was adopted on {day(date.fromisoformat(plan.adopted))}.{by}"))
@@ -162,6 +106,8 @@ def _offer_paper(desk: Desk) -> None:
         return plan_report(study, plan, annex=annex, fetch_photos=fetch_photos)
 
     offer_formats(paper, _stem(desk), has_linked_photos=are_only_linked(study, plan.schemes["photo"]))
+    if desk.can_edit and study.has_photos:
+        offer_printed_photos(desk)
 
 
 def _warn_of_bare_maps(desk: Desk) -> None:

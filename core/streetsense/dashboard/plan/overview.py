@@ -7,10 +7,11 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from streetsense.api.drafting import Draft
+import streetsense as ss
 from streetsense.dashboard.charts.plotting import show_chart
 from streetsense.dashboard.plan.desk import Desk, open_scheme
 from streetsense.dashboard.plan.plan_maps import show_plan_map
+from streetsense.dashboard.plan.ruling_out import show_dropped
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of, link
 from streetsense.dashboard.shell.frame import explaining_errors, progress_bar, show_finding
@@ -18,7 +19,8 @@ from streetsense.dashboard.shell.links import show_places
 from streetsense.dashboard.shell.text import plain
 from streetsense.measures import colours
 from streetsense.planning.plans import Plan
-from streetsense.planning.wording import budgets_sentence
+from streetsense.planning.stored import KEPT
+from streetsense.planning.wording import budgets_sentence, schemes_change
 
 _TABLE_HEIGHT = 440
 
@@ -38,7 +40,7 @@ def show_overview(desk: Desk) -> None:
             _show_schemes(desk)
         show_sums(plan)
         _show_districts(plan)
-        _show_dropped(desk)
+        show_dropped(desk)
         if not desk.name and plan.budgets["share"].round(2).nunique() > 1:
             _show_budgets(plan)
 
@@ -57,7 +59,7 @@ def _offer_next_steps(desk: Desk) -> None:
     if not desk.can_edit:
         return
     schemes = desk.plan.schemes
-    waiting = schemes["rank"][schemes["status"] != "kept"].tolist()
+    waiting = schemes["rank"][schemes["status"] != KEPT].tolist()
     with st.container(horizontal=True, vertical_alignment="center"):
         if waiting:
             label = (
@@ -73,12 +75,14 @@ def _offer_next_steps(desk: Desk) -> None:
             st.button(label, on_click=partial(link, step="places", places="look"))
         is_asked = bool(desk.name) and st.button("Solve again", icon=":material/refresh:")
         if desk.name:
-            st.caption("It keeps what you kept or changed, leaves out what you dropped, and fills the rest.")
+            st.caption(
+                "It keeps what you kept or changed, leaves out what you ruled out, and fills the rest."
+            )
     if is_asked:
         with explaining_errors(), progress_bar() as progress:
             desk.change(lambda draft: draft.solve(progress=progress))
-            if not desk.news:
-                desk.tell("Solving again changed no sum.")
+            after = ss.saved_plan(desk.study, desk.name).details
+            desk.tell(f"{schemes_change(desk.plan, after)} {desk.news}")
             st.rerun()
 
 
@@ -95,7 +99,7 @@ def _show_schemes(desk: Desk) -> None:
         "Built": schemes["built"].replace("", None),
     }
     if is_owner() and not plan.adopted:
-        columns["Kept"] = schemes["status"].map({"kept": "Yes"})
+        columns["Kept"] = schemes["status"].map({KEPT: "Yes"})
     addresses = [address_of("plan", step="scheme", scheme=rank, pane=None) for rank in schemes["rank"]]
     formats = {"Metres": "{:,.0f}", "Cost": _money_format(plan)}
     table = pd.DataFrame(columns).dropna(axis=1, how="all")
@@ -127,23 +131,6 @@ def _show_districts(plan: Plan) -> None:
     names = {"district": "By district", "schemes": "Schemes", "amount": unit, "share": "Share"}
     formats = {unit: pattern, "Share": "{:.0%}"}
     show_places(table[list(names)].rename(columns=names), [""] * len(table), formats=formats)
-
-
-def _show_dropped(desk: Desk) -> None:
-    dropped = desk.plan.dropped
-    if dropped.empty:
-        return
-
-    def restore(rank: int, draft: Draft) -> None:
-        draft.restore(rank)
-
-    st.markdown("**Dropped**")
-    for scheme in dropped.itertuples():
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            reason = escape(scheme.reason or "No reason was given.")
-            st.html(f'<div class="ss-line">{escape(scheme.name)}<small>{reason}</small></div>')
-            if desk.can_edit:
-                desk.button("Bring it back", partial(restore, scheme.rank), key=f"restore-{scheme.rank}")
 
 
 def _show_budgets(plan: Plan) -> None:

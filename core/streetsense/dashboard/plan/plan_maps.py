@@ -13,6 +13,8 @@ from streetsense.dashboard.maps.drawing import MapView, show_map, view_of
 from streetsense.dashboard.maps.layers import MOST_POINTS, STREETS, MapLayer, context_layers, dot_layer
 from streetsense.dashboard.maps.legends import legend_html
 from streetsense.dashboard.maps.lines import (
+    INK,
+    PAPER,
     backdrop_layers,
     halo_layer,
     line_layers,
@@ -22,12 +24,14 @@ from streetsense.dashboard.maps.lines import (
 from streetsense.dashboard.maps.markers import rank_layers
 from streetsense.dashboard.maps.theme import map_colours
 from streetsense.dashboard.plan.desk import Desk, open_scheme
+from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.workspace import sources
 from streetsense.dashboard.workspace.excluded import excluded_layers
 from streetsense.dashboard.workspace.filters import Filters
 from streetsense.dashboard.workspace.painting import paint
 from streetsense.measures import colours
 from streetsense.report.maps.legends import Key, Legend
+from streetsense.report.places import position
 from streetsense.study.store import Study
 
 _PLAN_HEIGHT = 440
@@ -40,11 +44,31 @@ _LINE_PX, _DOT_PX = 6, 11
 # These go with the streets' own colours, so they are of a hue that is on none of their scales.
 _OTHERS, _PICKED = "#c9a8e0", "#a21caf"
 _BAND_PX = 20
+# About as far as the map of a scheme reaches.
+_ENDS_WITHIN_METRES = 400
 
 
 def rows_of(study: Study, segments: Iterable[str]) -> NDArray[np.intp]:
     """The network's rows for those of these segments that it still has."""
     return np.flatnonzero(network_of(study).segments["segment"].isin(list(segments)))
+
+
+def shapes_near(study: Study, shape: shapely.Geometry, *, metres: float) -> NDArray[np.object_]:
+    """The lines or points of the segments within this distance of a shape, its own among them."""
+    [flat] = study.crs.shapes_in_metres([shape])
+    near: NDArray[np.object_] = segment_shapes(study)[shapely.dwithin(_flat_shapes(study), flat, metres)]
+    return near
+
+
+@cached
+def _flat_shapes(study: Study) -> NDArray[np.object_]:
+    return np.asarray(study.crs.shapes_in_metres(segment_shapes(study)))
+
+
+def position_sentence(study: Study, shape: shapely.Geometry) -> str:
+    """Where no street has a name, the position by which to look one up. Else ""."""
+    is_nameless = (network_of(study).segments["name"] == "").all()
+    return f"It lies at {position(shape)}." if is_nameless else ""
 
 
 def view_round(shapes: ArrayLike, *, width: int, height: int) -> MapView:
@@ -114,11 +138,21 @@ def show_streets(
     layers += painted.layers
     if picked:
         layers += _lines(segment_shapes(study)[rows_of(study, picked)], _PICKED)
-    show_map([*layers, *_discs(schemes, view)], view, key="streets", height=height, on_click=clicked)
+    ends = _segment_ends(study, shapes[is_own])
+    show_map([*layers, *ends, *_discs(schemes, view)], view, key="streets", height=height, on_click=clicked)
     keys = [Key("Other schemes" if rank else "A scheme", _OTHERS, "plain")]
     if picked:
         keys.append(Key("Chosen", _PICKED, "plain"))
     st.html(legend_html(replace(painted.legend, keys=[*keys, *painted.legend.keys])))
+
+
+def _segment_ends(study: Study, schemes: NDArray[np.object_]) -> list[MapLayer]:
+    """White dots round a scheme, since segments of one colour would else look like one street."""
+    if not len(schemes):
+        return []
+    near = shapes_near(study, schemes[0], metres=_ENDS_WITHIN_METRES)
+    ends = np.unique(shapely.get_coordinates(shapely.boundary(near)), axis=0)
+    return [dot_layer(ends, INK, pixels=9), dot_layer(ends, PAPER, pixels=6)] if len(ends) else []
 
 
 def _ground(study: Study) -> list[MapLayer]:

@@ -9,12 +9,26 @@ from streetsense.api.drafting import Draft
 from streetsense.dashboard.maps.drawing import MapView
 from streetsense.dashboard.plan.desk import Desk, open_scheme
 from streetsense.dashboard.plan.photos import show_place_photos
-from streetsense.dashboard.plan.plan_maps import show_streets, view_round
+from streetsense.dashboard.plan.plan_maps import shapes_near, show_streets, view_round
 from streetsense.grammar import counted
 from streetsense.measures.amounts import metres
+from streetsense.network.stretches import WIDEST_PLACE_METRES
 
 _HEIGHT = 380
 _VIEW, _PICKED, _CLICKED = "reshaping-view", "reshaping-picked", "reshaping-clicked"
+
+
+def ways_open(desk: Desk, scheme: Any) -> list[str]:
+    """Those of "resize", "split" and "merge" that could change this scheme."""
+    has_parts = len(scheme.segments) > 1
+    has_neighbours = len(shapes_near(desk.study, scheme.geometry, metres=WIDEST_PLACE_METRES)) > 1
+    ways = {"resize": has_parts or has_neighbours, "split": has_parts, "merge": len(desk.plan.schemes) > 1}
+    return [way for way, is_open in ways.items() if is_open]
+
+
+def _what_to_click(scheme: Any) -> tuple[str, str]:
+    """The word for a part of the scheme, and how the map shows one."""
+    return ("segment", " White dots mark the ends of segments.") if scheme.geometry.length else ("site", "")
 
 
 def offer_to_resize(desk: Desk, scheme: Any) -> None:
@@ -27,22 +41,20 @@ def offer_to_resize(desk: Desk, scheme: Any) -> None:
         else:
             desk.edit(lambda draft: draft.grow(scheme.rank, [segment]))
 
+    part, hint = _what_to_click(scheme)
     st.caption(
-        "The scheme glows. Click a segment beside it to take it in, or one of its own to leave it out."
+        f"The scheme glows. Click a {part} beside it to take it in, or one of its own to leave it out.{hint}"
     )
     _show_map(desk, scheme, toggle)
     rank, segment = st.session_state.get(_CLICKED, (None, ""))
     if rank == scheme.rank:
         fate = "is in the scheme" if segment in scheme.segments else "is not in the scheme"
-        st.caption(f"The segment that you clicked last {fate}:")
+        st.caption(f"The {part} that you clicked last {fate}:")
         show_place_photos(desk.study, [segment], count=3, columns=3)
 
 
 def offer_to_split(desk: Desk, scheme: Any) -> None:
     """The segments that are clicked become a scheme of their own."""
-    if len(scheme.segments) < 2:
-        st.caption("This scheme is a single segment, so it cannot be split.")
-        return
     picked = [segment for segment in st.session_state.get(_PICKED, []) if segment in scheme.segments]
 
     def pick(segment: str) -> None:
@@ -53,9 +65,10 @@ def offer_to_split(desk: Desk, scheme: Any) -> None:
         open_scheme(draft.split(scheme.rank, picked))
         del st.session_state[_PICKED]
 
+    part, hint = _what_to_click(scheme)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption("Click the segments of the glowing scheme that are to become a scheme of their own.")
-        label = f"Split off {counted(len(picked), 'segment')}" if picked else "Split off"
+        st.caption(f"Click the {part}s of the glowing scheme that are to become a scheme of their own.{hint}")
+        label = f"Split off {counted(len(picked), part)}" if picked else "Split off"
         desk.button(label, split, key="split", type="primary", disabled=not picked)
     _show_map(desk, scheme, pick, picked)
 
@@ -65,9 +78,6 @@ def offer_to_merge(desk: Desk, scheme: Any) -> None:
     schemes = desk.plan.schemes.set_index("rank")
     shapes = schemes.geometry.to_crs(schemes.estimate_utm_crs())
     apart = shapes.distance(shapes[scheme.rank]).drop(scheme.rank).sort_values(kind="stable")
-    if apart.empty:
-        st.caption("The plan has no other scheme to merge with.")
-        return
     labels = {
         rank: f"{rank}. {schemes['name'][rank]} ({metres(gap) + ' away' if gap >= 1 else 'adjoining'})"
         for rank, gap in apart.items()

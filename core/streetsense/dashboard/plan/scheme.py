@@ -10,12 +10,12 @@ from streamlit.delta_generator import DeltaGenerator
 
 import streetsense as ss
 from streetsense.api.drafting import Draft
-from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.plan import reshaping
 from streetsense.dashboard.plan.desk import Desk, open_scheme
-from streetsense.dashboard.plan.entries import attempt, fold
+from streetsense.dashboard.plan.entries import attempt
 from streetsense.dashboard.plan.photos import show_all_photos, show_scheme_photos
-from streetsense.dashboard.plan.plan_maps import show_locator
+from streetsense.dashboard.plan.plan_maps import position_sentence, show_locator
+from streetsense.dashboard.plan.ruling_out import ask_why
 from streetsense.dashboard.plan.scheme_findings import show_scheme_findings
 from streetsense.dashboard.plan.scheme_works import show_scheme_works
 from streetsense.dashboard.shell.access import is_owner
@@ -23,17 +23,9 @@ from streetsense.dashboard.shell.address import link, linked_choice
 from streetsense.dashboard.shell.text import plain
 from streetsense.measures.amounts import day
 from streetsense.network.incidents import cite_incidents
-from streetsense.planning.typed import MOST_NAME_LETTERS, MOST_REASON_LETTERS
+from streetsense.planning.stored import EDITED, KEPT, PLANNER
 from streetsense.planning.wording import people_sentences, scheme_sentence
-from streetsense.report.places import position
 
-_WHY_DROPPED = (
-    "It is not a poor place",
-    "It is not a public street",
-    "It is not ours to change",
-    "Works are already planned here",
-    "It has changed since the photos",
-)
 _RESHAPING = {
     "resize": ("Grow or shrink", reshaping.offer_to_resize),
     "split": ("Split", reshaping.offer_to_split),
@@ -68,7 +60,13 @@ def _choose_scheme(desk: Desk) -> int:
     back, chooser, forward = (st.container(width="content") for _ in range(3))
     with chooser:
         rank: int = linked_choice(
-            "Scheme", labels, key="scheme", default=first, width=340, label_visibility="collapsed"
+            "Scheme",
+            labels,
+            key="scheme",
+            default=first,
+            clears=["pane"],
+            width=420,
+            label_visibility="collapsed",
         )
     place = ranks.index(rank)
     back.button(
@@ -92,12 +90,13 @@ def _choose_scheme(desk: Desk) -> int:
 def _mark(desk: Desk, scheme: Any) -> str:
     if desk.plan.adopted:
         return " (built)" if scheme.built else ""
-    return " (kept)" if scheme.status == "kept" else ""
+    if scheme.status == EDITED:
+        return " (added)" if scheme.origin == PLANNER else " (edited)"
+    return " (kept)" if scheme.status == KEPT else ""
 
 
 def _offer_verdict(desk: Desk, scheme: Any) -> None:
     later = [rank for rank in desk.plan.schemes["rank"].tolist() if rank > scheme.rank]
-    picked_key, typed_key = f"why-dropped-{scheme.rank}", f"why-dropped-words-{scheme.rank}"
 
     def go_on() -> None:
         if later:
@@ -110,15 +109,11 @@ def _offer_verdict(desk: Desk, scheme: Any) -> None:
         draft.keep(scheme.rank)
         go_on()
 
-    def drop(draft: Draft) -> None:
-        parts = (st.session_state[picked_key], st.session_state[typed_key].strip())
-        draft.drop(scheme.rank, ". ".join(filter(None, parts)))
+    def drop(draft: Draft, reason: str) -> None:
+        draft.drop(scheme.rank, reason)
         go_on()
 
-    with fold("Drop", key=f"drop-{scheme.rank}", icon=":material/close:"):
-        st.radio("Why is it dropped?", _WHY_DROPPED, index=None, key=picked_key)
-        st.text_input("Or in your own words", key=typed_key, max_chars=MOST_NAME_LETTERS)
-        desk.button("Drop the scheme", drop, type="primary")
+    ask_why(desk, "Drop", "Drop the scheme", drop, key=str(scheme.rank))
     desk.button("Keep and go on", keep, icon=":material/check:", type="primary")
 
 
@@ -143,7 +138,7 @@ def _show_pane(desk: Desk, scheme: Any) -> bool:
     """Photos, or a map on which to change the scheme. Says whether it drew a map."""
     panes = {"photos": "Photos", "all": "All photos"} if desk.study.has_photos else {"photos": "Map"}
     if desk.can_edit:
-        panes |= {key: label for key, (label, _) in _RESHAPING.items()}
+        panes |= {key: _RESHAPING[key][0] for key in reshaping.ways_open(desk, scheme)}
     pane = linked_choice(
         "Show", panes, key="pane", widget=st.segmented_control, required=True, label_visibility="collapsed"
     )
@@ -167,13 +162,10 @@ def _show_words(desk: Desk, scheme: Any, *, with_locator: bool) -> None:
             scheme.name,
             lambda draft, name: draft.rename(rank, name),
             key=f"name-{rank}",
-            max_chars=MOST_NAME_LETTERS,
         )
     else:
         st.subheader(plain(scheme.name), anchor=False)
-    facts = [scheme_sentence(desk.study, desk.plan, scheme)]
-    if (network_of(desk.study).segments["name"] == "").all():  # By which to look the street's name up.
-        facts.append(f"It lies at {position(scheme.geometry)}.")
+    facts = [scheme_sentence(desk.study, desk.plan, scheme), position_sentence(desk.study, scheme.geometry)]
     with st.container(horizontal=True):
         words = f'<div class="ss-table">{escape(" ".join(facts))}</div>'
         st.container(key="scheme-facts").html(words)
@@ -182,17 +174,32 @@ def _show_words(desk: Desk, scheme: Any, *, with_locator: bool) -> None:
                 show_locator(desk.study, scheme.geometry, height=175)
     show_scheme_findings(desk, scheme)
     show_scheme_works(desk, scheme)
-    if desk.can_edit:
-        desk.field(
-            st.text_area,
-            "**Your reason**, which the paper prints",
-            scheme.reason,
-            lambda draft, reason: draft.set_reason(rank, reason),
-            key=f"reason-{rank}",
-            max_chars=MOST_REASON_LETTERS,
-            placeholder="Why this place, and why these works?",
-        )
-    elif scheme.reason:
-        st.markdown(f"**Reason.** {plain(scheme.reason)}")
+    _show_texts(desk, scheme)
     if around := [*people_sentences(desk.study, scheme), *cite_incidents(desk.study, scheme.segments)]:
         st.markdown("\n- ".join(["**Who is here**", *map(plain, around)]))
+
+
+def _show_texts(desk: Desk, scheme: Any) -> None:
+    rank = scheme.rank
+    if not desk.can_edit:
+        for heading, text in (("Reason", scheme.reason), ("Delivery", scheme.delivery)):
+            if text:
+                st.markdown(f"**{heading}.** {plain(text)}")
+        return
+    desk.field(
+        st.text_area,
+        "**Your reason**, which the paper prints",
+        scheme.reason,
+        lambda draft, reason: draft.set_reason(rank, reason),
+        key=f"reason-{rank}",
+        placeholder="Why this place, and why these works?",
+    )
+    desk.field(
+        st.text_area,
+        "**Delivery notes**, which the paper prints too",
+        scheme.delivery,
+        lambda draft, notes: draft.set_delivery(rank, notes),
+        key=f"delivery-{rank}",
+        height=68,
+        placeholder="Who owns the land, whose consent is needed, and what could hold it up?",
+    )

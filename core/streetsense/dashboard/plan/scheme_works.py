@@ -36,7 +36,17 @@ def show_scheme_works(desk: Desk, scheme: Any) -> None:
     for work in works.itertuples():
         with st.container(border=True, gap="xxsmall"):
             _edit_work(desk, scheme.rank, work, catalogue)
-    _offer_another(desk, scheme.rank, catalogue)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _offer_another(desk, scheme.rank, catalogue)
+        if len(works) > 1 and LUMP_SUM not in set(works["work"]):
+            _offer_one_sum(desk, scheme.rank)
+
+
+def _offer_one_sum(desk: Desk, rank: int) -> None:
+    key = f"one-sum-{rank}"
+    with fold("One sum for all", key=f"{key}-fold", type="tertiary"):
+        st.text_input("A lump sum that covers all these works", key=key)
+        desk.button("Use this sum", lambda draft: draft.set_sum(rank, st.session_state[key]), type="primary")
 
 
 def _edit_work(desk: Desk, rank: int, work: Any, others: pd.DataFrame) -> None:
@@ -75,8 +85,26 @@ def _edit_work(desk: Desk, rank: int, work: Any, others: pd.DataFrame) -> None:
             box("Or a lump sum", "lump_sum", work.lump_sum)
         cost = "Included" if work.included else desk.plan.budget.money(work.cost)
         st.html(f'<div class="ss-totals" style="padding-bottom:.6rem"><strong>{escape(cost)}</strong></div>')
+    if work.work != LUMP_SUM:
+        _say_basis(desk, rank, work)
+
+
+def _say_basis(desk: Desk, rank: int, work: Any) -> None:
+    """Whose figure the quantity is. A length that no street line gives is an allowance until measured."""
+    has_no_line = work.unit != "each" and math.isnan(desk.scheme(rank).length_m)
     if work.provisional:
-        st.caption("That length is an allowance, until you measure it.")
+        whose = "Your figure" if work.own_quantity else "That length"
+        st.caption(f"{whose} is printed as an allowance, until you have measured it.")
+    elif work.own_quantity:
+        st.caption("The paper prints that quantity as your figure. Empty its box to have it worked out.")
+    if work.provisional or has_no_line:
+        desk.field(
+            st.checkbox,
+            "I measured it",
+            not work.provisional,
+            lambda draft, measured: draft.change_work(rank, work.work, measured=measured),
+            key=f"measured-{rank}-{work.work}",
+        )
 
 
 def _choose_unit(desk: Desk, rank: int, work: Any) -> None:

@@ -21,7 +21,7 @@ from streetsense.planning.draft.namesakes import tell_apart
 from streetsense.planning.history import Stored
 from streetsense.planning.plans import Budget
 from streetsense.planning.prices import sign_in
-from streetsense.planning.stored import DROPPED, KEPT, Row
+from streetsense.planning.stored import DROPPED, EDITED, PROPOSED, SOLVER, Row
 from streetsense.planning.typed import Figure, typed_figure
 from streetsense.planning.works import LINKS, currency_of, study_works, without_foreign_prices
 from streetsense.study.store import Study
@@ -43,6 +43,15 @@ class Scheme:
     def is_dropped(self) -> bool:
         return bool(self.row["status"] == DROPPED)
 
+    @property
+    def substance(self) -> Row:
+        """Where it lies, what is wrong there and what is to be done, without any figure or order."""
+        return {
+            "segments": sorted(self.row["segments"]),
+            "findings": sorted({found["finding"] for found in self.findings if found["counts"]}),
+            "works": sorted(line["work"] for line in self.works if line["work"] != forms.LUMP_SUM),
+        }
+
     def sum_up(self) -> None:
         """Bring the row into line with the works. One with no price yet does not hide the others' cost."""
         costs = [line["cost"] for line in self.works if line["cost"] is not None]
@@ -58,6 +67,19 @@ def schemes_in(tables: Stored) -> dict[int, Scheme]:
     for line in forms.rows_of(tables["works"]):
         schemes[line["rank"]].works.append(line)
     return schemes
+
+
+def lists_in(tables: Stored) -> dict[str, list[Row]]:
+    """The places to look at, the reserve schemes and the dismissed places of some stored tables."""
+    lists = {part: forms.rows_of(tables[part]) if part in tables else [] for part in forms.LISTS}
+    for places in lists.values():
+        _fill(places, forms.PLACE_DEFAULTS)
+    return lists
+
+
+def _fill(rows: list[Row], defaults: Row) -> None:
+    for row in rows:
+        row.update({column: copy(value) for column, value in defaults.items() if column not in row})
 
 
 @dataclass(frozen=True)
@@ -76,27 +98,35 @@ def _candidates(question: _Question) -> Candidates:
 
 
 class Contents:
-    """`schemes` has the dropped ones too, and `facts` all else that is stored."""
+    """`schemes` has the dropped ones too, `lists` the listed places, and `facts` all else that is stored."""
 
     def __init__(self, study: Study, name: str, stored: Stored) -> None:
         self.study = study
         self.name = name
         self.facts = forms.with_photos_found(study, stored)
         self.schemes = schemes_in(self.facts)
-        for scheme in self.schemes.values():  # A draft may be older than one of the columns.
-            for column in forms.SCHEME_DEFAULTS.keys() - scheme.row.keys():
-                scheme.row[column] = copy(forms.SCHEME_DEFAULTS[column])
+        self.lists = lists_in(self.facts)
+        # A plan from an archive has only its public columns.
+        for scheme in self.schemes.values():
+            _fill([scheme.row], forms.SCHEME_DEFAULTS)
+            _fill(scheme.works, forms.WORK_DEFAULTS)
 
     def stored(self) -> Stored:
         """The draft at the end of a step. Names are told apart only now, so that two can be swapped."""
         tell_apart(self.study, [scheme.row for scheme in self.live])
         in_order = sorted(self.schemes.items())
+        for scheme in self.live:
+            if scheme.row["as_proposed"]:
+                scheme.row["changed"] = scheme.row["as_proposed"] != scheme.substance
         parts = {
             "schemes": [scheme.row for _, scheme in in_order],
             "findings": [row | {"rank": number} for number, scheme in in_order for row in scheme.findings],
             "works": [row | {"rank": number} for number, scheme in in_order for row in scheme.works],
         }
         tables = {part: forms.table_of(rows, self.facts[part]["columns"]) for part, rows in parts.items()}
+        for part, places in self.lists.items():
+            if places or part in self.facts:
+                tables[part] = forms.table_of(places, self.facts.get(part, {}).get("columns", ()))
         return forms.with_photos_named(self.study, self.facts | tables)
 
     @property
@@ -178,9 +208,12 @@ class Contents:
         return self.schemes[number]
 
     def to_edit(self, number: int) -> Scheme:
-        """A scheme that the planner has touched is kept, so that solving again leaves it alone."""
+        """Solving again leaves alone a scheme that the planner has touched."""
         scheme = self.scheme(number)
-        scheme.row["status"] = KEPT
+        if scheme.row["status"] == PROPOSED:
+            scheme.row["status"] = EDITED
+        if scheme.row["origin"] == SOLVER and not (scheme.row["as_proposed"] or scheme.row["changed"]):
+            scheme.row["as_proposed"] = scheme.substance
         return scheme
 
     def add(self, scheme: Scheme) -> int:

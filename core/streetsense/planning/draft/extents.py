@@ -18,10 +18,11 @@ from streetsense.network.walkways import Rows
 from streetsense.planning import stored as forms
 from streetsense.planning.draft import checks, lines
 from streetsense.planning.draft.contents import Contents, Scheme, schemes_in
+from streetsense.planning.draft.listed import listed_place
 from streetsense.planning.eligibility import with_priced_causes
 from streetsense.planning.photos import MOST_PHOTOS
 from streetsense.planning.schemes import describe_schemes
-from streetsense.planning.stored import KEPT, LUMP_SUM, PLANNER, SCHEME_DEFAULTS, WORK_DEFAULTS
+from streetsense.planning.stored import EDITED, LUMP_SUM, PLANNER, SCHEME_DEFAULTS, WORK_DEFAULTS
 from streetsense.planning.typed import plain_words, typed_line
 from streetsense.planning.works import UNEXPLAINED
 
@@ -58,14 +59,16 @@ def split(draft: Contents, number: int, segments: Sequence[str]) -> int:
         and (lines.is_fixed(line) or (line["origin"] == PLANNER and line["unit"] == "each"))
     ]
     part.works = [line for line in part.works if line["work"] not in staying]
-    part.row.update(own_name=False, photos=[], declined=[*part.row["declined"], *staying])
+    part.row.update(status=EDITED, own_name=False, photos=[], declined=[*part.row["declined"], *staying])
     if (whole_sum := lines.scheme_sum(scheme)) is not None:
         extents = draft.candidates.rows["extent"].to_numpy()
         moved = float(round(whole_sum * extents[cut].sum() / extents[np.r_[rest, cut]].sum()))
         lines.line_named(part, LUMP_SUM)["lump_sum"] = min(moved, whole_sum)
         lines.line_named(scheme, LUMP_SUM)["lump_sum"] = max(whole_sum - moved, 0.0)
     draft.add(part)
+    quantities = {line["work"]: line["quantity"] for line in scheme.works}
     _reshape(draft, [(scheme, rest), (part, cut)])
+    lines.share_out(quantities, scheme, part)
     return part.number
 
 
@@ -85,7 +88,7 @@ def merge(draft: Contents, number: int, other: int) -> None:
     declined = dict.fromkeys([*row["declined"], *theirs["declined"]])
     for line in works:
         if line["work"] in declined:  # One of the two did without it, so it must not spread over both.
-            line["own_quantity"] = True
+            line["held_quantity"] = True
             del declined[line["work"]]
     for text in ("reason", "delivery"):
         row[text] = "\n".join(dict.fromkeys(filter(None, [row[text], theirs[text]])))
@@ -102,7 +105,7 @@ def merge(draft: Contents, number: int, other: int) -> None:
         # Two that now adjoin would be taken for one at the next edit.
         is_bought_once = line["unit"] == "each" or line["provisional"]
         if is_bought_once and line["origin"] != PLANNER and line["finding"] != UNEXPLAINED:
-            line["own_quantity"] |= line["quantity"] != usual.get(line["work"])
+            line["held_quantity"] |= line["quantity"] != usual.get(line["work"])
     scheme.works = works
     lines.recost(scheme)
 
@@ -115,7 +118,7 @@ def add_scheme(draft: Contents, segments: Sequence[str] | None, street: str | No
     rows = _walkable_rows(draft, segments) if segments is not None else _street_rows(draft, street or "")
     require_free(draft, rows)
     row = deepcopy(SCHEME_DEFAULTS) | {
-        "status": KEPT,
+        "status": EDITED,
         "origin": PLANNER,
         "name": name,
         "own_name": bool(name),
@@ -123,15 +126,10 @@ def add_scheme(draft: Contents, segments: Sequence[str] | None, street: str | No
     scheme = Scheme(row, [], [])
     draft.add(scheme)
     _reshape(draft, [(scheme, rows)])
-    if not name:
-        scheme.row["name"] = _listed_name(draft, scheme.row["segments"]) or scheme.row["name"]
+    if not name and (place := listed_place(draft, scheme.row["segments"])):
+        is_taken = any(lines.same_words(other.row["name"], place["name"]) for other in draft.live)
+        scheme.row.update(name=place["name"], own_name=place["own_name"] and not is_taken)
     return scheme.number
-
-
-def _listed_name(draft: Contents, segments: Sequence[str]) -> str:
-    """What the reserves or the places to look at call this place, or ""."""
-    places = [place for part in forms.SHORTLISTS for place in forms.rows_of(draft.facts[part])]
-    return next((place["name"] for place in places if set(place["segments"]) == set(segments)), "")
 
 
 def refresh(draft: Contents, number: int) -> None:

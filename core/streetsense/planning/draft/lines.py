@@ -12,12 +12,14 @@ from streetsense.planning.draft.contents import Contents, Scheme, optional
 from streetsense.planning.prices import PER_UNIT, unit_key
 from streetsense.planning.quantities import PROVISIONAL_METRES
 from streetsense.planning.stored import LUMP_SUM, PLANNER, SOLVER, WORK_DEFAULTS, Row
-from streetsense.planning.sums import line_cost
+from streetsense.planning.sums import apportioned, line_cost
 from streetsense.planning.typed import Figure, plain_words, typed_line, typed_quantity
 from streetsense.planning.works import UNEXPLAINED, UNITS
 
 # More would not fit on a scheme's page.
 MOST_LINES = 30
+# Two lengths that were rounded apart can add up to this much more or less than their rounded sum.
+_ROUNDING_METRES = 1
 _BLANK_LINE: Row = {
     "finding": "",
     "unit": "each",
@@ -34,12 +36,16 @@ _BLANK_LINE: Row = {
 
 
 class Terms(TypedDict, total=False):
-    """What the planner says of a work. None leaves a figure as it is, and "" clears one that was typed."""
+    """What the planner says of a work. None leaves a figure as it is, and "" clears one that was typed.
+
+    `measured` says that a length was measured on site. Until then, one with no street line is an allowance.
+    """
 
     quantity: Figure | None
     unit: str | None
     price: Figure | None
     lump_sum: Figure | None
+    measured: bool | None
 
 
 def add_work(draft: Contents, number: int, work: str, terms: Terms) -> None:
@@ -67,7 +73,7 @@ def swap_work(draft: Contents, number: int, work: str, other: str, terms: Terms)
     new = _new_line(draft, scheme, other)
     new["finding"] = new["finding"] if old["finding"] in ("", UNEXPLAINED) else old["finding"]
     if new["unit"] == old["unit"]:
-        new.update({key: old[key] for key in ("quantity", "own_quantity", "provisional")})
+        new.update({key: old[key] for key in ("quantity", "own_quantity", "held_quantity", "provisional")})
     _append(draft, scheme, new, terms)
 
 
@@ -131,6 +137,30 @@ def follow(scheme: Scheme, proposed: list[Row]) -> None:
     recost(scheme)
 
 
+def share_out(quantities: dict[str, float | None], scheme: Scheme, part: Scheme) -> None:
+    """Have the two parts of a split scheme add up to the `quantities` that it had of each work.
+
+    Each would else round its own metres, and buy its own lamp for the one underpass that they share.
+    """
+    theirs = {line["work"]: line for line in part.works}
+    for line in list(scheme.works):
+        whole = quantities.get(line["work"])
+        if not whole or line["work"] not in theirs.keys() - {LUMP_SUM} or line["finding"] == UNEXPLAINED:
+            continue
+        pair = [line, theirs[line["work"]]]
+        apart = pd.Series([each["quantity"] for each in pair])
+        excess = apart.sum() - whole
+        is_measured = line["unit"] == "metre" and not line["provisional"]
+        if not (0 < abs(excess) <= _ROUNDING_METRES if is_measured else excess > 0):
+            continue
+        shares = apportioned(apart * whole / apart.sum())
+        for holder, each, share in zip((scheme, part), pair, shares, strict=True):
+            each.update(quantity=float(share), held_quantity=not is_measured and share != each["quantity"])
+            if not share:
+                _remove(holder, each)
+            recost(holder)
+
+
 def combined(lines: list[Row]) -> list[Row]:
     """The lines of two schemes as those of one, at the same cost."""
     joined: dict[str, Row] = {}
@@ -169,8 +199,8 @@ def same_words(one: str, other: str) -> bool:
 
 
 def is_fixed(line: Row) -> bool:
-    """Whether the planner has said how much, so that it does not follow the scheme's extent."""
-    return bool(line["own_quantity"]) or line["lump_sum"] is not None
+    """Whether its amount is settled, so that it does not follow the scheme's extent."""
+    return bool(line["own_quantity"] or line["held_quantity"]) or line["lump_sum"] is not None
 
 
 def _is_own(line: Row) -> bool:
@@ -229,10 +259,13 @@ def _apply(draft: Contents, scheme: Scheme, line: Row, terms: Terms) -> None:
     if unit != line["unit"]:
         # A price for one metre is no price for one lamp.
         line.update(unit=unit, unit_cost=draft.prices().get((line["work"], unit)), own_price=False)
+        line.update(held_quantity=False, provisional=_is_unmeasured(scheme, line))
         line.update(_usual_quantity(scheme, line, []))
     if "quantity" in given:
-        line.update(quantity=quantity, own_quantity=quantity is not None, provisional=False)
+        line.update(quantity=quantity, own_quantity=quantity is not None, held_quantity=False)
         line.update(_usual_quantity(scheme, line, []))
+    if "measured" in given:
+        _say_measured(line, is_measured=bool(terms["measured"]))
     if "price" in given:
         unit_cost = draft.prices().get((line["work"], unit)) if price is None else price
         line.update(unit_cost=unit_cost, own_price=price is not None)
@@ -241,6 +274,12 @@ def _apply(draft: Contents, scheme: Scheme, line: Row, terms: Terms) -> None:
     if price is not None or lump_sum is not None:
         line["included"] = False
     recost(scheme)
+
+
+def _say_measured(line: Row, *, is_measured: bool) -> None:
+    if line["unit"] == "each":
+        raise InputError(f"{line['work']!r} is counted and has no length, so there is nothing to measure.")
+    line.update(provisional=not is_measured, own_quantity=True)
 
 
 def _unit(text: str) -> str:
@@ -261,30 +300,39 @@ def _change_sum(scheme: Scheme, line: Row, given: set[str], lump_sum: float | No
 
 
 def _usual_quantity(scheme: Scheme, line: Row, others: list[Row]) -> Row:
-    """That of another work on the same finding, or else enough for the whole scheme. Nothing, if typed."""
-    if line["own_quantity"]:
+    """That of another work on the same finding, or else enough for the whole scheme. Nothing, if settled."""
+    if line["own_quantity"] or line["held_quantity"]:
         return {}
+    usual = _called_for(scheme, line, others)
+    # The odd metre that a split left with one of its parts must not come or go at the next edit.
+    is_close = abs((line["quantity"] or math.inf) - usual["quantity"]) <= _ROUNDING_METRES
+    return usual | ({"quantity": line["quantity"]} if is_close and line["unit"] == "metre" else {})
+
+
+def _called_for(scheme: Scheme, line: Row, others: list[Row]) -> Row:
     for other in others:
         is_alike = other["finding"] == line["finding"] or other["work"] == line["work"]
         if is_alike and other["unit"] == line["unit"] and other["origin"] == SOLVER:
             return {"quantity": other["quantity"], "provisional": other["provisional"]}
     metres = scheme.row["length_m"] or PROVISIONAL_METRES
     enough = {"metre": max(round(metres), 1), "lamp": math.ceil(metres / SPACING_METRES), "each": 1}
-    is_provisional = line["unit"] != "each" and scheme.row["length_m"] is None
-    return {"quantity": float(enough[line["unit"]]), "provisional": is_provisional}
+    return {"quantity": float(enough[line["unit"]]), "provisional": _is_unmeasured(scheme, line)}
+
+
+def _is_unmeasured(scheme: Scheme, line: Row) -> bool:
+    return line["unit"] != "each" and scheme.row["length_m"] is None
 
 
 def _as_one(first: Row, second: Row) -> Row:
     """Two lines of one work. At two prices they can only be a lump sum."""
-    line = first | {
-        key: first[key] or second[key] for key in ("own_quantity", "own_price", "provisional", "unit_cost")
-    }
+    of_either = ("own_quantity", "held_quantity", "own_price", "provisional", "unit_cost")
+    line = first | {key: first[key] or second[key] for key in of_either}
     line["origin"] = PLANNER if PLANNER in (first["origin"], second["origin"]) else SOLVER
     line["included"] = first["included"] and second["included"]
     if first["unit"] == second["unit"] and line["work"] != LUMP_SUM:
         line["quantity"] = (first["quantity"] or 0) + (second["quantity"] or 0)
     if line["origin"] == PLANNER and line["unit"] == "each" and line["work"] != LUMP_SUM:
-        line["own_quantity"] = True  # Nothing else would say that there are two.
+        line["held_quantity"] = True  # Nothing else would say that there are two.
     terms = [(each["unit"], each["unit_cost"], each["included"]) for each in (first, second)]
     has_sum = first["lump_sum"] is not None or second["lump_sum"] is not None
     costs = [each["cost"] for each in (first, second) if each["cost"] is not None]

@@ -12,7 +12,7 @@ from streetsense.planning.typed import typed_line, typed_words
 
 
 def keep(draft: Contents, number: int) -> None:
-    draft.to_edit(number)
+    draft.scheme(number).row["status"] = KEPT
 
 
 def drop(draft: Contents, number: int, reason: str) -> None:

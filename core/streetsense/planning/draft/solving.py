@@ -1,6 +1,7 @@
 """A draft's budget, and solving again within it."""
 
 from dataclasses import asdict, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,17 @@ import pandas as pd
 
 from streetsense.network.spots import Spot, rows_at
 from streetsense.planning import stored as forms
-from streetsense.planning.draft.contents import Contents, schemes_in
+from streetsense.planning.draft import listed
+from streetsense.planning.draft.contents import Contents, lists_in, schemes_in
 from streetsense.planning.draft.extents import holders, spots_of
 from streetsense.planning.draft.lines import reprice
 from streetsense.planning.proposing import make_plan
-from streetsense.planning.stored import PROPOSED
+from streetsense.planning.stored import PROPOSED, SHORTLISTS
 from streetsense.planning.works import currency_of
 from streetsense.system.progress import Progress
 
 # What a new solution says of the whole study.
-_SOLVED = ("typical", "notes", "unpriced_m", "budgets", "to_look_at", "reserves")
+_SOLVED = ("typical", "notes", "unpriced_m", "budgets")
 
 
 def set_budget(draft: Contents, **terms: Any) -> None:
@@ -39,7 +41,8 @@ def set_catalogue(draft: Contents, works: pd.DataFrame) -> None:
 def solve(draft: Contents, progress: Progress) -> None:
     """Choose again for all that the kept schemes leave of the budget, at the catalogue's present prices.
 
-    Nothing is proposed on what was dropped or cut from a scheme. A proposal that stays keeps its number.
+    Nothing is proposed on what was dropped, dismissed or cut from a scheme. A proposal that stays keeps its
+    number.
     """
     proposed = [scheme for scheme in draft.live if scheme.row["status"] == PROPOSED]
     numbers = {frozenset(scheme.row["segments"]): scheme.number for scheme in proposed}
@@ -47,7 +50,8 @@ def solve(draft: Contents, progress: Progress) -> None:
         del draft.schemes[scheme.number]
     reprice(draft)
     dropped = spots_of([scheme for scheme in draft.schemes.values() if scheme.is_dropped])
-    barred = rows_at(draft.study, draft.network, [*dropped, *(Spot(**cut) for cut in draft.facts["trimmed"])])
+    trimmed = [Spot(**cut) for cut in draft.facts["trimmed"]]
+    barred = rows_at(draft.study, draft.network, [*dropped, *trimmed, *listed.dismissed_spots(draft)])
     ids = draft.network.segments["segment"].to_numpy(object)
     holder = holders(draft)
     kept = [scheme.row | {"segments": list(ids[holder == scheme.number])} for scheme in draft.live]
@@ -62,9 +66,13 @@ def solve(draft: Contents, progress: Progress) -> None:
     )
     solved = forms.stored_plan(draft.study, plan)
     draft.facts |= {part: solved[part] for part in _SOLVED}
-    for scheme in schemes_in(solved).values():
+    lists = lists_in(solved)
+    draft.lists |= {part: lists[part] for part in SHORTLISTS}
+    schemes = schemes_in(solved).values()
+    for scheme in schemes:
         if number := numbers.get(frozenset(scheme.row["segments"])):
             scheme.row["rank"] = number
             draft.schemes[number] = scheme
         else:
             draft.add(scheme)
+    listed.name_again(draft, [*(scheme.row for scheme in schemes), *chain.from_iterable(lists.values())])

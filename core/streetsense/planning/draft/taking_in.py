@@ -26,7 +26,7 @@ from streetsense.planning.draft.lines import Terms
 from streetsense.planning.draft.sheets import Sheet, SheetRow, exported_from, is_as_exported, read_sheets
 from streetsense.planning.exporting import PASSAGES_SHEET, SCHEMES_SHEET, WORKS_SHEET
 from streetsense.planning.history import Stored, after_step
-from streetsense.planning.stored import DROPPED, KEPT, LUMP_SUM, PROPOSED
+from streetsense.planning.stored import DROPPED, EDITED, KEPT, LUMP_SUM, PROPOSED
 from streetsense.planning.typed import plain_words, typed_figure, typed_quantity
 from streetsense.study.formats.dates import parse_dates
 from streetsense.study.store import Study
@@ -36,12 +36,15 @@ _SCHEME_CELLS = (*_TEXT_CELLS, "status", "cost")
 _IN_WORDS = {"segments": "extent", "delivery": "note on delivery"}
 _WORK_CELLS = ("quantity", "unit", "unit_cost", "lump_sum", "cost")
 # Words that are worked out from other things. Typing over them does nothing, and the planner is told so.
-_UNREAD = {SCHEMES_SHEET: ("findings", "works", "district", "note"), WORKS_SHEET: ("description", "source")}
+_UNREAD = {
+    SCHEMES_SHEET: ("findings", "works", "district", "note"),
+    WORKS_SHEET: ("basis", "description", "source"),
+}
 _STATUSES = {
     "keep": KEPT,
     "drop": DROPPED,
     "": PROPOSED,
-    **{word: word for word in (KEPT, DROPPED, PROPOSED)},
+    **{word: word for word in (KEPT, DROPPED, PROPOSED, EDITED)},
 }
 # How far a work's cost can lie from its quantity times its price, as it is rounded to a whole unit.
 _ROUNDING = 0.5
@@ -172,7 +175,7 @@ class _Reading:
         if any(map(rows.changed, _SCHEME_CELLS)):
             self._require_same_place(number, rows)
         cells = rows.to_take(*_TEXT_CELLS)
-        if rows.changed("status") and rows.now and status not in (PROPOSED, rows.now["status"]):
+        if rows.changed("status") and rows.now and status not in (PROPOSED, EDITED, rows.now["status"]):
             cells["status"] = status
         return cells | ({"cost": rows.typed["cost"]} if rows.changed("cost") else {})
 
@@ -233,6 +236,8 @@ class _Reading:
         self.numbers[number_in(row)] = number
         reviewing.set_reason(self.draft, number, row["reason"])
         reviewing.set_delivery(self.draft, number, row["delivery"])
+        if _STATUSES.get(row["status"].casefold()) == KEPT:
+            reviewing.keep(self.draft, number)
         if row["cost"]:
             lines.set_sum(self.draft, number, row["cost"])
         self.said.append(f"Scheme {number} is new, from {row.place}.")
@@ -290,10 +295,11 @@ class _Reading:
         sheet = self.sheets.get(PASSAGES_SHEET, Sheet([], [], []))
         for key, rows in matched(sheet, _passage_key).items():
             with naming(rows.place):
-                if rows.typed is None:
+                now = rows.now["text"] if rows.now else ""
+                if rows.typed is None and now:
                     rows.require_untouched("text")
-                text = rows.to_take("text").get("text") if rows.typed else ""
-                if text is not None and text != (rows.now["text"] if rows.now else ""):
+                text = rows.to_take("text").get("text", now) if rows.typed else ""
+                if text != now:
                     reviewing.write(self.draft, {key: text})
                     self.said.append(f"The passage “{key}” is {'rewritten' if text else 'taken out'}.")
 
