@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-from contextlib import nullcontext, suppress
 from urllib.parse import parse_qs, urlsplit
 
 import geopandas as gpd
@@ -11,7 +10,6 @@ import pandas as pd
 import pytest
 import shapely
 from PIL import Image
-from playwright.sync_api import TimeoutError as TimedOut
 
 from streetsense.dashboard.panels.layout_views import PHOTOS_BESIDE
 from streetsense.dashboard.shell.navigation import MENU
@@ -187,14 +185,14 @@ def test_a_photo_is_scored_kept_and_placed_among_its_look_alikes(planner, dashbo
     assert 20 < chosen < 220
     assert f"of the {chosen} chosen photos" in planner.text
     tile = page.locator(".imagelayer image").nth(10)
-    # Plotly drops a click that comes while it is redrawing.
-    for patience_ms in (5000, 20_000, None):
-        tile.hover(force=True)
-        page.get_by_text("Open on the map", exact=True).wait_for()
-        tile.click(force=True, delay=80)
-        with suppress(TimedOut) if patience_ms else nullcontext():
-            page.wait_for_url("**/map?study=linz&site=*", timeout=patience_ms)
-            break
+    tile.hover(force=True)
+    page.get_by_text("Open on the map", exact=True).wait_for()
+    # A press of 80 ms straight after a move is the click that Plotly loses by itself.
+    box = tile.bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(x - 3, y)
+    page.mouse.click(x, y, delay=80)
+    page.wait_for_url("**/map?study=linz&site=*")
 
     planner.settle()
     planner.follow("Score a photo")

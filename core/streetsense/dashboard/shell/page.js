@@ -62,8 +62,12 @@ document.addEventListener(
   "pointerdown",
   (event) => {
     const plot = event.target.closest?.(".js-plotly-plot");
-    plot?.removeListener("plotly_click", openPoint);
-    plot?.on("plotly_click", openPoint);
+    if (!plot) return;
+    // Plotly looks for the point under the mouse at most once in 50 ms. A search that is still waiting at the
+    // press finds nothing, and makes the click's own search wait, so the click is lost. This cancels it.
+    Plotly.Fx.unhover(plot);
+    plot.removeListener("plotly_click", openPoint);
+    plot.on("plotly_click", openPoint);
   },
   true,
 );
