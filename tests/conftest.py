@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -52,10 +53,33 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
-def dashboard(tmp_path_factory):
-    """One server for all browser tests. `dashboard.home` is its home: give studies there unique names."""
-    with serving(tmp_path_factory.mktemp("dashboard")) as server:
+def server_with(tmp_path_factory):
+    """Starts a server with these variables, and keeps it for the later tests that ask for the same."""
+    started = {}
+    with ExitStack() as running:
+
+        def server(environment, *, anew):
+            key = frozenset(environment.items())
+            if anew or key not in started:
+                folder = tmp_path_factory.mktemp("dashboard")
+                started[key] = running.enter_context(serving(folder, environment=environment))
+            return started[key]
+
         yield server
+
+
+@pytest.fixture
+def server_environment():
+    return {}
+
+
+@pytest.fixture
+def dashboard(request, server_with, server_environment):
+    """The server that browser tests share. `dashboard.home` is its home: give studies there unique names.
+
+    A second try gets a new server, as the first try's studies and jobs are still in the old one's home.
+    """
+    return server_with(server_environment, anew=getattr(request.node, "execution_count", 1) > 1)
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import pytest
 
 from streetsense.commands.dashboard import hosting_options
 from streetsense.dashboard.shell import access
-from tests.support.browser import Visit, serving
+from tests.support.browser import Visit
 
 OPTIONS = {"server.port": 8501, "server.corsAllowedOrigins": ["https://listed.example.org"]}
 LOCAL_HEADERS = {"Host": "127.0.0.1:8501", "Origin": "http://127.0.0.1:8501"}
@@ -54,10 +54,9 @@ def test_any_name_is_accepted_only_where_it_gives_no_rights(monkeypatch, address
     assert [value for name, value in options if name == "--server.allowedHosts"] == expected
 
 
-@pytest.fixture(scope="module")
-def dashboard(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("hosted"), environment={"STREETSENSE_ACCESS": "visitor"}) as server:
-        yield server
+@pytest.fixture
+def server_environment():
+    return {"STREETSENSE_ACCESS": "visitor"}
 
 
 @pytest.mark.browser

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from streetsense.study.managing import rename_study
 from streetsense.study.store import open_study
 from streetsense.system.jobs import forget_job, list_jobs
-from tests.support.browser import Visit, serving
+from tests.support.browser import Visit
 from tests.support.fake_services import KEY, Shot, place, serving_town
 
 pytestmark = pytest.mark.browser
@@ -42,11 +42,10 @@ def town():
         yield town
 
 
-@pytest.fixture(scope="module")
-def dashboard(tmp_path_factory, town):
-    """A server of our own, whose providers are all on loopback."""
-    with serving(tmp_path_factory.mktemp("studies"), environment=town.environment) as server:
-        yield server
+@pytest.fixture
+def server_environment(town):
+    """The providers are all on loopback."""
+    return town.environment
 
 
 @pytest.fixture(autouse=True)
