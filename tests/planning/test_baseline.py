@@ -1,5 +1,6 @@
 """The baseline that adoption fixes, and how Change keeps to it."""
 
+import shutil
 from dataclasses import replace
 from datetime import date
 
@@ -9,7 +10,9 @@ import shapely
 
 import streetsense as ss
 from benchmarks.smallest_gain import trials
+from streetsense.planning.change.design import measure_baseline
 from streetsense.planning.change.treated import IN_SIGHT_METRES, UNTREATED
+from streetsense.planning.plans import Budget
 from streetsense.report.evaluation import evaluation_report
 from streetsense.report.files import document_bytes
 from tests.support.resurveys import on_one_outing
@@ -77,6 +80,36 @@ def test_change_keeps_to_the_plans_numbers_baseline_and_comparison_streets(adopt
     wider = result.with_schemes(found.schemes, unvisited)
     assert wider.details.effect.untreated_pairs > found.effect.untreated_pairs
     assert "so every untreated street is used" in wider.summary
+
+
+def test_a_comparison_street_where_a_later_plan_builds_is_left_out(adopted, tmp_path):
+    before, after, plan = adopted
+    before = ss.open_study(shutil.copytree(before.folder, tmp_path / "before"))
+    street = plan.baseline.comparisons[0].spot.segments
+    ss.plan(before, length=1).save("Later")
+    number = ss.open_draft(before, "Later").add_scheme(segments=street)
+    ss.mark_built(before, "Later", number, date.today())
+    result = ss.change(before, after, plan="Works")
+    found = result.details
+    compared = found.pairs["segment"][found.treatment.of_pair == UNTREATED]
+    assert not set(found.revisits.network.segments["segment"][compared]) & set(street)
+    assert "The plan named 12 comparison streets" in result.summary
+    assert "where another plan has since built" in result.summary
+
+
+def test_places_that_money_is_held_for_are_no_comparison_streets(adopted):
+    before, _, plan = adopted
+    street = plan.baseline.comparisons[0].spot
+    listed = plan.schemes.head(1).assign(
+        segments=[street.segments], geometry=shapely.from_wkt([street.shape])
+    )
+
+    def is_compared(reserve):
+        changed = replace(plan, to_look_at=listed, budget=Budget(1000, is_money=True, reserve=reserve))
+        return street in [place.spot for place in measure_baseline(before, changed).comparisons]
+
+    assert is_compared(0)
+    assert not is_compared(100)
 
 
 def test_the_smallest_gain_is_found_about_four_times_in_five(tmp_path):

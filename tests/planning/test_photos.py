@@ -53,6 +53,13 @@ def test_each_finding_gets_its_photo_however_well_that_scores(town):
     ]
 
 
+def test_a_caption_says_what_only_a_model_saw(town):
+    study, plan, segment = town
+    findings = pd.DataFrame({"finding": [*"ab"], "label": ["Wall", "Fence"], "photo": 11, "source": "photo"})
+    first, *_ = place_photos(study, plan, segment[:12], findings.assign(decision=["unchecked", "confirmed"]))
+    assert first.caption == "Fence; Wall, seen by a model"
+
+
 def test_a_fourth_photo_is_only_for_a_fourth_finding(town):
     study, plan, segment = town
     findings = pd.DataFrame({"finding": [*"abcd"], "label": [*"ABCD"], "photo": [11, 10, 9, 8]})

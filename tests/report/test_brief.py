@@ -70,6 +70,8 @@ def plan(study):
     draft.drop(2, f"Private {HOSTILE}")
     draft.rename(1, f"Square {HOSTILE}")
     draft.set_reason(1, f"Because {HOSTILE}")
+    draft.set_delivery(1, f"Ask {HOSTILE}")
+    draft.write(timetable=f"Design {HOSTILE}\n\nBuild {HOSTILE}")
     draft.check_finding(1, "graffiti", "confirmed")
     for number in draft.plan.table["rank"]:
         draft.add_work(number, f"Paint {HOSTILE}", quantity=3 * number + 0.2, unit="metre", price=333.33)
@@ -114,7 +116,7 @@ def test_the_first_page_has_the_decision_and_each_scheme_has_one_page(plan, pdf_
     numbers = [f"{rank}." for rank in plan.table["rank"]]
     assert numbers[:2] == ["1.", "3."]
     assert starts[starts.index("1.") :][: len(numbers)] == numbers
-    assert starts[starts.index(numbers[-1]) + 1] in ("Not", "Who")
+    assert starts[starts.index(numbers[-1]) + 1] in ("Delivery", "Not", "Who")
     assert min(map(len, pdf_pages)) > 300
     assert all(f"{NAME} · Draft" in page for page in pdf_pages)
 
@@ -210,8 +212,12 @@ def test_what_people_typed_stays_text_in_every_format(report, page, pdf_pages, t
     word = docx.Document(io.BytesIO(content))
     assert word.core_properties.author == f"Ann {HOSTILE}"
     assert "script" not in [tag for tag, _ in page.tags]
+    assert f"Design {HOSTILE}\nBuild {HOSTILE}" in [paragraph.text for paragraph in word.paragraphs]
+    assert "The planner's allowance, until" in page.text
+    assert "Risks" not in page.text
+    typed = ("Ask", "Design", "Build")
     for text in (page.text, "".join(pdf_pages), "".join(word.element.xpath("//w:t/text()"))):
-        for start in ("=Ward", "By", "Thanks", "the survey “", "Ann", "Square", "Because", "Paint"):
+        for start in ("=Ward", "By", "Thanks", "the survey “", "Ann", "Square", "Because", "Paint", *typed):
             assert f"{start}{HOSTILE}".replace(" ", "") in text.replace(" ", "")
 
 

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from pyproj import Geod
 
 import streetsense as ss
 from streetsense.planning.plans import Budget
 from streetsense.planning.stored import LUMP_SUM, with_draft_columns
-from streetsense.report.document import Bullets
+from streetsense.report.document import Bullets, Heading, Paragraph, Table
 from streetsense.report.first_page import first_page
-from streetsense.report.places import located, position
+from streetsense.report.places import position
+from streetsense.report.programme import not_in_the_plan
 from streetsense.report.scheme_facts import priced_works, standing_sentence
 from streetsense.report.subject import Subject
 from tests.support.planted import green_city, photo_study
@@ -71,15 +71,40 @@ def test_the_works_and_the_rest_of_the_total_add_up_to_it(paper):
     assert "Works of 400 rest on lengths that are still to be measured" in said
 
 
-def test_a_place_with_no_name_goes_by_the_nearest_scheme(paper):
+def test_few_places_with_no_name_are_listed_and_each_goes_by_its_position(paper):
     subject, plan = paper
-    at = shapely.point_on_surface(plan.schemes.geometry.iloc[0])
+    names = [f"Wide road in the north of the area, site {n} from the west" for n in range(1, 9)]
+    places = plan.schemes.iloc[[0] * 9].assign(name=[*names, "Mill Lane"], score=np.arange(1.0, 10))
+    blocks = not_in_the_plan(subject, replace(plan, reserves=places.head(0), to_look_at=places))
+    [table] = [block for block in blocks if isinstance(block, Table)]
+    assert [row[0] for row in table.rows] == [*["Wide road"] * 5, "Mill Lane"]
+    assert position(places.geometry.iloc[0]) in table.rows[0]
+    assert blocks[-1].text == "The plan's spreadsheet lists 3 more places, scoring 6.0 to 8.0."
+    assert position(shapely.multipoints([(0, 0), (0, 1)])).text.endswith(" and 1 other site")
 
-    def away(bearing, metres):
-        return shapely.Point(Geod(ellps="WGS84").fwd(at.x, at.y, bearing, metres)[:2])
 
-    schemes = plan.schemes.head(2).assign(rank=[4, 7]).set_geometry([away(180, 900), at])
-    for name in ("Street in the north-east of the area", "Street, 1.2 km west of the area's centre"):
-        assert located(subject, name, away(0, 300), schemes) == "Street, 300 m north of scheme 7"
-    assert located(subject, "Mill Lane", away(0, 300), schemes) == "Mill Lane"
-    assert position(shapely.multipoints([at, away(90, 600)])).text.endswith(" and 1 other site")
+@pytest.mark.parametrize(
+    ("adopted", "passages", "heading", "opening"),
+    [
+        ("", {}, "Recommendation", "It is recommended that"),
+        ("2024-05-06", {}, "Decision", "This plan was adopted on 6 May 2024. It provides for 3 schemes"),
+        ("", {"recommendation": "Approve it."}, "Recommendation", "Approve it."),
+        (
+            "2024-05-06",
+            {"recommendation": "Approve it."},
+            "The recommendation that was adopted",
+            "Approve it.",
+        ),
+    ],
+)
+def test_only_a_draft_recommends_and_the_planners_words_come_first(
+    paper, adopted, passages, heading, opening
+):
+    subject, plan = paper
+    blocks = first_page(subject, replace(plan, adopted=adopted, passages=passages | {"place": "Linz"}), 250)
+    _synthetic, said, first, *rest = (
+        block.text for block in blocks if isinstance(block, Heading | Paragraph) and block.text
+    )
+    assert said == heading
+    assert first.startswith(opening)
+    assert "3 schemes in Linz, to make streets look safer" in " ".join([first, *rest])

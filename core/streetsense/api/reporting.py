@@ -19,6 +19,7 @@ def write_report(
     count: int | None = None,
     annex: bool = False,
     fetch_photos: bool = False,
+    basemap: bool = False,
     progress: Progress = silent,
 ) -> Path:
     """Write a plan's paper for a committee, as .docx, .pdf or .html. An `annex` adds the study's statistics.
@@ -26,7 +27,8 @@ def write_report(
     `plan` is a result of `plan`, or a saved one's name. Without it, a plan in metres is made for the `goal`:
     one column (by default "safe"), the blend "safety", "beauty" or "liveliness", or weights such as
     `{"safe": 2, "lively": 1}`. The first `count` schemes get a page. Photos that are only linked, as the
-    demos' are, are downloaded only with `fetch_photos`.
+    demos' are, are downloaded only with `fetch_photos`, and a street map from OpenFreeMap only with
+    `basemap`.
     """
     study, path = study_named(study), Path(path).expanduser()
     chosen = saved_plan(study, plan) if isinstance(plan, str) else plan
@@ -42,6 +44,7 @@ def write_report(
         count=count,
         annex=annex,
         fetch_photos=fetch_photos,
+        basemap=basemap,
         progress=progress,
     )
     return path

@@ -50,6 +50,7 @@ def register(commands: Commands) -> None:
     report.add_argument(
         "--fetch-photos", action="store_true", help="download the linked photos that it shows"
     )
+    report.add_argument("--basemap", action="store_true", help="draw its maps on streets from OpenFreeMap")
     _add_budget_options(report, is_required=False)
     report.set_defaults(run=_report, writes=["file"])
 
@@ -105,7 +106,7 @@ def _report(arguments: argparse.Namespace) -> None:
         study = ss.open_study(arguments.study)
         chosen = {"plan": arguments.plan}
     with progress_bar() as progress:
-        options = given(arguments, "count", "annex", "fetch_photos")
+        options = given(arguments, "count", "annex", "fetch_photos", "basemap")
         written = ss.write_report(study, arguments.file, **chosen, **options, progress=progress)
     note(whose_view(study) if arguments.plan is None else ss.saved_plan(study, arguments.plan).whose_view)
     print(written)

@@ -46,6 +46,13 @@ def rough_length(metres: float) -> str:
     return f"{rounded:.0f} m" if rounded < 1000 else f"{rounded / 1000:,g} km"
 
 
+def cities_within(west: float, south: float, east: float, north: float) -> pd.DataFrame:
+    """The `name`, `lon` and `lat` of the cities and their large districts in these degrees, largest first."""
+    cities = _cities()
+    is_within = cities["lon"].between(west, east) & cities["lat"].between(south, north)
+    return cities[is_within].sort_values("thousands", ascending=False, kind="stable")
+
+
 def _from_a_city(lon: float, lat: float) -> str:
     cities = _cities()
     here = np.broadcast_to([lon, lat], (len(cities), 2))

@@ -29,6 +29,7 @@ class Baseline:
     `smallest_gain` is what all the schemes together must gain for a second survey to show it four times in
     five, and `smallest_gain_of_one` is the same for the middle scheme alone. Both are None where too few
     streets are left to compare with. `seen` has the first and last day of the photos, if that is known.
+    `built_on` counts the comparison streets that were taken off the list, since another plan built there.
     """
 
     column: str
@@ -38,6 +39,7 @@ class Baseline:
     smallest_gain: float | None
     smallest_gain_of_one: float | None
     seen: list[str]
+    built_on: int = 0
 
     def stored(self) -> dict[str, Any]:
         """As JSON can hold it."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from streetsense.grammar import in_words
 from streetsense.inspection.seen import likely_photos, photo_chances, photo_segments, stated_photos
 from streetsense.network.network import Network
 from streetsense.network.segments import study_network
@@ -195,13 +196,20 @@ def _is_same_place(study: Study, photos: Rows) -> NDArray[np.bool_]:
 def _captioned(
     study: Study, photos: list[int], shows: pd.DataFrame, findings: pd.DataFrame
 ) -> list[SchemePhoto]:
-    """A finding of the planner's that no photo is known to show is named under the first general view."""
+    """A caption says if only a model saw what it names.
+
+    A finding of the planner's that no photo is known to show is named under the first general view.
+    """
     taken = times_of(study.photo_facts)
     noted = findings["label"][findings["source"] == "planner"]
     unshown = [label for label in noted.unique() if not shows.loc[photos, label].any()]
+    is_confirmed = findings.reindex(columns=["decision"])["decision"] == "confirmed"
+    checked = {*noted, *findings["label"][is_confirmed]}
     found = []
     for row in photos:
-        what = "; ".join(shows.columns[shows.loc[row].to_numpy(bool)])
+        labels = shows.columns[shows.loc[row].to_numpy(bool)]
+        seen = in_words([label for label in labels if label not in checked])
+        what = "; ".join(filter(None, [*labels[labels.isin(checked)], seen and f"{seen}, seen by a model"]))
         if not what and unshown:
             what = f"{_NO_FINDING} of the place where the planner noted: {'; '.join(unshown)}"
             unshown = []

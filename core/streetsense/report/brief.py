@@ -21,8 +21,9 @@ from streetsense.report.first_page import first_page
 from streetsense.report.fitting import PAGE_MM, height_mm, room_left_mm, title_mm
 from streetsense.report.follow_up import how_we_will_know
 from streetsense.report.linked_photos import LinkedPhotos
+from streetsense.report.maps.tiles import Tiles, may_use_basemap
 from streetsense.report.method import method_and_limits
-from streetsense.report.programme import not_in_the_plan, programme
+from streetsense.report.programme import delivery, not_in_the_plan, programme
 from streetsense.report.scheme_pages import scheme_page
 from streetsense.report.subject import Subject
 from streetsense.study.partial import is_partial
@@ -33,6 +34,8 @@ from streetsense.system.progress import Progress, part_of, silent
 _SCHEME_PAGES = 40
 # A page with no more room than this ends by itself. A break there would strand any map that ran over.
 _FULL_PAGE_MM = 10
+# Heights are estimated on the high side, by about this much on a full page.
+_RUNS_OVER_MM = 10
 
 
 def write_brief(
@@ -44,6 +47,7 @@ def write_brief(
     count: int | None = None,
     annex: bool = False,
     fetch_photos: bool = False,
+    basemap: bool = False,
     progress: Progress = silent,
 ) -> None:
     """Save `plan_report` as .docx, .pdf or .html, whole or not at all."""
@@ -55,6 +59,7 @@ def write_brief(
         count=count,
         annex=annex,
         fetch_photos=fetch_photos,
+        basemap=basemap,
         progress=part_of(progress, 0, 0.85),
     )
     progress(0.85, "Setting the pages")
@@ -69,19 +74,21 @@ def plan_report(
     count: int | None = None,
     annex: bool = False,
     fetch_photos: bool = False,
+    basemap: bool = False,
     progress: Progress = silent,
 ) -> Document:
     """The paper of a plan, or else of a default one for the `goal`. The first `count` schemes get a page.
 
     What the study does not know is left out, and so are the plan's notes, which are advice to its planner.
-    The `annex` has the study's statistics. Only `fetch_photos` lets it use the network.
+    The `annex` has the study's statistics. Only `fetch_photos` and `basemap` let it use the network.
     """
     if count is not None and not 1 <= count <= MOST_PLACES:
         raise InputError(f"Ask for 1 to {MOST_PLACES} schemes.")
     study = seen_from(study, plan.view) if plan else study
     goal = plan.goal if plan else directed(study, goal or default_goal(study))
     study.require(*goal.shares)  # A saved plan can outlive its goal's column.
-    subject = Subject(study, goal, LinkedPhotos() if fetch_photos else None)
+    tiles = Tiles() if basemap and may_use_basemap() else None
+    subject = Subject(study, goal, LinkedPhotos() if fetch_photos else None, tiles)
     # A study that is too small to plan for still gets a paper, which says so.
     with suppress(NotEnoughDataError):
         plan = _as_printed(plan or make_plan(study, goal, Budget(), progress=part_of(progress, 0, 0.2)))
@@ -89,8 +96,11 @@ def plan_report(
     pages = count or _SCHEME_PAGES
 
     progress(0.2, "Drawing the map")
-    blocks = first_page(subject, plan, PAGE_MM - title_mm(head.title, head.subtitle))
-    blocks.append(PageBreak())
+    room = PAGE_MM - title_mm(head.title, head.subtitle)
+    blocks = first_page(subject, plan, room)
+    # After a recommendation so long that the page runs over, a break would leave the next nearly empty.
+    if height_mm(blocks) <= room + _RUNS_OVER_MM:
+        blocks.append(PageBreak())
     if plan is None:
         blocks += method_and_limits(subject, plan, pages)
     else:
@@ -121,7 +131,8 @@ def _head(study: Study, plan: Plan | None) -> Document:
         status = "Draft from a partial study" if is_partial(study.info) else "Draft"
         dated = f"{status} of {day(date.today())}"
     # A study's name need not be a place's.
-    facts = [f"From the survey “{study.name}”", author, dated]
+    place = plan.passages.get("place") if plan else None
+    facts = [place or f"From the survey “{study.name}”", author, dated]
     return Document(name or "A plan for better streets", " · ".join(filter(None, facts)), [], author, status)
 
 
@@ -131,9 +142,13 @@ def _plan_pages(subject: Subject, plan: Plan, pages: int, progress: Progress) ->
     if plan.schemes.empty:
         return _with_method(others, method_and_limits(subject, plan, pages))
     blocks = programme(subject, plan)
-    # Where these lists would spill a few rows onto a page of their own, they wait until after the schemes.
+    # What would run over the programme's page waits until after the schemes.
+    later = delivery(plan)
+    if height_mm(later) <= room_left_mm(blocks):
+        blocks += later
+        later = []
     room = room_left_mm(blocks)
-    if room_left_mm([*blocks, *others]) <= max(room, PAGE_MM / 2):
+    if not later and room_left_mm([*blocks, *others]) <= max(room, PAGE_MM / 2):
         fills_a_page = room < height_mm(others) <= PAGE_MM and room < PAGE_MM / 2
         blocks += [PageBreak(), *others] if fills_a_page else others
         others = []
@@ -142,10 +157,9 @@ def _plan_pages(subject: Subject, plan: Plan, pages: int, progress: Progress) ->
         progress(0.9 * done / len(first), f"Scheme {done + 1} of {len(first)}")
         blocks += scheme_page(subject, plan, scheme)
     progress(0.9, "Planning the second survey")
-    method = method_and_limits(subject, plan, pages)
-    closing = [*others, *who_gains(subject, plan)]
-    closing += how_we_will_know(subject, plan, above=closing, below=method)
-    return [*blocks, PageBreak(), *_with_method(closing, method)]
+    closing = [*later, *others, *who_gains(subject, plan)]
+    closing += how_we_will_know(subject, plan, above=closing)
+    return [*blocks, PageBreak(), *_with_method(closing, method_and_limits(subject, plan, pages))]
 
 
 def _with_method(blocks: list[Block], method: list[Block]) -> list[Block]:

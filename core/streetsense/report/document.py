@@ -36,12 +36,13 @@ class Paragraph:
     """A "lead" is the sentence to read first, and a "warning" one that must not be missed.
 
     A "boxed" one is a lead in a box, and a "noted" one is plain in a box. One that `introduces` the next
-    block stays on its page.
+    block stays on its page. One that `keeps_lines` breaks where its writer did.
     """
 
     text: str
     tone: Literal["plain", "lead", "boxed", "noted", "small", "warning"] = "plain"
     introduces: bool = False
+    keeps_lines: bool = False
 
 
 @dataclass(frozen=True)
@@ -202,6 +203,8 @@ def _shortened(block: Block) -> list[Block]:
 
 
 def _printable(value: Any) -> Any:
+    if isinstance(value, Paragraph) and value.keeps_lines:
+        return replace(value, text="\n".join(filter(None, map(printable, value.text.splitlines()))))
     if is_dataclass(value) and not isinstance(value, type):
         return replace(value, **{part.name: _printable(getattr(value, part.name)) for part in fields(value)})
     if isinstance(value, list | tuple):

@@ -1,16 +1,14 @@
 """The first page: the recommendation, the total, the map, and whose view it rests on."""
 
-from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pandas as pd
 
-from streetsense.analysis.shortfalls import goal_estimates
-from streetsense.errors import NotEnoughDataError
 from streetsense.estimation import verdicts
 from streetsense.grammar import counted, in_words
-from streetsense.measures.amounts import metres
+from streetsense.measures.amounts import day, metres
 from streetsense.perception.credit import rater_remarks
 from streetsense.perception.whose_view import Viewpoint, study_viewpoint
 from streetsense.planning.photos import photo_counts
@@ -50,7 +48,7 @@ def first_page(subject: Subject, plan: Plan | None, room_mm: float) -> list[Bloc
     if plan is None or plan.schemes.empty:
         above.append(Paragraph(_why_no_schemes(plan), "boxed"))
     else:
-        above += [Heading("Recommendation", 2), Paragraph(_recommendation(subject, plan), "boxed")]
+        above += _recommendation(subject, plan)
         above.append(Figures(_figures(subject, plan)))
         below = [Bullets(_main_points(subject, plan)), *below]
     return [*above, _main_map(subject, plan, room_mm - height_mm([*above, *below])), *below]
@@ -63,11 +61,24 @@ def _why_no_schemes(plan: Plan | None) -> str:
     return f"No schemes are proposed for a budget of {allowed}. {plan.totals.why_left}"
 
 
-def _recommendation(subject: Subject, plan: Plan) -> str:
+def _recommendation(subject: Subject, plan: Plan) -> list[Block]:
+    """In the planner's words, with the facts under them, or else in ours. An adopted plan's is a decision."""
+    place = f" in {plan.passages['place']}" if "place" in plan.passages else ""
+    what = f"{plan.extent}{place}, {subject.aim}. {_cost(plan)}"
+    if own := plan.passages.get("recommendation"):
+        heading = Heading("The recommendation that was adopted" if plan.adopted else "Recommendation", 2)
+        return [heading, Paragraph(own, "boxed", keeps_lines=True), Paragraph(f"The plan has {what}")]
+    if plan.adopted:
+        decided = f"This plan was adopted on {day(date.fromisoformat(plan.adopted))}. It provides for {what}"
+        return [Heading("Decision", 2), Paragraph(decided, "boxed")]
+    asked = f"It is recommended that this plan go ahead: {what}"
+    return [Heading("Recommendation", 2), Paragraph(asked, "boxed")]
+
+
+def _cost(plan: Plan) -> str:
     budget = plan.budget
     totals = plan.totals
-    opening = "The recommendation, as adopted, is" if plan.adopted else "It is recommended"
-    sentences = [f"{opening} that this plan go ahead: {plan.extent}, {subject.aim}."]
+    sentences = []
     allowed = f"a budget of {budget.format(budget.amount)}"
     against = f"within {allowed}" if totals.left >= 0 else f"{budget.format(-totals.left)} over {allowed}"
     uncosted = uncosted_schemes(plan)
@@ -150,8 +161,11 @@ def _thin_evidence(subject: Subject, plan: Plan) -> str:
     is_single = photo_counts(subject.study, subject.atlas.network, schemes) == 1
     is_one_outing = (schemes["evidence"] == verdicts.ONE_OUTING) & ~is_single
     thin = {"a single photo": int(is_single.sum()), "one outing's photos": int(is_one_outing.sum())}
+    every = {len(schemes): "every scheme"} if len(schemes) > 1 else {}
     parts = [
-        f"at {counted(count, 'scheme')} the score rests on {what}" for what, count in thin.items() if count
+        f"at {every.get(count, counted(count, 'scheme'))} the score rests on {what}"
+        for what, count in thin.items()
+        if count
     ]
     return f"Light or camera may play a part, since {in_words(parts)}." if parts else ""
 
@@ -225,11 +239,10 @@ def _view_line(view: Viewpoint) -> str:
 
 def _main_map(subject: Subject, plan: Plan | None, room_mm: float) -> Pictures:
     study = subject.study
-    standing = None
-    with suppress(NotEnoughDataError):
-        standing = goal_estimates(study, subject.goal).rows["verdict"]
-    # A map of sites has a ramp of colours under it, and a caption.
-    under = LEGEND_LINE_MM * (2 if subject.atlas.has_streets else 5)
+    standing = None if subject.estimates is None else subject.estimates["verdict"]
+    # A map of sites with no schemes has a ramp of colours under it, and a caption.
+    has_ramp = not subject.atlas.has_streets and (plan is None or plan.schemes.empty)
+    under = LEGEND_LINE_MM * (5 if has_ramp else 2)
     height = float(np.clip(room_mm - under, _LOWEST_MAP_MM, _HIGHEST_MAP_MM))
     schemes = plan.schemes if plan else None
     drawn = subject.atlas.main_map(

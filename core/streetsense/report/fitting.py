@@ -166,4 +166,5 @@ def _text_mm(
     size = points * _MM_A_POINT
     # Chinese, Japanese and Korean letters are twice as wide.
     even = "".join("mm" if unicodedata.east_asian_width(each) in "WF" else each for each in text)
-    return len(textwrap.wrap(even, max(int(width_mm / (letter * size)), 1))) * _LINE_HEIGHT * size
+    letters = max(int(width_mm / (letter * size)), 1)
+    return sum(len(textwrap.wrap(line, letters)) for line in even.splitlines()) * _LINE_HEIGHT * size

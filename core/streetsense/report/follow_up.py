@@ -1,15 +1,19 @@
 """How we will know: the baseline, the streets to compare with, and the second survey."""
 
+import math
 from collections.abc import Sequence
 from datetime import date
+from itertools import zip_longest
 from string import ascii_uppercase
 
 import numpy as np
+import pandas as pd
 import shapely
 
 from streetsense.grammar import counted
 from streetsense.measures import Measure
 from streetsense.measures.amounts import day, metres
+from streetsense.network.spots import rows_at
 from streetsense.planning.baseline import Baseline, StartingPoint
 from streetsense.planning.change.design import measure_baseline
 from streetsense.planning.plans import Plan
@@ -20,27 +24,31 @@ from streetsense.report.document import (
     Cell,
     Column,
     Heading,
+    PageBreak,
     Paragraph,
     Pictures,
     Table,
 )
-from streetsense.report.fitting import LEGEND_LINE_MM, PAGE_MM, height_mm, room_left_mm
-from streetsense.report.places import located, parts_of, position
+from streetsense.report.fitting import LEGEND_LINE_MM, height_mm, room_left_mm
+from streetsense.report.places import is_named, parts_of, position, without_whereabouts
 from streetsense.report.subject import Subject
 
 # Photos that span more days than this are of no one season.
 _DAYS_OF_A_SEASON = 100
-_LOWEST_MAP_MM = 55
+# A gap between the two groups of more than this share of the schemes' own to typical needs explaining.
+_NOTICEABLE_GAP = 0.2
+_LOWEST_MAP_MM = 60
 _HIGHEST_MAP_MM = 170
+_MOST_LEFT_EMPTY_MM = 150
 # Its legend, and the gaps above and below.
 _AROUND_THE_MAP_MM = LEGEND_LINE_MM + 7
 _LETTERS = [*ascii_uppercase, *(f"A{letter}" for letter in ascii_uppercase)]
 
 
-def how_we_will_know(subject: Subject, plan: Plan, *, above: list[Block], below: list[Block]) -> list[Block]:
+def how_we_will_know(subject: Subject, plan: Plan, *, above: list[Block]) -> list[Block]:
     """From the baseline that was fixed at adoption, or else from the one that adoption would fix today.
 
-    Its map is sized to fill a page, among the blocks `above` and `below` this part.
+    Its map is sized to fill a page, after the blocks that stand `above` this part.
     """
     baseline = plan.baseline or measure_baseline(subject.study, plan)
     if baseline is None or baseline.column not in subject.study.measures:
@@ -59,22 +67,21 @@ def how_we_will_know(subject: Subject, plan: Plan, *, above: list[Block], below:
     blocks += [
         Paragraph(f"The schemes start from {each}.", "small"),
         Bullets([*_second_survey(subject, baseline), _smallest_gain(baseline, measure)]),
-        Heading("The comparison streets", 2),
-        Paragraph(
-            "These streets get no works in this plan, and are the most like the schemes that could be found. "
-            "If one gets works later, it must be left out of the comparison."
-        ),
-        _comparisons(subject, plan, lettered, measure),
     ]
-    height = _map_mm(room_left_mm([*above, *blocks]), height_mm(below))
+    compared = [
+        Heading("The comparison streets", 2),
+        Paragraph(_how_alike(baseline, measure)),
+        *_comparisons(subject, plan, lettered, measure),
+    ]
+    # The map stays with the table that explains its letters, unless that leaves most of a page empty.
+    needed = height_mm(compared) + _LOWEST_MAP_MM + _AROUND_THE_MAP_MM
+    if room_left_mm([*above, *blocks]) < min(needed, _MOST_LEFT_EMPTY_MM):
+        blocks.append(PageBreak())
+    blocks += compared
+    room = room_left_mm([*above, *blocks]) - _AROUND_THE_MAP_MM
+    height = float(np.clip(room, _LOWEST_MAP_MM, _HIGHEST_MAP_MM))
     drawn = subject.atlas.survey_map(schemes, comparisons, height)
     return [*blocks, Pictures([drawn], height + LEGEND_LINE_MM + 1)]
-
-
-def _map_mm(room_mm: float, below_mm: float) -> float:
-    """A height that ends a page: this one or else the next, and with what follows if that fits too."""
-    rooms = np.array([room_mm - below_mm, room_mm, PAGE_MM - below_mm, PAGE_MM]) - _AROUND_THE_MAP_MM
-    return float(min(rooms[rooms >= _LOWEST_MAP_MM][0], _HIGHEST_MAP_MM))
 
 
 def _starting_point(plan: Plan, baseline: Baseline, measure: Measure) -> str:
@@ -116,8 +123,7 @@ def _second_survey(subject: Subject, baseline: Baseline) -> list[str]:
         f"When: once the last scheme is finished and its building site is cleared{_season(baseline)}.",
         what,
         "The test: the works succeed if the schemes improve by more than the comparison streets do. Weather "
-        "or a new camera would change both alike. Places that were chosen for a low score tend to rise again "
-        "by chance, and the test allows for that.",
+        "or a new camera would change both alike.",
     ]
 
 
@@ -149,20 +155,59 @@ def _smallest_gain(baseline: Baseline, measure: Measure) -> str:
     return " ".join(sentences)
 
 
-def _comparisons(subject: Subject, plan: Plan, lettered: dict[str, StartingPoint], measure: Measure) -> Table:
+def _how_alike(baseline: Baseline, measure: Measure) -> str:
+    """Schemes take the worst places, so no others can be quite like them."""
+    schemes = _mean(baseline.schemes)
+    gap = abs(_mean(baseline.comparisons) - schemes)
+    said = "These get no works in this plan, and are the nearest to the schemes in score and in place."
+    chance = "A place that was chosen for a poor score tends to look better next time by chance alone"
+    if gap <= _NOTICEABLE_GAP * abs(baseline.typical - schemes):
+        return f"{said} {chance}, and the test allows for that."
+    return (
+        f"{said} They are not a perfect match: on average they start {measure.format(gap)} from the schemes. "
+        f"{chance}. The test estimates that rise and takes it off, so its result is good evidence, but not "
+        "the proof that a trial with streets drawn by lot would give."
+    )
+
+
+def _comparisons(
+    subject: Subject, plan: Plan, lettered: dict[str, StartingPoint], measure: Measure
+) -> list[Block]:
     places = list(lettered.values())
     shapes = shapely.from_wkt([place.spot.shape for place in places])
-    names = [
-        located(subject, place.name, shape, plan.schemes) for place, shape in zip(places, shapes, strict=True)
-    ]
-    cells: dict[Column, Sequence[Cell]] = {Column("", 0.45): list(lettered), Column("Street", 5): names}
-    if subject.needs_positions(shapes):
-        cells[Column("Position", 2.5)] = [position(shape) for shape in shapes]
+    is_listed = _are_listed(subject, plan, places)
+    letters = [f"{letter}*" if marked else letter for letter, marked in zip(lettered, is_listed, strict=True)]
+    cells: dict[Column, Sequence[Cell]] = {Column("", 0.6): letters}
+    has_names = any(is_named(place.name) for place in places)
+    if has_names:
+        cells[Column("Street", 6)] = [without_whereabouts(place.name) for place in places]
+    if subject.needs_positions(shapes) or not has_names:
+        cells[Column("Position", 2.8)] = [position(shape) for shape in shapes]
     if any(place.length_m for place in places):
         lengths = [metres(place.length_m) if place.length_m else "" for place in places]
-        cells[Column("Length", 1, "right")] = lengths
-    cells[Column("Score", 1.3, "right")] = [measure.format(place.score) for place in places]
-    return Table(list(cells), list(zip(*cells.values(), strict=True)))
+        cells[Column("Length", 1.2, "right")] = lengths
+    cells[Column("Score", 1, "right")] = [measure.format(place.score) for place in places]
+    table = Table(list(cells), list(zip(*cells.values(), strict=True)))
+    note = "Any that gets works before the second survey must be left out of the comparison."
+    if any(is_listed):
+        note = f"* Also a reserve scheme or a place to look at. {note}"
+    return [table if has_names else _in_two_halves(table), Paragraph(note, "small")]
+
+
+def _are_listed(subject: Subject, plan: Plan, places: list[StartingPoint]) -> list[bool]:
+    """Whether each is, even in part, a reserve scheme or a place to look at."""
+    lists = pd.concat([plan.reserves, plan.to_look_at])
+    listed = subject.rows_of(lists) if len(lists) else []
+    each = rows_at(subject.study, subject.atlas.network, [place.spot for place in places])
+    return [bool(np.isin(rows, listed).any()) for rows in each]
+
+
+def _in_two_halves(table: Table) -> Table:
+    """A narrow table, with its second half beside its first."""
+    half = math.ceil(len(table.rows) / 2)
+    pairs = zip_longest(table.rows[:half], table.rows[half:], fillvalue=[""] * len(table.columns))
+    columns = [*table.columns, Column("", 0.5), *table.columns]
+    return Table(columns, [[*left, "", *right] for left, right in pairs])
 
 
 def _mean(places: list[StartingPoint]) -> float:

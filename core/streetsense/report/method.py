@@ -22,6 +22,10 @@ _MAY_BE_WRONG = (
     "A finding that only a model saw may be wrong, and the model misses much of what is there. Its record is "
     "below. “Model-labelled” photos were judged by another computer model, and not by a person."
 )
+_BASEMAP = (
+    "The basemap is from OpenFreeMap, © OpenMapTiles, with data © OpenStreetMap contributors under the Open "
+    "Database License: see openstreetmap.org/copyright."
+)
 _WEB_ADDRESS = re.compile(r"https?://(?:www\.)?(?P<site>[\w.-]+)\S{0,2000}")
 # Those whom the catalogue of works cites, by their sites.
 _PUBLISHERS = {
@@ -50,6 +54,7 @@ def method_and_limits(subject: Subject, plan: Plan | None, pages: int) -> list[B
         Bullets(limits),
         Heading("Dates and credits", 2),
         Paragraph(f"{_dates(study)} {study.info.credits.rstrip('.')}{'.' if study.info.credits else ''}"),
+        Paragraph(_BASEMAP if subject.tiles and subject.tiles.is_used else ""),
         *([_guidance(plan)] if plan else ()),
         Paragraph("The maps, scores and sums were made with StreetSense.", "small"),
     ]

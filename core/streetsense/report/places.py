@@ -1,22 +1,14 @@
-"""Making a place findable where no street has a name: its position, and where it lies from a scheme."""
+"""Making a place findable where no street has a name. Every table then gives its position, and no more."""
 
 import re
 
-import numpy as np
-import pandas as pd
 import shapely
 
-from streetsense.geo.whereabouts import rough_length
 from streetsense.grammar import counted
-from streetsense.planning.naming import compass_points
 from streetsense.report.document import Link
-from streetsense.report.subject import Subject
 
 # Only a reader's click goes there.
 _STREET_MAP = "https://www.openstreetmap.org/?mlat={lat:.5f}&mlon={lon:.5f}#map=17/{lat:.5f}/{lon:.5f}"
-# How `planning.naming` ends the name of a place that has no street, landmark or district to go by.
-_IN_THE_AREA = re.compile(r"( in the \S+ of the area|, [\d.]+ km \S+ of the area's centre)(, .*)?$")
-_NEXT_TO_METRES = 25
 
 
 def position(shape: shapely.Geometry) -> Link:
@@ -32,16 +24,10 @@ def parts_of(shape: shapely.Geometry) -> list[shapely.Geometry]:
     return [shape] if shape.length else list(shapely.get_parts(shape))
 
 
-def located(subject: Subject, name: str, shape: shapely.Geometry, schemes: pd.DataFrame) -> str:
-    """A name that goes by "the area" goes by the nearest scheme instead, which the maps mark."""
-    if schemes.empty or not _IN_THE_AREA.search(name):
-        return name
-    [place] = subject.atlas.in_metres([shape])
-    ways = shapely.shortest_line(subject.atlas.in_metres(schemes.geometry), place)
-    nearest = int(np.argmin(shapely.length(ways)))
-    way = ways[nearest]
-    where = "next to"
-    if way.length > _NEXT_TO_METRES:
-        [bearing] = compass_points(np.diff(way.coords, axis=0))
-        where = f"{rough_length(way.length)} {bearing} of"
-    return _IN_THE_AREA.sub(f", {where} scheme {schemes['rank'].iloc[nearest]}", name)
+def without_whereabouts(name: str) -> str:
+    return re.sub(r"( in the \S+ of the area|, [\d.]+ km \S+ of the area's centre)(, .*)?$", "", name)
+
+
+def is_named(name: str) -> bool:
+    """Whether it goes by a street, a landmark, a district or the planner's own words."""
+    return without_whereabouts(name) == name

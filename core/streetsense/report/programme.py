@@ -1,22 +1,29 @@
 """The programme: every scheme, sums that add up by hand, and the places that are not in it."""
 
+from typing import Literal
+
 import pandas as pd
 
+from streetsense.grammar import counted
 from streetsense.measures.amounts import metres, quantity
+from streetsense.planning.passages import DELIVERY, PASSAGES
 from streetsense.planning.plans import UNMEASURED, Plan
 from streetsense.report.document import Block, Column, Heading, Paragraph, Table
-from streetsense.report.places import located, position
+from streetsense.report.places import is_named, position, without_whereabouts
 from streetsense.report.scheme_facts import priced_works, uncosted_schemes
 from streetsense.report.scheme_pages import cost_words
 from streetsense.report.subject import Subject
 
 _POSITIONS = "Each position is a latitude and longitude, and links to that spot on OpenStreetMap."
+# A row that has only a position tells a committee little.
+_MOST_UNNAMED = 5
 
 
 def programme(subject: Subject, plan: Plan) -> list[Block]:
     """Every sum is the plan's own, or is made of the figures that stand above it."""
     is_unmeasured = plan.schemes["length_m"].hasnans and not plan.budget.is_money
     return [
+        *_passage(plan, "background", 1),
         Heading("The programme"),
         _schemes(subject, plan),
         Paragraph(_POSITIONS if subject.needs_positions(plan.schemes.geometry) else "", "small"),
@@ -27,6 +34,18 @@ def programme(subject: Subject, plan: Plan) -> list[Block]:
         Heading("By district", 2),
         *_districts(plan),
     ]
+
+
+def delivery(plan: Plan) -> list[Block]:
+    """What the planner wrote of it, if anything."""
+    blocks = [block for key in DELIVERY for block in _passage(plan, key, 2)]
+    return [Heading("Delivery"), *blocks] if blocks else []
+
+
+def _passage(plan: Plan, key: str, level: Literal[1, 2]) -> list[Block]:
+    if key not in plan.passages:
+        return []
+    return [Heading(PASSAGES[key].heading, level), Paragraph(plan.passages[key], keeps_lines=True)]
 
 
 def _schemes(subject: Subject, plan: Plan) -> Table:
@@ -131,7 +150,7 @@ def not_in_the_plan(subject: Subject, plan: Plan) -> list[Block]:
                 "These come next, in this order, if a scheme falls through or more can be afforded. A model "
                 "proposed them, and each needs checking first."
             ),
-            _places(subject, plan, plan.reserves, has_works=True),
+            *_places(subject, plan, plan.reserves, has_works=True),
         ]
     if len(plan.to_look_at):
         held = plan.totals.reserve
@@ -142,38 +161,47 @@ def not_in_the_plan(subject: Subject, plan: Plan) -> list[Block]:
             Heading("Places to look at", 2),
             Paragraph(
                 "These places score poorly, but no cause is established. Each needs a visit before any "
-                f"works are chosen, and any problem in its name is only a model's guess. {money} The typical "
+                f"works are chosen, and any problem named here is only a model's guess. {money} The typical "
                 f"street scores {subject.measure.format(plan.typical)}."
             ),
-            _places(subject, plan, plan.to_look_at, has_works=False),
+            *_places(subject, plan, plan.to_look_at, has_works=False),
         ]
-    if len(plan.dropped):
+    if len(plan.dropped) or len(plan.dismissed):
         blocks += [Heading("Considered and dropped", 2), _dropped(subject, plan)]
     return blocks
 
 
 def _dropped(subject: Subject, plan: Plan) -> Table:
     """Only a draft gives their numbers, which explain the gaps in its own."""
-    dropped = plan.dropped
-    cells = {} if plan.adopted else {Column("No.", 0.6): dropped["rank"].map(str)}
-    cells[Column("Place, as it was proposed", 4)] = _names(subject, plan, dropped)
+    numbered = plan.dropped.assign(number=plan.dropped["rank"].map(str)) if len(plan.dropped) else None
+    dropped = pd.concat([numbered, plan.dismissed.assign(number="")], ignore_index=True)
+    cells = {} if plan.adopted or numbered is None else {Column("No.", 0.6): dropped["number"]}
+    cells[Column("Proposed as", 3.4)] = dropped["name"].map(without_whereabouts)
     if subject.needs_positions(dropped.geometry):
         cells[Column("Position", 2.4)] = _positions(dropped)
     cells[Column("The planner's reason", 5)] = dropped["reason"]
     return Table(list(cells), list(zip(*cells.values(), strict=True)))
 
 
-def _names(subject: Subject, plan: Plan, places: pd.DataFrame) -> pd.Series:
-    return pd.Series([located(subject, row.name, row.geometry, plan.schemes) for row in places.itertuples()])
-
-
 def _positions(places: pd.DataFrame) -> pd.Series:
     return pd.Series([position(shape) for shape in places.geometry], dtype=object)
 
 
-def _places(subject: Subject, plan: Plan, places: pd.DataFrame, *, has_works: bool) -> Table:
-    cells = {Column("Place", 4.6 if has_works else 6): _names(subject, plan, places)}
-    if has_works and (places["findings"] != "").any():
+def _places(subject: Subject, plan: Plan, places: pd.DataFrame, *, has_works: bool) -> list[Block]:
+    """All that have names, and the first few of the others."""
+    is_unnamed = ~places["name"].map(is_named).astype(bool)
+    is_listed = ~is_unnamed | (is_unnamed.cumsum() <= _MOST_UNNAMED)
+    rest = places["score"][~is_listed]
+    scores = " to ".join(dict.fromkeys(map(subject.measure.format, (rest.min(), rest.max()))))
+    more = f"The plan's spreadsheet lists {counted(len(rest), 'more place')}, scoring {scores}."
+    table = _place_table(subject, plan, places[is_listed], has_works=has_works)
+    return [table, Paragraph(more if len(rest) else "", "small")]
+
+
+def _place_table(subject: Subject, plan: Plan, places: pd.DataFrame, *, has_works: bool) -> Table:
+    names = places["name"].map(without_whereabouts)
+    cells = {Column("Place", 4.6 if has_works else 6): names}
+    if has_works and ((places["findings"] != "") & (places["findings"] != names)).any():
         cells[Column("What was found", 2.8)] = places["findings"]
     elif (places["district"] != "").any():
         cells[Column("District", 2.2)] = places["district"]

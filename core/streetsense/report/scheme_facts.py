@@ -53,7 +53,8 @@ def priced_works(plan: Plan) -> pd.DataFrame:
     for row, whole in works[works["work"] == LUMP_SUM].iterrows():
         covered = works[(works["rank"] == whole["rank"]) & works["included"]]
         if len(covered) == 1:
-            kept = ["work", "finding", "quantity", "unit", "provisional"]
+            kept = ["work", "finding", "quantity", "unit", "provisional", "own_quantity"]
+            kept = list(works.columns.intersection(kept))
             works.loc[row, kept] = covered.iloc[0][kept]
         else:
             works.loc[row, "work"] = "; ".join(covered["work"]) or "Works to be decided"

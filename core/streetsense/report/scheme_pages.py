@@ -12,6 +12,7 @@ from streetsense.measures.amounts import day, metres, quantity
 from streetsense.planning.photos import photo_counts, scheme_photos
 from streetsense.planning.plans import Plan
 from streetsense.planning.stored import LUMP_SUM
+from streetsense.planning.wording import quantity_basis
 from streetsense.planning.works import UNEXPLAINED
 from streetsense.report.document import (
     GAP_MM,
@@ -27,8 +28,9 @@ from streetsense.report.document import (
     Table,
 )
 from streetsense.report.fitting import LEAST_PICTURES_MM, LEGEND_LINE_MM, PAGE_MM, height_mm, map_and_photos
-from streetsense.report.maps.locators import is_among_named_streets, locator_map, overview_map
+from streetsense.report.maps.locators import has_street_map, locator_map, overview_map
 from streetsense.report.maps.paper_maps import Atlas
+from streetsense.report.maps.standing import standing_chart
 from streetsense.report.places import parts_of, position
 from streetsense.report.scheme_facts import (
     findings_table,
@@ -45,9 +47,23 @@ from streetsense.study.outings import times_of
 _MOST_CLASS_MAPS = 2
 # A lone photo stands beside a map of the whole study. It takes at most this share of the pictures' room.
 _LONE_PHOTO_SHARE = 0.48
-_HIGHEST_LONE_PHOTO_MM = 90
 _NARROWEST_OVERVIEW_MM = 45
+_LONE_PHOTO_WIDTH_MM = 100
+# A page with room to spare gets a chart of the scores, whose caption and gaps take so much more.
+_LOWEST_CHART_MM = 24
+_HIGHEST_CHART_MM = 50
+_AROUND_THE_CHART_MM = 12
+# Fewer make no shape.
+_FEWEST_CHARTED = 20
+_HIGHEST_LONE_PHOTO_MM = 90
 _MOST_POSITIONS = 4
+# By what a quantity rests on, its mark and the note under the table.
+_QUANTITY_NOTES = {
+    "": ("", ""),
+    "an allowance": ("*", "An allowance, until the length is measured on site."),
+    "the planner's figure": ("†", "The planner's figure."),
+    "the planner's allowance": ("‡", "The planner's allowance, until the length is measured on site."),
+}
 _BLURRED = "People and number plates are blurred."
 _UNDATED = "No date is recorded, so the place may have changed."
 
@@ -61,35 +77,55 @@ def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
     standing = standing_sentence(subject, scheme, int(photo_count))
     if not findings.rows and is_poor(scheme.standing):
         standing += " The survey names no cause."
+    verdict = Paragraph(standing)
     head: list[Block] = [
         Heading(f"{scheme.rank}. {scheme.name}"),
         Paragraph(_where_and_whose(scheme), "small"),
         Figures(_figures(subject, plan, scheme)),
     ]
     body: list[Block] = [
-        Paragraph(f"The planner's reason: {scheme.reason}" if scheme.reason else "", "noted"),
+        Paragraph(
+            f"The planner's reason: {scheme.reason}" if scheme.reason else "", "noted", keeps_lines=True
+        ),
         Heading("What was found", 2),
-        Paragraph(standing),
+        verdict,
         findings,
         records_table(subject, subject.rows_of(place)),
         Paragraph(residents.sentence if residents and residents.people >= 1 else ""),
         *_works(plan, scheme),
     ]
+    delivery = Paragraph(f"Delivery: {scheme.delivery}" if scheme.delivery else "", keeps_lines=True)
     # On a crowded page the works' descriptions give way, and then the headings, as each table has its own.
-    room = PAGE_MM - LEAST_PICTURES_MM - height_mm(head)
+    room = PAGE_MM - LEAST_PICTURES_MM - height_mm([*head, delivery])
     described = _descriptions(plan, scheme)
     if height_mm([*body, described]) <= room:
         body.append(described)
     elif height_mm(body) > room:
         body = [block for block in body if not isinstance(block, Heading)]
+    body.append(delivery)
     pictures = _pictures(subject, plan, scheme, PAGE_MM - height_mm([*head, *body]))
-    return [PageBreak(), *head, *pictures, *body]
+    chart = _chart(subject, plan, scheme, PAGE_MM - height_mm([*head, *pictures, *body]))
+    after = body.index(verdict) + 1
+    return [PageBreak(), *head, *pictures, *body[:after], *chart, *body[after:]]
+
+
+def _chart(subject: Subject, plan: Plan, scheme: Any, room_mm: float) -> list[Block]:
+    height = min(room_mm - _AROUND_THE_CHART_MM, _HIGHEST_CHART_MM)
+    own = (scheme.low, scheme.score, scheme.high)
+    if height < _LOWEST_CHART_MM or subject.estimates is None or pd.isna(list(own)).any():
+        return []
+    scores = subject.estimates.query("sites > 0")["estimate"].dropna()
+    if len(scores) < _FEWEST_CHARTED:
+        return []
+    return [Pictures([standing_chart(scores, subject.measure, plan.typical, own, height)])]
 
 
 def _where_and_whose(scheme: Any) -> str:
     if scheme.origin == "planner" or scheme.pinned:
         whose = "Chosen by the planner"
-    elif scheme.status == "kept":
+    elif scheme.changed:
+        whose = "Proposed by a model, then changed by the planner"
+    elif scheme.status in ("kept", "edited"):
         whose = "Proposed by a model, then reviewed by the planner"
     else:
         whose = "Proposed by a model from the survey"
@@ -144,15 +180,7 @@ def _pictures(subject: Subject, plan: Plan, scheme: Any, room_mm: float) -> list
     def linked(map_: Picture) -> Picture:
         return replace(map_, credit="See it on OpenStreetMap", address=link)
 
-    if len(photos) == 1 and not (atlas.has_streets or is_among_named_streets(atlas, scheme.geometry)):
-        # A map at close range would be a dot on blank paper.
-        height = max(room_mm - 2 * LEGEND_LINE_MM, _NARROWEST_OVERVIEW_MM)
-        return [Pictures([*photos, linked(_overview_beside(atlas, scheme, photos[0], height))], height), note]
-    if len(photos) > 1:
-        photos = [photo.lettered(letter) for letter, photo in zip(viewpoints, photos, strict=True)]
-    elif photos:
-        height = _LONE_PHOTO_SHARE * max(room_mm, LEAST_PICTURES_MM)
-        photos.append(_overview_beside(atlas, scheme, photos[0], height))
+    is_bare = not has_street_map(atlas, scheme.geometry)
     others = plan.schemes[plan.schemes["rank"] != scheme.rank]
     draw = partial(
         locator_map,
@@ -160,8 +188,18 @@ def _pictures(subject: Subject, plan: Plan, scheme: Any, room_mm: float) -> list
         scheme.geometry,
         viewpoints=viewpoints,
         others=dict(zip(others["rank"].map(str), others.geometry, strict=True)),
-        may_inset=len(shown) != 1,
+        may_inset=len(shown) != 1 or is_bare,
     )
+    if len(photos) == 1 and is_bare:  # One map says all that is known of where it lies.
+        height = min(_LONE_PHOTO_WIDTH_MM / photos[0].aspect, _HIGHEST_LONE_PHOTO_MM)
+        height = min(height, max(room_mm - 2 * LEGEND_LINE_MM, _NARROWEST_OVERVIEW_MM))
+        drawn = draw(TEXT_WIDTH_MM - GAP_MM - height * photos[0].aspect, height - LEGEND_LINE_MM)
+        return [Pictures([*photos, linked(drawn)], height), note]
+    if len(photos) > 1:
+        photos = [photo.lettered(letter) for letter, photo in zip(viewpoints, photos, strict=True)]
+    elif photos:
+        height = _LONE_PHOTO_SHARE * max(room_mm, LEAST_PICTURES_MM)
+        photos.append(_overview_beside(atlas, scheme, photos[0], height))
     return [*map_and_photos(lambda width, height: linked(draw(width, height)), photos, room_mm), note]
 
 
@@ -194,8 +232,9 @@ def _works(plan: Plan, scheme: Any) -> list[Block]:
     if has_total:
         label = "These works so far" if scheme.rank in uncosted_schemes(plan) else "All these works"
         lines.append([label, "", "", budget.money(scheme.cost)])
-    allowance = "* An allowance, until the length is measured on site." if works["provisional"].any() else ""
-    return [Heading("The works", 2), Table(list(cells), lines, has_total), Paragraph(allowance, "small")]
+    bases = dict.fromkeys(quantity_basis(work) for work in rows if _quantity(work))
+    notes = " ".join(" ".join(_QUANTITY_NOTES[basis]) for basis in bases if basis)
+    return [Heading("The works", 2), Table(list(cells), lines, has_total), Paragraph(notes, "small")]
 
 
 def cost_words(plan: Plan, cost: float) -> str:
@@ -218,7 +257,7 @@ def _descriptions(plan: Plan, scheme: Any) -> Paragraph:
 def _quantity(work: Any) -> str:
     if pd.isna(work.quantity) or work.work == LUMP_SUM:
         return ""
-    return quantity(work.quantity, work.unit) + ("*" if work.provisional else "")
+    return quantity(work.quantity, work.unit) + _QUANTITY_NOTES[quantity_basis(work)][0]
 
 
 def _price(plan: Plan, work: Any) -> str:

@@ -1,5 +1,6 @@
 """What a report is about."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,6 +10,8 @@ import shapely
 from numpy.typing import ArrayLike
 
 from streetsense.analysis.goals import Goal
+from streetsense.analysis.shortfalls import goal_estimates
+from streetsense.errors import NotEnoughDataError
 from streetsense.measures import Measure
 from streetsense.network.incidents import Incidents, incident_labels, street_incidents
 from streetsense.network.lamps import street_lighting
@@ -20,6 +23,7 @@ from streetsense.report.document import Picture
 from streetsense.report.illustrations import illustration
 from streetsense.report.linked_photos import LinkedPhotos
 from streetsense.report.maps.paper_maps import Atlas
+from streetsense.report.maps.tiles import Tiles
 from streetsense.study.store import Study
 
 _COMPARATIVES = {"safe": "safer", "lively": "livelier", "wealthy": "wealthier"}
@@ -32,6 +36,7 @@ class Subject:
     study: Study
     goal: Goal
     linked: LinkedPhotos | None = None
+    tiles: Tiles | None = None
     shown: dict[tuple[int, str], Picture | None] = field(default_factory=dict)
     _residents: dict[tuple[int, ...], Residents | None] = field(default_factory=dict)
 
@@ -47,7 +52,14 @@ class Subject:
 
     @cached_property
     def atlas(self) -> Atlas:
-        return Atlas(self.study)
+        return Atlas(self.study, self.tiles)
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame | None:
+        """Each segment's `estimate` and `verdict` on the goal, if the study is large enough to have them."""
+        with suppress(NotEnoughDataError):
+            return goal_estimates(self.study, self.goal).rows
+        return None
 
     @cached_property
     def walkers(self) -> pd.Series:
@@ -67,7 +79,7 @@ class Subject:
 
     def needs_positions(self, shapes: ArrayLike) -> bool:
         """Whether a name would not find one of these: it is a lone site, or no street has a name."""
-        return not ((self.atlas.names != "").any() and shapely.length(shapes).all())
+        return not (self.atlas.has_names and shapely.length(shapes).all())
 
     @property
     def aim(self) -> str:

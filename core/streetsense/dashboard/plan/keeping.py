@@ -26,6 +26,7 @@ from streetsense.measures.amounts import day
 from streetsense.planning.exporting import plan_layer, plan_workbook
 from streetsense.report.document import Document
 from streetsense.report.linked_photos import are_only_linked
+from streetsense.report.maps.tiles import may_use_basemap
 
 _READ = "plan-spreadsheet-read"
 
@@ -96,6 +97,11 @@ def _offer_paper(desk: Desk) -> None:
     if not plan.adopted:
         st.caption("You can print it now, for the committee to adopt. Until then it is marked as a draft.")
     _warn_of_bare_maps(desk)
+    may_fetch_tiles = is_owner() and may_use_basemap()
+    basemap = may_fetch_tiles and st.checkbox(
+        "Draw a street map behind its maps",
+        help="It is fetched from OpenFreeMap as you print, so it needs the internet.",
+    )
     annex = st.checkbox(
         "Add the statistical annex", help="Clusters, drivers and street types, for specialists."
     )
@@ -103,7 +109,7 @@ def _offer_paper(desk: Desk) -> None:
     def paper(fetch_photos: bool) -> Document:
         from streetsense.report.brief import plan_report
 
-        return plan_report(study, plan, annex=annex, fetch_photos=fetch_photos)
+        return plan_report(study, plan, annex=annex, fetch_photos=fetch_photos, basemap=basemap)
 
     offer_formats(paper, _stem(desk), has_linked_photos=are_only_linked(study, plan.schemes["photo"]))
     if desk.can_edit and study.has_photos:
@@ -114,9 +120,11 @@ def _warn_of_bare_maps(desk: Desk) -> None:
     if not is_owner() or (network_of(desk.study).segments["name"] != "").any():
         return
     add = anchor("Add streets", address_of("studies", resume=False))
+    box = " Or tick the box below for a street map." if may_use_basemap() else ""
     st.html(
         '<div class="ss-table"><strong>The paper\'s maps will have no street names,</strong> as this study '
-        f"has no named streets. {add} from OpenStreetMap or a file before you print. Your plan is kept.</div>"
+        f"has no named streets. {add} from OpenStreetMap or a file before you print. Your plan is kept."
+        f"{box}</div>"
     )
 
 

@@ -24,7 +24,6 @@ LONGEST_WAIT_S = 120
 # Open services ask to be told which program is calling.
 USER_AGENT = f"StreetSense/{version('streetsense')} (street photo analysis)"
 
-_CONNECTING_S = 10
 _LONGEST_ANSWER_S = 180
 _PASSING_TROUBLE = (408, 429, 500, 502, 503, 504)
 _UNUSABLE = (httpx2.InvalidURL, httpx2.TooManyRedirects, httpx2.DecodingError, httpx2.LocalProtocolError)
@@ -56,6 +55,8 @@ class Patience:
     silence_s: float = 45
     # The pause after a refusal that does not say how long to wait.
     when_busy_s: float = 0
+    connecting_s: float = 10
+    attempts: int = ATTEMPTS
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class Web:
             raise InputError(f"The address of {name} must start with https:// or http://.")
         try:
             self._client = httpx2.Client(
-                timeout=httpx2.Timeout(self._patience.silence_s, connect=_CONNECTING_S),
+                timeout=httpx2.Timeout(self._patience.silence_s, connect=self._patience.connecting_s),
                 follow_redirects=True,
                 max_redirects=5,
                 headers={"User-Agent": USER_AGENT},
@@ -191,7 +192,7 @@ class Web:
 
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(_is_lost_connection) | tenacity.retry_if_result(is_passing),
-            stop=tenacity.stop_after_attempt(ATTEMPTS),
+            stop=tenacity.stop_after_attempt(self._patience.attempts),
             wait=_wait_s,
             sleep=self._pause,
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),

@@ -30,7 +30,8 @@ _FEWEST_COMPARISONS = 12
 _MOST_COMPARISONS = 30
 # A comparison street is no longer than a long scheme.
 _LONGEST_METRES = 400.0
-# In matching, each of these counts as much as one standard deviation between the streets' scores.
+# In matching, this distance counts as much as one standard deviation between the streets' scores. In a
+# wider study its width does, or a good street next door would beat a poor one across town.
 _FAR_METRES = 3000.0
 # Fewer sites than this say little of a street, so each one that is missing counts against it.
 _ENOUGH_SITES = 8
@@ -116,14 +117,16 @@ def _comparisons(
 def _is_free(study: Study, network: Network, plan: Plan) -> NDArray[np.bool_]:
     """Walkable streets out of sight of every scheme. Those in reserve may serve: they are the most alike.
 
-    A dropped scheme may not. It is often no public street, or one that somebody else is about to change.
+    A dropped place may not. It is often no public street, or one that somebody else is about to change.
+    Nor may the places to look at, if money is held for them.
     """
     is_free = np.array(network.segments["walkable"] & (segment_choices(study, network)["choice"] == "open"))
     streets = shapely.STRtree(study.crs.shapes_in_metres(network.table.geometry))
     schemes = study.crs.shapes_in_metres(plan.schemes.geometry)
     is_free[streets.query(schemes, "dwithin", distance=IN_SIGHT_METRES)[1]] = False
-    for rows in rows_of_places(study, network, plan.dropped) if len(plan.dropped) else ():
-        is_free[rows] = False
+    for places in [plan.dropped, plan.dismissed, *([plan.to_look_at] if plan.budget.reserve else [])]:
+        for rows in rows_of_places(study, network, places) if len(places) else ():
+            is_free[rows] = False
     return is_free
 
 
@@ -131,11 +134,12 @@ def _matched(schemes: pd.DataFrame, stretches: pd.DataFrame, *, spread: float) -
     """By stretch, the rank of its scheme: nearest-neighbour matching without replacement."""
     count = min(np.clip(len(schemes), _FEWEST_COMPARISONS, _MOST_COMPARISONS), len(stretches))
     penalty = _A_MISSING_SITE * (_ENOUGH_SITES - stretches["sites"]).clip(lower=0)
+    far = max(_FAR_METRES, float(np.ptp(stretches[["x", "y"]].to_numpy(), axis=0).max()))
     like: dict[int, int] = {}
     for turn in range(count):
         scheme = schemes.iloc[turn % len(schemes)]
         metres = np.hypot(stretches["x"] - scheme["x"], stretches["y"] - scheme["y"])
-        distance = (stretches["estimate"] - scheme["estimate"]).abs() / spread + metres / _FAR_METRES
+        distance = (stretches["estimate"] - scheme["estimate"]).abs() / spread + metres / far
         like[(distance + penalty).drop(list(like)).idxmin()] = scheme["rank"]
     return pd.Series(like).sort_values(kind="stable")
 

@@ -163,16 +163,18 @@ class Evaluation:
         baseline = self.baseline
         if not (baseline and self.treatment):
             return []
-        named = counted(len(baseline.comparisons), "comparison street")
+        named = counted(len(baseline.comparisons) + baseline.built_on, "comparison street")
         sentences = []
         if self.treatment.comparisons:
             sentences.append(
                 f"The plan named {named}, and the {self.treatment.comparisons:,} revisited are used."
             )
-        elif baseline.comparisons:
+        elif baseline.comparisons or baseline.built_on:
             sentences.append(
                 f"Too few of the plan's {named} were revisited, so every untreated street is used."
             )
+        if baseline.built_on and self.treatment.comparisons:
+            sentences.append(f"That leaves out {baseline.built_on:,} where another plan has since built.")
         if not self._fixed:
             sentences.append(
                 f"The plan's own test is of {self.surveys.before.study.describe(baseline.column).label}."

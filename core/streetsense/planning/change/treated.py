@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import geopandas as gpd
@@ -123,8 +124,25 @@ def plan_schemes(studies: Sequence[Study], plan: str) -> gpd.GeoDataFrame:
 
 
 def plan_baseline(studies: Sequence[Study], plan: str) -> Baseline | None:
-    """What was fixed when that plan was adopted. Plans of earlier releases have none."""
-    return open_plan(_keeper(studies, plan), plan).baseline
+    """What was fixed when that plan was adopted, less the comparison streets that have since had works.
+
+    Those are the ones within sight of a built scheme of any plan. Plans of earlier releases have no baseline.
+    """
+    keeper = _keeper(studies, plan)
+    adopted = open_plan(keeper, plan)
+    baseline = adopted.baseline
+    if not (baseline and baseline.comparisons):
+        return baseline
+    built = pd.concat([built_schemes(study) for study in studies])
+    # What was built before the plan was adopted is part of its baseline.
+    later = built[built["built"] >= pd.Timestamp(adopted.adopted)]
+    streets = keeper.crs.shapes_in_metres(
+        shapely.from_wkt([each.spot.shape for each in baseline.comparisons])
+    )
+    works = keeper.crs.shapes_in_metres(later.geometry) if len(later) else np.empty(0, object)
+    is_clear = ~shapely.dwithin(streets[:, None], works, IN_SIGHT_METRES).any(axis=1)
+    kept = list(compress(baseline.comparisons, is_clear))
+    return replace(baseline, comparisons=kept, built_on=len(streets) - len(kept))
 
 
 def _keeper(studies: Sequence[Study], plan: str) -> Study:

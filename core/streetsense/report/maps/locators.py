@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from streetsense.geo.projection import METRES_A_DEGREE
 from streetsense.report.document import INK, Picture
 from streetsense.report.maps.legends import Key, Legend
 from streetsense.report.maps.paper_maps import SCHEME, Atlas
 from streetsense.report.maps.sheets import Floats, Shapes, Sheet
+from streetsense.report.maps.surroundings import MAIN_ROADS, draw_graticule, draw_roads, name_towns
 from streetsense.study.intake.ways import PATHS
 from streetsense.study.schema import PeopleLayer, RecordLayer
 
@@ -21,11 +21,9 @@ _METRES_A_MM_UNNAMED = 12.0
 # The map is this many times as wide and as high as the scheme.
 _ROOM_AROUND = 1.25
 _INSET_MM = 24
-_MAIN_ROADS = r"^(?:motorway|trunk|primary|secondary)"
-_ROAD_EDGE = "#b4bbbe"
-_MAIN_ROAD = "#fbf0cf"
-_PATH = "#b4bbbe"
-_SITE = "#8d9699"
+# With nothing to show at close range, a map takes in this many of the nearest sites, and some towns.
+_SITES_IN_VIEW = 25
+_METRES_A_MM_AMONG_TOWNS = 80.0
 _LAMP = "#e0a100"
 _LANDMARKS: dict[PeopleLayer, tuple[str, str]] = {
     "stations": ("Station", "#2166ac"),
@@ -36,9 +34,6 @@ _LAMPS_WITHIN_METRES = 40.0
 # About half the height of a map at close range.
 _NAMED_WITHIN_METRES = 120.0
 _OTHER_SCHEME = "#7a5560"
-_GRATICULE_STEPS = [step * 10.0**power for power in range(-4, 1) for step in (1, 2, 5)]
-# How far from the edge, in the paper's units, a line of the graticule is named.
-_LABELS_INSIDE = 8
 
 
 def locator_map(
@@ -53,18 +48,22 @@ def locator_map(
 ) -> Picture:
     """One scheme among named streets, and the `others` that are in view, by their numbers.
 
-    `viewpoints` has each photo's letter, and its place in metres. With no named street near, the map has
-    latitudes and longitudes and, if it `may_inset`, the whole study in a corner.
+    `viewpoints` has each photo's letter, and its place in metres. With no named street near and no basemap,
+    the map has latitudes and longitudes and, if it `may_inset`, the whole study in a corner.
     """
-    is_named = is_among_named_streets(atlas, scheme)
+    is_named = has_street_map(atlas, scheme)
     shapes = atlas.in_metres([scheme])
     low, high = shapely.bounds(shapes[0]).reshape(2, 2)
     reach = _ROOM_AROUND * (high - low) / 2
-    scale = _METRES_A_MM if is_named else _METRES_A_MM_UNNAMED
+    across = (_METRES_A_MM if is_named else _METRES_A_MM_UNNAMED) * width_mm
+    if not (is_named or atlas.has_names or shapes[0].length):
+        nearest = np.sort(np.hypot(*(atlas.study.xy - (low + high) / 2).T))[:_SITES_IN_VIEW]
+        across = max(_METRES_A_MM_AMONG_TOWNS * width_mm, 2 * nearest[-1])
     corners = (low + high) / 2 + np.array([-reach, reach])
-    sheet = Sheet(corners, width_mm, height_mm, least_metres=scale * width_mm)
-    atlas.draw_backdrop(sheet)
-    keys = [Key("Scheme", SCHEME, "plain" if shapes[0].length else "dot"), *_draw_streets(atlas, sheet)]
+    sheet = Sheet(corners, width_mm, height_mm, least_metres=across)
+    keys = [Key("Scheme", SCHEME, "plain" if shapes[0].length else "dot")]
+    if not (basemap := atlas.draw_basemap(sheet)):
+        keys += _draw_study(atlas, sheet)
     keys += _draw_others(atlas, sheet, others or {}, shapes)
     atlas.draw_places(sheet, shapes, SCHEME)
     keys += _draw_lamps(atlas, sheet, shapes[0])
@@ -75,14 +74,24 @@ def locator_map(
         keys.append(Key("Photo", INK))
     sheet.keep_clear(shapes)
     keys += _draw_landmarks(atlas, sheet)
-    _name_streets(atlas, sheet, shapes[0])
-    if not is_named:
-        _draw_graticule(atlas, sheet, shapely.point_on_surface(scheme))
+    if basemap:
+        basemap.write_names()
+    else:
+        _name_streets(atlas, sheet, shapes[0])
+    if not (basemap or _is_among_named_streets(atlas, scheme)):
+        name_towns(sheet, atlas.study.crs)
+        draw_graticule(sheet, atlas.study.crs)
     return sheet.picture("", Legend(keys=keys))
 
 
-def is_among_named_streets(atlas: Atlas, scheme: shapely.Geometry) -> bool:
-    """Whether a map at close range would show a street's name."""
+def has_street_map(atlas: Atlas, scheme: shapely.Geometry) -> bool:
+    """Whether a map at close range would show streets' names, be they the basemap's or the study's."""
+    if atlas.tiles and atlas.tiles.features(scheme) is not None:
+        return True
+    return _is_among_named_streets(atlas, scheme)
+
+
+def _is_among_named_streets(atlas: Atlas, scheme: shapely.Geometry) -> bool:
     near = atlas.streets_in(atlas.in_metres([scheme])[0].buffer(_NAMED_WITHIN_METRES))
     return bool(((atlas.names[near] != "") & ~atlas.network.is_lone[near]).any())
 
@@ -96,34 +105,21 @@ def overview_map(atlas: Atlas, scheme: shapely.Geometry, width_mm: float, height
 def _overview(atlas: Atlas, shapes: Shapes, width_mm: float, height_mm: float) -> Sheet:
     sheet = atlas.whole(width_mm, height_mm, shapes)
     atlas.draw_backdrop(sheet)
-    # One dot for all the sites that it would cover.
-    cell = 1.5 * sheet.metres
-    sites = pd.DataFrame((atlas.study.xy / cell).round() * cell).drop_duplicates().to_numpy()
-    sheet.lines(shapely.points(sites), _SITE, 2)
+    atlas.draw_surveyed(sheet, 2)
     sheet.lines(shapely.point_on_surface(shapes), "#fff", 11)
     sheet.lines(shapely.point_on_surface(shapes), SCHEME, 8)
     return sheet
 
 
-def _draw_streets(atlas: Atlas, sheet: Sheet) -> list[Key]:
-    """As on a street map: roads with two edges, the main ones wider, and paths dashed."""
+def _draw_study(atlas: Atlas, sheet: Sheet) -> list[Key]:
+    """Its backdrop, and its streets or else its sites."""
+    atlas.draw_backdrop(sheet)
     if not atlas.has_streets:
-        is_near = shapely.contains_xy(sheet.ground, atlas.study.xy)
-        sheet.lines(shapely.points(np.unique(atlas.study.xy[is_near].round(), axis=0)), _SITE, 5)
-        return [Key("Other place surveyed", _SITE)] if is_near.sum() > 1 else []
+        return atlas.draw_surveyed(sheet, 4)
     near = atlas.in_view(sheet)
-    streets = atlas.streets[near]
     classes = atlas.network.segments["road_class"][near]
-    is_path = classes.isin(PATHS).to_numpy()
-    is_main = classes.str.contains(_MAIN_ROADS).to_numpy()
-    sheet.lines(streets[is_path], _PATH, 0.9, is_dashed=True)
-    # Narrower on a map that covers more ground.
-    width = float(np.clip(7 / sheet.metres, 2, 5.5))
-    roads = [(streets[~is_path & ~is_main], "#fff", width), (streets[is_main], _MAIN_ROAD, 1.5 * width)]
-    for lines, _, thickness in roads:
-        sheet.lines(lines, _ROAD_EDGE, thickness + 1.6)
-    for lines, colour, thickness in roads:
-        sheet.lines(lines, colour, thickness)
+    is_main = classes.str.contains(MAIN_ROADS).to_numpy()
+    draw_roads(sheet, atlas.streets[near], classes.isin(PATHS).to_numpy(), is_main)
     return []
 
 
@@ -139,31 +135,6 @@ def _draw_others(
     numbers = list(compress(others, is_in_view))
     sheet.markers(shapes, numbers, _OTHER_SCHEME, among=np.concatenate([shapes, own]))
     return [Key("Other scheme", _OTHER_SCHEME)]
-
-
-def _draw_graticule(atlas: Atlas, sheet: Sheet, middle: shapely.Point) -> None:
-    """A few lines of latitude and longitude, named along the right and the lower edge."""
-    west, south, east, north = sheet.ground.bounds
-    # The whole width and height, either way, as the middle of a scheme need not be the map's.
-    reach_north = (north - south) / METRES_A_DEGREE
-    reach_east = (east - west) / METRES_A_DEGREE / np.cos(np.radians(middle.y))
-    lons = _round_degrees(middle.x, reach_east)
-    lats = _round_degrees(middle.y, reach_north)
-    meridians = [[(lon, middle.y - reach_north), (lon, middle.y + reach_north)] for lon in lons]
-    parallels = [[(middle.x - reach_east, lat), (middle.x + reach_east, lat)] for lat in lats]
-    lines = atlas.in_metres(shapely.linestrings([*meridians, *parallels]))
-    sheet.lines(lines, _ROAD_EDGE, 0.5)
-    inner = sheet.ground.buffer(-_LABELS_INSIDE * sheet.metres)
-    for line, degrees in zip(shapely.intersection(lines, inner), [*lons, *lats], strict=True):
-        if line.length:
-            end = max(line.coords, key=lambda xy: xy[0] - xy[1])
-            sheet.place_names(np.array([end]), [f"{degrees:.6f}".rstrip("0").rstrip(".") + "°"], _SITE)
-
-
-def _round_degrees(middle: float, reach: float) -> Floats:
-    """Round values within `reach` of the middle. Two to five of them lie in any half of that span."""
-    step = min(step for step in _GRATICULE_STEPS if step >= min(reach / 5, 1))
-    return step * np.arange(np.ceil((middle - reach) / step), (middle + reach) / step)
 
 
 def _draw_lamps(atlas: Atlas, sheet: Sheet, scheme: shapely.Geometry) -> list[Key]:

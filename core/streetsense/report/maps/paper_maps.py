@@ -1,4 +1,4 @@
-"""A study's maps for the printed page. They have no basemap, so nothing is fetched."""
+"""A study's maps for the printed page. Only with `tiles` is anything fetched."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -13,9 +13,18 @@ from streetsense.estimation.verdicts import NO_DATA, WORSE
 from streetsense.grammar import counted
 from streetsense.measures import Measure, colours
 from streetsense.network.segments import study_network
-from streetsense.report.document import INK, TEXT_WIDTH_MM, Picture
+from streetsense.report.document import TEXT_WIDTH_MM, Picture
 from streetsense.report.maps.legends import Key, Legend, dot_legend, measure_ramp
 from streetsense.report.maps.sheets import Floats, Shapes, Sheet
+from streetsense.report.maps.surroundings import (
+    FAINT_STREET,
+    MOST_MAIN_NAMES,
+    SITE,
+    Basemap,
+    draw_graticule,
+    name_towns,
+)
+from streetsense.report.maps.tiles import Tiles
 from streetsense.study.store import Study
 
 HALF_WIDTH_MM = 85
@@ -23,27 +32,26 @@ SCHEME = colours.BAD_TO_GOOD[0]
 _WORSE = "#f08c1e"
 _SURVEYED = "#5d676b"
 _COMPARISON = "#2166ac"
-_UNSCORED_STREET = "#d3d8da"
 # More sites than this would hide each other, and are gathered into squares.
 _MOST_DOTS = 3000
 # A dot as thin as a street could not be seen.
 _LONE_SITE_WIDTH = 3.5
 _FEW_DOTS = 30
 MOST_NUMBERED = 60
-# Enough to find one's way by.
-_MOST_MAIN_STREETS = 14
 _COLOUR_STEPS = 24
 
 
 class Atlas:
     """Draws a study's maps. `schemes` are rows with a `rank`, a `name` and a shape."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, tiles: Tiles | None = None) -> None:
         self.study = study
+        self.tiles = tiles
         network = study_network(study)
         self.network = network
         self.has_streets = network.source != "sites"
         self.names = network.segments["name"].to_numpy(object)
+        self.has_names = bool((self.names != "").any())
         self.streets = self.in_metres(network.table.geometry if self.has_streets else None)
         self._street_index = shapely.STRtree(self.streets)
         # The same table each time, so that its spatial index is built once.
@@ -79,27 +87,29 @@ class Atlas:
         schemes: gpd.GeoDataFrame | None,
         height_mm: float = 130,
     ) -> Picture:
-        """A page wide: the schemes, on streets by their `verdicts` or else on sites by their values."""
+        """A page wide: the schemes, among the places surveyed. With no schemes, sites show their values."""
         shapes = self.in_metres(None if schemes is None else schemes.geometry)
         sheet = self.whole(TEXT_WIDTH_MM, height_mm, shapes)
-        # Among coloured sites, red would be one more score.
-        colour = SCHEME if self.has_streets else INK
-        keys = [Key("Scheme", colour, "plain" if self.has_streets else "dot")] if len(shapes) else []
-        beneath = self.draw_ground(sheet, 1.2)
+        keys = [Key("Scheme", SCHEME, "plain" if self.has_streets else "dot")] if len(shapes) else []
+        basemap = self.draw_basemap(sheet)
+        beneath = [] if basemap else self.draw_ground(sheet, 1.2)
+        legends = []
+        caption = ""
         if self.has_streets and verdicts is not None:
             keys += self._draw_verdicts(sheet, verdicts, 2.4)
-            legends = []
-            caption = ""
+        elif len(shapes):
+            keys += self.draw_surveyed(sheet, 3)
         else:
             legends = [self._draw_scores(sheet, values, measure)]
             unit = "square is the mean of its sites" if len(self.study.xy) > _MOST_DOTS else "dot is a site"
             caption = f"{measure.title}. Each coloured {unit}. "
         if schemes is not None:
-            self.draw_places(sheet, shapes, colour)
-            sheet.markers(shapes[:MOST_NUMBERED], [str(n) for n in schemes["rank"][:MOST_NUMBERED]], colour)
+            self.draw_places(sheet, shapes, SCHEME)
+            sheet.markers(shapes[:MOST_NUMBERED], [str(n) for n in schemes["rank"][:MOST_NUMBERED]], SCHEME)
             if len(schemes) > MOST_NUMBERED:
                 caption += f"Only the first {MOST_NUMBERED} schemes are numbered. "
-        self.name_main_streets(sheet)
+        sheet.keep_clear(shapes)
+        self._name_surroundings(sheet, basemap)
         if strays := int((~self._is_near).sum()):
             caption += f"Off the map, far from the rest: {counted(strays, 'site')}."
         return sheet.picture(caption, *legends, Legend(keys=[*keys, *beneath]))
@@ -117,12 +127,14 @@ class Atlas:
         }
         everything = np.concatenate([shapes for _, shapes, _ in layers.values()])
         sheet = Sheet(shapely.get_coordinates(everything), TEXT_WIDTH_MM, height_mm, least_metres=1000)
-        self.draw_ground(sheet, 1.2)
+        if not (basemap := self.draw_basemap(sheet)):
+            self.draw_ground(sheet, 1.2)
         for _, shapes, colour in layers.values():
             self.draw_places(sheet, shapes, colour)
         for marks, shapes, colour in layers.values():
             sheet.markers(shapes[:MOST_NUMBERED], list(marks)[:MOST_NUMBERED], colour, among=everything)
-        self.name_main_streets(sheet)
+        sheet.keep_clear(everything)
+        self._name_surroundings(sheet, basemap)
         swatches = {label: colour for label, (_, _, colour) in layers.items()}
         return sheet.picture("", dot_legend(swatches))
 
@@ -146,6 +158,17 @@ class Atlas:
         is_in_view[self.streets_in(sheet.ground)] = True
         return is_in_view
 
+    def draw_basemap(self, sheet: Sheet) -> Basemap | None:
+        """It takes the place of the study's own backdrop and streets."""
+        return Basemap.under(sheet, self.study.crs, self.tiles)
+
+    def draw_surveyed(self, sheet: Sheet, width: float) -> list[Key]:
+        """The sites in view as grey dots, with one dot for all those that it would cover."""
+        xy = self.study.xy[shapely.contains_xy(sheet.ground, self.study.xy)]
+        cell = width / 2 * sheet.metres
+        sheet.lines(shapely.points(np.unique((xy / cell).round(), axis=0) * cell), SITE, width)
+        return [Key("Other place surveyed", SITE)] if len(xy) > 1 else []
+
     def draw_backdrop(self, sheet: Sheet) -> list[Key]:
         """Parks and water. Returns the keys of those in view."""
         return [
@@ -158,7 +181,7 @@ class Atlas:
         """The backdrop and every street. Districts' edges are left off, as they would pass for roads."""
         keys = self.draw_backdrop(sheet)
         streets = self.streets[self.in_view(sheet)]
-        sheet.lines(streets, _UNSCORED_STREET, _fitting_width(sheet, streets, street_width, 0.25))
+        sheet.lines(streets, FAINT_STREET, _fitting_width(sheet, streets, street_width, 0.25))
         return keys
 
     def draw_places(self, sheet: Sheet, shapes: Shapes, colour: str) -> None:
@@ -167,15 +190,24 @@ class Atlas:
         sheet.lines(shapes, "#fff", width + 2.5)
         sheet.lines(shapes, colour, width)
 
-    def name_main_streets(self, sheet: Sheet) -> None:
+    def _name_surroundings(self, sheet: Sheet, basemap: Basemap | None) -> None:
+        if basemap:
+            basemap.write_names()
+        elif self.has_names:
+            self._name_main_streets(sheet)
+        else:
+            name_towns(sheet, self.study.crs)
+            draw_graticule(sheet, self.study.crs)
+
+    def _name_main_streets(self, sheet: Sheet) -> None:
         """Some of the longest streets in view. Trying every name would take seconds in a large city."""
         near = np.flatnonzero(self.in_view(sheet))
         if not len(near):
             return
         lengths = self.network.segments.iloc[near].query("name != ''").groupby("name")["length_m"].sum()
-        is_long = pd.Series(self.names[near]).isin(lengths.nlargest(3 * _MOST_MAIN_STREETS).index)
+        is_long = pd.Series(self.names[near]).isin(lengths.nlargest(3 * MOST_MAIN_NAMES).index)
         if len(tried := near[is_long.to_numpy()]):
-            sheet.street_names(self.streets[tried], self.names[tried], most=_MOST_MAIN_STREETS)
+            sheet.street_names(self.streets[tried], self.names[tried], most=MOST_MAIN_NAMES)
 
     def _half_page(self) -> Sheet:
         sheet = Sheet(self.study.xy[self._is_near], HALF_WIDTH_MM, 66)

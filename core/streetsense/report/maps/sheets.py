@@ -21,6 +21,8 @@ _MARKER = 9
 # The least length of a street that is named, as a share of the name's.
 _SHORTEST_NAMED = 0.4
 _STREET_SIZE = 9.5
+_CREDIT_SIZE = 8
+_NUDGES = ((0, 0), (0, -12), (0, 12))
 
 
 class Sheet:
@@ -39,6 +41,7 @@ class Sheet:
         reach = size * self.metres / 2
         self.ground = shapely.box(*self._centre - reach, *self._centre + reach)
         self._parts = [f'<rect width="{self.width}" height="{self.height}" fill="#f6f7f7"/>']
+        self._credit = ""
         bar, distance = self.scale_bar
         self._taken = [
             shapely.box(0, self.height - 22, bar + 18 + text_width(distance), self.height),
@@ -54,12 +57,16 @@ class Sheet:
     def placed(self, xy: Floats) -> Floats:
         return np.asarray((xy - self._centre) / self.metres * (1, -1) + (self.width / 2, self.height / 2))
 
-    def lines(self, shapes: Shapes, colour: str, width: float, *, is_dashed: bool = False) -> None:
+    def lines(
+        self, shapes: Shapes, colour: str, width: float, *, is_dashed: bool = False, is_beneath: bool = False
+    ) -> None:
         """Lines, and the outlines of areas. A point is a dot as wide as a line."""
         parts = shapely.get_parts(np.asarray(shapes, object))
         parts = np.where(shapely.get_dimensions(parts) == 2, shapely.boundary(parts), parts)
         parts = shapely.get_parts(shapely.clip_by_rect(parts, *self.ground.bounds))
         self._stroke(self._path(parts), colour, width, is_dashed=is_dashed)
+        if is_beneath:
+            self._parts.insert(1, self._parts.pop())
 
     def areas(self, shapes: Shapes, colour: str) -> bool:
         """Filled areas, which may overlap and have holes. Returns whether any is in view."""
@@ -100,7 +107,8 @@ class Sheet:
         leaders = "".join("M{:.1f} {:.1f}L{:.1f} {:.1f}".format(*ends) for ends in np.c_[places, spots])
         self._stroke(leaders, colour, 1)
         for (x, y), text in zip(spots.tolist(), texts, strict=True):
-            self._parts.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{_MARKER}" fill="{colour}"/>')
+            disc = f'cx="{x:.1f}" cy="{y:.1f}" r="{_MARKER}" fill="{colour}"'
+            self._parts.append(f'<circle {disc} stroke="#fff"/>')
             style = 'font-weight="bold" text-anchor="middle" fill="#fff"'
             self._parts.append(svg_text(text, x, y + 3.7, style))
 
@@ -116,6 +124,23 @@ class Sheet:
             for side, shift in ((1, (aside, 0)), (-1, (-aside, 0)), (0, (0, -12)), (0, (0, 12))):
                 if self._name(name, at + shift, 0, _STREET_SIZE, style, side=side):
                     break
+
+    def area_names(self, xy: Floats, names: Sequence[str], *, most: int) -> None:
+        """Level names on points, or just above or below, for the first of them that have room."""
+        style = f'font-weight="bold" fill="{FAINT}"'
+        for at, name in islice(zip(self.placed(xy), names, strict=True), MOST_TRIES):
+            most -= any(self._name(name, at + shift, 0, _STREET_SIZE, style) for shift in _NUDGES)
+            if not most:
+                return
+
+    def credit(self, words: str) -> None:
+        """Whose data is drawn. It stands in the lower right corner, or above the scale bar if it must."""
+        bar, distance = self.scale_bar
+        width = text_width(words, _CREDIT_SIZE, most_letters=len(words))
+        foot = self.height - (4 if bar + 22 + text_width(distance) + width < self.width else 24)
+        style = f'text-anchor="end" font-size="{_CREDIT_SIZE}" fill="{FAINT}"'
+        self._credit = svg_text(words, self.width - 4, foot, style, has_halo=True, most_letters=len(words))
+        self._taken.append(shapely.box(self.width - width - 4, foot - 10, self.width, foot + 4))
 
     def inset(self, other: "Sheet", *, clear_of: Shapes) -> None:
         """A smaller map in the top left corner, unless it would hide some of these shapes."""
@@ -156,7 +181,7 @@ class Sheet:
             self._stroke(f"M10 {self.height - 14}v5h{bar:.1f}v-5{arrow}", colour, width)
         self._parts.append(svg_text(distance, bar + 15, self.height - 8, has_halo=True))
         self._parts.append(svg_text("N", self.width - 13, 34, 'text-anchor="middle"', has_halo=True))
-        return drawing("".join(self._parts), self.width, self.height, caption, *legends)
+        return drawing("".join([*self._parts, self._credit]), self.width, self.height, caption, *legends)
 
     def _path(self, lines: Shapes) -> str:
         xy, owner = shapely.get_coordinates(shapely.simplify(lines, 0.4 * self.metres), return_index=True)

@@ -91,7 +91,7 @@ def render(document: Document) -> bytes:
 def _add(word: Any, block: Block) -> None:
     match block:
         case Paragraph(text, "boxed" | "noted" as tone):
-            [cell] = _row(_grid(word, [TEXT_WIDTH_MM], padding_mm=3)).cells
+            [cell] = _grid(word, [TEXT_WIDTH_MM], padding_mm=3).add_row().cells
             _shade(cell)
             _write(cell, text, tone.capitalize())
         case Paragraph(text, tone, introduces):
