@@ -136,7 +136,7 @@ def test_a_models_answers_vouch_for_nothing_until_a_person_repeats_them():
     assert ss.ask(london, "guard_railing").answers["model_labelled"].all()
 
     def findings():
-        found = segment_findings(ss.open_study("london"), np.zeros(len(london.sites)))
+        found = segment_findings(ss.open_study("london"), np.zeros(len(london.sites)), suggestions=True)
         return found[found["finding"] == "guard_railing"]
 
     assert not findings()[["is_vouched", "taught"]].any(axis=None)

@@ -1,7 +1,7 @@
 """London's worked checklist, taught again from the answers in demo_answers.csv.
 
 The answers are model-labelled: an AI model gave them from contact sheets of the photos that the teaching loop
-chose. Only photos west of longitude -0.1105 were offered to it, for teaching and for the random check alike.
+chose. It was taught on photos west of longitude -0.1105, and checked on a draw from the whole study.
 """
 
 from dataclasses import dataclass, replace
