@@ -115,9 +115,7 @@ with note_place.container(horizontal=True, vertical_alignment="center"):
 
 @st.fragment(key=selection.PANEL)
 def show_panel() -> None:
-    if not selection.is_page_current(study):
-        st.rerun()
-    with explaining_errors():
+    with selection.page_kept_current(study), explaining_errors():
         if not painted.shown.all():
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 st.caption(

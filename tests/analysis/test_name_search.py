@@ -33,4 +33,6 @@ def test_a_name_is_told_from_a_scene():
     names = ["baker street", "Piccadilly", "Market Street", "rue de rivoli", "getreidegasse", "sw1a 1aa"]
     scenes = ["graffiti", "street trees", "A narrow street", "tree-lined avenue", "cycle lane", "bridge"]
     scenes += ["blank wall along the street", "elevated railway over the street"]
+    scenes += ["Shutters Facing The Street", "CCTV on a pole", "high brick wall topped by street furniture"]
+    names += ["The Street", "Avenue of the Americas", "Old Kent Road, London SE1"]
     assert list(filter(looks_like_a_name, names + scenes)) == names

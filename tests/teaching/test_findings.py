@@ -11,6 +11,7 @@ from scipy.special import logit
 
 import streetsense as ss
 from streetsense.analysis.candidates import find_candidates
+from streetsense.analysis.causes import with_causes_weighed
 from streetsense.analysis.features import explaining_columns
 from streetsense.analysis.goals import default_goal
 from streetsense.inspection.findings import problem_labels, segment_findings
@@ -24,18 +25,19 @@ from streetsense.study.export import study_table
 from streetsense.study.locations import DEMOS
 from streetsense.study.sites import sites_from_photos
 from streetsense.study.writing import update_study
+from streetsense.teaching import items
 from streetsense.teaching.loop import answer_photos
 from tests.support.teaching import study_of
 
 
 def street(folder, *, views=1, **chances):
     """Fifteen sites 10 m apart. `chances` maps an item to {photo: probability}; all else is 1%."""
-    items = shipped_items()
-    wanted = pd.DataFrame(0.01, range(15 * views), list(items))
+    shipped = shipped_items()
+    wanted = pd.DataFrame(0.01, range(15 * views), list(shipped))
     for key, given in chances.items():
         wanted.loc[list(given), key] = list(given.values())
-    weights = np.array([item.probe.weights for item in items.values()])
-    odds = logit(wanted.to_numpy()) - [item.probe.intercept for item in items.values()]
+    weights = np.array([item.probe.weights for item in shipped.values()])
+    odds = logit(wanted.to_numpy()) - [item.probe.intercept for item in shipped.values()]
     embeddings = np.linalg.lstsq(weights, odds.T)[0].T
     site = np.arange(len(wanted)) // views
     columns = pd.DataFrame({"site": site.astype(str), "sequence": "walk", "heading": 0.0, "safe": 5.0})
@@ -143,6 +145,33 @@ def test_a_taught_item_calls_for_the_planners_works_whose_prices_outlast_it(town
     ss.remove_item(study, "murals")
     kept = study_works(ss.open_study(study.folder)).query("finding == 'murals'")
     assert kept[["work", "unit_cost"]].to_numpy().tolist() == [["Commission an artist", 900]]
+
+
+def test_a_temporary_item_waits_for_a_confirmation_of_its_place(tmp_path):
+    study = street(tmp_path, graffiti={7: 0.9})
+    say(study, "graffiti", 7, "yes")
+
+    def finding():
+        latest = ss.open_study(study.folder)
+        network = study_network(latest)
+        alone = np.full(len(network.segments), -1)
+        return with_causes_weighed(latest, network, found_on(latest), alone).iloc[0]
+
+    assert finding()["counts"]
+    ss.ask(study, "graffiti", temporary=True)
+    assert (finding()["counts"], "may have ended" in finding()["doubt"]) == (False, True)
+    ss.decide_finding(study, study_network(study).segments["segment"], "graffiti", "confirmed")
+    assert finding()["counts"]
+
+
+@pytest.mark.parametrize(("meant", "is_known"), [("building_works", True), (None, False)])
+def test_new_words_for_an_item_on_the_checklist_name_it(monkeypatch, meant, is_known):
+    noise = np.random.default_rng(0).normal(size=512)
+    known = np.array(shipped_items()[meant].probe.weights) if meant else np.zeros(512)
+    monkeypatch.setattr(items, "text_direction", lambda *_, **__: known + noise * (known.std() / 2 or 1))
+    notes = ss.ask("linz", "scaffolding", words="scaffolding").notes
+    ss.remove_item("linz", "scaffolding")
+    assert ["the same photos as “Building works”" in note for note in notes] == ([True] if is_known else [])
 
 
 def test_a_catalogue_from_before_an_item_was_shipped_gains_its_work_when_it_is_accepted(tmp_path):

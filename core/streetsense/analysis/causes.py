@@ -11,8 +11,6 @@ from streetsense.network.network import Network
 from streetsense.network.walkways import Rows
 from streetsense.study.store import Study
 
-# Gone, most likely, between the day of the photo and the day of the works.
-TEMPORARY = ("building_works",)
 # One can be under these in a single photo, whereas a wall or a fence is seen all the way along it.
 _SOON_PASSED = ("underpass", "undercroft")
 # Many good streets have these too, so they give way to a finding that sets the place apart.
@@ -34,7 +32,12 @@ def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, 
     Such a finding no longer `counts`. `place` numbers the segments that are judged together, or is -1 for a
     segment that is judged alone.
     """
-    is_unchecked = findings["counts"] & (findings["source"] == "photo") & ~findings["is_vouched"]
+    is_temporary = findings["finding"].isin(
+        [key for key, item in study.checklist.items() if item.is_temporary]
+    )
+    # A yes to a photo says that the thing was there then, and not that it still is.
+    is_settled = findings["is_vouched"].mask(is_temporary, findings["decision"] == "confirmed")
+    is_unchecked = findings["counts"] & (findings["source"] == "photo") & ~is_settled
     if not is_unchecked.any():
         return findings
     # A segment that is judged alone becomes a place, with a number that no other has.
@@ -51,7 +54,7 @@ def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, 
     is_bare = finding == "no_greenery"
     is_on_bridge = (view["share_bridge"] >= _BRIDGE_IN_VIEW) & (view["share_sky"] >= _OPEN_SKY)
     reasons = {
-        "they may have ended since the photos were taken": finding.isin(TEMPORARY),
+        "they may have ended since the photos were taken": is_temporary,
         "only one of the many photos here shows it": is_seen_once & is_outvoted & ~finding.isin(_SOON_PASSED),
         "this may be a road that nobody walks on": (
             (view["audit_motor_road"] >= _PERHAPS_A_MOTOR_ROAD) & (view["share_sidewalk"] < _FOOTWAY_IN_VIEW)

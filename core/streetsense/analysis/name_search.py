@@ -48,6 +48,9 @@ _DESCRIBING = re.compile(
     r"no|lined|dark|narrow|wide|busy|quiet|empty|crowded|dirty|leafy|cobbled|"
     r"pedestrian|residential|shopping|cycle|bike|bus|art|trees?|lights?|lamps?|works|signs?|parking|market)\b"
 )
+# A name seldom has more words than this, or speaks of "the street".
+_MOST_WORDS_IN_A_NAME = 4
+_ANY_STREET = re.compile(r"\s(the|every|any) (street|road|lane|avenue|square|way|highway)\b")
 # The share of letters in common at which one name may be a misspelling of another.
 _ALIKE = 0.84
 _MOST_ALIKE = 5
@@ -103,10 +106,12 @@ class NameIndex:
 
 def looks_like_a_name(text: str) -> bool:
     """Whether this reads as a place's name, by a capital, a number or a kind of street, not as a scene."""
-    # A phone puts a capital on the first letter of anything.
-    if _DESCRIBING.search(text.casefold()) and text[1:].islower():
-        return False
     words = _in_full(text)
+    is_a_scene = _DESCRIBING.search(text.casefold()) or len(words) > _MOST_WORDS_IN_A_NAME
+    # A phone puts a capital on the first letter of anything, and "CCTV" is no name.
+    has_capitals = any(word.istitle() for word in text.split()[1:])
+    if _ANY_STREET.search(text.casefold()) or (is_a_scene and not has_capitals):
+        return False
     has_kind = len(words) > 1 and any(word in _KIND_OF for word in words)
     return has_kind or any(letter.isupper() or letter.isdigit() for letter in text)
 

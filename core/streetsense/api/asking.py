@@ -92,6 +92,8 @@ class AskResult(StudyResult):
                 lines.append(f"With the answers, it finds {accuracy.recall} of the photos that show it.")
         if item.leaves_out:
             lines.append("Places that show it are left out of the streets.")
+        if item.is_temporary:
+            lines.append("It is temporary, so it calls for no works at a place until it is confirmed there.")
         return "\n".join([*lines, standing(item)])
 
     @property
@@ -114,6 +116,7 @@ def ask(
     kind: Kind | None = None,
     works: Sequence[str] | None = None,
     leaves_out: bool | None = None,
+    temporary: bool | None = None,
     encoding: str | None = None,
     progress: Progress = silent,
 ) -> AskResult:
@@ -121,7 +124,8 @@ def ask(
 
     `words`, in English, start an item. `answers` is a table of `file` and `answer` (yes, no or unsure), or a
     dictionary, and `undo` takes back the last that was given. `kind` is "problem" or "asset", `works` are the
-    works that answer it, and with `leaves_out` the places that show it count nowhere.
+    works that answer it, and with `leaves_out` the places that show it count nowhere. What is `temporary`
+    calls for no works at a place until it is confirmed there.
     """
     study = study_named(study)
     study.require_findings()
@@ -141,9 +145,9 @@ def ask(
         notes.append(
             f"{found.label} is taught already, so the words were not used. Another name starts afresh."
         )
-    if any(setting is not None for setting in (label, kind, works, leaves_out)):
+    if any(setting is not None for setting in (label, kind, works, leaves_out, temporary)):
         found = items.describe_item(
-            study, found.key, label=label, kind=kind, works=works, leaves_out=leaves_out
+            study, found.key, label=label, kind=kind, works=works, leaves_out=leaves_out, temporary=temporary
         )
     if undo:
         found = loop.undo_answers(study, found.key)
@@ -180,6 +184,7 @@ def checklist(
             "checked": item.is_checked,
             "finding": item.is_finding,
             "leaves_out": item.leaves_out,
+            "temporary": item.is_temporary,
             "works": "; ".join(item.works),
         }
         for item in items.latest_checklist(study).values()

@@ -18,7 +18,7 @@ from streetsense.commands.terminal import (
 from streetsense.errors import InputError
 
 # The options that change an item, and those that read one.
-_CHANGES = ("words", "answers", "undo", "label", "kind", "works", "leaves_out", "encoding")
+_CHANGES = ("words", "answers", "undo", "label", "kind", "works", "leaves_out", "temporary", "encoding")
 _READINGS = ("next", "json", "out", "export")
 
 
@@ -59,6 +59,11 @@ def register(commands: Commands) -> None:
         "--leaves-out",
         action=argparse.BooleanOptionalAction,
         help="leave the places that show it out of the streets",
+    )
+    ask.add_argument(
+        "--temporary",
+        action=argparse.BooleanOptionalAction,
+        help="it may have ended since the photos, so plan no works until it is confirmed",
     )
     ask.add_argument("--remove", action="store_true", help="forget the item and its answers")
     ask.add_argument("--yes", action="store_true", help="with --remove, do not ask first")

@@ -12,6 +12,8 @@ FEWEST_TESTED = 30
 MOTOR_ROAD_DOUBT = 0.25
 # Qualities of a whole street. Every other problem, and all that a planner teaches, can be a short spot.
 ALONG_THE_STREET = ("wide_road", "heavy_traffic", "parked_cars", "no_greenery", "no_footway")
+# Gone, most likely, between the day of the photo and the day of the works. A planner may name others.
+TEMPORARY = ("building_works",)
 # A probe's flag is not believed in a photo that shows its look-alike: nobody can add windows to a fence.
 MISTAKEN_FOR = {"blank_wall": "security_fence"}
 # Keys that mean something else among a place's findings, works and marks, so that no item may take them.

@@ -6,7 +6,7 @@ import scipy
 from numpy.typing import NDArray
 
 from streetsense.analysis.candidates import Candidates
-from streetsense.analysis.causes import COMMONPLACE, TEMPORARY
+from streetsense.analysis.causes import COMMONPLACE
 from streetsense.analysis.place_names import names_by_street, segment_districts
 from streetsense.geo.whereabouts import COMPASS_POINTS
 from streetsense.inspection.seen import problem_items
@@ -47,7 +47,7 @@ def named_after(candidates: Candidates, rank: Rows, causes: pd.DataFrame) -> pd.
     found = [causes[["rank", "finding", "label"]]]
     if not np.isin(ranks, causes["rank"]).all():
         study = candidates.study
-        lasting = {key: item for key, item in problem_items(study).items() if key not in TEMPORARY}
+        lasting = {key: item for key, item in problem_items(study).items() if not item.is_temporary}
         hints = hinted_items(candidates, rank, lasting)
         is_plain = hints["finding"].isin(COMMONPLACE)
         possible = hints.assign(finding="", label="Possible " + hints["label"].str.lower())[~is_plain]

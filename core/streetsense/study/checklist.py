@@ -17,7 +17,7 @@ from safetensors import safe_open
 
 from streetsense.errors import InputError
 from streetsense.measures import CATALOGUE, SHARES, Measure, finding_measure
-from streetsense.measures.findings import ITEMS
+from streetsense.measures.findings import ITEMS, TEMPORARY
 from streetsense.study.item_accuracy import Accuracy, Estimate
 from streetsense.study.schema import EMBEDDING_WIDTH
 from streetsense.system.digests import current_digest
@@ -78,6 +78,7 @@ class ChecklistItem:
     """Something to look for. `prior` is what was known before any answer here, and `probe` what is known now.
 
     `works` are names in the catalogue of works. With `leaves_out`, places that show it count nowhere.
+    What `is_temporary` may have ended since the photo, so it calls for no works until it is confirmed.
     """
 
     key: str
@@ -89,6 +90,7 @@ class ChecklistItem:
     kind: Kind = "problem"
     works: tuple[str, ...] = ()
     leaves_out: bool = False
+    is_temporary: bool = False
     # Whether `prior` was fitted to answers, elsewhere, and is more than words.
     starts_taught: bool = False
     screens: tuple[Screen, ...] = field(default=(), repr=False)
@@ -196,7 +198,8 @@ class ChecklistItem:
         """Names all that a result may read of it. Empty for a shipped item that was never touched."""
         if self == shipped_items().get(self.key):
             return ""
-        read = (self.label, self.kind, self.works, self.leaves_out, self.is_finding, self.probe, self.answers)
+        meaning = (self.label, self.kind, self.works, self.leaves_out, self.is_temporary)
+        read = (*meaning, self.is_finding, self.probe, self.answers)
         labelled = "".join(sorted(self.model_labelled))
         return hashlib.sha256((repr((self.key, read)) + labelled).encode()).hexdigest()[:16]
 
@@ -232,6 +235,7 @@ def shipped_items() -> Checklist:
                 probe,
                 probe,
                 item.kind,
+                is_temporary=key in TEMPORARY,
                 starts_taught=item.is_shown,
             )
     return items

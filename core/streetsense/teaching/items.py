@@ -123,6 +123,7 @@ def describe_item(
     kind: Kind | None = None,
     works: Sequence[str] | None = None,
     leaves_out: bool | None = None,
+    temporary: bool | None = None,
 ) -> ChecklistItem:
     """Change what an item is called or means. What is not given stays, and so does its key."""
     with editing(study) as checklist:
@@ -138,6 +139,8 @@ def describe_item(
             item = replace(item, works=tuple(dict.fromkeys([works] if isinstance(works, str) else works)))
         if leaves_out is not None:
             item = replace(item, leaves_out=bool(leaves_out))
+        if temporary is not None:
+            item = replace(item, is_temporary=bool(temporary))
         checklist[item.key] = item
     return item
 

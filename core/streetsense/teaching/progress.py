@@ -8,7 +8,7 @@ from streetsense.study.audit import log_odds, probabilities
 from streetsense.study.checklist import ChecklistItem
 from streetsense.study.item_accuracy import FEWEST_CHECKS, Accuracy
 from streetsense.study.store import Study
-from streetsense.teaching.items import taught_probe
+from streetsense.teaching.items import latest_checklist, taught_probe
 from streetsense.teaching.loop import SCREEN_PHOTOS
 from streetsense.teaching.pool import Pool, pool_of
 
@@ -18,6 +18,10 @@ _LATEST_ANSWERS = 3 * SCREEN_PHOTOS
 _SETTLED_CHANGE = 0.1
 # Two files with embeddings this alike (a cosine) are one picture, to a probe.
 _SAME_PICTURE = 0.98
+# Two items may mean one thing when their log odds correlate this well over the photos. In London and New
+# York, other words for a shipped item gave 0.67 to 0.89, and words for other things seldom reached that.
+_ALIKE_ITEMS = 0.66
+_MOST_ALIKE_ITEMS = 2
 
 
 def has_settled(study: Study, item: ChecklistItem) -> bool:
@@ -47,6 +51,7 @@ def teaching_notes(study: Study, item: ChecklistItem) -> list[str]:
     pool = pool_of(study)
     answers = pool.answers(item)
     notes = [_one_sided(item, answers["answer"].tolist()), _disputed(pool, item), _nothing_new(pool, item)]
+    notes.append(_perhaps_known(study, item))
     if absent := len(item.answers) - len(answers):
         notes.append(
             f"Kept, but unused: {counted(absent, 'answer')} on photos that are no longer in the study."
@@ -118,6 +123,25 @@ def _nothing_new(pool: Pool, item: ChecklistItem) -> str:
     return (
         "It flags only photos that were answered yes, and has found no other. More checks cannot make it "
         "pass until more teaching makes it flag others."
+    )
+
+
+def _perhaps_known(study: Study, item: ChecklistItem) -> str:
+    """Said on the first screens, while it costs little to turn to the other item."""
+    if item.origin != "words" or len(item.answers) >= _LATEST_ANSWERS:
+        return ""
+    pool = pool_of(study)
+    others = [other for other in latest_checklist(study).values() if other.key != item.key]
+    odds = log_odds([item.prior, *(other.probe for other in others)], *pool.readings(pool.sample))
+    if len(odds) < FEWEST_CHECKS:  # Among a few photos, anything correlates.
+        return ""
+    likeness = pd.DataFrame(odds).corr()[0].iloc[1:].set_axis([f"“{other.label}”" for other in others])
+    alike = likeness[likeness >= _ALIKE_ITEMS].nlargest(_MOST_ALIKE_ITEMS).index.tolist()
+    if not alike:
+        return ""
+    return (
+        f"These words pick out much the same photos as {listed(alike)}, already on the checklist. If you "
+        "mean the same thing, remove this item and teach that one, or a place may get works for both."
     )
 
 

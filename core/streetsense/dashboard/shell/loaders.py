@@ -9,8 +9,8 @@ import streamlit as st
 
 from streetsense.dashboard.shell.remembering import KEPT_S, remembered, wait_for_libraries
 from streetsense.errors import InputError
-from streetsense.study.locations import list_studies
-from streetsense.study.schema import INCIDENTS, read_info
+from streetsense.study.locations import DEMOS, list_studies
+from streetsense.study.schema import INCIDENTS, INFO, read_info
 from streetsense.study.store import PAPER_SCORER, Study, open_study
 from streetsense.system.folders import checked_name
 
@@ -44,6 +44,16 @@ def study_names() -> dict[str, str]:
             name = key
         names[key] = f"{name} ({key})" if name in names.values() else name
     return names
+
+
+def latest_own_study() -> str | None:
+    """The folder's name of the user's study that was built or changed last, and is not damaged."""
+    changed_at = {}
+    for key, folder in list_studies().items():
+        with suppress(InputError, OSError):
+            if folder.parent != DEMOS and read_info(folder):
+                changed_at[key] = (folder / INFO).stat().st_mtime_ns
+    return max(changed_at, key=changed_at.__getitem__, default=None)
 
 
 def photo_studies() -> dict[str, Study]:

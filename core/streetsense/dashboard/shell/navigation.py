@@ -11,6 +11,7 @@ import streamlit as st
 
 from streetsense.dashboard.shell.address import address_of, arrive, current_address, current_page
 from streetsense.dashboard.shell.links import follow_links
+from streetsense.dashboard.shell.loaders import latest_own_study
 from streetsense.dashboard.shell.style import STYLE
 
 _FOLDER = Path(str(files("streetsense.pages")))
@@ -88,5 +89,9 @@ def _links(views: Iterable[tuple[str, str, bool]]) -> str:
 
 
 def _open_the_map() -> None:
-    """The site's root leads to the Map. As the default page, the Map would have no address of its own."""
-    st.switch_page(page_file("map"), query_params=current_address())
+    """The site's root leads to the Map. As the default page, the Map would have no address of its own.
+
+    It opens on the user's latest study, which the address then carries to every view.
+    """
+    own = {"study": [name]} if (name := latest_own_study()) else {}
+    st.switch_page(page_file("map"), query_params=own | current_address())

@@ -35,6 +35,8 @@ STYLE = """<style>
 [data-testid=stButtonGroup] [role=radiogroup] button {min-height: 2.5rem; color: inherit !important}
 .st-key-place-tab [role=tabpanel] {padding: 0}
 [data-testid=stToastContainer] {top: auto; bottom: 0}
+/* Streamlit prints its hint and its count of characters over the words in a narrow box. */
+[data-testid=stTextInput] [data-testid=InputInstructions] {display: none}
 [data-testid=stCaptionContainer] {opacity: .78}
 /* The Map takes the window's height, less the rows above it and two lines of legend below. */
 @media (min-width: 1051px) {

@@ -1,5 +1,7 @@
 """The owner's forms for an item: what it means, its answers as files, and removing it."""
 
+from typing import cast
+
 import streamlit as st
 
 from streetsense.dashboard.forms.table_upload import on_disk
@@ -9,7 +11,7 @@ from streetsense.dashboard.shell.frame import explaining_errors
 from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
 from streetsense.grammar import counted
-from streetsense.study.checklist import ChecklistItem
+from streetsense.study.checklist import ChecklistItem, Kind
 from streetsense.study.store import Study
 from streetsense.teaching.answer_files import answers_table, read_answers
 from streetsense.teaching.items import LONGEST_NAME, describe_item, remove_item, start_item
@@ -49,11 +51,17 @@ def edit_meaning(study: Study, item: ChecklistItem) -> None:
             words = st.text_input("Words to start from, in English", words, max_chars=MOST_CHARACTERS)
         first = list(MEANINGS).index(meaning_of(item))
         meaning = st.radio("It is", MEANINGS, first, format_func=MEANINGS.__getitem__, horizontal=True)
+        temporary = st.checkbox(
+            "It is temporary, like scaffolding",
+            item.is_temporary,
+            help="It may have gone since the photo, so a plan spends nothing on it until you confirm it.",
+        )
         if not st.form_submit_button("Save", type="primary"):
             return
     with explaining_errors():
-        kind = {"problem": "problem", "asset": "asset"}.get(meaning)
-        describe_item(study, item.key, label=label, kind=kind, leaves_out=meaning == "leave out")  # type: ignore[arg-type]
+        leaves_out = meaning == "leave out"
+        kind = None if leaves_out else cast("Kind", meaning)
+        describe_item(study, item.key, label=label, kind=kind, leaves_out=leaves_out, temporary=temporary)
         start_item(study, item.key, words)
         if chosen != tied:
             tie_works(study, item.key, chosen, unit=unit)

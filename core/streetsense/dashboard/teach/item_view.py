@@ -33,13 +33,13 @@ from streetsense.teaching.pool import pool_of
 from streetsense.teaching.progress import standing, teaching_notes
 
 _STEPS = {"teach": "Teach", "check": "Check", "answers": "Answers", "works": "Works and name"}
-_MAP_SIZE = (500, 330)
+_MAP_SIZE = (380, 300)
 
 
 def show_item(study: Study, item: ChecklistItem) -> None:
     """A visitor sees where it is found and how far to trust that, and is asked nothing."""
     # The photos come first, so that they do on a phone too.
-    asking, result = st.columns([62, 38]) if is_owner() else (None, st.container())
+    asking, result = st.columns([70, 30]) if is_owner() else (None, st.container())
     if asking:
         with asking, explaining_errors():
             _show_step(study, item)

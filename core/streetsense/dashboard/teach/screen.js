@@ -69,6 +69,7 @@ class Screen {
 
   move(step) {
     this.at = Math.min(Math.max(this.at + step, 0), this.tiles.length - 1);
+    this.tiles[this.at].scrollIntoView({ block: "nearest" });
     this.draw();
   }
 
@@ -98,6 +99,16 @@ class Screen {
     if (!this.isSent) this.finish({ answers });
   }
 
+  // Enter says no to all that is unanswered, so it first shows any photos that are still below the window.
+  sendOrShowRest() {
+    const last = this.tiles.at(-1).getBoundingClientRect();
+    const isBelow = last.top + last.height / 3 > innerHeight;
+    if (isBelow && !this.hasShownRest && this.answers.at(-1) === null) {
+      this.hasShownRest = true;
+      this.sendButton.scrollIntoView({ block: "nearest" });
+    } else this.send();
+  }
+
   finish(outcome) {
     this.isSent = true;
     this.draw();
@@ -123,7 +134,7 @@ class Screen {
     else if (key === "backspace" && !event.repeat) this.undo();
     else if (key === "escape") this.enlarge();
     else if (key === " " && !isOnControl) this.enlarge(this.enlarged.hidden ? this.at : undefined);
-    else if (key === "enter" && !isOnControl && !event.repeat) this.send();
+    else if (key === "enter" && !isOnControl && !event.repeat) this.sendOrShowRest();
     else {
       this.hasTabbed ||= key === "tab";
       return;
@@ -164,5 +175,6 @@ export default function ({ data, parentElement, setTriggerValue }) {
   if (screen.root.parentElement !== parentElement) {
     parentElement.querySelector(".ss-screen")?.remove();
     parentElement.append(screen.root);
+    if (screen.root.getBoundingClientRect().top < 0) screen.root.scrollIntoView();
   }
 }

@@ -15,6 +15,7 @@ from streetsense.dashboard.maps.layers import measure_layer
 from streetsense.dashboard.maps.lines import backdrop_layers, network_of
 from streetsense.dashboard.maps.markers import rank_layers
 from streetsense.dashboard.panels.gallery import show_photos
+from streetsense.dashboard.panels.site_lists import site_names
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of, link, linked
 from streetsense.dashboard.shell.links import show_link, show_places
@@ -33,7 +34,7 @@ from streetsense.teaching.items import find_item
 from streetsense.teaching.searching import Matches, search_photos
 from streetsense.teaching.words import MOST_CHARACTERS
 
-_MATCH = Measure("match", "Match", "", "", "standard deviations above the average photo")
+_MATCH = Measure("match", "Likeness to the words", "", "", "0 is an ordinary photo, and 3 stands out")
 _MATCH_SCALE = colours.Scale(0, 3, colours.LESS_TO_MORE)
 _PHOTOS_SHOWN = 12
 _PLACES_SHOWN = 30
@@ -70,13 +71,14 @@ def photo_matches(study: Study, words: str, passing: Callable[[], NDArray[np.boo
     """The matches at the sites that pass the filters, unless the words seem to be a place's name.
 
     Some photos match any words, so pins for a misspelt or absent street would pass for its position.
+    A study with no names has no place to find, so there the photos are always searched.
     """
     if not (words and study.has_photos):
         return None
     names = _names_like(study, words)
     is_item = study.has_findings and find_item(study.checklist, words) is not None
     is_name = not is_item and (names.found or names.alike or looks_like_a_name(words))
-    if is_name and st.query_params.get("photos") != "1":
+    if is_name and not _gazetteer(study).empty and st.query_params.get("photos") != "1":
         return None
     matches = remembered(
         "Searching", lambda progress: search_photos(study, words, progress=progress), study.key, words
@@ -126,6 +128,10 @@ def _show_photos_found(study: Study, matches: Matches) -> None:
     if not len(best):
         st.info("The filters leave no photo to search.")
         return
+    if _gazetteer(study).empty and looks_like_a_name(matches.words):
+        st.caption(
+            plain(f"{study.name} has no street names, so this is a search of its photos, not for a place.")
+        )
     st.markdown(plain(f"The photos that best match “{matches.words}”"))
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         if is_owner() and st.button(
@@ -133,7 +139,7 @@ def _show_photos_found(study: Study, matches: Matches) -> None:
         ):
             open_item(study, matches.words)
         st.caption("Some come first even when none shows it, so look before you rely on the map.")
-    captions = [f"{rank}. Match {matches.photos[row]:.1f}" for rank, row in enumerate(best, 1)]
+    captions = [f"{rank}. {name}" for rank, name in enumerate(site_names(study, study.photo_sites[best]), 1)]
     show_photos(study, best, captions, columns=2)
 
 

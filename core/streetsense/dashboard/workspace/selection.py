@@ -1,5 +1,7 @@
 """The street, site or district that the address selects, and where the map looks."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -68,14 +70,29 @@ def place_address(kind: Kind, name: str) -> str:
 
 
 def note_page(study: Study) -> None:
-    """Remember what the whole page was drawn from, for `is_page_current`."""
-    st.session_state.update({"map-address": current_address(), "map-stamps": _stamps(study)})
+    """Remember what the whole page was drawn from, for `page_kept_current`."""
+    st.session_state.update(
+        {
+            "map-address": current_address(),
+            "map-study": current_info(study.folder),
+            "map-records": records_stamp(study),
+        }
+    )
 
 
-def is_page_current(study: Study) -> bool:
-    """Whether the rest of the page still agrees with the panel, whose buttons may have changed much."""
+@contextmanager
+def page_kept_current(study: Study) -> Iterator[None]:
+    """Round the panel, which runs alone: run the whole page again if the rest of it no longer agrees.
+
+    A button's click lasts for one run. So plans, marks and answers, which another tab may change at any time,
+    are looked at only after the panel's buttons have had their turn.
+    """
     state = st.session_state
-    return bool(state["map-address"] == current_address() and state["map-stamps"] == _stamps(study))
+    if state["map-address"] != current_address() or state["map-study"] != current_info(study.folder):
+        st.rerun()
+    yield
+    if state["map-records"] != records_stamp(study):
+        st.rerun()
 
 
 def map_size() -> tuple[int, int]:
@@ -97,10 +114,6 @@ def map_view(study: Study, name: str = "", shape: shapely.Geometry | None = None
         view = MapView(close.lat, close.lon, min(close.zoom, _CLOSEST_ZOOM))
     st.session_state.update({"map-view": (study.folder, name, view), "map-clicked": None})
     return view
-
-
-def _stamps(study: Study) -> object:
-    return records_stamp(study), current_info(study.folder)
 
 
 def _site(study: Study, row: int) -> Selection:
