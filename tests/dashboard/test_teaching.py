@@ -27,6 +27,8 @@ def marks(visit):
 def test_screens_are_answered_undone_and_checked(visit, dashboard, browser, tmp_path):
     Image.new("RGB", (64, 48), "grey").save(tmp_path / "photo.jpg")
     study, page = copy_of_linz(dashboard, "taught", path=str(tmp_path / "photo.jpg")), visit.page
+    # With photos below the window, Enter would first scroll to them.
+    page.set_viewport_size({"width": 1400, "height": 1400})
     visit.open("checklist?study=taught&item=graffiti")
     page.locator(".ss-screen").wait_for()
     for key in ("y", "u", "y", "Backspace", "Enter"):
