@@ -11,7 +11,7 @@ from streetsense.analysis.goals import Goal
 from streetsense.errors import InputError
 from streetsense.estimation import verdicts
 from streetsense.geo.projection import WGS84
-from streetsense.grammar import counted
+from streetsense.grammar import counted, in_words
 from streetsense.measures import amounts
 from streetsense.network.stretches import WIDEST_PLACE_METRES
 from streetsense.perception.whose_view import Viewpoint
@@ -241,9 +241,17 @@ class Plan:
     def _how_many_are_worse(self) -> str:
         standings = self.schemes["standing"]
         clear = int((standings == verdicts.WORSE).sum())
-        if len(standings) == 1:
-            return f"It is {'clearly' if clear else 'not proven to be'} worse than typical."
-        return f"{clear or 'None'} of them {'are' if clear > 1 else 'is'} clearly worse than typical."
+        likely = int((standings == verdicts.LIKELY_WORSE).sum())
+        counts = {
+            "clearly worse": clear,
+            "probably worse": likely,
+            "not shown to be worse": len(standings) - clear - likely,
+        }
+        said = {how: count for how, count in counts.items() if count}
+        if len(said) == 1:
+            return f"{'It is' if len(standings) == 1 else 'Each is'} {next(iter(said))} than typical."
+        parts = [f"{count} {'is' if count == 1 else 'are'} {how}" for how, count in said.items()]
+        return f"Against the typical street, {in_words(parts)}."
 
     def _why_left(self, left: float) -> str:
         budget = self.budget

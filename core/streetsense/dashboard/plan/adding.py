@@ -14,7 +14,7 @@ from streetsense.dashboard.maps.drawing import view_of
 from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.plan.desk import Desk, open_scheme
 from streetsense.dashboard.plan.photos import show_place_photos
-from streetsense.dashboard.plan.plan_maps import position_sentence, rows_of, show_streets
+from streetsense.dashboard.plan.plan_maps import position_html, rows_of, show_streets
 from streetsense.dashboard.plan.ruling_out import ask_why, show_dismissed
 from streetsense.dashboard.shell.address import link, linked_choice, linked_selection
 from streetsense.dashboard.shell.links import anchor, map_address
@@ -152,10 +152,10 @@ def _show_place(desk: Desk, place: Any, source: str) -> None:
         _score_words(desk, place.score),
         _finding_words(place.findings, getattr(place, "perhaps", "")),
         f"About {desk.plan.budget.money(place.cost)}." if place.cost > 0 else "",
-        position_sentence(desk.study, place.geometry),
     ]
-    on_map = anchor("Open on the Map", map_address(desk.study, segment=key))
-    st.html(f'<div class="ss-table">{escape(" ".join(facts))} {on_map}</div>')
+    on_map = anchor("Open it on the Map", map_address(desk.study, segment=key))
+    where = position_html(desk.study, place.geometry)
+    st.html(f'<div class="ss-table">{escape(" ".join(facts))} {where} {on_map}.</div>')
     with st.container(horizontal=True, gap="xsmall"):
         desk.button("Make it a scheme", partial(_add, segments), key=f"add-{key}", icon=":material/add:")
         if source in _PRINTED:

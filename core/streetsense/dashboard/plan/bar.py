@@ -36,7 +36,11 @@ _STYLE = """<style>
 .ss-line {line-height: 1.25; overflow-wrap: anywhere}
 .ss-line a {color: inherit}
 :is(.ss-totals, .ss-line) small {display: block; opacity: .78}
-.ss-totals small {max-width: 22rem; margin-left: auto}
+/* The news hangs below the bar, since a bar that grew would move the page under the pointer. */
+.st-key-plan-bar {position: relative}
+.st-key-plan-bar :has(.ss-news) {position: static}
+.ss-totals small.ss-news {position: absolute; top: 100%; right: 0; padding: .1rem .6rem; opacity: 1;
+    border-radius: 0 0 .4rem .4rem; color: #fff; background: #0f766e; pointer-events: none}
 .ss-totals mark {padding: 0 .3rem; border-radius: .25rem; color: #fff; background: #b3261e}
 @media (min-width: 1051px) and (min-height: 720px) {
     [data-testid=stColumn]:has(.st-key-scheme-pane) {position: sticky; top: 6.6rem; align-self: flex-start}
@@ -103,10 +107,9 @@ def show_totals(desk: Desk) -> None:
     if budget.is_money and (unpriced := int(plan.works["cost"].isna().sum())):
         facts.append(f"{counted(unpriced, 'work')} with no cost")
     rest = rest if left >= 0 else f"<mark>{rest}</mark>"
-    lines = [" · ".join(facts)]
+    below = f"<small>{' · '.join(facts)}</small>"
     if desk.can_edit and desk.news:
-        lines.append(f"<strong>Last edit: {escape(desk.news)}</strong>")
-    below = "".join(f"<small>{line}</small>" for line in lines)
+        below += f'<small class="ss-news">Last edit: {escape(desk.news)}</small>'
     st.html(f'<div class="ss-totals" role="status">{total} · {rest}{below}</div>', width="content")
     if desk.can_edit:
         _offer_undo(desk)

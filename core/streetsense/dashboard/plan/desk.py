@@ -12,7 +12,7 @@ import streamlit as st
 import streetsense as ss
 from streetsense.api.drafting import Draft
 from streetsense.api.planning import PlanResult
-from streetsense.dashboard.plan.entries import attempt, closing, stored_field
+from streetsense.dashboard.plan.entries import attempt, await_entries, closing, stored_field
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import link
 from streetsense.planning.plans import Plan
@@ -57,6 +57,17 @@ class Desk:
         """The row of the scheme with this number."""
         schemes = self.plan.schemes
         return next(schemes[schemes["rank"] == rank].itertuples())
+
+    def to_download(self) -> Callable[[], Plan]:
+        """Gives a download's thread the plan, with whatever was typed just before the click."""
+        can_edit = self.can_edit
+
+        def latest() -> Plan:
+            if can_edit:
+                await_entries()
+            return ss.saved_plan(self.study, self.name).details if can_edit and self.name else self.plan
+
+        return latest
 
     def change(self, edit: Callable[[Draft], object]) -> None:
         """Edit the draft, which is stored now if this is still a proposal."""

@@ -5,6 +5,7 @@ every run first compares each box with what was last taken from it.
 """
 
 import threading
+import time
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ from streetsense.errors import StreetSenseError
 _BOXES, _PROBLEM, _CLOSINGS = "plan-boxes", "plan-problem", "plan-closings"
 # A run that was told to stop may still be storing when the next one begins.
 _STORING = threading.RLock()
+# A box sends its text as the button goes down, and a run begins by storing it.
+_ENTRY_ARRIVES_S = 0.5
 
 
 @dataclass
@@ -78,6 +81,13 @@ def attempt(action: Callable[[], object]) -> bool:
     with _STORING:
         store_entries()
         return _succeeds(action)
+
+
+def await_entries() -> None:
+    """From a download's thread. The click that asked for it may have ended an entry, which comes apart."""
+    time.sleep(_ENTRY_ARRIVES_S)
+    with _STORING:
+        return
 
 
 def say_problem() -> None:

@@ -7,20 +7,21 @@ import streamlit as st
 
 from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.plan.desk import Desk
+from streetsense.dashboard.plan.plan_maps import is_nameless
 from streetsense.dashboard.shell.address import address_of
 from streetsense.dashboard.shell.links import anchor
 from streetsense.estimation import verdicts
-from streetsense.grammar import in_words
+from streetsense.grammar import counted, in_words
 from streetsense.planning.passages import DELIVERY
 from streetsense.planning.photos import photo_counts
 from streetsense.planning.stored import KEPT
 from streetsense.planning.works import UNEXPLAINED
 
-_MOST_LINKED = 12
+_MOST_LINKED = 20
 
 
 def show_loose_ends(desk: Desk) -> None:
-    lines = [*_of_the_plan(desk), *_of_schemes(desk)]
+    lines = [*_of_the_plan(desk), *_of_schemes(desk), *_of_the_lists(desk)]
     if lines:
         items = "".join(f"<li>{line}</li>" for line in lines)
         st.html(f'<div class="ss-table"><strong>Loose ends</strong><ul style="margin:0">{items}</ul></div>')
@@ -47,6 +48,17 @@ def _of_the_plan(desk: Desk) -> list[str]:
     return lines
 
 
+def _of_the_lists(desk: Desk) -> list[str]:
+    lists = {"look": (desk.plan.to_look_at, "to look at"), "reserves": (desk.plan.reserves, "in reserve")}
+    lines = []
+    for source, (places, kind) in lists.items():
+        if is_nameless(desk.study) and (count := int((~places["own_name"].astype(bool)).sum())):
+            address = address_of("plan", step="places", places=source)
+            listed = anchor(f"{counted(count, 'place')} {kind}", address)
+            lines.append(f"The paper lists {listed} with no street's name: rename or dismiss them.")
+    return lines
+
+
 def _of_schemes(desk: Desk) -> list[str]:
     plan = desk.plan
     schemes = plan.schemes.set_index("rank")
@@ -63,6 +75,7 @@ def _of_schemes(desk: Desk) -> list[str]:
         "Seen on one outing only, so worth photographing again": is_seen_once & (photos != 1),
         "Seen in one photo only, so worth a visit": photos == 1,
         "With a length still to be measured": each.isin(works["rank"][works["provisional"].astype(bool)]),
+        "With a name that gives no street": ~schemes["own_name"].astype(bool) & is_nameless(desk.study),
         "With no work yet": ~each.isin(works["rank"]),
         "With a work that has no cost": each.isin(works["rank"][works["cost"].isna()]) & is_priced,
         "Without your reason": schemes["reason"] == "",

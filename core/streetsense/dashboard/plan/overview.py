@@ -22,7 +22,8 @@ from streetsense.planning.plans import Plan
 from streetsense.planning.stored import KEPT
 from streetsense.planning.wording import budgets_sentence, schemes_change
 
-_TABLE_HEIGHT = 440
+# About 25 schemes. A table that scrolls shows no sign of the rows below.
+_TABLE_HEIGHT = 900
 
 
 def show_overview(desk: Desk) -> None:

@@ -20,6 +20,7 @@ from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of
 from streetsense.dashboard.shell.frame import progress_bar
 from streetsense.dashboard.shell.links import anchor
+from streetsense.grammar import counted
 from streetsense.inspection.seen import metres_along, photo_segments
 from streetsense.planning.photos import MOST_PHOTOS, scheme_photos
 from streetsense.study.store import Study
@@ -53,7 +54,7 @@ def show_scheme_photos(desk: Desk, rank: int) -> None:
 
 def offer_printed_photos(desk: Desk) -> None:
     """Every scheme's photos as the paper has them. They are asked for, as each takes a second to blur."""
-    if not st.toggle("Look over the paper's photos", help="With people and number plates blurred."):
+    if not st.toggle("Look over the paper's photos, with people and number plates blurred"):
         return
     for scheme in desk.plan.schemes.itertuples():
         if photos := scheme_photos(desk.study, desk.plan, scheme.rank, network=network_of(desk.study)):
@@ -62,19 +63,19 @@ def offer_printed_photos(desk: Desk) -> None:
             )
             st.html(f'<div class="ss-table">{scheme.rank}. {escape(scheme.name)}: {others}</div>')
             rows = [photo.row for photo in photos]
-            images = _as_printed(desk.study, rows, side=_SMALL_PX, wait=True)
+            images = _as_printed(desk.study, rows, side=_SMALL_PX, is_asked=True)
             show_photos(desk.study, rows, [photo.caption for photo in photos], columns=2, images=images)
 
 
-def _as_printed(study: Study, rows: list[int], *, side: int, wait: bool = False) -> dict[int, Image]:
+def _as_printed(study: Study, rows: list[int], *, side: int, is_asked: bool = False) -> dict[int, Image]:
     """The owner's photos, blurred as the paper blurs them. A visitor sees no others anyway.
 
-    Without `wait`, one that is not blurred yet comes as it is, with a button that waits for them all.
+    Unless that `is_asked` for, the page does not wait: one that is not blurred yet comes as it is.
     """
     if not is_owner():
         return {}
     key = f"wait-for-blurring-{rows[0]}"
-    wait = wait or bool(st.session_state.get(key))
+    wait = is_asked or bool(st.session_state.get(key))
     images = {}
     clear = []
     with progress_bar() if wait else nullcontext(silent) as progress:
@@ -90,11 +91,11 @@ def _as_printed(study: Study, rows: list[int], *, side: int, wait: bool = False)
         st.caption("People could not be blurred in these photos, so the paper will leave them out.")
     elif clear:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(
-                f"The paper blurs people and number plates. That is still to come in {len(clear)} of these."
-            )
+            are = "is" if len(clear) == 1 else "are"
+            still = f"{counted(len(clear), 'photo')} here {are} still clear."
+            st.caption(f"The paper blurs people and number plates. {still}")
             st.button("Show them blurred", key=key, icon=":material/blur_on:")
-    elif images:
+    elif images and not is_asked:
         st.caption("People and number plates are blurred here as the paper will print them.")
     return images
 
@@ -124,8 +125,9 @@ def show_all_photos(desk: Desk, rank: int) -> None:
 
     tick = " The paper prints those that are ticked, up to four." if desk.can_edit else ""
     st.caption(f"{len(rows)} of its {max(len(along), len(rows)):,} photos.{tick}")
+    shown = st.container(height=520 if len(rows) > 2 * _ACROSS else "content", border=False)
     images = _as_printed(study, rows, side=_SMALL_PX)
-    with st.container(height=560 if len(rows) > 2 * _ACROSS else "content", border=False):
+    with shown:
         for first in range(0, len(rows), _ACROSS):
             for row, column in zip(rows[first : first + _ACROSS], st.columns(_ACROSS), strict=False):
                 with column.container(gap=None):
@@ -138,7 +140,7 @@ def show_all_photos(desk: Desk, rank: int) -> None:
 def show_place_photos(study: Study, segments: Iterable[str], *, count: int, columns: int) -> None:
     """A few photos, spread along these segments."""
     if rows := _spread(_photos_along(study, segments), count):
-        show_photos(study, rows, columns=columns)
+        show_photos(study, rows, columns=min(columns, max(len(rows), 2)))
     else:
         st.caption(_NO_PHOTOS)
 

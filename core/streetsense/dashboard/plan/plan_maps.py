@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from html import escape
 
 import numpy as np
 import pandas as pd
@@ -65,10 +66,18 @@ def _flat_shapes(study: Study) -> NDArray[np.object_]:
     return np.asarray(study.crs.shapes_in_metres(segment_shapes(study)))
 
 
-def position_sentence(study: Study, shape: shapely.Geometry) -> str:
-    """Where no street has a name, the position by which to look one up. Else ""."""
-    is_nameless = (network_of(study).segments["name"] == "").all()
-    return f"It lies at {position(shape)}." if is_nameless else ""
+def is_nameless(study: Study) -> bool:
+    """Whether no street has a name, so that places are only described."""
+    return bool((network_of(study).segments["name"] == "").all())
+
+
+def position_html(study: Study, shape: shapely.Geometry) -> str:
+    """Where no street has a name, a link to the place on a web map, by which to look one up. Else ""."""
+    if not is_nameless(study):
+        return ""
+    at = position(shape)
+    link = f'<a href="{escape(at.address)}" target="_blank" rel="noopener noreferrer">{escape(at.text)}</a>'
+    return f"Look up its street's name at {link}."
 
 
 def view_round(shapes: ArrayLike, *, width: int, height: int) -> MapView:

@@ -107,6 +107,6 @@ def _steady_view(desk: Desk, scheme: Any) -> MapView:
     """The map must not move under the pointer while the scheme grows."""
     shown, shape, view = st.session_state.get(_VIEW, (None, None, None))
     if shown != (desk.study.folder, scheme.rank) or not shape.intersects(scheme.geometry):
-        shape, view = scheme.geometry, view_round([scheme.geometry], width=420, height=_HEIGHT // 2)
+        shape, view = scheme.geometry, view_round([scheme.geometry], width=420, height=_HEIGHT // 3)
         st.session_state[_VIEW] = (desk.study.folder, scheme.rank), shape, view
     return view

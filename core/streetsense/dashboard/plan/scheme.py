@@ -14,7 +14,7 @@ from streetsense.dashboard.plan import reshaping
 from streetsense.dashboard.plan.desk import Desk, open_scheme
 from streetsense.dashboard.plan.entries import attempt
 from streetsense.dashboard.plan.photos import show_all_photos, show_scheme_photos
-from streetsense.dashboard.plan.plan_maps import position_sentence, show_locator
+from streetsense.dashboard.plan.plan_maps import position_html, show_locator
 from streetsense.dashboard.plan.ruling_out import ask_why
 from streetsense.dashboard.plan.scheme_findings import show_scheme_findings
 from streetsense.dashboard.plan.scheme_works import show_scheme_works
@@ -165,9 +165,12 @@ def _show_words(desk: Desk, scheme: Any, *, with_locator: bool) -> None:
         )
     else:
         st.subheader(plain(scheme.name), anchor=False)
-    facts = [scheme_sentence(desk.study, desk.plan, scheme), position_sentence(desk.study, scheme.geometry)]
+    facts = [
+        escape(scheme_sentence(desk.study, desk.plan, scheme)),
+        position_html(desk.study, scheme.geometry),
+    ]
     with st.container(horizontal=True):
-        words = f'<div class="ss-table">{escape(" ".join(facts))}</div>'
+        words = f'<div class="ss-table">{" ".join(facts)}</div>'
         st.container(key="scheme-facts").html(words)
         if with_locator:
             with st.container(width=270):
