@@ -1,7 +1,6 @@
 """Adopting a plan, and taking it away as a paper, a spreadsheet or a map layer."""
 
 from datetime import date
-from functools import partial
 from itertools import count
 
 import streamlit as st
@@ -9,13 +8,13 @@ import streamlit as st
 import streetsense as ss
 from streetsense.api.drafting import Draft
 from streetsense.dashboard.forms.table_upload import on_disk
-from streetsense.dashboard.maps.lines import network_of
 from streetsense.dashboard.panels.report_downloads import offer_formats
 from streetsense.dashboard.plan.desk import Desk, forget_draft_begun
 from streetsense.dashboard.plan.entries import closing, fold
 from streetsense.dashboard.plan.loose_ends import show_loose_ends
 from streetsense.dashboard.plan.overview import show_sums
 from streetsense.dashboard.plan.photos import offer_printed_photos
+from streetsense.dashboard.plan.plan_maps import is_nameless
 from streetsense.dashboard.plan.writing import offer_to_write
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of, link
@@ -106,10 +105,12 @@ def _offer_paper(desk: Desk) -> None:
         "Add the statistical annex", help="Clusters, drivers and street types, for specialists."
     )
 
+    latest = desk.to_download()
+
     def paper(fetch_photos: bool) -> Document:
         from streetsense.report.brief import plan_report
 
-        return plan_report(study, plan, annex=annex, fetch_photos=fetch_photos, basemap=basemap)
+        return plan_report(study, latest(), annex=annex, fetch_photos=fetch_photos, basemap=basemap)
 
     offer_formats(paper, _stem(desk), has_linked_photos=are_only_linked(study, plan.schemes["photo"]))
     if desk.can_edit and study.has_photos:
@@ -117,7 +118,7 @@ def _offer_paper(desk: Desk) -> None:
 
 
 def _warn_of_bare_maps(desk: Desk) -> None:
-    if not is_owner() or (network_of(desk.study).segments["name"] != "").any():
+    if not is_owner() or not is_nameless(desk.study):
         return
     add = anchor("Add streets", address_of("studies", resume=False))
     box = " Or tick the box below for a street map." if may_use_basemap() else ""
@@ -131,13 +132,15 @@ def _warn_of_bare_maps(desk: Desk) -> None:
 def _offer_tables(desk: Desk) -> None:
     """The schemes for a GIS, and the whole plan for a spreadsheet, from which a draft can come back."""
     st.subheader("For a spreadsheet or a GIS", anchor=False)
-    sheet = partial(plan_workbook, desk.plan)
+    latest = desk.to_download()
     with st.container(horizontal=True):
         name = f"{_stem(desk)}.xlsx"
-        st.download_button("Spreadsheet", sheet, name, icon=":material/table:", on_click="ignore")
+        st.download_button(
+            "Spreadsheet", lambda: plan_workbook(latest()), name, icon=":material/table:", on_click="ignore"
+        )
         if desk.can_edit:
             _offer_to_read_back(desk)
-        download_table(partial(plan_layer, desk.plan), "plan", label="Map layer")
+        download_table(lambda: plan_layer(latest()), "plan", label="Map layer")
     if (changes := st.session_state.pop(_READ, None)) is not None:
         st.success("\n".join(["The spreadsheet was read.", *(f"- {plain(change)}" for change in changes)]))
 
