@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measuring import print_rows
-from streetsense.estimation import effects, fitting, mixed_model, passes, priors
+from streetsense.estimation import effects, fitting, mixed_model, passes, priors, unnamed_cameras
 from streetsense.estimation.groups import membership
 from streetsense.estimation.matrices import Matrix
 from streetsense.estimation.summaries import against_average, against_rest
@@ -54,6 +54,8 @@ CORRECTIONS = {
     "twilight": "Dusk over the last sixth",
     "recording": "An unnamed camera a street",
     "camera": "Four named cameras",
+    "presumed camera": "cameras unnamed",
+    "territory": "straying",
     "street": "One pass, frames much alike",
     "quarter": "each twice over",
 }
@@ -142,6 +144,10 @@ def without(name: str | None) -> AbstractContextManager[Any]:
         "autocorrelation": mock.patch.object(passes, "_autocorrelation_variance", return_value=0.0),
         "heavy tails": mock.patch.object(passes, "_excess_kurtosis", return_value=0.0),
         "unknown outings": mock.patch.object(fitting, "_variance_between_places", return_value=0.0),
+        "presumed camera": mock.patch.object(priors, "LEAST_OVERLAP", np.inf),
+        "territory": mock.patch.object(
+            unnamed_cameras, "balanced_shocks", lambda count, draws, _: np.zeros((count, draws))
+        ),
     }
     if name in switches:
         return switches[name]

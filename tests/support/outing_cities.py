@@ -95,13 +95,28 @@ def a_camera_a_quarter(seed, *, named=False, one_day=False):
     return Shoot(city, day // 2, day_offsets=0.1)
 
 
-def short_outings_by_quarter(seed, *, named=False):
+def short_outings_by_quarter(seed, *, named=False, outings=150):
     """Each of four cameras keeps to its own quarter, on many outings."""
-    city = street_city(drives=150, blocks_a_drive=6, seed=seed)
+    city = street_city(drives=outings, blocks_a_drive=6, seed=seed)
     quarter = pd.Series(quarter_of_site(city))
     city = rows_of(city, np.flatnonzero(quarter == quarter.groupby(city.drive).transform("first")))
     if named:
         city = replace(city, sites=city.sites.assign(camera=quarter_of_site(city).astype(str)))
+    return Shoot(city, quarter_of_site(city), day_offsets=0.2)
+
+
+def straying_outings(seed):
+    """Each of four unnamed cameras sets out from its own quarter, and may wander into the others."""
+    city = street_city(drives=150, blocks_a_drive=6, seed=seed)
+    home = pd.Series(quarter_of_site(city)).groupby(city.drive).transform("first")
+    return Shoot(city, home.to_numpy(), day_offsets=0.2)
+
+
+def a_street_a_day_by_quarter(seed):
+    """Each of four unnamed cameras takes one street of its own quarter a day, so no two outings overlap."""
+    city = street_city(drives=None, seed=seed)
+    day = pd.factorize(4 * city.drive + quarter_of_site(city))[0]
+    city = replace(labelled(city, sequence=day.astype(str), date=timed_days(day)), drive=day)
     return Shoot(city, quarter_of_site(city), day_offsets=0.2)
 
 
@@ -152,6 +167,9 @@ SHOOTS = {
     "The same, unnamed and all on one day": lambda seed: a_camera_a_quarter(seed, one_day=True),
     "Four named cameras on short outings, a quarter each": lambda s: short_outings_by_quarter(s, named=True),
     "The same short outings, cameras unnamed": short_outings_by_quarter,
+    "The same, a third as many outings": lambda seed: short_outings_by_quarter(seed, outings=50),
+    "The same, straying into other quarters": straying_outings,
+    "The same, a street a day and none seen twice": a_street_a_day_by_quarter,
     "An unnamed camera a street, on one day": unnamed_cameras,
     "Dusk over the last third": dusk,
     "Dusk over the last sixth, undated": lambda seed: dusk(seed, last=1 / 6, dated=False),

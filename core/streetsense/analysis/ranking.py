@@ -12,7 +12,7 @@ from streetsense.estimation.bootstrap import FEWEST_SITES
 from streetsense.estimation.groups import averaging, membership
 from streetsense.estimation.matrices import Matrix
 from streetsense.estimation.summaries import against_average, summarise
-from streetsense.estimation.wording import standing_words
+from streetsense.estimation.wording import UNNAMED_CAMERAS_NOTE, standing_words
 from streetsense.grammar import counted
 from streetsense.measures import Measure
 from streetsense.network.estimates import drives_on, street_estimates
@@ -119,7 +119,9 @@ def rank_places(study: Study, kind: str, column: str, *, progress: Progress = si
         table["drives"] = drives
     table = table.sort_values(["mean", "sites"], ascending=[measure.good != "low", False], ignore_index=True)
     table.insert(0, "rank", pd.Series(table.index + 1, dtype="Int64").mask(table["mean"].isna()))
-    notes = [_coverage(places, table), *(estimates.notes or _seen_once(table))]
+    notes = [_coverage(places, table), *estimates.notes]
+    if set(estimates.notes) <= {UNNAMED_CAMERAS_NOTE}:
+        notes += _seen_once(table)
     return Ranking(places, measure, table, reference, notes)
 
 

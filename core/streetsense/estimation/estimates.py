@@ -14,7 +14,7 @@ from streetsense.measures import Better
 # Standard errors on either side of an estimate, for its 80% and its 95% range.
 RANGE_ERRORS = NormalDist().inv_cdf(0.9)
 WIDE_RANGE_ERRORS = NormalDist().inv_cdf(0.975)
-# Outings are remarked on if they are unknown for this share of the segments, or repeated for less.
+# A note says so if outings or cameras are unknown for this share of a study, or less was seen twice.
 _WORTH_A_NOTE = 0.1
 # A gap that is less than this share of the typical value is an error of floating-point arithmetic.
 _ROUNDING_SHARE = 1e-9
@@ -31,7 +31,7 @@ class Fit:
         p                the p-value of the test that it is typical
         model_error      the estimate's standard error
         hidden_error     the further error that comes from not knowing the outings
-        doubt            the further error under the cautious fit, which only tests allow for
+        doubt            the further error under the cautious fit and from unnamed cameras, for tests only
 
     `passes` has each known `outing`'s `value` on each `segment`, less the light and camera that the outing's
     other streets show.
@@ -44,6 +44,7 @@ class Fit:
     deviations: dict[str, float]  # the standard deviation of each of the model's effects
     standardised_errors: NDArray[np.float16]  # a row for each of `seen`, and a column a draw (48 to 200)
     standardised_doubts: NDArray[np.float16]  # the same for the further error under the cautious fit
+    unnamed_share: float = 0.0  # of the passes, whose outing is one of several and has no named camera
 
     def errors(self) -> NDArray[np.float32]:
         """Draws of the truth less the estimate, without what unknown outings add."""
@@ -77,7 +78,11 @@ class Estimates:
         seen = self.rows[self.rows["sites"] > 0]
         if (seen["outings"] == 0).mean() > _WORTH_A_NOTE:
             return [wording.UNKNOWN_OUTINGS_NOTE]
-        return [wording.ONE_OUTING_NOTE] if (seen["outings"] == 1).mean() > 1 - _WORTH_A_NOTE else []
+        applies = {
+            wording.UNNAMED_CAMERAS_NOTE: self.fit.unnamed_share > _WORTH_A_NOTE,
+            wording.ONE_OUTING_NOTE: (seen["outings"] == 1).mean() > 1 - _WORTH_A_NOTE,
+        }
+        return [note for note in applies if applies[note]]
 
     @cached_property
     def rows(self) -> pd.DataFrame:

@@ -5,8 +5,9 @@ bootstrap, in which the same estimator is applied to cities drawn from the model
 
     z = (estimate - typical) / √(V₀ + D + u² B)
 
-V₀ is the estimate's variance were the segment typical, and D the further variance under the cautious fit. u
-is the share of its frames whose outing is unknown, and B the variance between places.
+V₀ is the estimate's variance were the segment typical. D is the further variance under the cautious fit, and
+from unnamed cameras' territories. u is the share of its frames whose outing is unknown, and B the variance
+between places.
 """
 
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 from scipy import sparse, special
 from threadpoolctl import threadpool_limits
 
-from streetsense.estimation import priors
+from streetsense.estimation import priors, unnamed_cameras
 from streetsense.estimation.effects import street_effects
 from streetsense.estimation.estimates import Fit
 from streetsense.estimation.groups import averaging, membership
@@ -46,11 +47,12 @@ _FEWEST_LONE_STREETS = 4
 
 @dataclass(frozen=True)
 class Frames:
-    """Values in the order taken. `segment` holds rows of the segments, and `outing` is -1 if unknown."""
+    """Values in the order taken. `segment` holds rows of the segments, and a label is -1 if unknown."""
 
     values: Floats
     segment: Labels
     outing: Labels
+    camera: Labels
     xy: Floats
     viewing: Effects
 
@@ -72,6 +74,8 @@ def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
     scale = float(frames.values.std())
     values = (frames.values - centre) / (scale or 1)
     passes = summarise_passes(values, segment, frames.outing, frames.xy, frames.viewing)
+    unnamed = unnamed_cameras.unnamed_outings(passes, frames.outing, frames.camera)
+    passes = unnamed_cameras.with_presumed_cameras(passes, unnamed)
     street = street_effects(segments, rows, averaging(segment) @ frames.xy)
     variances, cautious = fit_variances(passes, street)
 
@@ -86,7 +90,8 @@ def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
     typical = float(np.median(estimate))
     bootstrap = estimator.bootstrap(draws, rng)
     excess_variances = {name: max(cautious[name] - variance, 0) for name, variance in variances.items()}
-    cautious_errors = estimator.viewing_errors(excess_variances, draws // 2, rng)
+    territory = unnamed_cameras.territory_factor(passes, unnamed, variances)
+    cautious_errors = estimator.viewing_errors(excess_variances, territory, draws // 2, rng)
     cautious_error = np.sqrt(np.mean(cautious_errors**2, axis=1, dtype=float))
 
     unknown_share = np.bincount(segment, frames.outing < 0) / np.bincount(segment)
@@ -131,6 +136,7 @@ def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
         deviations={name: scale * variance**0.5 for name, variance in variances.items()},
         standardised_errors=_standardised(bootstrap.errors, error),
         standardised_doubts=_standardised(cautious_errors, cautious_error),
+        unnamed_share=float(np.mean(unnamed >= 0)),
     )
 
 
@@ -168,15 +174,23 @@ class _Estimator:
         # of either is 1 / (1 / V₁ + 1 / V₂).
         return _Bootstrap(errors, 1 / (1 / estimate_variance + 1 / error_variance))
 
-    def viewing_errors(self, variances: Variances, draws: int, rng: np.random.Generator) -> Floats32:
-        """Draws of how far viewing effects with these variances would move each estimate from their mean."""
+    def viewing_errors(
+        self, variances: Variances, territory: Matrix, draws: int, rng: np.random.Generator
+    ) -> Floats32:
+        """Draws of how far each estimate would move from their mean, under further effects of the viewing.
+
+        Those are the model's own, with these `variances`, and the one whose covariance factor is `territory`.
+        """
         passes = self.model.passes
         own = Matrix(sparse.eye_array(len(passes.mean))) * np.sqrt(variances["pass"])
         viewing = covariance_factor(passes.viewing, variances, own)
+        balanced = unnamed_cameras.balanced_shocks(territory.shape[1], draws, rng)
         moved = []
         for columns in self.model.batches(draws):
             shocks = rng.standard_normal((viewing.shape[1], len(columns)), dtype=np.float32)
-            found = self._estimate_roughly(viewing @ shocks)
+            found = self._estimate_roughly(
+                (viewing @ shocks + territory @ balanced[:, columns]).astype(np.float32)
+            )
             moved.append(found - found.mean(axis=0))
         return np.hstack(moved)
 

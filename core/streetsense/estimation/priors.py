@@ -35,6 +35,9 @@ VIEWING = {
     "outing": LogNormal(0.7, 0.6),
     # Two makes of camera may differ as much as two days do.
     "camera": LogNormal(0.7, 1.0),
+    # The same for cameras that nobody named. Real differences between parts of town can stand in for this
+    # effect, so its prior is firmer, or it would shrink to nothing.
+    "presumed camera": LogNormal(0.7, 0.6),
 }
 # The cautious fit widens the priors of these effects. It leaves the brief ones alone: they last no longer
 # than a street, so they could explain any street away, and one outing could never find a bad one.
@@ -51,8 +54,13 @@ LEVEL_VARIANCE = 10.0
 # A spot is left to its own photos in the same way.
 SPOT = LogNormal(LEVEL_VARIANCE, 0.01)
 
-# Where the outings are unknown, their variance is taken to be at most this multiple of the frames'.
+# Where outings or cameras are unknown, their variance is taken to be at most this multiple of the frames'.
 UNKNOWN_OUTING = 0.85
+# Unnamed outings that overlap this much are presumed to share a camera. Those that only meet at the edges of
+# their parts of town overlap less.
+LEAST_OVERLAP = 0.05
+# A presumed camera that took more than this share of the passes cannot be told from the city's level.
+NEARLY_ALL_PASSES = 0.9
 # The variance between places ignores this share at each end, so a smaller bad district does not inflate it.
 EXCEPTIONAL_SHARE = 0.15
 

@@ -14,7 +14,7 @@ UNCLEAR = "unclear"
 LIKELY_BETTER = "likely better"
 BETTER = "better"
 NO_DATA = "no data"
-# What a verdict rests on. Only a second outing that agrees can rule out light and camera.
+# What a verdict rests on. Only a second outing that agrees can rule out the day's light.
 UNKNOWN_OUTINGS = "unknown outings"
 ONE_OUTING = "one outing"
 REPEATED = "repeated"

@@ -7,11 +7,16 @@ UNKNOWN_OUTINGS_NOTE = (
     "The study does not say which photos were taken together, so ranges are widened for light and camera. "
     "Dates, or a sequence column, would narrow them."
 )
+UNNAMED_CAMERAS_NOTE = (
+    "The study does not say which camera took which photos, so each part of town may have had its own. "
+    "Verdicts allow for the usual difference between cameras, but cannot rule out a larger one."
+)
 ONE_OUTING_NOTE = (
     "Nearly every street was seen on one outing only. Only a second outing can rule out light and camera."
 )
 _EVIDENCE = {
-    verdicts.REPEATED: "Two or more outings agree, so one day's light or camera cannot explain it.",
+    # They may have shared a camera, so this claims nothing about that.
+    verdicts.REPEATED: "Two or more outings agree, so one day's light cannot explain it.",
     verdicts.ONE_OUTING: "Only one outing shows it, so light or camera may play a part: photograph it again.",
     verdicts.UNKNOWN_OUTINGS: "The outings are not known, so light or camera may play a part.",
 }
@@ -37,7 +42,7 @@ def verdict_words(measure: Measure, than: str = "typical") -> dict[str, str]:
 
 
 def verdict_sentence(standing: str, evidence: str, measure: Measure) -> str:
-    """A place's standing, and whether light and camera are ruled out."""
+    """A place's standing, and whether one day's light is ruled out."""
     worse, better = ("worse", "better") if measure.good else ("lower", "higher")
     side = worse if standing in (verdicts.WORSE, verdicts.LIKELY_WORSE) else better
     if measure.group == incidents.GROUP:  # Records owe nothing to light or camera.

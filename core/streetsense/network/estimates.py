@@ -77,7 +77,7 @@ def blend_estimates(
     return Estimates(street_fit(study, blend, with_motorways, progress=progress), good, bounds)
 
 
-@stored(version=3, depends_on=[study_network])
+@stored(version=4, depends_on=[study_network])
 def street_fit(study: Study, blend: Blend, with_motorways: bool, *, progress: Progress = silent) -> Fit:
     network = study_network(study, with_motorways=with_motorways, progress=part_of(progress, 0, 0.5))
     progress(0.5, "Estimating each segment")
@@ -104,8 +104,10 @@ def estimate_values(study: Study, values: ArrayLike, *, network: Network | None 
             "add photos, or streets that cover the study",
         )
     used = seen.index.to_numpy()
-    outing = seen["outing"].to_numpy()
-    frames = Frames(values[used], network.of_site[used], outing, study.xy[used], viewing_effects(seen))
+    outing, camera = seen[["outing", "camera"]].to_numpy().T
+    frames = Frames(
+        values[used], network.of_site[used], outing, camera, study.xy[used], viewing_effects(seen)
+    )
     return Estimates(fit_segments(frames, network.segments))
 
 
