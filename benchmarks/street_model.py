@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measuring import print_rows
-from streetsense.estimation import effects, fitting, mixed_model, passes, priors, unnamed_cameras
+from streetsense.estimation import effects, estimator, fitting, mixed_model, passes, priors
 from streetsense.estimation.groups import membership
 from streetsense.estimation.matrices import Matrix
 from streetsense.estimation.summaries import against_average, against_rest
@@ -146,7 +146,7 @@ def without(name: str | None) -> AbstractContextManager[Any]:
         "unknown outings": mock.patch.object(fitting, "_variance_between_places", return_value=0.0),
         "presumed camera": mock.patch.object(priors, "LEAST_OVERLAP", np.inf),
         "territory": mock.patch.object(
-            unnamed_cameras, "balanced_shocks", lambda count, draws, _: np.zeros((count, draws))
+            estimator, "_balanced_shocks", lambda count, draws, _: np.zeros((count, draws))
         ),
     }
     if name in switches:

@@ -9,6 +9,7 @@ import pytest
 
 from streetsense.estimation import priors
 from streetsense.estimation.effects import street_effects, surrounding_effects, viewing_effects
+from streetsense.estimation.estimator import Estimator
 from streetsense.estimation.groups import membership
 from streetsense.estimation.matrices import Matrix
 from streetsense.estimation.mixed_model import ROUGH, MixedModel
@@ -20,7 +21,7 @@ from streetsense.estimation.verdicts import discoveries
 from streetsense.estimation.viewings import viewings
 from streetsense.network.estimates import estimate_values
 from streetsense.network.segments import study_network
-from tests.support.outing_cities import SHOOTS
+from tests.support.outing_cities import SHOOTS, short_outings_by_quarter
 from tests.support.street_cities import CRS, TYPICAL, site_table, street_city, street_lines, street_study
 
 LONE = [[(0, 900), (100, 900)], [(0, 1200), (100, 1200)]]
@@ -69,7 +70,7 @@ def test_variances_and_predictions_agree_with_statsmodels():
     np.testing.assert_allclose(found, fitted.random_effects[0].filter(regex=r"^segment\["), atol=1e-3)
 
 
-def test_the_solver_agrees_with_dense_algebra(town):
+def test_the_solver_and_the_errors_agree_with_dense_algebra(town):
     rng = np.random.default_rng(0)
     rows, segment = np.unique(town.network.of_site, return_inverse=True)
     seen, xy = viewings(town.study.sites, town.study.xy), town.study.xy
@@ -87,6 +88,22 @@ def test_the_solver_agrees_with_dense_algebra(town):
     found = model.segments_from(model.solve(passes.mean[:, None], 1e-5))[:, 0]
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
+    explained = across @ np.linalg.solve(across[passes.segment] + of_viewing + noise, across.T)
+    exact = np.diag(of_street + priors.LEVEL_VARIANCE - explained)
+    bootstrap = Estimator(model, is_lone=np.zeros(len(rows), bool)).bootstrap(2000, rng)
+    np.testing.assert_allclose(bootstrap.variance, exact, rtol=0.1)
+
+
+def test_few_draws_give_the_exact_variance_where_segments_share_nothing():
+    rng = np.random.default_rng(0)
+    segment = np.repeat(np.arange(900), np.arange(900) % 3 + 1)
+    unknown, xy = np.full(len(segment), -1), np.zeros((len(segment), 2))
+    passes = summarise_passes(rng.normal(size=len(segment)), segment, unknown, xy, {})
+    model = MixedModel(passes, {"segment": membership(np.arange(900))}, {"segment": 2, "pass": 0, "frame": 1})
+    is_lone = np.arange(900) % 2 == 0
+    found = Estimator(model, is_lone).bootstrap(8, rng).variance
+    np.testing.assert_allclose(found, 1 / (passes.frames + np.where(is_lone, 0, 1 / 2)), rtol=0.02)
+
 
 def test_discoveries_are_scipys():
     from scipy.stats import false_discovery_control
@@ -101,6 +118,8 @@ def test_discoveries_are_scipys():
     [
         "Two outings of half the city each, in clips",
         "Four cameras, each twice over its own quarter",
+        "The same short outings, cameras unnamed",
+        "The same, straying into other quarters",
         "Dusk over the last third",
         "Four unknown outings, a quarter each",
         "Four unknown outings, a sequence for each photo",
@@ -134,6 +153,19 @@ def test_unknown_outings_widen_the_ranges_and_say_so(tmp_path):
     assert (found.rows["error"] > 1.5 * found.fit.seen["model_error"]).all()
     assert set(found.rows["evidence"]) == {"unknown outings"}
     assert "does not say which photos were taken together" in found.notes[0]
+
+
+def test_unnamed_cameras_widen_the_ranges_as_named_ones_do_and_say_so(tmp_path):
+    fits = []
+    for named in (False, True):
+        shoot = short_outings_by_quarter(0, named=named)
+        town, is_bad = Town(tmp_path / str(named), shoot.city), shoot.city.street_of_block == 3
+        fits.append(town.of(shoot.seen(TYPICAL - 1.5 * is_bad, np.random.default_rng(0))))
+        assert (fits[-1].rows["verdict"][is_bad[town.block]] == "worse").mean() >= 0.75
+    unnamed, named = fits
+    assert unnamed.rows["error"].median() == pytest.approx(named.rows["error"].median(), rel=0.25)
+    assert "does not say which camera" in unnamed.notes[0]
+    assert named.notes == []
 
 
 def test_bad_streets_that_several_outings_see_are_found_and_confirmed(town):
@@ -253,5 +285,5 @@ def test_the_solver_takes_few_steps_however_many_neighbourhoods_there_are():
     variances = {"neighbourhood": 1.0, "quarter": 0.1, "pass": 0.01, "frame": 0.02}
     model = MixedModel(passes, surrounding_effects(xy), variances)
     with mock.patch.object(model, "covariance_times", wraps=model.covariance_times) as step:
-        model.solve(model.draw(1, rng)[1], ROUGH)
+        model.solve(model.draw(1, rng).means, ROUGH)
     assert step.call_count <= 10

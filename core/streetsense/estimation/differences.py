@@ -114,8 +114,8 @@ class Differences:
         overall_variance = 0.0
         shares = np.bincount(self.frames.segment) / len(of_frame)
         for columns in model.batches(draws):
-            truth, means = model.draw(len(columns), rng)
-            errors = truth - net_of_viewing(means, ROUGH)
+            cities = model.draw(len(columns), rng)
+            errors = cities.truth - net_of_viewing(cities.means, ROUGH)
             variance += ((errors - shares @ errors) ** 2).sum(axis=1) / draws
             overall_variance += ((shares @ errors) ** 2).sum() / draws
         of_piece = averaging(self.frames.segment) @ of_frame
@@ -162,7 +162,7 @@ class Counterfactual:
         variance = np.zeros(self._to_group.shape[0])
         all_passes = MixedModel(self._model.passes, self._street, self._variances)
         for columns in all_passes.batches(draws):
-            means = all_passes.draw(len(columns), rng)[1]
+            means = all_passes.draw(len(columns), rng).means
             variance += (self._prediction_errors(means, ROUGH) ** 2).sum(axis=1) / draws
         return self._model.scale * np.sqrt(variance)
 

@@ -15,26 +15,24 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import special
 from threadpoolctl import threadpool_limits
 
 from streetsense.estimation import priors, unnamed_cameras
 from streetsense.estimation.effects import street_effects
 from streetsense.estimation.estimates import Fit
-from streetsense.estimation.groups import averaging, membership
+from streetsense.estimation.estimator import Bootstrap, Estimator
+from streetsense.estimation.groups import averaging
 from streetsense.estimation.matrices import (
     Effects,
     Floats,
     Labels,
-    Matrix,
     combined,
-    scaled_rows,
     side_by_side,
-    summing_to_one,
 )
-from streetsense.estimation.mixed_model import EXACT, ROUGH, Floats32, MixedModel, covariance_factor
+from streetsense.estimation.mixed_model import EXACT, Floats32, MixedModel
 from streetsense.estimation.passes import Passes, summarise_passes
-from streetsense.estimation.variances import Variances, fit_variances
+from streetsense.estimation.variances import fit_variances
 
 # The bootstrap draws about this many passes in all, so a small study gets more draws than a large one.
 _FEWEST_DRAWS = 48
@@ -57,13 +55,6 @@ class Frames:
     viewing: Effects
 
 
-@dataclass(frozen=True)
-class _Bootstrap:
-    errors: Floats32  # a row a segment and a column a draw: the truth less its estimate
-    # The variance of a segment's estimate about the typical one, were that segment truly typical.
-    null_variance: Floats
-
-
 # The matrices are small: threads would only wait for each other.
 @threadpool_limits.wrap(1)
 def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
@@ -84,7 +75,7 @@ def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
     if groups := [street[name] for name in ("street", "segment") if name in street]:
         model.allow_exceptions(side_by_side(groups), draws // 2, rng)
     lengths = segments["length_m"].to_numpy()[rows]
-    estimator = _Estimator(model, is_lone=lengths == 0)
+    estimator = Estimator(model, is_lone=lengths == 0)
     weights = model.solve(passes.mean[:, None], EXACT)
     estimate = estimator.estimate(passes.mean[:, None], weights)[:, 0].astype(float)
     typical = float(np.median(estimate))
@@ -108,14 +99,13 @@ def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
     p = np.where(lengths > 0, _two_sided_p(z, passes, draws), lone_p)
     net_means = passes.mean - _viewing_elsewhere(passes, model.viewing_from(weights)[:, 0], of_street)
 
-    error = np.sqrt(np.mean(bootstrap.errors**2, axis=1, dtype=float))
     seen = pd.DataFrame(
         {
             "sites": np.bincount(segment),
             "length_m": lengths,
             "mean": centre + scale * (averaging(segment) @ values),
             "estimate": centre + scale * estimate,
-            "model_error": scale * error,
+            "model_error": scale * np.sqrt(bootstrap.variance),
             "doubt": scale * cautious_error,
             "hidden_error": scale * hidden_error,
             "p": p if scale else 1.0,
@@ -134,8 +124,8 @@ def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
         passes=pd.DataFrame(by_outing).astype({"segment": "int32", "value": "float32"})[known],
         typical=centre + scale * typical,
         deviations={name: scale * variance**0.5 for name, variance in variances.items()},
-        standardised_errors=_standardised(bootstrap.errors, error),
-        standardised_doubts=_standardised(cautious_errors, cautious_error),
+        standardised_errors=_standardised(bootstrap.errors),
+        standardised_doubts=_standardised(cautious_errors),
         unnamed_share=float(np.mean(unnamed >= 0)),
     )
 
@@ -145,57 +135,9 @@ def draws_for(passes: Passes) -> int:
     return int(np.clip(_DRAWN_PASSES // len(passes.mean), _FEWEST_DRAWS, _MOST_DRAWS))
 
 
-def _standardised(draws: Floats32, deviation: Floats) -> NDArray[np.float16]:
-    return (draws / np.where(deviation > 0, deviation, 1).astype(np.float32)[:, None]).astype(np.float16)
-
-
-class _Estimator:
-    """A segment gets the model's prediction. A lone site, of no known street, keeps its own value."""
-
-    def __init__(self, model: MixedModel, is_lone: NDArray[np.bool_]) -> None:
-        self.model = model
-        self.is_lone = is_lone
-        by_precision = Matrix(scaled_rows(membership(model.passes.segment), 1 / model.noise[:, 0]).T)
-        self.own_mean = summing_to_one(by_precision).astype(np.float32)
-
-    def estimate(self, means: Floats | Floats32, weights: Floats32) -> Floats32:
-        return np.where(self.is_lone[:, None], self.own_mean @ means, self.model.segments_from(weights))
-
-    def bootstrap(self, draws: int, rng: np.random.Generator) -> _Bootstrap:
-        errors = np.empty((len(self.is_lone), draws), np.float32)
-        estimate_variance, error_variance = np.full((2, len(self.is_lone)), 1e-12)
-        for columns in self.model.batches(draws):
-            truth, means = self.model.draw(len(columns), rng)
-            found = self._estimate_roughly(means)
-            errors[:, columns] = truth - found
-            for total, part in ((estimate_variance, found), (error_variance, truth - found)):
-                total += ((part - part.mean(axis=0)) ** 2).sum(axis=1) / draws
-        # An estimate and its error are independent, and add up to the truth. Given their sum, the variance
-        # of either is 1 / (1 / V₁ + 1 / V₂).
-        return _Bootstrap(errors, 1 / (1 / estimate_variance + 1 / error_variance))
-
-    def viewing_errors(
-        self, variances: Variances, territory: Matrix, draws: int, rng: np.random.Generator
-    ) -> Floats32:
-        """Draws of how far each estimate would move from their mean, under further effects of the viewing.
-
-        Those are the model's own, with these `variances`, and the one whose covariance factor is `territory`.
-        """
-        passes = self.model.passes
-        own = Matrix(sparse.eye_array(len(passes.mean))) * np.sqrt(variances["pass"])
-        viewing = covariance_factor(passes.viewing, variances, own)
-        balanced = unnamed_cameras.balanced_shocks(territory.shape[1], draws, rng)
-        moved = []
-        for columns in self.model.batches(draws):
-            shocks = rng.standard_normal((viewing.shape[1], len(columns)), dtype=np.float32)
-            found = self._estimate_roughly(
-                (viewing @ shocks + territory @ balanced[:, columns]).astype(np.float32)
-            )
-            moved.append(found - found.mean(axis=0))
-        return np.hstack(moved)
-
-    def _estimate_roughly(self, means: Floats32) -> Floats32:
-        return self.estimate(means, means * 0 if self.is_lone.all() else self.model.solve(means, ROUGH))
+def _standardised(draws: Floats32) -> NDArray[np.float16]:
+    deviation = np.sqrt(np.mean(draws**2, axis=1, keepdims=True))
+    return (draws / np.where(deviation > 0, deviation, 1)).astype(np.float16)
 
 
 def _viewing_elsewhere(passes: Passes, viewing: Floats32, street: Labels) -> Floats:
@@ -214,7 +156,7 @@ def _viewing_elsewhere(passes: Passes, viewing: Floats32, street: Labels) -> Flo
 
 
 def _p_of_lone_streets(
-    street: Labels, gap: Floats, bootstrap: _Bootstrap, cautious_errors: Floats32
+    street: Labels, gap: Floats, bootstrap: Bootstrap, cautious_errors: Floats32
 ) -> Floats:
     """The p-value of each lone site: that of its `street`, if both lie on one side of typical, and else 1.
 

@@ -11,6 +11,7 @@ the viewing is W Wᵀ V⁻¹ y (Henderson 1975; Robinson 1991). V is never forme
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +42,16 @@ _WIDE_STREET = 30
 _MOST_WIDE_STREETS = 10_000
 # A street within this many standard errors of what the others predict is never taken for an outlier.
 _LEAST_OUTLIER_Z = 2
+
+
+@dataclass(frozen=True)
+class Cities:
+    """Draws from the model, with a column a city."""
+
+    truth: Floats32  # θ
+    means: Floats32  # y
+    shocks: Floats32  # a
+    noise: Floats32  # e
 
 
 def covariance_factor(effects: Effects, variances: Variances, more: Matrix) -> Matrix:
@@ -74,7 +85,7 @@ class MixedModel:
         sums = Matrix((self.on_segment @ groups).T)
         variance = np.full(sums.shape[0], 1e-9)
         for columns in self.batches(draws):
-            means = self.draw(len(columns), rng)[1]
+            means = self.draw(len(columns), rng).means
             variance += ((sums @ self.solve(means, ROUGH)) ** 2).sum(axis=1) / draws
         z_squared = (sums @ self.solve(self.passes.mean[:, None], EXACT))[:, 0] ** 2 / variance
         far = np.flatnonzero(z_squared > _LEAST_OUTLIER_Z**2)
@@ -88,15 +99,17 @@ class MixedModel:
         at_once = max(_FEWEST_AT_ONCE, _NUMBERS_AT_ONCE // len(self.noise))
         return np.array_split(np.arange(draws), -(-draws // at_once))
 
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats32, Floats32]:
-        """Simulate `count` cities from the model: the segments' true values, and the passes' means."""
+    def draw(self, count: int, rng: np.random.Generator) -> Cities:
+        """Simulate `count` cities from the model."""
 
         def normal(rows: int) -> Floats32:
             return rng.standard_normal((rows, count), dtype=np.float32)
 
-        truth = self.street @ normal(self.street.shape[1])
-        noise = self.viewing @ normal(self.viewing.shape[1]) + np.sqrt(self.noise) * normal(len(self.noise))
-        return truth, truth[self.passes.segment] + noise
+        shocks = normal(self.street.shape[1])
+        truth = self.street @ shocks
+        viewing = self.viewing @ normal(self.viewing.shape[1])
+        noise = np.sqrt(self.noise) * normal(len(self.noise))
+        return Cities(truth, truth[self.passes.segment] + (viewing + noise), shocks, noise)
 
     def segments_from(self, weights: Floats32) -> Floats32:
         """The segments' predictions, Z Zᵀ Sᵀ w, from the `weights` w = V⁻¹ y that `solve` gave."""

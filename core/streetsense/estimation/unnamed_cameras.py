@@ -15,7 +15,6 @@ from streetsense.estimation import priors
 from streetsense.estimation.effects import surrounding_effects
 from streetsense.estimation.groups import averaging, membership
 from streetsense.estimation.matrices import (
-    Floats,
     Labels,
     Matrix,
     scaled_rows,
@@ -64,16 +63,6 @@ def territory_factor(passes: Passes, unnamed: Labels, variances: Variances) -> M
         variance -= variances[PRESUMED_CAMERA] * passes.viewing[PRESUMED_CAMERA].sum(axis=1)
     of_outing = unit_rows(averaging(unnamed) @ surrounding_effects(passes.xy)["quarter"])
     return used_columns(scaled_rows(membership(unnamed) @ of_outing, np.sqrt(variance.clip(min=0))))
-
-
-def balanced_shocks(count: int, draws: int, rng: np.random.Generator) -> Floats:
-    """Draws of `count` effects, whose mean squares are exactly 1 and products 0 if there are enough draws.
-
-    This is moment matching. The surface has few knots, and each moves a whole quarter, so the chance spread
-    of a few plain draws would make or unmake that quarter's verdicts.
-    """
-    left, _, right = np.linalg.svd(rng.standard_normal((count, draws)), full_matrices=False)
-    return np.asarray(left @ right * np.sqrt(max(count, draws)))
 
 
 def _clusters(visits: Matrix) -> NDArray[np.intp]:
