@@ -155,17 +155,16 @@ def test_unknown_outings_widen_the_ranges_and_say_so(tmp_path):
     assert "does not say which photos were taken together" in found.notes[0]
 
 
-def test_unnamed_cameras_widen_the_ranges_as_named_ones_do_and_say_so(tmp_path):
-    fits = []
-    for named in (False, True):
-        shoot = short_outings_by_quarter(0, named=named)
-        town, is_bad = Town(tmp_path / str(named), shoot.city), shoot.city.street_of_block == 3
-        fits.append(town.of(shoot.seen(TYPICAL - 1.5 * is_bad, np.random.default_rng(0))))
-        assert (fits[-1].rows["verdict"][is_bad[town.block]] == "worse").mean() >= 0.75
-    unnamed, named = fits
-    assert unnamed.rows["error"].median() == pytest.approx(named.rows["error"].median(), rel=0.25)
-    assert "does not say which camera" in unnamed.notes[0]
-    assert named.notes == []
+@pytest.mark.parametrize("named", [False, True])
+def test_a_quarters_camera_is_taken_off_and_a_note_says_if_it_was_unnamed(tmp_path, named):
+    shoot = short_outings_by_quarter(0, named=named)
+    town, is_bad = Town(tmp_path, shoot.city), shoot.city.street_of_block == 3
+    truth = TYPICAL - 1.5 * is_bad
+    found = town.of(shoot.seen(truth, np.random.default_rng(0)))
+    assert (found.rows["verdict"][is_bad[town.block]] == "worse").mean() >= 0.75
+    missed = found.rows[["estimate", "mean"]].sub(truth[town.block], axis=0).std()
+    assert missed["estimate"] < missed["mean"] / 2
+    assert ("does not say which camera" in " ".join(found.notes)) != named
 
 
 def test_bad_streets_that_several_outings_see_are_found_and_confirmed(town):
