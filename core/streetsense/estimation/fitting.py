@@ -45,27 +45,29 @@ _FEWEST_LONE_STREETS = 4
 
 @dataclass(frozen=True)
 class Frames:
-    """Values in the order taken. `segment` holds rows of the segments, and a label is -1 if unknown."""
+    """Values in the order taken. `segment` holds rows of the segments, and `outing` is -1 if unknown."""
 
     values: Floats
     segment: Labels
     outing: Labels
-    camera: Labels
     xy: Floats
     viewing: Effects
 
 
 # The matrices are small: threads would only wait for each other.
 @threadpool_limits.wrap(1)
-def fit_segments(frames: Frames, segments: pd.DataFrame) -> Fit:
-    """Fit the street model. `segments` has `road_class`, `level`, `length_m`, `street` and `spot`."""
+def fit_segments(frames: Frames, camera: Labels, segments: pd.DataFrame) -> Fit:
+    """Fit the street model. `segments` has `road_class`, `level`, `length_m`, `street` and `spot`.
+
+    `camera` numbers each frame's, and is -1 where none is named.
+    """
     rng = np.random.default_rng(0)
     rows, segment = np.unique(frames.segment, return_inverse=True)
     centre = float(frames.values.mean())
     scale = float(frames.values.std())
     values = (frames.values - centre) / (scale or 1)
     passes = summarise_passes(values, segment, frames.outing, frames.xy, frames.viewing)
-    unnamed = unnamed_cameras.unnamed_outings(passes, frames.outing, frames.camera)
+    unnamed = unnamed_cameras.unnamed_outings(passes, frames.outing, camera)
     passes = unnamed_cameras.with_presumed_cameras(passes, unnamed)
     street = street_effects(segments, rows, averaging(segment) @ frames.xy)
     variances, cautious = fit_variances(passes, street)

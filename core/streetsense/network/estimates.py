@@ -104,11 +104,9 @@ def estimate_values(study: Study, values: ArrayLike, *, network: Network | None 
             "add photos, or streets that cover the study",
         )
     used = seen.index.to_numpy()
-    outing, camera = seen[["outing", "camera"]].to_numpy().T
-    frames = Frames(
-        values[used], network.of_site[used], outing, camera, study.xy[used], viewing_effects(seen)
-    )
-    return Estimates(fit_segments(frames, network.segments))
+    outing = seen["outing"].to_numpy()
+    frames = Frames(values[used], network.of_site[used], outing, study.xy[used], viewing_effects(seen))
+    return Estimates(fit_segments(frames, seen["camera"].to_numpy(), network.segments))
 
 
 def covered_share(network: Network, estimates: Estimates) -> float:
