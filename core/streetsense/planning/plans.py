@@ -283,5 +283,5 @@ class Plan:
             sentences.append(f"{amounts.metres(self.unpriced_m)} was left out for want of a price.")
         if len(self.to_look_at) and budget.is_money:
             places = counted(len(self.to_look_at), "poor place")
-            sentences.append(f"{places} must be looked at first, as the cause is unknown or unchecked.")
+            sentences.append(f"No works are chosen for {places} whose cause is unknown or unchecked.")
         return " ".join(sentences)

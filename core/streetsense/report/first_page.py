@@ -28,7 +28,7 @@ from streetsense.report.scheme_facts import (
 )
 from streetsense.report.subject import Subject
 
-_LOWEST_MAP_MM = 70
+_LOWEST_MAP_MM = 60
 _HIGHEST_MAP_MM = 160
 _MOST_NAMED = 4
 _STANDINGS = (
@@ -51,7 +51,10 @@ def first_page(subject: Subject, plan: Plan | None, room_mm: float) -> list[Bloc
         above += _recommendation(subject, plan)
         above.append(Figures(_figures(subject, plan)))
         below = [Bullets(_main_points(subject, plan)), *below]
-    return [*above, _main_map(subject, plan, room_mm - height_mm([*above, *below])), *below]
+    room_mm -= height_mm([*above, *below])
+    if room_mm < _LOWEST_MAP_MM:  # The words fill the page, so the map starts the next.
+        return [*above, *below, _main_map(subject, plan, _HIGHEST_MAP_MM)]
+    return [*above, _main_map(subject, plan, room_mm), *below]
 
 
 def _why_no_schemes(plan: Plan | None) -> str:

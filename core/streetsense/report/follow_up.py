@@ -37,9 +37,8 @@ from streetsense.report.subject import Subject
 _DAYS_OF_A_SEASON = 100
 # A gap between the two groups of more than this share of the schemes' own to typical needs explaining.
 _NOTICEABLE_GAP = 0.2
-_LOWEST_MAP_MM = 60
+_LOWEST_MAP_MM = 55
 _HIGHEST_MAP_MM = 170
-_MOST_LEFT_EMPTY_MM = 150
 # Its legend, and the gaps above and below.
 _AROUND_THE_MAP_MM = LEGEND_LINE_MM + 7
 _LETTERS = [*ascii_uppercase, *(f"A{letter}" for letter in ascii_uppercase)]
@@ -68,20 +67,17 @@ def how_we_will_know(subject: Subject, plan: Plan, *, above: list[Block]) -> lis
         Paragraph(f"The schemes start from {each}.", "small"),
         Bullets([*_second_survey(subject, baseline), _smallest_gain(baseline, measure)]),
     ]
-    compared = [
-        Heading("The comparison streets", 2),
-        Paragraph(_how_alike(baseline, measure)),
-        *_comparisons(subject, plan, lettered, measure),
-    ]
-    # The map stays with the table that explains its letters, unless that leaves most of a page empty.
-    needed = height_mm(compared) + _LOWEST_MAP_MM + _AROUND_THE_MAP_MM
-    if room_left_mm([*above, *blocks]) < min(needed, _MOST_LEFT_EMPTY_MM):
+    opening = [Heading("The comparison streets", 2), Paragraph(_how_alike(baseline, measure))]
+    table = _comparisons(subject, plan, lettered, measure)
+    if room_left_mm([*above, *blocks]) < height_mm(opening) + _LOWEST_MAP_MM + _AROUND_THE_MAP_MM:
         blocks.append(PageBreak())
-    blocks += compared
+    blocks += opening
+    # The map ends its page: with the table under it if that fits, and else alone.
     room = room_left_mm([*above, *blocks]) - _AROUND_THE_MAP_MM
-    height = float(np.clip(room, _LOWEST_MAP_MM, _HIGHEST_MAP_MM))
+    with_table = room - height_mm(table)
+    height = min(with_table if with_table >= _LOWEST_MAP_MM else room, _HIGHEST_MAP_MM)
     drawn = subject.atlas.survey_map(schemes, comparisons, height)
-    return [*blocks, Pictures([drawn], height + LEGEND_LINE_MM + 1)]
+    return [*blocks, Pictures([drawn], height + LEGEND_LINE_MM + 1), *table]
 
 
 def _starting_point(plan: Plan, baseline: Baseline, measure: Measure) -> str:

@@ -57,7 +57,8 @@ def offer_printed_photos(desk: Desk) -> None:
     if not st.toggle("Look over the paper's photos, with people and number plates blurred"):
         return
     for scheme in desk.plan.schemes.itertuples():
-        if photos := scheme_photos(desk.study, desk.plan, scheme.rank, network=network_of(desk.study)):
+        photos = scheme_photos(desk.study, desk.plan, scheme.rank, network=network_of(desk.study), wait=True)
+        if photos:
             others = anchor(
                 "choose others", address_of("plan", step="scheme", scheme=scheme.rank, pane="all")
             )
