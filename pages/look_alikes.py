@@ -9,16 +9,11 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 
+import streetsense as ss
 from streetsense.analysis.features import sample_rows
-from streetsense.analysis.likeness.layout import (
-    Layout,
-    counted_layout,
-    example_points,
-    neighbour_gaps,
-    place_photos,
-    study_layout,
-)
-from streetsense.analysis.typologies import KINDS, Typology, available_kinds, street_types, study_types
+from streetsense.analysis.likeness.layout import Layout, example_points
+from streetsense.analysis.typologies import KINDS, available_kinds
+from streetsense.api.likeness import MOST_OTHERS, LookAlikesResult
 from streetsense.dashboard.charts.selection import inside_outline, show_drawable
 from streetsense.dashboard.maps.drawing import show_map, view_of
 from streetsense.dashboard.maps.layers import MapLayer, category_layer, context_layers, measure_layer
@@ -43,7 +38,6 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.teach.photos import photo_credit
 from streetsense.grammar import counted
 from streetsense.measures import Measure, colours
-from streetsense.network.counting import counted_sites, left_out_notes
 from streetsense.report.linked_photos import are_only_linked
 from streetsense.study.store import Study
 
@@ -62,7 +56,7 @@ def choose_others(study: Study) -> list[Study]:
         "Lay out together with",
         names,
         key="together",
-        max_selections=3,
+        max_selections=MOST_OTHERS,
         placeholder="No other study",
         clears=("drawn",),
     )
@@ -83,17 +77,6 @@ def colour_options(studies: list[Study]) -> dict[str, str]:
     return (options | labels) or {"city": "City"}
 
 
-def pooled_types(studies: list[Study], kind: str) -> Typology:
-    if len(studies) == 1:
-        return study_types(studies[0], kind)
-    return street_types(pd.concat([counted_sites(s)[list(KINDS[kind].columns)] for s in studies]), kind=kind)
-
-
-def by_point(layout: Layout, of_photos: list[Any]) -> NDArray[Any]:
-    """Join one array for each study's photos into one for the layout's points."""
-    return np.concatenate([np.asarray(v)[layout.photo[layout.study == i]] for i, v in enumerate(of_photos)])
-
-
 @dataclass(frozen=True)
 class Colouring:
     """How the dots are coloured: a value for each of the layout's points, and a study's sites to match."""
@@ -101,59 +84,45 @@ class Colouring:
     values: NDArray[Any]
     key: Measure | dict[str, str]
     site_layer: Callable[[int, NDArray[np.bool_]], MapLayer]
+    # How far look-alikes agree in it.
+    sentence: str
 
 
-def by_measure(studies: list[Study], layout: Layout, column: str) -> Colouring:
-    values = by_point(layout, [study.photos[column] for study in studies])
+def by_measure(found: LookAlikesResult, column: str) -> Colouring:
+    studies = found.studies
+    values = found.by_point([study.photos[column] for study in studies])
     measure = studies[0].describe(column)
     scale = colours.scale_for(measure, values)
+    wait_for_libraries()
     return Colouring(
         values,
         measure,
         lambda i, shown: measure_layer(studies[i], studies[i].sites[column], measure, scale, shown=shown),
+        found.agreement(column),
     )
 
 
-def by_category(studies: list[Study], layout: Layout, colour: str) -> Colouring:
+def by_category(found: LookAlikesResult, colour: str) -> Colouring:
     """By city or by a kind of street type."""
+    studies = found.studies
     codes = [np.full(len(study.sites), number) for number, study in enumerate(studies)]
     names = [study.name for study in studies]
     palette = list(colours.CATEGORIES[: len(studies)])
     if colour != "city":
         kind = colour.removeprefix("type-")
         keys = [study.key for study in studies]
-        types = remembered("Sorting the sites into types", lambda _: pooled_types(studies, kind), keys, kind)
+        types = remembered("Sorting the sites into types", lambda _: found.types(kind), keys, kind)
         codes = np.split(types.labels, np.cumsum([len(study.sites) for study in studies[:-1]]))
         names = types.names
         palette = list(types.colours.values())
+    groups = found.by_point([own[study.photo_sites] for own, study in zip(codes, studies, strict=True)])
+    wait_for_libraries()
     return Colouring(
-        by_point(layout, [own[study.photo_sites] for own, study in zip(codes, studies, strict=True)]),
+        groups,
         dict(zip(names, palette, strict=True)),
         lambda i, shown: category_layer(studies[i], codes[i], palette, names, shown=shown),
+        found.group_agreement(groups),
     )
-
-
-def finding(layout: Layout, colouring: Colouring) -> str:
-    values = colouring.values.astype(float)
-    key = colouring.key
-    start = f"Among these {len(values):,} photos, a photo and its nearest look-alike"
-    if isinstance(key, Measure):
-        near, any_two = map(key.format, neighbour_gaps(layout, values, as_classes=False))
-        return f"{start} differ by {near} in {key.label} on average, against {any_two} for any two photos."
-    near_share, any_share = neighbour_gaps(layout, np.where(values < 0, np.nan, values), as_classes=True)
-    return (
-        f"{start} are in the same group {1 - near_share:.0%} of the time, "
-        f"against {1 - any_share:.0%} for any two photos."
-    )
-
-
-def points_table(studies: list[Study], layout: Layout) -> pd.DataFrame:
-    facts = {
-        name: by_point(layout, [study.photo_facts[name] for study in studies])
-        for name in ("site", "lat", "lon")
-    }
-    names = np.take([study.name for study in studies], layout.study)
-    return pd.DataFrame({"study": names, **facts, "x": layout.positions[:, 0], "y": layout.positions[:, 1]})
 
 
 def closest(layout: Layout, spot: Any) -> NDArray[np.intp]:
@@ -235,26 +204,24 @@ with toolbar():
     colour = linked_choice("Colour by", colour_options(studies), key="colour", width=170)
     with st.popover("Your photo"), explaining_errors():
         uploads = upload_photos("A street photo to place", key="placed")[-_MOST_PLACED:]
-# The layout is the same whichever scores are shown, so the stored one serves both.
-first, *others = (one.with_scorer("") for one in studies)
-layout = remembered(
+found = remembered(
     "Laying out the photos",
-    lambda progress: counted_layout(study_layout(first, others=others, progress=progress), studies),
-    [one.key for one in (first, *others)],
+    lambda progress: ss.look_alikes(study, together_with=studies[1:], progress=progress),
+    [one.key for one in studies],
 )
+layout = found.details
 
 own_photos = []
 points = np.empty(0, dtype=np.intp)
 is_category = colour == "city" or colour.startswith("type-")
-colouring = (by_category if is_category else by_measure)(studies, layout, colour)
-wait_for_libraries()
-show_finding(finding(layout, colouring))
+colouring = (by_category if is_category else by_measure)(found, colour)
+show_finding(colouring.sentence)
 left, right = st.columns([2, 1])
 with left:
     chart = layout_chart(studies, layout, colouring.values, colouring.key, with_photos=with_photos)
     for number, upload in enumerate(uploads, 1):
         name = "Your photo" if len(uploads) == 1 else f"Your photo {number}"
-        x, y = place_photos(layout, studies, upload.view.embedding)[0]
+        x, y = found.place(upload.view.embedding)[0]
         chart.add_annotation(x=x, y=y, text=name, **_LABEL)
         own_photos.append(figure(image_tile(upload.image), name))
         points = closest(layout, (x, y))
@@ -269,7 +236,7 @@ with left:
         sentence,
         key=key,
         name="look_alikes",
-        table=lambda: points_table(studies, layout),
+        table=lambda: found.table.drop(columns=["photo", "geometry"]),
         height=CHART_HEIGHT,
     )
 if (inside := inside_outline(layout.positions)) is not None:
@@ -277,4 +244,4 @@ if (inside := inside_outline(layout.positions)) is not None:
 with right:
     show_maps(studies, layout, points, colouring)
 show_chosen(studies, layout, points, own_photos)
-st.caption(plain(" ".join(note for one in studies for note in left_out_notes(one))))
+st.caption(plain(" ".join(found.notes)))

@@ -1,11 +1,16 @@
 """Score a photo: uploads, scored as the chosen study's own photos were."""
 
+from itertools import groupby
+from operator import attrgetter
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from streetsense.building.scores import with_scores
+import streetsense as ss
+from streetsense.api.photos import PhotosResult
+from streetsense.building.reading import PhotoResult
 from streetsense.dashboard.charts.plotting import show_chart
 from streetsense.dashboard.panels.before_after import shots_of, show_before_and_after
 from streetsense.dashboard.panels.gallery import figure, image_tile, show_figures, show_photos
@@ -20,7 +25,7 @@ from streetsense.dashboard.panels.readings import (
     show_scores,
 )
 from streetsense.dashboard.panels.site_lists import site_names
-from streetsense.dashboard.panels.site_panel import explain_scores, ranks_in, show_similar
+from streetsense.dashboard.panels.site_panel import as_ordinals, explain_scores, ranks_in, show_similar
 from streetsense.dashboard.panels.uploads import Upload, offer_to_keep, upload_photos
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import linked_choice, linked_tabs
@@ -36,38 +41,26 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.measures import CATALOGUE, DIMENSIONS, INDICES, LOW_LEVEL, MAIN_DIMENSIONS, STREET_FORM
 from streetsense.measures.colours import CATEGORIES
 from streetsense.network.counting import left_out_reasons
-from streetsense.perception.anchors import AnchorSet, find_anchors, load_anchors
 from streetsense.perception.before_after import Shot
-from streetsense.perception.credit import version_note
-from streetsense.perception.features import CLIP
-from streetsense.perception.fitting.criteria import MATCH_PERCENTILE, match_criteria
+from streetsense.perception.fitting.criteria import MATCH_PERCENTILE
 from streetsense.perception.scoring import (
-    DEFAULT_SCORER,
     KNN,
     SCORERS,
-    features_needed,
-    predict,
-    scorers_of,
 )
-from streetsense.perception.whose_view import set_viewpoint
-from streetsense.study.audit import audit_photos, found_in
+from streetsense.study.audit import found_in
 from streetsense.study.store import Study
 
-NEIGHBOUR_COUNTS = (1, 2, 3, 5, 10, 20, 50, 100)
 MOST_PICTURED = 12
 
 
-def scoring_of(study: Study) -> tuple[AnchorSet, str, bool]:
-    """The rating set and scorer to use, and whether their scores can be ranked among the study's."""
-    scorer = KNN if study.shows_knn else study.info.scorer
-    # A colleague's study may come without their rating set.
-    anchors = find_anchors(study.info.anchors_identity, study.info.anchors) or load_anchors()
-    is_usable = scorer in scorers_of(anchors) and features_needed(scorer) == CLIP
-    is_comparable = is_usable and anchors.identity == study.info.anchors_identity
-    return anchors, scorer if is_usable else DEFAULT_SCORER, is_comparable
+def read_files(uploads: list[Upload]) -> list[PhotoResult]:
+    """A panorama's views come together again, as one file."""
+    by_file = groupby(uploads, key=attrgetter("source"))
+    return [PhotoResult(source, [upload.view for upload in views]) for source, views in by_file]
 
 
-def show_verdict(row: pd.Series, study: Study | None) -> None:
+def show_verdict(found: PhotosResult, number: int) -> None:
+    row = found.table.iloc[number]
     if row["unfamiliar"]:
         st.warning(
             "This does not look like the street photos that people rated, so it gets no score. "
@@ -79,8 +72,8 @@ def show_verdict(row: pd.Series, study: Study | None) -> None:
         st.warning(
             plain(f"Take these scores with care. A study would screen this photo out: {row['screen']}.")
         )
-    if study:
-        show_scores(row, ranks_in(study, row))
+    if study := found.scoring.study:
+        show_scores(row, as_ordinals(found.percentiles.iloc[number]))
         explain_scores(row, study)
     else:
         show_scores(row)
@@ -91,8 +84,8 @@ def show_verdict(row: pd.Series, study: Study | None) -> None:
     show_findings(row)
 
 
-def show_criteria(upload: Upload) -> None:
-    matches = match_criteria(upload.view.embedding).query("matches")
+def show_criteria(found: PhotosResult, number: int) -> None:
+    matches = found.criteria(number).query("matches")
     st.caption(
         f"The safety criteria that this photo fits better than {MATCH_PERCENTILE:.0f}% of rated streets do. "
         "They describe the photo; the score is not made from them."
@@ -103,20 +96,14 @@ def show_criteria(upload: Upload) -> None:
         column.markdown(f"**{heading}**\n\n" + ("\n".join(lines) or "None stands out."))
 
 
-def show_methods(upload: Upload, anchors: AnchorSet) -> None:
-    dimension = linked_choice("Score", {d: d.capitalize() for d in anchors.rated}, key="dimension", width=200)
-    embedding = upload.view.embedding[None]
-    column = anchors.rated.index(dimension)
-    by_count = [predict(embedding, anchors, KNN, neighbours=k)[0, column] for k in NEIGHBOUR_COUNTS]
-    curves = {KNN: by_count} | {
-        scorer: [predict(embedding, anchors, scorer)[0, column]] * len(by_count)
-        for scorer in SCORERS
-        if scorer != KNN
-    }
+def show_methods(found: PhotosResult, number: int) -> None:
+    rated = found.scoring.anchors.rated
+    dimension = linked_choice("Score", {d: d.capitalize() for d in rated}, key="dimension", width=200)
+    curves = found.by_method(number, of=dimension)
     lines = [
         go.Scatter(
-            x=[str(k) for k in NEIGHBOUR_COUNTS],
-            y=scores,
+            x=[str(k) for k in curves.index],
+            y=scores.tolist(),
             name=SCORERS[scorer],
             mode="lines+markers" if scorer == KNN else "lines",
             line={"color": colour, "dash": dash},
@@ -139,9 +126,8 @@ def show_methods(upload: Upload, anchors: AnchorSet) -> None:
     show_chart(go.Figure(lines, axes), sentence, key="methods", name="methods", height=360)
 
 
-def show_photo(
-    upload: Upload, row: pd.Series, study: Study, anchors: AnchorSet, *, is_comparable: bool
-) -> None:
+def show_photo(upload: Upload, found: PhotosResult, number: int, study: Study) -> None:
+    row = found.table.iloc[number]
     if not row["unfamiliar"]:
         show_finding(photo_sentence("This photo", row))
     pictures, verdict = st.columns(2, gap="medium")
@@ -149,7 +135,7 @@ def show_photo(
     with photo:
         show_figures([figure(image_tile(upload.image), upload.name)], columns=1)
     with verdict:
-        show_verdict(row, study if is_comparable else None)
+        show_verdict(found, number)
     if row["unfamiliar"]:
         return
     with readings:
@@ -172,13 +158,13 @@ def show_photo(
             show_elements(row)
     elif criteria.open:
         with criteria:
-            show_criteria(upload)
+            show_criteria(found, number)
     elif similar.open:
         with similar, explaining_errors():
             show_similar(study, upload.view.embedding, study.measures[0], columns=4)
     elif methods.open:
         with methods:
-            show_methods(upload, anchors)
+            show_methods(found, number)
     else:
         with keep[0], explaining_errors():
             offer_to_keep(upload)
@@ -240,15 +226,13 @@ if not uploads:
         show_example(study)
     st.stop()
 
-anchors, scorer, is_comparable = scoring_of(study)
-say_whose_view(set_viewpoint(anchors).line, *anchors.cautions)
-facts = pd.DataFrame([{"file": upload.name} | upload.view.facts for upload in uploads]).drop(columns="turn")
-embeddings = np.stack([upload.view.embedding for upload in uploads])
-table = with_scores(facts, embeddings, anchors, scorer).join(audit_photos(embeddings))
+found = ss.score_photos(read_files(uploads), like=study)
+say_whose_view(found.whose_view, *found.scoring.anchors.cautions)
+table = found.table.drop(columns="geometry").assign(file=[upload.name for upload in uploads])
 shots = shots_of(uploads, table)
 number = 0
-if is_comparable and scorer == DEFAULT_SCORER and (note := version_note(study.info)):
-    st.caption(plain(f"{note} Until then, uploads are scored as its photos were."))
+for note in found.notes:
+    st.caption(plain(note))
 with toolbar():
     download_table(table, "scores", key="scores-download", placed=False)
 show_panoramas(shots)
@@ -267,7 +251,7 @@ if len(uploads) > 1:
         show_all(uploads, table)
         st.stop()
     if view == "Compare two":
-        show_before_and_after(shots, anchors, scorer)
+        show_before_and_after(shots, study)
         st.stop()
     number = st.selectbox("Photo", range(len(uploads)), format_func=lambda i: uploads[i].name, width=360)
-show_photo(uploads[number], table.iloc[number], study, anchors, is_comparable=is_comparable)
+show_photo(uploads[number], found, number, study)

@@ -3,11 +3,10 @@
 import plotly.graph_objects as go
 import streamlit as st
 
+import streetsense as ss
 from streetsense.analysis import advice
-from streetsense.analysis.dependence import caveat
-from streetsense.analysis.deserted import no_models_note
 from streetsense.analysis.features import short_label
-from streetsense.analysis.goals import Goal
+from streetsense.api.advising import WhatWorksResult
 from streetsense.dashboard.charts.plotting import show_chart
 from streetsense.dashboard.panels.gallery import show_sites
 from streetsense.dashboard.panels.goal_picker import choose_goal
@@ -15,7 +14,6 @@ from streetsense.dashboard.shell.frame import explaining_errors, show_finding, s
 from streetsense.dashboard.shell.remembering import remembered
 from streetsense.dashboard.shell.text import chart_text, plain
 from streetsense.measures import colours
-from streetsense.planning.strategies import region_advice, study_best_mix, type_strategies
 from streetsense.study.store import Study
 
 
@@ -48,35 +46,36 @@ def mix_chart(study: Study, mix: advice.BestMix) -> go.Figure:
     return figure.update_layout(xaxis_title=title, yaxis={"autorange": "reversed", "type": "category"})
 
 
-def show_regions(study: Study, goal: Goal) -> None:
-    regions = remembered("Comparing the regions", lambda _: region_advice(study, goal), study.key, goal)
-    measure = goal.measure(study)
+def show_regions(found: WhatWorksResult) -> None:
+    regions = remembered("Comparing the regions", lambda _: found.regions, found.study.key, found.goal)
+    measure = found.goal.measure(found.study)
     st.subheader("By what dominates the view", anchor=False)
     for row in regions.itertuples():
         words = f"({row.sites:,} sites, scoring {measure.format(row.score)} on average). {row.advice}"
         st.markdown(f"**{plain(row.region)}** {plain(words)}")
 
 
-def show_types(study: Study, goal: Goal) -> None:
-    strategies = remembered("Ranking the types", lambda _: type_strategies(study, goal), study.key, goal)
+def show_types(found: WhatWorksResult) -> None:
+    strategies = remembered("Ranking the types", lambda _: found.types, found.study.key, found.goal)
     st.subheader("The street types that score best", anchor=False)
     for column, strategy in zip(st.columns(2), strategies, strict=False):
         with column:
             st.markdown(plain(strategy.sentence))
-            show_sites(study, strategy.examples, columns=3)
+            show_sites(found.study, strategy.examples, columns=3)
 
 
 study = start_study_page("Plan")
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     goal = choose_goal(study)
-mix = remembered("Finding the best sites", lambda _: study_best_mix(study, goal), study.key, goal)
+found = remembered("Finding the best sites", lambda _: ss.what_works(study, goal=goal), study.key, goal)
+mix = found.details
 show_finding(mix.sentence(study.describe))
 left, right = st.columns(2)
 with left:
     sentence = "The average mix of the best tenth of the sites, beside that of all."
     show_chart(mix_chart(study, mix), sentence, key="mix", name="best_mix", height=380)
 with right, explaining_errors():
-    show_regions(study, goal)
+    show_regions(found)
 with explaining_errors():
-    show_types(study, goal)
-st.caption(f"{no_models_note(study, goal)} {caveat(study)}".strip())
+    show_types(found)
+st.caption(" ".join(found.notes))

@@ -1,5 +1,6 @@
 # The public API. Editors and mypy read this file, and `__init__.py` loads each name from it on first use.
 from .api.about import __version__ as __version__
+from .api.advising import what_works as what_works
 from .api.asking import ask as ask
 from .api.asking import checklist as checklist
 from .api.asking import remove_item as remove_item
@@ -16,8 +17,10 @@ from .api.explaining import street_types as street_types
 from .api.incidents import incidents as incidents
 from .api.layers import add_layer as add_layer
 from .api.layers import layers as layers
+from .api.likeness import look_alikes as look_alikes
 from .api.listing import priorities as priorities
 from .api.listing import search as search
+from .api.photos import compare_photos as compare_photos
 from .api.photos import score_photos as score_photos
 from .api.planning import plan as plan
 from .api.planning import saved_plan as saved_plan

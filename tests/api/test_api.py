@@ -84,6 +84,41 @@ def test_a_photo_without_a_position_gets_a_row_without_a_point(shared_data):
     assert f"safe {found.table['safe'][0]:.1f}" in str(found)
 
 
+@pytest.mark.model
+def test_photos_are_scored_like_a_study_ranked_in_it_and_compared(shared_data):
+    linz = ss.open_study("linz").with_scorer("knn")
+    photos = linz.photos[linz.photos["included"]].sort_values("safe").iloc[[0, -1]]
+    files = [shared_data / "cities" / "linz" / file for file in photos["file"]]
+    found = ss.score_photos(files, like=linz)
+    assert found.table["safe"].tolist() == pytest.approx(photos["safe"].tolist(), abs=0.5)
+    assert found.percentiles["safe"].tolist() == pytest.approx([0, 100], abs=5)
+    assert found.by_method(1).loc[10, "knn"] == pytest.approx(found.table["safe"][1], abs=1e-3)
+
+    compared = ss.compare_photos(*files, like=linz)
+    assert compared.table.loc["safe", "change"] == pytest.approx(found.table["safe"].diff()[1], abs=0.1)
+    assert "Two places" in repr(compared)
+    with pytest.raises(InputError, match="leave out"):
+        ss.score_photos(files, like=linz, scorer="knn")
+
+
+def test_look_alikes_have_a_row_a_photo_and_place_a_known_photo_on_itself():
+    linz = ss.open_study("linz")
+    found = ss.look_alikes("linz")
+    point = found.table.iloc[7]
+    assert found.table["site"].tolist() == linz.photos["site"].iloc[found.table["photo"]].tolist()
+    assert found.place(linz.embeddings[point["photo"]])[0] == pytest.approx(
+        [point["x"], point["y"]], abs=0.01
+    )
+    assert "nearest look-alike differ by" in repr(found)
+
+
+def test_what_works_finds_the_planted_greenery(town):
+    found = ss.what_works(town, goal="Beautiful")
+    best = town.sites.nlargest(15, "beautiful")
+    assert found.table.loc["share_sky", "best"] == pytest.approx(best["share_sky"].mean())
+    assert "more trees" in repr(ss.what_works(town))
+
+
 @pytest.mark.parametrize(
     ("ask", "valid"),
     [

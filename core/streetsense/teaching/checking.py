@@ -148,7 +148,7 @@ def _precision(evidence: Evidence) -> Estimate | None:
     return Estimate(value, min(value, low), max(value, high))
 
 
-def _lower_limit(yes: NDArray[np.floating], no: NDArray[np.floating], sizes: NDArray[np.intp]) -> float:
+def _lower_limit(yes: NDArray[np.number], no: NDArray[np.number], sizes: NDArray[np.intp]) -> float:
     """The lower end of the 95% range for the share of yes, from the counts in strata of these sizes."""
     has_yes = yes > 0
     rates = np.random.default_rng(0).beta(yes[has_yes], no[has_yes] + 1, (_POSTERIOR_DRAWS, has_yes.sum()))

@@ -1,16 +1,16 @@
 """Two uploads side by side, as a before and after or else as two places."""
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
+import streetsense as ss
+from streetsense.appraisal import shot_of
 from streetsense.dashboard.panels.gallery import figure, image_tile, show_figures
 from streetsense.dashboard.panels.uploads import Upload
 from streetsense.dashboard.shell.frame import explaining_errors
-from streetsense.imagery.encoding import png_pixels
 from streetsense.measures import CATALOGUE
-from streetsense.perception.anchors import AnchorSet
-from streetsense.perception.before_after import Evidence, PhotoChange, Shot, compare_shots
+from streetsense.perception.before_after import Evidence, PhotoChange, Shot
+from streetsense.study.store import Study
 
 _REASONS: dict[Evidence, str] = {
     "said": "You say that these show one place.",
@@ -22,18 +22,17 @@ _REASONS: dict[Evidence, str] = {
 def shots_of(uploads: list[Upload], table: pd.DataFrame) -> list[Shot]:
     """One for each file. `table` has a row for each of `uploads`."""
     return [
-        Shot(
+        shot_of(
             str(name),
             views,
-            np.stack([uploads[row].view.embedding for row in views.index]),
+            [uploads[row].view for row in views.index],
             [uploads[row].image for row in views.index],
-            [png_pixels(uploads[row].view.class_map) for row in views.index],
         )
         for name, views in table.groupby(pd.Series([upload.source for upload in uploads]), sort=False)
     ]
 
 
-def show_before_and_after(shots: list[Shot], anchors: AnchorSet, scorer: str) -> None:
+def show_before_and_after(shots: list[Shot], study: Study) -> None:
     by_name = {shot.name: shot for shot in shots}
     chosen = []
     *pictures, verdict = st.columns([1, 1, 1.6], gap="medium")
@@ -45,7 +44,7 @@ def show_before_and_after(shots: list[Shot], anchors: AnchorSet, scorer: str) ->
     with verdict, explaining_errors():
         key = "one-place-" + "-".join(sorted((before.name, after.name)))
         is_one_place = bool(st.session_state.get(key))
-        change = compare_shots(before, after, anchors, scorer=scorer, is_one_place=is_one_place)
+        change = ss.compare_photos(before, after, like=study, is_one_place=is_one_place).details
         if change.evidence:
             st.markdown(f"**Before and after.** {_REASONS[change.evidence]}")
         else:

@@ -5,7 +5,7 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import ArrayLike
 
-from streetsense.analysis.descriptives import percentile_among
+from streetsense.analysis.descriptives import percentiles_in
 from streetsense.analysis.deserted import WARNING, deserted_sites
 from streetsense.analysis.likeness.similar import similar_sites
 from streetsense.dashboard.panels.gallery import show_photos, shown_photo
@@ -21,7 +21,6 @@ from streetsense.dashboard.shell.loaders import cached
 from streetsense.dashboard.shell.remembering import wait_for_libraries
 from streetsense.dashboard.shell.text import plain
 from streetsense.measures import DIMENSIONS
-from streetsense.network.counting import left_out_reasons
 from streetsense.study.store import Study
 
 _MOST_PHOTOS = 8
@@ -68,9 +67,11 @@ def show_site(study: Study, row: int, column: str) -> None:
 
 def ranks_in(study: Study, values: pd.Series) -> dict[str, str]:
     """Each score's percentile among the study's sites that count, in words."""
-    known = [d for d in DIMENSIONS if d in study.measures and pd.notna(values.get(d))]
-    others = study.sites[known].drop(index=left_out_reasons(study).index)
-    return {d: ordinal(percentile_among(others[d], values[d])) for d in known}
+    return as_ordinals(percentiles_in(study, values.to_frame().T).iloc[0])
+
+
+def as_ordinals(percentiles: pd.Series) -> dict[str, str]:
+    return {str(name): ordinal(value) for name, value in percentiles.dropna().items()}
 
 
 def explain_scores(values: pd.Series, study: Study | None) -> None:
