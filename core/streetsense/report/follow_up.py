@@ -67,7 +67,7 @@ def how_we_will_know(subject: Subject, plan: Plan, *, above: list[Block]) -> lis
         Paragraph(f"The schemes start from {each}.", "small"),
         Bullets([*_second_survey(subject, baseline), _smallest_gain(baseline, measure)]),
     ]
-    opening = [Heading("The comparison streets", 2), Paragraph(_how_alike(baseline, measure))]
+    opening: list[Block] = [Heading("The comparison streets", 2), Paragraph(_how_alike(baseline, measure))]
     table = _comparisons(subject, plan, lettered, measure)
     if room_left_mm([*above, *blocks]) < height_mm(opening) + _LOWEST_MAP_MM + _AROUND_THE_MAP_MM:
         blocks.append(PageBreak())
@@ -187,13 +187,14 @@ def _comparisons(
     note = "Any that gets works before the second survey must be left out of the comparison."
     if any(is_listed):
         note = f"* Also a reserve scheme or a place to look at. {note}"
-    return [table if has_names else _in_two_halves(table), Paragraph(note, "small")]
+    key = Paragraph("The letters on the map stand for these comparison streets.")
+    return [key, table if has_names else _in_two_halves(table), Paragraph(note, "small")]
 
 
 def _are_listed(subject: Subject, plan: Plan, places: list[StartingPoint]) -> list[bool]:
     """Whether each is, even in part, a reserve scheme or a place to look at."""
     lists = pd.concat([plan.reserves, plan.to_look_at])
-    listed = subject.rows_of(lists) if len(lists) else []
+    listed = subject.rows_of(lists) if len(lists) else np.empty(0, np.intp)
     each = rows_at(subject.study, subject.atlas.network, [place.spot for place in places])
     return [bool(np.isin(rows, listed).any()) for rows in each]
 
