@@ -109,7 +109,9 @@ def test_a_dropped_scheme_makes_room_for_a_place_to_look_at(priced):
     app.selectbox(key="new-finding-3").select("unlit")
     press(finished(app), "Add it")
     assert totals(app) == "80,000 of 100,000 · 20,000 left"
-    assert "Lit last spring" in words(press(open_view("plan", study="town"), "Solve again"))
+    solved = words(press(open_view("plan", study="town"), "Solve again"))
+    assert "Lit last spring" in solved
+    assert "Solving again found no other scheme." in solved
     assert ss.saved_plan(priced, "Plan 1").table["name"].tolist() == ["Street 2", "Street 4"]
 
 

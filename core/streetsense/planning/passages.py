@@ -14,7 +14,9 @@ class Passage:
 
 PASSAGES = {
     "place": Passage("Place", "The town or area, as it reads after the word “in”.", is_one_line=True),
-    "recommendation": Passage("Recommendation", "What the committee is asked to decide, in your own words."),
+    "recommendation": Passage(
+        "Recommendation", "What the committee is asked to decide. If empty, to go ahead with the plan."
+    ),
     "background": Passage("Background", "Why the plan is needed now, such as a policy or a petition."),
     "lead": Passage("Who leads", "The officer or team that will deliver the plan."),
     "timetable": Passage("Timetable", "When the schemes will be designed, consulted on and built."),

@@ -223,14 +223,13 @@ class Plan:
         if self.schemes.empty:
             return f"There is no scheme for a budget of {allowed}. {totals.why_left}"
         cost = f"for {budget.format(self.spent)} of" if budget.is_money else "for"
-        sentences = [f"{self.extent}, {cost} a budget of {allowed}."]
+        sentences = [f"{self.extent}, {cost} a budget of {allowed}.", self._how_many_are_worse]
         if self.schemes["length_m"].hasnans and not budget.is_money:
             sentences.append(UNMEASURED)
         if budget.is_money and totals.unpriced:
             sentences.append(f"That leaves out {counted(totals.unpriced, 'work')} with no price yet.")
         if waiting := int(self._awaits_works.sum()):
             sentences.append(f"No works are chosen yet for {counted(waiting, 'scheme')}.")
-        sentences.append(self._how_many_are_worse)
         sentences.append(
             f"The plan covers {self.share:.0%} of the problem, which is all the street that scores below "
             f"typical on {self.goal.label}, with worse and busier places counting for more."

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from streetsense.estimation.wording import verdict_sentence
-from streetsense.grammar import listed
+from streetsense.grammar import counted, listed
 from streetsense.measures import Measure
 from streetsense.measures.amounts import metres, money, people, quantity
 from streetsense.network.residents import residents_near
@@ -128,14 +128,17 @@ def cost_change(before: Plan, after: Plan) -> str:
 
 
 def schemes_change(before: Plan, after: Plan) -> str:
-    """Which schemes came and went when a draft was solved again."""
+    """What solving a draft again did to its schemes and to its list of places to look at."""
     old, new = (set(plan.schemes["rank"]) for plan in (before, after))
     changes = [
         f"{verb} {'scheme' if len(ranks) == 1 else 'schemes'} {listed(sorted(ranks))}"
         for verb, ranks in (("added", new - old), ("took out", old - new))
         if ranks
     ]
-    return f"Solving again {' and '.join(changes) or 'found no other scheme'}."
+    sentence = f"Solving again {' and '.join(changes) or 'found no other scheme'}."
+    known = set(before.to_look_at["segments"].explode())
+    joined = sum(known.isdisjoint(segments) for segments in after.to_look_at["segments"])
+    return f"{sentence} {counted(joined, 'place')} joined the list to look at." if joined else sentence
 
 
 def budgets_sentence(plan: Plan) -> str:

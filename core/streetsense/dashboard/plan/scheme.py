@@ -65,7 +65,7 @@ def _choose_scheme(desk: Desk) -> int:
             key="scheme",
             default=first,
             clears=["pane"],
-            width=420,
+            width=340,
             label_visibility="collapsed",
         )
     place = ranks.index(rank)
