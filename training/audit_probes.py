@@ -25,6 +25,22 @@ PROMPTS = {
         "a high brick wall along a street",
         "a bare concrete wall beside a road",
     ),
+    "dead_frontage": (
+        "a street lined with windowless warehouses and garage doors",
+        "a long blank wall beside the pavement",
+        "a tall fence around a yard beside a street",
+        "a back street in an industrial area",
+    ),
+    "elevated_railway": (
+        "a street running beneath an elevated railway on steel columns",
+        "under the elevated subway tracks",
+        "steel girders of an elevated train line above a shopping street",
+    ),
+    "poor_light": (
+        "a street in blinding sun glare with lens flare",
+        "a dark underexposed street",
+        "a backlit street in silhouette",
+    ),
     "narrow_passage": (
         "a narrow alley between buildings",
         "a narrow back lane between walls",
@@ -89,7 +105,13 @@ FEWEST_EXAMPLES = 20
 # Above the bar for showing an item, since a threshold does a little worse in a new city.
 WANTED_PRECISION, WANTED_PLACES = 0.88, 35
 # These failed a first test. Its photos joined their labels, and their thresholds go by precision alone.
-SECOND_TRIES = ("building_works", "crossing", "fencing", "no_footway")
+SECOND_TRIES = ("building_works", "crossing", "dead_frontage", "fencing", "no_footway")
+# The likeliest photos of these were labelled until hardly any showed the thing, so one photo of every other
+# place can stand as an example of its absence. It is worth half a label.
+SEARCHED_THROUGH = ("dead_frontage",)
+_UNLABELLED_WORTH = 0.5
+# These have labels and no test. `training.audit_doubts` fits them.
+DOUBTS = ("elevated_railway", "poor_light")
 THRESHOLDS = np.arange(50, 96, 5) / 100
 
 
@@ -116,8 +138,13 @@ def meaning_of(phrases: tuple[str, ...]) -> np.ndarray:
     return mean / np.linalg.norm(mean)
 
 
-def fit_weights(embeddings: np.ndarray, present: np.ndarray, direction: np.ndarray) -> np.ndarray:
-    """A logistic probe that pays little for following the prompts. `present` is NaN where unknown."""
+def fit_weights(
+    embeddings: np.ndarray, present: np.ndarray, direction: np.ndarray, is_absent: np.ndarray | None = None
+) -> np.ndarray:
+    """A logistic probe that pays little for following the prompts. `present` is NaN where unknown.
+
+    `is_absent` marks photos with no label that may be taken not to show the item.
+    """
     match = embeddings @ direction
     labelled = np.flatnonzero(~np.isnan(present))
     # Labels went to likely photos. Some of the unlikely half stand in for the rest, together worth thirty.
@@ -125,6 +152,9 @@ def fit_weights(embeddings: np.ndarray, present: np.ndarray, direction: np.ndarr
     unlikely = unlikely[:: max(1, len(unlikely) // 200)]
     rows = np.concatenate([labelled, unlikely])
     worth = np.where(np.isnan(present[rows]), 30 / len(unlikely), 1)
+    if is_absent is not None and is_absent.any():
+        rows = np.concatenate([labelled, np.flatnonzero(is_absent)])
+        worth = np.where(is_absent[rows], _UNLABELLED_WORTH, 1)
     centre, prompt = embeddings.mean(0), 0.25 * direction / match.std()
     centred = embeddings[rows] - centre
     model = LogisticRegression(C=30, max_iter=300)
@@ -151,11 +181,13 @@ def fit_probe(pool: Pool, labels: pd.DataFrame, item: str) -> Probe:
     right = answers.fillna(0.5).reindex(pool.photos.index).to_numpy(float)
     sources, direction = pool.photos["source"].to_numpy(), prompt_direction(item)
     names = sorted(set(sources))
+    is_unlabelled = ~pool.photos.index.isin(answers.index)
+    is_absent = is_unlabelled & ~pool.photos["place"].duplicated().to_numpy() & (item in SEARCHED_THROUGH)
 
     @functools.cache
     def weights_without(left_out: frozenset[str]) -> np.ndarray:
         kept = ~pool.photos["source"].isin(left_out).to_numpy()
-        return fit_weights(pool.embeddings[kept], present[kept], direction)
+        return fit_weights(pool.embeddings[kept], present[kept], direction, is_absent[kept])
 
     def unseen(*left_out: str) -> np.ndarray:
         probability = np.full(len(sources), np.nan)
@@ -177,7 +209,7 @@ def fit_probes(pool: Pool) -> dict[str, Probe]:
     labels = pd.read_csv(LABELS)
     examples = labels.groupby("item")["present"].sum()
     items = [item for item, count in examples.items() if count >= FEWEST_EXAMPLES or item in ALWAYS_SCORED]
-    return {item: fit_probe(pool, labels, item) for item in items}
+    return {item: fit_probe(pool, labels, item) for item in items if item not in DOUBTS}
 
 
 def accuracy_of(probes: dict[str, Probe]) -> dict[str, dict[str, float]]:

@@ -154,7 +154,7 @@ def test_a_temporary_item_waits_for_a_confirmation_of_its_place(tmp_path):
     def finding():
         latest = ss.open_study(study.folder)
         network = study_network(latest)
-        alone = np.full(len(network.segments), -1)
+        alone = network.segments.assign(candidate=-1, in_poor_light=False)
         return with_causes_weighed(latest, network, found_on(latest), alone).iloc[0]
 
     assert finding()["counts"]

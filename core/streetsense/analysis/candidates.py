@@ -16,6 +16,7 @@ from streetsense.estimation.summaries import summarise
 from streetsense.grammar import counted
 from streetsense.inspection.choices import built_segments, segment_choices
 from streetsense.inspection.findings import segment_findings
+from streetsense.inspection.seen import photo_segments
 from streetsense.measures.amounts import metres
 from streetsense.network.network import Network
 from streetsense.network.stretches import WIDEST_PLACE_METRES, adjoining_pairs, grow_stretches
@@ -23,6 +24,7 @@ from streetsense.network.walkers import level_words
 from streetsense.network.walkways import Floats, Rows, segment_middles
 from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
+from streetsense.vision.light import in_poor_light
 
 LONGEST_METRES = 500.0
 # A shorter stretch is left out, unless something more than a low estimate speaks for it.
@@ -42,6 +44,7 @@ class Candidates:
     - `extent`: what it takes of a budget in metres. That is its length, and a place of lone sites takes the
       most that it can span;
     - `district`, the planner's `choice` and `note`, and `is_seen`: whether its photos show the street;
+    - `in_poor_light`: whether most photos of its candidate are in glare or gloom;
     - `is_built`, by a saved plan. Neither that nor an excluded segment has any `need`.
 
     `pairs` are the rows that adjoin, among those that could be in a plan.
@@ -84,7 +87,8 @@ def find_candidates(
     sites_in_place = np.where(stretch >= 0, np.bincount(stretch + 1)[stretch + 1], 1)
     rows["extent"] = np.where(network.is_lone, WIDEST_PLACE_METRES / sites_in_place, lengths)
     rows["candidate"] = _in_order_of_need(rows, findings, stretch, middles)
-    findings = with_causes_weighed(study, network, findings, rows["candidate"].to_numpy())
+    rows["in_poor_light"] = _is_in_poor_light(study, network, rows["candidate"].to_numpy())
+    findings = with_causes_weighed(study, network, findings, rows)
     return Candidates(study, shortfalls, findings, rows, pairs, middles)
 
 
@@ -171,3 +175,12 @@ def _is_seen(study: Study, network: Network) -> NDArray[np.bool_]:
         return np.ones(len(network.segments), bool)
     ground = (study.sites["rv"] + study.sites["sv"]).groupby(network.of_site).median()
     return ~(ground.reindex(network.segments.index) < _LEAST_GROUND * ground.median()).to_numpy()
+
+
+def _is_in_poor_light(study: Study, network: Network, candidate: Rows) -> NDArray[np.bool_]:
+    """For each segment, whether most photos of its candidate are in glare or gloom."""
+    if not study.has_findings:
+        return np.zeros(len(candidate), bool)
+    of_photo = np.append(candidate, -1)[photo_segments(study, network)]
+    share = pd.Series(in_poor_light(study.embeddings)).groupby(of_photo).mean().drop(-1, errors="ignore")
+    return np.isin(candidate, share.index[share > 1 / 2])

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from streetsense.inspection.seen import FEW_PHOTOS, FEWEST_PHOTOS, photo_segments
-from streetsense.measures.findings import ALONG_THE_STREET
+from streetsense.measures.findings import COMMONPLACE
 from streetsense.network.network import Network
-from streetsense.network.walkways import Rows
 from streetsense.study.store import Study
 
 # One can be under these in a single photo, whereas a wall or a fence is seen all the way along it.
 _SOON_PASSED = ("underpass", "undercroft")
-# Many good streets have these too, so they give way to a finding that sets the place apart.
-COMMONPLACE = tuple(finding for finding in ALONG_THE_STREET if finding != "no_footway")
+# How much a finding says of a place. Dead frontage covers several others, each of which says more.
+_TELLING = dict.fromkeys(COMMONPLACE, 0) | {"dead_frontage": 1}
+_MOST_TELLING = 2
 OUTWEIGHED = "another finding says more about this place"
 # Mean shares of the view. Most streets show no bridge at all, less sky than this, and more footway.
 _BRIDGE_IN_VIEW = 0.02
@@ -26,11 +26,13 @@ _LIKELY = 0.5
 _PERHAPS_A_MOTOR_ROAD = 0.1
 
 
-def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, place: Rows) -> pd.DataFrame:
+def with_causes_weighed(
+    study: Study, network: Network, findings: pd.DataFrame, rows: pd.DataFrame
+) -> pd.DataFrame:
     """`segment_findings`, with a `doubt` on each unchecked finding from photos that explains too little.
 
-    Such a finding no longer `counts`. `place` numbers the segments that are judged together, or is -1 for a
-    segment that is judged alone.
+    Such a finding no longer `counts`. `rows` has each segment's `candidate`, whose segments are judged
+    together, and whether that is `in_poor_light`.
     """
     is_temporary = findings["finding"].isin(
         [key for key, item in study.checklist.items() if item.is_temporary]
@@ -41,7 +43,7 @@ def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, 
     if not is_unchecked.any():
         return findings
     # A segment that is judged alone becomes a place, with a number that no other has.
-    place = np.where(place >= 0, place + len(place), np.arange(len(place)))
+    place = np.where(rows["candidate"] >= 0, rows["candidate"] + len(rows), np.arange(len(rows)))
     finding = findings["finding"]
     its_place = place[findings["row"]]
     shown = _photo_views(study, network, finding[is_unchecked].unique())
@@ -55,6 +57,9 @@ def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, 
     is_on_bridge = (view["share_bridge"] >= _BRIDGE_IN_VIEW) & (view["share_sky"] >= _OPEN_SKY)
     reasons = {
         "they may have ended since the photos were taken": is_temporary,
+        "the photos here are in glare or gloom, which lowers any street's score": (
+            rows["in_poor_light"].to_numpy()[findings["row"]]
+        ),
         "only one of the many photos here shows it": is_seen_once & is_outvoted & ~finding.isin(_SOON_PASSED),
         "this may be a road that nobody walks on": (
             (view["audit_motor_road"] >= _PERHAPS_A_MOTOR_ROAD) & (view["share_sidewalk"] < _FOOTWAY_IN_VIEW)
@@ -66,7 +71,7 @@ def with_causes_weighed(study: Study, network: Network, findings: pd.DataFrame, 
     }
     first_reason = np.select(list(reasons.values()), list(reasons), "")
     doubt = pd.Series(first_reason, findings.index).where(is_unchecked, "")
-    is_outweighed = _is_outweighed(findings, findings["counts"] & (doubt == ""), network)
+    is_outweighed = _is_outweighed(findings, findings["counts"] & (doubt == ""))
     doubt = doubt.mask(is_unchecked & (doubt == "") & is_outweighed, OUTWEIGHED)
     return findings.assign(
         counts=findings["counts"] & (doubt == ""), doubt=findings["doubt"].mask(doubt != "", doubt)
@@ -81,9 +86,13 @@ def _photo_views(study: Study, network: Network, items: Iterable[str]) -> pd.Dat
     return shares.join(study.audit.reindex(columns=columns)).set_axis(rows)[rows >= 0]
 
 
-def _is_outweighed(findings: pd.DataFrame, counts: pd.Series, network: Network) -> pd.Series:
-    """Whether each is a commonplace finding, on a segment that a more telling one covers half of."""
-    is_commonplace = findings["finding"].isin(COMMONPLACE)
-    is_short = findings["extent_m"] < network.segments["length_m"].to_numpy()[findings["row"]] / 2
-    is_telling = counts & ~is_commonplace & ~is_short & (findings["source"] == "photo")
-    return is_commonplace & findings["row"].isin(findings["row"][is_telling])
+def _is_outweighed(findings: pd.DataFrame, counts: pd.Series) -> pd.Series:
+    """Whether a more telling finding from photos, at least half as long, is on the same segment."""
+    telling = findings["finding"].map(_TELLING).fillna(_MOST_TELLING)
+    # At a lone site no finding has a length, and all are equal.
+    length = findings["extent_m"].fillna(1)
+    is_outweighed = pd.Series(False, findings.index)
+    for level in set(_TELLING.values()):
+        rivals = length.where(counts & (findings["source"] == "photo") & (telling > level))
+        is_outweighed |= (telling == level) & (rivals.groupby(findings["row"]).transform("max") >= length / 2)
+    return is_outweighed

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from streetsense.errors import check_choice
 from streetsense.inspection.mapped import map_problems, seen_on_map, with_lamps_needed
 from streetsense.inspection.records import CHOICE, NOTE, Decision, Mark, add_mark, read_records
-from streetsense.inspection.seen import COLUMNS, problem_items, seen_in_photos
+from streetsense.inspection.seen import COLUMNS, hint_strengths, problem_items, seen_in_photos
 from streetsense.measures.findings import ALONG_THE_STREET
 from streetsense.network.network import Network
 from streetsense.network.segments import study_network
@@ -79,9 +79,8 @@ def likeliest_suggestions(study: Study, found: pd.DataFrame) -> pd.DataFrame:
     """The few suggestions to show, of one place's rows of `segment_findings`."""
     is_settled = found["finding"].isin(found["finding"][~found["is_suggestion"]])
     suggested = found[~is_settled & (found["decision"] != "dismissed")]
-    # Against each item's own threshold, or parked cars would always come before graffiti.
-    thresholds = np.array([study.checklist[key].probe.threshold for key in suggested["finding"]])
-    order = np.argsort(thresholds - suggested["certainty"].to_numpy(), kind="stable")
+    strengths = hint_strengths(study, suggested["finding"], suggested["certainty"])
+    order = np.argsort(-strengths.to_numpy(), kind="stable")
     return suggested.iloc[order].drop_duplicates("finding").head(_MOST_SUGGESTIONS)
 
 

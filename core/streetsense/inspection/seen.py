@@ -5,7 +5,7 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from streetsense.measures.findings import ALONG_THE_STREET, MISTAKEN_FOR
+from streetsense.measures.findings import ALONG_THE_STREET, COMMONPLACE, MISTAKEN_FOR, THRESHOLD_WHERE_UNSAFE
 from streetsense.network.network import Network
 from streetsense.study.checklist import ChecklistItem
 from streetsense.study.store import Study
@@ -26,6 +26,10 @@ FEW_PHOTOS = 3
 _LEAST_SHARE = 0.15
 # Far too doubtful for a finding, but a suggestion costs the planner only a glance at its photo.
 _WORTH_A_LOOK = 0.3
+# Added to a probability to put hints in order. A probe that has passed a test is surer than words alone, and
+# a commonplace item says least about a place however sure it is.
+_TESTED_BONUS = 0.25
+_COMMONPLACE_PENALTY = 1.0
 # A photo speaks for this much of the street before and behind it.
 PHOTO_RADIUS_METRES = 12.5
 # Two photos of a thing that are no further apart than this are taken to show all of the street between.
@@ -51,15 +55,30 @@ def photo_segments(study: Study, network: Network) -> NDArray[np.int64]:
 def photo_chances(study: Study, item: ChecklistItem) -> NDArray[np.float32]:
     """Each photo's probability of the item: 1 or 0 if a person said, and 0 if it shows a look-alike."""
     chances: NDArray[np.float32] = study.audit[item.column].to_numpy()
-    if other := study.checklist.get(MISTAKEN_FOR.get(item.key, "")):
+    for other in (study.checklist[key] for key in MISTAKEN_FOR.get(item.key, ())):
         is_other = study.audit[other.column].to_numpy() >= other.probe.threshold
-        return np.where(is_other & (chances < 1), np.float32(0), chances)
+        chances = np.where(is_other & (chances < 1), np.float32(0), chances)
     return chances
 
 
 def stated_photos(study: Study, item: ChecklistItem) -> NDArray[np.bool_]:
     """Which photos may be said to show the item. If it has passed no check, only those answered yes."""
-    return photo_chances(study, item) >= (item.probe.threshold if item.is_finding else 1)
+    chances = photo_chances(study, item)
+    if not item.is_finding:
+        return chances >= 1
+    is_stated = chances >= item.probe.threshold
+    # A check in this study measured the item at its own threshold, and at no other.
+    if item.key in THRESHOLD_WHERE_UNSAFE and not item.is_checked and "safe" in study.sites:
+        safe = study.sites["safe"]
+        looks_unsafe = (safe <= safe.median() - safe.std()).to_numpy(bool)[study.photo_sites]
+        is_stated |= looks_unsafe & (chances >= THRESHOLD_WHERE_UNSAFE[item.key])
+    return is_stated
+
+
+def hint_strengths(study: Study, keys: pd.Series, chances: pd.Series) -> pd.Series:
+    """How much each item, at that probability, is worth the planner's look. Only the order means anything."""
+    is_tested = keys.isin([key for key, item in study.checklist.items() if item.is_finding])
+    return chances + _TESTED_BONUS * is_tested - _COMMONPLACE_PENALTY * keys.isin(COMMONPLACE)
 
 
 def likely_photos(study: Study, item: ChecklistItem, photos: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -67,7 +86,7 @@ def likely_photos(study: Study, item: ChecklistItem, photos: NDArray[np.intp]) -
     chances = pd.Series(photo_chances(study, item)[photos], photos).sort_values(
         ascending=False, kind="stable"
     )
-    is_flagged = chances >= item.probe.threshold
+    is_flagged = (chances >= item.probe.threshold) | stated_photos(study, item)[chances.index]
     return chances.index[is_flagged if is_flagged.any() else chances >= _WORTH_A_LOOK].to_numpy(np.intp)
 
 

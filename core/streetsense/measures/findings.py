@@ -12,10 +12,23 @@ FEWEST_TESTED = 30
 MOTOR_ROAD_DOUBT = 0.25
 # Qualities of a whole street. Every other problem, and all that a planner teaches, can be a short spot.
 ALONG_THE_STREET = ("wide_road", "heavy_traffic", "parked_cars", "no_greenery", "no_footway")
+# Many good streets have these too, so they give way to a finding that sets the place apart.
+COMMONPLACE = tuple(finding for finding in ALONG_THE_STREET if finding != "no_footway")
 # Gone, most likely, between the day of the photo and the day of the works. A planner may name others.
 TEMPORARY = ("building_works",)
 # A probe's flag is not believed in a photo that shows its look-alike: nobody can add windows to a fence.
-MISTAKEN_FOR = {"blank_wall": "security_fence"}
+MISTAKEN_FOR = {
+    "blank_wall": ("security_fence", "building_works"),
+    "dead_frontage": ("building_works", "underpass"),
+    "underpass": ("elevated_railway",),
+    "undercroft": ("elevated_railway",),
+    "derelict_building": ("shopfronts",),
+    "vacant_land": ("shopfronts",),
+    "industrial_frontage": ("shopfronts",),
+}
+# A lower threshold for photos that score a standard deviation less safe than their study's median. To miss a
+# cause costs most there, and the item was still right in four of five such photos.
+THRESHOLD_WHERE_UNSAFE = {"dead_frontage": 0.8}
 # Keys that mean something else among a place's findings, works and marks, so that no item may take them.
 RESERVED_KEYS = ("bridge", "unlit", "unexplained", "choice", "note")
 
@@ -58,6 +71,7 @@ class Item:
 # The figures are those of data/audit/accuracy.json.
 _ITEMS = (
     Item("blank_wall", "Blank wall", "a blank wall", "problem", 0.65, 37, 42, 0.22),
+    Item("dead_frontage", "Dead frontage", "walls, fences, sheds or yards", "problem", 0.95, 29, 35, 0.17),
     Item("underpass", "Underpass", "an underpass or a bridge overhead", "problem", 0.7, 34, 42, 0.57),
     Item("building_works", "Building works", "building works or roadworks", "problem", 0.85, 31, 34, 0.09),
     Item("motor_road", "Motor road", "a motorway, ramp or road tunnel", "problem", 0.7, 34, 42, 0.32),
@@ -74,6 +88,7 @@ _ITEMS = (
     Item("overgrowth", "Overgrowth", "dense or overgrown bushes beside the way", "problem"),
     Item("narrow_passage", "Alley", "an alley or a narrow passage", "problem"),
     Item("undercroft", "Undercroft", "a dark space under a building or a raised road", "problem"),
+    Item("elevated_railway", "Elevated railway", "a street beneath an elevated railway", "problem", 0.4),
     Item("waters_edge", "Water's edge", "a way along the water's edge", "problem"),
     Item("vacant_land", "Vacant land", "vacant land", "problem"),
     Item("dumping", "Dumping", "dumped rubbish or bins in the street", "problem"),

@@ -8,10 +8,11 @@ import scipy
 from numpy.typing import NDArray
 
 from streetsense.analysis.candidates import LONGEST_METRES, SHORTEST_METRES, Candidates
-from streetsense.analysis.causes import COMMONPLACE, OUTWEIGHED
+from streetsense.analysis.causes import OUTWEIGHED
 from streetsense.estimation import verdicts
 from streetsense.estimation.summaries import summarise
 from streetsense.inspection.seen import FEW_PHOTOS
+from streetsense.measures.findings import COMMONPLACE
 from streetsense.network.stretches import WIDEST_PLACE_METRES, adjoining_pairs
 from streetsense.network.walkways import Rows
 
@@ -46,7 +47,8 @@ def is_poor_enough(candidates: Candidates, gap: pd.Series) -> Mask:
     """Whether each segment's candidate is poor enough for money, given what its causes rest on.
 
     The weaker the cause, the worse the place must be. Weakest is a commonplace finding at a few sites, since
-    an ordinary street in bad light looks just so.
+    an ordinary street in bad light looks just so. If the goal is mainly safety, commonplace findings alone
+    are never enough: the places that they picked out were mostly ordinary, or poor for another reason.
     """
     causes = candidates.findings[candidates.findings["counts"]]
     candidate = candidates.rows["candidate"]
@@ -59,7 +61,10 @@ def is_poor_enough(candidates: Candidates, gap: pd.Series) -> Mask:
     is_vouched_for = has((causes["source"] != "photo") | causes["is_vouched"])
     is_telling = has(~causes["finding"].isin(COMMONPLACE))
     is_well_seen = sites.groupby(candidate).transform("sum") > FEW_PHOTOS
-    least = np.select([is_vouched_for, is_telling | is_well_seen], [POOR, VERY_POOR], EXTREMELY_POOR)
+    shares = candidates.shortfalls.goal.shares
+    is_for_safety = max(shares, key=shares.__getitem__) == "safe"
+    if_commonplace = np.inf if is_for_safety else np.where(is_well_seen, VERY_POOR, EXTREMELY_POOR)
+    least = np.select([is_vouched_for, is_telling], [POOR, VERY_POOR], if_commonplace)
     return np.asarray(gap >= least)
 
 

@@ -6,16 +6,19 @@ import numpy as np
 import pandas as pd
 
 from streetsense.analysis.candidates import Candidates
-from streetsense.inspection.seen import photo_chances, photo_segments
+from streetsense.inspection.seen import hint_strengths, photo_chances, photo_segments
+from streetsense.measures.findings import COMMONPLACE
 from streetsense.network.walkways import Rows
 from streetsense.study.checklist import ChecklistItem
 
 # An item is worth a look if it is more likely than not in the place's average photo.
 _LIKELY = 0.5
+# An item that has passed no check is mostly wrong just above its threshold.
+_UNCHECKED_MARGIN = 0.1
 
 
 def hinted_items(candidates: Candidates, rank: Rows, items: Mapping[str, ChecklistItem]) -> pd.DataFrame:
-    """The `rank`, `finding` and `label` of each likely item, the likeliest first, unless it was dismissed.
+    """The `rank`, `finding` and `label` of each likely item, the most telling first, unless it was dismissed.
 
     `rank` is each segment's place, or 0 for none.
     """
@@ -27,6 +30,15 @@ def hinted_items(candidates: Candidates, rank: Rows, items: Mapping[str, Checkli
     means = chances.groupby(of_photo[of_photo > 0]).mean().stack()
     dismissed = candidates.findings[candidates.findings["decision"] == "dismissed"]
     means = means[~means.index.isin(list(zip(rank[dismissed["row"]], dismissed["finding"], strict=True)))]
-    likely = means[means >= _LIKELY].sort_values(ascending=False, kind="stable")
-    hints = likely.index.to_frame(index=False, name=["rank", "finding"])
+    hints = means.rename_axis(["rank", "finding"]).reset_index(name="chance")
+    hints = hints[hints["chance"] >= [_least(items[key]) for key in hints["finding"]]]
+    order = np.argsort(-hint_strengths(study, hints["finding"], hints["chance"]).to_numpy(), kind="stable")
+    hints = hints[["rank", "finding"]].iloc[order].reset_index(drop=True)
     return hints.assign(label=pd.Series([items[key].label for key in hints["finding"]], dtype="str"))
+
+
+def _least(item: ChecklistItem) -> float:
+    """The mean probability from which the item is hinted at."""
+    if item.key in COMMONPLACE:  # Most streets lean towards one of these.
+        return item.probe.threshold
+    return _LIKELY if item.is_finding else item.probe.threshold + _UNCHECKED_MARGIN

@@ -6,10 +6,10 @@ import scipy
 from numpy.typing import NDArray
 
 from streetsense.analysis.candidates import Candidates
-from streetsense.analysis.causes import COMMONPLACE
 from streetsense.analysis.place_names import names_by_street, segment_districts
 from streetsense.geo.whereabouts import COMPASS_POINTS
 from streetsense.inspection.seen import problem_items
+from streetsense.measures.findings import COMMONPLACE
 from streetsense.network.network import Network
 from streetsense.network.walkways import Floats, Rows, segment_middles
 from streetsense.planning.hints import hinted_items

@@ -22,6 +22,7 @@ MOST_TO_LOOK_AT = 20
 MOST_RESERVES = 10
 MOST_FURTHER = 40
 _MOST_HINTS = 3
+POOR_LIGHT = "Glare or gloom on the day"
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ def without_scraps(candidates: Candidates, among: Mask) -> Mask:
 def _as_unexplained(candidates: Candidates, places: gpd.GeoDataFrame, rank: Rows) -> gpd.GeoDataFrame:
     """Without works or a cost, and with what the photos hint at beyond what was found."""
     hinted = hinted_items(candidates, rank, problem_items(candidates.study))
+    badly_lit = np.unique(rank[candidates.rows["in_poor_light"]])
+    hinted = pd.concat([pd.DataFrame({"rank": badly_lit, "label": POOR_LIGHT}), hinted])
     hints = hinted.groupby("rank")["label"].agg(list)
     perhaps = [
         "; ".join([hint for hint in hints.get(number, []) if hint not in found.split("; ")][:_MOST_HINTS])
@@ -91,7 +94,11 @@ def _as_unexplained(candidates: Candidates, places: gpd.GeoDataFrame, rank: Rows
 
 
 def _further_ranks(candidates: Candidates, among: Mask, last: int, most: int) -> Rows:
+    """Ranks that follow `last`. Places in poor light come after the rest, as they may not be poor at all."""
     rank = scheme_ranks(candidates, among, np.zeros_like(among))
+    is_badly_lit = candidates.rows["in_poor_light"].to_numpy()
+    turn = pd.Series(rank + len(rank) * is_badly_lit)[rank > 0].groupby(rank[rank > 0]).transform("min")
+    rank[rank > 0] = turn.rank(method="dense")
     return np.where((rank > 0) & (rank <= most), last + rank, 0)
 
 

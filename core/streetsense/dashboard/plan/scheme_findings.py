@@ -73,7 +73,7 @@ def _finding_html(desk: Desk, parts: pd.DataFrame, decision: str) -> str:
     else:
         words += [_doubt_in_words(parts), teaching_note(desk.study, found)]
         if found.finding == "underpass" and found.source == "photo":
-            words.append("The model takes any bridge overhead for one, even an elevated railway.")
+            words.append("The model may take a distant bridge or an elevated railway for one.")
     item = desk.study.checklist.get(found.finding) if found.source == "photo" else None
     tag = "s" if decision == "dismissed" else "span"
     label = f'<{tag} title="{escape(item.trust if item else "")}">{escape(found.label)}</{tag}>'
