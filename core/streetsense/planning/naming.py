@@ -1,5 +1,7 @@
 """A scheme's name, in words that a committee can say: never a position, and never a number in brackets."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import scipy
@@ -34,6 +36,8 @@ _PLACE_WITH = {
     "bridge": "Bridge",
     "waters_edge": "Waterside way",
 }
+# How the name of a place ends if it has no street, landmark or district to go by.
+_IN_THE_AREA = re.compile(r" in the \S+ of the area(, .*)?$")
 # What a place goes by when its photos hint at no problem.
 _STREET_WITH = {"shopfronts": "Shopping street", "street_trees": "Tree-lined street"}
 
@@ -77,36 +81,33 @@ def scheme_names(study: Study, network: Network, group: Rows, main_findings: pd.
     )
 
     seen = network.of_site[network.of_site >= 0]
-    in_area = _whereabouts(xy, middles[seen])
-    where = "in the " + in_area["part"] + " of the area"
+    where = pd.Series([f"in the {part} of the area" for part in _parts(xy, middles[seen])])
     where = where.mask(places["district"] != "", "in " + places["district"])
     landmark = _landmarks(study, xy)
     where = where.mask(landmark != "", "near " + landmark)
     names = places["name"].mask(places["name"] == "", what.to_numpy() + " " + where)
 
-    # A district or a part of the study is large, so two of a kind in it say more exactly where they lie.
+    # A district is large, so two of a kind in it say more exactly where they lie.
     is_vague = (places["name"] == "") & (landmark == "") & names.duplicated(keep=False)
-    closer = ", " + in_area["distance"] + " " + in_area["bearing"] + " of the area's centre"
     if districts := set(places["district"][is_vague]) - {""}:
         of_segment = segment_districts(study, network)
         for district in districts:
-            is_in = (places["district"] == district).to_numpy()
-            parts = _whereabouts(xy[is_in], middles[of_segment == district])["part"]
-            closer[is_in] = [f" in the {part} of {district}" for part in parts]
-    names = names.mask(is_vague, what.to_numpy() + closer)
+            is_in = (is_vague & (places["district"] == district)).to_numpy()
+            parts = _parts(xy[is_in], middles[of_segment == district])
+            names[is_in] = what.to_numpy()[is_in] + [f" in the {part} of {district}" for part in parts]
     return _told_apart(names, xy, np.where(places["name"] == "", "site", "part"))
 
 
-def _whereabouts(xy: Floats, area: Floats) -> pd.DataFrame:
-    """Each point's `bearing` and `distance` from the centre of an area's points, and its `part` of that."""
+def without_whereabouts(name: str) -> str:
+    """Drops an ending such as "in the north of the area". A name that would find the place stays whole."""
+    return _IN_THE_AREA.sub("", name)
+
+
+def _parts(xy: Floats, area: Floats) -> list[str]:
+    """Such as "north-east" or "middle", for where each point lies among an area's points."""
     centre = (area.min(axis=0) + area.max(axis=0)) / 2
-    metres_out = np.hypot(*(xy - centre).T)
-    is_central = metres_out <= _MIDDLE * np.hypot(*(area - centre).T).max()
-    bearing = pd.Series(compass_points(xy - centre))
-    distance = [f"{metres / 1000:.1f} km" for metres in metres_out]
-    return pd.DataFrame(
-        {"bearing": bearing, "distance": distance, "part": bearing.mask(is_central, "middle")}
-    )
+    is_central = np.hypot(*(xy - centre).T) <= _MIDDLE * np.hypot(*(area - centre).T).max()
+    return list(np.where(is_central, "middle", compass_points(xy - centre)))
 
 
 def compass_points(offsets: Floats) -> list[str]:

@@ -16,6 +16,7 @@ from streetsense.measures.amounts import day, metres
 from streetsense.network.spots import rows_at
 from streetsense.planning.baseline import Baseline, StartingPoint
 from streetsense.planning.change.design import measure_baseline
+from streetsense.planning.naming import without_whereabouts
 from streetsense.planning.plans import Plan
 from streetsense.report.document import (
     MOST_ROWS,
@@ -30,7 +31,7 @@ from streetsense.report.document import (
     Table,
 )
 from streetsense.report.fitting import LEGEND_LINE_MM, height_mm, room_left_mm
-from streetsense.report.places import is_named, parts_of, position, without_whereabouts
+from streetsense.report.places import is_named, parts_of, position
 from streetsense.report.subject import Subject
 
 # Photos that span more days than this are of no one season.

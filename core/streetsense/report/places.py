@@ -1,10 +1,9 @@
 """Making a place findable where no street has a name. Every table then gives its position, and no more."""
 
-import re
-
 import shapely
 
 from streetsense.grammar import counted
+from streetsense.planning.naming import without_whereabouts
 from streetsense.report.document import Link
 
 # Only a reader's click goes there.
@@ -22,10 +21,6 @@ def position(shape: shapely.Geometry) -> Link:
 def parts_of(shape: shapely.Geometry) -> list[shapely.Geometry]:
     """Each site of a place of lone sites, which may lie far apart. A length of street is one part."""
     return [shape] if shape.length else list(shapely.get_parts(shape))
-
-
-def without_whereabouts(name: str) -> str:
-    return re.sub(r"( in the \S+ of the area|, [\d.]+ km \S+ of the area's centre)(, .*)?$", "", name)
 
 
 def is_named(name: str) -> bool:

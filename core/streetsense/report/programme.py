@@ -6,10 +6,11 @@ import pandas as pd
 
 from streetsense.grammar import counted
 from streetsense.measures.amounts import metres, quantity
+from streetsense.planning.naming import without_whereabouts
 from streetsense.planning.passages import DELIVERY, PASSAGES
 from streetsense.planning.plans import UNMEASURED, Plan
 from streetsense.report.document import Block, Column, Heading, Paragraph, Table
-from streetsense.report.places import is_named, position, without_whereabouts
+from streetsense.report.places import is_named, position
 from streetsense.report.scheme_facts import priced_works, uncosted_schemes
 from streetsense.report.scheme_pages import cost_words
 from streetsense.report.subject import Subject
