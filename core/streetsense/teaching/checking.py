@@ -140,7 +140,8 @@ def _precision(evidence: Evidence) -> Estimate | None:
     stratum = np.unique(evidence.stratum[is_judged], return_inverse=True)[1]
     weight = evidence.weight[is_judged]
     sizes = np.bincount(stratum)
-    yes, no = (np.bincount(stratum, weight * (evidence.shows[is_judged] == said)) for said in (1, 0))
+    shows = evidence.shows[is_judged]
+    yes, no = (np.bincount(stratum, np.where(shows == said, weight, 0)).astype(float) for said in (1, 0))
     is_met = yes + no > 0
     value = float(np.average(yes[is_met] / (yes + no)[is_met], weights=sizes[is_met]))
     low = _lower_limit(yes, no, sizes)
@@ -148,7 +149,7 @@ def _precision(evidence: Evidence) -> Estimate | None:
     return Estimate(value, min(value, low), max(value, high))
 
 
-def _lower_limit(yes: NDArray[np.number], no: NDArray[np.number], sizes: NDArray[np.intp]) -> float:
+def _lower_limit(yes: NDArray[np.float64], no: NDArray[np.float64], sizes: NDArray[np.intp]) -> float:
     """The lower end of the 95% range for the share of yes, from the counts in strata of these sizes."""
     has_yes = yes > 0
     rates = np.random.default_rng(0).beta(yes[has_yes], no[has_yes] + 1, (_POSTERIOR_DRAWS, has_yes.sum()))
