@@ -114,60 +114,67 @@ def seen_in_photos(study: Study, network: Network) -> pd.DataFrame:
 
 
 def _item_seen(study: Study, network: Network, item: ChecklistItem, rows: NDArray[np.int64]) -> pd.DataFrame:
+    """In NumPy: over all the items, pandas would add a third of a second to opening the Map or a plan."""
     chances = photo_chances(study, item)
     threshold = item.probe.threshold
     likely = np.flatnonzero((rows >= 0) & (chances >= min(threshold, _WORTH_A_LOOK)))
-    photos = pd.DataFrame({"row": rows[likely], "photo": likely, "certainty": chances[likely].astype(float)})
-    photos["is_stated"] = stated_photos(study, item)[likely]
-    by_segment = photos.sort_values("certainty", ascending=False, kind="stable").groupby("row")
-    table = by_segment.agg(
-        photo=("photo", "first"), certainty=("certainty", "first"), seen_in=("is_stated", "sum")
-    )
-    is_widespread = _is_widespread(study, item, rows, chances, table["seen_in"])
+    likely = likely[np.argsort(-chances[likely], kind="stable")]
+    segments, surest, likely_in = np.unique(rows[likely], return_index=True, return_counts=True)
+    certainty = chances[likely[surest]].astype(float)
+    stated = likely[stated_photos(study, item)[likely]]
+    stated_in = np.bincount(rows[stated], minlength=len(network.segments))[segments]
     is_quality = item.key in ALONG_THE_STREET
     # Half-way from the threshold to certainty. A quality of the whole street is no spot, unless a person
     # says.
     sure = (1 + threshold) / 2 if item.is_finding and not is_quality else 1
-    is_finding = is_widespread | (table["certainty"] >= sure)
-    extent = _extents(study, network, photos[photos["is_stated"]]).reindex(table.index)
-    whole = network.segments["length_m"].replace(0, np.nan).iloc[table.index]
-    return table.assign(
-        finding=item.key,
-        seen_in=table["seen_in"].where(is_finding, by_segment.size()),
-        extent_m=extent.mask(is_quality & is_finding, whole).where(is_finding),
-        is_suggestion=~is_finding,
-    ).reset_index()[list(COLUMNS)]
+    is_finding = _is_widespread(study, item, rows, segments, stated_in) | (certainty >= sure)
+    lengths = network.segments["length_m"].to_numpy(float)
+    extents = np.where(lengths > 0, lengths, np.nan) if is_quality else _extents(study, network, stated)
+    return pd.DataFrame(
+        {
+            "row": segments,
+            "finding": pd.array([item.key] * len(segments), "str"),
+            "photo": likely[surest],
+            "seen_in": np.where(is_finding, stated_in, likely_in),
+            "certainty": certainty,
+            "extent_m": np.where(is_finding, extents[segments], np.nan),
+            "is_suggestion": ~is_finding,
+        }
+    )
 
 
 def _is_widespread(
     study: Study,
     item: ChecklistItem,
     rows: NDArray[np.int64],
-    chances: NDArray[np.float32],
-    seen_in: pd.Series,
-) -> pd.Series:
-    """For each segment in the index of `seen_in`, whether enough of its photos agree."""
+    segments: NDArray[np.int64],
+    seen_in: NDArray[np.intp],
+) -> NDArray[np.bool_]:
+    """Whether enough of each of these segments' photos agree, given how many it is `seen_in`."""
     counted = rows >= 0
-    photos = np.bincount(rows[counted])[seen_in.index]
+    photos = np.bincount(rows[counted])[segments]
     is_so = ((seen_in >= FEWEST_PHOTOS) | (photos <= FEW_PHOTOS)) & (seen_in >= _LEAST_SHARE * photos)
     # One is flagged, and most of the others lean that way.
-    is_so |= (seen_in > 0) & (np.bincount(rows[counted], chances[counted])[seen_in.index] >= photos / 2)
+    chances = photo_chances(study, item)[counted]
+    is_so |= (seen_in > 0) & (np.bincount(rows[counted], chances)[segments] >= photos / 2)
     if item.key == "no_greenery":  # A gap in an avenue is no bare street.
         trees = study.checklist["street_trees"]
         is_leafy = photo_chances(study, trees)[counted] >= trees.probe.threshold
-        is_so &= seen_in > 2 * np.bincount(rows[counted], is_leafy)[seen_in.index]
+        is_so &= seen_in > 2 * np.bincount(rows[counted], is_leafy)[segments]
     return is_so
 
 
-def _extents(study: Study, network: Network, photos: pd.DataFrame) -> pd.Series:
-    """By segment, the metres that these photos cover. `photos` has `row` and `photo`."""
-    along = photos.assign(metres=metres_along(study, network, photos["photo"].to_numpy()))
-    along = along.dropna(subset="metres").sort_values(["row", "metres"])
-    starts_a_run = ~(along.groupby("row")["metres"].diff() <= _JOINED_METRES)
-    runs = along.groupby(starts_a_run.cumsum()).agg(
-        row=("row", "first"), first=("metres", "min"), last=("metres", "max")
-    )
-    ends = np.minimum(
-        runs["last"] + PHOTO_RADIUS_METRES, network.segments["length_m"].to_numpy()[runs["row"]]
-    )
-    return (ends - (runs["first"] - PHOTO_RADIUS_METRES).clip(lower=0)).groupby(runs["row"]).sum()
+def _extents(study: Study, network: Network, photos: NDArray[np.intp]) -> NDArray[np.float64]:
+    """For each segment, the metres that these photos cover; NaN if none of them lies along it."""
+    lengths = network.segments["length_m"].to_numpy(float)
+    rows = network.of_site[study.photo_sites[photos]]
+    metres = metres_along(study, network, photos)
+    order = np.lexsort((metres, rows))
+    order = order[~np.isnan(metres[order])]
+    rows, metres = rows[order], metres[order]
+    starts_a_run = (np.diff(rows, prepend=-1) != 0) | (np.diff(metres, prepend=0) > _JOINED_METRES)
+    ends_a_run = np.roll(starts_a_run, -1)
+    starts = np.maximum(metres[starts_a_run] - PHOTO_RADIUS_METRES, 0)
+    ends = np.minimum(metres[ends_a_run] + PHOTO_RADIUS_METRES, lengths[rows[ends_a_run]])
+    covered = np.bincount(rows[starts_a_run], ends - starts, len(lengths))
+    return np.where(np.bincount(rows, minlength=len(lengths)) > 0, covered, np.nan)
