@@ -8,6 +8,8 @@ from scipy.special import logit
 
 import streetsense as ss
 from streetsense.inspection.findings import likeliest_suggestions, segment_findings
+from streetsense.planning import proposing
+from streetsense.planning.eligibility import poorness
 from streetsense.planning.works import bundled_works
 from streetsense.study.checklist import shipped_items
 from streetsense.vision.light import LIGHT_PROBE, in_poor_light
@@ -92,6 +94,13 @@ def test_less_sure_dead_frontage_is_found_only_where_it_looks_unsafe_and_telling
     assert dict(zip(dead["photo"], dead["is_suggestion"], strict=True)) == {3: False, 21: False, 39: True}
     suggested = likeliest_suggestions(sites, found[found["photo"] == 24])
     assert suggested["finding"].tolist() == ["underpass", "graffiti", "dumping"]
+
+
+def test_a_poor_place_with_an_uncertain_score_is_looked_at_only_for_a_telling_cause(sites, monkeypatch):
+    monkeypatch.setattr(proposing, "poorness", lambda found: poorness(found).assign(is_clear=False))
+    plan = ss.plan(sites, budget=1e6, costs=PRICES).details
+    assert plan.schemes.empty
+    assert by_site(plan.to_look_at, "findings") == {3: "Blank wall", 21: "Dead frontage", 33: "Blank wall"}
 
 
 def test_gloom_that_a_whole_survey_shares_marks_only_its_worst_quarter():

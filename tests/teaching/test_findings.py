@@ -147,6 +147,17 @@ def test_a_taught_item_calls_for_the_planners_works_whose_prices_outlast_it(town
     assert kept[["work", "unit_cost"]].to_numpy().tolist() == [["Commission an artist", 900]]
 
 
+@pytest.mark.parametrize(("walled", "cause"), [(2, "dead_frontage"), (10, "blank_wall")])
+def test_a_wall_and_the_dead_frontage_that_it_lies_in_are_one_cause(tmp_path, walled, cause):
+    walls = dict.fromkeys(range(walled), 0.99)
+    study = street(tmp_path, dead_frontage=dict.fromkeys(range(15), 0.99), blank_wall=walls)
+    network = study_network(study)
+    alone = network.segments.assign(candidate=-1, in_poor_light=False)
+    found = with_causes_weighed(study, network, found_on(study), alone)
+    assert len(found) == 2
+    assert found["finding"][found["counts"]].tolist() == [cause]
+
+
 def test_a_temporary_item_waits_for_a_confirmation_of_its_place(tmp_path):
     study = street(tmp_path, graffiti={7: 0.9})
     say(study, "graffiti", 7, "yes")

@@ -95,4 +95,7 @@ def _is_outweighed(findings: pd.DataFrame, counts: pd.Series) -> pd.Series:
     for level in set(_TELLING.values()):
         rivals = length.where(counts & (findings["source"] == "photo") & (telling > level))
         is_outweighed |= (telling == level) & (rivals.groupby(findings["row"]).transform("max") >= length / 2)
-    return is_outweighed
+    # A short wall is a part of the dead frontage that it lies in, and is not paid for twice.
+    is_frontage = counts & ~is_outweighed & (findings["finding"] == "dead_frontage")
+    is_within = (findings["finding"] == "blank_wall") & findings["row"].isin(findings["row"][is_frontage])
+    return is_outweighed | is_within

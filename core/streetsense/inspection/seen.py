@@ -70,7 +70,7 @@ def stated_photos(study: Study, item: ChecklistItem) -> NDArray[np.bool_]:
     # A check in this study measured the item at its own threshold, and at no other.
     if item.key in THRESHOLD_WHERE_UNSAFE and not item.is_checked and "safe" in study.sites:
         safe = study.sites["safe"]
-        looks_unsafe = (safe <= safe.median() - safe.std()).to_numpy(bool)[study.photo_sites]
+        looks_unsafe = (safe < safe.median() - safe.std()).to_numpy(bool)[study.photo_sites]
         is_stated |= looks_unsafe & (chances >= THRESHOLD_WHERE_UNSAFE[item.key])
     return is_stated
 

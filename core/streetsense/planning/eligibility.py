@@ -52,20 +52,23 @@ def is_poor_enough(candidates: Candidates, gap: pd.Series) -> Mask:
     """
     causes = candidates.findings[candidates.findings["counts"]]
     candidate = candidates.rows["candidate"]
-
-    def has(is_such: pd.Series) -> Mask:
-        return np.isin(candidate, candidate[causes["row"][is_such]])
-
     of_site = candidates.network.of_site
     sites = pd.Series(np.bincount(of_site[of_site >= 0], minlength=len(candidate)))
-    is_vouched_for = has((causes["source"] != "photo") | causes["is_vouched"])
-    is_telling = has(~causes["finding"].isin(COMMONPLACE))
+    vouched_for = causes["row"][(causes["source"] != "photo") | causes["is_vouched"]]
+    is_vouched_for = np.isin(candidate, candidate[vouched_for])
     is_well_seen = sites.groupby(candidate).transform("sum") > FEW_PHOTOS
     shares = candidates.shortfalls.goal.shares
     is_for_safety = max(shares, key=shares.__getitem__) == "safe"
     if_commonplace = np.inf if is_for_safety else np.where(is_well_seen, VERY_POOR, EXTREMELY_POOR)
-    least = np.select([is_vouched_for, is_telling], [POOR, VERY_POOR], if_commonplace)
+    least = np.select([is_vouched_for, has_telling_cause(candidates)], [POOR, VERY_POOR], if_commonplace)
     return np.asarray(gap >= least)
+
+
+def has_telling_cause(candidates: Candidates) -> Mask:
+    """Whether each segment's candidate has a cause that is more than commonplace."""
+    causes = candidates.findings[candidates.findings["counts"]]
+    candidate = candidates.rows["candidate"]
+    return np.isin(candidate, candidate[causes["row"][~causes["finding"].isin(COMMONPLACE)]])
 
 
 def with_priced_causes(candidates: Candidates, catalogue: pd.DataFrame) -> Candidates:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from streetsense.analysis.candidates import Candidates
 from streetsense.inspection.seen import hint_strengths, photo_chances, photo_segments
-from streetsense.measures.findings import COMMONPLACE
+from streetsense.measures.findings import COMMONPLACE, MISTAKEN_FOR
 from streetsense.network.walkways import Rows
 from streetsense.study.checklist import ChecklistItem
 
@@ -41,4 +41,8 @@ def _least(item: ChecklistItem) -> float:
     """The mean probability from which the item is hinted at."""
     if item.key in COMMONPLACE:  # Most streets lean towards one of these.
         return item.probe.threshold
-    return _LIKELY if item.is_finding else item.probe.threshold + _UNCHECKED_MARGIN
+    if item.is_finding:
+        return _LIKELY
+    # What rules another item out must be named in its stead.
+    rules_out = any(item.key in look_alikes for look_alikes in MISTAKEN_FOR.values())
+    return item.probe.threshold if rules_out else item.probe.threshold + _UNCHECKED_MARGIN

@@ -28,6 +28,7 @@ from streetsense.planning.eligibility import (
     POOR,
     Mask,
     first_of_place,
+    has_telling_cause,
     is_poor_enough,
     pinned_segments,
     poorness,
@@ -97,7 +98,9 @@ def make_plan(
         joined = candidates
     allocation = _allocation(joined, budget, catalogue, is_eligible, pinned, fixed)
     chosen, is_exact = _choose(allocation, catalogue)
-    to_look_at = without_scraps(candidates, is_clearly_poor & ~is_eligible & ~left_out)
+    # A plain cause is worth a visit even where the score is too uncertain for money.
+    is_worth_a_look = is_clearly_poor | (is_open & is_poor & has_telling_cause(candidates))
+    to_look_at = without_scraps(candidates, is_worth_a_look & ~is_eligible & ~left_out)
     tables = with_shortlists(
         allocation, catalogue, chosen, to_look_at, selection_frequency(allocation, is_rival)
     )
