@@ -151,6 +151,7 @@ def test_statistics_are_only_in_the_annex_and_advice_is_nowhere(study, plan, pag
     assert not re.search(r"the default|https?:|Not known|shortfall|\bnan\b", page.text + annexed)
     assert plan.notes
     assert not [note for note in plan.notes if note in page.text]
+    assert "does not record its cameras" in page.text
 
 
 @pytest.mark.slow

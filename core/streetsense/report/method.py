@@ -5,6 +5,7 @@ from datetime import date
 
 import pandas as pd
 
+from streetsense.estimation.wording import UNNAMED_CAMERAS_NOTE
 from streetsense.grammar import counted
 from streetsense.measures.amounts import day
 from streetsense.network.incidents import incident_labels
@@ -14,6 +15,10 @@ from streetsense.report.document import Block, Bullets, Cell, Column, Heading, L
 from streetsense.report.subject import Subject
 from streetsense.study.store import Study
 
+_UNNAMED_CAMERAS = (
+    "The survey does not record its cameras. The usual difference between cameras is allowed for, but a "
+    "larger one could make one part of town look worse than it is."
+)
 _CLEARLY = (
     "“Clearly” means that a difference is too large to put down to chance, even among so many streets. A "
     "score lies within its stated range four times in five."
@@ -42,6 +47,8 @@ def method_and_limits(subject: Subject, plan: Plan | None, pages: int) -> list[B
     goal = subject.goal
     recipe = f"The goal, {goal.label}, is {goal.recipe(study)}." if len(goal.shares) > 1 else ""
     limits = _limits(subject)
+    if plan and UNNAMED_CAMERAS_NOTE in plan.notes:
+        limits.append(_UNNAMED_CAMERAS)
     if plan and len(plan.schemes) > pages:
         limits.append(f"Only the first {counted(pages, 'scheme')} of {len(plan.schemes):,} have a page here.")
     return [
