@@ -1,11 +1,16 @@
 """State in the address: read, written, checked, and carried to other views."""
 
+import time
 from datetime import date
+from functools import partial
 
+import psutil
 import pytest
 from streamlit.testing.v1 import AppTest
 
 from streetsense.dashboard.shell.navigation import BALLOT, MENU, page_file
+from streetsense.system.jobs import cancel_job, forget_job, start_job
+from streetsense.tasks.studies import analyse_task
 
 DEFAULTS = ["a", ["a"], 3, (0.0, 1.0), date(2020, 1, 1), False, "", None]
 
@@ -114,3 +119,40 @@ def test_a_link_is_sent_again_when_a_later_run_of_the_page_replaces_it(visit):
     visit.page.get_by_role("tab", name="Skipped").click()
     visit.page.get_by_role("heading", name="Score a photo").wait_for()
     assert "/score_a_photo" in visit.page.url
+
+
+@pytest.mark.browser
+def test_a_progress_bar_sends_nothing_after_a_link_that_is_not_yet_answered(visit, dashboard, monkeypatch):
+    sent, held = [], []
+
+    def relay(socket):
+        server = socket.connect_to_server()
+
+        def forward(message):
+            sent.append(message)
+            if held or b'"score_a_photo"' in message:
+                held.append(partial(server.send, message))
+            else:
+                server.send(message)
+
+        socket.on_message(forward)
+
+    monkeypatch.setenv("STREETSENSE_HOME", str(dashboard.home))
+    job = start_job(analyse_task, title="Endless", arguments={"study": "linz", "revision": ""})
+    try:
+        next(child for child in psutil.Process().children() if str(job.folder) in child.cmdline()).suspend()
+        visit.page.route_web_socket("**/_stcore/stream", relay)
+        visit.open("studies?study=linz")
+        sent.clear()
+        deadline = time.monotonic() + 60
+        while not sent and time.monotonic() < deadline:
+            visit.page.wait_for_timeout(100)
+        assert sent, "the bar asks to be drawn again"
+        visit.page.get_by_role("link", name="Score a photo").click()
+        visit.page.wait_for_timeout(3000)
+        assert len(held) == 1
+        held.pop()()
+        visit.page.get_by_role("heading", name="Score a photo").wait_for()
+    finally:
+        cancel_job(job)
+        forget_job(job)

@@ -73,9 +73,7 @@ def test_a_town_s_clusters_and_districts_survive_back_other_pages_and_a_reload(p
     page = planner.page
     planner.open("clusters?study=grid_town&neighbours=6")
     assert "Safe scores cluster" in planner.text
-    for _ in range(5):  # On a busy machine deck.gl can take a click for a long press.
-        if "site" not in address(planner):
-            planner.click_map()
+    planner.click_map()
     says(planner, "Unsafe among unsafe. Safe")
     draw(planner, (0.01, 0.99), (0.45, 0.5))
     says(planner, "sites selected in the plot")
@@ -127,9 +125,9 @@ def test_a_town_s_clusters_and_districts_survive_back_other_pages_and_a_reload(p
     assert page.locator("a[href^=javascript]").count() == 0
 
     planner.follow("Studies")
-    for _ in range(5):
-        if "site" not in address(planner):
-            planner.click_map()
+    planner.click_map()
+    page.wait_for_url("**/map?*")
+    planner.settle()
     assert (page.locator("h1").inner_text(), address(planner)["site"]) == ("Map", "112")
     page.go_back()
     says(planner, "Grid town has 225 sites")

@@ -9,6 +9,7 @@ from streetsense.dashboard.forms.removal import offer_deleting_poll, offer_remov
 from streetsense.dashboard.residents.inviting import show_state
 from streetsense.dashboard.shell.downloads import download_table
 from streetsense.dashboard.shell.frame import explaining_errors, show_finding
+from streetsense.dashboard.shell.refreshing import show_refreshing
 from streetsense.grammar import counted
 from streetsense.perception.votes.polls import COMPARE, Poll
 from streetsense.perception.votes.ranking import rater_agreement
@@ -19,7 +20,7 @@ _LOOK_EVERY_S = 5
 
 
 def count(poll: Poll) -> None:
-    st.fragment(_show_turnout, run_every=_LOOK_EVERY_S)(poll)
+    show_refreshing(lambda: _show_turnout(poll), every_s=_LOOK_EVERY_S, key="turnout")
     show_state(poll)
     with st.expander("How far do raters agree?", key="agreement", on_change="rerun") as agreement:
         if agreement.open:

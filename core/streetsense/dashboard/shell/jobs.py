@@ -6,6 +6,7 @@ import streamlit as st
 
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.frame import explaining_errors
+from streetsense.dashboard.shell.refreshing import show_refreshing
 from streetsense.dashboard.shell.text import plain
 from streetsense.system.jobs import Job, cancel_job, forget_job, read_job, resume_job
 
@@ -27,7 +28,7 @@ def show_job(
         return
     with st.container(border=True):
         if job.state == "running":
-            st.fragment(_show_running, run_every=1)(job.id, until_done)
+            show_refreshing(lambda: _show_running(job.id, until_done), every_s=1, key=job.id)
         else:
             _show_ended(job, when_done, forget)
             if until_done and job.state != "done":

@@ -24,8 +24,8 @@ function open(address, repeats = 0, number = ++linksFollowed) {
   tellPython("open", { page, query, number });
 }
 
-// Streamlit lets a later request to run the page, such as the tick of a job's progress bar, replace the one
-// that carries a link. The old view is then drawn again, and the link has to be sent once more.
+// Streamlit lets a later request to run the page replace the one that carries a link. The old view is then
+// drawn again, and the link has to be sent once more.
 function repeatIfLost({ page, heard }) {
   if (!awaited) return;
   const { address, repeats, number } = awaited;
@@ -34,6 +34,7 @@ function repeatIfLost({ page, heard }) {
   else open(address, repeats + 1, number);
 }
 
+window.ssIsFollowingLink = () => Boolean(awaited);
 window.addEventListener("popstate", () => (awaited = undefined));
 
 document.addEventListener("click", (event) => {

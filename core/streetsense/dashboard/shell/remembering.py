@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from streetsense.dashboard.shell.refreshing import show_refreshing
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import InputError
 from streetsense.system.progress import Progress
@@ -70,7 +71,7 @@ def remembered(step: str, compute: Callable[[Progress], Result], *key: object) -
         work.is_wanted = True
         st.session_state[slot] = (name, work)
         if not wait([work.outcome], _PATIENCE_S).done:
-            st.fragment(_show_progress, run_every=_LOOK_EVERY_S)(work)
+            show_refreshing(lambda: _show_progress(work), every_s=_LOOK_EVERY_S, key=slot)
             st.stop()
     if st.session_state.get(slot, ("",))[0] == name:
         del st.session_state[slot]
@@ -88,7 +89,7 @@ def when_ready(step: str, compute: Callable[[Progress], Result], *key: object) -
     work = _shared(step, repr(key), compute)
     if wait([work.outcome], _BRIEF_PATIENCE_S).done:
         return remembered(step, compute, *key)
-    st.fragment(_await_quietly, run_every=_LOOK_EVERY_S)(work, step)
+    show_refreshing(lambda: _await_quietly(work, step), every_s=_LOOK_EVERY_S, key=step)
     return None
 
 
