@@ -4,6 +4,7 @@ import io
 import re
 import shutil
 import uuid
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import date
 
 import docx
@@ -15,6 +16,7 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import streetsense as ss
+from streetsense.dashboard.plan import entries
 from streetsense.network.segments import study_network
 from streetsense.study.store import open_study
 from streetsense.study.writing import update_study
@@ -146,6 +148,30 @@ def test_an_entry_whose_callback_was_cut_short_is_still_stored(priced, monkeypat
     overview = open_view("plan", study="town")
     assert HOSTILE in words(overview)
     assert "<script>alert" not in markup(overview)
+
+
+def test_a_refused_text_is_spoken_of_until_it_is_mended(priced):
+    app = open_view("plan", study="town", budget="100000", step="paper")
+    enter(app, "Background", "word " * 500)
+    [problem] = enter(app, "Author", "Head of Highways").error
+    assert "shorten it" in problem.value
+    assert not enter(app, "Background", "A petition.").error
+
+
+def test_a_download_waits_for_the_entries_before_its_click(monkeypatch):
+    stored = []
+    monkeypatch.setattr(entries, "store_entries", lambda: stored.append("typed"))
+    gate = entries.DownloadGate()
+
+    def download():
+        gate.wait()
+        return list(stored)
+
+    with ThreadPoolExecutor() as pool:
+        downloading = pool.submit(download)
+        assert not wait([downloading], 0.05).done
+        gate.open()
+        assert downloading.result() == ["typed"]
 
 
 def test_an_adopted_plan_is_only_marked_as_built_or_copied(priced):

@@ -9,6 +9,7 @@ import shapely
 from lxml import etree
 from pyproj import Transformer
 
+from streetsense.cli import main
 from streetsense.report.brief import plan_report
 from streetsense.report.document import Paragraph, Pictures
 from streetsense.report.maps.locators import locator_map
@@ -100,18 +101,28 @@ def test_after_one_failure_the_maps_are_plain_and_nothing_is_kept(study, service
     assert texts(study, tiles) == texts(study, tiles) == texts(study, None)
     assert sum(path.endswith(failing) for path, _, _ in service.requests) == 1
     assert not list(tmp_path.rglob("*.pbf"))
+    assert "so the paper's maps have none" in tiles.problem
 
 
 @pytest.mark.slow
 def test_a_paper_fetches_tiles_only_when_asked_and_then_credits_them(study, service, monkeypatch):
-    plan_report(study, count=1)
+    said = []
+    plan_report(study, count=1, notify=said.append)
     monkeypatch.setenv("STREETSENSE_BASEMAP", "none")
-    plan_report(study, count=1, basemap=True)
+    plan_report(study, count=1, basemap=True, notify=said.append)
     assert service.requests == []
     monkeypatch.delenv("STREETSENSE_BASEMAP")
-    blocks = plan_report(study, count=1, basemap=True).blocks
+    blocks = plan_report(study, count=1, basemap=True, notify=said.append).blocks
+    assert ["STREETSENSE_BASEMAP" in line for line in said] == [True]
     first_map = next(block for block in blocks if isinstance(block, Pictures)).items[0]
     assert CREDIT in first_map.content.decode()
     assert any(
         "openstreetmap.org/copyright" in block.text for block in blocks if isinstance(block, Paragraph)
     )
+
+
+@pytest.mark.slow
+def test_a_paper_whose_basemap_cannot_be_fetched_is_made_with_a_warning(study, service, tmp_path, capsys):
+    service.interfere = lambda *_: (503, b"")
+    assert main(["report", str(study.folder), str(tmp_path / "paper.html"), "--basemap"]) == 0
+    assert "could not be fetched from OpenFreeMap" in capsys.readouterr().err

@@ -74,10 +74,12 @@ def test_the_works_and_the_rest_of_the_total_add_up_to_it(paper):
 def test_few_places_with_no_name_are_listed_and_each_goes_by_its_position(paper):
     subject, plan = paper
     names = [f"Wide road in the north of the area, site {n} from the west" for n in range(1, 9)]
-    places = plan.schemes.iloc[[0] * 9].assign(name=[*names, "Mill Lane"], score=np.arange(1.0, 10))
+    typed = "Alley in the north of the area, behind the school"
+    places = plan.schemes.iloc[[0] * 10].assign(name=[*names, "Mill Lane", typed], score=np.arange(1.0, 11))
+    places["own_name"] = places["name"] == typed
     blocks = not_in_the_plan(subject, replace(plan, reserves=places.head(0), to_look_at=places))
     [table] = [block for block in blocks if isinstance(block, Table)]
-    assert [row[0] for row in table.rows] == [*["Wide road"] * 5, "Mill Lane"]
+    assert [row[0] for row in table.rows] == [*["Wide road"] * 5, "Mill Lane", typed]
     assert position(places.geometry.iloc[0]) in table.rows[0]
     assert blocks[-1].text == "The plan's spreadsheet lists 3 more places, scoring 6.0 to 8.0."
     assert position(shapely.multipoints([(0, 0), (0, 1)])).text.endswith(" and 1 other site")

@@ -1,5 +1,7 @@
 """A plan's report, for a committee."""
 
+import logging
+from collections.abc import Callable
 from pathlib import Path
 
 from streetsense.api.explaining import AnyGoal, goal_named
@@ -8,6 +10,8 @@ from streetsense.api.planning import PlanResult, saved_plan
 from streetsense.errors import InputError
 from streetsense.report.brief import write_brief
 from streetsense.system.progress import Progress, silent
+
+_log = logging.getLogger("streetsense")
 
 
 def write_report(
@@ -20,6 +24,7 @@ def write_report(
     annex: bool = False,
     fetch_photos: bool = False,
     basemap: bool = False,
+    notify: Callable[[str], object] = _log.warning,
     progress: Progress = silent,
 ) -> Path:
     """Write a plan's paper for a committee, as .docx, .pdf or .html. An `annex` adds the study's statistics.
@@ -28,7 +33,7 @@ def write_report(
     one column (by default "safe"), the blend "safety", "beauty" or "liveliness", or weights such as
     `{"safe": 2, "lively": 1}`. The first `count` schemes get a page. Photos that are only linked, as the
     demos' are, are downloaded only with `fetch_photos`, and a street map from OpenFreeMap only with
-    `basemap`.
+    `basemap`. `notify` is told if that could not be had.
     """
     study, path = study_named(study), Path(path).expanduser()
     chosen = saved_plan(study, plan) if isinstance(plan, str) else plan
@@ -45,6 +50,7 @@ def write_report(
         annex=annex,
         fetch_photos=fetch_photos,
         basemap=basemap,
+        notify=notify,
         progress=progress,
     )
     return path

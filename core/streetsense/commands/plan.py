@@ -107,7 +107,7 @@ def _report(arguments: argparse.Namespace) -> None:
         chosen = {"plan": arguments.plan}
     with progress_bar() as progress:
         options = given(arguments, "count", "annex", "fetch_photos", "basemap")
-        written = ss.write_report(study, arguments.file, **chosen, **options, progress=progress)
+        written = ss.write_report(study, arguments.file, **chosen, **options, notify=note, progress=progress)
     note(whose_view(study) if arguments.plan is None else ss.saved_plan(study, arguments.plan).whose_view)
     print(written)
     if study.has_photos and not arguments.fetch_photos and are_only_linked(study, [0]):

@@ -135,7 +135,7 @@ def restored_plan(study: Study, name: str, stored: Stored) -> Plan:
         for part in ("schemes", "findings", "works"):
             is_live = ~tables[part]["rank"].isin(dropped["rank"])
             tables[part] = tables[part][is_live].reset_index(drop=True)
-        dropped = dropped.assign(reason=dropped.get("why_dropped", ""))
+        dropped = with_defaults(dropped, PLACE_DEFAULTS).assign(reason=dropped.get("why_dropped", ""))
         plan = Plan(
             goal,
             Budget(**stored["budget"]),
@@ -144,7 +144,7 @@ def restored_plan(study: Study, name: str, stored: Stored) -> Plan:
             view=Viewpoint(**stored["view"]) if "view" in stored else _view_in(stored["notes"]),
             name=name,
             adopted=adoption_day(stored),
-            dropped=dropped[["rank", "name", "reason", "length_m", "segments", "geometry"]],
+            dropped=dropped[["rank", "name", "own_name", "reason", "length_m", "segments", "geometry"]],
             catalogue=catalogue_in(stored),
             baseline=Baseline.restored(stored["baseline"]) if stored.get("baseline") else None,
         )

@@ -1,5 +1,7 @@
 """A plan's paper, from its recommendation to its limits."""
 
+import logging
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -36,6 +38,9 @@ _SCHEME_PAGES = 40
 _FULL_PAGE_MM = 10
 # Heights are estimated on the high side, by about this much on a full page.
 _RUNS_OVER_MM = 10
+_TURNED_OFF = "The paper's maps have no street map, since STREETSENSE_BASEMAP is none: unset it to have one."
+
+_log = logging.getLogger("streetsense")
 
 
 def write_brief(
@@ -48,6 +53,7 @@ def write_brief(
     annex: bool = False,
     fetch_photos: bool = False,
     basemap: bool = False,
+    notify: Callable[[str], object] = _log.warning,
     progress: Progress = silent,
 ) -> None:
     """Save `plan_report` as .docx, .pdf or .html, whole or not at all."""
@@ -60,6 +66,7 @@ def write_brief(
         annex=annex,
         fetch_photos=fetch_photos,
         basemap=basemap,
+        notify=notify,
         progress=part_of(progress, 0, 0.85),
     )
     progress(0.85, "Setting the pages")
@@ -75,12 +82,14 @@ def plan_report(
     annex: bool = False,
     fetch_photos: bool = False,
     basemap: bool = False,
+    notify: Callable[[str], object] = _log.warning,
     progress: Progress = silent,
 ) -> Document:
     """The paper of a plan, or else of a default one for the `goal`. The first `count` schemes get a page.
 
     What the study does not know is left out, and so are the plan's notes, which are advice to its planner.
     The `annex` has the study's statistics. Only `fetch_photos` and `basemap` let it use the network.
+    `notify` is told if a map went without the basemap that was asked for.
     """
     if count is not None and not 1 <= count <= MOST_PLACES:
         raise InputError(f"Ask for 1 to {MOST_PLACES} schemes.")
@@ -110,6 +119,8 @@ def plan_report(
         from streetsense.report.annex import statistical_annex
 
         blocks += [PageBreak(), *statistical_annex(subject, plan, part_of(progress, 0.6, 1))]
+    if basemap and (problem := tiles.problem if tiles else _TURNED_OFF):
+        notify(problem)
     return replace(head, blocks=blocks)
 
 

@@ -24,5 +24,5 @@ def parts_of(shape: shapely.Geometry) -> list[shapely.Geometry]:
 
 
 def is_named(name: str) -> bool:
-    """Whether it goes by a street, a landmark, a district or the planner's own words."""
+    """Whether it goes by a street, a landmark or a district."""
     return without_whereabouts(name) == name

@@ -10,7 +10,7 @@ from streetsense.planning.naming import without_whereabouts
 from streetsense.planning.passages import DELIVERY, PASSAGES
 from streetsense.planning.plans import UNMEASURED, Plan
 from streetsense.report.document import Block, Column, Heading, Paragraph, Table
-from streetsense.report.places import is_named, position
+from streetsense.report.places import position
 from streetsense.report.scheme_facts import priced_works, uncosted_schemes
 from streetsense.report.scheme_pages import cost_words
 from streetsense.report.subject import Subject
@@ -177,11 +177,16 @@ def _dropped(subject: Subject, plan: Plan) -> Table:
     numbered = plan.dropped.assign(number=plan.dropped["rank"].map(str)) if len(plan.dropped) else None
     dropped = pd.concat([numbered, plan.dismissed.assign(number="")], ignore_index=True)
     cells = {} if plan.adopted or numbered is None else {Column("No.", 0.6): dropped["number"]}
-    cells[Column("Proposed as", 3.4)] = dropped["name"].map(without_whereabouts)
+    cells[Column("Proposed as", 3.4)] = _short_names(dropped)
     if subject.needs_positions(dropped.geometry):
         cells[Column("Position", 2.4)] = _positions(dropped)
     cells[Column("The planner's reason", 5)] = dropped["reason"]
     return Table(list(cells), list(zip(*cells.values(), strict=True)))
+
+
+def _short_names(places: pd.DataFrame) -> pd.Series:
+    """A position says where each is, so a made-up name need not. What the planner typed stays whole."""
+    return places["name"].where(places["own_name"].astype(bool), places["name"].map(without_whereabouts))
 
 
 def _positions(places: pd.DataFrame) -> pd.Series:
@@ -190,7 +195,7 @@ def _positions(places: pd.DataFrame) -> pd.Series:
 
 def _places(subject: Subject, plan: Plan, places: pd.DataFrame, *, has_works: bool) -> list[Block]:
     """All that have names, and the first few of the others."""
-    is_unnamed = ~places["name"].map(is_named).astype(bool)
+    is_unnamed = _short_names(places) != places["name"]
     is_listed = ~is_unnamed | (is_unnamed.cumsum() <= _MOST_UNNAMED)
     rest = places["score"][~is_listed]
     scores = " to ".join(dict.fromkeys(map(subject.measure.format, (rest.min(), rest.max()))))
@@ -200,7 +205,7 @@ def _places(subject: Subject, plan: Plan, places: pd.DataFrame, *, has_works: bo
 
 
 def _place_table(subject: Subject, plan: Plan, places: pd.DataFrame, *, has_works: bool) -> Table:
-    names = places["name"].map(without_whereabouts)
+    names = _short_names(places)
     cells = {Column("Place", 4.6 if has_works else 6): names}
     if has_works and ((places["findings"] != "") & (places["findings"] != names)).any():
         cells[Column("What was found", 2.8)] = places["findings"]

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from streetsense.dashboard.shell.access import is_owner
-from streetsense.dashboard.shell.downloads import download_name
+from streetsense.dashboard.shell.downloads import OnClick, download_name
 from streetsense.report.document import Document
 from streetsense.report.files import document_bytes
 
@@ -19,7 +19,9 @@ def offer_document(make: Callable[[bool], Document], name: str, *, has_linked_ph
         offer_formats(make, download_name(name), has_linked_photos=has_linked_photos)
 
 
-def offer_formats(make: Callable[[bool], Document], stem: str, *, has_linked_photos: bool) -> None:
+def offer_formats(
+    make: Callable[[bool], Document], stem: str, *, has_linked_photos: bool, on_click: OnClick = "ignore"
+) -> None:
     """A button for each format. Nothing is made until one is clicked.
 
     `make` runs in another thread, and must not call Streamlit. It is told whether the owner asked for linked
@@ -39,7 +41,7 @@ def offer_formats(make: Callable[[bool], Document], stem: str, *, has_linked_pho
                 stem + suffix,
                 key=f"download-report{suffix}",
                 icon=":material/download:",
-                on_click="ignore",
+                on_click=on_click,
             )
 
 

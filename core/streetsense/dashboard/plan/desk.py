@@ -12,9 +12,10 @@ import streamlit as st
 import streetsense as ss
 from streetsense.api.drafting import Draft
 from streetsense.api.planning import PlanResult
-from streetsense.dashboard.plan.entries import attempt, await_entries, closing, stored_field
+from streetsense.dashboard.plan.entries import attempt, closing, download_gate, stored_field
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import link
+from streetsense.dashboard.shell.downloads import OnClick
 from streetsense.planning.plans import Plan
 from streetsense.planning.redacting import public_plan
 from streetsense.planning.wording import cost_change
@@ -58,16 +59,17 @@ class Desk:
         schemes = self.plan.schemes
         return next(schemes[schemes["rank"] == rank].itertuples())
 
-    def to_download(self) -> Callable[[], Plan]:
-        """Gives a download's thread the plan, with whatever was typed just before the click."""
-        can_edit = self.can_edit
+    def to_download(self) -> tuple[Callable[[], Plan], OnClick]:
+        """What gives a download's thread the plan, with all that was typed, and its button's `on_click`."""
+        if not self.can_edit:
+            return lambda: self.plan, "ignore"
+        gate = download_gate()
 
         def latest() -> Plan:
-            if can_edit:
-                await_entries()
-            return ss.saved_plan(self.study, self.name).details if can_edit and self.name else self.plan
+            gate.wait()
+            return ss.saved_plan(self.study, self.name).details if self.name else self.plan
 
-        return latest
+        return latest, gate.open
 
     def change(self, edit: Callable[[Draft], object]) -> None:
         """Edit the draft, which is stored now if this is still a proposal."""

@@ -4,6 +4,7 @@ Streamlit stops a run, and its callbacks, when the next click or entry arrives, 
 every run first compares each box with what was last taken from it.
 """
 
+import math
 import threading
 import time
 import uuid
@@ -19,11 +20,15 @@ from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.text import plain
 from streetsense.errors import StreetSenseError
 
-_BOXES, _PROBLEM, _CLOSINGS = "plan-boxes", "plan-problem", "plan-closings"
+_BOXES = "plan-boxes"
+_PROBLEM = "plan-problem"
+_CLOSINGS = "plan-closings"
+_DOWNLOADS = "plan-downloads"
 # A run that was told to stop may still be storing when the next one begins.
 _STORING = threading.RLock()
-# A box sends its text as the button goes down, and a run begins by storing it.
-_ENTRY_ARRIVES_S = 0.5
+# A click's callback may run a little before its download starts, or never, if another click cuts it short.
+_CALLBACK_EARLY_S = 1
+_CALLBACK_LOST_S = 10
 
 
 @dataclass
@@ -37,6 +42,7 @@ class _Box:
     taken: object
     store: Callable[[Any], object]
     is_text: bool
+    problem: str = ""
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
@@ -69,9 +75,12 @@ def store_entries() -> None:
             entered = st.session_state.get(box.key, box.taken)
             if entered == box.taken:
                 continue
+            box.problem = ""
             if _succeeds(partial(box.store, entered)):
                 box.stored = entered
-            elif not box.is_text:
+            elif box.is_text:
+                box.problem = st.session_state.get(_PROBLEM, "")
+            else:
                 del boxes[name]
             box.taken = entered
 
@@ -83,16 +92,39 @@ def attempt(action: Callable[[], object]) -> bool:
         return _succeeds(action)
 
 
-def await_entries() -> None:
-    """From a download's thread. The click that asked for it may have ended an entry, which comes apart."""
-    time.sleep(_ENTRY_ARRIVES_S)
-    with _STORING:
-        return
+class DownloadGate:
+    """Holds a download back until the entry that its click ended is stored.
+
+    The download starts in a thread of its own, while the entry and then the click's callback come by runs.
+    """
+
+    def __init__(self) -> None:
+        self._opening = threading.Condition(_STORING)
+        self._opened_at = -math.inf
+
+    def open(self) -> None:
+        """The callback of a download's button."""
+        with self._opening:
+            store_entries()
+            self._opened_at = time.monotonic()
+            self._opening.notify_all()
+
+    def wait(self) -> None:
+        """From the download's thread."""
+        clicked_at = time.monotonic() - _CALLBACK_EARLY_S
+        with self._opening:
+            self._opening.wait_for(lambda: self._opened_at > clicked_at, _CALLBACK_LOST_S)
+
+
+def download_gate() -> DownloadGate:
+    gate: DownloadGate = st.session_state.setdefault(_DOWNLOADS, DownloadGate())
+    return gate
 
 
 def say_problem() -> None:
-    """Why the last entry or attempt was refused, if it was."""
-    if problem := st.session_state.pop(_PROBLEM, ""):
+    """Why the last entry or attempt was refused. For a text, it is said until that is mended."""
+    unstored = (box.problem for box in _boxes().values() if box.problem and box.key in st.session_state)
+    if problem := st.session_state.pop(_PROBLEM, "") or next(unstored, ""):
         st.error(plain(problem), icon=":material/error:")
 
 

@@ -28,6 +28,8 @@ from streetsense.report.linked_photos import are_only_linked
 from streetsense.report.maps.tiles import may_use_basemap
 
 _READ = "plan-spreadsheet-read"
+_WARNINGS = "plan-paper-warnings"
+_LOOK_EVERY_S = 2
 
 
 def show_keeping(desk: Desk) -> None:
@@ -105,16 +107,31 @@ def _offer_paper(desk: Desk) -> None:
         "Add the statistical annex", help="Clusters, drivers and street types, for specialists."
     )
 
-    latest = desk.to_download()
+    latest, on_click = desk.to_download()
+    # The download's thread cannot write on the page, so it leaves its warning here.
+    warnings: list[str] = st.session_state.setdefault(_WARNINGS, [])
 
     def paper(fetch_photos: bool) -> Document:
         from streetsense.report.brief import plan_report
 
-        return plan_report(study, latest(), annex=annex, fetch_photos=fetch_photos, basemap=basemap)
+        warnings.clear()
+        return plan_report(
+            study, latest(), annex=annex, fetch_photos=fetch_photos, basemap=basemap, notify=warnings.append
+        )
 
-    offer_formats(paper, _stem(desk), has_linked_photos=are_only_linked(study, plan.schemes["photo"]))
+    has_linked_photos = are_only_linked(study, plan.schemes["photo"])
+    offer_formats(paper, _stem(desk), has_linked_photos=has_linked_photos, on_click=on_click)
+    if basemap:
+        st.fragment(_show_warnings, run_every=_LOOK_EVERY_S)(warnings)
+    else:
+        warnings.clear()
     if desk.can_edit and study.has_photos:
         offer_printed_photos(desk)
+
+
+def _show_warnings(warnings: list[str]) -> None:
+    for warning in warnings:
+        st.warning(plain(warning))
 
 
 def _warn_of_bare_maps(desk: Desk) -> None:
@@ -132,15 +149,15 @@ def _warn_of_bare_maps(desk: Desk) -> None:
 def _offer_tables(desk: Desk) -> None:
     """The schemes for a GIS, and the whole plan for a spreadsheet, from which a draft can come back."""
     st.subheader("For a spreadsheet or a GIS", anchor=False)
-    latest = desk.to_download()
+    latest, on_click = desk.to_download()
     with st.container(horizontal=True):
         name = f"{_stem(desk)}.xlsx"
         st.download_button(
-            "Spreadsheet", lambda: plan_workbook(latest()), name, icon=":material/table:", on_click="ignore"
+            "Spreadsheet", lambda: plan_workbook(latest()), name, icon=":material/table:", on_click=on_click
         )
         if desk.can_edit:
             _offer_to_read_back(desk)
-        download_table(lambda: plan_layer(latest()), "plan", label="Map layer")
+        download_table(lambda: plan_layer(latest()), "plan", label="Map layer", on_click=on_click)
     if (changes := st.session_state.pop(_READ, None)) is not None:
         st.success("\n".join(["The spreadsheet was read.", *(f"- {plain(change)}" for change in changes)]))
 

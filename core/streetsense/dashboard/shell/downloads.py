@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 from urllib.parse import urlencode
 
 import pandas as pd
@@ -25,6 +25,7 @@ _CHOICES = {
 }
 
 Source: TypeAlias = pd.DataFrame | Callable[[], pd.DataFrame]
+OnClick: TypeAlias = Callable[[], None] | Literal["ignore"]
 
 
 def download_table(
@@ -36,6 +37,7 @@ def download_table(
     placed: bool = True,
     small: bool = False,
     as_stored: bool = False,
+    on_click: OnClick = "ignore",
 ) -> None:
     """A button that offers the table in each format. Rows are placed by `lat` and `lon`, or by geometry.
 
@@ -56,7 +58,7 @@ def download_table(
                 partial(_contents, table, suffix, recorded, note),
                 (file_stem if as_stored else download_name)(name) + suffix,
                 key=f"download-{key or name}{suffix}",
-                on_click="ignore",
+                on_click=on_click,
                 type="tertiary",
             )
 

@@ -56,6 +56,7 @@ class Tiles:
         self._seconds_left: float = _LONGEST_FETCHING_S
         self._read: dict[Tile, gpd.GeoDataFrame] = {}
         self.is_used = False
+        self.has_failed = False
         with suppress(OSError):
             for file in self._folder.glob("*.pbf"):
                 if time.time() - file.stat().st_mtime > _KEPT_S:
@@ -69,18 +70,29 @@ class Tiles:
                 if tile not in self._read:
                     self._read[tile] = self._tile(tile)
         except (ServiceError, OSError, DataSourceError, DataLayerError):
-            self._seconds_left = 0
+            self.has_failed = True
             return None
         if not tiles:
             return None
         found = pd.concat([self._read[tile] for tile in tiles], ignore_index=True)
         return found[shapely.intersects(found.envelope, ground)]
 
+    @property
+    def problem(self) -> str:
+        """For whoever asked for the basemap, if a map went without it; else ""."""
+        if not self.has_failed:
+            return ""
+        maps = "some of the paper's maps have" if self.is_used else "the paper's maps have"
+        return (
+            f"The street map could not be fetched from OpenFreeMap, so {maps} none. Check the internet "
+            "connection, and make the paper again."
+        )
+
     def _tile(self, tile: Tile) -> gpd.GeoDataFrame:
         file = self._folder / "{}-{}-{}.pbf".format(*tile)
         if file.exists():
             return _decoded(file, tile)
-        if self._seconds_left <= 0:
+        if self.has_failed or self._seconds_left <= 0:
             raise ServiceError("OpenFreeMap is not being asked again")
         started = time.monotonic()
         address = self._template
