@@ -20,6 +20,7 @@ from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of, link
 from streetsense.dashboard.shell.downloads import download_table, file_stem
 from streetsense.dashboard.shell.links import anchor
+from streetsense.dashboard.shell.refreshing import show_refreshing
 from streetsense.dashboard.shell.text import plain
 from streetsense.measures.amounts import day
 from streetsense.planning.exporting import plan_layer, plan_workbook
@@ -122,7 +123,7 @@ def _offer_paper(desk: Desk) -> None:
     has_linked_photos = are_only_linked(study, plan.schemes["photo"])
     offer_formats(paper, _stem(desk), has_linked_photos=has_linked_photos, on_click=on_click)
     if basemap:
-        st.fragment(_show_warnings, run_every=_LOOK_EVERY_S)(warnings)
+        show_refreshing(lambda: _show_warnings(warnings), every_s=_LOOK_EVERY_S, key=_WARNINGS)
     else:
         warnings.clear()
     if desk.can_edit and study.has_photos:
