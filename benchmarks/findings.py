@@ -1,7 +1,4 @@
-"""The street audit on sources that it was not fitted on, and its time: python -m benchmarks.findings.
-
-The accuracy needs the London photos built as the study `london`.
-"""
+"""The street audit on sources that it was not fitted on, and its time: python -m benchmarks.findings."""
 
 import tempfile
 import timeit
@@ -12,13 +9,21 @@ import numpy as np
 from benchmarks.measuring import print_rows
 from streetsense.appraisal import score_photos
 from streetsense.measures.findings import FINDINGS
-from streetsense.study.audit import audit_photos
+from streetsense.study.audit import audit_photos, found_in
 from streetsense.study.store import open_study
-from tests.support.photo_sets import photos_in
+from tests.support.photo_sets import cached_features, photos_in
 from tests.support.synthetic import synthetic_study
 from training.audit_photos import photo_pool
 from training.audit_probes import accuracy_of, fit_probes
 from training.head_features import arguments
+
+# Outdoor photos that no probe learnt from or was tested on.
+OTHER_COLLECTIONS = (
+    "segmentation/labelmefacade",
+    "segmentation/stanford_background",
+    "segmentation/camvid",
+    "saliency/nus_scene",
+)
 
 
 def accuracy_table(data: Path) -> None:
@@ -33,6 +38,13 @@ def accuracy_table(data: Path) -> None:
         for item, found in accuracy_of(fit_probes(photo_pool(data))).items()
     )
     print_rows("Held-out accuracy", ("Item", "Flagged from", "Right", "Recall", "Shown"), rows)
+
+
+def fresh_table(data: Path) -> None:
+    """Whether other collections hold enough flagged photos for a fresh test."""
+    embeddings = np.concatenate([cached_features(photos_in(data / name)) for name in OTHER_COLLECTIONS])
+    flagged = found_in(audit_photos(embeddings)).sum()
+    print_rows(f"Of {len(embeddings):,} photos from other collections", ("Item", "Flagged"), flagged.items())
 
 
 def time_table(data: Path) -> None:
@@ -53,6 +65,7 @@ def time_table(data: Path) -> None:
 def main() -> None:
     data = arguments(__doc__).parse_args().data
     accuracy_table(data)
+    fresh_table(data)
     time_table(data)
 
 

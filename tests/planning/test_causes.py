@@ -25,7 +25,7 @@ PLACES = {
     12: (1.9, {"blank_wall": SURE, "poor_light": SURE}),
     15: (2.2, {"no_greenery": SURE, "shopfronts": SURE, "derelict_building": SURE}),
     18: (2.4, {"no_greenery": SURE}),
-    21: (2.3, {"dead_frontage": 0.85, "no_greenery": SURE}),
+    21: (2.3, {"dead_frontage": SURE, "no_greenery": SURE}),
     24: (2.5, {"parked_cars": 0.9, "graffiti": 0.7, "underpass": 0.55, "dumping": 0.55}),
     27: (4.2, {"no_greenery": SURE}),
     33: (4.1, {"blank_wall": SURE}),
@@ -88,7 +88,7 @@ def test_a_lack_of_greenery_alone_takes_money_for_beauty_at_the_very_worst_place
     assert 27 not in schemes
 
 
-def test_less_sure_dead_frontage_is_found_only_where_it_looks_unsafe_and_telling_hints_come_first(sites):
+def test_less_sure_dead_frontage_is_only_suggested_and_telling_hints_come_first(sites):
     found = segment_findings(sites, sites.sites["safe"].to_numpy(), suggestions=True)
     dead = found[found["finding"] == "dead_frontage"]
     assert dict(zip(dead["photo"], dead["is_suggestion"], strict=True)) == {3: False, 21: False, 39: True}

@@ -23,6 +23,8 @@ from streetsense.study.sites import sites_from_photos
 from streetsense.study.store import open_study
 from streetsense.study.writing import create_study, update_study
 
+TESTED = {name: item for name, item in ITEMS.items() if item.tested}
+
 
 @pytest.fixture
 def town():
@@ -36,13 +38,18 @@ def town():
 
 def test_the_catalogue_states_what_was_measured_and_shows_only_what_passed():
     measured = json.loads(PROBES.with_name("accuracy.json").read_text())
-    for name, item in FINDINGS.items():
+    for name, item in TESTED.items():
         stated = [item.threshold, item.right, item.tested, item.recall]
         assert stated == [measured[name][key] for key in ("threshold", "right", "flagged", "recall")]
     passed = {name for name, m in measured.items() if m["flagged"] >= 30 and m["right"] >= 0.8 * m["flagged"]}
     assert set(FINDINGS) == passed
     assert set(ITEMS) >= passed | set(ALWAYS_SCORED)
-    assert not any(item.tested for name, item in ITEMS.items() if name not in passed)
+
+
+def test_an_item_that_missed_the_bar_keeps_its_column_and_is_called_possible(town):
+    for name, item in TESTED.items():
+        assert item.column in town.sites
+        assert town.describe(item.column).label.startswith("Possible") == (name not in FINDINGS)
 
 
 @pytest.mark.parametrize("count", [0, 1, 498])

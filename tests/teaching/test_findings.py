@@ -122,9 +122,9 @@ def test_a_suggestion_that_is_added_to_a_scheme_keeps_its_photo(tmp_path):
 
 
 def test_a_no_removes_a_finding(tmp_path):
-    study = street(tmp_path, building_works={7: 0.99})
+    study = street(tmp_path, underpass={7: 0.99})
     assert len(found_on(study)) == 1
-    say(study, "building_works", 7, "no")
+    say(study, "underpass", 7, "no")
     assert found_on(study, suggestions=True).empty
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from streetsense.measures.findings import ALONG_THE_STREET, COMMONPLACE, MISTAKEN_FOR, THRESHOLD_WHERE_UNSAFE
+from streetsense.measures.findings import ALONG_THE_STREET, COMMONPLACE, MISTAKEN_FOR
 from streetsense.network.network import Network
 from streetsense.study.checklist import ChecklistItem
 from streetsense.study.store import Study
@@ -63,16 +63,7 @@ def photo_chances(study: Study, item: ChecklistItem) -> NDArray[np.float32]:
 
 def stated_photos(study: Study, item: ChecklistItem) -> NDArray[np.bool_]:
     """Which photos may be said to show the item. If it has passed no check, only those answered yes."""
-    chances = photo_chances(study, item)
-    if not item.is_finding:
-        return chances >= 1
-    is_stated = chances >= item.probe.threshold
-    # A check in this study measured the item at its own threshold, and at no other.
-    if item.key in THRESHOLD_WHERE_UNSAFE and not item.is_checked and "safe" in study.sites:
-        safe = study.sites["safe"]
-        looks_unsafe = (safe < safe.median() - safe.std()).to_numpy(bool)[study.photo_sites]
-        is_stated |= looks_unsafe & (chances >= THRESHOLD_WHERE_UNSAFE[item.key])
-    return is_stated
+    return photo_chances(study, item) >= (item.probe.threshold if item.is_finding else 1)
 
 
 def hint_strengths(study: Study, keys: pd.Series, chances: pd.Series) -> pd.Series:
@@ -86,7 +77,7 @@ def likely_photos(study: Study, item: ChecklistItem, photos: NDArray[np.intp]) -
     chances = pd.Series(photo_chances(study, item)[photos], photos).sort_values(
         ascending=False, kind="stable"
     )
-    is_flagged = (chances >= item.probe.threshold) | stated_photos(study, item)[chances.index]
+    is_flagged = chances >= item.probe.threshold
     return chances.index[is_flagged if is_flagged.any() else chances >= _WORTH_A_LOOK].to_numpy(np.intp)
 
 

@@ -26,9 +26,6 @@ MISTAKEN_FOR = {
     "vacant_land": ("shopfronts",),
     "industrial_frontage": ("shopfronts",),
 }
-# A lower threshold for photos that score a standard deviation less safe than their study's median. To miss a
-# cause costs most there, and the item was still right in four of five such photos.
-THRESHOLD_WHERE_UNSAFE = {"dead_frontage": 0.8}
 # Keys that mean something else among a place's findings, works and marks, so that no item may take them.
 RESERVED_KEYS = ("bridge", "unlit", "unexplained", "choice", "note")
 
@@ -39,7 +36,7 @@ class Item:
 
     A photo shows it from a probability of `threshold`. Of `tested` held-out photos so flagged, `right` did.
     `recall` is the share of the photos with it that are flagged, so its absence proves little.
-    One that was never tested starts from words alone, and is only ever suggested until it is checked.
+    One that missed the bar, or was never tested, is only ever suggested until it is checked in a study.
     """
 
     name: str
@@ -70,18 +67,18 @@ class Item:
 
 # The figures are those of data/audit/accuracy.json.
 _ITEMS = (
-    Item("blank_wall", "Blank wall", "a blank wall", "problem", 0.65, 37, 42, 0.22),
+    Item("blank_wall", "Blank wall", "a blank wall", "problem", 0.65, 35, 39, 0.23),
     Item("dead_frontage", "Dead frontage", "walls, fences, sheds or yards", "problem", 0.95, 29, 35, 0.17),
-    Item("underpass", "Underpass", "an underpass or a bridge overhead", "problem", 0.7, 34, 42, 0.57),
-    Item("building_works", "Building works", "building works or roadworks", "problem", 0.85, 31, 34, 0.09),
-    Item("motor_road", "Motor road", "a motorway, ramp or road tunnel", "problem", 0.7, 34, 42, 0.32),
-    Item("wide_road", "Wide road", "three or more lanes of traffic", "problem", 0.85, 37, 42, 0.11),
-    Item("heavy_traffic", "Heavy traffic", "heavy traffic", "problem", 0.65, 37, 42, 0.26),
-    Item("parked_cars", "Kerbside parking", "parked cars lining the kerb", "problem", 0.95, 35, 42, 0.24),
-    Item("no_greenery", "No greenery", "no trees or planting", "problem", 0.85, 37, 42, 0.33),
-    Item("shopfronts", "Shopfronts", "shopfronts", "asset", 0.8, 35, 42, 0.23),
-    Item("people", "People on foot", "several people on foot", "asset", 0.5, 40, 42, 0.39),
-    Item("street_trees", "Street trees", "trees along the street", "asset", 0.5, 34, 42, 0.72),
+    Item("underpass", "Underpass", "an underpass or a bridge overhead", "problem", 0.7, 34, 39, 0.57),
+    Item("building_works", "Building works", "building works or roadworks", "problem", 0.85, 26, 29, 0.08),
+    Item("motor_road", "Motor road", "a motorway, ramp or road tunnel", "problem", 0.7, 34, 41, 0.32),
+    Item("wide_road", "Wide road", "three or more lanes of traffic", "problem", 0.85, 27, 30, 0.1),
+    Item("heavy_traffic", "Heavy traffic", "heavy traffic", "problem", 0.55, 37, 39, 0.43),
+    Item("parked_cars", "Kerbside parking", "parked cars lining the kerb", "problem", 0.95, 32, 37, 0.22),
+    Item("no_greenery", "No greenery", "no trees or planting", "problem", 0.8, 43, 49, 0.37),
+    Item("shopfronts", "Shopfronts", "shopfronts", "asset", 0.85, 29, 33, 0.22),
+    Item("people", "People on foot", "several people on foot", "asset", 0.6, 39, 43, 0.43),
+    Item("street_trees", "Street trees", "trees along the street", "asset", 0.5, 37, 47, 0.73),
     Item("graffiti", "Graffiti", "graffiti", "problem"),
     Item("shutters", "Shutters", "closed shutters or roller doors", "problem"),
     Item("security_fence", "Security fence", "a security fence", "problem"),

@@ -55,7 +55,9 @@ def named_after(candidates: Candidates, rank: Rows, causes: pd.DataFrame) -> pd.
         hints = hinted_items(candidates, rank, lasting)
         is_plain = hints["finding"].isin(COMMONPLACE)
         possible = hints.assign(finding="", label="Possible " + hints["label"].str.lower())[~is_plain]
-        assets = {key: item for key, item in study.checklist.items() if key in _STREET_WITH}
+        assets = {
+            key: item for key, item in study.checklist.items() if key in _STREET_WITH and item.is_finding
+        }
         found += [possible, hints[is_plain], hinted_items(candidates, rank, assets)]
     return pd.concat(found).drop_duplicates("rank").set_index("rank").reindex(ranks)
 

@@ -156,8 +156,8 @@ class ChecklistItem:
 
     @property
     def is_measure(self) -> bool:
-        """Whether the study's sites have its column: a finding, or anything that the planner works on."""
-        return self.is_finding or bool(self.digest)
+        """Whether the study's sites have its column: a tested item, or anything that the planner works on."""
+        return self.is_finding or self.starts_taught or bool(self.digest)
 
     @property
     def phrase(self) -> str:
@@ -236,7 +236,7 @@ def shipped_items() -> Checklist:
                 probe,
                 item.kind,
                 is_temporary=key in TEMPORARY,
-                starts_taught=item.is_shown,
+                starts_taught=item.tested > 0,
             )
     return items
 
