@@ -63,6 +63,14 @@ def test_solving_again_keeps_the_edits_and_fills_what_is_left(town, draft):
     assert schemes_of(draft, "rank") == [[1], [2], [3]]
 
 
+def test_a_quantity_that_is_cleared_is_the_findings_length_again_and_not_the_schemes(town, draft):
+    draft.grow(1, segments_of(town, "Street 1")[:1])
+    assert schemes_of(draft, "length_m")[0][0] == pytest.approx(500, abs=1)
+    draft.change_work(1, LIGHT, quantity=7)
+    draft.change_work(1, LIGHT, quantity="")
+    assert works_of(draft, 1) == {LIGHT: 40_000}
+
+
 def test_only_keeping_keeps_a_scheme_and_only_other_streets_findings_or_works_change_it(draft):
     draft.rename(1, "Mill Lane")
     draft.check_finding(1, "unlit", "confirmed")

@@ -185,7 +185,7 @@ class Draft:
         A length with no street line stays an allowance, whoever typed it, until `measured` is True.
         """
         with self.step(f"Change a work of scheme {number}") as draft:
-            lines.change_work(draft, number, work, terms)
+            extents.change_work(draft, number, work, terms)
 
     def remove_work(self, number: int, work: str) -> None:
         """Its finding does not bring it back."""

@@ -1,4 +1,4 @@
-"""Where a scheme lies: growing, shrinking, splitting and merging schemes, and adding one."""
+"""Where a scheme lies: growing, shrinking, splitting, merging and adding, and what follows from its extent."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -146,6 +146,16 @@ def check_finding(draft: Contents, number: int, finding: str, decision: Decision
     refresh(draft, number)
 
 
+def change_work(draft: Contents, number: int, work: str, terms: lines.Terms) -> None:
+    """A quantity that is cleared goes back to what the findings on the scheme's extent call for."""
+    scheme = draft.to_edit(number)
+    line = lines.line_named(scheme, work)
+    lines.set_terms(draft, scheme, line, terms)
+    if terms.get("quantity") is not None and not line["own_quantity"]:
+        fresh = _described(draft, [(scheme, rows_of_scheme(draft, scheme))])[number]
+        lines.work_out(scheme, line, fresh.works)
+
+
 def neighbours(draft: Contents, number: int) -> list[str]:
     """The segments that a scheme could grow by: those that meet it, or lone sites near it."""
     own = rows_of_scheme(draft, draft.scheme(number))
@@ -232,6 +242,17 @@ def _parted(draft: Contents, scheme: Scheme, segments: Sequence[str], remedy: st
 
 def _reshape(draft: Contents, extents: list[tuple[Scheme, Rows]]) -> None:
     """Describe schemes on these rows, and keep what the planner has said of them."""
+    described = _described(draft, extents)
+    for scheme, _ in extents:
+        fresh = described[scheme.number]
+        own_name = {"name": scheme.row["name"]} if scheme.row["own_name"] else {}
+        scheme.row |= fresh.row | own_name
+        scheme.findings = fresh.findings
+        lines.follow(scheme, fresh.works)
+
+
+def _described(draft: Contents, extents: list[tuple[Scheme, Rows]]) -> dict[int, Scheme]:
+    """By number, the schemes that the solver would make of these rows, given the planner's checks."""
     candidates = draft.candidates
     if draft.budget.is_money:
         candidates = with_priced_causes(candidates, draft.catalogue)
@@ -246,9 +267,6 @@ def _reshape(draft: Contents, extents: list[tuple[Scheme, Rows]]) -> None:
         candidates = checks.applied(candidates, scheme, rows)
     tables = describe_schemes(candidates, rank, draft.catalogue, draft.budget)
     described = schemes_in({part: forms.stored_table(table) for part, table in vars(tables).items()})
-    for scheme, _ in extents:
-        fresh = described[scheme.number]
-        own_name = {"name": scheme.row["name"]} if scheme.row["own_name"] else {}
-        scheme.row |= fresh.row | own_name
-        scheme.findings = fresh.findings
-        lines.follow(scheme, [WORK_DEFAULTS | line for line in fresh.works])
+    for scheme in described.values():
+        scheme.works = [WORK_DEFAULTS | line for line in scheme.works]
+    return described

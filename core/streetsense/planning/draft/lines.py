@@ -54,11 +54,6 @@ def add_work(draft: Contents, number: int, work: str, terms: Terms) -> None:
     _append(draft, scheme, _new_line(draft, scheme, work), terms)
 
 
-def change_work(draft: Contents, number: int, work: str, terms: Terms) -> None:
-    scheme = draft.to_edit(number)
-    _apply(draft, scheme, line_named(scheme, work), terms)
-
-
 def remove_work(draft: Contents, number: int, work: str) -> None:
     scheme = draft.to_edit(number)
     _remove(scheme, line_named(scheme, work))
@@ -134,6 +129,12 @@ def follow(scheme: Scheme, proposed: list[Row]) -> None:
             lines.append(line | {"included": has_sum})
     lines += [line | _usual_quantity(scheme, line, proposed) for line in old.values() if _is_own(line)]
     scheme.works = lines
+    recost(scheme)
+
+
+def work_out(scheme: Scheme, line: Row, proposed: list[Row]) -> None:
+    """Give one line the quantity that the `proposed` works call for."""
+    line.update(_called_for(scheme, line, proposed))
     recost(scheme)
 
 
@@ -228,7 +229,7 @@ def _append(draft: Contents, scheme: Scheme, line: Row, terms: Terms) -> None:
         raise InputError(f"A scheme can have {MOST_LINES} works: remove one, or split the scheme.")
     scheme.works.append(line)
     scheme.row["declined"] = [work for work in scheme.row["declined"] if work != line["work"]]
-    _apply(draft, scheme, line, terms)
+    set_terms(draft, scheme, line, terms)
 
 
 def _remove(scheme: Scheme, line: Row) -> None:
@@ -239,7 +240,7 @@ def _remove(scheme: Scheme, line: Row) -> None:
     scheme.row["declined"] = [*scheme.row["declined"], line["work"]]
 
 
-def _apply(draft: Contents, scheme: Scheme, line: Row, terms: Terms) -> None:
+def set_terms(draft: Contents, scheme: Scheme, line: Row, terms: Terms) -> None:
     given = {key for key, value in terms.items() if value is not None}
     for key in given:
         check_choice(key, list(Terms.__annotations__), "term of a work")

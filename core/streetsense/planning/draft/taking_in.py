@@ -284,7 +284,7 @@ class _Reading:
         if is_there and all(value is None for value in terms.values()):
             return ""
         if is_there:
-            lines.change_work(self.draft, number, work, terms)
+            extents.change_work(self.draft, number, work, terms)
         elif lines.same_words(work, LUMP_SUM):
             lines.set_sum(self.draft, number, terms.get("lump_sum"))
         else:
