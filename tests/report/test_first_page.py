@@ -8,8 +8,10 @@ import pytest
 import shapely
 
 import streetsense as ss
+from streetsense.planning.passages import PASSAGES
 from streetsense.planning.plans import Budget
 from streetsense.planning.stored import LUMP_SUM, with_draft_columns
+from streetsense.report.brief import plan_report
 from streetsense.report.document import Bullets, Heading, Paragraph, Table
 from streetsense.report.first_page import first_page
 from streetsense.report.places import position
@@ -110,3 +112,13 @@ def test_only_a_draft_recommends_and_the_planners_words_come_first(
     assert said == heading
     assert first.startswith(opening)
     assert "3 schemes in Linz, to make streets look safer" in " ".join([first, *rest])
+
+
+def test_a_plan_with_no_scheme_still_prints_all_that_the_planner_wrote(paper):
+    subject, plan = paper
+    passages = {key: f"Words on {key}" for key in PASSAGES if key != "place"}
+    emptied = {part: getattr(plan, part).head(0) for part in ("schemes", "findings", "works")}
+    blocks = plan_report(subject.study, replace(plan, passages=passages, **emptied)).blocks
+    texts = [block.text for block in blocks if isinstance(block, Paragraph)]
+    assert [text for text in texts if text.startswith("Words on")] == list(passages.values())
+    assert any(text.startswith("No schemes are proposed") for text in texts)

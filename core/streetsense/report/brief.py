@@ -25,7 +25,7 @@ from streetsense.report.follow_up import how_we_will_know
 from streetsense.report.linked_photos import LinkedPhotos
 from streetsense.report.maps.tiles import Tiles, may_use_basemap
 from streetsense.report.method import method_and_limits
-from streetsense.report.programme import delivery, not_in_the_plan, programme
+from streetsense.report.programme import background, delivery, not_in_the_plan, programme
 from streetsense.report.scheme_pages import scheme_page
 from streetsense.report.subject import Subject
 from streetsense.study.partial import is_partial
@@ -151,7 +151,8 @@ def _plan_pages(subject: Subject, plan: Plan, pages: int, progress: Progress) ->
     """From the programme to the method, in an order that leaves no page nearly empty."""
     others = not_in_the_plan(subject, plan)
     if plan.schemes.empty:
-        return _with_method(others, method_and_limits(subject, plan, pages))
+        written = [*background(plan), *delivery(plan)]
+        return _with_method([*written, *others], method_and_limits(subject, plan, pages))
     blocks = programme(subject, plan)
     # What would run over the programme's page waits until after the schemes.
     later = delivery(plan)

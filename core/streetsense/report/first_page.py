@@ -46,7 +46,8 @@ def first_page(subject: Subject, plan: Plan | None, room_mm: float) -> list[Bloc
         above.append(Paragraph("This study is synthetic: it describes no real place.", "warning"))
     below = _whose_view(subject, plan)
     if plan is None or plan.schemes.empty:
-        above.append(Paragraph(_why_no_schemes(plan), "boxed"))
+        own = _own_recommendation(plan) if plan else []
+        above += [*own, Paragraph(_why_no_schemes(plan), "plain" if own else "boxed")]
     else:
         above += _recommendation(subject, plan)
         above.append(Figures(_figures(subject, plan)))
@@ -68,14 +69,20 @@ def _recommendation(subject: Subject, plan: Plan) -> list[Block]:
     """In the planner's words, with the facts under them, or else in ours. An adopted plan's is a decision."""
     place = f" in {plan.passages['place']}" if "place" in plan.passages else ""
     what = f"{plan.extent}{place}, {subject.aim}. {_cost(plan)}"
-    if own := plan.passages.get("recommendation"):
-        heading = Heading("The recommendation that was adopted" if plan.adopted else "Recommendation", 2)
-        return [heading, Paragraph(own, "boxed", keeps_lines=True), Paragraph(f"The plan has {what}")]
+    if own := _own_recommendation(plan):
+        return [*own, Paragraph(f"The plan has {what}")]
     if plan.adopted:
         decided = f"This plan was adopted on {day(date.fromisoformat(plan.adopted))}. It provides for {what}"
         return [Heading("Decision", 2), Paragraph(decided, "boxed")]
     asked = f"It is recommended that this plan go ahead: {what}"
     return [Heading("Recommendation", 2), Paragraph(asked, "boxed")]
+
+
+def _own_recommendation(plan: Plan) -> list[Block]:
+    if "recommendation" not in plan.passages:
+        return []
+    heading = Heading("The recommendation that was adopted" if plan.adopted else "Recommendation", 2)
+    return [heading, Paragraph(plan.passages["recommendation"], "boxed", keeps_lines=True)]
 
 
 def _cost(plan: Plan) -> str:

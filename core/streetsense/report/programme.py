@@ -24,7 +24,7 @@ def programme(subject: Subject, plan: Plan) -> list[Block]:
     """Every sum is the plan's own, or is made of the figures that stand above it."""
     is_unmeasured = plan.schemes["length_m"].hasnans and not plan.budget.is_money
     return [
-        *_passage(plan, "background", 1),
+        *background(plan),
         Heading("The programme"),
         _schemes(subject, plan),
         Paragraph(_POSITIONS if subject.needs_positions(plan.schemes.geometry) else "", "small"),
@@ -35,6 +35,11 @@ def programme(subject: Subject, plan: Plan) -> list[Block]:
         Heading("By district", 2),
         *_districts(plan),
     ]
+
+
+def background(plan: Plan) -> list[Block]:
+    """Why the plan is needed, if the planner wrote that."""
+    return _passage(plan, "background", 1)
 
 
 def delivery(plan: Plan) -> list[Block]:
