@@ -87,6 +87,21 @@ def test_few_places_with_no_name_are_listed_and_each_goes_by_its_position(paper)
     assert position(shapely.multipoints([(0, 0), (0, 1)])).text.endswith(" and 1 other site")
 
 
+def test_an_unnamed_way_far_from_the_named_streets_has_its_position(paper):
+    _, plan = paper
+    subject = Subject(ss.open_study("boston"), plan.goal)
+    way = shapely.LineString([(-71.1, 42.3), (-71.1, 42.301)])
+    assert subject.atlas.has_names
+
+    def row_of(name):
+        places = plan.schemes.head(1).assign(name=name).set_geometry([way])
+        blocks = not_in_the_plan(subject, replace(plan, reserves=places.head(0), to_look_at=places))
+        return next(block for block in blocks if isinstance(block, Table)).rows[0]
+
+    assert position(way) in row_of("Alley in the north of the area")
+    assert position(way) not in row_of("Mill Lane")
+
+
 @pytest.mark.parametrize(
     ("adopted", "passages", "heading", "opening"),
     [

@@ -175,10 +175,11 @@ def _comparisons(
     is_listed = _are_listed(subject, plan, places)
     letters = [f"{letter}*" if marked else letter for letter, marked in zip(lettered, is_listed, strict=True)]
     cells: dict[Column, Sequence[Cell]] = {Column("", 0.6): letters}
-    has_names = any(is_named(place.name) for place in places)
+    names = [place.name for place in places]
+    has_names = any(map(is_named, names))
     if has_names:
-        cells[Column("Street", 6)] = [without_whereabouts(place.name) for place in places]
-    if subject.needs_positions(shapes) or not has_names:
+        cells[Column("Street", 6)] = [without_whereabouts(name) for name in names]
+    if subject.needs_positions(names, shapes):
         cells[Column("Position", 2.8)] = [position(shape) for shape in shapes]
     if any(place.length_m for place in places):
         lengths = [metres(place.length_m) if place.length_m else "" for place in places]

@@ -23,11 +23,12 @@ _MOST_UNNAMED = 5
 def programme(subject: Subject, plan: Plan) -> list[Block]:
     """Every sum is the plan's own, or is made of the figures that stand above it."""
     is_unmeasured = plan.schemes["length_m"].hasnans and not plan.budget.is_money
+    has_positions = subject.needs_positions(plan.schemes["name"], plan.schemes.geometry)
     return [
         *background(plan),
         Heading("The programme"),
         _schemes(subject, plan),
-        Paragraph(_POSITIONS if subject.needs_positions(plan.schemes.geometry) else "", "small"),
+        Paragraph(_POSITIONS if has_positions else "", "small"),
         Paragraph(UNMEASURED if is_unmeasured else "", "small"),
         *_sums(plan),
         Heading("By kind of work", 2),
@@ -62,7 +63,7 @@ def _schemes(subject: Subject, plan: Plan) -> Table:
         Column("Scheme", 3.7): (schemes["name"], "All schemes"),
         Column("Works", 4): (schemes["works"].replace("", "To be decided"), ""),
     }
-    if subject.needs_positions(schemes.geometry):
+    if subject.needs_positions(schemes["name"], schemes.geometry):
         parts[Column("Position", 2.7)] = (_positions(schemes), "")
     if schemes["length_m"].notna().any():
         parts[Column("Length", 1.2, "right")] = (_lengths(schemes), metres(schemes["length_m"].sum()))
@@ -183,7 +184,7 @@ def _dropped(subject: Subject, plan: Plan) -> Table:
     dropped = pd.concat([numbered, plan.dismissed.assign(number="")], ignore_index=True)
     cells = {} if plan.adopted or numbered is None else {Column("No.", 0.6): dropped["number"]}
     cells[Column("Proposed as", 3.4)] = _short_names(dropped)
-    if subject.needs_positions(dropped.geometry):
+    if subject.needs_positions(dropped["name"], dropped.geometry):
         cells[Column("Position", 2.4)] = _positions(dropped)
     cells[Column("The planner's reason", 5)] = dropped["reason"]
     return Table(list(cells), list(zip(*cells.values(), strict=True)))
@@ -216,7 +217,7 @@ def _place_table(subject: Subject, plan: Plan, places: pd.DataFrame, *, has_work
         cells[Column("What was found", 2.8)] = places["findings"]
     elif (places["district"] != "").any():
         cells[Column("District", 2.2)] = places["district"]
-    if subject.needs_positions(places.geometry):
+    if subject.needs_positions(places["name"], places.geometry):
         cells[Column("Position", 2.7)] = _positions(places)
     cells[Column("Score", 0.8, "right")] = places["score"].map(subject.measure.format)
     if places["length_m"].notna().any():

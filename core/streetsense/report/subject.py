@@ -1,5 +1,6 @@
 """What a report is about."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,6 +25,7 @@ from streetsense.report.illustrations import illustration
 from streetsense.report.linked_photos import LinkedPhotos
 from streetsense.report.maps.paper_maps import Atlas
 from streetsense.report.maps.tiles import Tiles
+from streetsense.report.places import is_named
 from streetsense.study.store import Study
 
 _COMPARATIVES = {"safe": "safer", "lively": "livelier", "wealthy": "wealthier"}
@@ -77,9 +79,9 @@ class Subject:
         """Each layer's counts along the streets, by its label."""
         return {label: street_incidents(self.study, label) for label in incident_labels(self.study)}
 
-    def needs_positions(self, shapes: ArrayLike) -> bool:
-        """Whether a name would not find one of these: it is a lone site, or no street has a name."""
-        return not (self.atlas.has_names and shapely.length(shapes).all())
+    def needs_positions(self, names: Iterable[str], shapes: ArrayLike) -> bool:
+        """Whether a name would not find one of these: it is a lone site, or has no named street to go by."""
+        return not (self.atlas.has_names and shapely.length(shapes).all() and all(map(is_named, names)))
 
     @property
     def aim(self) -> str:
