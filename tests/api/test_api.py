@@ -112,6 +112,11 @@ def test_look_alikes_have_a_row_a_photo_and_place_a_known_photo_on_itself():
     assert "nearest look-alike differ by" in repr(found)
 
 
+@pytest.mark.parametrize("name", ["Street trees", "Possible street trees"])
+def test_a_suggestion_goes_by_its_own_name_too(name):
+    assert ss.what_works("linz", goal=name).goal.shares == {"audit_street_trees": 1}
+
+
 def test_what_works_finds_the_planted_greenery(town):
     found = ss.what_works(town, goal="Beautiful")
     best = town.sites.nlargest(15, "beautiful")

@@ -40,7 +40,10 @@ def measure_named(study: Study, name: str) -> str:
     if name in study.measures:
         return name
     name = name.strip()
-    labels = {study.describe(column).label.casefold(): column for column in study.measures}
+    # A suggestion's label is "Possible street trees", and it also goes by the name that it has as a finding.
+    items = study.checklist.values() if study.has_findings else ()
+    labels = {item.label.casefold(): item.column for item in items if item.column in study.measures}
+    labels |= {study.describe(column).label.casefold(): column for column in study.measures}
     # American readers, and the papers, call a footway a sidewalk.
     labels |= {label.replace("footway", "sidewalk"): column for label, column in labels.items()}
     labels |= {label.casefold(): column for column in study.measures if (label := label_of(column))}
