@@ -110,6 +110,8 @@ def test_look_alikes_have_a_row_a_photo_and_place_a_known_photo_on_itself():
         [point["x"], point["y"]], abs=0.01
     )
     assert "nearest look-alike differ by" in repr(found)
+    with pytest.raises(InputError, match="named twice"):
+        ss.look_alikes("linz", together_with=[linz])
 
 
 @pytest.mark.parametrize("name", ["Street trees", "Possible street trees"])

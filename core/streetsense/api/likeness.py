@@ -122,6 +122,8 @@ def look_alikes(
     if len(given) > MOST_OTHERS:
         raise InputError(f"Up to {MOST_OTHERS} other studies can be laid out with one: name fewer.")
     studies = [opened(one) for one in (study, *given)]
+    if len({one.folder for one in studies}) < len(studies):
+        raise InputError("A study is named twice, so each photo would find its own copy: name each once.")
     # The layout is the same whichever scores are shown, so the stored one serves all.
     first, *others = (one.with_scorer("") for one in studies)
     layout = counted_layout(study_layout(first, others=others, progress=progress), studies)
