@@ -158,6 +158,17 @@ def test_a_refused_text_is_spoken_of_until_it_is_mended(priced):
     assert not enter(app, "Background", "A petition.").error
 
 
+def test_no_button_leaves_a_text_behind_that_is_too_long_to_store(priced):
+    app = open_view("plan", study="town", budget="100000", step="paper")
+    press(enter(app, "Recommendation", "word " * 500), "Yes, adopt it")
+    assert not ss.saved_plan(priced, "Plan 1").details.adopted
+    assert "shorten it" in app.error[0].value
+    press(enter(app, "Recommendation", "Approve it."), "Yes, adopt it")
+    plan = ss.saved_plan(priced, "Plan 1").details
+    assert plan.adopted
+    assert plan.passages == {"recommendation": "Approve it."}
+
+
 def test_a_download_waits_for_the_entries_before_its_click(monkeypatch):
     stored = []
     monkeypatch.setattr(entries, "store_entries", lambda: stored.append("typed"))

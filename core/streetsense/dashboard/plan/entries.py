@@ -42,6 +42,7 @@ class _Box:
     taken: object
     store: Callable[[Any], object]
     is_text: bool
+    is_long_text: bool
     problem: str = ""
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
@@ -58,7 +59,8 @@ def stored_field(
     """A widget that shows a stored `value`. A text that is refused stays in its box, to be mended."""
     boxes = _boxes()
     if key not in boxes or boxes[key].stored != value or boxes[key].key not in st.session_state:
-        boxes[key] = _Box(value, value, store, is_text=widget in (st.text_input, st.text_area))
+        is_text = widget in (st.text_input, st.text_area)
+        boxes[key] = _Box(value, value, store, is_text=is_text, is_long_text=widget == st.text_area)
     boxes[key].store = store
     if widget == st.selectbox:
         settings["index"] = settings["options"].index(value)
@@ -86,9 +88,14 @@ def store_entries() -> None:
 
 
 def attempt(action: Callable[[], object]) -> bool:
-    """Do something from a callback, after any entry that came before it. Says whether it was done."""
+    """Do something from a callback, after any entry that came before it. Says whether it was done.
+
+    Nothing is done while a long text stands refused, since going on or adopting would take its box away.
+    """
     with _STORING:
         store_entries()
+        if any(box.is_long_text for box in _refused()):
+            return False
         return _succeeds(action)
 
 
@@ -123,7 +130,7 @@ def download_gate() -> DownloadGate:
 
 def say_problem() -> None:
     """Why the last entry or attempt was refused. For a text, it is said until that is mended."""
-    unstored = (box.problem for box in _boxes().values() if box.problem and box.key in st.session_state)
+    unstored = (box.problem for box in _refused())
     if problem := st.session_state.pop(_PROBLEM, "") or next(unstored, ""):
         st.error(plain(problem), icon=":material/error:")
 
@@ -153,6 +160,11 @@ def _succeeds(action: Callable[[], object]) -> bool:
         st.session_state[_PROBLEM] = str(error)
         return False
     return True
+
+
+def _refused() -> list[_Box]:
+    """The boxes on the page whose text could not be stored."""
+    return [box for box in _boxes().values() if box.problem and box.key in st.session_state]
 
 
 def _boxes() -> dict[str, _Box]:
