@@ -34,7 +34,8 @@ _PRINTED = ("look", "reserves")
 _LISTS = {
     "look": (
         "These places look poor, but no cause is sure enough to spend on. If the photos show you one, make "
-        "the place a scheme, and confirm or add the finding. The paper lists those that you do not dismiss.",
+        "the place a scheme, and confirm or add the finding. The paper lists those that you do not dismiss, "
+        "but only the first few of those with no street, landmark or name of yours to go by.",
         "There is no place to look at.",
     ),
     "reserves": (

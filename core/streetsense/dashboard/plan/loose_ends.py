@@ -55,7 +55,7 @@ def _of_the_lists(desk: Desk) -> list[str]:
         if is_nameless(desk.study) and (count := int((~places["own_name"].astype(bool)).sum())):
             address = address_of("plan", step="places", places=source)
             listed = anchor(f"{counted(count, 'place')} {kind}", address)
-            lines.append(f"The paper lists {listed} with no street's name: rename or dismiss them.")
+            lines.append(f"With a name that gives no street: {listed}. Rename or dismiss them.")
     return lines
 
 
