@@ -43,10 +43,7 @@ from streetsense.measures.colours import CATEGORIES
 from streetsense.network.counting import left_out_reasons
 from streetsense.perception.before_after import Shot
 from streetsense.perception.fitting.criteria import MATCH_PERCENTILE
-from streetsense.perception.scoring import (
-    KNN,
-    SCORERS,
-)
+from streetsense.perception.scoring import KNN, SCORERS
 from streetsense.study.audit import found_in
 from streetsense.study.store import Study
 

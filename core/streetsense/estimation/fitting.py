@@ -23,13 +23,7 @@ from streetsense.estimation.effects import street_effects
 from streetsense.estimation.estimates import Fit
 from streetsense.estimation.estimator import Bootstrap, Estimator
 from streetsense.estimation.groups import averaging
-from streetsense.estimation.matrices import (
-    Effects,
-    Floats,
-    Labels,
-    combined,
-    side_by_side,
-)
+from streetsense.estimation.matrices import Effects, Floats, Labels, combined, side_by_side
 from streetsense.estimation.mixed_model import EXACT, Floats32, MixedModel
 from streetsense.estimation.passes import Passes, summarise_passes
 from streetsense.estimation.variances import fit_variances

@@ -47,15 +47,15 @@ from streetsense.study.outings import times_of
 _MOST_CLASS_MAPS = 2
 # A lone photo stands beside a map of the whole study. It takes at most this share of the pictures' room.
 _LONE_PHOTO_SHARE = 0.48
-_NARROWEST_OVERVIEW_MM = 45
+_HIGHEST_LONE_PHOTO_MM = 90
 _LONE_PHOTO_WIDTH_MM = 100
+_NARROWEST_OVERVIEW_MM = 45
 # A page with room to spare gets a chart of the scores, whose caption and gaps take so much more.
 _LOWEST_CHART_MM = 24
 _HIGHEST_CHART_MM = 50
 _AROUND_THE_CHART_MM = 12
 # Fewer make no shape.
 _FEWEST_CHARTED = 20
-_HIGHEST_LONE_PHOTO_MM = 90
 _MOST_POSITIONS = 4
 # By what a quantity rests on, its mark and the note under the table.
 _QUANTITY_NOTES = {

@@ -75,11 +75,10 @@ def _standing(item: ChecklistItem) -> str:
         return "It passed its check in this study, so it is a finding."
     if accuracy and accuracy.fails:
         return "It was wrong too often in its check, so it is a suggestion: teach it more, and check again."
+    if item.is_finding and accuracy and accuracy.is_enough:
+        return f"It is a finding by its tests in other cities, and is not settled here: {_too_few(accuracy)}."
     if item.is_finding:
-        here = f"is not settled here: {_too_few(accuracy)}" if accuracy and accuracy.is_enough else ""
-        return (
-            f"It is a finding by its tests in other cities, and {here or 'is not yet checked in this study'}."
-        )
+        return "It is a finding by its tests in other cities, and is not yet checked in this study."
     if accuracy and accuracy.is_enough:
         return (
             f"It stays a suggestion, since {_too_few(accuracy)}. Check more photos, or teach it more. "

@@ -36,6 +36,7 @@ def offer_to_write(desk: Desk) -> None:
     for key, passage in PASSAGES.items():
         if key == DELIVERY[0]:
             st.markdown("**Delivery**")
+        size = {} if passage.is_one_line else {"height": _LINES_PX}
         desk.field(
             st.text_input if passage.is_one_line else st.text_area,
             passage.heading,
@@ -43,7 +44,7 @@ def offer_to_write(desk: Desk) -> None:
             partial(_write, key),
             key=f"passage-{key}",
             placeholder=passage.prompt,
-            **{} if passage.is_one_line else {"height": _LINES_PX},
+            **size,
         )
 
 

@@ -1,4 +1,4 @@
-"""Where a scheme lies: growing, shrinking, splitting, merging and adding, and what follows from its extent."""
+"""Where a scheme lies, and what follows from that: growing, shrinking, splitting, merging and adding."""
 
 from collections.abc import Sequence
 from copy import deepcopy
