@@ -32,12 +32,13 @@ def accuracy_table(data: Path) -> None:
             item,
             found["threshold"],
             f"{found['right']} of {found['flagged']}",
+            f"{found['right_again']} of {found['flagged_again']}" if "right_again" in found else "",
             found["recall"],
             item in FINDINGS,
         )
         for item, found in accuracy_of(fit_probes(photo_pool(data))).items()
     )
-    print_rows("Held-out accuracy", ("Item", "Flagged from", "Right", "Recall", "Shown"), rows)
+    print_rows("Held-out accuracy", ("Item", "Flagged from", "Right", "Retest", "Recall", "Shown"), rows)
 
 
 def fresh_table(data: Path) -> None:

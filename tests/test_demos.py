@@ -21,7 +21,7 @@ from tests.support.views import open_view, words
 from training.build_demos import PLAN_NAME
 from training.demo_checklist import ANSWERS
 
-MARBLE_ARCH, TRAFALGAR_SQUARE = "51.5136,-0.1586", "51.5080,-0.1281"
+MARBLE_ARCH, BIG_BEN = "51.5136,-0.1586", "51.5007,-0.1246"
 A_LAMP = pd.DataFrame({"lat": [51.52], "lon": [-0.13]})
 
 
@@ -46,9 +46,9 @@ def offline_and_unchanged(monkeypatch, tmp_path):
 
 def test_a_route_crosses_london_between_any_of_its_photos():
     london = ss.open_study("london")
-    walks = ss.route(london, MARBLE_ARCH, TRAFALGAR_SQUARE)
-    # They are 2.2 km apart as the crow flies.
-    assert 2200 < walks.shortest.length_m < walks.better.length_m < 1.5 * walks.shortest.length_m
+    walks = ss.route(london, MARBLE_ARCH, BIG_BEN)
+    # They are 2.7 km apart as the crow flies.
+    assert 2700 < walks.shortest.length_m < walks.better.length_m < 1.5 * walks.shortest.length_m
     assert walks.better.score > walks.shortest.score
     places = london.sites[["lat", "lon"]].sample(12, random_state=0).to_numpy()
     for start, end in places.reshape(-1, 2, 2):
@@ -89,6 +89,8 @@ def test_the_draft_plan_has_no_prices_and_is_edited_in_the_users_home(home, tmp_
     assert set(plan.findings["decision"]) == {"unchecked"}
     assert 0 < plan.schemes["length_m"].sum() <= plan.budget.amount
 
+    answer = {"file": ss.open_study("london").photos["file"][0], "answer": "no", "model_labelled": True}
+    ss.ask("london", "blank_wall", answers=pd.DataFrame([answer]))
     ss.write_report("london", tmp_path / "paper.html", plan=PLAN_NAME)
     paper = (tmp_path / "paper.html").read_text("utf-8")
     assert "an AI model looked at the photos, not a person" in paper

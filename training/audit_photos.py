@@ -18,6 +18,8 @@ from tests.support.photo_sets import cached_features, photos_in
 LABELS = Path(__file__).with_name("audit_labels.csv")
 # The same columns for the test, in which doubt counts as absent, and the `photos` that each stands for.
 TEST = Path(__file__).with_name("audit_test.csv")
+# `item`, `file` and `present` for a second random draw, of flagged photos only.
+RETEST = Path(__file__).with_name("audit_retest.csv")
 CITIES = ("boston", "new_york", "linz", "salzburg", "london")
 # Frames of a drive this close together show much the same thing.
 PLACE_M = 30

@@ -11,11 +11,11 @@ from safetensors.numpy import load_file, save_file
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from streetsense.measures.findings import ALWAYS_SCORED, ITEMS
+from streetsense.measures.findings import ALWAYS_SCORED, TESTED
 from streetsense.study.checklist import PROBES
 from streetsense.vision.model.identity import ENCODER
 from streetsense.vision.text import embed_texts
-from training.audit_photos import LABELS, TEST, Pool, photo_pool
+from training.audit_photos import LABELS, RETEST, TEST, Pool, photo_pool
 from training.head_features import arguments
 
 ANY_STREET = ("a street", "a city street", "a road")
@@ -225,12 +225,16 @@ def accuracy_of(probes: dict[str, Probe]) -> dict[str, dict[str, float]]:
             "precision": round(test["present"][flagged].mean(), 2),
             "recall": round(true_photos[flagged].sum() / true_photos.sum(), 2),
         }
+    for item, retest in pd.read_csv(RETEST, index_col="file").groupby("item"):
+        flagged = probes[item].held_out["flagged"][retest.index]
+        accuracy[item]["flagged_again"] = int(flagged.sum())
+        accuracy[item]["right_again"] = int(retest["present"][flagged].sum())
     return accuracy
 
 
 def save(probes: dict[str, Probe]) -> None:
     """The weights of the tested items, and the accuracy of all that were tried."""
-    weights = {name: probes[name].weights.astype(np.float32) for name, item in ITEMS.items() if item.tested}
+    weights = {name: probes[name].weights.astype(np.float32) for name in TESTED}
     save_file(load_file(PROBES) | weights, PROBES, metadata={"encoder": ENCODER})
     PROBES.with_name("accuracy.json").write_text(json.dumps(accuracy_of(probes), indent=1) + "\n")
 

@@ -15,15 +15,13 @@ from streetsense.analysis.regression.design import default_variables, regression
 from streetsense.appraisal import score_photos
 from streetsense.errors import InputError, NotEnoughDataError
 from streetsense.measures.colours import scale_for
-from streetsense.measures.findings import ALWAYS_SCORED, FINDING_COLUMNS, FINDINGS, ITEMS
+from streetsense.measures.findings import ALWAYS_SCORED, FINDING_COLUMNS, FINDINGS, ITEMS, RETESTED, TESTED
 from streetsense.study.audit import audit_photos, found_in, on_motor_road
 from streetsense.study.checklist import PROBES
 from streetsense.study.export import study_table
 from streetsense.study.sites import sites_from_photos
 from streetsense.study.store import open_study
 from streetsense.study.writing import create_study, update_study
-
-TESTED = {name: item for name, item in ITEMS.items() if item.tested}
 
 
 @pytest.fixture
@@ -41,6 +39,8 @@ def test_the_catalogue_states_what_was_measured_and_shows_only_what_passed():
     for name, item in TESTED.items():
         stated = [item.threshold, item.right, item.tested, item.recall]
         assert stated == [measured[name][key] for key in ("threshold", "right", "flagged", "recall")]
+        assert item.right_again == measured[name].get("right_again")
+        assert measured[name].get("flagged_again", RETESTED) == RETESTED
     passed = {name for name, m in measured.items() if m["flagged"] >= 30 and m["right"] >= 0.8 * m["flagged"]}
     assert set(FINDINGS) == passed
     assert set(ITEMS) >= passed | set(ALWAYS_SCORED)

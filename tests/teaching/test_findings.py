@@ -235,7 +235,7 @@ def test_decisions_that_an_earlier_release_stored_hold_at_their_places(tmp_path)
     london = shutil.copytree(DEMOS / "london", tmp_path / "london")
     shutil.copy(Path(__file__).parents[1] / "fixtures" / "released_marks" / "plans.json", london)
     study = ss.open_study(london)
-    decided = found_on(study).query("decision != 'unchecked'")
+    decided = found_on(study, suggestions=True).query("decision != 'unchecked'")
     assert (decided["counts"] == (decided["decision"] == "confirmed")).all()
     # A site in the middle of each segment, as that release drew them.
     for site, finding, decision in [

@@ -7,7 +7,7 @@ from typing import Literal
 
 from streetsense.measures import incidents
 from streetsense.measures.elements import ELEMENTS, SALIENT_GROUPS
-from streetsense.measures.findings import FINDINGS
+from streetsense.measures.findings import TESTED
 
 # Which end of a measure is the good one.
 Better = Literal["high", "low"]
@@ -136,8 +136,12 @@ _SALIENT = tuple(
 )
 
 
-def finding_measure(column: str, label: str, phrase: str, trust: str, kind: str) -> Measure:
-    """The measure of an item of a checklist."""
+def finding_measure(
+    column: str, label: str, phrase: str, trust: str, kind: str, *, is_finding: bool
+) -> Measure:
+    """The measure of a checklist's item. Labels are printed with no caveat, so a suggestion's holds one."""
+    if not is_finding:
+        label = f"Possible {label[0].lower() + label[1:] if label[1:].islower() else label}"
     return Measure(
         column,
         label,
@@ -150,7 +154,8 @@ def finding_measure(column: str, label: str, phrase: str, trust: str, kind: str)
 
 
 _FINDINGS = tuple(
-    finding_measure(item.column, item.label, item.phrase, item.trust, item.kind) for item in FINDINGS.values()
+    finding_measure(item.column, item.label, item.phrase, item.trust, item.kind, is_finding=item.is_shown)
+    for item in TESTED.values()
 )
 
 CATALOGUE = {m.column: m for m in (*_SCORES, *_INDICES, *_FORM, *_LOW_LEVEL, *_SHARES, *_SALIENT, *_FINDINGS)}

@@ -8,6 +8,9 @@ ALWAYS_SCORED = ("blank_wall", "narrow_passage", "underpass", "building_works", 
 # To be shown, an item must be right this often on photos from sources that it was not fitted on.
 LEAST_PRECISION = 0.8
 FEWEST_TESTED = 30
+# Flagged photos in an item's retest, which decides nothing but is told beside its test.
+RETESTED = 42
+UNCHECKED = "It has not passed a check in this study."
 # Far below the item's threshold: sending a planner to a motorway is worse than passing over one street.
 MOTOR_ROAD_DOUBT = 0.25
 # Qualities of a whole street. Every other problem, and all that a planner teaches, can be a short spot.
@@ -36,6 +39,7 @@ class Item:
 
     A photo shows it from a probability of `threshold`. Of `tested` held-out photos so flagged, `right` did.
     `recall` is the share of the photos with it that are flagged, so its absence proves little.
+    `right_again` counts the right ones among the `RETESTED`, if it had a retest.
     One that missed the bar, or was never tested, is only ever suggested until it is checked in a study.
     """
 
@@ -47,6 +51,7 @@ class Item:
     right: int = 0
     tested: int = 0
     recall: float = 0.0
+    right_again: int | None = None
 
     @property
     def column(self) -> str:
@@ -59,25 +64,28 @@ class Item:
     @property
     def trust(self) -> str:
         """Its accuracy, as a sentence."""
+        if not self.is_shown:
+            return UNCHECKED
+        again = "" if self.right_again is None else f", and in {self.right_again} of {RETESTED} in a retest"
         return (
-            f"Right in {self.right} of {self.tested} model-labelled test photos that it flagged; "
+            f"Right in {self.right} of {self.tested} model-labelled test photos that it flagged{again}; "
             f"it finds about {self.recall:.0%} of those that show it."
         )
 
 
 # The figures are those of data/audit/accuracy.json.
 _ITEMS = (
-    Item("blank_wall", "Blank wall", "a blank wall", "problem", 0.65, 35, 39, 0.23),
+    Item("blank_wall", "Blank wall", "a blank wall", "problem", 0.65, 35, 39, 0.23, 33),
     Item("dead_frontage", "Dead frontage", "walls, fences, sheds or yards", "problem", 0.95, 29, 35, 0.17),
-    Item("underpass", "Underpass", "an underpass or a bridge overhead", "problem", 0.7, 34, 39, 0.57),
+    Item("underpass", "Underpass", "an underpass or a bridge overhead", "problem", 0.7, 34, 39, 0.57, 36),
     Item("building_works", "Building works", "building works or roadworks", "problem", 0.85, 26, 29, 0.08),
-    Item("motor_road", "Motor road", "a motorway, ramp or road tunnel", "problem", 0.7, 34, 41, 0.32),
-    Item("wide_road", "Wide road", "three or more lanes of traffic", "problem", 0.85, 27, 30, 0.1),
-    Item("heavy_traffic", "Heavy traffic", "heavy traffic", "problem", 0.55, 37, 39, 0.43),
-    Item("parked_cars", "Kerbside parking", "parked cars lining the kerb", "problem", 0.95, 32, 37, 0.22),
-    Item("no_greenery", "No greenery", "no trees or planting", "problem", 0.8, 43, 49, 0.37),
-    Item("shopfronts", "Shopfronts", "shopfronts", "asset", 0.85, 29, 33, 0.22),
-    Item("people", "People on foot", "several people on foot", "asset", 0.6, 39, 43, 0.43),
+    Item("motor_road", "Motor road", "a motorway, ramp or road tunnel", "problem", 0.7, 34, 41, 0.32, 31),
+    Item("wide_road", "Wide road", "three or more lanes of traffic", "problem", 0.85, 27, 30, 0.1, 27),
+    Item("heavy_traffic", "Heavy traffic", "heavy traffic", "problem", 0.55, 37, 39, 0.43, 29),
+    Item("parked_cars", "Kerbside parking", "parked cars lining the kerb", "problem", 0.95, 32, 37, 0.22, 35),
+    Item("no_greenery", "No greenery", "no trees or planting", "problem", 0.8, 43, 49, 0.37, 31),
+    Item("shopfronts", "Shopfronts", "shopfronts", "asset", 0.85, 29, 33, 0.22, 33),
+    Item("people", "People on foot", "several people on foot", "asset", 0.6, 39, 43, 0.43, 35),
     Item("street_trees", "Street trees", "trees along the street", "asset", 0.5, 37, 47, 0.73),
     Item("graffiti", "Graffiti", "graffiti", "problem"),
     Item("shutters", "Shutters", "closed shutters or roller doors", "problem"),
@@ -97,5 +105,6 @@ _ITEMS = (
     Item("broken_paving", "Broken paving", "broken or potholed paving", "problem"),
 )
 ITEMS = {item.name: item for item in _ITEMS}
+TESTED = {name: item for name, item in ITEMS.items() if item.tested}
 FINDINGS = {name: item for name, item in ITEMS.items() if item.is_shown}
 FINDING_COLUMNS = tuple(item.column for item in FINDINGS.values())

@@ -17,7 +17,7 @@ from safetensors import safe_open
 
 from streetsense.errors import InputError
 from streetsense.measures import CATALOGUE, SHARES, Measure, finding_measure
-from streetsense.measures.findings import ITEMS, TEMPORARY
+from streetsense.measures.findings import ITEMS, TEMPORARY, UNCHECKED
 from streetsense.study.item_accuracy import Accuracy, Estimate
 from streetsense.study.schema import EMBEDDING_WIDTH
 from streetsense.system.digests import current_digest
@@ -181,17 +181,15 @@ class ChecklistItem:
                 f"{accuracy.flagged_checks}. By those, it is right in {accuracy.precision} of the photos "
                 f"that it flags.{found if accuracy.recall else ''}"
             )
-        return ITEMS[self.key].trust if self.is_finding else "It has not passed a check in this study."
+        return ITEMS[self.key].trust if self.is_finding else UNCHECKED
 
     @property
     def measure(self) -> Measure:
-        """Maps, charts and reports print its label with no room for a caveat, so a suggestion's has one."""
-        label = self.label
-        if not self.is_finding:
-            label = f"Possible {label[0].lower() + label[1:] if label[1:].islower() else label}"
-        elif any(other.label == label and other.column != self.column for other in CATALOGUE.values()):
-            label = f"{label} (taught)"
-        return finding_measure(self.column, label, self.phrase, self.trust, self.kind)
+        is_taken = any(m.label == self.label and m.column != self.column for m in CATALOGUE.values())
+        label = f"{self.label} (taught)" if is_taken and self.is_finding else self.label
+        return finding_measure(
+            self.column, label, self.phrase, self.trust, self.kind, is_finding=self.is_finding
+        )
 
     @functools.cached_property
     def digest(self) -> str:
