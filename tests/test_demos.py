@@ -17,6 +17,7 @@ from streetsense.network.marks import read_marks
 from streetsense.study import schema
 from streetsense.study.locations import DEMOS
 from streetsense.system.digests import current_digest
+from streetsense.teaching.loop import answer_photos
 from tests.support.views import open_view, words
 from training.build_demos import PLAN_NAME
 from training.demo_checklist import ANSWERS
@@ -89,8 +90,8 @@ def test_the_draft_plan_has_no_prices_and_is_edited_in_the_users_home(home, tmp_
     assert set(plan.findings["decision"]) == {"unchecked"}
     assert 0 < plan.schemes["length_m"].sum() <= plan.budget.amount
 
-    answer = {"file": ss.open_study("london").photos["file"][0], "answer": "no", "model_labelled": True}
-    ss.ask("london", "blank_wall", answers=pd.DataFrame([answer]))
+    london = ss.open_study("london")
+    answer_photos(london, "blank_wall", {london.photos["file"][0]: "no"}, by_model=True)
     ss.write_report("london", tmp_path / "paper.html", plan=PLAN_NAME)
     paper = (tmp_path / "paper.html").read_text("utf-8")
     assert "an AI model looked at the photos, not a person" in paper
@@ -150,12 +151,13 @@ def test_a_models_answers_vouch_for_nothing_until_a_person_repeats_them():
     assert f"Of its {len(item.answers)} answers, {len(item.answers) - 1} are model-labelled" in item.trust
 
 
-def test_a_models_answers_stay_its_own_when_they_go_out_and_come_back(tmp_path):
+@pytest.mark.parametrize("as_file", [True, False])
+def test_a_models_answers_stay_its_own_when_they_go_out_and_come_back(tmp_path, as_file):
     answers = ss.ask("london", "guard_railing").answers
     corrected = answers.index[answers["answer"] == "no"][0]
     answers.loc[corrected, "answer"] = "yes"
     answers.to_csv(tmp_path / "answers.csv", index=False)
-    asked = ss.ask("london", "guard_railing", answers=tmp_path / "answers.csv")
+    asked = ss.ask("london", "guard_railing", answers=tmp_path / "answers.csv" if as_file else answers)
     assert asked.details.model_labelled == set(answers["file"].drop(corrected))
     assert asked.figures["model_labelled"] == len(answers) - 1
     assert ss.checklist("london").set_index("item")["model_labelled"]["guard_railing"] == len(answers) - 1

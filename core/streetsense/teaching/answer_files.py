@@ -96,7 +96,7 @@ def _is_still_a_models(given: pd.DataFrame, frame: pd.DataFrame, item: Checklist
     if (column := find_column(frame, "model_labelled")) is None:
         return pd.Series(False, given.index)
     # A spreadsheet writes TRUE in its own language, so whatever is not plainly a no is a mark.
-    marks = frame[column].loc[given.index].fillna("").str.strip().str.casefold()
+    marks = _text(frame[column]).loc[given.index].str.casefold()
     is_marked = ~marks.isin(["", *_SPELLINGS["no"]])
     earlier = given["file"].map(dict(item.answers if item else {}))
     return is_marked & (earlier.isna() | (earlier == given["answer"]))
@@ -113,7 +113,12 @@ def _column(frame: pd.DataFrame, source: str, *names: str) -> pd.Series:
     twins = [name for name in frame if plain_name(name).rstrip("0123456789") == plain_name(column)]
     if any(not frame[twin].equals(frame[column]) for twin in twins):
         raise InputError(f"{source} has several columns of {names[0]}s ({listed(twins)}): keep one.")
-    return frame[column].astype("str").fillna("").str.strip()
+    return _text(frame[column])
+
+
+def _text(cells: pd.Series) -> pd.Series:
+    """A DataFrame, unlike a file, may hold booleans or numbers."""
+    return cells.astype("str").fillna("").str.strip()
 
 
 def _own_names(study: Study, item: ChecklistItem | None, files: pd.Series, source: str) -> pd.Series:
