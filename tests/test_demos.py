@@ -146,7 +146,7 @@ def test_a_models_answers_vouch_for_nothing_until_a_person_repeats_them():
     file = london.photos["file"][findings().nlargest(1, "seen_in")["photo"].item()]
     item = ss.ask(london, "guard_railing", answers={file: "yes"}).details
     assert findings()["is_vouched"].sum() == 1
-    assert set(findings()["decision"]) == {"unchecked"}
+    assert (findings()["decision"] == "confirmed").sum() == 1
     assert file not in item.model_labelled
     assert f"Of its {len(item.answers)} answers, {len(item.answers) - 1} are model-labelled" in item.trust
 

@@ -155,7 +155,7 @@ class Draft:
             return extents.add_scheme(draft, segments, street, name)
 
     def rename_place(self, segments: Sequence[str], name: str) -> None:
-        """Name the place to look at, or the reserve scheme, that has these `segments`."""
+        """Name the place to look at, the reserve scheme or the dismissed place that has these `segments`."""
         with self.step("Rename a listed place") as draft:
             listed.rename(draft, segments, name)
 

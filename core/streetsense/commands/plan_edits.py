@@ -171,8 +171,8 @@ def _listed_segments(draft: "Draft", option: str, turn: int) -> list[str]:
 
 def _edit_listed(draft: "Draft", option: str, arguments: argparse.Namespace) -> None:
     edits = given(arguments, *_OF_A_SCHEME).keys()
-    if option == "dismissed" and edits - {"rename"} != {"restore"}:
-        raise InputError("A dismissed place can only be brought back: give --restore.")
+    if option == "dismissed" and (not edits or edits - {"rename", "restore"}):
+        raise InputError("A dismissed place takes --rename TEXT or --restore.")
     if option != "dismissed" and (not edits or edits - {"rename", "dismiss"}):
         raise InputError("A listed place takes --rename TEXT or --dismiss REASON. For more, add it first.")
     segments = _listed_segments(draft, option, getattr(arguments, option))

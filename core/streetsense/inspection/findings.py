@@ -8,12 +8,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from streetsense.errors import check_choice
 from streetsense.inspection.mapped import map_problems, seen_on_map, with_lamps_needed
-from streetsense.inspection.records import CHOICE, NOTE, Decision, Mark, add_mark, read_records
+from streetsense.inspection.records import (
+    CHOICE,
+    NOTE,
+    Decision,
+    Mark,
+    add_mark,
+    read_records,
+    refusing_damage,
+)
 from streetsense.inspection.seen import COLUMNS, hint_strengths, problem_items, seen_in_photos
 from streetsense.measures.findings import ALONG_THE_STREET
 from streetsense.network.network import Network
 from streetsense.network.segments import study_network
 from streetsense.network.spots import rows_at, rows_named, spot_of
+from streetsense.study.audit import CERTAIN
 from streetsense.study.store import Study
 
 SOURCES = {"photo": "photos", "map": "the map", "planner": "your own check"}
@@ -40,8 +49,9 @@ def segment_findings(study: Study, merit: NDArray[np.float64], *, suggestions: b
     lone site), any `lamps` that it needs, the planner's `decision`, and whether it `counts` towards works.
     An unchecked one does not while there is a `doubt`, in words.
 
-    A `decision` is about the place. A yes to one of its photos is none, but like a confirmation it lifts all
-    doubt: either makes the finding `is_vouched`. It is `taught` if a model that the planner taught found it.
+    It `is_vouched` if a person confirmed it or answered yes to one of its photos. That yes confirms it too,
+    unless it was dismissed at the place, or is temporary and so may have ended since the photo. It is
+    `taught` if it rests only on a model that the planner taught.
 
     Only with `suggestions` does it have rows that may not be stated as facts: see `is_suggestion`.
     """
@@ -59,10 +69,10 @@ def segment_findings(study: Study, merit: NDArray[np.float64], *, suggestions: b
     table["is_suggestion"] = is_hinted & ~is_mapped & ~is_confirmed
     whole = network.segments["length_m"].replace(0, np.nan).to_numpy()[table["row"].to_numpy(int)]
     table["extent_m"] = table["extent_m"].mask(is_mapped | (is_hinted & is_confirmed), whole)
-    table["decision"] = table["decision"].fillna("unchecked")
-    table["is_vouched"] = is_confirmed | (table["certainty"] == 1)
+    table["is_vouched"] = is_confirmed | (table["certainty"] == CERTAIN["yes"])
+    table["decision"] = _decisions(study, table)
     taught = [key for key, item in problem_items(study).items() if item.answers.keys() - item.model_labelled]
-    table["taught"] = (table["source"] == "photo") & table["finding"].isin(taught)
+    table["taught"] = (table["source"] == "photo") & table["finding"].isin(taught) & ~table["is_vouched"]
 
     is_kept = (
         table["source"].notna() & table["finding"].isin(labels) & (suggestions | ~table["is_suggestion"])
@@ -95,12 +105,29 @@ def decide_finding(study: Study, segments: ArrayLike, finding: str, decision: De
     add_mark(study, Mark(finding, decision, spot_of(network, rows_named(network, segments))))
 
 
+def findings_in_use(study: Study) -> set[str]:
+    """The keys of the findings that a mark or a saved plan names."""
+    records = read_records(study)
+    with refusing_damage(study):
+        tables = [plan["findings"] for plan in records.plans.values()]
+        planned = {row[table["columns"].index("finding")] for table in tables for row in table["data"]}
+    return planned | {mark.subject for mark in records.marks}
+
+
 def _marks(study: Study, network: Network) -> pd.DataFrame:
     marks = [mark for mark in read_records(study).marks if mark.subject not in (CHOICE, NOTE)]
     found = rows_at(study, network, [mark.spot for mark in marks])
     said = [(row, mark.subject, mark.value) for mark, rows in zip(marks, found, strict=True) for row in rows]
     types = {"row": int, "finding": "str", "decision": "str"}
     return pd.DataFrame(said, columns=list(types)).astype(types).drop_duplicates(_KEYS, keep="last")
+
+
+def _decisions(study: Study, table: pd.DataFrame) -> pd.Series:
+    """What was marked at each row's place or, failing that, what a person's yes to its photo says."""
+    marked = table["decision"].fillna("unchecked")
+    temporary = [key for key, item in study.checklist.items() if item.is_temporary]
+    is_answered = table["is_vouched"] & ~table["finding"].isin(temporary)
+    return marked.mask((marked == "unchecked") & is_answered, "confirmed")
 
 
 def _doubts(study: Study, merit: NDArray[np.float64], table: pd.DataFrame) -> pd.Series:

@@ -36,7 +36,7 @@ WORK_FIGURES = ["work", "quantity", "unit", "unit_cost", "lump_sum", "cost", "in
 _WORKS = ["rank", "name", *WORK_FIGURES, "description", "source"]
 _FINDINGS = ["rank", "name", "label", "source", "length_m", "seen_in", "decision", "counts", "doubt"]
 _PLACES = [
-    *("rank", "name", "length_m", "findings", "perhaps", "works", "cost", "district"),
+    *("rank", "name", "length_m", "findings", "checked", "perhaps", "works", "cost", "district"),
     *("score", "low", "high", "standing", "reason", "segments"),
 ]
 _DECIMALS = {"length_m": 1, "quantity": 2, "cost": 2, "score": 3, "low": 3, "high": 3, "share": 3}

@@ -110,8 +110,8 @@ class Plan:
       need, and `districts`, the part of it in each. A scheme of lone sites has no `length_m`.
     - `findings` and `works` have rows by `rank`. A work costs its `lump_sum`, or else `quantity` times
       `unit_cost`, and is `provisional` if its length is an allowance.
-    - `to_look_at` lists poor places whose cause is unknown or unchecked, with what it `perhaps` is.
-    - `reserves` are the schemes that would come next.
+    - `to_look_at` lists poor places whose cause or score is in doubt, with what the cause `perhaps` is.
+    - `reserves` are the schemes that would come next. Both lists name the findings that were `checked`.
     - `dismissed` are the places that the planner took off those two lists, each with a `reason`.
     - `budgets` has what others would buy, roughly: `budget`, `length_m` and the `share` of all need.
     """
@@ -282,5 +282,5 @@ class Plan:
             sentences.append(f"{amounts.metres(self.unpriced_m)} was left out for want of a price.")
         if len(self.to_look_at) and budget.is_money:
             places = counted(len(self.to_look_at), "poor place")
-            sentences.append(f"No works are chosen for {places} whose cause is unknown or unchecked.")
+            sentences.append(f"No works are chosen for {places} whose cause or score is in doubt.")
         return " ".join(sentences)

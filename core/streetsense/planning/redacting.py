@@ -38,8 +38,8 @@ _COLUMNS = {
         *("origin", "own_quantity", "held_quantity"),
     },
     "budgets": {"budget", "length_m", "share"},
-    "to_look_at": {*_PLACE, "perhaps"},
-    "reserves": _PLACE,
+    "to_look_at": {*_PLACE, "perhaps", "checked"},
+    "reserves": {*_PLACE, "checked"},
 }
 # What stands for nothing in the private columns that a plan cannot do without.
 _BLANKS: Row = {

@@ -49,13 +49,13 @@ def with_shortlists(
     look_rank = _further_ranks(candidates, to_look_at, last_reserve, MOST_TO_LOOK_AT)
     every = describe_schemes(candidates, rank + look_rank, catalogue, allocation.budget, holds)
 
-    places = every.schemes[PLACE_COLUMNS].iloc[last_reserve:]
+    places = _places(every)
     return Proposal(
         schemes=every.schemes[every.schemes["rank"] <= last_scheme],
         findings=every.findings[every.findings["rank"] <= last_scheme],
         works=every.works[every.works["rank"] <= last_scheme],
-        reserves=_from_one(every.schemes[PLACE_COLUMNS].iloc[last_scheme:last_reserve]),
-        to_look_at=_as_unexplained(candidates, places, look_rank),
+        reserves=_from_one(places.iloc[last_scheme:last_reserve]),
+        to_look_at=_as_unexplained(candidates, places.iloc[last_reserve:], look_rank),
     )
 
 
@@ -67,8 +67,8 @@ def further_places(candidates: Candidates, listed: Collection[str]) -> gpd.GeoDa
     rows = candidates.rows
     is_free = (rows["candidate"] >= 0) & ~rows["segment"].isin(listed)
     rank = _further_ranks(candidates, without_scraps(candidates, is_free.to_numpy()), 0, MOST_FURTHER)
-    places = describe_schemes(candidates, rank, bundled_works(), Budget()).schemes
-    return _as_unexplained(candidates, places[PLACE_COLUMNS], rank)
+    places = _places(describe_schemes(candidates, rank, bundled_works(), Budget()))
+    return _as_unexplained(candidates, places, rank)
 
 
 def without_scraps(candidates: Candidates, among: Mask) -> Mask:
@@ -91,6 +91,14 @@ def _as_unexplained(candidates: Candidates, places: gpd.GeoDataFrame, rank: Rows
         for number, found in zip(places["rank"], places["findings"], strict=True)
     ]
     return _from_one(places.assign(works="", cost=np.nan, perhaps=pd.array(perhaps, dtype="str")))
+
+
+def _places(described: Schemes) -> gpd.GeoDataFrame:
+    """Schemes as a list has them, each with the findings that a person has `checked` there."""
+    confirmed = described.findings.query("decision == 'confirmed'")
+    labels = confirmed.groupby("rank")["label"].unique()
+    checked = ["; ".join(labels.get(rank, [])) for rank in described.schemes["rank"]]
+    return described.schemes[PLACE_COLUMNS].assign(checked=pd.array(checked, dtype="str"))
 
 
 def _further_ranks(candidates: Candidates, among: Mask, last: int, most: int) -> Rows:

@@ -58,7 +58,7 @@ WORK_DEFAULTS: Row = {
     "held_quantity": False,  # A merge or a split settled it, so it no longer follows the extent.
     "own_price": False,
 }
-PLACE_DEFAULTS: Row = {"own_name": False}
+PLACE_DEFAULTS: Row = {"own_name": False, "checked": ""}
 SHORTLISTS = ("to_look_at", "reserves")
 DISMISSED = "dismissed"
 LISTS = (*SHORTLISTS, DISMISSED)

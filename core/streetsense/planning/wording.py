@@ -10,7 +10,7 @@ from streetsense.measures.amounts import metres, money, people, quantity
 from streetsense.network.residents import residents_near
 from streetsense.network.segments import study_network
 from streetsense.planning.plans import Plan
-from streetsense.planning.stored import LUMP_SUM
+from streetsense.planning.stored import LUMP_SUM, PLANNER
 from streetsense.study.store import Study
 
 _MOST_NAMED = 3
@@ -125,6 +125,14 @@ def cost_change(before: Plan, after: Plan) -> str:
     if before.totals.total != after.totals.total:
         sentences.append(f"The total went from {show(before.totals.total)} to {show(after.totals.total)}.")
     return " ".join(sentences)
+
+
+def schemes_added(before: Plan, after: Plan) -> str:
+    """The scheme that the planner has just added, with its works. Empty for any other edit."""
+    new = after.schemes[~after.schemes["rank"].isin(before.schemes["rank"])]
+    if len(after.schemes) != len(before.schemes) + 1 or list(new["origin"]) != [PLANNER]:
+        return ""
+    return f"Added scheme {new['rank'].item()}: {new['works'].item() or 'no works yet'}."
 
 
 def schemes_change(before: Plan, after: Plan) -> str:

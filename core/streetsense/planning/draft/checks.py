@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from streetsense.analysis.candidates import Candidates
+from streetsense.analysis.causes import OUTWEIGHED
 from streetsense.inspection.findings import problem_labels
 from streetsense.inspection.records import Decision
 from streetsense.inspection.seen import likely_photos, photo_segments
+from streetsense.measures.findings import COMMONPLACE
 from streetsense.network.spots import Spot, rows_at, spot_of
 from streetsense.network.walkways import Rows
 from streetsense.planning.draft.contents import Contents, Scheme
@@ -53,15 +55,32 @@ def applied(candidates: Candidates, scheme: Scheme, rows: Rows) -> Candidates:
     return candidates
 
 
+def with_commonplace_outweighed(candidates: Candidates, rows: Rows, catalogue: pd.DataFrame) -> Candidates:
+    """On these rows, an unchecked commonplace finding gives way to a confirmed cause that has a work."""
+    findings = candidates.findings
+    is_commonplace = findings["finding"].isin(COMMONPLACE)
+    has_work = findings["finding"].isin(catalogue["finding"])
+    is_cause = (findings["decision"] == "confirmed") & has_work & ~is_commonplace
+    is_explained = findings["row"].isin(np.intersect1d(rows, findings["row"][is_cause]))
+    gives_way = is_explained & is_commonplace & findings["counts"] & (findings["decision"] == "unchecked")
+    findings = findings.assign(
+        counts=findings["counts"] & ~gives_way, doubt=findings["doubt"].mask(gives_way, OUTWEIGHED)
+    )
+    return replace(candidates, findings=findings)
+
+
 def _decided(candidates: Candidates, rows: Rows, finding: str, decision: Decision) -> Candidates:
-    """A finding that was seen keeps its extent. One that only the planner saw lies along all these rows."""
+    """A finding that was seen keeps its extent. One that only the planner saw lies along all these rows.
+
+    That one stays on the scheme's list when it is dismissed, as any other does.
+    """
     findings = candidates.findings
     labels = problem_labels(candidates.study)
     is_it = findings["row"].isin(rows) & (findings["finding"] == finding)
     said = {"decision": decision, "counts": decision == "confirmed", "doubt": ""}
     if is_it.any():
         findings = findings.assign(**{key: findings[key].mask(is_it, said[key]) for key in said})
-    elif decision == "confirmed" and finding in labels and len(rows):
+    elif finding in labels and len(rows):
         added = {
             "row": rows,
             "finding": finding,
@@ -71,7 +90,7 @@ def _decided(candidates: Candidates, rows: Rows, finding: str, decision: Decisio
             "photo": _suggesting_photo(candidates, rows, finding),
             "seen_in": 0,
             "certainty": 0.0,
-            "is_vouched": True,
+            "is_vouched": decision == "confirmed",
             "taught": False,
         }
         findings = pd.concat([findings, pd.DataFrame(added | said)], ignore_index=True)

@@ -22,7 +22,7 @@ from streetsense.planning.draft.listed import listed_place
 from streetsense.planning.eligibility import with_priced_causes
 from streetsense.planning.photos import MOST_PHOTOS
 from streetsense.planning.schemes import describe_schemes
-from streetsense.planning.stored import EDITED, LUMP_SUM, PLANNER, SCHEME_DEFAULTS, WORK_DEFAULTS
+from streetsense.planning.stored import EDITED, LUMP_SUM, PLANNER, SCHEME_DEFAULTS, WORK_DEFAULTS, Row
 from streetsense.planning.typed import plain_words, typed_line
 from streetsense.planning.works import UNEXPLAINED
 
@@ -134,8 +134,40 @@ def add_scheme(draft: Contents, segments: Sequence[str] | None, street: str | No
 
 def refresh(draft: Contents, number: int) -> None:
     """Read a scheme's score and findings afresh."""
-    scheme = draft.to_edit(number)
+    read_again(draft, draft.to_edit(number))
+
+
+def read_again(draft: Contents, scheme: Scheme) -> None:
+    """Describe a scheme, which may be a dropped one, on the extent that it has."""
     _reshape(draft, [(scheme, rows_of_scheme(draft, scheme))])
+
+
+def take_later_checks(draft: Contents) -> None:
+    """Give the schemes the findings that a person has since confirmed on the Map or in a photo.
+
+    Their other findings and their works stay as they are.
+    """
+    holder = holders(draft)
+    findings = draft.candidates.findings
+    checked = set(holder[findings["row"][findings["decision"] == "confirmed"]])
+    schemes = [scheme for scheme in draft.live if scheme.number in checked]
+    if not schemes:
+        return
+    described = _described(draft, [(scheme, np.flatnonzero(holder == scheme.number)) for scheme in schemes])
+    for scheme in schemes:
+        fresh = described[scheme.number].findings
+        later = {finding for finding, _ in _confirmed(fresh) - _confirmed(scheme.findings)}
+        if later:
+            scheme.findings = [found for found in scheme.findings if found["finding"] not in later]
+            scheme.findings += [found for found in fresh if found["finding"] in later]
+            labels = (found["label"] for found in scheme.findings if found["counts"])
+            scheme.row["findings"] = "; ".join(dict.fromkeys(labels))
+
+
+def _confirmed(findings: list[Row]) -> set[tuple[str, str]]:
+    """Each confirmed finding, with each segment on which it is."""
+    confirmed = [found for found in findings if found["decision"] == "confirmed"]
+    return {(found["finding"], segment) for found in confirmed for segment in found["segments"]}
 
 
 def check_finding(draft: Contents, number: int, finding: str, decision: Decision) -> None:
@@ -265,6 +297,8 @@ def _described(draft: Contents, extents: list[tuple[Scheme, Rows]]) -> dict[int,
             )
         rank[rows] = scheme.number
         candidates = checks.applied(candidates, scheme, rows)
+        if scheme.row["origin"] == PLANNER:  # It was added for the cause that the planner saw.
+            candidates = checks.with_commonplace_outweighed(candidates, rows, draft.catalogue)
     tables = describe_schemes(candidates, rank, draft.catalogue, draft.budget)
     described = schemes_in({part: forms.stored_table(table) for part, table in vars(tables).items()})
     for scheme in described.values():

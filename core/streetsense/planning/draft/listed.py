@@ -6,14 +6,14 @@ from dataclasses import asdict
 from streetsense.errors import InputError
 from streetsense.network.spots import Spot, rows_at
 from streetsense.planning.draft.contents import Contents
-from streetsense.planning.stored import DISMISSED, SHORTLISTS, Row
+from streetsense.planning.stored import DISMISSED, LISTS, SHORTLISTS, Row
 from streetsense.planning.typed import plain_words, typed_line, typed_words
 
 
 def rename(draft: Contents, segments: Sequence[str], name: str) -> None:
     """An empty name brings back the one that its streets give it."""
     name = typed_line(name, "A place's name")
-    _, place = _find(draft, segments, SHORTLISTS)
+    _, place = _find(draft, segments, LISTS)
     for earlier in _names(draft):
         if place["own_name"] and earlier["name"] == place["name"]:
             draft.facts["named"] = [named for named in _names(draft) if named is not earlier]
@@ -96,7 +96,7 @@ def _find(draft: Contents, segments: Sequence[str], parts: Sequence[str]) -> tup
         for place in draft.lists[part]:
             if set(place["segments"]) == set(segments):
                 return part, place
-    kind = "dismissed place" if DISMISSED in parts else "place to look at or reserve scheme"
+    kind = "dismissed place" if list(parts) == [DISMISSED] else "place to look at or reserve scheme"
     raise InputError(f"{draft.name} has no {kind} on those segments: take them from its list as it is now.")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from streetsense.errors import InputError, check_choice
 from streetsense.planning.draft.contents import Contents
-from streetsense.planning.draft.extents import refresh, require_free, rows_of_scheme
+from streetsense.planning.draft.extents import read_again, require_free, rows_of_scheme
 from streetsense.planning.passages import PASSAGES
 from streetsense.planning.photos import MOST_PHOTOS
 from streetsense.planning.stored import DROPPED, KEPT
@@ -31,14 +31,16 @@ def restore(draft: Contents, number: int) -> None:
 
 
 def rename(draft: Contents, number: int, name: str) -> None:
-    """An empty name brings back the one that its streets give it."""
+    """An empty name brings back the one that its streets give it. The paper names dropped schemes too."""
     name = typed_line(name, "A scheme's name")
-    row = draft.to_edit(number).row
-    row["own_name"] = bool(name)
+    scheme = draft.scheme(number, may_be_dropped=True)
+    if not scheme.is_dropped:
+        draft.to_edit(number)
+    scheme.row["own_name"] = bool(name)
     if name:
-        row["name"] = name
+        scheme.row["name"] = name
     else:
-        refresh(draft, number)
+        read_again(draft, scheme)
 
 
 def set_reason(draft: Contents, number: int, reason: str) -> None:

@@ -11,7 +11,7 @@ from streetsense.network.spots import Spot, rows_at
 from streetsense.planning import stored as forms
 from streetsense.planning.draft import listed
 from streetsense.planning.draft.contents import Contents, lists_in, schemes_in
-from streetsense.planning.draft.extents import holders, spots_of
+from streetsense.planning.draft.extents import holders, spots_of, take_later_checks
 from streetsense.planning.draft.lines import reprice
 from streetsense.planning.proposing import make_plan
 from streetsense.planning.stored import PROPOSED, SHORTLISTS
@@ -49,6 +49,7 @@ def solve(draft: Contents, progress: Progress) -> None:
     for scheme in proposed:
         del draft.schemes[scheme.number]
     reprice(draft)
+    take_later_checks(draft)
     dropped = spots_of([scheme for scheme in draft.schemes.values() if scheme.is_dropped])
     trimmed = [Spot(**cut) for cut in draft.facts["trimmed"]]
     barred = rows_at(draft.study, draft.network, [*dropped, *trimmed, *listed.dismissed_spots(draft)])
