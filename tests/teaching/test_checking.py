@@ -89,6 +89,24 @@ def test_an_item_that_flags_only_its_own_yeses_does_not_pass(town):
     assert "has found no other" in " ".join(asked.notes)
 
 
+def test_a_check_says_what_the_model_missed_and_a_small_study_can_be_finished(town, tmp_path):
+    small = town_to_teach(tmp_path / "small", photos=150)
+    start_item(small.study, "murals")
+    teach(small, 2)
+    item = teach(small, 3, check=True, seed=0)
+    drawn = pool_of(small.study).rows_of(list(item.draw.files))
+    # Three random photos that the model does not flag are the only ones to show it.
+    unflagged = drawn[pool_of(small.study).chances(item.probe)[drawn] < item.probe.threshold]
+    small = replace(small, shows=np.isin(np.arange(150), unflagged[:3]))
+    answer_photos(small.study, "murals", small.answers(drawn))
+    asked = ss.ask(small.study, "murals")
+    assert "Of 36 random photos, 3 show it. The model found none, missed 3 and" in asked.summary
+    left = pool_of(small.study).checkable.sum() - 60
+    assert f"answer for the {left} photos left (8 screens)" in " ".join(asked.notes)
+    next_photos(small.study, "murals", check=True)  # Drawn and never answered, they must still be asked.
+    assert teach(small, 8).accuracy.is_census
+
+
 def test_an_item_that_was_checked_too_soon_can_pass_after_teaching(town):
     assert not teach(town, 3, check=True, seed=0).is_finding
     teach(town, 4)

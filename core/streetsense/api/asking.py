@@ -18,6 +18,8 @@ from streetsense.study.store import Study
 from streetsense.system.progress import Progress, silent
 from streetsense.teaching import items, loop, sharing
 from streetsense.teaching.answer_files import answers_table, read_answers
+from streetsense.teaching.outcome import check_result
+from streetsense.teaching.pool import pool_of
 from streetsense.teaching.progress import has_settled, standing, teaching_notes
 
 
@@ -80,6 +82,7 @@ class AskResult(StudyResult):
             f"{counted(len(self._counted), 'photo')}, after {counted(len(item.answers), 'answer')}."
         ]
         if accuracy and not accuracy.is_census:
+            lines.append(check_result(pool_of(self.study), item))
             lines.append(
                 f"By {counted(accuracy.checks, 'random check')}, {accuracy.share} of the photos show it."
             )
@@ -89,7 +92,9 @@ class AskResult(StudyResult):
                     f"{accuracy.precision} of the photos that it flags."
                 )
             if accuracy.recall:
-                lines.append(f"With the answers, it finds {accuracy.recall} of the photos that show it.")
+                lines.append(
+                    f"The answers and the model together find {accuracy.recall} of those that show it."
+                )
         if item.leaves_out:
             lines.append("Places that show it are left out of the streets.")
         if item.is_temporary:

@@ -56,8 +56,10 @@ def refuse_if_nothing_to_show(pool: Pool, item: ChecklistItem, chosen: Rows) -> 
 def teaching_rows(pool: Pool, item: ChecklistItem, count: int) -> Rows:
     """Up to `count` photos: the likeliest until there are a few examples, and then the most doubtful."""
     is_open = askable(pool, item)
-    is_open[pool.rows_of(list(item.draw.files if item.draw else []))] = False
     rows = np.flatnonzero(is_open)
+    # Photos that were drawn for a check teach nothing, so they are asked only once no others are left.
+    undrawn = np.setdiff1d(rows, pool.rows_of(list(item.draw.files if item.draw else [])))
+    rows = undrawn if len(undrawn) else rows
     has_examples = item.starts_taught or pool.lessons(item).sum() >= _FEWEST_EXAMPLES
     chances = pool.chances(item.probe)[rows]
     distance = np.abs(chances - item.probe.threshold) if has_examples else -chances

@@ -10,6 +10,7 @@ from streetsense.study.item_accuracy import FEWEST_CHECKS, Accuracy
 from streetsense.study.store import Study
 from streetsense.teaching.items import latest_checklist, taught_probe
 from streetsense.teaching.loop import SCREEN_PHOTOS
+from streetsense.teaching.outcome import advice_after_check
 from streetsense.teaching.pool import Pool, pool_of
 
 # Whether answers still help is judged on this many of the latest, and not before as many came earlier.
@@ -50,7 +51,11 @@ def teaching_notes(study: Study, item: ChecklistItem) -> list[str]:
     """What the planner should know about an item's answers, and what to do next."""
     pool = pool_of(study)
     answers = pool.answers(item)
-    notes = [_one_sided(item, answers["answer"].tolist()), _disputed(pool, item), _nothing_new(pool, item)]
+    notes = [
+        _one_sided(item, answers["answer"].tolist()),
+        _disputed(pool, item),
+        *advice_after_check(pool, item),
+    ]
     notes.append(_perhaps_known(study, item))
     if absent := len(item.answers) - len(answers):
         notes.append(
@@ -74,14 +79,14 @@ def _standing(item: ChecklistItem) -> str:
     if accuracy and accuracy.passes:
         return "It passed its check in this study, so it is a finding."
     if accuracy and accuracy.fails:
-        return "It was wrong too often in its check, so it is a suggestion: teach it more, and check again."
+        return "It was wrong too often in its check, so it is a suggestion."
     if item.is_finding and accuracy and accuracy.is_enough:
         return f"It is a finding by its tests in other cities, and is not settled here: {_too_few(accuracy)}."
     if item.is_finding:
         return "It is a finding by its tests in other cities, and is not yet checked in this study."
     if accuracy and accuracy.is_enough:
         return (
-            f"It stays a suggestion, since {_too_few(accuracy)}. Check more photos, or teach it more. "
+            f"It stays a suggestion, since {_too_few(accuracy)}. "
             "Photos that were answered yes are findings all the same."
         )
     lacking = FEWEST_CHECKS - (accuracy.checks if accuracy else 0)
@@ -109,20 +114,6 @@ def _one_sided(item: ChecklistItem, answers: list[str]) -> str:
             "for a photo that you know shows it. It may not be in this study."
         )
     return ""
-
-
-def _nothing_new(pool: Pool, item: ChecklistItem) -> str:
-    """More checks would then meet no flagged photo, and could not make it pass."""
-    if not item.accuracy or item.accuracy.passes or "yes" not in item.answers.values():
-        return ""
-    is_unanswered = pool.checkable.copy()
-    is_unanswered[pool.answers(item).query("answer != 'unsure'").index] = False
-    if not is_unanswered.any() or (pool.chances(item.probe)[is_unanswered] >= item.probe.threshold).any():
-        return ""
-    return (
-        "It flags only photos that were answered yes, and has found no other. More checks cannot make it "
-        "pass until more teaching makes it flag others."
-    )
 
 
 def _perhaps_known(study: Study, item: ChecklistItem) -> str:

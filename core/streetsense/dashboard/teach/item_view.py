@@ -29,6 +29,7 @@ from streetsense.study.checklist import ChecklistItem
 from streetsense.study.item_accuracy import FEWEST_CHECKS
 from streetsense.study.store import Study
 from streetsense.teaching.loop import SCREEN_PHOTOS, photo_findings
+from streetsense.teaching.outcome import check_result
 from streetsense.teaching.pool import pool_of
 from streetsense.teaching.progress import standing, teaching_notes
 
@@ -107,7 +108,10 @@ def _show_result(study: Study, item: ChecklistItem) -> None:
     verb = "Found" if item.is_finding else "Suggested"
     whose = "Your answers" if is_owner() and not item.model_labelled else "Answers"
     answers = f"{whose}: {tally}. " if tally else ""
-    st.markdown(f"**{verb} in {found}.** {answers}{standing(item)}")
+    st.markdown(f"**{verb} in {found}.** {answers}")
+    if result := check_result(pool, item):
+        st.markdown(f"**The check.** {result}")
+    st.markdown(standing(item))
     _show_accuracy(item)
     if not is_owner():
         return
@@ -133,7 +137,7 @@ def _show_accuracy(item: ChecklistItem) -> None:
         return
     figures = {
         "Right, of the photos that it flags": accuracy.precision or "Not known yet",
-        "Found, of the photos that show it": accuracy.recall or "None is known to",
+        "Found, counting the yes answers": accuracy.recall or "None is known to",
         "Share of all photos that show it": accuracy.share,
     }
     rows = "".join(
@@ -142,6 +146,6 @@ def _show_accuracy(item: ChecklistItem) -> None:
     )
     st.html(f'<div class="ss-table"><table>{rows}</table></div>')
     st.caption(
-        f"From {counted(accuracy.checks, 'random check')}, with 95% ranges. “Right” rests only on those that "
-        f"it flags, {accuracy.flagged_checks:,} so far. “Found” includes the photos that were answered yes."
+        f"From {counted(accuracy.checks, 'random check')}, with 95% ranges. “Found” counts every photo that "
+        "was answered yes, so it does not say how good the model is."
     )
