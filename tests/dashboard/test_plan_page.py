@@ -16,7 +16,7 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import streetsense as ss
-from streetsense.dashboard.plan import entries
+from streetsense.dashboard.plan import entries, loose_ends
 from streetsense.network.segments import study_network
 from streetsense.study.store import open_study
 from streetsense.study.writing import update_study
@@ -26,6 +26,7 @@ from tests.support.views import finished, markup, open_view, words
 
 CITY = street_city(across=4, drives=40, blocks_a_drive=8)
 LIGHTING = "Light the footway"
+UNLIT = "No street lighting"
 
 pytestmark = pytest.mark.slow
 
@@ -121,9 +122,54 @@ def test_a_place_to_look_at_is_renamed_and_dismissed_on_its_list(priced):
     app = open_view("plan", study="town", budget="100000", step="places")
     enter(app, "Name of the place", "Gas Lane")
     enter(app, "Or in your own words", "A private yard")
-    assert re.search(r"Gas Lane\s+A private yard", words(press(app, "Dismiss the place")))
-    press(app, "Bring it back")
-    assert ss.saved_plan(priced, "Plan 1").details.to_look_at["name"].tolist() == ["Gas Lane"]
+    assert "A private yard" in words(press(app, "Dismiss the place"))
+    assert ss.saved_plan(priced, "Plan 1").details.dismissed["name"].tolist() == ["Gas Lane"]
+    press(enter(app, "Name of the dismissed place", "Gas Yard"), "Bring it back")
+    assert ss.saved_plan(priced, "Plan 1").details.to_look_at["name"].tolist() == ["Gas Yard"]
+
+
+def test_a_confirmation_shows_and_only_undo_takes_it_back(priced):
+    app = press(open_view("plan", study="town", budget="100000", step="scheme"), "Confirm")
+    assert "Confirmed" in words(app)
+    assert "Confirm" not in {button.label for button in app.button}
+    app.button(key="unchecked-1-unlit").click()
+    finished(app)
+    assert set(ss.saved_plan(priced, "Plan 1").details.findings["decision"]) == {"unchecked"}
+
+
+def test_one_click_makes_a_reserve_a_scheme_with_its_cause_confirmed(priced):
+    app = press(open_view("plan", study="town", budget="40000", step="places", places="reserves"), UNLIT)
+    assert f"Added scheme 2: {LIGHTING}." in words(app)
+    assert ss.saved_plan(priced, "Plan 1").details.findings["decision"].tolist() == ["unchecked", "confirmed"]
+
+
+def test_the_budget_step_counts_the_works_of_the_draft(priced):
+    ss.plan(priced, budget=200_000).save("A")
+    draft = ss.open_draft(priced, "A")
+    draft.add_work(draft.add_scheme(street="Street 4"), LIGHTING)
+    page = words(open_view("plan", study="town", step="budget"))
+    assert "3 places, 1,200 m in all" in page
+    assert "it found no other" in page
+
+
+def test_a_dropped_scheme_is_named_as_it_is_dropped_or_later(priced, monkeypatch):
+    monkeypatch.setattr(loose_ends, "is_nameless", lambda study: True)
+    app = open_view("plan", study="town", budget="100000", step="scheme")
+    press(enter(app, "A better name", "Gas Lane"), "Drop the scheme")
+    assert ss.saved_plan(priced, "Plan 1").details.dropped["name"].tolist() == ["Gas Lane"]
+    assert "that you dropped" not in words(open_view("plan", study="town", step="paper"))
+    enter(open_view("plan", study="town"), "Name of the dropped place", "")
+    assert ss.saved_plan(priced, "Plan 1").details.dropped["name"].tolist() == ["Street 2"]
+    assert "1 place that you dropped" in words(open_view("plan", study="town", step="paper"))
+
+
+def test_a_listed_place_says_what_the_planner_checked(priced):
+    ss.decide_finding(priced, segments_of(priced, "Street 2"), "unlit", "confirmed")
+    plan = ss.plan(priced, budget=1000).details
+    assert dict(zip(plan.reserves["name"], plan.reserves["checked"], strict=True)) == {
+        "Street 2": UNLIT,
+        "Street 5": "",
+    }
 
 
 def test_a_work_of_ones_own_can_be_priced_by_the_metre(priced):

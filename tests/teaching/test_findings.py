@@ -14,12 +14,14 @@ from streetsense.analysis.candidates import find_candidates
 from streetsense.analysis.causes import with_causes_weighed
 from streetsense.analysis.features import explaining_columns
 from streetsense.analysis.goals import default_goal
+from streetsense.inspection import findings
 from streetsense.inspection.findings import problem_labels, segment_findings
 from streetsense.inspection.mapped import MAP_PROBLEMS
 from streetsense.inspection.records import CHOICE, NOTE
 from streetsense.network.segments import study_network
 from streetsense.planning.quantities import segment_works
 from streetsense.planning.works import UNEXPLAINED, keep_works, study_works, tie_works
+from streetsense.report.scheme_facts import CHECKED, MODEL, stated_findings
 from streetsense.study.checklist import shipped_items
 from streetsense.study.export import study_table
 from streetsense.study.locations import DEMOS
@@ -27,6 +29,7 @@ from streetsense.study.sites import sites_from_photos
 from streetsense.study.writing import update_study
 from streetsense.teaching import items
 from streetsense.teaching.loop import answer_photos
+from streetsense.teaching.synonyms import description, problems_meant
 from tests.support.teaching import study_of
 
 
@@ -101,8 +104,10 @@ def test_an_unchecked_item_is_a_fact_only_where_it_was_accepted(tmp_path):
     assert "audit_graffiti" not in {*study_table(study, "photos"), *study_table(study, "sites")}
     say(study, "graffiti", 7, "yes")
     [accepted] = found_on(study).itertuples()
-    assert (accepted.photo, accepted.seen_in, accepted.decision, accepted.counts) == (7, 1, "unchecked", True)
-    assert accepted.taught
+    assert (accepted.photo, accepted.seen_in, accepted.decision, accepted.counts) == (7, 1, "confirmed", True)
+    assert not accepted.taught
+    ss.decide_finding(study, study_network(study).segments["segment"], "graffiti", "dismissed")
+    assert found_on(study)[["decision", "counts"]].to_numpy().tolist() == [["dismissed", False]]
     ss.decide_finding(study, study_network(study).segments["segment"], "graffiti", "confirmed")
     [confirmed] = found_on(study).itertuples()
     assert (confirmed.decision, confirmed.extent_m) == ("confirmed", accepted.extent_m)
@@ -113,12 +118,51 @@ def test_an_unchecked_item_is_a_fact_only_where_it_was_accepted(tmp_path):
 
 
 def test_a_suggestion_that_is_added_to_a_scheme_keeps_its_photo(tmp_path):
-    study = street(tmp_path, graffiti={7: 0.9})
-    ss.plan(study, length=100).save("A")
-    draft = ss.open_draft(study, "A")
-    number = draft.add_scheme(study_network(study).segments["segment"].tolist())
+    draft, number = scheme_on(street(tmp_path, graffiti={7: 0.9}))
     draft.check_finding(number, "graffiti", "confirmed")
     assert draft.plan.details.findings[["source", "photo"]].to_numpy().tolist() == [["planner", 7]]
+
+
+def scheme_on(study):
+    """A draft whose one scheme the planner added on the whole street, and that scheme's number."""
+    ss.plan(study, length=100).save("A")
+    draft = ss.open_draft(study, "A")
+    return draft, draft.add_scheme(study_network(study).segments["segment"].tolist())
+
+
+@pytest.mark.parametrize("by_model", [False, True])
+@pytest.mark.parametrize("how", ["refresh", "solve"])
+def test_only_a_persons_later_yes_checks_the_finding_of_a_saved_scheme(tmp_path, how, by_model):
+    study = street(tmp_path, underpass={7: 0.99})
+    draft, number = scheme_on(study)
+    works = draft.plan.details.works["work"].tolist()
+    answer_photos(study, "underpass", {study.photo_facts["file"][7]: "yes"}, by_model=by_model)
+    draft = ss.open_draft(study.folder, "A")
+    draft.refresh(number) if how == "refresh" else draft.solve()
+    plan = draft.plan.details
+    assert stated_findings(plan)["basis"].tolist() == [MODEL if by_model else CHECKED]
+    assert plan.works["work"].tolist() == works
+
+
+def test_a_commonplace_finding_gives_way_to_the_cause_that_a_scheme_was_added_for(tmp_path, monkeypatch):
+    monkeypatch.setattr(findings, "_doubts", lambda study, merit, table: pd.Series("", table.index))
+    draft, number = scheme_on(street(tmp_path, no_greenery=dict.fromkeys(range(15), 0.99)))
+
+    def answered():
+        return set(draft.plan.details.works["finding"])
+
+    assert answered() == {"no_greenery"}
+    draft.check_finding(number, "graffiti", "confirmed")
+    assert answered() == {"graffiti"}
+    draft.check_finding(number, "no_greenery", "confirmed")
+    assert answered() == {"graffiti", "no_greenery"}
+
+
+@pytest.mark.parametrize("typed", ["Dumped rubbish", "piles of litter", "fly-tipping", "WASTE"])
+def test_other_words_lead_to_a_shipped_item(typed):
+    shipped = shipped_items()
+    described = {key: description(shipped, key, item.label) for key, item in shipped.items()}
+    assert problems_meant(described, typed) == ["dumping"]
 
 
 def test_a_no_removes_a_finding(tmp_path):

@@ -18,7 +18,7 @@ from streetsense.dashboard.shell.address import link
 from streetsense.dashboard.shell.downloads import OnClick
 from streetsense.planning.plans import Plan
 from streetsense.planning.redacting import public_plan
-from streetsense.planning.wording import cost_change
+from streetsense.planning.wording import cost_change, schemes_added
 from streetsense.study.partial import is_partial
 from streetsense.study.store import Study
 
@@ -83,7 +83,7 @@ class Desk:
             before = draft.plan.details
             edit(draft)
             after = ss.saved_plan(self.study, self.name).details
-            self.tell(cost_change(before, after))
+            self.tell(f"{schemes_added(before, after)} {cost_change(before, after)}".strip())
         finally:
             # Only now, since Streamlit may stop a run wherever it is called.
             st.session_state[_BEGUN] = {self.asked: self.name}

@@ -12,6 +12,7 @@ from streetsense.dashboard.shell.address import address_of
 from streetsense.dashboard.shell.links import anchor
 from streetsense.estimation import verdicts
 from streetsense.grammar import counted, in_words
+from streetsense.planning.naming import without_whereabouts
 from streetsense.planning.passages import DELIVERY
 from streetsense.planning.photos import photo_counts
 from streetsense.planning.stored import KEPT
@@ -49,14 +50,26 @@ def _of_the_plan(desk: Desk) -> list[str]:
 
 
 def _of_the_lists(desk: Desk) -> list[str]:
-    lists = {"look": (desk.plan.to_look_at, "to look at"), "reserves": (desk.plan.reserves, "in reserve")}
-    lines = []
-    for source, (places, kind) in lists.items():
-        if is_nameless(desk.study) and (count := int((~places["own_name"].astype(bool)).sum())):
-            address = address_of("plan", step="places", places=source)
-            listed = anchor(f"{counted(count, 'place')} {kind}", address)
-            lines.append(f"With a name that gives no street: {listed}. Rename or dismiss them.")
-    return lines
+    """The paper prints these places by name, beside the schemes."""
+    plan = desk.plan
+    lists = [
+        (plan.to_look_at, "to look at", address_of("plan", step="places", places="look")),
+        (plan.reserves, "in reserve", address_of("plan", step="places", places="reserves")),
+        (plan.dropped, "that you dropped", address_of("plan", step="overview")),
+        (plan.dismissed, "that you dismissed", address_of("plan", step="places", places="look")),
+    ]
+    links = [
+        anchor(f"{counted(count, 'place')} {kind}", address)
+        for places, kind, address in lists
+        if len(places) and (count := int(_gives_no_street(desk, places).sum()))
+    ]
+    return [f"Listed with a name that gives no street: {in_words(links)}."] if links else []
+
+
+def _gives_no_street(desk: Desk, places: pd.DataFrame) -> pd.Series:
+    """Whether each place is only described, as "Street in the north of the area" is."""
+    is_described = places["name"].map(without_whereabouts) != places["name"]
+    return ~places["own_name"].astype(bool) & (is_described | is_nameless(desk.study))
 
 
 def _of_schemes(desk: Desk) -> list[str]:
@@ -75,7 +88,7 @@ def _of_schemes(desk: Desk) -> list[str]:
         "Seen on one outing only, so worth photographing again": is_seen_once & (photos != 1),
         "Seen in one photo only, so worth a visit": photos == 1,
         "With a length still to be measured": each.isin(works["rank"][works["provisional"].astype(bool)]),
-        "With a name that gives no street": ~schemes["own_name"].astype(bool) & is_nameless(desk.study),
+        "With a name that gives no street": _gives_no_street(desk, schemes),
         "With no work yet": ~each.isin(works["rank"]),
         "With a work that has no cost": each.isin(works["rank"][works["cost"].isna()]) & is_priced,
         "Without your reason": schemes["reason"] == "",

@@ -24,6 +24,13 @@ from streetsense.planning.wording import budgets_sentence, schemes_change
 
 # About 25 schemes. A table that scrolls shows no sign of the rows below.
 _TABLE_HEIGHT = 900
+_WHAT_SOLVING_DOES = (
+    "Solving again keeps what you kept or changed, leaves out what you ruled out, and fills the rest."
+)
+_WHY_NO_MORE = (
+    "Solving spends only on places that are clearly poor and have a known cause with a price, and it found "
+    "no other. To spend the rest, go through the other places, and press the cause that a photo shows you."
+)
 
 
 def show_overview(desk: Desk) -> None:
@@ -74,17 +81,24 @@ def _offer_next_steps(desk: Desk) -> None:
         if len(desk.plan.to_look_at):
             label = f"Places to look at ({len(desk.plan.to_look_at)})"
             st.button(label, on_click=partial(link, step="places", places="look"))
+        if _has_run_out(desk.plan):
+            st.button("More places below typical", on_click=partial(link, step="places", places="further"))
         is_asked = bool(desk.name) and st.button("Solve again", icon=":material/refresh:")
-        if desk.name:
-            st.caption(
-                "It keeps what you kept or changed, leaves out what you ruled out, and fills the rest."
-            )
+    if _has_run_out(desk.plan):
+        st.caption(_WHY_NO_MORE)
+    elif desk.name:
+        st.caption(_WHAT_SOLVING_DOES)
     if is_asked:
         with explaining_errors(), progress_bar() as progress:
             desk.change(lambda draft: draft.solve(progress=progress))
             after = ss.saved_plan(desk.study, desk.name).details
             desk.tell(f"{schemes_change(desk.plan, after)} {desk.news}")
             st.rerun()
+
+
+def _has_run_out(plan: Plan) -> bool:
+    """Whether money is left that the solver has no scheme for."""
+    return plan.budget.is_money and plan.totals.left > 0 and plan.reserves.empty
 
 
 def _show_schemes(desk: Desk) -> None:

@@ -138,10 +138,17 @@ def show_all_photos(desk: Desk, rank: int) -> None:
                         desk.field(st.checkbox, "In the paper", row in printed, partial(choose, row), key=key)
 
 
-def show_place_photos(study: Study, segments: Iterable[str], *, count: int, columns: int) -> None:
-    """A few photos, spread along these segments."""
-    if rows := _spread(_photos_along(study, segments), count):
-        show_photos(study, rows, columns=min(columns, max(len(rows), 2)))
+def show_place_photos(
+    study: Study, segments: Iterable[str], causes: pd.DataFrame | None = None, *, count: int, columns: int
+) -> None:
+    """The `photo` of each of these findings or hints, and then others spread along the segments."""
+    labels = pd.Series(dtype="str")
+    if causes is not None:
+        labels = causes[causes["photo"] >= 0].groupby("photo", sort=False)["label"].agg("; ".join)
+    others = [row for row in _photos_along(study, segments) if row not in labels.index]
+    if rows := [*labels.index, *_spread(others, count - len(labels))]:
+        captions = [f"Look for: {labels[row]}" if row in labels.index else "" for row in rows]
+        show_photos(study, rows, captions, columns=min(columns, max(len(rows), 2)))
     else:
         st.caption(_NO_PHOTOS)
 

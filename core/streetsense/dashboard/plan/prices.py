@@ -1,5 +1,6 @@
 """Asking for the prices of just those works that a study's poor places call for."""
 
+from collections import defaultdict
 from functools import partial
 from html import escape
 
@@ -45,14 +46,11 @@ def ask_prices(study: Study, goal: Goal, *, currency: str, desk: Desk | None = N
         lambda progress: ss.works_needed(study, goal=goal, progress=progress),
         (study.key, goal, findings_stamp(study)),
     )
-    if desk:
-        planned = desk.plan.works.groupby("work", as_index=False, sort=False)
-        totals = planned.agg(places=("rank", "size"), quantity=("quantity", "sum"))
-        needed = pd.concat([needed, totals]).drop_duplicates("work")
     prices = catalogue_of(study).drop_duplicates("work").set_index("work")
-    needed = needed[needed["work"].isin(prices.index)]
+    extents = _extents_in_draft(desk.plan.works, needed) if desk else _extents(needed)
+    extents = {work: extent for work, extent in extents.items() if work in prices.index}
     others = anchor("Works and prices", address_of("works"))
-    if needed.empty:
+    if not extents:
         st.info(
             "No poor place has a known cause yet, so no work is called for. Plan in metres first, and give "
             "the schemes your own works. A draft's budget can then be changed to money."
@@ -64,29 +62,42 @@ def ask_prices(study: Study, goal: Goal, *, currency: str, desk: Desk | None = N
         if desk:
             desk.change(lambda draft: draft.reprice())
 
-    priced = prices["unit_cost"][needed["work"]].notna().sum()
+    priced = prices["unit_cost"][list(extents)].notna().sum()
     st.html(
-        f'<div class="ss-line"><strong>Your prices: {priced} of {len(needed)} given</strong><small>'
+        f'<div class="ss-line"><strong>Your prices: {priced} of {len(extents)} given</strong><small>'
         "The poor places here call for these works, the most needed first. A rough price will do for now. "
         f"A place stays out until one of its works has one. {others} takes a whole price list.</small></div>"
     )
-    with st.container(gap="xxsmall", key="prices"):
-        for work in needed.itertuples():
-            own = prices.loc[work.work]
-            extent = counted(work.places, "place")
-            if own["unit"] != "each":
-                extent += f", {quantity(work.quantity, own['unit'])} in all"
+    with st.container(gap="xsmall", key="prices"):
+        for work, extent in extents.items():
+            own = prices.loc[work]
             with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
-                words = f"{escape(work.work)}<small>{escape(extent)}</small>"
-                st.html(f'<div class="ss-line" title="{escape(own["description"])}">{words}</div>')
+                below = f"{extent}. {own['description']}"
+                st.html(f'<div class="ss-line">{escape(work)}<small>{escape(below)}</small></div>')
                 stored_field(
                     st.text_input,
-                    plain(f"{work.work}, price {PER_UNIT[own['unit']]}"),
+                    plain(f"{work}, price {PER_UNIT[own['unit']]}"),
                     typed_as(own["unit_cost"]),
-                    partial(store, work.work),
-                    key=f"price-{study.folder.name}-{work.work}",
+                    partial(store, work),
+                    key=f"price-{study.folder.name}-{work}",
                     width=110,
                     placeholder="Price",
                     label_visibility="collapsed",
                 )
                 st.markdown(PER_UNIT[own["unit"]], width=56)
+
+
+def _extents(totals: pd.DataFrame) -> dict[str, str]:
+    """How much there is of each `work`, in words, from its `places`, `quantity` and `unit`."""
+    parts = defaultdict(list)
+    for row in totals.itertuples():
+        amount = "" if row.unit == "each" else f", {quantity(row.quantity, row.unit)} in all"
+        parts[row.work].append(counted(row.places, "place") + amount)
+    return {work: "; ".join(by_unit) for work, by_unit in parts.items()}
+
+
+def _extents_in_draft(works: pd.DataFrame, needed: pd.DataFrame) -> dict[str, str]:
+    """The draft's own counts. The works that it lacks are listed too, since a price may let a place in."""
+    by_work = works.groupby(["work", "unit"], as_index=False, sort=False)
+    planned = by_work.agg(places=("rank", "size"), quantity=("quantity", "sum"))
+    return dict.fromkeys(needed["work"], "Not in this draft") | _extents(planned)

@@ -113,7 +113,10 @@ def _offer_verdict(desk: Desk, scheme: Any) -> None:
         draft.drop(scheme.rank, reason)
         go_on()
 
-    ask_why(desk, "Drop", "Drop the scheme", drop, key=str(scheme.rank))
+    def rename(draft: Draft, name: str) -> None:
+        draft.rename(scheme.rank, name)
+
+    ask_why(desk, "Drop", "Drop the scheme", drop, key=str(scheme.rank), name=scheme.name, rename=rename)
     desk.button("Keep and go on", keep, icon=":material/check:", type="primary")
 
 

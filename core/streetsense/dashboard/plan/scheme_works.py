@@ -52,14 +52,14 @@ def _offer_one_sum(desk: Desk, rank: int) -> None:
 def _edit_work(desk: Desk, rank: int, work: Any, others: pd.DataFrame) -> None:
     key = f"{rank}-{work.work}"
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.html(f'<div class="ss-line" title="{escape(work.description)}">{escape(work.work)}</div>')
+        st.html(f'<div class="ss-line">{escape(work.work)}<small>{escape(work.description)}</small></div>')
         if work.work != LUMP_SUM:
             _offer_instead(desk, rank, work, others)
         desk.button(
             "Remove", lambda draft: draft.remove_work(rank, work.work), key=f"remove-{key}", type="tertiary"
         )
     if work.finding == UNEXPLAINED:
-        st.caption("No cause is known. Add a finding or a work, or drop the scheme.")
+        st.caption("No finding here calls for a work. Add a finding or a work, or drop the scheme.")
         return
 
     def box(label: str, option: str, figure: float, **settings: Any) -> None:
@@ -136,7 +136,7 @@ def _change_figure(desk: Desk, rank: int, work: Any, option: str, draft: Draft, 
 def _offer_instead(desk: Desk, rank: int, work: Any, others: pd.DataFrame) -> None:
     """The works that answer the same finding come first."""
     alike = others[others["finding"] == work.finding].drop_duplicates("work")
-    names, key = others["work"].unique().tolist(), f"instead-{rank}-{work.work}"
+    key = f"instead-{rank}-{work.work}"
 
     def swap(other: str, draft: Draft) -> None:
         draft.swap_work(rank, work.work, other)
@@ -148,7 +148,7 @@ def _offer_instead(desk: Desk, rank: int, work: Any, others: pd.DataFrame) -> No
                 st.caption(plain(other.description))
         with st.container(horizontal=True, vertical_alignment="bottom"):
             label = "Or any other work" if len(alike) else "Do this instead"
-            chosen = st.selectbox(label, names, index=None, key=key)
+            chosen = _choose_work(label, others, key=key)
             desk.button("Swap them", partial(swap, chosen or ""), key=f"{key}-go", disabled=not chosen)
 
 
@@ -160,13 +160,28 @@ def _offer_another(desk: Desk, rank: int, others: pd.DataFrame) -> None:
         if work:
             desk.edit(lambda draft: draft.add_work(rank, work))
 
-    st.selectbox(
+    _choose_work(
         "Add a work",
-        others["work"].unique().tolist(),
-        index=None,
+        others,
         key=key,
         on_change=add,
         accept_new_options=True,
         placeholder="Add a work: choose one, or type your own",
         label_visibility="collapsed",
     )
+
+
+def _choose_work(label: str, works: pd.DataFrame, **settings: Any) -> str | None:
+    """Each option says what the work includes, and can be found by those words."""
+    described = {
+        row.work: " · ".join(filter(None, [row.work, row.description])) for row in works.itertuples()
+    }
+    chosen: str | None = st.selectbox(
+        label,
+        list(described),
+        index=None,
+        format_func=lambda work: described.get(work, work),
+        filter_mode="contains",
+        **settings,
+    )
+    return chosen

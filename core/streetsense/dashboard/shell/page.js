@@ -44,6 +44,15 @@ document.addEventListener("click", (event) => {
   open(link.getAttribute("href"));
 });
 
+// The first click on an answer may move another button under the pointer, so a double click counts once.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail > 1 && event.target.closest?.("[class*=st-key-answers-] button")) event.stopPropagation();
+  },
+  true,
+);
+
 // Nobody is asked to judge a photo that did not load: the style sheet hides the buttons beside it.
 function markUnseen() {
   for (const image of document.querySelectorAll(".ss-evidence img")) {

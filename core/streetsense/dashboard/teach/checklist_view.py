@@ -10,6 +10,7 @@ import streamlit as st
 
 from streetsense.dashboard.shell.access import is_owner
 from streetsense.dashboard.shell.address import address_of
+from streetsense.dashboard.shell.answers import answer_row
 from streetsense.dashboard.shell.downloads import file_stem
 from streetsense.dashboard.shell.frame import explaining_errors, progress_bar, show_finding
 from streetsense.dashboard.shell.links import go_to, show_places
@@ -19,10 +20,11 @@ from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.teach.item_forms import MEANINGS, meaning_of
 from streetsense.errors import InputError
 from streetsense.grammar import counted
+from streetsense.inspection.findings import findings_in_use
 from streetsense.study.audit import found_in
 from streetsense.study.checklist import ChecklistItem
 from streetsense.study.store import Study
-from streetsense.teaching.items import LONGEST_NAME, find_item, latest_checklist, start_item
+from streetsense.teaching.items import LONGEST_NAME, find_item, latest_checklist, remove_item, start_item
 from streetsense.teaching.sharing import read_saved_checklist, saved_checklist, use_checklist
 from streetsense.teaching.words import MOST_CHARACTERS
 
@@ -50,6 +52,7 @@ def show_checklist(study: Study) -> None:
             _offer_new_item(study)
             _offer_saving(study)
             _offer_using(study)
+        _offer_to_remove_unused(study)
     flagged = found_in(study.audit, items)[study.photo_facts["included"].to_numpy()].sum()
     table = {
         "Item": [item.label for item in items],
@@ -80,6 +83,24 @@ def _offer_new_item(study: Study) -> None:
         words = st.text_input(label, max_chars=MOST_CHARACTERS, placeholder="bollards")
         if st.form_submit_button("Teach it", type="primary"):
             open_item(study, words)
+
+
+def _offer_to_remove_unused(study: Study) -> None:
+    for item in _unused_items(study):
+        with answer_row(f"unused-{item.key}", wrap=True):
+            st.markdown(plain(f"“{item.label}” was started, and has no answers."), width="content")
+            if st.button("Remove it", key=f"remove-{item.key}", icon=":material/delete:"):
+                with explaining_errors():
+                    remove_item(study, item.key)
+                    st.rerun()
+
+
+def _unused_items(study: Study) -> list[ChecklistItem]:
+    """Those that are nothing but their words, so that nothing is lost with them."""
+    started = [item for item in study.checklist.values() if item.origin == "words"]
+    bare = [item for item in started if not (item.answers or item.works or item.leaves_out)]
+    in_use = findings_in_use(study) if bare else set()
+    return [item for item in bare if item.key not in in_use]
 
 
 def _offer_saving(study: Study) -> None:
