@@ -79,7 +79,7 @@ def test_money_follows_lasting_and_telling_causes_until_the_planner_confirms_ano
         ss.decide_finding(sites, [str(site)], finding, "confirmed")
     works = by_site(ss.plan(sites, budget=1e6, costs=PRICES).details.schemes, "works")
     assert set(works) == {3, 21, 33, *confirmed}
-    assert works[6] == "Light the street beneath the railway"
+    assert works[6] == "Brighten the street beneath the railway"
 
 
 def test_a_lack_of_greenery_alone_takes_money_for_beauty_at_the_very_worst_places(sites):

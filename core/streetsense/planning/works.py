@@ -40,6 +40,8 @@ LINKS = {
 # A metre of the finding's extent, once for each place that has the finding, or a lamp that it needs.
 UNITS = ("metre", "each", "lamp")
 MOST_WORKS = 500
+# The findings of works that an earlier release named otherwise, so that its price lists can still be read.
+_FORMER_NAMES = {"Shield and light the bridge's footway": "bridge"}
 
 
 def study_works(study: Study) -> pd.DataFrame:
@@ -232,7 +234,8 @@ def _priced(
     table: Table, rows: pd.DataFrame, known: pd.DataFrame, findings: dict[str, str], prices: Prices
 ) -> pd.DataFrame:
     by = "work" if "work" in rows else "finding"
-    names = findings | {plain_name(name): name for name in known["work"]}
+    former = {plain_name(name): finding for name, finding in _FORMER_NAMES.items()}
+    names = findings | former | {plain_name(name): name for name in known["work"]}
     what = (
         f"work of the catalogue ({listed(known['work'], most=3)}): add finding and unit columns for a new one"
     )
