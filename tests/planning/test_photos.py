@@ -94,9 +94,19 @@ def test_a_finding_that_the_planner_added_is_named_but_claims_no_photo_that_may_
     assert photos[0].row == 11
     assert [photo.caption.split(",")[0] for photo in photos[:3]] == [
         "Wall",
-        "General view of the place where the planner noted: Fence",
+        "General view. Also noted at this place: Fence",
         "General view",
     ]
+
+
+def test_no_checked_finding_is_missing_from_the_captions(town):
+    study, plan, segment = town
+    findings = pd.DataFrame({"finding": [*"ab"], "label": ["Wall", "Fence"], "photo": [0, -1]})
+    findings["source"] = "planner"
+    [of_many] = place_photos(study, plan, segment[:5], findings)
+    assert of_many.caption == "Wall. Also noted at this place: Fence"
+    [only] = place_photos(study, plan, segment[:1], findings)
+    assert only.caption == "Wall; Fence"
 
 
 def test_a_doubtful_photo_gets_no_caption_beside_a_sure_one(monkeypatch):

@@ -5,6 +5,7 @@ import pytest
 import streetsense as ss
 from streetsense.errors import InputError
 from streetsense.planning.exporting import write_catalogue
+from streetsense.planning.wording import what_it_is
 from streetsense.planning.works import LINKS, bundled_works, keep_works, read_works, study_works
 from streetsense.study.tables import ReadOptions
 
@@ -19,6 +20,19 @@ def test_every_finding_has_a_work_and_no_price_ships():
     works = bundled_works()
     assert set(works["finding"]) == set(LINKS)
     assert works["unit_cost"].isna().all()
+
+
+def test_only_one_work_lights_a_length_of_street_and_each_says_what_it_is():
+    works = bundled_works().set_index("finding")
+    said = works["description"].map(what_it_is)
+    lights = (works["work"] + " " + said).str.contains(r"(?i)\b(?:light|lit\b)")
+    assert works["work"][lights & (works["unit"] == "metre")].tolist() == ["Light the footway"]
+    assert (said != "").all()
+    assert said["dumping"] == "Clear the rubbish, and give bins a store that is off the footway."
+
+
+def test_a_price_list_may_give_a_work_its_former_name(tmp_path):
+    assert prices(tmp_path, "work,unit_cost\nShield and light the bridge's footway,90") == {"bridge": 90}
 
 
 @pytest.mark.parametrize(

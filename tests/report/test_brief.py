@@ -254,7 +254,7 @@ def test_the_first_page_is_true_of_good_streets_that_the_planner_added(town):
     draft.add_scheme(segments=streets.loc[streets["estimate"].isna(), "segment"].head(1).tolist())
     text = text_of(plan_report(town, draft.plan.details))
     assert "Another 1 is at a place that the survey did not reach" in text
-    assert "The planner chose 2 schemes for reasons other than the score" in text
+    assert "The planner chose 2 schemes, and a model proposed the other" in text
     assert re.search(r"It is \d+ m over a budget of 300 m", text)
     assert "It leaves out 1 scheme that the survey cannot measure" in text
     assert text.count("The survey did not reach this place, so it has no score.") == 1

@@ -46,9 +46,29 @@ def test_a_scheme_that_scores_a_little_below_typical_is_not_called_less_safe(pap
 def test_one_outing_is_a_caution_whatever_the_verdict(paper, standing):
     subject, plan = paper
     scheme = next(plan.schemes.assign(standing=standing, evidence="one outing").itertuples())
-    said = standing_sentence(subject, scheme, 5)
+    said = standing_sentence(subject, plan, scheme, 5)
     assert "rests on 5 photos" in said
     assert "one outing only" in said
+
+
+@pytest.mark.parametrize(
+    ("standing", "high", "words"),
+    [("likely worse", 3.17, "just under 3.2"), ("unclear", 3.23, "just over 3.2"), ("unclear", 3.3, "3.3")],
+)
+def test_a_range_that_ends_at_the_typical_score_says_on_which_side(paper, standing, high, words):
+    subject, plan = paper
+    scheme = next(plan.schemes.assign(standing=standing, low=0.3, high=high).itertuples())
+    assert f"between 0.3 and {words}." in standing_sentence(subject, replace(plan, typical=3.2), scheme, 1)
+
+
+def test_it_counts_the_schemes_that_the_planner_chose_and_gives_no_motive(paper):
+    subject, plan = paper
+    schemes = plan.schemes.assign(
+        origin=["planner", "planner", "solver"], standing=["worse", "unclear", "worse"]
+    )
+    said = main_points(subject, replace(plan, schemes=schemes))
+    assert "The planner chose 2 schemes, and a model proposed the other." in said
+    assert "planner chose" not in main_points(subject, plan)
 
 
 def test_the_works_and_the_rest_of_the_total_add_up_to_it(paper):
@@ -75,13 +95,13 @@ def test_the_works_and_the_rest_of_the_total_add_up_to_it(paper):
 
 def test_few_places_with_no_name_are_listed_and_each_goes_by_its_position(paper):
     subject, plan = paper
-    names = [f"Wide road in the north of the area, site {n} from the west" for n in range(1, 9)]
+    names = [f"Wide road in the north of the area, western site {n}" for n in range(1, 9)]
     typed = "Alley in the north of the area, behind the school"
     places = plan.schemes.iloc[[0] * 10].assign(name=[*names, "Mill Lane", typed], score=np.arange(1.0, 11))
     places["own_name"] = places["name"] == typed
     blocks = not_in_the_plan(subject, replace(plan, reserves=places.head(0), to_look_at=places))
     [table] = [block for block in blocks if isinstance(block, Table)]
-    assert [row[0] for row in table.rows] == [*["Wide road"] * 5, "Mill Lane", typed]
+    assert [row[0] for row in table.rows] == [*names[:5], "Mill Lane", typed]
     assert position(places.geometry.iloc[0]) in table.rows[0]
     assert blocks[-1].text == "The plan's spreadsheet lists 3 more places, scoring 6.0 to 8.0."
     assert position(shapely.multipoints([(0, 0), (0, 1)])).text.endswith(" and 1 other site")

@@ -14,7 +14,7 @@ from streetsense.report.maps.locators import locator_map
 from streetsense.report.maps.paper_maps import Atlas
 from streetsense.report.maps.sheets import Sheet
 from streetsense.study.writing import update_study
-from tests.support.planted import table_study
+from tests.support.planted import sites_study, table_study
 from tests.support.street_cities import site_table, street_lines, street_study
 
 
@@ -69,7 +69,7 @@ def test_a_schemes_map_names_the_streets_around_it_and_draws_no_boundary(tmp_pat
     sites = site_table([(x, 1) for x in range(10, 300, 20)], safe=5.0)
     study = street_study(tmp_path / "town", sites, streets)
     drawn = locator_map(Atlas(study), streets.geometry[0], 72, 72)
-    names = {"解放大道 <&>", "Mill Lane", "50 m", "N", "Scheme"}
+    names = {"解放大道 <&>", "Mill Lane", "50 m", "N", "This scheme"}
     assert set(etree.fromstring(drawn.content).itertext()) == names
 
     wards = street_lines([shapely.box(-50, -50, 100, 80), shapely.box(100, -50, 400, 80)], name=["A", "B"])
@@ -86,3 +86,27 @@ def test_a_map_with_no_street_name_near_has_degrees_and_the_other_schemes(tmp_pa
     texts = set(etree.fromstring(drawn.content).itertext())
     assert {"4.9°", "52.4°", "7", "Other scheme"} <= texts
     assert "8" not in texts
+
+
+def texts_of(drawn):
+    return set(etree.fromstring(drawn.content).itertext())
+
+
+def test_a_lone_schemes_map_reaches_the_nearest_town_and_marks_its_own_scheme_largest(tmp_path):
+    degrees = [(-43.414, -22.835 - 0.02 * n) for n in range(10)]
+    here, other = shapely.points(degrees[:2])
+    atlas = Atlas(sites_study(tmp_path / "rio", degrees))
+    drawn = locator_map(atlas, here, 70, 70, number="1", others={"2": other}, may_inset=True)
+    assert {"Nilópolis", "Place names: GeoNames, CC BY"} <= texts_of(drawn)
+    discs = etree.fromstring(drawn.content).iterfind(".//{*}circle[@stroke='#fff']")
+    radii = {disc.getnext().text: float(disc.get("r")) for disc in discs}
+    assert radii["1"] > radii["2"]
+
+
+def test_a_schemes_map_is_no_wider_than_the_study_and_credits_no_name_that_it_lacks(tmp_path):
+    degrees = [(0.117, 52.2 + 0.001 * n) for n in range(7)]
+    study = sites_study(tmp_path / "centre", degrees)
+    one_spot = {"A": study.xy[0], "B": study.xy[0] + 1}
+    texts = texts_of(locator_map(Atlas(study), shapely.Point(degrees[0]), 174, 70, viewpoints=one_spot))
+    assert "50 m" in texts
+    assert not {"A", "B", "Place names: GeoNames, CC BY"} & texts

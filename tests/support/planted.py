@@ -46,6 +46,13 @@ def photo_study(folder, photos, *, embeddings=None, name="Planted", credits_="",
     return create_study(folder, info, sites=sites, photos=photos, embeddings=embeddings, **parts)
 
 
+def sites_study(folder, degrees):
+    """An imported table of sites at these longitudes and latitudes, each scoring better than the last."""
+    sites = pd.DataFrame(degrees, columns=["lon", "lat"])
+    sites = sites.assign(site=sites.index.map(str), safe=np.linspace(2, 8, len(sites)))
+    return create_study(folder, StudyInfo("Table"), sites=sites)
+
+
 def table_study(folder, sites=400, **columns):
     """An imported table, with only the given columns."""
     places = synthetic_photos(max(sites, 2))[["site", "lat", "lon"]].head(sites)

@@ -8,13 +8,12 @@ from numpy.typing import ArrayLike
 from pyproj import Geod
 
 from streetsense.geo.projection import Plane
-from streetsense.system.folders import BUNDLED
+from streetsense.geo.towns import COMPASS_POINTS, towns
 
-CITIES = BUNDLED / "places" / "cities.parquet"
-COMPASS_POINTS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 _MOST_REGIONS = 4
 _NEAR_METRES = 15_000
 _SUBURB_METRES = 8_000
+_CITY_THOUSANDS = 50
 
 
 def whereabouts(lon: ArrayLike, lat: ArrayLike) -> str:
@@ -46,13 +45,6 @@ def rough_length(metres: float) -> str:
     return f"{rounded:.0f} m" if rounded < 1000 else f"{rounded / 1000:,g} km"
 
 
-def cities_within(west: float, south: float, east: float, north: float) -> pd.DataFrame:
-    """The `name`, `lon` and `lat` of the cities and their large districts in these degrees, largest first."""
-    cities = _cities()
-    is_within = cities["lon"].between(west, east) & cities["lat"].between(south, north)
-    return cities[is_within].sort_values("thousands", ascending=False, kind="stable")
-
-
 def _from_a_city(lon: float, lat: float) -> str:
     cities = _cities()
     here = np.broadcast_to([lon, lat], (len(cities), 2))
@@ -67,4 +59,7 @@ def _from_a_city(lon: float, lat: float) -> str:
 
 @cache
 def _cities() -> pd.DataFrame:
-    return pd.read_parquet(CITIES)
+    """The towns that are widely known: the large ones, and each country's largest."""
+    table = towns()
+    is_largest = table["thousands"] == table.groupby("country")["thousands"].transform("max")
+    return table[is_largest | (table["thousands"] > _CITY_THOUSANDS)].reset_index(drop=True)

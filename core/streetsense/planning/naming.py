@@ -1,6 +1,8 @@
 """A scheme's name, in words that a committee can say: never a position, and never a number in brackets."""
 
 import re
+from collections.abc import Container
+from itertools import chain, count
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ from numpy.typing import NDArray
 
 from streetsense.analysis.candidates import Candidates
 from streetsense.analysis.place_names import names_by_street, segment_districts
-from streetsense.geo.whereabouts import COMPASS_POINTS
+from streetsense.geo.towns import compass_points, localities
 from streetsense.inspection.seen import problem_items
 from streetsense.measures.findings import COMMONPLACE
 from streetsense.network.network import Network
@@ -26,6 +28,9 @@ _LANDMARKS: tuple[tuple[PeopleLayer | RecordLayer, float], ...] = (
 )
 # The middle of a study or a district reaches this share of the way to its furthest street.
 _MIDDLE = 0.2
+# Words that fit more than this share of a study tell none of its places apart. A sample of it is tried.
+_TELLING_SHARE = 0.5
+_MOST_SAMPLED = 100
 # A place goes by its main finding's label, except where that names no thing.
 _PLACE_WITH = {
     "no_greenery": "Treeless street",
@@ -36,8 +41,8 @@ _PLACE_WITH = {
     "bridge": "Bridge",
     "waters_edge": "Waterside way",
 }
-# How the name of a place ends if it has no street, landmark or district to go by.
-_IN_THE_AREA = re.compile(r" in the \S+ of the area(, .*)?$")
+# How a name ends if it has no street, landmark, district or near town to go by.
+_VAGUE = re.compile(r" (in the \S+ of the area|\d+ km \S+ of .+?)(, .*)?$")
 # What a place goes by when its photos hint at no problem.
 _STREET_WITH = {"shopfronts": "Shopping street", "street_trees": "Tree-lined street"}
 
@@ -67,7 +72,8 @@ def scheme_names(study: Study, network: Network, group: Rows, main_findings: pd.
 
     `main_findings` has a row a group, with its `finding` and `label` or with neither. A scheme goes by its
     street, as in every other view. If no street near it has a name, it goes by its finding and by a landmark,
-    its district or its part of the study: "Underpass in the north-west of the area".
+    its district, a town or its part of the study: "Underpass near Nilópolis". No name depends on a later
+    group's.
     """
     if not len(main_findings):
         return []
@@ -82,27 +88,48 @@ def scheme_names(study: Study, network: Network, group: Rows, main_findings: pd.
         .fillna("Street")
     )
 
-    seen = network.of_site[network.of_site >= 0]
-    where = pd.Series([f"in the {part} of the area" for part in _parts(xy, middles[seen])])
-    where = where.mask(places["district"] != "", "in " + places["district"])
+    is_unnamed = (places["name"] == "").to_numpy()
     landmark = _landmarks(study, xy)
-    where = where.mask(landmark != "", "near " + landmark)
-    names = places["name"].mask(places["name"] == "", what.to_numpy() + " " + where)
-
-    # A district is large, so two of a kind in it say more exactly where they lie.
-    is_vague = (places["name"] == "") & (landmark == "") & names.duplicated(keep=False)
-    if districts := set(places["district"][is_vague]) - {""}:
+    where = ("near " + landmark).to_numpy(object)
+    is_vague = is_unnamed & (landmark == "").to_numpy()
+    districts = places["district"].to_numpy(object)
+    if (is_outside := is_vague & (districts == "")).any():
+        surveyed = middles[network.of_site[network.of_site >= 0]]
+        where[is_outside] = _by_town_or_part(study, xy[is_outside], surveyed)
+    if (is_inside := is_vague & ~is_outside).any():
         of_segment = segment_districts(study, network)
-        for district in districts:
-            is_in = (is_vague & (places["district"] == district)).to_numpy()
+        for district in set(districts[is_inside]):
+            is_in = is_inside & (districts == district)
             parts = _parts(xy[is_in], middles[of_segment == district])
-            names[is_in] = what.to_numpy()[is_in] + [f" in the {part} of {district}" for part in parts]
-    return _told_apart(names, xy, np.where(places["name"] == "", "site", "part"))
+            where[is_in] = [f"in the {part} of {district}" for part in parts]
+    names = places["name"].mask(is_unnamed, what.to_numpy(object) + " " + where)
+    return _told_apart(names, xy, np.where(is_unnamed, "site", "part"))
 
 
-def without_whereabouts(name: str) -> str:
-    """Drops an ending such as "in the north of the area". A name that would find the place stays whole."""
-    return _IN_THE_AREA.sub("", name)
+def is_named(name: str) -> bool:
+    """Whether it goes by a street, a landmark, a district or a town that it is near."""
+    return not _VAGUE.search(name)
+
+
+def _namesake_name(name: str, offset: Floats, noun: str, taken: Container[str]) -> str:
+    """For a place that lies `offset` metres east and north of the first with its name. `noun` is its kind."""
+    [side] = compass_points(np.atleast_2d(offset))
+    endings = chain([f"{side}ern {noun}"], (f"{side}ern {noun} {turn}" for turn in count(2)))
+    return next(longer for ending in endings if (longer := f"{name}, {ending}") not in taken)
+
+
+def _by_town_or_part(study: Study, xy: Floats, surveyed: Floats) -> list[str]:
+    """Such as "near Nilópolis" or, where no town tells the point apart, "in the north of the area"."""
+    parts = [f"in the {part} of the area" for part in _parts(xy, surveyed)]
+    if study.info.synthetic:
+        return parts
+    sample = surveyed[:: len(surveyed) // _MOST_SAMPLED + 1]
+    own, usual = (
+        pd.Series([found and found.words for found in localities(study.crs.to_degrees(points))], dtype="str")
+        for points in (xy, sample)
+    )
+    is_telling = own.notna() & ~(own.map(usual.value_counts()) > _TELLING_SHARE * len(usual))
+    return list(own.where(is_telling, pd.Series(parts)))
 
 
 def _parts(xy: Floats, area: Floats) -> list[str]:
@@ -110,12 +137,6 @@ def _parts(xy: Floats, area: Floats) -> list[str]:
     centre = (area.min(axis=0) + area.max(axis=0)) / 2
     is_central = np.hypot(*(xy - centre).T) <= _MIDDLE * np.hypot(*(area - centre).T).max()
     return list(np.where(is_central, "middle", compass_points(xy - centre)))
-
-
-def compass_points(offsets: Floats) -> list[str]:
-    """Such as "north-east", for each row of metres east and north."""
-    turns = np.arctan2(offsets[:, 0], offsets[:, 1]) / (2 * np.pi)
-    return [COMPASS_POINTS[round(turn * len(COMPASS_POINTS)) % len(COMPASS_POINTS)] for turn in turns]
 
 
 def _landmarks(study: Study, xy: Floats) -> pd.Series:
@@ -134,23 +155,11 @@ def _landmarks(study: Study, xy: Floats) -> pd.Series:
 
 
 def _told_apart(names: pd.Series, xy: Floats, nouns: NDArray[np.str_]) -> list[str]:
-    """Namesakes say which part or site they are, along the line in which they lie."""
+    """The first of some namesakes keeps the name, and each later one says which way it lies from that."""
     result = names.tolist()
-    for name, members in names.groupby(names).indices.items():
-        if len(members) == 1:
-            continue
-        east_west, north_south = np.ptp(xy[members], axis=0)
-        if east_west > north_south:
-            first, last = "west", "east"
-            along = xy[members, 0]
-        else:
-            first, last = "north", "south"
-            along = -xy[members, 1]
-        noun = nouns[members[0]]
-        parts = {
-            2: [f"{first}ern {noun}", f"{last}ern {noun}"],
-            3: [f"{first}ern {noun}", f"middle {noun}", f"{last}ern {noun}"],
-        }.get(len(members), [f"{noun} {turn + 1} from the {first}" for turn in range(len(members))])
-        for member, part in zip(members[np.argsort(along, kind="stable")], parts, strict=True):
-            result[member] = f"{name}, {part}"
+    taken = set(result)
+    for name, (first, *later) in names.groupby(names).indices.items():
+        for member in later:
+            result[member] = _namesake_name(name, xy[member] - xy[first], nouns[member], taken)
+            taken.add(result[member])
     return result

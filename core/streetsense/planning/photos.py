@@ -42,6 +42,7 @@ _SPOILING_SHARE = 0.15
 _SPOILT_FROM = 0.2
 _SPOILT = 3.0
 _NO_FINDING = "General view"
+SEEN_BY_A_MODEL = "seen by a model"
 # More are never needed to find four, and a long street may have thousands.
 _MOST_CONSIDERED = 400
 
@@ -196,23 +197,25 @@ def _is_same_place(study: Study, photos: Rows) -> NDArray[np.bool_]:
 def _captioned(
     study: Study, photos: list[int], shows: pd.DataFrame, findings: pd.DataFrame
 ) -> list[SchemePhoto]:
-    """A caption says if only a model saw what it names.
+    """A caption says if only a model saw what it names, and no finding that the planner checked is omitted.
 
-    A finding of the planner's that no photo is known to show is named under the first general view.
+    One that no photo is known to show is named under the only photo. Among several, it follows the first
+    general view's caption, or else the first photo's.
     """
     taken = times_of(study.photo_facts)
-    noted = findings["label"][findings["source"] == "planner"]
-    unshown = [label for label in noted.unique() if not shows.loc[photos, label].any()]
     is_confirmed = findings.reindex(columns=["decision"])["decision"] == "confirmed"
-    checked = {*noted, *findings["label"][is_confirmed]}
+    checked = list(findings["label"][is_confirmed | (findings["source"] == "planner")].unique())
+    unshown = [label for label in checked if not shows.loc[photos, label].any()]
+    if len(shows) == 1:  # The planner had no other photo to go by.
+        shows = shows.assign(**dict.fromkeys(unshown, True))
+        unshown = []
+    bearer = min(photos, key=lambda row: shows.loc[row].any(), default=None)
     found = []
     for row in photos:
         labels = shows.columns[shows.loc[row].to_numpy(bool)]
         seen = in_words([label for label in labels if label not in checked])
-        what = "; ".join(filter(None, [*labels[labels.isin(checked)], seen and f"{seen}, seen by a model"]))
-        if not what and unshown:
-            what = f"{_NO_FINDING} of the place where the planner noted: {'; '.join(unshown)}"
-            unshown = []
+        what = "; ".join(filter(None, [*labels[labels.isin(checked)], seen and f"{seen}, {SEEN_BY_A_MODEL}"]))
         when = "" if pd.isna(taken.iloc[row]) else f", {taken.iloc[row]:%B %Y}"
-        found.append(SchemePhoto(int(row), (what or _NO_FINDING) + when))
+        also = f". Also noted at this place: {'; '.join(unshown)}" if unshown and row == bearer else ""
+        found.append(SchemePhoto(int(row), (what or _NO_FINDING) + when + also))
     return found

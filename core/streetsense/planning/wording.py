@@ -1,6 +1,7 @@
 """A plan in words, for the page and the report. None of them promises that a score will rise."""
 
 import math
+import re
 from typing import Any
 
 from streetsense.estimation.wording import verdict_sentence
@@ -14,6 +15,10 @@ from streetsense.planning.stored import LUMP_SUM, PLANNER
 from streetsense.study.store import Study
 
 _MOST_NAMED = 3
+MEASURED = "measured on site"
+# In a work's description, a sentence that begins so is a note for officers.
+_OFFICERS_NOTE = "Check "
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])\s+")
 METHOD = (
     "A street's need is how far it scores below the study's typical street, times its length and how busy it "
     "is. A plan takes in as much need as its budget allows, and never buys a typical street. Money goes only "
@@ -82,12 +87,32 @@ def score_sentence(measure: Measure, plan: Plan, scheme: Any) -> str:
     """A scheme's estimate with its range and verdict, in the words that the Map uses."""
     if math.isnan(scheme.score):
         return "It has no score."
-    low, score, high = map(measure.format, (scheme.low, scheme.score, scheme.high))
+    score = measure.format(scheme.score)
+    low, high = range_ends(measure, plan, scheme)
     return (
         f"On {measure.label} it scores {score} (80% range {low} to {high}), against "
         f"{measure.format(plan.typical)} on the typical street. "
         f"{verdict_sentence(scheme.standing, scheme.evidence, measure)}"
     )
+
+
+def range_ends(measure: Measure, plan: Plan, scheme: Any) -> list[str]:
+    """The ends of a scheme's range. One that rounds to the typical score says which side of that it is on.
+
+    The verdict turns on that side, so without it two ranges that print alike could have different verdicts.
+    """
+    ends = []
+    for end in (scheme.low, scheme.high):
+        is_hidden = end != plan.typical and measure.format(end) == measure.format(plan.typical)
+        side = "just under " if end < plan.typical else "just over "
+        ends.append((side if is_hidden else "") + measure.format(end))
+    return ends
+
+
+def what_it_is(description: str) -> str:
+    """A work's description without its notes for officers."""
+    sentences = _BETWEEN_SENTENCES.split(description.strip())
+    return " ".join(sentence for sentence in sentences if not sentence.startswith(_OFFICERS_NOTE))
 
 
 def work_sentence(work: Any, currency: str = "") -> str:
@@ -103,10 +128,15 @@ def work_sentence(work: Any, currency: str = "") -> str:
     return f"{work.work}: {quantity(work.quantity, work.unit)}{basis}{cost}."
 
 
-def quantity_basis(work: Any) -> str:
-    """What a work's quantity rests on, or "" if it was worked out from the map and the findings."""
+def quantity_basis(work: Any, *, has_street_line: bool = True) -> str:
+    """What a work's quantity rests on, or "" if it was worked out from the map and the findings.
+
+    With no street line, a length stops being an allowance only when the planner says that it was measured.
+    """
+    if work.own_quantity and work.provisional:
+        return "the planner's allowance"
     if work.own_quantity:
-        return "the planner's allowance" if work.provisional else "the planner's figure"
+        return "the planner's figure" if has_street_line or work.unit == "each" else MEASURED
     return "an allowance" if work.provisional else ""
 
 

@@ -26,7 +26,7 @@ from streetsense.report.linked_photos import LinkedPhotos
 from streetsense.report.maps.tiles import Tiles, may_use_basemap
 from streetsense.report.method import method_and_limits
 from streetsense.report.programme import background, delivery, not_in_the_plan, programme
-from streetsense.report.scheme_pages import scheme_page
+from streetsense.report.scheme_pages import scheme_page, with_charts
 from streetsense.report.subject import Subject
 from streetsense.study.partial import is_partial
 from streetsense.study.store import Study
@@ -165,9 +165,11 @@ def _plan_pages(subject: Subject, plan: Plan, pages: int, progress: Progress) ->
         blocks += [PageBreak(), *others] if fills_a_page else others
         others = []
     first = plan.schemes.head(pages)
+    scheme_pages = []
     for done, scheme in enumerate(first.itertuples()):
         progress(0.9 * done / len(first), f"Scheme {done + 1} of {len(first)}")
-        blocks += scheme_page(subject, plan, scheme)
+        scheme_pages.append(scheme_page(subject, plan, scheme))
+    blocks += with_charts(subject, plan, scheme_pages)
     progress(0.9, "Planning the second survey")
     closing = [*later, *others, *who_gains(subject, plan)]
     closing += how_we_will_know(subject, plan, above=closing)

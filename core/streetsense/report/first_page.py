@@ -21,6 +21,7 @@ from streetsense.report.scheme_facts import (
     MAPPED,
     MODEL,
     TAUGHT,
+    is_chosen,
     is_poor,
     priced_works,
     stated_findings,
@@ -121,7 +122,8 @@ def _figures(subject: Subject, plan: Plan) -> list[tuple[str, str]]:
 
 
 def _main_points(subject: Subject, plan: Plan) -> list[str]:
-    points = [_how_poor(subject, plan), _thin_evidence(subject, plan), _problems(plan), _who_checked(plan)]
+    places = f"{_how_poor(subject, plan)} {_who_chose(plan)}".strip()
+    points = [places, _thin_evidence(subject, plan), _problems(plan), _who_checked(plan)]
     if plan.totals.left > _WORTH_EXPLAINING * plan.budget.amount:
         points.append(money_left(plan))
     if subject.study.has_photos:
@@ -146,10 +148,19 @@ def _how_poor(subject: Subject, plan: Plan) -> str:
             who = {1: "The scheme", 2: "Both schemes"}.get(count, f"All {count:,} schemes")
         where = "are at places that" if count > 1 else "is at a place that"
         sentences.append(f"{who} {where} {_standing_words(subject, standing, many=count > 1)}.")
-    is_chosen = schemes["pinned"] | (schemes["origin"] == "planner")
-    if chosen := int((is_chosen & ~is_poor(schemes["standing"])).sum()):
-        sentences.append(f"The planner chose {counted(chosen, 'scheme')} for reasons other than the score.")
     return " ".join(sentences)
+
+
+def _who_chose(plan: Plan) -> str:
+    """As the schemes' own pages say. Why the planner chose one is known only from its reason."""
+    chosen = int(is_chosen(plan.schemes).sum())
+    others = len(plan.schemes) - chosen
+    if not chosen:
+        return ""
+    if not others:
+        return f"The planner chose {'every' if chosen > 1 else 'the'} scheme."
+    rest = "the other" if others == 1 else f"the other {others:,}"
+    return f"The planner chose {counted(chosen, 'scheme')}, and a model proposed {rest}."
 
 
 def _standing_words(subject: Subject, standing: str, *, many: bool) -> str:
@@ -200,7 +211,8 @@ def _what_the_money_buys(plan: Plan) -> str:
     named = [f"“{work}” ({money(cost)})" for work, cost in sums.head(_MOST_NAMED).items()]
     if rest := sums.iloc[_MOST_NAMED:].sum():
         named.append(f"other works ({money(rest)})")
-    sentences = [f"The works cost {money(totals.works)}: {in_words(named)}."]
+    parts = f", all for “{sums.index[0]}”" if len(sums) == 1 else f": {in_words(named)}"
+    sentences = [f"The works cost {money(totals.works)}{parts}."]
     extras = {"fees": totals.fees, "contingency": totals.contingency, "the reserve": totals.reserve}
     if paid := [name for name, amount in extras.items() if amount]:
         sentences.append(f"The other {money(totals.total - totals.works)} is for {in_words(paid)}.")

@@ -44,8 +44,8 @@ _NARROWEST_MAP_MM = 64.0
 # A gap at the foot of a page that is no reason to prefer another layout.
 _UNNOTICED_MM = 50.0
 _LOWEST_PHOTOS_MM = 30.0
-# A row of photos gives up this share of its height to keep the first photo beside the map.
-_MOST_SHRINKING = 0.25
+# Under a photo beside the map, a row of photos fills at least this share of the page's width.
+_LEAST_FILLED = 0.75
 # Words that leave less than this for the pictures will run over the page.
 LEAST_PICTURES_MM = _LOWEST_MAP_MM + _LOWEST_PHOTOS_MM + 18
 # By the number of photos, in order of preference: whether the first stands beside the map, and how many
@@ -88,7 +88,7 @@ def title_mm(title: str, subtitle: str) -> float:
 def map_and_photos(draw_map: DrawMap, photos: Sequence[Picture], room_mm: float) -> list[Block]:
     """Rows that fill `room_mm` if they can. `draw_map` takes a width and a height, which are what is left."""
     layouts = [_Layout.of(photos, *layout, room_mm) for layout in _LAYOUTS[len(photos)]]
-    fitting = [layout for layout in layouts if layout.room_mm >= _LOWEST_MAP_MM]
+    fitting = [layout for layout in layouts if layout.room_mm >= _LOWEST_MAP_MM and not layout.is_ragged]
     if not fitting:  # Much text: the photos give way.
         excess = _LOWEST_MAP_MM - layouts[-1].room_mm
         rows = [
@@ -115,17 +115,27 @@ class _Layout:
         beside = list(islice(remaining, int(is_beside)))
         rows = [Pictures(list(islice(remaining, count))) for count in counts]
         left = room_mm - height_mm(rows) - _captions_mm(beside, TEXT_WIDTH_MM / 2)
-        lacking = _LOWEST_MAP_MM - left
-        if beside and 0 < lacking <= _MOST_SHRINKING * rows[0].height_mm:
-            rows[0] = Pictures(rows[0].items, rows[0].height_mm - lacking)
-            left = _LOWEST_MAP_MM
+        if beside:  # The first photo is the best, so those below it are never larger.
+            both = left + rows[0].height_mm
+            height = min(rows[0].height_mm, both / 2, _highest_beside_mm(beside[0]))
+            rows[0] = Pictures(rows[0].items, height)
+            left = both - height
         return cls(beside[0] if beside else None, rows, left)
+
+    @property
+    def is_ragged(self) -> bool:
+        return self.beside is not None and sum(self.rows[0].widths_mm) < _LEAST_FILLED * TEXT_WIDTH_MM
 
     @property
     def map_mm(self) -> float:
         if self.beside is None:
             return min(self.room_mm, _HIGHEST_MAP_MM)
-        return min(self.room_mm, (TEXT_WIDTH_MM - GAP_MM - _NARROWEST_MAP_MM) / self.beside.aspect)
+        return min(self.room_mm, _highest_beside_mm(self.beside))
+
+
+def _highest_beside_mm(photo: Picture) -> float:
+    """Any higher, and it would leave too little width for the map."""
+    return (TEXT_WIDTH_MM - GAP_MM - _NARROWEST_MAP_MM) / photo.aspect
 
 
 def _height_mm(block: Block) -> float:

@@ -16,7 +16,7 @@ from streetsense.measures.amounts import day, metres
 from streetsense.network.spots import rows_at
 from streetsense.planning.baseline import Baseline, StartingPoint
 from streetsense.planning.change.design import measure_baseline
-from streetsense.planning.naming import without_whereabouts
+from streetsense.planning.naming import is_named
 from streetsense.planning.plans import Plan
 from streetsense.report.document import (
     MOST_ROWS,
@@ -31,7 +31,7 @@ from streetsense.report.document import (
     Table,
 )
 from streetsense.report.fitting import LEGEND_LINE_MM, height_mm, room_left_mm
-from streetsense.report.places import is_named, parts_of, position
+from streetsense.report.places import parts_of, position
 from streetsense.report.subject import Subject
 
 # Photos that span more days than this are of no one season.
@@ -65,7 +65,7 @@ def how_we_will_know(subject: Subject, plan: Plan, *, above: list[Block]) -> lis
         f"{measure.format(place.score)} (no. {place.rank})" for place in baseline.schemes[:MOST_ROWS]
     )
     blocks += [
-        Paragraph(f"The schemes start from {each}.", "small"),
+        Paragraph(f"The schemes start from {each}." if len(baseline.schemes) > 1 else "", "small"),
         Bullets([*_second_survey(subject, baseline), _smallest_gain(baseline, measure)]),
     ]
     opening: list[Block] = [Heading("The comparison streets", 2), Paragraph(_how_alike(baseline, measure))]
@@ -93,8 +93,9 @@ def _starting_point(plan: Plan, baseline: Baseline, measure: Measure) -> str:
         count = counted(len(baseline.comparisons), "comparison street")
         others = f", against {measure.format(_mean(baseline.comparisons))} on {count}"
     unseen = len(plan.schemes) - len(baseline.schemes)
+    scores = _by_number(baseline, "the scheme scores", "the schemes average")
     return (
-        f"Before any works, the schemes average {measure.format(_mean(baseline.schemes))} for "
+        f"Before any works, {scores} {measure.format(_mean(baseline.schemes))} for "
         f"{measure.label}{others} and {measure.format(baseline.typical)} on the typical street. {fixed} "
         + (f"It leaves out {counted(unseen, 'scheme')} that the survey cannot measure." if unseen else "")
     )
@@ -103,12 +104,16 @@ def _starting_point(plan: Plan, baseline: Baseline, measure: Measure) -> str:
 def _second_survey(subject: Subject, baseline: Baseline) -> list[str]:
     places = [*baseline.schemes, *baseline.comparisons]
     length = sum(round(place.length_m) for place in places)
-    amount = (
-        f"{length / 1000:.1f} km of street"
-        if all(place.length_m for place in places)
-        else counted(sum(len(parts_of(shapely.from_wkt(place.spot.shape))) for place in places), "place")
+    groups = (
+        f"{_by_number(baseline, 'the scheme', f'the {len(baseline.schemes):,} schemes')} and "
+        f"{counted(len(baseline.comparisons), 'comparison street')}"
     )
-    what = f"What: the schemes and the comparison streets, {amount} in all"
+    sites = sum(len(parts_of(shapely.from_wkt(place.spot.shape))) for place in places)
+    what = f"What: {groups}"
+    if all(place.length_m for place in places):
+        what += f", {length / 1000:.1f} km of street in all"
+    elif sites > len(places):
+        what += f". Some have more than one site, so there are {sites:,} sites to visit"
     if subject.study.has_photos:
         what += (
             ". Photograph them from the same spots and facing the same way as before, by day, with one "
@@ -116,12 +121,18 @@ def _second_survey(subject: Subject, baseline: Baseline) -> list[str]:
         )
     else:
         what += ". Measure them at the same spots and in the same way as before."
+    last = _by_number(baseline, "the scheme", "the last scheme")
+    improve = _by_number(baseline, "the scheme improves", "the schemes improve")
     return [
-        f"When: once the last scheme is finished and its building site is cleared{_season(baseline)}.",
+        f"When: once {last} is finished and its building site is cleared{_season(baseline)}.",
         what,
-        "The test: the works succeed if the schemes improve by more than the comparison streets do. Weather "
-        "or a new camera would change both alike.",
+        f"The test: the works succeed if {improve} by more than the comparison streets do. Weather or a new "
+        "camera would change both alike.",
     ]
+
+
+def _by_number(baseline: Baseline, one: str, many: str) -> str:
+    return many if len(baseline.schemes) > 1 else one
 
 
 def _season(baseline: Baseline) -> str:
@@ -137,13 +148,15 @@ def _smallest_gain(baseline: Baseline, measure: Measure) -> str:
     together = baseline.smallest_gain or 0
     gap = abs(baseline.typical - _mean(baseline.schemes))
     points = " points" if measure.is_score else ""
+    gain = _by_number(baseline, "a gain", "an average gain")
     sentences = [
-        f"What it can show: an average gain of about {measure.format(together)}{points} or more would "
+        f"What it can show: {gain} of about {measure.format(together)}{points} or more would "
         "be detected four times in five. A smaller gain could be real and still be missed."
     ]
     if together > gap:
+        start = _by_number(baseline, "The scheme starts", "The schemes start")
         sentences.append(
-            "The schemes start closer than that to the typical street, so a second survey "
+            f"{start} closer than that to the typical street, so a second survey "
             "may well be inconclusive, even if the works succeed. That would not mean that they had failed."
         )
     if len(baseline.schemes) > 1:
@@ -156,12 +169,14 @@ def _how_alike(baseline: Baseline, measure: Measure) -> str:
     """Schemes take the worst places, so no others can be quite like them."""
     schemes = _mean(baseline.schemes)
     gap = abs(_mean(baseline.comparisons) - schemes)
-    said = "These get no works in this plan, and are the nearest to the schemes in score and in place."
+    theirs, ours = measure.format(_mean(baseline.comparisons)), measure.format(schemes)
+    them = _by_number(baseline, "the scheme", "the schemes")
+    said = f"These get no works in this plan, and are the nearest to {them} in score and in place."
     chance = "A place that was chosen for a poor score tends to look better next time by chance alone"
-    if gap <= _NOTICEABLE_GAP * abs(baseline.typical - schemes):
+    if theirs == ours or gap <= _NOTICEABLE_GAP * abs(baseline.typical - schemes):
         return f"{said} {chance}, and the test allows for that."
     return (
-        f"{said} They are not a perfect match: on average they start {measure.format(gap)} from the schemes. "
+        f"{said} They are not a perfect match: they average {theirs}, against {ours} for {them}. "
         f"{chance}. The test estimates that rise and takes it off, so its result is good evidence, but not "
         "the proof that a trial with streets drawn by lot would give."
     )
@@ -178,7 +193,7 @@ def _comparisons(
     names = [place.name for place in places]
     has_names = any(map(is_named, names))
     if has_names:
-        cells[Column("Street", 6)] = [without_whereabouts(name) for name in names]
+        cells[Column("Street", 6)] = names
     if subject.needs_positions(names, shapes):
         cells[Column("Position", 2.8)] = [position(shape) for shape in shapes]
     if any(place.length_m for place in places):

@@ -6,13 +6,18 @@ from datetime import date
 import pandas as pd
 
 from streetsense.estimation.wording import UNNAMED_CAMERAS_NOTE
-from streetsense.grammar import counted
+from streetsense.grammar import counted, in_words
 from streetsense.measures.amounts import day
+from streetsense.network.counting import left_out_reasons
 from streetsense.network.incidents import incident_labels
 from streetsense.network.lamps import has_lamps
+from streetsense.network.network import counted_reasons
+from streetsense.planning.photos import SEEN_BY_A_MODEL
 from streetsense.planning.plans import Plan
 from streetsense.report.document import Block, Bullets, Cell, Column, Heading, Link, Paragraph, Table
+from streetsense.report.maps.locators import locality_of
 from streetsense.report.subject import Subject
+from streetsense.study.outings import UNKNOWN, outings_of
 from streetsense.study.store import Study
 
 _UNNAMED_CAMERAS = (
@@ -31,6 +36,7 @@ _BASEMAP = (
     "The basemap is from OpenFreeMap, © OpenMapTiles, with data © OpenStreetMap contributors under the Open "
     "Database License: see openstreetmap.org/copyright."
 )
+_TOWNS = "The names and positions of towns are from GeoNames (geonames.org), under CC BY 4.0."
 _WEB_ADDRESS = re.compile(r"https?://(?:www\.)?(?P<site>[\w.-]+)\S{0,2000}")
 # Those whom the catalogue of works cites, by their sites.
 _PUBLISHERS = {
@@ -62,9 +68,23 @@ def method_and_limits(subject: Subject, plan: Plan | None, pages: int) -> list[B
         Heading("Dates and credits", 2),
         Paragraph(f"{_dates(study)} {study.info.credits.rstrip('.')}{'.' if study.info.credits else ''}"),
         Paragraph(_BASEMAP if subject.tiles and subject.tiles.is_used else ""),
+        Paragraph(_TOWNS if plan and _goes_by_towns(subject, plan) else ""),
         *([_guidance(plan)] if plan else ()),
         Paragraph("The maps, scores and sums were made with StreetSense.", "small"),
     ]
+
+
+def _goes_by_towns(subject: Subject, plan: Plan) -> bool:
+    """Whether a scheme's page, or the name of a listed place, gives a town. A map has its own credit."""
+    schemes = plan.schemes[~plan.schemes["districts"].map(any).astype(bool)]
+    if any(locality_of(subject.atlas, shape) for shape in schemes.geometry):
+        return True
+    lists = (plan.reserves, plan.to_look_at, plan.dropped, plan.dismissed)
+    return any(
+        (locality := locality_of(subject.atlas, place.geometry)) and locality.town in place.name
+        for places in lists
+        for place in places.itertuples()
+    )
 
 
 def _guidance(plan: Plan) -> Table:
@@ -83,11 +103,16 @@ def _cited(source: str) -> Cell:
 def _scoring(study: Study) -> str:
     if not study.has_photos:
         return f"The values come from a table of {counted(len(study.sites), 'place')}, and were not checked."
-    photos = counted(int(study.photo_facts["included"].sum()), "usable photo")
+    is_usable = study.photo_facts["included"].to_numpy(bool)
+    has = f"The survey has {counted(int(is_usable.sum()), 'usable photo')}."
+    if reasons := counted_reasons(left_out_reasons(study)):
+        has += f" The scores leave out {reasons}."
+    has_outings = (outings_of(study.photo_facts[is_usable]) != UNKNOWN).any()
+    allowance = ", with an allowance for each outing's light and camera" if has_outings else ""
     return (
-        f"The survey has {photos}. A computer model gave each one scores from 0 to 10, having learnt from "
-        "photos that people had judged. The first page says who those people were. A street's score comes "
-        "from its photos, with an allowance for each outing's light and camera."
+        f"{has} A computer model gave each photo scores from 0 to 10, having learnt from photos that people "
+        "had judged. The first page says who those people were. A street's score comes from its "
+        f"photos{allowance}."
     )
 
 
@@ -95,12 +120,15 @@ def _choosing(study: Study, plan: Plan) -> list[Block]:
     seen = plan.findings.query("source == 'photo' and decision != 'confirmed'")
     used = set(seen.loc[seen["counts"].astype(bool), "finding"])
     rows = [[item.label, item.trust] for key, item in study.checklist.items() if key in used]
+    has = {"long": plan.schemes["length_m"].notna().any(), "busy": plan.schemes["walkers"].any()}
+    weighty = in_words([kind for kind, is_known in has.items() if is_known])
+    counting = f", counting {weighty} streets for more" if weighty else ""
     return [
         Heading("How the schemes were chosen", 2),
         Paragraph(
             "A computer proposed the places that lie furthest below the typical street for what they take of "
-            "the budget, counting long streets and, where that is known, busy ones for more. The planner "
-            "could then keep, change, drop or add schemes. Each scheme's page says who chose it."
+            f"the budget{counting}. The planner could then keep, change, drop or add schemes. Each scheme's "
+            "page says who chose it."
         ),
         Paragraph(_MAY_BE_WRONG if rows else ""),
         Table([Column("Finding", 1), Column("How often the model is right", 3.2)], rows),
@@ -118,8 +146,8 @@ def _limits(subject: Subject) -> list[str]:
             "A score is how a street looks by day. It is not how the street feels after dark, nor how much "
             "crime it has, and those who live there may see it differently."
         )
-    if any(shown and shown.kind == "jpeg" for shown in subject.shown.values()):
-        limits.append("A photo's caption is mostly a model's reading of it, and may be wrong.")
+    if any(shown and SEEN_BY_A_MODEL in shown.caption for shown in subject.shown.values()):
+        limits.append(f"A caption that says “{SEEN_BY_A_MODEL}” has not been checked, and may be wrong.")
     if has_lamps(study):
         limits.append("The record of lamps gives their spacing, and not how bright they are or if they work.")
     if incident_labels(study):

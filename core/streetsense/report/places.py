@@ -3,7 +3,6 @@
 import shapely
 
 from streetsense.grammar import counted
-from streetsense.planning.naming import without_whereabouts
 from streetsense.report.document import Link
 
 # Only a reader's click goes there.
@@ -21,8 +20,3 @@ def position(shape: shapely.Geometry) -> Link:
 def parts_of(shape: shapely.Geometry) -> list[shapely.Geometry]:
     """Each site of a place of lone sites, which may lie far apart. A length of street is one part."""
     return [shape] if shape.length else list(shapely.get_parts(shape))
-
-
-def is_named(name: str) -> bool:
-    """Whether it goes by a street, a landmark or a district."""
-    return without_whereabouts(name) == name

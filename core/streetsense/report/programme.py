@@ -6,7 +6,7 @@ import pandas as pd
 
 from streetsense.grammar import counted
 from streetsense.measures.amounts import metres, quantity
-from streetsense.planning.naming import without_whereabouts
+from streetsense.planning.naming import is_named
 from streetsense.planning.passages import DELIVERY, PASSAGES
 from streetsense.planning.plans import UNMEASURED, Plan
 from streetsense.report.document import Block, Column, Heading, Paragraph, Table
@@ -16,6 +16,7 @@ from streetsense.report.scheme_pages import cost_words
 from streetsense.report.subject import Subject
 
 _POSITIONS = "Each position is a latitude and longitude, and links to that spot on OpenStreetMap."
+_GUESSED = "Where a model named a place after a problem, that is only its guess."
 # A row that has only a position tells a committee little.
 _MOST_UNNAMED = 5
 
@@ -160,6 +161,7 @@ def not_in_the_plan(subject: Subject, plan: Plan) -> list[Block]:
             *_places(subject, plan, plan.reserves, has_works=True),
         ]
     if len(plan.to_look_at):
+        guess = "" if plan.to_look_at["own_name"].all() else _GUESSED
         held = plan.totals.reserve
         money = (
             f"The reserve of {plan.budget.money(held)} is held for them." if held else "They take no money."
@@ -168,8 +170,8 @@ def not_in_the_plan(subject: Subject, plan: Plan) -> list[Block]:
             Heading("Places to look at", 2),
             Paragraph(
                 "These places score poorly, but no cause is established. Each needs a visit before any "
-                f"works are chosen, and any problem named here is only a model's guess. {money} The typical "
-                f"street scores {subject.measure.format(plan.typical)}."
+                f"works are chosen. {guess} {money} The typical street scores "
+                f"{subject.measure.format(plan.typical)}."
             ),
             *_places(subject, plan, plan.to_look_at, has_works=False),
         ]
@@ -183,16 +185,11 @@ def _dropped(subject: Subject, plan: Plan) -> Table:
     numbered = plan.dropped.assign(number=plan.dropped["rank"].map(str)) if len(plan.dropped) else None
     dropped = pd.concat([numbered, plan.dismissed.assign(number="")], ignore_index=True)
     cells = {} if plan.adopted or numbered is None else {Column("No.", 0.6): dropped["number"]}
-    cells[Column("Proposed as", 3.4)] = _short_names(dropped)
+    cells[Column("Proposed as", 3.4)] = dropped["name"]
     if subject.needs_positions(dropped["name"], dropped.geometry):
         cells[Column("Position", 2.4)] = _positions(dropped)
     cells[Column("The planner's reason", 5)] = dropped["reason"]
     return Table(list(cells), list(zip(*cells.values(), strict=True)))
-
-
-def _short_names(places: pd.DataFrame) -> pd.Series:
-    """A position says where each is, so a made-up name need not. What the planner typed stays whole."""
-    return places["name"].where(places["own_name"].astype(bool), places["name"].map(without_whereabouts))
 
 
 def _positions(places: pd.DataFrame) -> pd.Series:
@@ -201,7 +198,7 @@ def _positions(places: pd.DataFrame) -> pd.Series:
 
 def _places(subject: Subject, plan: Plan, places: pd.DataFrame, *, has_works: bool) -> list[Block]:
     """All that have names, and the first few of the others."""
-    is_unnamed = _short_names(places) != places["name"]
+    is_unnamed = ~(places["own_name"].astype(bool) | places["name"].map(is_named))
     is_listed = ~is_unnamed | (is_unnamed.cumsum() <= _MOST_UNNAMED)
     rest = places["score"][~is_listed]
     scores = " to ".join(dict.fromkeys(map(subject.measure.format, (rest.min(), rest.max()))))
@@ -211,7 +208,7 @@ def _places(subject: Subject, plan: Plan, places: pd.DataFrame, *, has_works: bo
 
 
 def _place_table(subject: Subject, plan: Plan, places: pd.DataFrame, *, has_works: bool) -> Table:
-    names = _short_names(places)
+    names = places["name"]
     cells = {Column("Place", 4.6 if has_works else 6): names}
     if has_works and ((places["findings"] != "") & (places["findings"] != names)).any():
         cells[Column("What was found", 2.8)] = places["findings"]

@@ -14,6 +14,7 @@ from streetsense.network.lamps import has_lamps
 from streetsense.network.walkways import Rows
 from streetsense.planning.plans import Plan
 from streetsense.planning.stored import LUMP_SUM
+from streetsense.planning.wording import range_ends
 from streetsense.planning.works import UNEXPLAINED
 from streetsense.report.document import Column, Table
 from streetsense.report.subject import Subject
@@ -45,6 +46,11 @@ def stated_findings(plan: Plan) -> pd.DataFrame:
 def is_poor(standing: Any) -> Any:
     """Whether a place, or each of a column of them, is clearly or probably worse than typical."""
     return np.isin(standing, [verdicts.WORSE, verdicts.LIKELY_WORSE])
+
+
+def is_chosen(scheme: Any) -> Any:
+    """Whether the planner, and not a model, put a scheme in the plan. For a table of them, each one."""
+    return (scheme.origin == "planner") | scheme.pinned
 
 
 def priced_works(plan: Plan) -> pd.DataFrame:
@@ -81,7 +87,7 @@ def findings_table(plan: Plan, rank: int) -> Table:
     return Table(list(cells), list(zip(*cells.values(), strict=True)))
 
 
-def standing_sentence(subject: Subject, scheme: Any, photos: int) -> str:
+def standing_sentence(subject: Subject, plan: Plan, scheme: Any, photos: int) -> str:
     """How the place stands beside the typical street, and how sure its `photos` can make that."""
     if pd.isna(scheme.score):
         return "The survey did not reach this place, so it has no score."
@@ -92,9 +98,9 @@ def standing_sentence(subject: Subject, scheme: Any, photos: int) -> str:
         verdict = f"It clearly {looks} than the typical street."
     else:
         verdict = f"It probably {looks} than the typical street, but that is not proven."
-    show = subject.measure.format
+    low, high = range_ends(subject.measure, plan, scheme)
     rests = f" rests on {counted(photos, 'photo')}, and" if photos else ""
-    likely = f"Its score{rests} is likely to lie between {show(scheme.low)} and {show(scheme.high)}."
+    likely = f"Its score{rests} is likely to lie between {low} and {high}."
     # Outings cannot be said to agree on a difference that is not there.
     is_moot = scheme.standing == verdicts.UNCLEAR and scheme.evidence == verdicts.REPEATED
     outings = _OUTINGS.get(scheme.evidence, "") if photos and not is_moot else ""

@@ -1,6 +1,7 @@
 """A page for a scheme: where it is, its photos, what is wrong, who it serves, and the works."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 from string import ascii_uppercase
@@ -12,7 +13,7 @@ from streetsense.measures.amounts import day, metres, quantity
 from streetsense.planning.photos import photo_counts, scheme_photos
 from streetsense.planning.plans import Plan
 from streetsense.planning.stored import LUMP_SUM
-from streetsense.planning.wording import quantity_basis
+from streetsense.planning.wording import MEASURED, quantity_basis, what_it_is
 from streetsense.planning.works import UNEXPLAINED
 from streetsense.report.document import (
     GAP_MM,
@@ -28,12 +29,13 @@ from streetsense.report.document import (
     Table,
 )
 from streetsense.report.fitting import LEAST_PICTURES_MM, LEGEND_LINE_MM, PAGE_MM, height_mm, map_and_photos
-from streetsense.report.maps.locators import has_street_map, locator_map, overview_map
+from streetsense.report.maps.locators import has_street_map, locality_of, locator_map, overview_map
 from streetsense.report.maps.paper_maps import Atlas
 from streetsense.report.maps.standing import standing_chart
 from streetsense.report.places import parts_of, position
 from streetsense.report.scheme_facts import (
     findings_table,
+    is_chosen,
     is_poor,
     priced_works,
     records_table,
@@ -50,37 +52,61 @@ _LONE_PHOTO_SHARE = 0.48
 _HIGHEST_LONE_PHOTO_MM = 90
 _LONE_PHOTO_WIDTH_MM = 100
 _NARROWEST_OVERVIEW_MM = 45
-# A page with room to spare gets a chart of the scores, whose caption and gaps take so much more.
+# If every page has room, each gets a chart of the scores, whose caption and gaps take so much more.
 _LOWEST_CHART_MM = 24
 _HIGHEST_CHART_MM = 50
 _AROUND_THE_CHART_MM = 12
 # Fewer make no shape.
 _FEWEST_CHARTED = 20
 _MOST_POSITIONS = 4
-# By what a quantity rests on, its mark and the note under the table.
+# By what a quantity rests on, the note under the table. A page's notes take these marks in turn.
 _QUANTITY_NOTES = {
-    "": ("", ""),
-    "an allowance": ("*", "An allowance, until the length is measured on site."),
-    "the planner's figure": ("†", "The planner's figure."),
-    "the planner's allowance": ("‡", "The planner's allowance, until the length is measured on site."),
+    "an allowance": "An allowance, until the length is measured on site.",
+    "the planner's figure": "The planner's figure.",
+    "the planner's allowance": "The planner's allowance, until the length is measured on site.",
+    MEASURED: "Measured on site by the planner.",
 }
+_MARKS = "*†‡§"
 _BLURRED = "People and number plates are blurred."
 _UNDATED = "No date is recorded, so the place may have changed."
 
 
-def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
+@dataclass(frozen=True)
+class SchemePage:
+    """The blocks `above` and `below` the place for a chart, on the page of a row of the plan's schemes."""
+
+    scheme: Any
+    above: list[Block]
+    below: list[Block]
+
+    @property
+    def room_mm(self) -> float:
+        return PAGE_MM - height_mm([*self.above, *self.below])
+
+
+def with_charts(subject: Subject, plan: Plan, pages: Sequence[SchemePage]) -> list[Block]:
+    """The pages in turn. They are alike: each has a chart of the same size, or none has."""
+    room = min(page.room_mm for page in pages)
+    return [
+        block
+        for page in pages
+        for block in (PageBreak(), *page.above, *_chart(subject, plan, page.scheme, room), *page.below)
+    ]
+
+
+def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> SchemePage:
     """`scheme` is a row of the plan's schemes. The pictures take the room that the words leave."""
     place = plan.schemes[plan.schemes["rank"] == scheme.rank]
     findings = findings_table(plan, scheme.rank)
     residents = subject.residents_near(place)
     [photo_count] = photo_counts(subject.study, subject.atlas.network, place)
-    standing = standing_sentence(subject, scheme, int(photo_count))
+    standing = standing_sentence(subject, plan, scheme, int(photo_count))
     if not findings.rows and is_poor(scheme.standing):
         standing += " The survey names no cause."
     verdict = Paragraph(standing)
     head: list[Block] = [
         Heading(f"{scheme.rank}. {scheme.name}"),
-        Paragraph(_where_and_whose(scheme), "small"),
+        Paragraph(_where_and_whose(subject, scheme), "small", keeps_lines=True),
         Figures(_figures(subject, plan, scheme)),
     ]
     body: list[Block] = [
@@ -104,9 +130,8 @@ def scheme_page(subject: Subject, plan: Plan, scheme: Any) -> list[Block]:
         body = [block for block in body if not isinstance(block, Heading)]
     body.append(delivery)
     pictures = _pictures(subject, plan, scheme, PAGE_MM - height_mm([*head, *body]))
-    chart = _chart(subject, plan, scheme, PAGE_MM - height_mm([*head, *pictures, *body]))
     after = body.index(verdict) + 1
-    return [PageBreak(), *head, *pictures, *body[:after], *chart, *body[after:]]
+    return SchemePage(scheme, [*head, *pictures, *body[:after]], body[after:])
 
 
 def _chart(subject: Subject, plan: Plan, scheme: Any, room_mm: float) -> list[Block]:
@@ -120,8 +145,8 @@ def _chart(subject: Subject, plan: Plan, scheme: Any, room_mm: float) -> list[Bl
     return [Pictures([standing_chart(scores, subject.measure, plan.typical, own, height)])]
 
 
-def _where_and_whose(scheme: Any) -> str:
-    if scheme.origin == "planner" or scheme.pinned:
+def _where_and_whose(subject: Subject, scheme: Any) -> str:
+    if is_chosen(scheme):
         whose = "Chosen by the planner"
     elif scheme.changed:
         whose = "Proposed by a model, then changed by the planner"
@@ -131,10 +156,13 @@ def _where_and_whose(scheme: Any) -> str:
         whose = "Proposed by a model from the survey"
     parts = parts_of(scheme.geometry)
     at = [position(part).text for part in (parts if len(parts) <= _MOST_POSITIONS else [scheme.geometry])]
-    facts = [", ".join(filter(None, scheme.districts)), whose, f"Position {' and '.join(at)}"]
+    districts = ", ".join(filter(None, scheme.districts))
+    locality = None if districts else locality_of(subject.atlas, scheme.geometry)
+    facts = [districts, whose, f"Position {' and '.join(at)}"]
     if scheme.built:
         facts.append(f"Built on {day(date.fromisoformat(scheme.built))}")
-    return " · ".join(filter(None, facts))
+    line = " · ".join(filter(None, facts))
+    return f"{locality.in_full}\n{line}" if locality and locality.words not in scheme.name else line
 
 
 def _figures(subject: Subject, plan: Plan, scheme: Any) -> list[tuple[str, str]]:
@@ -146,7 +174,7 @@ def _figures(subject: Subject, plan: Plan, scheme: Any) -> list[tuple[str, str]]
     if pd.notna(scheme.length_m):
         figures.append((metres(scheme.length_m), "of street"))
     if pd.notna(scheme.score):
-        typical = f"{measure.label}; typical is {measure.format(plan.typical)}"
+        typical = f"for {subject.scored_for}; typical is {measure.format(plan.typical)}"
         scale = " / 10" if measure.is_score else ""
         figures.append((measure.format(scheme.score) + scale, typical))
     if scheme.walkers:
@@ -186,6 +214,7 @@ def _pictures(subject: Subject, plan: Plan, scheme: Any, room_mm: float) -> list
         locator_map,
         atlas,
         scheme.geometry,
+        number=str(scheme.rank),
         viewpoints=viewpoints,
         others=dict(zip(others["rank"].map(str), others.geometry, strict=True)),
         may_inset=len(shown) != 1 or is_bare,
@@ -218,9 +247,14 @@ def _works(plan: Plan, scheme: Any) -> list[Block]:
     if works["included"].sum() == 1:  # A sum for the scheme is then that work's own.
         works = priced_works(plan).query("rank == @scheme.rank")
     rows = list(works.itertuples())
+    has_line = pd.notna(scheme.length_m)
+    bases = [quantity_basis(work, has_street_line=has_line) if _quantity(work) else "" for work in rows]
+    marks = dict(zip(dict.fromkeys(filter(None, bases)), _MARKS, strict=False))
     cells = {
         Column("Work", 5): [work.work for work in rows],
-        Column("Quantity", 1.1, "right"): [_quantity(work) for work in rows],
+        Column("Quantity", 1.1, "right"): [
+            _quantity(work) + marks.get(basis, "") for work, basis in zip(rows, bases, strict=True)
+        ],
     }
     if (works["cost"] > 0).any():
         cells[Column("Price", 1.5, "right")] = [_price(plan, work) for work in rows]
@@ -232,8 +266,7 @@ def _works(plan: Plan, scheme: Any) -> list[Block]:
     if has_total:
         label = "These works so far" if scheme.rank in uncosted_schemes(plan) else "All these works"
         lines.append([label, "", "", budget.money(scheme.cost)])
-    bases = dict.fromkeys(quantity_basis(work) for work in rows if _quantity(work))
-    notes = " ".join(" ".join(_QUANTITY_NOTES[basis]) for basis in bases if basis)
+    notes = " ".join(f"{mark} {_QUANTITY_NOTES[basis]}" for basis, mark in marks.items())
     return [Heading("The works", 2), Table(list(cells), lines, has_total), Paragraph(notes, "small")]
 
 
@@ -245,19 +278,18 @@ def cost_words(plan: Plan, cost: float) -> str:
 
 
 def _descriptions(plan: Plan, scheme: Any) -> Paragraph:
+    """What each work is, on a line of its own."""
     works = plan.works[plan.works["rank"] == scheme.rank]
-    described = works[works["description"].fillna("") != ""]
+    is_alone = (works["work"] != LUMP_SUM).sum() == 1
     if not is_poor(scheme.standing):  # A visit's description speaks of a poor score.
-        described = described[described["finding"] != UNEXPLAINED]
-    if (works["work"] != LUMP_SUM).sum() == 1:
-        return Paragraph(" ".join(described["description"]), "small")
-    return Paragraph(" ".join(f"{row.work}: {row.description}" for row in described.itertuples()), "small")
+        works = works[works["finding"] != UNEXPLAINED]
+    described = zip(works["work"], works["description"].fillna("").map(what_it_is), strict=True)
+    lines = [text if is_alone else f"{work}: {text}" for work, text in described if text]
+    return Paragraph("\n".join(lines), "small", keeps_lines=True)
 
 
 def _quantity(work: Any) -> str:
-    if pd.isna(work.quantity) or work.work == LUMP_SUM:
-        return ""
-    return quantity(work.quantity, work.unit) + _QUANTITY_NOTES[quantity_basis(work)][0]
+    return "" if pd.isna(work.quantity) or work.work == LUMP_SUM else quantity(work.quantity, work.unit)
 
 
 def _price(plan: Plan, work: Any) -> str:

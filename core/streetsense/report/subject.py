@@ -20,12 +20,12 @@ from streetsense.network.residents import Residents, residents_near
 from streetsense.network.spots import rows_of_places
 from streetsense.network.walkers import street_walkers
 from streetsense.network.walkways import Rows
+from streetsense.planning.naming import is_named
 from streetsense.report.document import Picture
 from streetsense.report.illustrations import illustration
 from streetsense.report.linked_photos import LinkedPhotos
 from streetsense.report.maps.paper_maps import Atlas
 from streetsense.report.maps.tiles import Tiles
-from streetsense.report.places import is_named
 from streetsense.study.store import Study
 
 _COMPARATIVES = {"safe": "safer", "lively": "livelier", "wealthy": "wealthier"}
@@ -89,6 +89,11 @@ class Subject:
         if not self._is_judged:
             return f"to improve on the goal “{self.goal.label}”"
         return f"to make streets {self.looks('better', many=True)}"
+
+    @property
+    def scored_for(self) -> str:
+        """Such as "how safe it looks". Beside a low score, the bare "Safe" would read as a verdict."""
+        return f"how {self.measure.high_word} it looks" if self._is_judged else self.measure.label
 
     def looks(self, side: str, *, many: bool = False) -> str:
         """Such as "looks less safe", for the `side` "worse" or "better". "Than" can follow."""

@@ -7,11 +7,18 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from streetsense.geo.towns import Locality, localities
 from streetsense.report.document import INK, Picture
-from streetsense.report.maps.legends import Key, Legend
+from streetsense.report.maps.legends import UNITS_A_MM, Key, Legend
 from streetsense.report.maps.paper_maps import SCHEME, Atlas
-from streetsense.report.maps.sheets import Floats, Shapes, Sheet
-from streetsense.report.maps.surroundings import MAIN_ROADS, draw_graticule, draw_roads, name_towns
+from streetsense.report.maps.sheets import LARGE_MARKER, LEAST_METRES, SMALL_MARKER, Floats, Shapes, Sheet
+from streetsense.report.maps.surroundings import (
+    MAIN_ROADS,
+    TOWNS_FROM_METRES_A_MM,
+    draw_graticule,
+    draw_roads,
+    name_towns,
+)
 from streetsense.study.intake.ways import PATHS
 from streetsense.study.schema import PeopleLayer, RecordLayer
 
@@ -21,9 +28,12 @@ _METRES_A_MM_UNNAMED = 12.0
 # The map is this many times as wide and as high as the scheme.
 _ROOM_AROUND = 1.25
 _INSET_MM = 24
-# With nothing to show at close range, a map takes in this many of the nearest sites, and some towns.
-_SITES_IN_VIEW = 25
-_METRES_A_MM_AMONG_TOWNS = 80.0
+# With nothing to show at close range, a map reaches this many times as far as the nearest town.
+_BEYOND_THE_TOWN = 1.4
+# With no town in reach, it spans at most this share of the study, to be closer than the first page's.
+_SHARE_OF_STUDY = 0.5
+# Photos that were taken closer together than this on the paper get no letters.
+_LETTERS_APART_MM = 2.0
 _LAMP = "#e0a100"
 _LANDMARKS: dict[PeopleLayer, tuple[str, str]] = {
     "stations": ("Station", "#2166ac"),
@@ -33,7 +43,8 @@ _LANDMARKS: dict[PeopleLayer, tuple[str, str]] = {
 _LAMPS_WITHIN_METRES = 40.0
 # About half the height of a map at close range.
 _NAMED_WITHIN_METRES = 120.0
-_OTHER_SCHEME = "#7a5560"
+_OTHER_SCHEME = "#6b7579"
+_OTHER_WEIGHT = 0.7
 
 
 def locator_map(
@@ -42,11 +53,12 @@ def locator_map(
     width_mm: float,
     height_mm: float,
     *,
+    number: str = "",
     viewpoints: Mapping[str, Floats] | None = None,
     others: Mapping[str, shapely.Geometry] | None = None,
     may_inset: bool = False,
 ) -> Picture:
-    """One scheme among named streets, and the `others` that are in view, by their numbers.
+    """One scheme with its `number`, among named streets and the `others` that are in view, by theirs.
 
     `viewpoints` has each photo's letter, and its place in metres. With no named street near and no basemap,
     the map has latitudes and longitudes and, if it `may_inset`, the whole study in a corner.
@@ -55,23 +67,30 @@ def locator_map(
     shapes = atlas.in_metres([scheme])
     low, high = shapely.bounds(shapes[0]).reshape(2, 2)
     reach = _ROOM_AROUND * (high - low) / 2
-    across = (_METRES_A_MM if is_named else _METRES_A_MM_UNNAMED) * width_mm
-    if not (is_named or atlas.has_names or shapes[0].length):
-        nearest = np.sort(np.hypot(*(atlas.study.xy - (low + high) / 2).T))[:_SITES_IN_VIEW]
-        across = max(_METRES_A_MM_AMONG_TOWNS * width_mm, 2 * nearest[-1])
+    locality = None if is_named else locality_of(atlas, scheme)
+    towns = atlas.in_metres([shapely.Point(locality.lon, locality.lat)] if locality else None)
+    if is_named:
+        across = min(_METRES_A_MM * width_mm, atlas.metres_across)
+    else:
+        across = _metres_across_unnamed(atlas, shapes[0], towns, width_mm, height_mm)
     corners = (low + high) / 2 + np.array([-reach, reach])
-    sheet = Sheet(corners, width_mm, height_mm, least_metres=across)
-    keys = [Key("Scheme", SCHEME, "plain" if shapes[0].length else "dot")]
+    sheet = Sheet(corners, width_mm, height_mm, least_metres=max(across, LEAST_METRES))
+    keys = [Key("This scheme", SCHEME, "plain" if shapes[0].length else "dot")]
     if not (basemap := atlas.draw_basemap(sheet)):
         keys += _draw_study(atlas, sheet)
-    keys += _draw_others(atlas, sheet, others or {}, shapes)
+    numbers, neighbours = _others_in_view(atlas, sheet, others or {})
+    atlas.draw_places(sheet, neighbours, _OTHER_SCHEME, weight=_OTHER_WEIGHT)
     atlas.draw_places(sheet, shapes, SCHEME)
+    keys += [Key("Other scheme", _OTHER_SCHEME)] if numbers else []
     keys += _draw_lamps(atlas, sheet, shapes[0])
     if may_inset and not is_named:
-        sheet.inset(_overview(atlas, shapes, _INSET_MM, _INSET_MM), clear_of=shapes)
-    if viewpoints and len(np.unique(list(viewpoints.values()), axis=0)) > 1:
-        sheet.markers(shapely.points(list(viewpoints.values())), list(viewpoints), among=shapes)
-        keys.append(Key("Photo", INK))
+        inset = _overview(atlas, shapes, _INSET_MM, _INSET_MM)
+        sheet.inset(inset, clear_of=np.concatenate([shapes, towns]))
+    every = np.concatenate([shapes, neighbours])
+    if number:
+        sheet.markers(shapes, [number], SCHEME, among=every, radius=LARGE_MARKER)
+    keys += _draw_viewpoints(sheet, viewpoints or {}, shapes)
+    sheet.markers(neighbours, numbers, _OTHER_SCHEME, among=every, radius=SMALL_MARKER)
     sheet.keep_clear(shapes)
     keys += _draw_landmarks(atlas, sheet)
     if basemap:
@@ -79,9 +98,30 @@ def locator_map(
     else:
         _name_streets(atlas, sheet, shapes[0])
     if not (basemap or _is_among_named_streets(atlas, scheme)):
-        name_towns(sheet, atlas.study.crs)
+        name_towns(sheet, atlas.study.crs, first=locality.town if locality else "")
         draw_graticule(sheet, atlas.study.crs)
     return sheet.picture("", Legend(keys=keys))
+
+
+def locality_of(atlas: Atlas, place: shapely.Geometry) -> Locality | None:
+    """Where a place lies from the nearest town, if none of the study's streets near it has a name."""
+    if atlas.study.info.synthetic or _is_among_named_streets(atlas, place):
+        return None
+    return localities(shapely.get_coordinates(shapely.centroid(place)))[0]
+
+
+def _metres_across_unnamed(
+    atlas: Atlas, scheme: shapely.Geometry, towns: Shapes, width_mm: float, height_mm: float
+) -> float:
+    """Enough to see other streets or, from a lone site, these towns; but never more than the study."""
+    usual = min(_METRES_A_MM_UNNAMED * width_mm, _SHARE_OF_STUDY * atlas.metres_across)
+    if scheme.length or not len(towns):
+        return usual
+    offsets = np.abs(shapely.get_coordinates(towns) - shapely.get_coordinates(scheme.centroid))
+    metres_a_mm = max(2 * (offsets / (width_mm, height_mm)).max(), TOWNS_FROM_METRES_A_MM)
+    if metres_a_mm * width_mm > atlas.metres_across:
+        return usual
+    return float(min(_BEYOND_THE_TOWN * metres_a_mm * width_mm, atlas.metres_across))
 
 
 def has_street_map(atlas: Atlas, scheme: shapely.Geometry) -> bool:
@@ -123,18 +163,20 @@ def _draw_study(atlas: Atlas, sheet: Sheet) -> list[Key]:
     return []
 
 
-def _draw_others(
-    atlas: Atlas, sheet: Sheet, others: Mapping[str, shapely.Geometry], own: Shapes
-) -> list[Key]:
+def _others_in_view(
+    atlas: Atlas, sheet: Sheet, others: Mapping[str, shapely.Geometry]
+) -> tuple[list[str], Shapes]:
     shapes = atlas.in_metres(list(others.values()))
     is_in_view = shapely.contains(sheet.ground, shapely.point_on_surface(shapes))
-    if not is_in_view.any():
+    return list(compress(others, is_in_view)), shapes[is_in_view]
+
+
+def _draw_viewpoints(sheet: Sheet, viewpoints: Mapping[str, Floats], scheme: Shapes) -> list[Key]:
+    xy = np.array(list(viewpoints.values()))
+    if not len(xy) or np.ptp(sheet.placed(xy), axis=0).max() < _LETTERS_APART_MM * UNITS_A_MM:
         return []
-    shapes = shapes[is_in_view]
-    atlas.draw_places(sheet, shapes, _OTHER_SCHEME)
-    numbers = list(compress(others, is_in_view))
-    sheet.markers(shapes, numbers, _OTHER_SCHEME, among=np.concatenate([shapes, own]))
-    return [Key("Other scheme", _OTHER_SCHEME)]
+    sheet.markers(shapely.points(xy), list(viewpoints), among=scheme, radius=SMALL_MARKER)
+    return [Key("Photo", INK)]
 
 
 def _draw_lamps(atlas: Atlas, sheet: Sheet, scheme: shapely.Geometry) -> list[Key]:

@@ -64,6 +64,8 @@ class Atlas:
         # A stray site far from the rest would shrink the map to a dot.
         low, high = np.percentile(study.xy, [1, 99], axis=0, method="nearest")
         self._is_near = (np.abs(study.xy - (low + high) / 2) <= (high - low).max()).all(axis=1)
+        # The least that a map of the whole study is across.
+        self.metres_across = float(np.ptp(study.xy[self._is_near], axis=0).max())
 
     def score_map(self, values: ArrayLike, measure: Measure) -> Picture:
         """Half a page wide, with a value a site."""
@@ -184,9 +186,9 @@ class Atlas:
         sheet.lines(streets, FAINT_STREET, _fitting_width(sheet, streets, street_width, 0.25))
         return keys
 
-    def draw_places(self, sheet: Sheet, shapes: Shapes, colour: str) -> None:
-        """Boldly, with a white edge."""
-        width = 5.5 if self.has_streets else 8
+    def draw_places(self, sheet: Sheet, shapes: Shapes, colour: str, *, weight: float = 1) -> None:
+        """Boldly, with a white edge. `weight` multiplies their width."""
+        width = weight * (5.5 if self.has_streets else 8)
         sheet.lines(shapes, "#fff", width + 2.5)
         sheet.lines(shapes, colour, width)
 

@@ -17,18 +17,28 @@ Floats = NDArray[np.float64]
 Shapes = NDArray[np.object_]
 
 _MARGIN = 26
-_MARKER = 9
+# No map is narrower.
+LEAST_METRES = 150.0
+# The radii of a marker's disc, and the size of its type as a share of the radius.
+MARKER = 9
+SMALL_MARKER = 7
+LARGE_MARKER = 12
+_MARKER_TYPE = 1.15
 # The least length of a street that is named, as a share of the name's.
 _SHORTEST_NAMED = 0.4
 _STREET_SIZE = 9.5
 _CREDIT_SIZE = 8
-_NUDGES = ((0, 0), (0, -12), (0, 12))
+# How far under its middle a line of type stands, as a share of its size.
+_BASELINE = 0.35
+_NUDGES = ((0, 0), (0, -12), (0, 12), (0, -24), (0, 24))
 
 
 class Sheet:
     """It takes places in metres. What is drawn later lies on top, and no name covers another."""
 
-    def __init__(self, xy: Floats, width_mm: float, height_mm: float, *, least_metres: float = 150) -> None:
+    def __init__(
+        self, xy: Floats, width_mm: float, height_mm: float, *, least_metres: float = LEAST_METRES
+    ) -> None:
         """Fitted to the points `xy`, and at least `least_metres` across."""
         low, high = xy.min(axis=0), xy.max(axis=0)
         self.width = round(width_mm * UNITS_A_MM)
@@ -93,7 +103,13 @@ class Sheet:
             self._parts.append(f'<path shape-rendering="crispEdges" fill="{colour}" d="{"".join(group)}"/>')
 
     def markers(
-        self, shapes: Shapes, texts: Sequence[str], colour: str = INK, *, among: Shapes | None = None
+        self,
+        shapes: Shapes,
+        texts: Sequence[str],
+        colour: str = INK,
+        *,
+        among: Shapes | None = None,
+        radius: float = MARKER,
     ) -> None:
         """A disc with a number or a letter beside each shape, clear of them all and of those `among`."""
         if not len(shapes):
@@ -102,15 +118,16 @@ class Sheet:
         drawn = shapely.transform(shapes if among is None else among, self.placed)
         edge = shapely.box(0, 0, self.width, self.height)
         outside = edge.buffer(self.width).difference(edge)
-        spots = discs_beside(places, np.array([*drawn, *self._taken, outside], object), _MARKER)
-        self._taken += list(shapely.buffer(shapely.points(spots), _MARKER, quad_segs=2))
+        spots = discs_beside(places, np.array([*drawn, *self._taken, outside], object), radius)
+        self._taken += list(shapely.buffer(shapely.points(spots), radius, quad_segs=2))
         leaders = "".join("M{:.1f} {:.1f}L{:.1f} {:.1f}".format(*ends) for ends in np.c_[places, spots])
         self._stroke(leaders, colour, 1)
         for (x, y), text in zip(spots.tolist(), texts, strict=True):
-            disc = f'cx="{x:.1f}" cy="{y:.1f}" r="{_MARKER}" fill="{colour}"'
+            disc = f'cx="{x:.1f}" cy="{y:.1f}" r="{radius}" fill="{colour}"'
             self._parts.append(f'<circle {disc} stroke="#fff"/>')
-            style = 'font-weight="bold" text-anchor="middle" fill="#fff"'
-            self._parts.append(svg_text(text, x, y + 3.7, style))
+            size = _MARKER_TYPE * radius
+            style = f'font-size="{size:.1f}" font-weight="bold" text-anchor="middle" fill="#fff"'
+            self._parts.append(svg_text(text, x, y + _BASELINE * size, style))
 
     def keep_clear(self, shapes: Shapes) -> None:
         """No name will be written over these."""
@@ -125,16 +142,25 @@ class Sheet:
                 if self._name(name, at + shift, 0, _STREET_SIZE, style, side=side):
                     break
 
-    def area_names(self, xy: Floats, names: Sequence[str], *, most: int) -> None:
-        """Level names on points, or just above or below, for the first of them that have room."""
+    def area_names(self, xy: Floats, names: Sequence[str], *, most: int) -> list[str]:
+        """Level names on points, or just above or below, for the first that have room. Returns those."""
         style = f'font-weight="bold" fill="{FAINT}"'
-        for at, name in islice(zip(self.placed(xy), names, strict=True), MOST_TRIES):
-            most -= any(self._name(name, at + shift, 0, _STREET_SIZE, style) for shift in _NUDGES)
-            if not most:
-                return
+        written: list[str] = []
+        for (x, y), name in islice(zip(self.placed(xy), names, strict=True), MOST_TRIES):
+            half = text_width(name, _STREET_SIZE) / 2 + 1
+            # A place just inside the edge keeps its name on the sheet.
+            at = np.array([np.clip(x, half, self.width - half) if 0 <= x <= self.width else x, y])
+            if any(self._name(name, at + shift, 0, _STREET_SIZE, style) for shift in _NUDGES):
+                written.append(name)
+            if len(written) == most:
+                break
+        return written
 
     def credit(self, words: str) -> None:
-        """Whose data is drawn. It stands in the lower right corner, or above the scale bar if it must."""
+        """Whose data is drawn. It stands in the lower right corner, or above the scale bar if it must.
+
+        With no words it is taken off again.
+        """
         bar, distance = self.scale_bar
         width = text_width(words, _CREDIT_SIZE, most_letters=len(words))
         foot = self.height - (4 if bar + 22 + text_width(distance) + width < self.width else 24)
@@ -216,5 +242,5 @@ class Sheet:
         turned = f"translate({at[0]:.1f} {at[1]:.1f}) rotate({np.degrees(angle):.1f})"
         at_end = -side * text_width(name, size) / 2
         style += f' text-anchor="{("middle", "start", "end")[side]}" font-size="{size}" transform="{turned}"'
-        self._parts.append(svg_text(name, at_end, size * 0.35, style, has_halo=True))
+        self._parts.append(svg_text(name, at_end, size * _BASELINE, style, has_halo=True))
         return True

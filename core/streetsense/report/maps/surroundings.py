@@ -8,7 +8,7 @@ import shapely
 from numpy.typing import NDArray
 
 from streetsense.geo.projection import METRES_A_DEGREE, Plane
-from streetsense.geo.whereabouts import cities_within
+from streetsense.geo.towns import towns_within
 from streetsense.measures.colours import BACKDROP
 from streetsense.report.maps import tiles
 from streetsense.report.maps.annotations import MOST_NAMES
@@ -31,7 +31,7 @@ _CLOSE_METRES_A_MM = 15
 # Enough to find one's way by.
 MOST_MAIN_NAMES = 14
 # The towns that come with the program are placed to a kilometre, which only a wider map than this forgives.
-_TOWNS_FROM_METRES_A_MM = 30
+TOWNS_FROM_METRES_A_MM = 30
 _TOWNS_CREDIT = "Place names: GeoNames, CC BY"
 _GRATICULE_STEPS = [step * 10.0**power for power in range(-4, 1) for step in (1, 2, 5)]
 # How far from the edge, in the paper's units, a line of the graticule is named.
@@ -109,15 +109,19 @@ def draw_roads(sheet: Sheet, ways: Shapes, is_path: NDArray[np.bool_], is_main: 
         sheet.lines(lines, colour, thickness)
 
 
-def name_towns(sheet: Sheet, plane: Plane) -> None:
-    """The largest towns and city districts in view, on a map that is wide enough for them."""
-    if sheet.metres * UNITS_A_MM < _TOWNS_FROM_METRES_A_MM:
+def name_towns(sheet: Sheet, plane: Plane, *, first: str = "") -> None:
+    """The town called `first` and the largest in view, if the map is wide enough for them."""
+    if sheet.metres * UNITS_A_MM < TOWNS_FROM_METRES_A_MM:
         return
-    towns = cities_within(*shapely.transform(sheet.ground, plane.to_degrees).bounds)
-    if len(towns):
-        sheet.credit(_TOWNS_CREDIT)
-        xy = plane.to_metres(towns["lon"], towns["lat"])
-        sheet.area_names(xy, towns["name"].tolist(), most=MOST_MAIN_NAMES)
+    towns = towns_within(*shapely.transform(sheet.ground, plane.to_degrees).bounds)
+    if towns.empty:
+        return
+    towns = towns.sort_values("name", key=lambda names: names != first, kind="stable")
+    # The credit takes its room before any name can.
+    sheet.credit(_TOWNS_CREDIT)
+    xy = plane.to_metres(towns["lon"], towns["lat"])
+    if not sheet.area_names(xy, towns["name"].tolist(), most=MOST_MAIN_NAMES):
+        sheet.credit("")
 
 
 def draw_graticule(sheet: Sheet, plane: Plane) -> None:
