@@ -31,6 +31,7 @@ from streetsense.teaching import items
 from streetsense.teaching.loop import answer_photos
 from streetsense.teaching.synonyms import description, problems_meant
 from tests.support.teaching import study_of
+from tests.support.views import finished, open_view
 
 
 def street(folder, *, views=1, **chances):
@@ -293,3 +294,28 @@ def test_decisions_that_an_earlier_release_stored_hold_at_their_places(tmp_path)
         [row] = study_network(study).of_site[study.sites["site"] == site]
         here = decided[(decided["row"] == row) & (decided["finding"] == finding)]
         assert here["decision"].tolist() == [decision], finding
+
+
+@pytest.mark.slow
+def test_own_words_make_a_finding_whose_item_is_removable_only_while_unused(home, monkeypatch):
+    monkeypatch.setenv("STREETSENSE_ACCESS", "owner")
+    monkeypatch.setattr(items, "text_direction", lambda *_, **__: np.random.default_rng(0).normal(size=512))
+    draft, number = scheme_on(street(home / "studies"))
+    ss.ask("street", "bollards", words="bollards")
+    app = open_view("plan", study="street", scheme=str(number))
+    for presses in ([], ["Add it in my own words"]):
+        box = app.selectbox(key=f"new-finding-{number}")
+        box.options.append("tangled cables")  # AppTest cannot type a new option.
+        box.select("tangled cables")
+        for button in app.button:
+            button.set_value(button.label in presses)
+        finished(app)
+    assert draft.plan.details.findings[["label", "decision"]].to_numpy().tolist() == [
+        ["Tangled cables", "confirmed"]
+    ]
+
+    app = open_view("checklist", study="street")
+    [remove] = (button for button in app.button if button.label == "Remove it")
+    remove.click()
+    finished(app)
+    assert ss.open_study("street").checklist.keys() - shipped_items().keys() == {"tangled_cables"}
