@@ -12,7 +12,7 @@ from streetsense.dashboard.shell.address import address_of
 from streetsense.dashboard.shell.links import anchor
 from streetsense.estimation import verdicts
 from streetsense.grammar import counted, in_words
-from streetsense.planning.naming import without_whereabouts
+from streetsense.planning.naming import is_named
 from streetsense.planning.passages import DELIVERY
 from streetsense.planning.photos import photo_counts
 from streetsense.planning.stored import KEPT
@@ -68,7 +68,7 @@ def _of_the_lists(desk: Desk) -> list[str]:
 
 def _gives_no_street(desk: Desk, places: pd.DataFrame) -> pd.Series:
     """Whether each place is only described, as "Street in the north of the area" is."""
-    is_described = places["name"].map(without_whereabouts) != places["name"]
+    is_described = ~places["name"].map(is_named).astype(bool)
     return ~places["own_name"].astype(bool) & (is_described | is_nameless(desk.study))
 
 
