@@ -303,13 +303,16 @@ def test_own_words_make_a_finding_whose_item_is_removable_only_while_unused(home
     draft, number = scheme_on(street(home / "studies"))
     ss.ask("street", "bollards", words="bollards")
     app = open_view("plan", study="street", scheme=str(number))
-    for presses in ([], ["Add it in my own words"]):
+
+    def type_words():
         box = app.selectbox(key=f"new-finding-{number}")
-        box.options.append("tangled cables")  # AppTest cannot type a new option.
+        box.options.append("tangled cables")  # AppTest cannot type a new option, and forgets it at each run.
         box.select("tangled cables")
-        for button in app.button:
-            button.set_value(button.label in presses)
-        finished(app)
+
+    type_words()
+    next(button for button in finished(app).button if button.label == "Add it in my own words").click()
+    type_words()
+    finished(app)
     assert draft.plan.details.findings[["label", "decision"]].to_numpy().tolist() == [
         ["Tangled cables", "confirmed"]
     ]
