@@ -69,6 +69,9 @@ def test_a_quantity_that_is_cleared_is_the_findings_length_again_and_not_the_sch
     draft.change_work(1, LIGHT, quantity=7)
     draft.change_work(1, LIGHT, quantity="")
     assert works_of(draft, 1) == {LIGHT: 40_000}
+    draft.remove_work(1, LIGHT)
+    draft.add_work(1, LIGHT)
+    assert works_of(draft, 1) == {LIGHT: 40_000}
 
 
 def test_only_keeping_keeps_a_scheme_and_only_other_streets_findings_or_works_change_it(draft):
@@ -126,7 +129,8 @@ def test_typed_works_outlast_a_change_of_extent_and_the_rest_follow_it(town, dra
 def test_a_typed_quantity_may_name_its_unit_and_is_printed_as_it_is_costed(draft):
     draft.add_work(1, "Painting", quantity="12.5 m", price=30)
     draft.change_work(1, LIGHT, quantity="0.2km")
-    printed = [work_sentence(work) for work in draft.plan.details.works.query("rank == 1").itertuples()]
+    plan = draft.plan.details
+    printed = [work_sentence(plan, work) for work in plan.works.query("rank == 1").itertuples()]
     assert printed == [
         f"{LIGHT}: 200 m (the planner's figure), costing 20,000.",
         "Painting: 12.5 m (the planner's figure), costing 375.",
@@ -210,7 +214,7 @@ def test_a_draft_of_lone_sites_can_be_reshaped(town):
     for terms, basis in (
         ({}, "an allowance"),
         ({"quantity": 100}, "the planner's allowance"),
-        ({"measured": True}, "the planner's figure"),
+        ({"measured": True}, "measured on site"),
         ({"quantity": ""}, "an allowance"),
     ):
         draft.change_work(1, FOOTWAY, **terms)
@@ -231,6 +235,19 @@ def test_ids_that_hold_a_comma_can_be_typed_and_no_two_places_get_one_name(home)
     assert schemes["name"].is_unique
     in_docks = ss.plan("lone", length=1000).details.schemes["name"]
     assert in_docks[0].startswith("Street in the south of Docks")
+
+
+def test_a_proposal_keeps_its_name_when_its_namesake_is_dropped(home):
+    sites = pd.DataFrame({"lat": 42.33 + 0.002 * np.arange(30), "lon": -71.06, "safe": np.linspace(2, 8, 30)})
+    ss.import_table(sites.assign(district="Docks"), "lone")
+    ss.plan("lone", length=200).save("A")
+    draft = ss.open_draft("lone", "A")
+    first, second = draft.plan.table["name"]
+    assert second == f"{first}, northern site"
+    draft.drop(1, "It is private.")
+    draft.solve()
+    names = draft.plan.table.set_index("rank")["name"]
+    assert (names[2], len(names), names.is_unique) == (second, 2, True)
 
 
 def test_a_place_with_no_works_adds_nothing_to_the_share_that_money_reaches(town, draft):

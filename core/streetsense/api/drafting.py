@@ -177,7 +177,7 @@ class Draft:
     def add_work(self, number: int, work: str, **terms: Unpack[Terms]) -> None:
         """Add a work of the catalogue, or any text, with a `quantity`, `unit` and `price` or a `lump_sum`."""
         with self.step(f"Add a work to scheme {number}") as draft:
-            lines.add_work(draft, number, work, terms)
+            extents.add_work(draft, number, work, terms)
 
     def change_work(self, number: int, work: str, **terms: Unpack[Terms]) -> None:
         """Takes the terms of `add_work`. An empty text clears a figure that was typed.

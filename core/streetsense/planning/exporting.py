@@ -64,7 +64,8 @@ def plan_table(plan: Plan) -> gpd.GeoDataFrame:
 def works_table(plan: Plan) -> pd.DataFrame:
     """The works, with the `basis` of any quantity that the map does not give."""
     works = with_draft_columns(plan).works
-    return works.assign(basis=pd.Series(map(quantity_basis, works.itertuples()), works.index, "str"))
+    bases = [quantity_basis(plan, work) for work in works.itertuples()]
+    return works.assign(basis=pd.Series(bases, works.index, "str"))
 
 
 def places_table(places: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """A scheme's name, in words that a committee can say: never a position, and never a number in brackets."""
 
 import re
-from collections.abc import Container
+from collections.abc import Iterator
 from itertools import chain, count
 
 import numpy as np
@@ -111,11 +111,11 @@ def is_named(name: str) -> bool:
     return not _VAGUE.search(name)
 
 
-def _namesake_name(name: str, offset: Floats, noun: str, taken: Container[str]) -> str:
-    """For a place that lies `offset` metres east and north of the first with its name. `noun` is its kind."""
+def longer_names(name: str, offset: Floats, noun: str) -> Iterator[str]:
+    """Endless names for a place `offset` metres east and north of its namesake. `noun` is its kind."""
     [side] = compass_points(np.atleast_2d(offset))
     endings = chain([f"{side}ern {noun}"], (f"{side}ern {noun} {turn}" for turn in count(2)))
-    return next(longer for ending in endings if (longer := f"{name}, {ending}") not in taken)
+    return (f"{name}, {ending}" for ending in endings)
 
 
 def _by_town_or_part(study: Study, xy: Floats, surveyed: Floats) -> list[str]:
@@ -160,6 +160,7 @@ def _told_apart(names: pd.Series, xy: Floats, nouns: NDArray[np.str_]) -> list[s
     taken = set(result)
     for name, (first, *later) in names.groupby(names).indices.items():
         for member in later:
-            result[member] = _namesake_name(name, xy[member] - xy[first], nouns[member], taken)
+            choices = longer_names(name, xy[member] - xy[first], nouns[member])
+            result[member] = next(longer for longer in choices if longer not in taken)
             taken.add(result[member])
     return result

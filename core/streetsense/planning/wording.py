@@ -115,8 +115,9 @@ def what_it_is(description: str) -> str:
     return " ".join(sentence for sentence in sentences if not sentence.startswith(_OFFICERS_NOTE))
 
 
-def work_sentence(work: Any, currency: str = "") -> str:
+def work_sentence(plan: Plan, work: Any) -> str:
     """A row of `plan.works`, with its quantity and any cost."""
+    currency = plan.budget.currency
     if work.work == LUMP_SUM:
         return f"{work.work}: {money(work.cost, currency)}."
     if math.isnan(work.quantity):
@@ -124,11 +125,11 @@ def work_sentence(work: Any, currency: str = "") -> str:
     cost = "" if math.isnan(work.cost) else f", costing {money(work.cost, currency)}"
     if work.included:
         cost = ", within the lump sum"
-    basis = f" ({words})" if (words := quantity_basis(work)) else ""
+    basis = f" ({words})" if (words := quantity_basis(plan, work)) else ""
     return f"{work.work}: {quantity(work.quantity, work.unit)}{basis}{cost}."
 
 
-def quantity_basis(work: Any, *, has_street_line: bool = True) -> str:
+def quantity_basis(plan: Plan, work: Any) -> str:
     """What a work's quantity rests on, or "" if it was worked out from the map and the findings.
 
     With no street line, a length stops being an allowance only when the planner says that it was measured.
@@ -136,6 +137,7 @@ def quantity_basis(work: Any, *, has_street_line: bool = True) -> str:
     if work.own_quantity and work.provisional:
         return "the planner's allowance"
     if work.own_quantity:
+        has_street_line = plan.schemes["length_m"][plan.schemes["rank"] == work.rank].notna().all()
         return "the planner's figure" if has_street_line or work.unit == "each" else MEASURED
     return "an allowance" if work.provisional else ""
 

@@ -16,7 +16,7 @@ from streetsense.report.scheme_pages import cost_words
 from streetsense.report.subject import Subject
 
 _POSITIONS = "Each position is a latitude and longitude, and links to that spot on OpenStreetMap."
-_GUESSED = "Where a model named a place after a problem, that is only its guess."
+_GUESSED = "A problem in a place's name is only a model's guess, unless the planner checked it."
 # A row that has only a position tells a committee little.
 _MOST_UNNAMED = 5
 
@@ -169,8 +169,8 @@ def not_in_the_plan(subject: Subject, plan: Plan) -> list[Block]:
         blocks += [
             Heading("Places to look at", 2),
             Paragraph(
-                "These places score poorly, but no cause is established. Each needs a visit before any "
-                f"works are chosen. {guess} {money} The typical street scores "
+                "These places score poorly, but their cause or their score is in doubt. Each needs a visit "
+                f"before any works are chosen. {guess} {money} The typical street scores "
                 f"{subject.measure.format(plan.typical)}."
             ),
             *_places(subject, plan, plan.to_look_at, has_works=False),
@@ -212,6 +212,8 @@ def _place_table(subject: Subject, plan: Plan, places: pd.DataFrame, *, has_work
     cells = {Column("Place", 4.6 if has_works else 6): names}
     if has_works and ((places["findings"] != "") & (places["findings"] != names)).any():
         cells[Column("What was found", 2.8)] = places["findings"]
+    elif (checked := places.get("checked", pd.Series(dtype="str")).fillna("")).ne("").any():
+        cells[Column("Checked by the planner", 2.8)] = checked
     elif (places["district"] != "").any():
         cells[Column("District", 2.2)] = places["district"]
     if subject.needs_positions(places["name"], places.geometry):

@@ -247,8 +247,7 @@ def _works(plan: Plan, scheme: Any) -> list[Block]:
     if works["included"].sum() == 1:  # A sum for the scheme is then that work's own.
         works = priced_works(plan).query("rank == @scheme.rank")
     rows = list(works.itertuples())
-    has_line = pd.notna(scheme.length_m)
-    bases = [quantity_basis(work, has_street_line=has_line) if _quantity(work) else "" for work in rows]
+    bases = [quantity_basis(plan, work) if _quantity(work) else "" for work in rows]
     marks = dict(zip(dict.fromkeys(filter(None, bases)), _MARKS, strict=False))
     cells = {
         Column("Work", 5): [work.work for work in rows],

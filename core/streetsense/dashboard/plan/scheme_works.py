@@ -15,7 +15,7 @@ from streetsense.dashboard.plan.prices import PER_UNIT, keep_price, typed_as
 from streetsense.dashboard.plan.pricing import catalogue_of
 from streetsense.dashboard.shell.text import plain
 from streetsense.planning.stored import LUMP_SUM, PLANNER
-from streetsense.planning.wording import work_sentence
+from streetsense.planning.wording import quantity_basis, work_sentence
 from streetsense.planning.works import UNEXPLAINED
 
 _QUANTITIES = {"metre": "Metres", "each": "How many", "lamp": "Lamps"}
@@ -28,7 +28,7 @@ def show_scheme_works(desk: Desk, scheme: Any) -> None:
     cost = "" if math.isnan(scheme.cost) else f": {plain(plan.budget.money(scheme.cost))}"
     st.markdown(f"**Works{cost}**")
     if not desk.can_edit:
-        lines = [work_sentence(work, plan.budget.currency) for work in works.itertuples()]
+        lines = [work_sentence(plan, work) for work in works.itertuples()]
         st.markdown("\n".join(f"- {plain(line)}" for line in lines) or "None.")
         return
     catalogue = catalogue_of(desk.study)
@@ -96,7 +96,8 @@ def _say_basis(desk: Desk, rank: int, work: Any) -> None:
         whose = "Your figure" if work.own_quantity else "That length"
         st.caption(f"{whose} is printed as an allowance, until you have measured it.")
     elif work.own_quantity:
-        st.caption("The paper prints that quantity as your figure. Empty its box to have it worked out.")
+        basis = quantity_basis(desk.plan, work)
+        st.caption(f"The paper marks that quantity as {basis}. Empty its box to have it worked out.")
     if work.provisional or has_no_line:
         desk.field(
             st.checkbox,

@@ -178,14 +178,26 @@ def check_finding(draft: Contents, number: int, finding: str, decision: Decision
     refresh(draft, number)
 
 
+def add_work(draft: Contents, number: int, work: str, terms: lines.Terms) -> None:
+    """A work for one of the scheme's findings covers that finding. Any other covers the whole scheme."""
+    scheme = draft.to_edit(number)
+    line = lines.add_line(draft, scheme, work, terms)
+    if not line["own_quantity"] and any(found["finding"] == line["finding"] for found in scheme.findings):
+        _work_out(draft, scheme, line)
+
+
 def change_work(draft: Contents, number: int, work: str, terms: lines.Terms) -> None:
     """A quantity that is cleared goes back to what the findings on the scheme's extent call for."""
     scheme = draft.to_edit(number)
     line = lines.line_named(scheme, work)
     lines.set_terms(draft, scheme, line, terms)
     if terms.get("quantity") is not None and not line["own_quantity"]:
-        fresh = _described(draft, [(scheme, rows_of_scheme(draft, scheme))])[number]
-        lines.work_out(scheme, line, fresh.works)
+        _work_out(draft, scheme, line)
+
+
+def _work_out(draft: Contents, scheme: Scheme, line: Row) -> None:
+    fresh = _described(draft, [(scheme, rows_of_scheme(draft, scheme))])[scheme.number]
+    lines.work_out(scheme, line, fresh.works)
 
 
 def neighbours(draft: Contents, number: int) -> list[str]:

@@ -48,10 +48,11 @@ class Terms(TypedDict, total=False):
     measured: bool | None
 
 
-def add_work(draft: Contents, number: int, work: str, terms: Terms) -> None:
+def add_line(draft: Contents, scheme: Scheme, work: str, terms: Terms) -> Row:
     """A work of the catalogue comes with its unit and price. Any other text is a work with no price yet."""
-    scheme = draft.to_edit(number)
-    _append(draft, scheme, _new_line(draft, scheme, work), terms)
+    line = _new_line(draft, scheme, work)
+    _append(draft, scheme, line, terms)
+    return line
 
 
 def remove_work(draft: Contents, number: int, work: str) -> None:

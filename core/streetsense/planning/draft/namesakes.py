@@ -1,13 +1,13 @@
 """No two schemes of a draft share a name, so that a committee can tell which one is meant."""
 
 from collections.abc import Sequence
-from itertools import chain, count
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from streetsense.errors import InputError
-from streetsense.planning.naming import compass_points
+from streetsense.planning.naming import longer_names
 from streetsense.planning.stored import Row
 from streetsense.planning.typed import plain_words
 from streetsense.study.store import Study
@@ -25,15 +25,23 @@ def tell_apart(study: Study, schemes: Sequence[Row]) -> None:
             )
         if namesake:
             noun = "part" if row["length_m"] else "site"
-            endings = chain([f"{_side(study, row, namesake)}ern {noun}"], (f"{noun} {n}" for n in count(2)))
-            names = (f"{row['name']}, {ending}" for ending in endings)
+            names = longer_names(row["name"], _offset(study, row, namesake), noun)
             taken = {plain_words(each["name"]) for each in schemes}
             row["name"] = next(name for name in names if plain_words(name) not in taken)
         holders[plain_words(row["name"])] = row
 
 
-def _side(study: Study, row: Row, other: Row) -> str:
-    """Such as "north-east", if one scheme lies that way from the other."""
+def keep_ending(row: Row, earlier_name: str, proposed: list[Row]) -> None:
+    """A proposal stays the "southern site" once its namesake has gone, and swaps names with any new one."""
+    if earlier_name.startswith(f"{row['name']}, "):
+        for other in proposed:
+            if other["name"] == earlier_name:
+                other["name"] = row["name"]
+        row["name"] = earlier_name
+
+
+def _offset(study: Study, row: Row, other: Row) -> NDArray[np.float64]:
+    """The metres east and north at which one scheme lies from the other."""
     middles = shapely.centroid(shapely.from_wkt([row["geometry"], other["geometry"]]))
     xy = shapely.get_coordinates(study.crs.shapes_in_metres(middles))
-    return compass_points(np.atleast_2d(xy[0] - xy[1]))[0]
+    return np.asarray(xy[0] - xy[1])

@@ -13,6 +13,7 @@ from streetsense.planning.draft import listed
 from streetsense.planning.draft.contents import Contents, lists_in, schemes_in
 from streetsense.planning.draft.extents import holders, spots_of, take_later_checks
 from streetsense.planning.draft.lines import reprice
+from streetsense.planning.draft.namesakes import keep_ending
 from streetsense.planning.proposing import make_plan
 from streetsense.planning.stored import PROPOSED, SHORTLISTS
 from streetsense.planning.works import currency_of
@@ -42,10 +43,10 @@ def solve(draft: Contents, progress: Progress) -> None:
     """Choose again for all that the kept schemes leave of the budget, at the catalogue's present prices.
 
     Nothing is proposed on what was dropped, dismissed or cut from a scheme. A proposal that stays keeps its
-    number.
+    number and its name.
     """
     proposed = [scheme for scheme in draft.live if scheme.row["status"] == PROPOSED]
-    numbers = {frozenset(scheme.row["segments"]): scheme.number for scheme in proposed}
+    earlier = {frozenset(scheme.row["segments"]): scheme for scheme in proposed}
     for scheme in proposed:
         del draft.schemes[scheme.number]
     reprice(draft)
@@ -71,9 +72,10 @@ def solve(draft: Contents, progress: Progress) -> None:
     draft.lists |= {part: lists[part] for part in SHORTLISTS}
     schemes = schemes_in(solved).values()
     for scheme in schemes:
-        if number := numbers.get(frozenset(scheme.row["segments"])):
-            scheme.row["rank"] = number
-            draft.schemes[number] = scheme
+        if same := earlier.get(frozenset(scheme.row["segments"])):
+            scheme.row["rank"] = same.number
+            draft.schemes[same.number] = scheme
+            keep_ending(scheme.row, same.row["name"], [each.row for each in schemes])
         else:
             draft.add(scheme)
     listed.name_again(draft, [*(scheme.row for scheme in schemes), *chain.from_iterable(lists.values())])

@@ -288,7 +288,7 @@ class _Reading:
         elif lines.same_words(work, LUMP_SUM):
             lines.set_sum(self.draft, number, terms.get("lump_sum"))
         else:
-            lines.add_work(self.draft, number, rows.typed["work"], terms)
+            extents.add_work(self.draft, number, rows.typed["work"], terms)
         return "changed" if is_there else "added"
 
     def _write_passages(self) -> None:
