@@ -89,6 +89,7 @@ def test_the_draft_plan_has_no_prices_and_is_edited_in_the_users_home(home, tmp_
     assert plan.works["unit_cost"].isna().all()
     assert set(plan.findings["decision"]) == {"unchecked"}
     assert 0 < plan.schemes["length_m"].sum() <= plan.budget.amount
+    assert f"on {plan.budget.amount - plan.totals.left:,.0f} m of street" in plan.summary
 
     london = ss.open_study("london")
     answer_photos(london, "blank_wall", {london.photos["file"][0]: "no"}, by_model=True)

@@ -17,7 +17,15 @@ from streetsense.network.stretches import WIDEST_PLACE_METRES
 from streetsense.perception.whose_view import Viewpoint
 from streetsense.planning.baseline import Baseline
 from streetsense.planning.currencies import currency_code
-from streetsense.planning.sums import NO_DISTRICT, Totals, allowance, allowance_label, district_amounts, whole
+from streetsense.planning.sums import (
+    NO_DISTRICT,
+    Totals,
+    allowance,
+    allowance_label,
+    apportioned,
+    district_amounts,
+    whole,
+)
 from streetsense.planning.works import UNEXPLAINED
 
 DEFAULT_METRES = 1000.0
@@ -165,9 +173,24 @@ class Plan:
         return ~is_provided_for & self.budget.is_money
 
     @property
+    def whole_lengths(self) -> pd.Series:
+        """Each scheme's length in whole metres, so that the lengths add up as they are printed."""
+        lengths = self.schemes["length_m"]
+        rounded = lengths.round()
+        room = whole(self.budget.amount) - WIDEST_PLACE_METRES * lengths.isna().sum()
+        # Rounding alone must not break the budget.
+        if not self.budget.is_money and whole(lengths.sum()) <= room < rounded.sum():
+            return apportioned(lengths.dropna()).reindex(lengths.index)
+        return rounded
+
+    @property
+    def _taken(self) -> pd.Series:
+        return self.budget.taken_by(self.schemes.assign(length_m=self.whole_lengths))
+
+    @property
     def spent(self) -> float:
         """What it takes of the budget, in the budget's own unit."""
-        taken = float(self.budget.taken_by(self.schemes).sum())
+        taken = float(self._taken.sum())
         return self.budget.with_extras(float(whole(taken))) if self.budget.is_money else taken
 
     @property
@@ -200,19 +223,19 @@ class Plan:
         A scheme that crosses a boundary is split, and counts on both sides. In money, the amounts add up to
         the works. It is empty for a study without districts.
         """
-        table = district_amounts(self.budget.taken_by(self.schemes), self.schemes["districts"])
+        table = district_amounts(self._taken, self.schemes["districts"])
         table["share"] = table["amount"] / (table["amount"].sum() or 1)
         return table.head(0) if (table["district"] == NO_DISTRICT).all() else table
 
     @property
     def extent(self) -> str:
         """Such as "3 schemes on 800 m of street". It gives only lengths that were measured."""
-        lengths = self.schemes["length_m"]
+        lengths = self.whole_lengths
         words = counted(len(lengths), "scheme")
         if lengths.isna().all():
             return words
         places = f" and at {counted(int(lengths.isna().sum()), 'other place')}" if lengths.hasnans else ""
-        return f"{words} on {amounts.metres(lengths.round().sum())} of street{places}"
+        return f"{words} on {amounts.metres(lengths.sum())} of street{places}"
 
     @property
     def summary(self) -> str:
@@ -258,7 +281,7 @@ class Plan:
             return f"The plan is {budget.format(-left)} over its budget."
         if left == 0:
             return ""
-        taken = float(budget.taken_by(self.schemes).sum())
+        taken = float(self._taken.sum())
         with_one_more = [taken + more for more in budget.taken_by(self.reserves).dropna()]
         if budget.is_money:
             with_one_more = [budget.with_extras(works) for works in with_one_more]

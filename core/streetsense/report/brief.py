@@ -15,7 +15,6 @@ from streetsense.perception.whose_view import seen_from
 from streetsense.planning.plans import Budget, Plan
 from streetsense.planning.proposing import make_plan
 from streetsense.planning.stored import with_draft_columns
-from streetsense.planning.sums import apportioned
 from streetsense.report.beneficiaries import who_gains
 from streetsense.report.document import Block, Document, PageBreak
 from streetsense.report.files import check_report_path, write_document
@@ -126,11 +125,7 @@ def plan_report(
 
 def _as_printed(plan: Plan) -> Plan:
     """With lengths in whole metres, so that they add up as they are printed."""
-    lengths = plan.schemes["length_m"]
-    printed = replace(plan, schemes=plan.schemes.assign(length_m=lengths.round()))
-    if printed.totals.left < 0 <= plan.totals.left:  # Rounding alone must not break the budget.
-        printed = replace(plan, schemes=plan.schemes.assign(length_m=apportioned(lengths.dropna())))
-    return with_draft_columns(printed)
+    return with_draft_columns(replace(plan, schemes=plan.schemes.assign(length_m=plan.whole_lengths)))
 
 
 def _head(study: Study, plan: Plan | None) -> Document:
