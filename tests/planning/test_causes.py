@@ -82,6 +82,14 @@ def test_money_follows_lasting_and_telling_causes_until_the_planner_confirms_ano
     assert works[6] == "Brighten the street beneath the railway"
 
 
+def test_sites_that_lack_only_a_price_are_given_as_a_reason_for_money_left(sites):
+    for priced, words in (("blank_wall", "1 poor place was"), ("wide_road", "3 poor places were")):
+        prices = PRICES.assign(unit_cost=PRICES["unit_cost"].where(PRICES["finding"] == priced))
+        ss.plan(sites, budget=1e6, costs=prices).save(priced)
+        summary = ss.saved_plan(sites, priced).summary
+        assert f"with a known cause and a price. {words} left out for want of a price." in summary
+
+
 def test_a_lack_of_greenery_alone_takes_money_for_beauty_at_the_very_worst_places(sites):
     schemes = by_site(ss.plan(sites, budget=1e6, costs=PRICES, goal="beautiful").details.schemes, "findings")
     assert schemes[18] == "No greenery"

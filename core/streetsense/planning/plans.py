@@ -134,6 +134,7 @@ class Plan:
     share: float = 0.0  # of the study's need that lies on the schemes; worked out from their own
     notes: list[str] = field(default_factory=list)
     unpriced_m: float = 0.0  # of poor street that was left out for want of a price
+    unpriced_sites: int = 0  # left out likewise, and with no length
     view: Viewpoint = field(default_factory=Viewpoint)  # A saved plan outlives the view that it was made in.
     to_look_at: gpd.GeoDataFrame = field(default_factory=no_places)
     reserves: gpd.GeoDataFrame = field(default_factory=no_places)
@@ -275,6 +276,13 @@ class Plan:
         parts = [f"{count} {'is' if count == 1 else 'are'} {how}" for how, count in said.items()]
         return f"Against the typical street, {in_words(parts)}."
 
+    @property
+    def _unpriced(self) -> str:
+        """Such as "400 m and 2 poor places", or "" if nothing lacked a price."""
+        length = [amounts.metres(self.unpriced_m)] if self.unpriced_m else []
+        sites = [counted(self.unpriced_sites, "poor place")] if self.unpriced_sites else []
+        return in_words([*length, *sites])
+
     def _why_left(self, left: float) -> str:
         budget = self.budget
         if left < 0:
@@ -285,13 +293,14 @@ class Plan:
         with_one_more = [taken + more for more in budget.taken_by(self.reserves).dropna()]
         if budget.is_money:
             with_one_more = [budget.with_extras(works) for works in with_one_more]
+        unpriced = self._unpriced
         more_is_on_offer = self.budgets["share"][self.budgets["budget"] >= budget.amount].nunique() > 1
         if not with_one_more and more_is_on_offer:  # A plan of an earlier release has no reserves.
             sentences = [f"{budget.format(left)} is left."]
         elif not with_one_more:
             lacks = "poor enough"
             if budget.is_money:
-                lacks += ", with a known cause and a price" if self.unpriced_m else ", with a known cause"
+                lacks += ", with a known cause and a price" if unpriced else ", with a known cause"
             start = f"{budget.format(left)} is left, as no other" if len(self.schemes) else "No"
             ruled_out = {"dropped": self.dropped, "dismissed": self.dismissed}
             how = " or ".join(word for word, places in ruled_out.items() if len(places))
@@ -301,8 +310,9 @@ class Plan:
             sentences = [f"{budget.format(left)} is left, which is too little for any reserve scheme."]
         else:
             sentences = [f"{budget.format(left)} is left, which is enough for a reserve scheme."]
-        if self.unpriced_m:
-            sentences.append(f"{amounts.metres(self.unpriced_m)} was left out for want of a price.")
+        if unpriced:
+            were = "were" if self.unpriced_sites + bool(self.unpriced_m) > 1 else "was"
+            sentences.append(f"{unpriced} {were} left out for want of a price.")
         if len(self.to_look_at) and budget.is_money:
             places = counted(len(self.to_look_at), "poor place")
             sentences.append(f"No works are chosen for {places} whose cause or score is in doubt.")

@@ -121,6 +121,7 @@ def make_plan(
         candidates.shortfalls.estimates.typical,
         notes=notes,
         unpriced_m=float(rows["length_m"][left_out].sum()),
+        unpriced_sites=int((rows["source"][left_out] == "site").sum()),
         view=study_viewpoint(study),
         to_look_at=tables.to_look_at,
         reserves=tables.reserves,

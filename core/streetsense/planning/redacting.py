@@ -15,8 +15,8 @@ from streetsense.planning.stored import DROPPED, LUMP_SUM, Row, adoption_day, ro
 from streetsense.study.store import Study
 
 _FACTS = {
-    *("saved", "adopted", "goal", "view", "typical", "share", "notes", "unpriced_m", "photos"),
-    *("last_number", "trimmed", "baseline"),
+    *("saved", "adopted", "goal", "view", "typical", "share", "notes", "unpriced_m", "unpriced_sites"),
+    *("photos", "last_number", "trimmed", "baseline"),
 }
 _BUDGET = {"amount", "is_money", "shares"}
 _PLACE = {

@@ -63,7 +63,7 @@ SHORTLISTS = ("to_look_at", "reserves")
 DISMISSED = "dismissed"
 LISTS = (*SHORTLISTS, DISMISSED)
 TABLES = ("schemes", "findings", "works", "budgets", *LISTS)
-_FACTS = ("typical", "share", "notes", "unpriced_m", "author", "passages")
+_FACTS = ("typical", "share", "notes", "unpriced_m", "unpriced_sites", "author", "passages")
 _FIGURES = (
     *("length_m", "people", "cost", "score", "low", "high", "holds", "share"),
     *("quantity", "unit_cost", "lump_sum", "budget"),

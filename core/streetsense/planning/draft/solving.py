@@ -20,7 +20,7 @@ from streetsense.planning.works import currency_of
 from streetsense.system.progress import Progress
 
 # What a new solution says of the whole study.
-_SOLVED = ("typical", "notes", "unpriced_m", "budgets")
+_SOLVED = ("typical", "notes", "unpriced_m", "unpriced_sites", "budgets")
 
 
 def set_budget(draft: Contents, **terms: Any) -> None:
