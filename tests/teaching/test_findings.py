@@ -145,6 +145,18 @@ def test_only_a_persons_later_yes_checks_the_finding_of_a_saved_scheme(tmp_path,
     assert plan.works["work"].tolist() == works
 
 
+def test_a_yes_that_is_taken_back_no_longer_checks_the_finding_of_a_saved_scheme(tmp_path):
+    study = street(tmp_path, underpass={7: 0.99}, blank_wall={3: 0.99})
+    draft, number = scheme_on(study)
+    draft.check_finding(number, "blank_wall", "confirmed")
+    for said, basis in (("yes", CHECKED), ("", MODEL)):
+        answer_photos(draft.study, "underpass", {study.photo_facts["file"][7]: said})
+        draft = ss.open_draft(study.folder, "A")
+        draft.solve()
+        stated = stated_findings(draft.plan.details).set_index("label")["basis"]
+        assert stated.to_dict() == {"Blank wall": CHECKED, "Underpass": basis}
+
+
 def test_a_commonplace_finding_gives_way_to_the_cause_that_a_scheme_was_added_for(tmp_path, monkeypatch):
     monkeypatch.setattr(findings, "_doubts", lambda study, merit, table: pd.Series("", table.index))
     draft, number = scheme_on(street(tmp_path, no_greenery=dict.fromkeys(range(15), 0.99)))

@@ -145,19 +145,21 @@ def read_again(draft: Contents, scheme: Scheme) -> None:
 def take_later_checks(draft: Contents) -> None:
     """Give the schemes the findings that a person has since confirmed on the Map or in a photo.
 
-    Their other findings and their works stay as they are.
+    A check that was since taken back there goes too. Their other findings and their works stay as they are.
     """
     holder = holders(draft)
     findings = draft.candidates.findings
     checked = set(holder[findings["row"][findings["decision"] == "confirmed"]])
+    checked |= {scheme.number for scheme in draft.live if _confirmed(scheme.findings)} & set(holder)
     schemes = [scheme for scheme in draft.live if scheme.number in checked]
     if not schemes:
         return
     described = _described(draft, [(scheme, np.flatnonzero(holder == scheme.number)) for scheme in schemes])
+    known = set(problem_labels(draft.study))
     for scheme in schemes:
         fresh = described[scheme.number].findings
-        later = {finding for finding, _ in _confirmed(fresh) - _confirmed(scheme.findings)}
-        if later:
+        differing = {finding for finding, _ in _confirmed(fresh) ^ _confirmed(scheme.findings)}
+        if later := differing & known:
             scheme.findings = [found for found in scheme.findings if found["finding"] not in later]
             scheme.findings += [found for found in fresh if found["finding"] in later]
             labels = (found["label"] for found in scheme.findings if found["counts"])
