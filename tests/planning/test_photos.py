@@ -57,7 +57,7 @@ def test_a_caption_says_what_only_a_model_saw(town):
     study, plan, segment = town
     findings = pd.DataFrame({"finding": [*"ab"], "label": ["Wall", "Fence"], "photo": 11, "source": "photo"})
     first, *_ = place_photos(study, plan, segment[:12], findings.assign(decision=["unchecked", "confirmed"]))
-    assert first.caption == "Fence; Wall, seen by a model"
+    assert first.caption == "Fence, checked by the planner; Wall, seen by a model"
 
 
 def test_a_fourth_photo_is_only_for_a_fourth_finding(town):

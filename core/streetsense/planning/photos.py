@@ -214,7 +214,10 @@ def _captioned(
     for row in photos:
         labels = shows.columns[shows.loc[row].to_numpy(bool)]
         seen = in_words([label for label in labels if label not in checked])
-        what = "; ".join(filter(None, [*labels[labels.isin(checked)], seen and f"{seen}, {SEEN_BY_A_MODEL}"]))
+        own = labels[labels.isin(checked)].tolist()
+        if seen and own:  # The closing words would else seem to speak for all that the caption names.
+            own = [f"{in_words(own)}, checked by the planner"]
+        what = "; ".join(filter(None, [*own, seen and f"{seen}, {SEEN_BY_A_MODEL}"]))
         when = "" if pd.isna(taken.iloc[row]) else f", {taken.iloc[row]:%B %Y}"
         also = f". Also noted at this place: {'; '.join(unshown)}" if unshown and row == bearer else ""
         found.append(SchemePhoto(int(row), (what or _NO_FINDING) + when + also))
