@@ -231,6 +231,20 @@ def test_a_download_waits_for_the_entries_before_its_click(monkeypatch):
         assert downloading.result() == ["typed"]
 
 
+def test_a_confirmed_finding_with_no_work_is_a_loose_end(priced):
+    def is_mentioned():
+        return "confirmed, but no work" in words(open_view("plan", study="town", plan="A", step="paper"))
+
+    ss.plan(priced, budget=100_000).save("A")
+    draft = ss.open_draft(priced, "A")
+    draft.check_finding(1, "graffiti", "confirmed")
+    assert not is_mentioned()
+    draft.remove_work(1, "Remove the graffiti")
+    assert is_mentioned()
+    draft.add_work(1, "A mural")
+    assert not is_mentioned()
+
+
 def test_an_adopted_plan_is_only_marked_as_built_or_copied(priced):
     app = open_view("plan", study="town", budget="100000", step="paper")
     assert re.search(r"Without your reason: schemes\s+1\s*,\s+2", words(app))

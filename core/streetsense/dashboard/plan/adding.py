@@ -39,7 +39,7 @@ _LISTS = {
     "look": (
         "These places look poor, but their cause or their score is not sure enough to spend on. If the "
         "photos show you a cause, press it. The paper lists those that you do not dismiss, but only the "
-        "first few of those with no street, landmark or name of yours to go by.",
+        "first few of those with no street, landmark, near town or name of yours to go by.",
         "There is no place to look at.",
     ),
     "reserves": (

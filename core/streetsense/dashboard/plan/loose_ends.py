@@ -90,12 +90,24 @@ def _of_schemes(desk: Desk) -> list[str]:
         "With a length still to be measured": each.isin(works["rank"][works["provisional"].astype(bool)]),
         "With a name that gives no street": _gives_no_street(desk, schemes),
         "With no work yet": ~each.isin(works["rank"]),
+        "With a finding that you confirmed, but no work for it": each.isin(_unanswered(findings, works)),
         "With a work that has no cost": each.isin(works["rank"][works["cost"].isna()]) & is_priced,
         "Without your reason": schemes["reason"] == "",
     }
     return [
         f"{words}: {_links(schemes.index[is_so].tolist())}." for words, is_so in ends.items() if is_so.any()
     ]
+
+
+def _unanswered(findings: pd.DataFrame, works: pd.DataFrame) -> set[int]:
+    """The schemes whose works pass over a confirmed finding. A work in the planner's words may answer any."""
+    answered = set(zip(works["rank"], works["finding"], strict=True))
+    confirmed = findings[(findings["decision"] == "confirmed") & findings["rank"].isin(works["rank"])]
+    return {
+        rank
+        for rank, finding in zip(confirmed["rank"], confirmed["finding"], strict=True)
+        if answered.isdisjoint({(rank, finding), (rank, "")})
+    }
 
 
 def _links(ranks: list[int]) -> str:
