@@ -156,3 +156,20 @@ def test_a_progress_bar_sends_nothing_after_a_link_that_is_not_yet_answered(visi
     finally:
         cancel_job(job)
         forget_job(job)
+
+
+@pytest.mark.browser
+def test_the_last_of_several_quick_clicks_on_the_menu_wins(visit):
+    click_each = """async ([names, pauseMs]) => {
+        for (const name of names) {
+            [...document.querySelectorAll(".ss-menu a")].find((link) => link.textContent === name).click();
+            await new Promise((resolve) => setTimeout(resolve, pauseMs));
+        }
+    }"""
+    visit.open("studies?study=linz")
+    for pause_ms in (5, 30, 120):
+        for last in ("Score a photo", "Studies"):
+            visit.page.evaluate(click_each, [["Residents", "Change", last, last], pause_ms])
+            visit.page.locator(".ss-menu [aria-current]").filter(has_text=last).wait_for(timeout=60_000)
+            visit.settle()
+            assert visit.page.locator("h1").inner_text() == last

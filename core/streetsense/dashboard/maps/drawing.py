@@ -19,6 +19,7 @@ from streetsense.dashboard.maps.scenes import Consignment, active_layer
 from streetsense.dashboard.maps.theme import basemap_style, map_colours
 from streetsense.dashboard.shell.address import current_run
 from streetsense.dashboard.shell.downloads import download_name, page_credits, page_view
+from streetsense.dashboard.shell.events import sent_event
 from streetsense.dashboard.shell.parcels import publish
 from streetsense.report.maps.annotations import BAR_SHARE, MOST_NAMES, MOST_TRIES, SCALE_BARS
 from streetsense.report.maps.legends import Legend
@@ -87,7 +88,7 @@ def show_map(
     clicks_key = f"{key}-clicks"
 
     def clicked() -> None:
-        click = st.session_state[component_key(chart_key)].get("click")
+        click = sent_event(component_key(chart_key), "click")
         if not click:
             return
         st.session_state[clicks_key] = click["count"]
@@ -148,7 +149,7 @@ def offer_choices(
     switch_key = f"{key}-switch"
 
     def switched() -> None:
-        name = st.session_state[component_key(switch_key)].get("choice")
+        name = sent_event(component_key(switch_key), "choice")
         if name in choices:
             on_choice(name)
 

@@ -195,7 +195,9 @@ def _writing(key: str, settings: dict[str, Any]) -> dict[str, Any]:
     then = settings.pop("on_change", None)
 
     def write() -> None:
-        link(**dict.fromkeys(clears) | {name: st.session_state[name] for name in (*keeps, key)})
+        # After a run that was cut short, Streamlit may have forgotten some of the widgets.
+        values = {name: st.session_state[name] for name in (*keeps, key) if name in st.session_state}
+        link(**dict.fromkeys(clears) | values)
         if then:
             then()
 

@@ -12,6 +12,7 @@ import pandas as pd
 import streamlit as st
 
 from streetsense.dashboard.shell.address import address_of, current_page
+from streetsense.dashboard.shell.events import sent_event
 from streetsense.study.store import Study
 
 MOST_ROWS = 500
@@ -91,7 +92,7 @@ def follow_links(views: Mapping[str, Path]) -> None:
     """Have links to these views, and `go_to`, change the view without loading the page again."""
 
     def opened() -> None:
-        link = st.session_state["page-script"].get("open")
+        link = sent_event("page-script", "open")
         if not link or link["page"] not in views:
             return
         st.session_state["page-heard"] = link["number"]

@@ -4,8 +4,11 @@ let tellPython;
 let lastRun;
 // The link that was followed, until Python shows its view.
 let awaited;
+// The latest link that was clicked meanwhile.
+let queued;
 let linksFollowed = 0;
 const MOST_REPEATS = 3;
+const LONGEST_QUEUE_MS = 5000;
 
 // As Python's `urlencode` writes it, or Streamlit would take the same address for a new step of history.
 function spelled(address) {
@@ -20,8 +23,16 @@ function open(address, repeats = 0, number = ++linksFollowed) {
   const { path, query } = spelled(address);
   const page = path.split("/").at(-1);
   if (path !== location.pathname) history.pushState({}, "", query ? `${path}?${query}` : path);
-  awaited = { address, page, repeats, number };
+  awaited = { address, page, repeats, number, sentAt: performance.now() };
+  if (!repeats) queued = undefined;
   tellPython("open", { page, query, number });
+}
+
+// A second request would cut the change of view short, and Streamlit might then keep either view. So a click
+// waits for the link before it, and a double click counts once.
+function follow(address) {
+  if (!awaited || performance.now() - awaited.sentAt > LONGEST_QUEUE_MS) open(address);
+  else queued = address === awaited.address ? undefined : address;
 }
 
 // Streamlit lets a later request to run the page replace the one that carries a link. The old view is then
@@ -30,18 +41,19 @@ function repeatIfLost({ page, heard }) {
   if (!awaited) return;
   const { address, repeats, number } = awaited;
   const hasArrived = page === awaited.page && heard === number;
-  if (hasArrived || repeats === MOST_REPEATS) awaited = undefined;
-  else open(address, repeats + 1, number);
+  if (!hasArrived && repeats < MOST_REPEATS) open(address, repeats + 1, number);
+  else if (queued) open(queued);
+  else awaited = undefined;
 }
 
 window.ssIsFollowingLink = () => Boolean(awaited);
-window.addEventListener("popstate", () => (awaited = undefined));
+window.addEventListener("popstate", () => (awaited = queued = undefined));
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest?.('a[href^="./"]');
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  open(link.getAttribute("href"));
+  follow(link.getAttribute("href"));
 });
 
 // The first click on an answer may move another button under the pointer, so a double click counts once.
@@ -65,7 +77,7 @@ markUnseen(); // This script may arrive after the photos have failed.
 
 // Streamlit hears no clicks on a plot that can be drawn on, so points are followed here.
 function openPoint({ points: [{ data, customdata }] }) {
-  if (data.meta?.opens) open(data.meta.opens + encodeURIComponent([customdata].flat().at(-1)));
+  if (data.meta?.opens) follow(data.meta.opens + encodeURIComponent([customdata].flat().at(-1)));
 }
 
 document.addEventListener(

@@ -9,6 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from streetsense.dashboard.shell.access import is_owner
+from streetsense.dashboard.shell.events import sent_event
 from streetsense.dashboard.shell.text import plain
 from streetsense.dashboard.teach.photos import photo_credit, photo_source
 from streetsense.errors import StreetSenseError
@@ -102,7 +103,7 @@ def _show(study: Study, item: ChecklistItem, step: Step, screen: _Screen) -> Non
 
 def _take(study: Study, item: ChecklistItem, step: Step, screen: _Screen) -> None:
     """Keep a screen's answers, or undo the last. As a callback, it runs before the page does."""
-    done = st.session_state[_COMPONENT].get("done")
+    done = sent_event(_COMPONENT, "done")
     if not (is_owner() and done and done["screen"] == screen.name):
         return
     # Under another name, the browser takes answers again even if these cannot be kept.
