@@ -37,9 +37,9 @@ def with_causes_weighed(
     is_temporary = findings["finding"].isin(
         [key for key, item in study.checklist.items() if item.is_temporary]
     )
-    # A yes to a photo says that the thing was there then, and not that it still is.
-    is_settled = findings["is_vouched"].mask(is_temporary, findings["decision"] == "confirmed")
-    is_unchecked = findings["counts"] & (findings["source"] == "photo") & ~is_settled
+    is_unchecked = (
+        findings["counts"] & (findings["source"] == "photo") & (findings["decision"] == "unchecked")
+    )
     if not is_unchecked.any():
         return findings
     # A segment that is judged alone becomes a place, with a number that no other has.

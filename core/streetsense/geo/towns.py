@@ -13,7 +13,7 @@ from streetsense.system.folders import BUNDLED
 TOWNS = BUNDLED / "places" / "cities.parquet"
 # Positions are stored as whole numbers of these parts of a degree, which halves the file.
 PARTS_OF_A_DEGREE = 1000
-COMPASS_POINTS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+_COMPASS_POINTS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 # A town's own position is good to about a kilometre, so no shorter distance from it is stated.
 _NEAR_METRES = 1500.0
 _FURTHEST_METRES = 15_000.0
@@ -69,8 +69,12 @@ def localities(degrees: _Floats) -> list[Locality | None]:
 
 def compass_points(offsets: _Floats) -> list[str]:
     """Such as "north-east", for each row of metres east and north."""
-    turns = np.arctan2(offsets[:, 0], offsets[:, 1]) / (2 * np.pi)
-    return [COMPASS_POINTS[round(turn * len(COMPASS_POINTS)) % len(COMPASS_POINTS)] for turn in turns]
+    return [compass_point(bearing) for bearing in np.degrees(np.arctan2(offsets[:, 0], offsets[:, 1]))]
+
+
+def compass_point(bearing: float) -> str:
+    """The nearest to this many degrees clockwise from north."""
+    return _COMPASS_POINTS[round(bearing / 360 * len(_COMPASS_POINTS)) % len(_COMPASS_POINTS)]
 
 
 def towns_within(west: float, south: float, east: float, north: float) -> pd.DataFrame:

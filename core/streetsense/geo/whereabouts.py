@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from pyproj import Geod
 
 from streetsense.geo.projection import Plane
-from streetsense.geo.towns import COMPASS_POINTS, towns
+from streetsense.geo.towns import compass_point, towns
 
 _MOST_REGIONS = 4
 _NEAR_METRES = 15_000
@@ -54,7 +54,7 @@ def _from_a_city(lon: float, lat: float) -> str:
     name = f"{cities['name'][best]} ({cities['country'][best]})"
     if metres[best] < _NEAR_METRES:
         return f"near {name}"
-    return f"{rough_length(metres[best])} {COMPASS_POINTS[round(bearings[best] / 45) % 8]} of {name}"
+    return f"{rough_length(metres[best])} {compass_point(bearings[best])} of {name}"
 
 
 @cache

@@ -13,7 +13,7 @@ from streetsense.measures.incidents import heading
 from streetsense.network.lamps import has_lamps
 from streetsense.network.walkways import Rows
 from streetsense.planning.plans import Plan
-from streetsense.planning.stored import LUMP_SUM
+from streetsense.planning.stored import LUMP_SUM, PLANNER
 from streetsense.planning.wording import range_ends
 from streetsense.planning.works import UNEXPLAINED
 from streetsense.report.document import Column, Table
@@ -50,7 +50,7 @@ def is_poor(standing: Any) -> Any:
 
 def is_chosen(scheme: Any) -> Any:
     """Whether the planner, and not a model, put a scheme in the plan. For a table of them, each one."""
-    return (scheme.origin == "planner") | scheme.pinned
+    return (scheme.origin == PLANNER) | scheme.pinned
 
 
 def priced_works(plan: Plan) -> pd.DataFrame:

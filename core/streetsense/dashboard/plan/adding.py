@@ -4,7 +4,6 @@ from functools import partial
 from html import escape
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -125,9 +124,13 @@ def _add_with_cause(segments: list[str], finding: str, source: str, draft: Draft
     link(places=source)  # The page would else leave a list that has become empty.
 
 
-def _likely_causes(desk: Desk, segments: list[str]) -> pd.DataFrame:
-    """A place's findings and hints, the commonplace ones last."""
-    found = findings_at(desk.study, rows_of(desk.study, segments)).query("decision != 'dismissed'")
+def _not_dismissed(desk: Desk, segments: list[str]) -> pd.DataFrame:
+    """A place's findings and hints, without those that the planner ruled out."""
+    return findings_at(desk.study, rows_of(desk.study, segments)).query("decision != 'dismissed'")
+
+
+def _likely_causes(found: pd.DataFrame) -> pd.DataFrame:
+    """The first few of a place's findings and hints, the commonplace ones last."""
     found = found.sort_values("finding", key=lambda keys: keys.isin(COMMONPLACE), kind="stable")
     return found.drop_duplicates("finding").head(_MOST_CAUSES)
 
@@ -156,7 +159,7 @@ def _show_list(desk: Desk, places: pd.DataFrame, source: str) -> None:
         first = linked_choice("More places", pages, key="from", widget=st.pills, required=True)
     for place in places.iloc[first : first + _A_PAGE].itertuples():
         words, pictures = rows.container(border=True).columns([32, 68])
-        causes = _likely_causes(desk, list(place.segments))
+        causes = _likely_causes(_not_dismissed(desk, list(place.segments)))
         with words, st.container(gap="xsmall"):
             _show_place(desk, place, causes, source)
         with pictures:
@@ -228,11 +231,11 @@ def _pick_on_map(desk: Desk) -> None:
                 st.caption(plain(f"It cannot be in a plan: {reason}."))
             else:
                 desk.button("Make it a scheme", partial(_add, [segment]), type="primary")
-        here = findings_at(study, np.array([row])).query("decision != 'dismissed'")
+        here = _not_dismissed(desk, [segment])
         found, hinted = ("; ".join(here["label"][here["is_suggestion"] == is_so]) for is_so in (False, True))
         score = _candidates(desk).rows["estimate"].iloc[row]
         st.caption(plain(f"{_score_words(desk, score)} {_finding_words(found, hinted)}"))
-        causes = _likely_causes(desk, [segment])
+        causes = _likely_causes(here)
         if not (holder or reason):
             _offer_causes(desk, [segment], causes, "map")
         show_place_photos(study, [segment], causes, count=4, columns=2)
