@@ -17,9 +17,9 @@ from streamlit.testing.v1 import AppTest
 
 import streetsense as ss
 from streetsense.dashboard.plan import entries, loose_ends
-from streetsense.network.segments import study_network
 from streetsense.study.store import open_study
 from streetsense.study.writing import update_study
+from tests.support.draft_towns import segments_of
 from tests.support.planted import HOSTILE
 from tests.support.street_cities import street_city, street_lines
 from tests.support.views import finished, markup, open_view, words
@@ -60,10 +60,6 @@ def town(analysed, home, monkeypatch):
 def priced(town):
     ss.set_works(town, pd.DataFrame({"work": [LIGHTING], "unit_cost": [100]}))
     return town
-
-
-def segments_of(study, street):
-    return study_network(study).segments.query("name == @street")["segment"].tolist()
 
 
 def press(app, label):

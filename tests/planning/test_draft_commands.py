@@ -2,21 +2,8 @@
 
 import json
 
-import pytest
-
 from streetsense.cli import main
-from streetsense.inspection.records import read_records
-from streetsense.planning.history import without_history
-from tests.support.draft_towns import schemes_of, town_with_draft
-
-
-@pytest.fixture
-def draft(home, tmp_path_factory):
-    return town_with_draft(home, tmp_path_factory.getbasetemp())
-
-
-def stored(draft):
-    return without_history(read_records(draft.study).plans[draft.name])
+from tests.support.draft_towns import schemes_of, stored
 
 
 def test_the_command_edits_in_one_step_or_not_at_all(draft, capsys):

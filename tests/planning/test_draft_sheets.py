@@ -7,13 +7,8 @@ import pytest
 import streetsense as ss
 from streetsense.cli import main
 from streetsense.errors import InputError
-from tests.support.draft_towns import FOOTWAY, LIGHT, schemes_of, segments_of, town_with_draft, works_of
+from tests.support.draft_towns import FOOTWAY, LIGHT, schemes_of, segments_of, works_of
 from tests.support.planted import HOSTILE
-
-
-@pytest.fixture
-def draft(home, tmp_path_factory):
-    return town_with_draft(home, tmp_path_factory.getbasetemp())
 
 
 class Workbook:

@@ -20,7 +20,7 @@ from streetsense.planning.strategies import region_advice, type_strategies
 from streetsense.study.archives import read_archive, write_archive
 from streetsense.study.managing import rename_study
 from streetsense.study.writing import update_study
-from tests.support.draft_towns import store_note
+from tests.support.draft_towns import segments_of, store_note
 from tests.support.planted import green_city, photo_study
 from tests.support.street_cities import site_table, street_city, street_lines, street_study
 
@@ -38,10 +38,6 @@ def town(home):
     )
     lit = np.where(CITY.streets["name"] == "Street 2", "no", "yes")
     return update_study(study, streets=CITY.streets.assign(lit=lit), areas=halves)
-
-
-def segments_of(study, street):
-    return study_network(study).segments.query("name == @street")["segment"].tolist()
 
 
 def test_the_worst_street_comes_first_as_one_scheme_with_the_maps_finding(town):

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 import streetsense as ss
-from streetsense.inspection.records import NOTE, Mark, add_mark
+from streetsense.inspection.records import NOTE, Mark, add_mark, read_records
 from streetsense.network.segments import study_network
 from streetsense.network.spots import rows_named, spot_of
+from streetsense.planning.history import without_history
 from streetsense.study.writing import update_study
 from tests.support.street_cities import street_city
 
@@ -55,3 +56,7 @@ def schemes_of(draft, *columns):
 def works_of(draft, number):
     works = draft.plan.details.works.query("rank == @number")
     return dict(zip(works["work"], works["cost"], strict=True))
+
+
+def stored(draft):
+    return without_history(read_records(draft.study).plans[draft.name])
